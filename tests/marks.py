@@ -4,7 +4,12 @@ from tests.scenes import condition
 from unstall.model import remedies
 
 _STATUS = {
-    remedies.ADDRESSES: {"Available": True, "FailedOpen": True, "SourceUnreadable": "Unknown"},
+    remedies.ADDRESSES: {
+        "Available": True,
+        "NotCounted": True,
+        "FailedOpen": True,
+        "SourceUnreadable": "Unknown",
+    },
     remedies.QUOTAS: {"Lifted": True, "StateUnreadable": "Unknown"},
     remedies.DEADLOCK: {"IdleDeadlock": True, "DumpUnreadable": "Unknown"},
 }

@@ -1,7 +1,8 @@
 """Real pods on a real kubelet, without and with the gate.
 
 With -s, each test prints how long pods took to run once addresses appeared. UNSTALL_REPEATS sets
-how often the late source's test measures that.
+how often the late source's test measures that. UNSTALL_FLANNEL is the path of Flannel's CNI plugin,
+to run in place of its stand-in.
 """
 
 import json
@@ -10,6 +11,7 @@ import statistics
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +28,22 @@ if [ "$CNI_COMMAND" = ADD ] && ! grep -q IsPrefix {pool}; then
     exit 1
 fi
 exec /opt/cni/bin/bridge
+"""
+# As the real plugin does, it hands flanneld's subnet to `bridge` and host-local.
+FLANNEL = """#!/bin/sh
+. /run/flannel/subnet.env
+ipam='{"type": "host-local", "ranges": [[{"subnet": "'${FLANNEL_SUBNET%.*}.0/30'"}]]}'
+echo '{"cniVersion": "1.0.0", "name": "lab", "type": "bridge", "bridge": "gate2", "ipam": '$ipam} |
+    /opt/cni/bin/bridge
+"""
+SUBNET_ENV = """FLANNEL_NETWORK=10.72.0.0/16
+FLANNEL_SUBNET=10.72.0.1/30
+FLANNEL_MTU=1450
+FLANNEL_IPMASQ=true
+"""
+# Runs a command with only these folders of the host under $0, each a mount, as in the agent's pod.
+MOUNTED = """for each in $1; do mkdir -p $each "$0$each" && mount --bind $each "$0$each"; done
+shift; exec "$@"
 """
 
 
@@ -153,8 +171,43 @@ def test_a_source_that_fills_up(bench):
     report("full host-local", [timing])
 
 
-def release(bench, name):
+def test_flannel_is_awaited_and_counted(bench):
+    lab, real = bench.lab, os.environ.get("UNSTALL_FLANNEL")
+    lab.add_cni_binary("flannel", Path(real) if real else FLANNEL)
+    lab.run("mkdir", "/run/flannel")
+
+    def start_flanneld():
+        lab.run("tee", "/run/flannel/subnet.env", stdin=SUBNET_ENV)
+
+    with bench.wired({"type": "flannel", "delegate": {"bridge": "gate2"}}), bench.gate():
+        bench.register("NoCNIConfig")
+        bench.seconds_to_start("first", start_flanneld)
+        bench.register("TooFewAddresses")
+        bench.seconds_to_start("second", lambda: release(bench, "first", "10.72.0.2"))
+    lab.run("rm", "-r", "/run/flannel")
+
+
+@pytest.mark.parametrize(
+    ("data_dir", "mounted", "reason"),
+    [
+        ("/run/fresh/leases", "/run/fresh", "Available"),
+        ("/run/cni-ipam-state", "/var/lib/cni/networks", "SourceUnreadable"),
+        ("/var/lib/cni", "/var/lib/cni/networks", "SourceUnreadable"),
+        ("/var/lib/cni/networks", "", "SourceUnreadable"),
+    ],
+)
+def test_a_folder_without_leases_counts_only_if_it_is_the_hosts(bench, data_dir, mounted, reason):
+    # The node's /opt is an overlay, as a container's own files are.
+    root, folders = "/opt/agent-root", f"/etc/cni/net.d {mounted}"
+    agent = bench.agent("--enable=gate", f"--gate-host-root={root}")
+    contained = ("unshare", "--mount", "sh", "-c", MOUNTED, root, folders, *agent)
+    plugin = bridge("gate3", "host-local", subnet="10.73.0.0/30", dataDir=data_dir)
+    with bench.lab.cni([plugin]), bench.lab.running("gate", *contained):
+        bench.register(reason)
+
+
+def release(bench, name, address="10.71.0.2"):
     """Returns as the pod's address does."""
     bench.lab.request("DELETE", f"/api/v1/namespaces/{bench.namespace}/pods/{name}")
-    lease = "/var/lib/cni/networks/lab/10.71.0.2"
+    lease = f"/var/lib/cni/networks/lab/{address}"
     bench.lab.run("timeout", 60, "sh", "-c", f"while [ -e {lease} ]; do sleep 0.02; done")

@@ -26,7 +26,8 @@ class Addresses(StrEnum):
     """The reasons of the condition ADDRESSES."""
 
     AVAILABLE = "Available"  # True
-    FAILED_OPEN = "FailedOpen"  # True: the source could not be read for the longest hold
+    NOT_COUNTED = "NotCounted"  # True: a plugin that cannot be counted has its configuration
+    FAILED_OPEN = "FailedOpen"  # True: the source or the CNI folder could not be read
     NO_CNI_CONFIG = "NoCNIConfig"  # False
     TOO_FEW = "TooFewAddresses"  # False: a new node has yet to get the wanted number
     EXHAUSTED = "Exhausted"  # False: the node had addresses, and ran out

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import json
 from collections.abc import Iterator
 
 import pytest
@@ -38,6 +39,25 @@ def source(tmp_path):
         yield server
 
 
+@pytest.fixture
+def define(control_plane):
+    """Creates a NetworkAttachmentDefinition, and returns its namespace and name."""
+    kind, namespace = "NetworkAttachmentDefinition", control_plane.namespace()
+    crd = objects.crd("k8s.cni.cncf.io", "v1", kind, "network-attachment-definitions")
+    control_plane.apply([crd])
+    control_plane.kubectl("wait", "--for=condition=Established", f"crd/{crd['metadata']['name']}")
+
+    def create(config):
+        name, spec = f"net-{next(_serial)}", {"config": json.dumps(config)} if config else {}
+        control_plane.create(
+            objects.resource("k8s.cni.cncf.io/v1", kind, namespace, name, spec=spec)
+        )
+        return namespace, name
+
+    yield create
+    control_plane.kubectl("delete", "crd", crd["metadata"]["name"])
+
+
 class Site:
     """Nodes on a real API server, with the gate's parts as threads."""
 
@@ -47,9 +67,11 @@ class Site:
         self._client = stack.enter_context(Client(self._connection))
         host.configure(conflist({"type": "aws-cni"}))
 
-    def node(self, *keys):
+    def node(self, *keys, **spec):
         name = f"gated-{next(_serial)}"
-        [made] = self.cluster.create(objects.node(name, taints=[taint(key) for key in keys]))
+        [made] = self.cluster.create(
+            objects.node(name, taints=[taint(key) for key in keys], **spec)
+        )
         self._stack.callback(self.cluster.delete, made)
         return name
 
@@ -61,11 +83,13 @@ class Site:
         keys = {each["key"] for each in self.get(name)["spec"].get("taints", ())}
         return keys - {"node.kubernetes.io/not-ready"}
 
-    def says(self, name):
+    def condition(self, name):
         conditions = self.get(name)["status"]["conditions"]
-        return next(
-            ((c["status"], c["reason"]) for c in conditions if c["type"] == ADDRESSES), None
-        )
+        return next((each for each in conditions if each["type"] == ADDRESSES), None)
+
+    def says(self, name):
+        condition = self.condition(name)
+        return condition and (condition["status"], condition["reason"])
 
     def await_saying(self, name, *said):
         wait_for(lambda: self.says(name) == (said or None), f"{name} to say {said}")

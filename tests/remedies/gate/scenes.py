@@ -34,6 +34,14 @@ def conflist(*plugins, name="pods"):
     return {"cniVersion": "1.0.0", "name": name, "plugins": list(plugins)}
 
 
+PORTMAP = {"type": "portmap", "capabilities": {"portMappings": True}}
+FLANNEL = conflist(
+    {"type": "flannel", "delegate": {"hairpinMode": True, "isDefaultGateway": True}},
+    PORTMAP,
+    name="cbr0",
+)
+
+
 class Host:
     """The folders of a node, under `root`."""
 

@@ -57,10 +57,28 @@ def test_a_missing_configuration_fails_open_only_if_the_kubelet_has_one():
     assert run.news == ["GateStillClosed", "GateFailedOpen"]
 
 
-def test_too_few_addresses_hold_for_good_and_warn_once():
+def test_a_wrong_folder_fails_open_at_once_but_only_if_the_other_networks_have_enough():
+    run, blind = Run(live(**NEW)), Count(left_out="no file", is_blind=True)
+    assert run.see(blind._replace(free=0)) == "TooFewAddresses"
+    assert (run.see(blind), run.see(blind, 9), run.news) == (
+        "FailedOpen",
+        "FailedOpen",
+        ["GateFailedOpen"],
+    )
+    assert run.see(Count(1)) == run.see(blind) == "Available"
+
+
+def test_no_address_holds_for_good_and_warns_once():
     run = Run(live(**NEW), min_free=2)
-    assert run.see(Count(1), 9999) == "TooFewAddresses"
+    assert run.see(Count(0), 9999) == "TooFewAddresses"
     assert run.news == ["GateStillClosed"]
+
+
+@pytest.mark.parametrize("node", [live(**NEW), live(condition("False", "Exhausted"))])
+def test_some_addresses_are_enough_after_the_longest_hold(node):
+    run = Run(node, min_free=2, retaint=True)
+    assert run.see(Count(1), 300) in ("TooFewAddresses", "Exhausted")
+    assert (run.see(Count(1), 999), run.news) == ("Available", ["GateOpened"])
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,17 @@
 """Real unstall-ipam agents as the source."""
 
-import json
-
 import pytest
 
-from tests.lab import cni, ipam, objects, wait_for
+from tests.lab import cni, ipam, wait_for
 from tests.lab.agents import Fleet
 from tests.remedies.gate.scenes import bridge, conflist
 from unstall.kube.objects import Objects
 from unstall.model.remedies import START_TAINT
 from unstall.remedies.gate.sources.networks import Network
 from unstall.remedies.gate.sources.own_ipam import OwnIpam
+from unstall.systems.whereabouts.fields import Fields
 
 TWO = {"range": "10.77.0.1-10.77.0.2/24"}
-KIND = "NetworkAttachmentDefinition"
 
 
 @pytest.fixture
@@ -22,15 +20,6 @@ def fleet(control_plane):
     with Fleet(control_plane.kubeconfig) as fleet:
         yield fleet
     ipam.clear(control_plane)
-
-
-@pytest.fixture
-def multus(control_plane):
-    crd = objects.crd("k8s.cni.cncf.io", "v1", KIND, "network-attachment-definitions")
-    control_plane.apply([crd])
-    control_plane.kubectl("wait", "--for=condition=Established", f"crd/{crd['metadata']['name']}")
-    yield
-    control_plane.kubectl("delete", "crd", crd["metadata"]["name"])
 
 
 def call(agent, command, pod):
@@ -64,12 +53,10 @@ def test_a_full_range_holds_until_an_address_is_idle(site, fleet, is_here):
     assert cni.addresses(call(ours, "ADD", "c"))  # the gate was right to open
 
 
-def test_a_named_network_counts_beside_an_unfamiliar_first_one(multus, site, fleet):
-    name, namespace = site.node(START_TAINT), site.cluster.namespace()
-    spec = {"config": json.dumps(bridge("unstall-ipam", **TWO))}
-    site.cluster.create(objects.resource("k8s.cni.cncf.io/v1", KIND, namespace, "ib0", spec=spec))
+def test_a_named_network_counts_beside_an_unfamiliar_first_one(define, site, fleet):
+    name, network = site.node(START_TAINT), define(bridge("unstall-ipam", **TWO))
     site.host.configure(conflist({"type": "cilium-cni"}))
-    chosen = {"source": "unstall", "networks": ((namespace, "ib0"),), "min_free": 3}
+    chosen = {"source": "unstall", "networks": (network,), "min_free": 3}
     gate = site.agent(name, socket=fleet.agent(name).socket, **chosen)
     site.await_saying(name, "False", "TooFewAddresses")
     assert gate.metric("gate_free_addresses") == 2
@@ -85,6 +72,6 @@ def test_a_huge_range_costs_one_page_and_that_is_remembered(site, fleet):
 
     name, reader = site.node(), Counting(site.service().client)
     source = OwnIpam(reader, name, fleet.agent(name).socket, 2, clock=lambda: 0)
-    network = Network("huge", "unstall-ipam", {"range": "fd77::/64"})
+    network = Network("huge", "unstall-ipam", Fields(bridge(range="fd77::/64"), ""))
     assert all(source.count(network).free >= 2 for _ in range(9))
     assert reader.kinds == ("addressblocks", "ippools")

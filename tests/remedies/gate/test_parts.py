@@ -71,6 +71,14 @@ def test_a_crash_loop_does_not_put_off_failing_open(site):
     wait_for(lambda: gate.metric("gate_failed_open"), "the alert to outlast a restart")
 
 
+def test_a_source_that_prepares_fewer_than_are_wanted_does_not_hold_for_good(site):
+    name = site.node(START_TAINT)
+    site.source.offer(free=1)
+    site.agent(name, min_free=2, max_hold=1)
+    site.await_keys(name)
+    assert "fewer free addresses" in site.condition(name)["message"]
+
+
 def test_condition_only_touches_no_taint(site):
     name = site.node(START_TAINT, EXHAUSTED_TAINT)
     site.source.offer(free=0)

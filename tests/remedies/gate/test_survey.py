@@ -1,15 +1,16 @@
 """From a node's files to a count."""
 
+import itertools
 import json
 import time
 
 import pytest
 
-from tests.remedies.gate.scenes import bridge, conflist, live
+from tests.remedies.gate.scenes import FLANNEL, bridge, condition, conflist, live
 from unstall.remedies.gate.settings import AgentSettings
 from unstall.remedies.gate.sources import networks
 from unstall.remedies.gate.sources.counts import Count, NoConfigError, UnreadableError
-from unstall.remedies.gate.sources.survey import UNCOUNTED, Survey
+from unstall.remedies.gate.sources.survey import WRITING_TIME, Survey
 
 SMALL = conflist(bridge(subnet="10.1.0.0/29"))  # five addresses
 AWS = conflist({"type": "aws-cni"}, bridge(subnet="169.254.172.0/22") | {"type": "egress-cni"})
@@ -17,9 +18,9 @@ AWS = conflist({"type": "aws-cni"}, bridge(subnet="169.254.172.0/22") | {"type":
 
 @pytest.fixture
 def survey(host, source):
-    def make(**chosen):
+    def make(clock=time.monotonic, **chosen):
         settings = AgentSettings(host_root=host.root, aws_url=source.url, **chosen)
-        return Survey(None, settings, node="n", socket=host.root / "no.sock", clock=time.monotonic)
+        return Survey(None, settings, node="n", socket=host.root / "no.sock", clock=clock)
 
     return make
 
@@ -45,9 +46,61 @@ def test_host_local_has_its_ranges_less_its_leases(host, survey, ipam, leases, f
 
 def test_the_data_folder_is_found_under_the_host_root(host, survey):
     host.configure(conflist(bridge(subnet="10.1.0.0/29", dataDir="/run/leases")))
+    assert "not mounted" in str(survey().look(live()))
+    host.lease(folder="run/leases")
     assert survey().look(live()) == Count(5)
     host.lease("10.1.0.2", folder="run/leases/pods")
     assert survey().look(live()) == Count(4)
+
+
+def test_a_link_that_leads_out_of_the_host_root_is_not_followed_to_an_empty_folder(host, survey):
+    (host.root.parent / "run").mkdir()
+    (host.root / "run").symlink_to(host.root.parent / "run")
+    host.configure(conflist(bridge(subnet="10.1.0.0/29", dataDir="/run")))
+    assert "not mounted" in str(survey().look(live()))
+
+
+def test_flannel_has_the_subnets_that_flanneld_wrote_or_else_those_of_the_node(host, survey):
+    node, written = live(podCIDRs=["10.7.0.0/28"]), host.root / "run/flannel/subnet.env"
+    host.configure(FLANNEL)
+    host.lease("10.7.0.2", folder="var/lib/cni/networks/cbr0")
+    assert survey().look(node) == Count(12)
+    assert survey().look(live()) == Count(left_out="the network cbr0 gets its ranges at run time")
+    written.parent.mkdir(parents=True)
+    assert isinstance(survey().look(node), NoConfigError)
+    written.write_text("FLANNEL_NETWORK=10.7.0.0/16\nFLANNEL_SUBNET=10.7.0.1/29\n")
+    assert survey().look(node) == survey(source="host-local").look(live()) == Count(4)
+    written.write_text("FLANNEL_SUBNET=10.7.0.1/29\nFLANNEL_IPV6_SUBNET=fd07::1/126\n")
+    assert survey().look(node) == Count(2)
+    written.write_text("FLANNEL_SUBNET=10.7")
+    assert "is not a CIDR" in str(survey().look(node))
+
+
+@pytest.mark.parametrize("chosen", [{}, {"cni_dir": "/absent"}, {"source": "host-local"}])
+def test_a_folder_is_wrong_once_the_network_has_been_ready_without_it(survey, chosen):
+    now = 0
+    looker = survey(lambda: now, **chosen)
+    unrouted = live(condition("True", "NoRouteCreated", type_="NetworkUnavailable"))
+    for node in (live(), live(ready="False"), live(), unrouted, unrouted, live()):
+        now += WRITING_TIME
+        assert not isinstance(looker.look(node), Count)
+    now += WRITING_TIME
+    assert looker.look(live()).is_blind
+
+
+def test_a_folder_that_once_held_the_configuration_is_not_wrong(host, survey):
+    looker = survey(itertools.count(step=WRITING_TIME).__next__)
+    host.configure(SMALL)
+    assert looker.look(live()) == Count(5)
+    (host.cni / "10-pods.conflist").unlink()
+    assert all(isinstance(looker.look(live()), NoConfigError) for _ in range(3))
+
+
+def test_a_wrong_folder_hides_no_source_that_needs_none(survey, source):
+    source.offer(free=0)
+    for name, count in (("aws", Count(0)), ("none", Count())):
+        looker = survey(itertools.count(step=WRITING_TIME).__next__, source=name)
+        assert looker.look(live()) == count
 
 
 def test_the_first_file_by_name_decides(host, survey, source):
@@ -86,7 +139,7 @@ def test_multus_is_seen_through(host, survey):
 @pytest.mark.parametrize(
     ("plugin", "chosen", "words"),
     [
-        (bridge("calico-ipam"), {}, "calico-ipam, which gate cannot count"),
+        (bridge(), {}, "no range for this node"),  # kube-router writes it in later
         (bridge(subnet="10.1.0.0/33"), {}, "is not a CIDR"),
         (bridge(subnet="usePodCidr"), {}, "no range for this node"),
         (bridge(subnet="10.1.0.0/24"), {"source": "unstall"}, "does not use unstall-ipam"),
@@ -105,9 +158,9 @@ def test_a_named_source_overrides_the_configuration(host, survey, source):
     source.offer(free=3)
     host.configure(conflist({"type": "cilium-cni"}))
     assert survey(source="aws").look(live()) == Count(3)
-    assert survey(source="none").look(live()) == UNCOUNTED
+    assert survey(source="none").look(live()) == Count()
 
 
 def test_a_bug_in_a_source_counts_as_unreadable(survey, monkeypatch):
-    monkeypatch.setattr(networks, "configured", lambda _folder: 1 / 0)
+    monkeypatch.setattr(networks, "first_in", lambda _folder: 1 / 0)
     assert isinstance(survey().look(live()), UnreadableError)

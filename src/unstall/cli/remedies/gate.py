@@ -53,7 +53,7 @@ def agent_flags(command: Command) -> Command:
         metavar="COUNT",
         help="The free addresses that open the gate.",
     )
-    @_duration("--max-hold", usual.max_hold, "How long an unreadable source keeps the gate closed.")
+    @_duration("--max-hold", usual.max_hold, "The longest hold, unless no address is free.")
     @click.option("--gate-condition-only", is_flag=True, help="Set the condition, and no taint.")
     @click.option("--gate-retaint", is_flag=True, help="Close again when addresses run out.")
     @_duration("--gate-retaint-after", usual.retaint_after, "How long none must be free for that.")

@@ -16,8 +16,8 @@ from unstall.remedies.gate import marks
 from unstall.remedies.gate.latch import FAST, Latch, Phase
 from unstall.remedies.gate.occupancy import Occupancy
 from unstall.remedies.gate.settings import HEARTBEAT, AgentSettings
-from unstall.remedies.gate.sources.counts import Count
-from unstall.remedies.gate.sources.survey import UNCOUNTED, Survey
+from unstall.remedies.gate.sources.counts import UNLIMITED, Count
+from unstall.remedies.gate.sources.survey import Survey
 from unstall.remedies.runtime import nodes
 from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
 from unstall.remedies.runtime.parts import Part
@@ -134,7 +134,7 @@ class _Keeper:
         count = self._look(latch, node) if latch.pause else None
         self._gauges.closed.set(0 if latch.phase == Phase.OPEN else monotonic() - latch.since)
         self._gauges.failed_open.set(latch.has_failed_open)
-        is_counting = count is not None and count != UNCOUNTED and latch.pause
+        is_counting = count is not None and count.free != UNLIMITED and latch.pause
         self._gauges.free.set(count.free if count and is_counting else math.nan)
         # The condition goes first, or the controller could put its taint back. But a condition
         # that cannot be written must not keep the node closed.

@@ -14,12 +14,14 @@ from unstall.model.phrasing import counted
 from unstall.model.remedies import ADDRESSES, Addresses
 from unstall.remedies.gate import marks
 from unstall.remedies.gate.settings import AgentSettings
-from unstall.remedies.gate.sources.counts import Count, NoConfigError, Sight
+from unstall.remedies.gate.sources.counts import UNLIMITED, Count, NoConfigError, Sight
 from unstall.remedies.runtime.nodes import LiveNode, Reading
 
 FAST, SLOW = 0.25, 5.0  # seconds between looks, while pods wait and while none does
 
 _OPEN = "The gate opened because pods could get addresses."
+_CONFIGURED = "The gate waited only for the CNI configuration."
+_FEWER = "The gate opened after --max-hold, with fewer free addresses than --gate-min-free."
 _FULL = "The gate is open, since the node's pod limit already keeps further pods away."
 
 
@@ -35,6 +37,15 @@ class News(NamedTuple):
     reason: str
     message: str
     is_warning: bool = True
+
+
+def _why_open(count: Count) -> tuple[Addresses, str]:
+    """Return the condition's reason and message for a count that is enough."""
+    if not count.left_out:
+        return Addresses.AVAILABLE, _OPEN
+    if count.free == UNLIMITED:
+        return Addresses.NOT_COUNTED, f"{_CONFIGURED} It cannot count addresses: {count.left_out}."
+    return Addresses.AVAILABLE, f"{_OPEN} It cannot count them all: {count.left_out}."
 
 
 class Latch:
@@ -102,16 +113,13 @@ class Latch:
         if self.phase == Phase.OPEN:
             return None
         is_missing = isinstance(sight, NoConfigError)
-        # A kubelet is only Ready with a configuration, so then our folder may be the wrong one.
+        # A node that is not Ready takes no pods anyway, so nothing is gained by failing open.
         if is_missing and not is_ready:
             self._blind_since = None
         elif self._blind_since is None:
             self._blind_since = now
         if self._blind_since is not None and now - self._blind_since >= self._settings.max_hold:
-            self._enter(Phase.OPEN, now)
-            message = f"The gate opened unchecked after {self._settings.max_hold:g}s: {sight}"
-            self._say("True", Addresses.FAILED_OPEN, message)
-            return News("GateFailedOpen", message)
+            return self._fail_open(f" after {self._settings.max_hold:g}s: {sight}", now)
         if self.phase == Phase.HOLDING and is_missing:
             self._say("False", Addresses.NO_CNI_CONFIG, str(sight))
         elif self.phase == Phase.HOLDING:
@@ -122,22 +130,35 @@ class Latch:
         wanted = counted(self._settings.min_free, "free address", "free addresses")
         has_enough = count.free >= self._settings.min_free
         if self.phase == Phase.OPEN:
-            if has_enough:
-                self._say("True", Addresses.AVAILABLE, _OPEN)
+            if has_enough and not count.is_blind:
+                self._say("True", *_why_open(count))
             if not self._has_run_out(count, now, is_full):
                 return None
             self._enter(Phase.EXHAUSTED, now)
             message = f"The node has run out of pod addresses, and waits for {wanted}."
             self._say("False", Addresses.EXHAUSTED, message)
             return News("AddressesExhausted", message)
-        if has_enough or (is_full and self.phase == Phase.EXHAUSTED):
+        # A source may prepare no more until pods arrive, as ipamd does with WARM_IP_TARGET=1.
+        settles = count.free > 0 and now - self.since >= self._settings.max_hold
+        if (has_enough or settles) and count.is_blind:
+            return self._fail_open(f": {count.left_out}", now)
+        if has_enough or settles or (is_full and self.phase == Phase.EXHAUSTED):
             news = News("GateOpened", f"The gate opened after {now - self.since:.1f}s.", False)
             self._enter(Phase.OPEN, now)
-            self._say("True", Addresses.AVAILABLE, _OPEN if has_enough else _FULL)
+            if has_enough:
+                self._say("True", *_why_open(count))
+            else:
+                self._say("True", Addresses.AVAILABLE, _FEWER if settles else _FULL)
             return news
         if self.phase == Phase.HOLDING:
             self._say("False", Addresses.TOO_FEW, f"The node waits for {wanted}.")
         return None
+
+    def _fail_open(self, why: str, now: float) -> News:
+        self._enter(Phase.OPEN, now)
+        message = f"The gate opened unchecked{why}"
+        self._say("True", Addresses.FAILED_OPEN, message)
+        return News("GateFailedOpen", message)
 
     def _has_run_out(self, count: Count, now: float, is_full: bool | None) -> bool:
         if count.free or is_full is not False or not self._settings.retaint:
@@ -149,7 +170,7 @@ class Latch:
         return has_lasted and now - self.since >= self._settings.min_open
 
     def _overdue(self, now: float) -> News | None:
-        """A source that says "too few" is believed for good, so someone must hear of it."""
+        """A source that says "none" is believed for good, so someone must hear of it."""
         is_overdue = self.phase != Phase.OPEN and now - self.since >= self._settings.max_hold
         if not (is_overdue and self.reading) or self._was_overdue:
             return None

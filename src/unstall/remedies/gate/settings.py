@@ -7,6 +7,7 @@ from typing import NamedTuple
 from unstall.model.remedies import EXHAUSTED_TAINT, START_TAINT
 
 SOURCES = ("auto", "aws", "host-local", "unstall", "none")
+LEASES_DIR = "/var/lib/cni/networks"  # host-local's default dataDir
 HEARTBEAT = 30.0  # between the writes by which an agent stands by "Exhausted"
 
 
@@ -16,7 +17,7 @@ class AgentSettings:
     source: str = "auto"
     networks: tuple[tuple[str, str], ...] = ()  # further ones, by namespace and name
     min_free: int = 1
-    max_hold: float = 300  # with a source that cannot be read
+    max_hold: float = 300  # with a source that cannot be read, or that has some but too few
     condition_only: bool = False
     retaint: bool = False
     retaint_after: float = 30  # without a free address. ipamd needs time to attach an ENI

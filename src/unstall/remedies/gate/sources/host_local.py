@@ -6,29 +6,48 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
-from unstall.remedies.gate.settings import AgentSettings
-from unstall.remedies.gate.sources.counts import Count, UnreadableError
-from unstall.remedies.gate.sources.networks import Network
+from unstall.remedies.gate.settings import LEASES_DIR, AgentSettings
+from unstall.remedies.gate.sources import flannel, mounts
+from unstall.remedies.gate.sources.counts import Count, UnreadableError, uncounted
+from unstall.remedies.gate.sources.networks import FLANNEL, Network
 from unstall.systems import delegates
 from unstall.systems.whereabouts.fields import Fields
 from unstall.systems.whereabouts.ranges import Address
 
-_DATA_DIR = "/var/lib/cni/networks"
-
 
 def count(network: Network, pod_cidrs: Sequence[str], settings: AgentSettings) -> Count:
     """A pod takes an address from each range set, so the emptiest decides."""
-    # Calico puts the node's own range in place of these words.
-    own = {"usepodcidr" + ("ipv6" if ":" in cidr else ""): cidr for cidr in pod_cidrs}
     try:
-        sets = delegates.host_local_sets(_filled(network.ipam, own))
-        data_dir = Fields(network.ipam, "ipam").get("dataDir", "") or _DATA_DIR
+        ipam = _as_delegated(network, pod_cidrs, settings)
+        if ipam is None:
+            return uncounted(network.name, "gets its ranges at run time")
+        sets = delegates.host_local_sets(ipam)
+        data_dir = Fields(network.ipam, "ipam").get("dataDir", "") or LEASES_DIR
     except ValueError as error:
         raise UnreadableError(f"the network {network.name} is unfamiliar: {error}") from None
     if not sets:
         raise UnreadableError(f"the network {network.name} has no range for this node")
     taken = _taken(settings.on_host(f"{data_dir}/{network.name}"))
-    return Count(min(each.size - sum(address in each for address in taken) for each in sets))
+    if taken is None and not mounts.shows(settings, data_dir):
+        raise UnreadableError(
+            f"the network {network.name} keeps its leases in {data_dir}, which is not mounted"
+            f" at {settings.on_host(data_dir)} (the chart's host.hostLocalDir)"
+        )
+    return Count(min(each.size - sum(address in each for address in taken or ()) for each in sets))
+
+
+def _as_delegated(
+    network: Network, pod_cidrs: Sequence[str], settings: AgentSettings
+) -> dict[str, Any] | None:
+    """Return the block that the main plugin hands to host-local, or None if that is unknowable."""
+    if network.plugin == FLANNEL:
+        subnets = flannel.subnets(network, settings) or pod_cidrs
+        return network.ipam | {"ranges": [[{"subnet": s}] for s in subnets]} if subnets else None
+    if network.main.child("capabilities").get("ipRanges", False):
+        return None
+    # Calico puts the node's own range in place of these words.
+    own = {"usepodcidr" + ("ipv6" if ":" in cidr else ""): cidr for cidr in pod_cidrs}
+    return {key: _filled(value, own) for key, value in network.ipam.items()}
 
 
 def _filled(value: Any, subnets: dict[str, str]) -> Any:
@@ -39,11 +58,12 @@ def _filled(value: Any, subnets: dict[str, str]) -> Any:
     return subnets.get(value.lower(), value) if isinstance(value, str) else value
 
 
-def _taken(folder: Path) -> list[Address]:
+def _taken(folder: Path) -> list[Address] | None:
+    """Return the leased addresses, or None if there is no such folder. The first pod makes it."""
     try:
         names = [each.name for each in folder.iterdir()]
-    except FileNotFoundError:  # the first pod makes it
-        return []
+    except FileNotFoundError:
+        return None
     except OSError as error:
         raise UnreadableError(f"cannot read {folder}: {error.strerror}") from None
     taken = []

@@ -9,50 +9,87 @@ from unstall.kube.objects import Objects
 from unstall.model.attachments import NetworkDefinition
 from unstall.model.errors import UnstallError
 from unstall.remedies.gate.sources.counts import NoConfigError, UnreadableError
+from unstall.systems.delegates import HOST_LOCAL
 from unstall.systems.whereabouts.fields import Fields
 
-AWS = "aws-cni"
+AWS, FLANNEL = "aws-cni", "flannel"
 
 _ENDINGS = (".conf", ".conflist", ".json")
 _MOST_BYTES = 2 << 20  # as in containerd
+_USUAL_FOLDER = ("etc", "cni", "net.d")
+# Their `ipam` block says nothing. Antrea's agent runs host-local in its own container.
+_OWN_POOL = (AWS, "antrea")
 _MULTUS = ("multus", "multus-shim")
 _KEPT_FOR, _RETRY = 300, 5  # seconds, of a definition and of a failure to get it
 
 
 class Network(NamedTuple):
     name: str
-    allocator: str  # the IPAM plugin, or the main plugin if it has none
-    ipam: dict[str, Any]
+    allocator: str  # the IPAM plugin, or the main plugin if it has none. Empty if it is unknown
+    main: Fields = Fields({}, "")  # the configuration of the plugin that makes the interface
+
+    @property
+    def plugin(self) -> str:
+        return self.main.get("type", "")
+
+    @property
+    def ipam(self) -> dict[str, Any]:
+        return self.main.raw("ipam") or {}
 
 
-def configured(folder: Path) -> list[Network]:
-    """From the first file by name. containerd goes no further, even if that one is broken."""
+def first_in(folder: Path) -> Fields:
+    """Read the first file by name. containerd goes no further, even if that one is broken."""
     try:
         files = [f for f in folder.iterdir() if f.name.endswith(_ENDINGS) and f.is_file()]
     except OSError as error:
         raise UnreadableError(f"cannot read {folder}: {error.strerror}") from None
     if not files:
         raise NoConfigError(f"{folder} holds no CNI configuration")
-    first = min(files)
+    return _read(min(files))
+
+
+def configured(top: Fields, folder: Path) -> list[Network]:
+    """Return the networks that this configuration gives every pod, seen through Multus."""
     try:
-        top = _read(first)
-        return [_network(each) for each in _delegates(_plugins(top)[0], folder) or [top]]
+        own = _network(top)
+        if own.plugin not in _MULTUS:
+            return [own]
+        if target := own.main.get("clusterNetwork", ""):
+            return [_cluster_network(target, folder)]
+        return [_network(each, own.name) for each in own.main.children("delegates")] or [own]
     except ValueError as error:
-        raise NoConfigError(f"{first} is no valid CNI configuration: {error}") from None
+        raise NoConfigError(f"the CNI configuration in {folder} is not valid: {error}") from None
+
+
+def _cluster_network(target: str, folder: Path) -> Network:
+    """Follow Multus' `clusterNetwork`, if it is a file of the CNI folder.
+
+    Multus gives the path in its own container, so only the end of that can be compared. It may also
+    name a definition, a folder or a file elsewhere, and the agent can see none of those.
+    """
+    path = Path(target)
+    beside = folder / path.name
+    is_expected = path.parent.parts[-3:] in (folder.parts[-3:], _USUAL_FOLDER)
+    if target.endswith(_ENDINGS) and (is_expected or beside.exists()):
+        return _network(_read(beside))
+    return Network(target, "")
 
 
 def _read(path: Path) -> Fields:
     try:
         with path.open("rb") as file:
             top = Fields.decode(file.read(_MOST_BYTES), "it")
+        if not top.get("name", ""):
+            raise ValueError("it has no name")
+        if not top.raw(needed := "plugins" if path.suffix == ".conflist" else "type"):
+            raise ValueError(f"it has no {needed}")
+        _plugins(top)
     except FileNotFoundError:
         raise NoConfigError(f"{path} does not exist") from None
     except OSError as error:
         raise UnreadableError(f"cannot read {path}: {error.strerror}") from None
-    if not top.get("name", ""):
-        raise ValueError("it has no name")
-    if not top.raw(needed := "plugins" if path.suffix == ".conflist" else "type"):
-        raise ValueError(f"it has no {needed}")
+    except ValueError as error:
+        raise NoConfigError(f"{path} is no valid CNI configuration: {error}") from None
     return top
 
 
@@ -63,22 +100,13 @@ def _plugins(top: Fields) -> list[Fields]:
     return plugins
 
 
-def _delegates(plugin: Fields, folder: Path) -> list[Fields]:
-    """Multus names a file by the path in its own container, so only the last part is of use."""
-    if plugin.get("type", "") not in _MULTUS:
-        return []
-    target = plugin.get("clusterNetwork", "")
-    if target.endswith(_ENDINGS):
-        return [_read(folder / Path(target).name)]
-    return [] if target else plugin.children("delegates")
-
-
 def _network(top: Fields, name: str = "") -> Network:
     """The first plugin makes the interface. A later one's IPAM, as in AWS's list, is not for it."""
     main = _plugins(top)[0]
     plugin = main.get("type", "")
-    allocator = plugin if plugin == AWS else main.child("ipam").get("type", "") or plugin
-    return Network(top.get("name", "") or name, allocator, main.raw("ipam") or {})
+    named = "" if plugin in _OWN_POOL else main.child("ipam").get("type", "")
+    allocator = named or (HOST_LOCAL if plugin == FLANNEL else plugin)
+    return Network(top.get("name", "") or name, allocator, main)
 
 
 class Definitions:
@@ -105,4 +133,6 @@ class Definitions:
         found = self._objects.list(kind, NetworkDefinition, namespace=namespace, fields=named).items
         if not found:
             raise ValueError("it does not exist")
+        if not found[0].spec.config.strip():  # Multus then looks in a folder of its own
+            return Network(name, "")
         return _network(Fields.decode(found[0].spec.config, "its config"), name)

@@ -1,6 +1,7 @@
 """Looks at every source that a new pod would draw on."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,14 @@ from unstall.model import ipam
 from unstall.model.errors import described
 from unstall.remedies.gate.settings import AgentSettings
 from unstall.remedies.gate.sources import aws, host_local, networks
-from unstall.remedies.gate.sources.counts import Count, NoConfigError, Sight, UnreadableError
+from unstall.remedies.gate.sources.counts import (
+    Count,
+    NoConfigError,
+    Sight,
+    UnreadableError,
+    scarcest,
+    uncounted,
+)
 from unstall.remedies.gate.sources.networks import Network
 from unstall.remedies.runtime.nodes import LiveNode
 from unstall.systems.delegates import HOST_LOCAL
@@ -19,7 +27,7 @@ from unstall.systems.delegates import HOST_LOCAL
 if TYPE_CHECKING:
     from unstall.remedies.gate.sources.own_ipam import OwnIpam
 
-UNCOUNTED = Count(1 << 62)  # where the CNI configuration is all that is waited for
+WRITING_TIME = 2.0  # seconds for which a CNI configuration may be missing as it is replaced
 
 _ALLOCATORS = {"host-local": HOST_LOCAL, "unstall": ipam.PLUGIN}
 _log = logging.getLogger(__name__)
@@ -38,12 +46,13 @@ class Survey:
         self._objects, self._settings, self._clock = objects, settings, clock
         self._node, self._socket = node, socket
         self._definitions = networks.Definitions(objects, clock)
+        self._has_seen_config, self._ready_since = False, math.inf
         self._logged = ""
 
     def look(self, node: LiveNode) -> Sight:
         """The scarcest source's count. It never raises, so that even a bug here fails open."""
         try:
-            scarcest = min((self._count(n, node) for n in self._networks()), default=UNCOUNTED)
+            count = scarcest(list(self._counts(node)))
         except (NoConfigError, UnreadableError) as error:
             self._log_once(str(error), is_bug=False)
             return error
@@ -51,22 +60,51 @@ class Survey:
             self._log_once(described(error), is_bug=True)
             return UnreadableError(described(error))
         self._logged = ""
-        return scarcest
+        return count
 
-    def _networks(self) -> Iterator[Network]:
+    def _counts(self, node: LiveNode) -> Iterator[Count]:
         settings = self._settings
-        configured = networks.configured(settings.on_host(settings.cni_dir))
-        if settings.source == "auto":
-            yield from configured
-        elif settings.source == "aws":
-            yield Network("", networks.AWS, {})
-        elif allocator := _ALLOCATORS.get(settings.source):
-            chosen = [each for each in configured if each.allocator == allocator]
-            if not (chosen or settings.networks):
-                raise UnreadableError(f"the CNI configuration does not use {allocator}")
-            yield from chosen
+        configured = self._configured(node)
+        if settings.source == "aws":
+            yield self._count(Network("", networks.AWS), node)
+        elif settings.source != "none" and isinstance(configured, str):
+            yield Count(left_out=configured, is_blind=True)
+        elif not isinstance(configured, str):
+            yield from (self._count(each, node) for each in self._chosen(configured))
         for namespace, name in settings.networks:
-            yield self._definitions.network(namespace, name)
+            yield self._count(self._definitions.network(namespace, name), node)
+
+    def _configured(self, node: LiveNode) -> list[Network] | str:
+        """Return the primary networks, or why the runtime must have them from another folder."""
+        folder = self._settings.on_host(self._settings.cni_dir)
+        try:
+            top = networks.first_in(folder)
+        except (NoConfigError, UnreadableError) as error:
+            if not self._is_wrong_folder(node):
+                raise
+            return (
+                f"the node's network is ready, but {error}."
+                " Set --gate-cni-dir (the chart's host.cniConfDir) to the runtime's folder"
+            )
+        self._has_seen_config = True
+        return networks.configured(top, folder)
+
+    def _is_wrong_folder(self, node: LiveNode) -> bool:
+        """A kubelet is Ready only with a configuration, so ours should have shown one by now."""
+        if self._has_seen_config or not node.is_ready or node.holds("NetworkUnavailable"):
+            self._ready_since = math.inf
+            return False
+        self._ready_since = min(self._ready_since, self._clock())
+        return self._clock() - self._ready_since >= WRITING_TIME
+
+    def _chosen(self, configured: list[Network]) -> list[Network]:
+        source = self._settings.source
+        if source not in _ALLOCATORS:
+            return configured if source == "auto" else []
+        chosen = [each for each in configured if each.allocator == _ALLOCATORS[source]]
+        if not (chosen or self._settings.networks):
+            raise UnreadableError(f"the CNI configuration does not use {_ALLOCATORS[source]}")
+        return chosen
 
     def _count(self, network: Network, node: LiveNode) -> Count:
         if network.allocator == networks.AWS:
@@ -76,10 +114,9 @@ class Survey:
             return host_local.count(network, cidrs, self._settings)
         if network.allocator == ipam.PLUGIN:
             return self._own_ipam.count(network)
-        raise UnreadableError(
-            f"the network {network.name} gets its addresses from {network.allocator},"
-            " which gate cannot count (see --gate-source)"
-        )
+        if not network.allocator:
+            return uncounted(network.name, "is configured where only Multus looks")
+        return uncounted(network.name, f"is served by {network.allocator}")
 
     @cached_property
     def _own_ipam(self) -> "OwnIpam":
