@@ -40,6 +40,11 @@ def failing(error):
         (AWS, "gate"),
         (HOST_LOCAL, "gate"),
         ("cni plugin not initialized", "gate"),
+        (f'plugin type="flannel" failed (add): {HOST_LOCAL}', "gate"),
+        (f'plugin type="calico" failed (add): {HOST_LOCAL}', "gate"),
+        (f'plugin type="antrea" failed (add): {HOST_LOCAL}', None),
+        ('plugin type="ovn-k8s-cni-overlay" failed (add): failed to send CNI request: EOF', None),
+        ('plugin type="multus-shim" failed (add): failed to send CNI request: EOF', "gate"),
         (WHEREABOUTS, None),
         ("unable to connect to Cilium daemon", None),
         ('plugin type="calico" failed (add): no IPs available in pools', None),
@@ -52,9 +57,17 @@ def test_a_remedy_is_named_only_where_it_applies(error, remedy):
     assert ("gate.enabled" in advice(found)) == (remedy == "gate")
 
 
-def test_a_plugin_with_its_own_taint_needs_no_gate():
-    tainted = node(taints=["node.cilium.io/agent-not-ready"])
-    assert finding(*failing("cni plugin not initialized"), tainted).remedy is None
+@pytest.mark.parametrize(
+    ("error", "beyond"),
+    [
+        ("cni plugin not initialized", node(taints=["node.cilium.io/agent-not-ready"])),
+        (HOST_LOCAL, node(labels={"kubernetes.io/os": "windows"})),
+        ("no IPs available in pools", marked(node(), "NotCounted")),
+    ],
+)
+def test_the_node_may_show_that_the_gate_cannot_help(error, beyond):
+    found = finding(*failing(error), beyond)
+    assert (found.remedy, "gate" in advice(found)) == (None, False)
 
 
 @pytest.mark.parametrize(

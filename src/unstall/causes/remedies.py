@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 
 from unstall.causes.case import Scene
+from unstall.causes.catalog.facts import facts_in
 from unstall.causes.verdict import Stall, Verdict
 from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
+from unstall.model.remedies import ADDRESSES, Addresses
 from unstall.systems import cni, remedies
 
 # The plugins whose addresses `gate` can count: by ipamd, or in host-local's folder.
 _GATED = ("aws-cni", "kindnet", "kube-router", "flannel")
+# These plugins leave addresses to another, so an error that names one says nothing against it.
+_DELEGATING = ("bridge", "ptp", "macvlan", "ipvlan", "multus", "multus-shim")
+_COUNTED_ERRORS = {"host-local", "unstall-ipam"}  # the tags of these allocators' own messages
 _UNGATED = "ungated"
 _OWN_TAINTS = ("node.cilium.io/",)
 
@@ -31,12 +36,19 @@ def _node_of(stall: Stall) -> str:
 
 
 def _is_beyond_gate(scene: Scene, stall: Stall) -> bool:
-    """Whether the evidence shows a plugin that keeps its own pools, or has its own taint."""
+    """Whether the evidence shows addresses that `gate` cannot count, or another start-up taint."""
     name = _node_of(stall)
     node = scene.snapshot.node(name) or Node()
+    condition = node.condition(ADDRESSES)
+    if condition and condition.reason == Addresses.NOT_COUNTED:
+        return True
+    if node.metadata.labels.get("kubernetes.io/os") == "windows":
+        return True
     agents = filter(cni.is_agent, scene.snapshot.pods_on(name) if name else ())
     plugins = {plugin for agent in agents for plugin in cni.plugins_served(agent)}
     plugins |= _plugins_blamed(scene, stall.verdict)
+    if _COUNTED_ERRORS.intersection(stall.verdict.tags):  # as under Canal, or on a second network
+        return "antrea" in plugins  # its host-local runs in its agent's container
     own_taint = any(taint.key.startswith(_OWN_TAINTS) for taint in node.spec.taints)
     return own_taint or not plugins.issubset(_GATED)
 
@@ -44,4 +56,5 @@ def _is_beyond_gate(scene: Scene, stall: Stall) -> bool:
 def _plugins_blamed(scene: Scene, verdict: Verdict) -> set[str]:
     ref = Ref("Pod", verdict.facts.get("cni_namespace", ""), verdict.facts.get("cni_pod", ""))
     agent = scene.snapshot.get(Pod, ref)
-    return {cni.plugin_in(verdict.message), *(cni.plugins_served(agent) if agent else ())} - {""}
+    named = cni.plugin_in(verdict.message) or facts_in(verdict.message).get("plugin", "")
+    return {named, *(cni.plugins_served(agent) if agent else ())} - {"", *_DELEGATING}

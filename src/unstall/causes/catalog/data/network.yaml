@@ -68,14 +68,14 @@
       text: Widen the range in the network's definition. Running pods keep their addresses and prefix length.
       tag: unstall-ipam
     - when: lasting
-      text: Set `gate.enabled` and `gate.retaint` in Unstall's chart (docs/gate.md) to taint a node whose addresses run out. Pods then stay Pending, where an autoscaler sees them.
+      text: Set `gate.enabled` and `gate.retaint` in Unstall's chart (docs/gate.md) to taint a node whose addresses run out. Pods then stay Pending, where an autoscaler sees them. A secondary network must be listed in `gate.networks`.
       tag: [aws, aws-subnet, host-local, unstall-ipam]
       unless: [gate-on, ungated]
       remedy: gate
     - when: lasting
       text: The gate remedy is on here. It taints a full node only with `gate.retaint`, and within `gate.maxTainted` (docs/gate.md).
       tag: gate-on
-      unless: [whereabouts, held]
+      unless: [whereabouts, held, ungated]
       remedy: gate
     - &untolerable
       when: avoid
@@ -327,7 +327,7 @@
       text: Let the agent tolerate every taint and run as system-node-critical. A start-up taint keeps pods off new nodes until it is up.
       tag: ungated
     - when: lasting
-      text: Let the agent tolerate every taint and run as system-node-critical. With the AWS VPC CNI, host-local or unstall-ipam, `gate.enabled` in Unstall's chart (docs/gate.md) keeps pods off a new node that registers its taint, until it has addresses.
+      text: Let the agent tolerate every taint and run as system-node-critical. With the AWS VPC CNI, Flannel, host-local or unstall-ipam, `gate.enabled` in Unstall's chart (docs/gate.md) keeps pods off a new node that registers its taint, until it has addresses.
       unless: [gate-on, ungated]
       remedy: gate
     - when: lasting
