@@ -1,6 +1,9 @@
 """The subnets that Flannel's plugin hands to host-local, which flanneld writes into a file."""
 
+from posixpath import dirname
+
 from unstall.remedies.gate.settings import AgentSettings
+from unstall.remedies.gate.sources import mounts
 from unstall.remedies.gate.sources.counts import NoConfigError, UnreadableError
 from unstall.remedies.gate.sources.networks import Network
 from unstall.systems.whereabouts.fields import parse_cidr
@@ -15,8 +18,9 @@ def subnets(network: Network, settings: AgentSettings) -> list[str]:
     The plugin's configuration is installed before flanneld starts, and every ADD fails until this
     file is there too. Raises ValueError for a subnet that cannot be read.
     """
-    path = settings.on_host(network.main.get("subnetFile", "") or _SUBNET_FILE)
-    if not path.parent.is_dir():
+    named = network.main.get("subnetFile", "") or _SUBNET_FILE
+    path = settings.on_host(named)
+    if not (path.parent.is_dir() and mounts.shows(settings, dirname(named))):
         return []
     try:
         lines = path.read_text("utf-8").splitlines()
