@@ -1,6 +1,7 @@
 """The agent's process on a fixture tree, against a real API server and with its own rights."""
 
 import itertools
+import tempfile
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from tests.command import unstall
 from tests.lab import accounts, chart, objects, wait_for
 from tests.lab.agents import Fleet
 from tests.remedies.cpu.host import Host
+from tests.remedies.cpu.test_relay import relaying
 from unstall.model.remedies import QUOTAS
 from unstall.remedies.cpu.agent import TICK
 
@@ -116,6 +118,18 @@ def test_a_node_that_needs_nothing_has_a_condition_only_while_in_trouble(site):
     ]
 
 
+def test_a_relay_that_starts_late_is_no_trouble(site):
+    pod = site.pod()
+    with tempfile.TemporaryDirectory() as folder:
+        flags = (*site.flags, f"--cpu-state-socket={folder}/state.sock")
+        agent = site.fleet.agent_process(site.name, *flags, enable="cpu", wait=False)
+        wait_for(lambda: "does not answer" in agent.get("/readyz")[1], "a look")
+        assert pod.quota() == 200_000
+        with relaying(site.host.settings.kubelet_dir, f"{folder}/state.sock"):
+            site.await_condition(("True", "Lifted"))
+    assert {each["reason"] for each in agent.logged("event")} == {"CPUQuotaLifted"}
+
+
 def test_it_does_not_act_on_pods_that_it_cannot_watch(site):
     pod = site.pod()
     lists_only = site.cluster.user([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
@@ -127,7 +141,9 @@ def test_it_does_not_act_on_pods_that_it_cannot_watch(site):
     assert pod.quota() == 200_000
 
 
-@pytest.mark.parametrize("flag", ["--cpu-kubelet-dir=", "--cpu-recheck-every=0s"])
+@pytest.mark.parametrize(
+    "flag", ["--cpu-kubelet-dir=", "--cpu-state-socket=", "--cpu-recheck-every=0s"]
+)
 def test_a_wrong_flag_is_named_in_one_line(flag):
     done = once("node", flag)
     [line] = done.err.splitlines()

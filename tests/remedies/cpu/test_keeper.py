@@ -10,6 +10,7 @@ from tests.remedies.cpu.stepped import Stepped, container, status
 from unstall.model.errors import InputError
 from unstall.model.remedies import KEEP_QUOTA
 from unstall.remedies.cpu import tripwires
+from unstall.remedies.cpu.agent import TICK
 from unstall.remedies.cpu.keeper import SWEEP
 from unstall.remedies.cpu.settings import AgentSettings
 from unstall.remedies.cpu.tree import Tree
@@ -82,12 +83,13 @@ def test_one_tick_follows_a_start_a_restart_and_a_reload(node):
 
 
 @pytest.mark.parametrize("node", [Layout(runtime="crun")], indirect=True)
-def test_a_sweep_finds_a_quota_that_came_back_alone(node):
+def test_a_quota_that_came_back_alone_is_found(node):
     pod = mixed(node)
-    for path, quota in ((pod.path, 225_000), (pod.levels["main"][1], 200_000)):
+    for path, quota, within in ((pod.path, 225_000, TICK), (pod.levels["main"][1], 200_000, SWEEP)):
         node.settle()
-        node.host.set_quota(path, quota)
         node.tick(SWEEP)
+        node.host.set_quota(path, quota)
+        node.tick(within)
         assert quotas(pod) == LIFTED
 
 

@@ -15,7 +15,7 @@ _FOLDERS = {
     "kubelet_dir": "The kubelet's root folder, which holds cpu_manager_state.",
     "cgroup_root": "Where the host's /sys/fs/cgroup is mounted, writable.",
 }
-_RECHECK = "--cpu-recheck-every"
+_RECHECK, _SOCKET = "--cpu-recheck-every", "--cpu-state-socket"
 
 
 def _flag(field: str) -> str:
@@ -26,11 +26,15 @@ def agent_flags(command: Command) -> Command:
     """Passes `cpu: AgentSettings`."""
 
     @wraps(command)
-    def gather(*, cpu_recheck_every: float, **given: Any) -> Any:
+    def gather(*, cpu_recheck_every: float, cpu_state_socket: str | None, **given: Any) -> Any:
         if cpu_recheck_every < 1:
             raise UsageError(f"{_RECHECK} must be at least 1s")
+        if cpu_state_socket == "":
+            raise UsageError(f"{_SOCKET} takes a path, and is empty")
+        relay = Path(cpu_state_socket) if cpu_state_socket else None
         folders = {field: _folder(field, given.pop(f"cpu_{field}")) for field in _FOLDERS}
-        return command(cpu=AgentSettings(**folders, recheck_every=cpu_recheck_every), **given)
+        ours = AgentSettings(**folders, state_socket=relay, recheck_every=cpu_recheck_every)
+        return command(cpu=ours, **given)
 
     return _declared(gather)
 
@@ -39,6 +43,8 @@ def _declared(command: Command) -> Command:
     usual = AgentSettings()
     about = "How often every exclusive pod is examined, though nothing seems to have changed."
     command = options.duration(_RECHECK, f"{usual.recheck_every:g}s", about)(command)
+    about = "Where a relay serves cpu_manager_state, so that the kubelet's folder is not needed."
+    command = click.option(_SOCKET, metavar="PATH", help=about)(command)
     for field, about in reversed(_FOLDERS.items()):
         default = getattr(usual, field).as_posix()
         command = click.option(

@@ -1,5 +1,6 @@
 """The agent's part."""
 
+import math
 import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -17,6 +18,7 @@ from unstall.remedies.cpu.keeper import Keeper
 from unstall.remedies.cpu.ledger import Ledger
 from unstall.remedies.cpu.pods import LivePod, by_node_uid
 from unstall.remedies.cpu.settings import AgentSettings
+from unstall.remedies.cpu.state import RelayDownError
 from unstall.remedies.cpu.tree import Tree
 from unstall.remedies.cpu.writer import QuotaWriter
 from unstall.remedies.runtime import nodes
@@ -26,6 +28,7 @@ from unstall.remedies.runtime.service import Service
 from unstall.remedies.runtime.threads import Loop, first_trouble, running
 
 TICK = 0.5  # seconds between looks, which bounds the time that a new container is throttled
+RELAY_GRACE = 15.0  # seconds for which the relay may be away, as when it starts, unreported
 _LIFTED = Reading(QUOTAS, "True", Quotas.LIFTED, "Exclusive CPUs run without a CFS quota.")
 _WARNINGS = {"False": "CannotLiftCPUQuota", "Unknown": "CPUStateUnreadable"}
 
@@ -61,6 +64,7 @@ class CpuAgent:
         self._held = ExitStack()
         self._reading: Reading | None = None
         self._has_looked = False
+        self._relay_down_since = math.inf
 
     def run(self, stop: threading.Event) -> None:
         try:
@@ -75,6 +79,8 @@ class CpuAgent:
             return trouble
         if reading and reading.status == "Unknown":
             return reading.message
+        if self._relay_down_since < math.inf:
+            return "the relay of cpu_manager_state does not answer"
         return "" if self._has_looked else "it has yet to see the node's pods"
 
     def _lift(self) -> float:
@@ -87,12 +93,19 @@ class CpuAgent:
         try:
             keeper.turn(self._by_uid, monotonic())
             reading = _reading(keeper.obstacles(), is_lifted=bool(book.entries))
+            self._relay_down_since = math.inf
         except InputError as error:
+            if isinstance(error, RelayDownError) and self._is_relay_starting():
+                return TICK
             reading = Reading(QUOTAS, "Unknown", Quotas.UNREADABLE, str(error))
         self._lifted.set(0 if self._dry_run else len(book.entries))
         self._blocked.set(len(keeper.obstacles()))
         self._publish(reading)
         return TICK
+
+    def _is_relay_starting(self) -> bool:
+        self._relay_down_since = min(self._relay_down_since, monotonic())
+        return monotonic() - self._relay_down_since < RELAY_GRACE
 
     def _take_over(self) -> tuple[Ledger, Keeper]:
         book = self._held.enter_context(ledger.opened(self._state_dir, dry_run=self._dry_run))

@@ -9,7 +9,7 @@ from unstall.remedies.cpu.decision import PodTree, Verdict
 from unstall.remedies.cpu.ledger import Ledger
 from unstall.remedies.cpu.pods import LivePod
 from unstall.remedies.cpu.settings import AgentSettings
-from unstall.remedies.cpu.state import Assigned, StateFile
+from unstall.remedies.cpu.state import Assigned, RelayedState, StateFile
 from unstall.remedies.cpu.tree import Tree
 from unstall.remedies.cpu.tripwires import Tripwires
 from unstall.remedies.cpu.writer import QuotaWriter
@@ -17,8 +17,8 @@ from unstall.remedies.cpu.writer import QuotaWriter
 # A runtime sets a container up in steps. So a pod is examined until it has been still for so many
 # seconds, and only then is an obstacle believed.
 SETTLE = 2.0
-# Whatever is known to put a quota back does so on a container's own cgroup, which each turn reads.
-# The pod's cgroup and crun's inner one are read once in so many seconds.
+# A runtime puts a quota back on a container's own cgroup, and systemd's reload on the pod's too, so
+# each turn reads both. crun's inner cgroup is read once in so many seconds.
 SWEEP = 5.0
 
 
@@ -38,7 +38,8 @@ class _Case:
 class Keeper:
     def __init__(self, settings: AgentSettings, ledger: Ledger, writer: QuotaWriter) -> None:
         self._settings, self._ledger, self._writer = settings, ledger, writer
-        self._state = StateFile(settings.kubelet_dir)
+        relay = settings.state_socket
+        self._state = RelayedState(relay) if relay else StateFile(settings.kubelet_dir)
         self._quick, self._slow = Tripwires(), Tripwires()
         self._tree: Tree | None = None
         self._cases: dict[str, _Case] = {}
@@ -80,9 +81,9 @@ class Keeper:
     def _arm(self, uid: str, tree: Tree, trees: list[PodTree], verdict: Verdict) -> bool:
         own = [member.levels[0] for member in verdict.exclusive]
         inner = [level for member in verdict.exclusive for level in member.levels[1:]]
+        own += [each.cgroup for each in trees]
         is_armed = self._quick.arm(uid, map(tree.quota_file, own))
-        rest = map(tree.quota_file, [*inner, *(each.cgroup for each in trees)])
-        return self._slow.arm(uid, rest) and is_armed
+        return self._slow.arm(uid, map(tree.quota_file, inner)) and is_armed
 
     def _update_cases(self, pods: Mapping[str, LivePod], assigned: Mapping[str, Assigned]) -> None:
         self._pods, self._assigned = pods, assigned

@@ -1,9 +1,11 @@
-"""Follows the kubelet's `cpu_manager_state`, and never writes it."""
+"""Follows the kubelet's `cpu_manager_state`, in its folder or by the relay, and never writes it."""
 
+import socket
 from collections.abc import Mapping
 from pathlib import Path
 
 from unstall.model.errors import InputError
+from unstall.remedies.cpu import relay
 from unstall.systems import cgroups, kubelet
 from unstall.systems.cgroups import Cpus
 
@@ -30,7 +32,7 @@ def parse(text: str) -> dict[str, Assigned]:
 
 class StateFile:
     def __init__(self, kubelet_dir: Path) -> None:
-        self._path = kubelet_dir / "cpu_manager_state"
+        self._path = kubelet_dir / relay.STATE_FILE
         self._stamp: tuple[int, int, int] | None = None
         self._assigned: dict[str, Assigned] = {}
 
@@ -46,3 +48,42 @@ class StateFile:
         except ValueError as error:
             raise InputError(str(self._path), str(error)) from None
         return self._assigned
+
+
+class RelayDownError(InputError):
+    """The relay does not answer, as while its container starts or stops."""
+
+
+class RelayedState:
+    """Asks the relay at each read, so that nothing is ever decided on an old copy."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._content: bytes | None = None
+        self._assigned: dict[str, Assigned] = {}
+
+    def read(self) -> dict[str, Assigned]:
+        """The very same object for as long as the file is unchanged."""
+        content = self._fetch()
+        if content != self._content:
+            try:
+                self._assigned, self._content = parse(content.decode()), content
+            except ValueError as error:
+                raise InputError(str(self._path), str(error)) from None
+        return self._assigned
+
+    def _fetch(self) -> bytes:
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(relay.TIMEOUT)
+                connection.connect(str(self._path))
+                with connection.makefile("rb") as answer:
+                    kind, content = answer.read(1), answer.read()
+        except OSError as error:
+            why = f"the relay of {relay.STATE_FILE} does not answer: {error.strerror or error}"
+            raise RelayDownError(str(self._path), why) from None
+        if kind == relay.FAILURE:
+            raise InputError(str(self._path), content.decode(errors="replace"))
+        if kind != relay.CONTENT:
+            raise RelayDownError(str(self._path), f"no relay of {relay.STATE_FILE} answers here")
+        return content
