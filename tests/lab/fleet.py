@@ -55,10 +55,10 @@ def install(lab, peer=None):
     lab.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM}}])
 
 
-def announce(lab, version, *, available=1):
+def announce(lab, version, *, available=1, image=""):
     """The Deployment from which Unstall learns Fleet's version. It runs nothing."""
     labels = {"app": "fleet-controller"}
-    container = {"name": "fleet-controller", "image": f"rancher/fleet:v{version}"}
+    container = {"name": "fleet-controller", "image": image or f"rancher/fleet:v{version}"}
     template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
     deployment = {
         "apiVersion": "apps/v1",

@@ -21,6 +21,7 @@ from unstall.systems.fleet import releases
 
 PASSWORD = "hunter2-in-the-values"
 ON_PROD = [{"clusterSelector": {"matchLabels": {"env": "prod"}}}]
+_ACTIONS = ("written", "shadowed")
 _serial = itertools.count()
 
 
@@ -45,6 +46,7 @@ class Site:
     def close(self):
         self.stop()
         self.lab.delete(*self._made)
+        self.lab.request("DELETE", f"/apis/apps/v1/namespaces/{fleet.SYSTEM}/deployments")
         self.client.__exit__()
 
     def add(self, obj):
@@ -126,6 +128,36 @@ class Site:
             return words in problem if words else not problem
 
         wait_for(probe, f"the problem {words!r}", timeout=30)
+
+    def hold(self):
+        """Why Fleet's version keeps the lane from writing, if it does."""
+        samples = (sample for family in self.registry.collect() for sample in family.samples)
+        held = (each for each in samples if each.name == "unstall_fleet_shadowing" and each.value)
+        return next((each.labels["reason"] for each in held), None)
+
+    def await_hold(self, reason):
+        wait_for(lambda: self.hold() == reason, f"the hold {reason}", timeout=30)
+        self.await_problem("")
+
+    def waiting(self, *names):
+        """Each Bundle waits for a label of its own name."""
+        for name in names:
+            self.bundle(name, targets=[{"clusterSelector": {"matchLabels": {name: "y"}}}])
+
+    def act_on_a_new_match(self, name):
+        """Of a Bundle from `waiting`. Returns "written" or "shadowed"."""
+        before = {each: self.metric("matches_total", action=each) for each in _ACTIONS}
+
+        def probe():
+            for action in _ACTIONS:
+                if self.metric("matches_total", action=action) > before[action]:
+                    return action
+            return None
+
+        self.label(**{name: "y"})
+        action = wait_for(probe, "the match", timeout=30)
+        assert (name in self.deployments()) == (action == "written")
+        return action
 
     def label(self, **labels):
         fleet.relabel(self.lab, self.cluster, labels)

@@ -4,30 +4,13 @@ import time
 
 import pytest
 
-from tests.lab import ControlPlane, chart, fleet
+from tests.lab import chart, fleet
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
-from tests.remedies.fleet.site import ON_PROD, PASSWORD, Site
+from tests.remedies.fleet.site import ON_PROD, PASSWORD
 from unstall.remedies.fleet import halt, selfcheck
 
 pytestmark = pytest.mark.cluster
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """Its own, since the lane sees every namespace."""
-    with ControlPlane(tmp_path_factory.mktemp("fleet")) as cluster:
-        fleet.install(cluster)
-        yield cluster
-
-
-@pytest.fixture
-def site(lab, caplog):
-    caplog.set_level("DEBUG", "unstall")
-    site = Site(lab)
-    yield site
-    site.close()
-    assert PASSWORD not in str([vars(record) for record in caplog.get_records("call")])
 
 
 def writes(entries):
@@ -123,7 +106,7 @@ def test_a_deployment_that_is_there_is_never_touched(site):
     assert writes(entries) == []
 
 
-def test_after_fleet_removes_one_nothing_is_written_until_fleet_writes_it_again(site):
+def test_after_fleet_removes_one_nothing_is_written_until_fleet_writes_it_again(site, caplog):
     site.bundle("new")
     site.bundle("next", targets=[{"clusterSelector": {"matchLabels": {"tier": "1"}}}])
     site.start()
@@ -136,6 +119,8 @@ def test_after_fleet_removes_one_nothing_is_written_until_fleet_writes_it_again(
     assert site.deployments() == {}
     site.deploy_as_fleet("new")
     site.await_problem("")
+    [longer] = [each for each in caplog.records if each.msg == "waiting longer before each write"]
+    assert longer.seconds == 0.25
 
 
 def test_one_that_fleet_removes_for_good_is_a_mismatch(site):
@@ -256,25 +241,6 @@ def test_without_a_passed_self_check_it_only_shadows(site, spoil, problem):
     site.label(env="prod")
     site.await_match("shadowed")
     assert site.deployments() == {}
-
-
-@pytest.mark.parametrize(
-    ("version", "available", "problem"),
-    [
-        ("0.16.2", 1, "is not among the releases"),
-        ("0.17.0", 1, "is not among the releases"),
-        ("0.16.1-rc.1", 1, "is not among the releases"),
-        ("0.16.1", 0, "is not running"),
-    ],
-)
-def test_it_stands_back_from_a_fleet_that_is_unknown_or_stopped(site, version, available, problem):
-    fleet.announce(site.lab, version, available=available)
-    try:
-        site.start(version="" if available else version, wait=False)
-        site.await_problem(problem)
-        assert site.metric("writing") == 0
-    finally:
-        fleet.announce(site.lab, site.version)
 
 
 def test_each_case_that_is_fleets_to_judge_is_left_with_its_reason(site):

@@ -10,5 +10,5 @@
       tag: unlimited
       text: Keep Fleet on its newest release. Raise BUNDLE_RECONCILER_WORKERS on the controller or, from 0.15.1, give urgent GitRepos their own shard with the label fleet.cattle.io/shard-ref.
     - when: lasting
-      text: If that is not possible or not enough, `fleet.enabled` in Unstall's chart (docs/fleet.md) shadows Fleet. With `fleet.write` it writes a new match's BundleDeployment ahead of the queue.
+      text: If that is not possible or not enough, `fleet.enabled` in Unstall's chart (docs/fleet.md) shadows Fleet. With `fleet.write` it writes a new match's BundleDeployment ahead of the queue, but not on Fleet 0.12.3 to 0.14.3, nor on a release that is newer than this Unstall knows.
       remedy: fleet

@@ -8,11 +8,10 @@ import click
 from unstall.cli import options, values
 from unstall.cli.options import Command
 from unstall.model.errors import UsageError
-from unstall.remedies.fleet.settings import ControllerSettings
+from unstall.remedies.fleet.settings import LONGEST_SETTLE, ControllerSettings
 from unstall.systems import versions
 
 _USUAL = ControllerSettings()
-_LONGEST_SETTLE = 30
 
 
 def controller_flags(command: Command) -> Command:
@@ -27,7 +26,7 @@ def controller_flags(command: Command) -> Command:
         help="Where Fleet's controller runs.",
     )
     @click.option(
-        "--fleet-version", default="", metavar="X.Y.Z", help="Use this, and not its image's tag."
+        "--fleet-version", default="", metavar="X.Y.Z", help="For an image whose tag has none."
     )
     @options.duration(
         "--fleet-settle", f"{_USUAL.settle:g}s", "How long Fleet gets to see a change first."
@@ -40,8 +39,8 @@ def controller_flags(command: Command) -> Command:
             raise UsageError("--write is for the Fleet lane: add --enable fleet")
         if fleet_version and not versions.parse(fleet_version):
             raise UsageError(f"--fleet-version takes one like 0.10.6, not {fleet_version!r}")
-        if fleet_settle > _LONGEST_SETTLE:
-            raise UsageError(f"--fleet-settle must be at most {_LONGEST_SETTLE}s")
+        if fleet_settle > LONGEST_SETTLE:
+            raise UsageError(f"--fleet-settle must be at most {LONGEST_SETTLE}s")
         settings = ControllerSettings(
             write=write and not rest["shared"].dry_run,
             fleet_namespace=values.object_name(fleet_namespace),

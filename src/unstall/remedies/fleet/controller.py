@@ -17,16 +17,19 @@ from unstall.kube.objects import Objects
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup
 from unstall.remedies.fleet import installation
 from unstall.remedies.fleet.halt import Halt
+from unstall.remedies.fleet.installation import Controller, Hold, Installation
 from unstall.remedies.fleet.lane import Lane
 from unstall.remedies.fleet.metrics import Metrics
+from unstall.remedies.fleet.pin import PendingError, Pin
 from unstall.remedies.fleet.roster import Roster, Watched
 from unstall.remedies.fleet.settings import ControllerSettings
-from unstall.remedies.runtime.events import Events
+from unstall.remedies.runtime.events import Events, Subject
 from unstall.remedies.runtime.threads import Loop, first_trouble, running
-from unstall.systems.fleet.releases import Release
 
 _BUNDLES_PER_PAGE = 40  # a Bundle's contents may take a megabyte
 _WATCH_PAUSE = 0.1
+_HOLD_RECHECK = 10.0  # seconds. A right that is granted later wakes nobody
+_PINNING = "Fleet's image is being checked against the given version"
 _log = logging.getLogger(__name__)
 
 
@@ -45,7 +48,7 @@ class FastLane:
         self._client, self._settings, self._namespace = client, settings, namespace
         self._events, self._metrics, self._clock = events or Events(), Metrics(registry), clock
         self._term: _Term | None = None
-        self._metrics.writing.set_function(lambda: settings.write and not self.problem())
+        self._metrics.writing.set_function(lambda: bool((term := self._term) and term.is_writing))
         self._metrics.halted.set_function(lambda: bool((term := self._term) and term.is_halted))
 
     def problem(self) -> str:
@@ -58,11 +61,12 @@ class FastLane:
                 client, self._settings, self._namespace, self._events, self._metrics, self._clock
             )
             try:
-                with running(term.loop, *term.mirrors):
+                with running(term.loop, *term.mirrors, term.pin.mirror):
                     stop.wait()
             finally:
                 self._term = None
                 self._metrics.following.set(0)
+                self._metrics.show_hold(None)
 
 
 class _News(NamedTuple):
@@ -85,14 +89,15 @@ class _Term:
         clock: Callable[[], float],
     ) -> None:
         self._objects, self._settings, self._clock = Objects(client), settings, clock
-        self._events, self._metrics = events, metrics
+        self._events, self._metrics, self._namespace = events, metrics, namespace
         self.loop = Loop("fleet", self._turn)
         self._news: deque[_News] = deque()
         self._roster = Roster()
         self._lane: Lane | None = None
         self._no_lane_because = "the watches have yet to start"
         self._halt = Halt(self._objects, namespace, self.loop.wake) if settings.write else None
-        self._fleet = installation.followed(client, settings.fleet_namespace, self.loop.wake)
+        self.pin = Pin(self._objects, namespace, settings.version, self.loop.wake)
+        self._fleet = installation.followed(client, settings, self.loop.wake)
         self._bundles = Mirror(
             client, KINDS["Bundle"], Bundle, page_size=_BUNDLES_PER_PAGE, changed=self._hear
         )
@@ -108,13 +113,19 @@ class _Term:
     def is_halted(self) -> bool:
         return self._halt is not None and self._halt.is_set
 
+    @property
+    def is_writing(self) -> bool:
+        lane = self._lane
+        return lane is not None and not (self.problem() or lane.why_not_writing())
+
     def problem(self) -> str:
+        """A hold is none, or an upgrade of Fleet would fail every later rollout of ours."""
         lane = self._lane
         if trouble := first_trouble((*self.mirrors, self.loop)):
             return trouble
         if lane is None or self._no_lane_because or not self._is_current:
             return self._no_lane_because or "a watch is starting again"
-        return lane.why_not_writing() if self._settings.write else ""
+        return lane.why_not_writing() if self._settings.write and not lane.installation.hold else ""
 
     @property
     def _is_current(self) -> bool:
@@ -129,7 +140,7 @@ class _Term:
 
     def _turn(self) -> float | None:
         is_current = self._is_current  # before the news, which then has all that the listings held
-        lane = self._lane_for(self._release()) if is_current else None
+        lane = self._present_lane() if is_current else None
         while self._news:
             about, gone, is_relabelled, seen_at = self._news.popleft()
             release = lane.release if lane and seen_at is not None else None
@@ -140,33 +151,54 @@ class _Term:
             if lane and (isinstance(about, Bundle) or is_relabelled):
                 lane.hurry(about)
         if lane is None:
-            return None if is_current else _WATCH_PAUSE
-        wait = lane.step()
+            return None if is_current and self._no_lane_because != _PINNING else _WATCH_PAUSE
+        wait = min(lane.step(), _HOLD_RECHECK if lane.installation.hold else inf)
         return None if wait == inf else wait
 
-    def _release(self) -> Release | str:
-        controller = next(iter(self._fleet.items()), None)
-        return installation.release_of(controller, self._settings.version)
-
-    def _lane_for(self, release: Release | str) -> Lane | None:
+    def _present_lane(self) -> Lane | None:
         """A lane outlasts Fleet's restart, since it has comparisons to finish."""
-        why_not = release if isinstance(release, str) else ""
-        if why_not and why_not != self._no_lane_because:
-            _log.warning("standing back", extra={"why": why_not})
-        self._no_lane_because = why_not
-        if isinstance(release, str):
+        controller = installation.chosen(self._fleet.items(), self._settings.fleet_namespace)
+        try:
+            found = installation.examine(controller, self._settings.version, self._confirm)
+        except PendingError:
+            self._no_lane_because = _PINNING
             return None
-        if self._lane is None or self._lane.release != release:
-            _log.info("following Fleet", extra={"fleet": release, "write": self._settings.write})
+        if isinstance(found, str):
+            if found != self._no_lane_because:
+                _log.warning("standing back", extra={"why": found})
+            self._no_lane_because = found
+            return None
+        if self._lane is None or self._lane.installation != found:
             self._lane = Lane(
                 self._objects,
                 self._roster,
-                release,
+                found,
                 self._settings,
                 bundles=self._bundles.items,
-                halt=self._halt,
+                halt=None if found.hold else self._halt,
                 events=self._events,
                 metrics=self._metrics,
                 clock=self._clock,
             )
+            self._announce(found, controller)
+        self._no_lane_because = ""
         return self._lane
+
+    def _confirm(self, image: str) -> Hold | None:
+        """A shadow writes nothing, not even the pin."""
+        return self.pin.confirm(image) if self._settings.write else None
+
+    def _announce(self, found: Installation, controller: Controller | None) -> None:
+        hold, write = found.hold, self._settings.write
+        self._metrics.show_hold(hold)
+        _log.info("following Fleet", extra={"fleet": found.release, "write": write and not hold})
+        if hold is None:
+            return
+        _log.warning("only shadowing", extra=hold._asdict())
+        if write:
+            subject = Subject("v1", "Namespace", self._namespace)
+            if controller:
+                name, uid = controller.name, controller.metadata.uid
+                subject = Subject("apps/v1", "Deployment", name, controller.namespace, uid)
+            message = f"The fast lane only shadows, since {hold.why}"
+            self._events.warn_about(subject, "FastLaneShadowing", message)

@@ -10,7 +10,7 @@ from unstall.kube.objects import ConflictError, Objects
 from unstall.model.meta import Record, Resource
 
 NAME = "unstall-fleet-halt"
-_KIND = Kind("configmaps")
+CONFIG_MAPS = Kind("configmaps")
 _log = logging.getLogger(__name__)
 
 
@@ -20,7 +20,7 @@ class Halt:
         self._unsaved = ""  # the reason, until the watch shows the ConfigMap
         self.mirror = Mirror(
             objects.client,
-            _KIND,
+            CONFIG_MAPS,
             Resource,
             namespace=namespace,
             fields=f"metadata.name={NAME}",
@@ -43,7 +43,7 @@ class Halt:
         if why := self._unsaved:
             body = {"metadata": {"name": NAME}, "data": {"why": why}}
             with suppress(ConflictError):
-                self._objects.create(_KIND, Record, body, self._namespace)
+                self._objects.create(CONFIG_MAPS, Record, body, self._namespace)
 
     def _changed(self, _before: Resource | None, after: Resource | None) -> None:
         self._unsaved = ""

@@ -12,13 +12,13 @@ from unstall.remedies.fleet import followups, selfcheck, writer
 from unstall.remedies.fleet.cases import Case, Cases, LeftToFleetError
 from unstall.remedies.fleet.followups import Examiner, Followup, Outcome, Result, Stage
 from unstall.remedies.fleet.halt import Halt
+from unstall.remedies.fleet.installation import Installation
 from unstall.remedies.fleet.metrics import Metrics
 from unstall.remedies.fleet.roster import Pair, Roster, Watched
-from unstall.remedies.fleet.settings import ControllerSettings
+from unstall.remedies.fleet.settings import LONGEST_SETTLE, ControllerSettings
 from unstall.remedies.runtime.events import Events, Subject
 from unstall.systems.fleet.blueprint import API_VERSION
 from unstall.systems.fleet.limits import PARTITIONED_FROM, Reason
-from unstall.systems.fleet.releases import Release
 
 MOST_FOLLOWED = 500  # what cannot be compared later is not written
 _STALE_AFTER = 60.0  # seconds. After so long, Fleet may have written it and had it removed again
@@ -33,7 +33,7 @@ class Lane:
         self,
         objects: Objects,
         roster: Roster,
-        release: Release,
+        installation: Installation,
         settings: ControllerSettings,
         *,
         bundles: Callable[[], Iterable[Bundle]],
@@ -43,11 +43,12 @@ class Lane:
         clock: Callable[[], float],
     ) -> None:
         """Without a `halt`, it only shadows."""
-        self.release = release
+        self.installation, self.release = installation, installation.release
+        self._settle = settings.settle
         self._objects, self._roster, self._settings, self._clock = objects, roster, settings, clock
         self._bundles, self._halt, self._events, self._metrics = bundles, halt, events, metrics
         self._cases = Cases(objects)
-        self._examiner = Examiner(self._cases, roster, release)
+        self._examiner = Examiner(self._cases, roster, self.release)
         self._queue: dict[Pair, float] = {}  # with the time when each is due, the earliest first
         self._served_last = False
         self._followed: dict[Pair, Followup] = {}
@@ -57,7 +58,8 @@ class Lane:
 
     def why_not_writing(self) -> str:
         if self._halt is None:
-            return "it only shadows"
+            hold = self.installation.hold
+            return hold.why if hold else "it only shadows"
         if self._halt.is_set:
             return f"halted after a mismatch; to go on: {self._halt.way_out}"
         if any(each.stage is Stage.REMOVED for each in list(self._followed.values())):
@@ -67,7 +69,7 @@ class Lane:
     def offer(self, pairs: Sequence[Pair], seen_at: float) -> None:
         for pair in pairs:
             self._queue.pop(pair, None)
-            self._queue[pair] = seen_at + self._settings.settle
+            self._queue[pair] = seen_at + self._settle
 
     def hurry(self, changed: Watched) -> None:
         """Fleet may just have reconciled a Bundle, or a match may have ended."""
@@ -166,6 +168,9 @@ class Lane:
         _log.log(level, "compared with Fleet", extra={**pair._asdict(), **details})
         if outcome is Outcome.AGREED and self._check_due < inf:
             self._check_due = -inf  # there is now something to check against
+        if outcome is Outcome.REMOVED:  # Fleet needed longer to see the change than we gave it
+            self._settle = min(max(2 * self._settle, ControllerSettings.settle), LONGEST_SETTLE)
+            _log.info("waiting longer before each write", extra={"seconds": self._settle})
         if outcome is Outcome.MISMATCH and self._halt:
             what = f"BundleDeployment {followup.home}/{pair.bundle}: {result.detail}."
             self._halt.set(what)

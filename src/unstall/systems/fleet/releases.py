@@ -1,11 +1,13 @@
 """Where Fleet's releases differ. Each boundary was found by comparing the tagged sources."""
 
+import re
 from dataclasses import dataclass
 
 from unstall.systems import versions
 from unstall.systems.versions import Version
 
 _LAST_READ = {10: 16, 11: 14, 12: 19, 13: 15, 14: 10, 15: 6, 16: 1}  # patch, by minor version
+_CHART_PREFIX = re.compile(r"^.*\d[-+_]up(?=v?\d)")
 
 
 @dataclass(frozen=True, order=True)
@@ -40,6 +42,15 @@ class Release:
         return self.since(12, 3)
 
     @property
+    def deletes_early_writes(self) -> bool:
+        """Whether it deletes a BundleDeployment that appears just before it would create its own.
+
+        Its create fails with AlreadyExists, so it never learns the UID, and the same pass removes
+        every BundleDeployment whose UID it did not note. From 0.14.4 it reads the UID afresh.
+        """
+        return FIRST_DELETING <= self <= LAST_DELETING
+
+    @property
     def keeps_values_in_secrets(self) -> bool:
         return self.since(12, 1) or self._backported({10: 11, 11: 6})
 
@@ -58,11 +69,12 @@ class Release:
         return self.minor in first_patches and self.patch >= first_patches[self.minor]
 
 
-NEWEST = Release(*max(_LAST_READ.items()))
+FIRST_DELETING, LAST_DELETING = Release(12, 3), Release(14, 3)
+OLDEST, NEWEST = Release(min(_LAST_READ)), Release(*max(_LAST_READ.items()))
 # One for each way in which releases choose clusters and their options, the newest first.
 DISTINCT = (NEWEST, Release(15, 6), Release(12, 19), Release(10, 6))
 RANGE = f"0.{min(_LAST_READ)} to 0.{max(_LAST_READ)}"
-READ = f"0.{min(_LAST_READ)}.0 to {NEWEST}"
+READ = f"{OLDEST} to {NEWEST}"
 
 
 def of(version: Version) -> Release | None:
@@ -70,7 +82,13 @@ def of(version: Version) -> Release | None:
     return Release(minor, patch) if major == 0 and minor in _LAST_READ else None
 
 
+def upstream(text: str) -> str:
+    """Fleet's own version within that of Rancher's chart, "104.1.0+up0.10.2". Other text stays."""
+    return _CHART_PREFIX.sub("", text.strip())
+
+
 def named(text: str) -> Release | None:
     """From an image's tag, or a version as people write it. None outside `RANGE`."""
-    version = versions.parse(text) or versions.parse(f"{text.strip()}.0")
+    text = upstream(text)
+    version = versions.parse(text) or versions.parse(f"{text}.0")
     return of(version) if version else None

@@ -26,7 +26,7 @@
       text: If a ClusterGroup or a mapping was edited, the Bundle is in no queue yet. Annotate it, and it will be.
       command: kubectl -n <namespace> annotate bundles.fleet.cattle.io <bundle> --overwrite unstall.io/requeue=$(date +%s)
     - when: lasting
-      text: If that is not possible or not enough, `fleet.enabled` in Unstall's chart (docs/fleet.md) shadows Fleet. With `fleet.write` it writes a new match's BundleDeployment ahead of the queue.
+      text: If that is not possible or not enough, `fleet.enabled` in Unstall's chart (docs/fleet.md) shadows Fleet. With `fleet.write` it writes a new match's BundleDeployment ahead of the queue, but not on Fleet 0.12.3 to 0.14.3, nor on a release that is newer than this Unstall knows.
       remedy: fleet
     - when: avoid
       text: Do not label the cluster again. That does not advance a queued Bundle, and it queues the finished ones once more.
@@ -41,7 +41,7 @@
       text: Annotate the Bundle, which queues it.
       command: kubectl -n <namespace> annotate bundles.fleet.cattle.io <bundle> --overwrite unstall.io/requeue=$(date +%s)
     - when: lasting
-      text: Change a group's members by their labels and not by its selector, or let `fleet.enabled` and `fleet.write` in Unstall's chart (docs/fleet.md) act on such edits.
+      text: Change a group's members by their labels and not by its selector, or let `fleet.enabled` and `fleet.write` in Unstall's chart (docs/fleet.md) act on such edits, if it writes beside your release of Fleet.
       remedy: fleet
 
 - id: rollout/fleet-controller-down
