@@ -42,6 +42,13 @@ groups:
         annotations:
           summary: A DRA connection is not being kept alive, and will deadlock
 
+      - alert: UnstallDriverUnprotected
+        expr: unstall_dra_connections_unprotected{reason!="skipped"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: DRA driver {{ $labels.driver }} gets no canaries ({{ $labels.reason }}), and may deadlock
+
       - alert: UnstallKubeletRestartsHalted
         expr: unstall_dra_restarts_halted == 1
         labels: {severity: critical}
@@ -53,6 +60,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: An address may be in use twice. Run `unstall ipam audit`
+
+      - alert: UnstallFleetVersionStale
+        expr: unstall_fleet_shadowing{reason="stale-version"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The value fleet.version no longer fits Fleet's image, so the fast lane only shadows
 
       - alert: UnstallFleetLaneHalted
         expr: unstall_fleet_halted == 1

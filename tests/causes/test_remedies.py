@@ -114,6 +114,7 @@ def test_the_upgrade_comes_before_the_dra_remedy(reason):
     assert advice(found, "lasting").startswith("Upgrade the kubelet to 1.34.2")
     assert found.remedy == "dra"
     assert ("dra.enabled" in advice(found)) == ("--deep" in advice(found)) == (not reason)
+    assert ("DRADriverUnprotected" if reason else "`dra.drivers`") in advice(found)
 
 
 def test_a_canary_counts_only_if_it_hangs_or_is_asked_about():

@@ -98,6 +98,7 @@ def test_an_affected_kubelet_stays_a_finding_with_the_upgrade_first(reason, subj
         assert (each.cause, each.active, each.remedy) == (DEADLOCK, True, "dra")
         assert "1.34.2" in next(step.text for step in each.fix if step.when == "lasting")
         assert ("dra.enabled" in advice(each)) == (not reason)
+        assert ("`dra.drivers`" if not reason else "DRADriverUnprotected") in advice(each)
 
 
 def test_the_condition_of_an_upgraded_kubelet_is_stale():

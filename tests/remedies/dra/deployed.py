@@ -5,7 +5,7 @@ from tests.lab.objects import container, pod, resource
 from unstall.model.remedies import DEADLOCK, DEADLOCK_TAINT
 
 NAMESPACE = "unstall-dra"
-DRIVER = "gpu.lab.example"
+DRIVER = "gpu.example.com"  # known to be safe
 API = "resource.k8s.io/v1"
 
 _OPT_INS = {
@@ -14,19 +14,48 @@ _OPT_INS = {
     "restarts": ("restartCommand", "true"),
 }
 _COLLECTIONS = {"jobs": "/apis/batch/v1", "pods": "/api/v1", "resourceclaims": f"/apis/{API}"}
+_RBAC = "rbac.authorization.k8s.io"
+_READER = [
+    resource(
+        f"{_RBAC}/v1",
+        "ClusterRole",
+        None,
+        "configs",
+        rules=[
+            {
+                "apiGroups": ["resource.k8s.io"],
+                "resources": ["deviceclasses", "resourceclaims", "resourceclaimtemplates"],
+                "verbs": ["list", "watch"],
+            }
+        ],
+    ),
+    resource(
+        f"{_RBAC}/v1",
+        "ClusterRoleBinding",
+        None,
+        "configs",
+        roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": "configs"},
+        subjects=[
+            {"kind": "ServiceAccount", "name": "unstall-controller", "namespace": "unstall-system"}
+        ],
+    ),
+]
 
 
 def install(cluster, *opt_ins):
     """Returns the kubeconfigs of the controller and of the agent."""
     chart.grant(cluster, chart.on(dra=dict(_OPT_INS[name] for name in opt_ins)))
+    cluster.apply(_READER)
     agent = accounts.kubeconfig(cluster, "unstall-agent") if "restarts" in opt_ins else None
     return accounts.kubeconfig(cluster, "unstall-controller"), agent
 
 
-def offer(node=NodeLab.NAME, driver=DRIVER, devices=("d0",)):
+def offer(node=NodeLab.NAME, driver=DRIVER, devices=("d0",), **device):
+    """Each device is a whole GPU, unless `device` says otherwise."""
     pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
     spec = {"driver": driver, "nodeName": node, "pool": pool}
-    spec["devices"] = [{"name": name} for name in devices]
+    device = {"attributes": {"type": {"string": "gpu"}}} | device
+    spec["devices"] = [{"name": name, **device} for name in devices]
     return resource(API, "ResourceSlice", None, f"{node}-{driver}", spec=spec)
 
 

@@ -112,7 +112,7 @@ class Site:
             clock=clock,
             wall_clock=clock,
         )
-        self._stack.enter_context(running(*self.term.mirrors))
+        self._stack.enter_context(running(*self.term.mirrors, *self.term.configs.mirrors))
 
     def _dump(self, name):
         self.dumped.append(name)
@@ -128,6 +128,10 @@ class Site:
             for task in filter(None, (self.term.canaries, self.term.detection)):
                 task.turn()
 
+    def step_until(self, probe, what):
+        """For a change that `step` does not wait for: of a slice, a class, a claim or a template."""
+        wait_for(lambda: self.step() or probe(), what, timeout=30)
+
     def _is_caught_up(self):
         known, _, *jobs = self.term.mirrors
         present = self._admin.list(nodes.KIND, nodes.LiveNode).items
@@ -142,6 +146,15 @@ class Site:
 
     def metric(self, name, **labels):
         return self.registry.get_sample_value(f"unstall_dra_{name}", labels)
+
+    def unprotected(self):
+        """The number of nodes, by driver and reason."""
+        samples = (sample for family in self.registry.collect() for sample in family.samples)
+        return {
+            (each.labels["driver"], each.labels["reason"]): each.value
+            for each in samples
+            if each.name == "unstall_dra_connections_unprotected"
+        }
 
     def canaries(self):
         """Those not being deleted, by node and driver."""

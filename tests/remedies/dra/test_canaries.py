@@ -15,7 +15,7 @@ pytestmark = pytest.mark.cluster
 
 
 def test_each_driver_of_each_ready_affected_node_gets_one(site):
-    site.add("two", drivers=(DRIVER, "fpga.lab.example"))
+    site.add("two", drivers=(DRIVER, "gaudi.intel.com"))
     site.add("eks", version="v1.34.1-eks-113cf36")
     site.add("fixed", version="v1.34.2")
     site.add("older", version="v1.33.5")
@@ -26,7 +26,7 @@ def test_each_driver_of_each_ready_affected_node_gets_one(site):
     site.set_ready("down", "Unknown")
     site.lead()
     site.step(0, 1)
-    assert set(site.canaries()) == {("two", DRIVER), ("two", "fpga.lab.example"), ("eks", DRIVER)}
+    assert set(site.canaries()) == {("two", DRIVER), ("two", "gaudi.intel.com"), ("eks", DRIVER)}
     owners = {job["metadata"]["uid"] for job in site.canaries().values()}
     claims = deployed.listed(site.cluster, "resourceclaims")
     assert {claim["metadata"]["ownerReferences"][0]["uid"] for claim in claims} == owners
@@ -40,22 +40,6 @@ def test_without_an_affected_node_no_slice_is_even_listed(site):
         site.step(0, 600)
     assert "resourceslices" not in {entry["objectRef"]["resource"] for entry in entries}
     assert site.term.problem() == ""
-
-
-@pytest.mark.parametrize(
-    ("settings", "covered"),
-    [
-        ({}, {DRIVER, "b.example"}),
-        ({"skip_drivers": (DRIVER,)}, {"b.example"}),
-        ({"drivers": ("dra.net",)}, {"dra.net"}),
-    ],
-)
-def test_drivers_can_be_chosen_and_network_drivers_must_be(site, caplog, settings, covered):
-    site.add("a", drivers=(every := {DRIVER, "b.example", "dra.net"}))
-    site.lead(**settings)
-    site.step(0, 1)
-    assert {driver for _, driver in site.canaries()} == covered
-    assert [record.driver for record in caplog.records] == sorted(every - covered)
 
 
 def test_the_next_comes_within_the_interval_and_nothing_is_written_between(site):
@@ -79,6 +63,19 @@ def test_only_so_many_exist_at_once(site):
     site.complete()
     site.step()
     assert site.visited() == ["c"]
+
+
+def test_one_that_waits_a_whole_interval_for_room_is_reported(site):
+    site.add("a", "b")
+    site.lead(max_canaries=1, interval=60)
+    site.step(0, 59)
+    assert site.unprotected() == {}
+    site.step(1)
+    [(node, message)] = site.told.of("DRADriverUnprotected")
+    assert (node, "raise --dra-max-canaries" in message) == ("b", True)
+    site.complete()
+    site.step(0, 0)
+    assert (site.visited(), site.unprotected()) == (["b"], {})
 
 
 def test_a_new_leader_goes_at_once_but_never_beside_an_earlier_canary(site):

@@ -1,13 +1,14 @@
 """What needs no cluster: the rota, names, the command and the flags."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from tests.command import unstall
 from unstall.app import agent, controller
 from unstall.model.remedies import EXHAUSTED_TAINT
-from unstall.remedies.dra import manifests, restart
+from unstall.remedies.dra import drivers, manifests, restart
 from unstall.remedies.dra.rota import Rota
 from unstall.remedies.dra.settings import AgentSettings, ControllerSettings
 from unstall.remedies.dra.survey import Target
@@ -47,6 +48,32 @@ def test_failing_connections_wait_for_sound_ones():
     assert rota.due(600) == [TARGETS[1], TARGETS[0]]
 
 
+@pytest.mark.parametrize(
+    ("parameters", "is_harmless"),
+    [
+        ({"kind": "GpuConfig"}, True),
+        ({"kind": "MigDeviceConfig", "sharing": None}, True),
+        ({"sharing": {"strategy": "TimeSlicing"}}, True),
+        ({"sharing": {"timeSlicingConfig": {"interval": "Default"}}}, True),
+        ({"sharing": {"timeSlicingConfig": {"interval": "Short"}}}, False),
+        ({"sharing": {"strategy": "MPS"}}, False),
+        ({"kind": "VfioDeviceConfig"}, False),
+        ({"apiVersion": "resource.nvidia.com/v2"}, False),
+        ({"kind": "GpuConfig", "clocks": {}}, False),
+        ({"sharing": "Long"}, False),
+        ({"kind": ["GpuConfig"]}, False),
+        (None, False),
+    ],
+)
+def test_only_a_configuration_that_is_understood_is_harmless(parameters, is_harmless):
+    assert drivers.known()["gpu.nvidia.com"].only_with.admits_config(parameters) == is_harmless
+
+
+def test_the_manual_lists_each_known_driver():
+    manual = (Path(__file__).parents[3] / "docs/dra.md").read_text()
+    assert [name for name in drivers.known() if f"`{name}`" not in manual] == []
+
+
 def test_names_are_valid_labels_and_distinct():
     nodes = ["a", "a.b", "ip-10-0-0-1.ec2.internal", "x" * 29 + "-y", "x" * 253]
     names = {manifests.name_of(Target(node, driver)) for node in nodes for driver in "ab"}
@@ -74,6 +101,7 @@ def test_a_command_s_failure_is_put_in_words(command, timeout, failure):
         ("--dra-namespace=A", "--dra-namespace takes a namespace's name"),
         ("--dra-image=", "--dra-image takes an image"),
         ("--dra-drivers=a,", "--dra-drivers takes drivers' names"),
+        ("--dra-extra-drivers=a/b", "--dra-extra-drivers takes drivers' names"),
         ("--dra-skip-drivers=a b", "--dra-skip-drivers takes drivers' names"),
         ("--dra-taint-key=a:NoSchedule", "--dra-taint-key takes a taint's key"),
         ("--dra-taint-key=node.kubernetes.io/unschedulable", "belongs to Kubernetes"),

@@ -18,10 +18,10 @@
     - *no-fix
     - {when: lasting, tag: workaround, text: "Until you can upgrade: <workaround>"}
     - when: lasting
-      text: On a running cluster, `dra.enabled` in Unstall's chart (docs/dra.md) keeps the connection busy with canary pods instead.
+      text: On a running cluster, `dra.enabled` in Unstall's chart (docs/dra.md) keeps the connection busy with canary pods instead, but only if the driver is known to be safe or you list it in `dra.drivers`.
       unless: dra-on
       remedy: dra
     - when: lasting
-      text: The dra remedy is on. It is a stopgap, which holds only while its canaries run.
+      text: The dra remedy is on. It is a stopgap, which holds only for a driver that gets canaries, and only while they run. The Event DRADriverUnprotected names the other drivers.
       tag: dra-on
       remedy: dra

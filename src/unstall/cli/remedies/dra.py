@@ -85,6 +85,11 @@ def controller_flags(command: Command) -> Command:
         _duration(usual, "canary_timeout", 1, 300, "A canary that takes longer has failed."),
         _value("max_canaries", "COUNT", "At once, in all.", type=click.IntRange(min=1)),
         click.option("--dra-drivers", metavar="NAMES", help="Only these drivers get canaries."),
+        click.option(
+            "--dra-extra-drivers",
+            metavar="NAMES",
+            help="These get canaries, beside the drivers that are known to be safe.",
+        ),
         click.option("--dra-skip-drivers", metavar="NAMES", help="These drivers get no canaries."),
         click.option("--dra-detect", is_flag=True, help="Find deadlocks. Needs nodes/proxy."),
         _duration(usual, "detect_interval", 1, 900, "The time between a kubelet's dumps."),
@@ -108,7 +113,7 @@ def _agent_settings(*, restart_command: str | None, **given: Any) -> AgentSettin
 
 
 def _controller_settings(**given: Any) -> ControllerSettings:
-    for field in ("drivers", "skip_drivers"):
+    for field in ("drivers", "extra_drivers", "skip_drivers"):
         given[field] = (
             tuple(name.strip() for name in given[field].split(",")) if given[field] else ()
         )

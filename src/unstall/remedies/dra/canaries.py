@@ -1,15 +1,17 @@
 """Keeps each affected kubelet's driver connections in use."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from unstall.kube.mirror import Mirror
 from unstall.kube.objects import ConflictError
 from unstall.model.errors import ClusterError
-from unstall.remedies.dra import manifests
+from unstall.remedies.dra import coverage, manifests
 from unstall.remedies.dra.affected import is_affected, is_marked
+from unstall.remedies.dra.configs import Configs
+from unstall.remedies.dra.coverage import Gap, GapReporter
 from unstall.remedies.dra.jobs import Job, Jobs
 from unstall.remedies.dra.metrics import Metrics
 from unstall.remedies.dra.rota import Rota
@@ -34,6 +36,7 @@ class Canaries:
         jobs: Jobs,
         seen: Mirror[Job],
         survey: Survey,
+        configs: Configs,
         settings: ControllerSettings,
         *,
         events: Events,
@@ -44,15 +47,48 @@ class Canaries:
         self.refusal = ""  # why the last canary could not be created
         self._jobs, self._seen, self._survey, self._settings = jobs, seen, survey, settings
         self._events, self._metrics, self._clock, self._dry_run = events, metrics, clock, dry_run
+        self._configs, self._reporter = configs, GapReporter(events, metrics, clock)
         self._rota = Rota(settings.interval)
         self._flights: dict[str, _Flight] = {}  # by name
         self._pretended: set[Target] = set()
-        self._skipped: set[str] = set()
+        self._queued: dict[Target, float] = {}  # since when each has waited for room
 
     def turn(self) -> None:
-        if not (self._survey.is_current() and self._seen.is_current):
-            return
-        targets = self._targets()
+        @cache
+        def gap_of(driver: str) -> Gap | None:
+            return coverage.gap_of(driver, self._settings, self._survey, self._configs)
+
+        try:
+            try_all(self._withdrawals(gap_of))
+        finally:  # one that cannot be cleared away must not let the other connections idle
+            if self._survey.is_current() and self._seen.is_current:
+                self._protect(self._targets(gap_of))
+
+    def _withdrawals(self, gap_of: Callable[[str], Gap | None]) -> Iterator[Callable[[], None]]:
+        """For each running canary that would not be sent now, even if an earlier leader sent it."""
+        ours = (self._latest(flight.job) for flight in self._flights.values())
+        jobs = {job.metadata.uid: job for job in (*ours, *self._seen.items())}
+        for job in () if self._dry_run else jobs.values():
+            is_running = not (job.has_ended or job.metadata.deletion_timestamp)
+            gap = gap_of(job.target.driver) if is_running else None
+            if gap and gap is not coverage.LISTING:
+                yield partial(self._withdraw, job, gap)
+
+    def _targets(self, gap_of: Callable[[str], Gap | None]) -> set[Target]:
+        """Returns the connections that get canaries, and reports the others."""
+        exposed = {node.name for node in self._survey.nodes.items() if self._is_exposed(node)}
+        offers = self._survey.offers()
+        at_risk = {each for each in offers if each.node in exposed}
+        gaps = {each: gap for each in at_risk if (gap := gap_of(each.driver))}
+        targets = at_risk - gaps.keys()
+        nodeless = {each.driver for each in offers} - {each.driver for each in offers if each.node}
+        gaps |= {Target(node, driver): coverage.NO_NODE for node in exposed for driver in nodeless}
+        too_early = self._clock() - self._settings.interval
+        starved = {each for each, since in self._queued.items() if since <= too_early}
+        self._reporter.report(gaps | dict.fromkeys(starved & targets, coverage.QUEUED))
+        return targets
+
+    def _protect(self, targets: set[Target]) -> None:
         self._metrics.connections.set(len(targets))
         if self._dry_run:
             for target in sorted(targets - self._pretended):
@@ -61,21 +97,12 @@ class Canaries:
             return
         try:
             try_all(partial(self._judge, flight) for flight in self._flights.values())
-        finally:  # one that cannot be cleared away must not let the other connections idle
+        finally:
             self._rota.follow(targets)
             self._send_due()
             self._metrics.failing.set(self._rota.failing())
         if not targets:
             self.refusal = ""
-
-    def _targets(self) -> set[Target]:
-        exposed = {node.name for node in self._survey.nodes.items() if self._is_exposed(node)}
-        offers = {offer for offer in self._survey.offers() if offer.node in exposed}
-        targets = {offer for offer in offers if self._settings.covers(offer.driver)}
-        for driver in sorted({offer.driver for offer in offers - targets} - self._skipped):
-            _log.warning("a driver gets no canaries, and may deadlock", extra={"driver": driver})
-            self._skipped.add(driver)
-        return targets
 
     def _is_exposed(self, node: LiveNode) -> bool:
         """Without detection, a condition is left over from an earlier time, and proves nothing."""
@@ -86,8 +113,10 @@ class Canaries:
         """An earlier leader's canary keeps its place until its own deadline clears it away."""
         present = {job.metadata.name for job in self._seen.items()} | self._flights.keys()
         room = max(self._settings.max_canaries - len(present), 0)
-        due = self._rota.due(self._clock())
-        for target in [each for each in due if manifests.name_of(each) not in present][:room]:
+        now = self._clock()
+        due = [each for each in self._rota.due(now) if manifests.name_of(each) not in present]
+        self._queued = {each: self._queued.get(each, now) for each in due[room:]}
+        for target in due[:room]:
             try:
                 job = self._jobs.start(target)
             except ConflictError:
@@ -99,13 +128,23 @@ class Canaries:
                 self.refusal = ""
                 self._flights[job.metadata.name] = _Flight(target, job, self._clock())
 
-    def _judge(self, flight: _Flight) -> None:
-        target, job, since = flight
+    def _latest(self, job: Job) -> Job:
         seen = self._seen.get(job.metadata.name, self._settings.namespace)
-        if seen and seen.metadata.uid == job.metadata.uid:
-            job = seen
+        return seen if seen and seen.metadata.uid == job.metadata.uid else job
+
+    def _withdraw(self, job: Job, gap: Gap) -> None:
+        """The driver releases a canary's device in any case, and the sooner the safer."""
+        self._jobs.delete(job)
+        self._flights.pop(job.metadata.name, None)
+        message = f"The canary for DRA driver {job.target.driver} was withdrawn: {gap.why}"
+        if gap.reason is coverage.Reason.CONFIGURED:
+            message += ". If a pod that depends on that has just started here, restart it"
+        self._events.warn(job.target.node, "DRACanaryWithdrawn", message)
+
+    def _judge(self, flight: _Flight) -> None:
+        target, job, since = flight.target, self._latest(flight.job), flight.since
         is_late = self._clock() - since >= self._settings.canary_timeout
-        if not (job.has("Complete") or job.has("Failed") or is_late):
+        if not (job.has_ended or is_late):
             return
         obstacle = "" if job.has("Complete") else self._jobs.obstacle(job)
         self._jobs.delete(job)

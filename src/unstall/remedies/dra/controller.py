@@ -12,6 +12,7 @@ from unstall.kube.mirror import Mirror
 from unstall.kube.objects import Objects
 from unstall.remedies.dra import lookout, marks
 from unstall.remedies.dra.canaries import Canaries
+from unstall.remedies.dra.configs import Configs
 from unstall.remedies.dra.detection import Detection
 from unstall.remedies.dra.jobs import Jobs
 from unstall.remedies.dra.metrics import Metrics
@@ -61,7 +62,7 @@ class _Controller:
             with self._shared.client.sibling() as client:
                 dump = partial(lookout.dump, client)
                 term = self._term = Term(client, self._shared, self._settings, self._metrics, dump)
-                with running(*term.mirrors, *term.loops):
+                with running(*term.mirrors, *term.configs.mirrors, *term.loops):
                     stop.wait()
         finally:
             self._term = None
@@ -84,6 +85,8 @@ class Term:
     ) -> None:
         objects, events, dry_run = Objects(client), shared.events, shared.options.dry_run
         self.survey = Survey(client, self._wake)
+        # Apart from `mirrors`: their failure costs one driver its canaries, and is told as that.
+        self.configs = Configs(client, self._wake)
         self.loops: list[Loop] = []
         self.mirrors: list[Mirror[Any]] = [*self.survey.mirrors]
         self.canaries: Canaries | None = None
@@ -95,6 +98,7 @@ class Term:
                 jobs,
                 seen,
                 self.survey,
+                self.configs,
                 settings,
                 events=events,
                 metrics=metrics,

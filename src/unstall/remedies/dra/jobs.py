@@ -22,9 +22,15 @@ _JOB, _CLAIM = KINDS["Job"], KINDS["ResourceClaim"]
 _ADMIN_LABEL = "resource.kubernetes.io/admin-access"
 
 
+class _Annotations(Record):
+    node: str = msgspec.field(default="", name=manifests.NODE_ANNOTATION)
+    driver: str = msgspec.field(default="", name=manifests.DRIVER_ANNOTATION)
+
+
 class _Meta(Record):
     name: str
     uid: str
+    annotations: _Annotations = _Annotations()
     deletion_timestamp: Timestamp | None = None
 
 
@@ -35,6 +41,14 @@ class _Status(Record):
 class Job(Record):
     metadata: _Meta
     status: _Status = _Status()
+
+    @property
+    def target(self) -> Target:
+        return Target(self.metadata.annotations.node, self.metadata.annotations.driver)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.has("Complete") or self.has("Failed")
 
     def has(self, type_: str) -> bool:
         condition = find_condition(self.status.conditions, type_)

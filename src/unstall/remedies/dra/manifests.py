@@ -10,6 +10,7 @@ from unstall.remedies.dra.settings import ControllerSettings
 from unstall.remedies.dra.survey import Target
 
 CLASS = "unstall-dra-canary"  # of both the DeviceClass and the PriorityClass
+NODE_ANNOTATION, DRIVER_ANNOTATION = f"{GROUP}/node", f"{GROUP}/driver"
 
 _MARGIN = 30  # seconds in which a running controller sees the outcome first
 _NOBODY = 65534
@@ -52,7 +53,7 @@ def claim(target: Target, name: str, *, job_uid: str = "") -> dict[str, Any]:
 def _marks(target: Target) -> dict[str, Any]:
     return {
         "labels": {CANARY_LABEL: name_of(target)},
-        "annotations": {f"{GROUP}/node": target.node, f"{GROUP}/driver": target.driver},
+        "annotations": {NODE_ANNOTATION: target.node, DRIVER_ANNOTATION: target.driver},
     }
 
 

@@ -20,6 +20,12 @@ class Metrics:
         self.dumps = counter("dumps", "Goroutine dumps.", "clear", "stuck", "unreadable")
         self.connections = gauge("connections", "Pairs of node and driver that get canaries.")
         self.failing = gauge("connections_failing", "Those whose last canary failed.")
+        self.unprotected = Gauge(
+            "unstall_dra_connections_unprotected",
+            "Pairs of node and driver that get no canaries.",
+            ["driver", "reason"],
+            registry=registry,
+        )
         self.deadlocked = gauge("deadlocked_nodes", "Nodes whose condition is True.")
         self.halted = gauge("restarts_halted", "1 while a restarted node has not come back.")
 
@@ -27,3 +33,4 @@ class Metrics:
         """A controller that does not lead knows nothing."""
         for each in self._gauges:
             each.set(0)
+        self.unprotected.clear()

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from unstall.model.remedies import DEADLOCK_TAINT
 
-# These attach a device to the pod as a whole, so even a canary might take one.
-NETWORK_DRIVERS = ("dra.net", "sriovnetwork.k8snetworkplumbingwg.io")
-
 
 @dataclass(frozen=True, kw_only=True)
 class AgentSettings:
@@ -23,7 +20,8 @@ class ControllerSettings:
     interval: float = 600  # which leaves twenty minutes for retries
     canary_timeout: float = 120
     max_canaries: int = 20
-    drivers: tuple[str, ...] = ()  # empty for all but NETWORK_DRIVERS
+    drivers: tuple[str, ...] = ()  # only these, in place of those that are known to be safe
+    extra_drivers: tuple[str, ...] = ()  # these too
     skip_drivers: tuple[str, ...] = ()
 
     detect: bool = False
@@ -31,7 +29,3 @@ class ControllerSettings:
     max_tainted: int = 0
     taint_key: str = DEADLOCK_TAINT
     restarts: bool = False
-
-    def covers(self, driver: str) -> bool:
-        is_wanted = driver in self.drivers if self.drivers else driver not in NETWORK_DRIVERS
-        return is_wanted and driver not in self.skip_drivers

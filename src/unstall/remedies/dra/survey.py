@@ -1,6 +1,6 @@
 """The cluster's nodes, and the drivers that offer devices on each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from unstall.kube.client import Client
@@ -18,10 +18,26 @@ class Target(NamedTuple):
     driver: str
 
 
+class _Attribute(Record):
+    string: str = ""
+
+
+class Device(Record):
+    name: str = ""
+    node_name: str = ""
+    attributes: dict[str, _Attribute] = {}
+    consumes_counters: tuple[Record, ...] = ()
+
+
+class _Pool(Record):
+    name: str = ""
+
+
 class _Offer(Record):
     driver: str = ""
     node_name: str = ""
-    devices: tuple[Record, ...] = ()
+    pool: _Pool = _Pool()
+    devices: tuple[Device, ...] = ()
 
 
 class _Slice(Record):
@@ -46,5 +62,11 @@ class Survey:
         return self._slices.is_current
 
     def offers(self) -> set[Target]:
+        """The node is empty for a device that is not tied to one."""
         specs = (each.spec for each in self._slices.items())
-        return {Target(s.node_name, s.driver) for s in specs if s.node_name and s.devices}
+        return {Target(s.node_name or d.node_name, s.driver) for s in specs for d in s.devices}
+
+    def devices(self, driver: str) -> Iterator[tuple[str, Device]]:
+        """Yields each with the name of its pool."""
+        specs = (each.spec for each in self._slices.items() if each.spec.driver == driver)
+        return ((spec.pool.name, device) for spec in specs for device in spec.devices)
