@@ -1,5 +1,6 @@
 """Runs the real Whereabouts plugin against a lab's API server. It touches no interface."""
 
+import contextlib
 import ipaddress
 import json
 import os
@@ -7,6 +8,7 @@ import subprocess
 
 import pytest
 
+from tests.lab import objects
 from tests.lab.cluster import LabError, run, wait_for
 from unstall.systems.whereabouts import names
 
@@ -103,3 +105,62 @@ class Whereabouts:
         return {
             each["metadata"]["name"]: each for each in self._cluster.request("GET", path)["items"]
         }
+
+
+class StandIn(Whereabouts):
+    """Makes the requests that the plugin of v0.9.4 makes for one range, and takes their answers
+    as it does. Tests that use it also run with the real plugin, where there is one."""
+
+    def __init__(self, cluster):
+        self._cluster, self.namespace = cluster, cluster.namespace()
+        self._root = f"/apis/{names.API_VERSION}/namespaces/{self.namespace}"
+
+    def call(self, command, ipam, pod):
+        try:
+            return (self._add if command == "ADD" else self._delete)(ipam, pod)
+        except (LabError, PluginError) as error:
+            if command == "ADD":
+                raise PluginError(f"error at storage engine: {error}") from None
+            return {}
+
+    def _add(self, ipam, pod):
+        network, path, entries = self._pool(ipam)
+        checks, space = ipam.get("enable_overlapping_ranges", True), ipam.get("network_name", "")
+        reserved = self.objects("OverlappingRangeIPReservation") if checks else {}
+        address = next(
+            each
+            for each in network.hosts()
+            if names.offset(each, network) not in entries
+            and names.reservation(each, space) not in reserved
+        )
+        entry = {"podref": f"{self.namespace}/{pod}", "ifname": "net1"}
+        with contextlib.suppress(*[LabError] * checks):  # the next answer takes this one's place
+            self._write(path, names.offset(address, network), entry | {"id": f"sandbox-{pod}"})
+        if checks:
+            self._create("OverlappingRangeIPReservation", names.reservation(address, space), entry)
+        return {"ips": [{"address": f"{address}/{network.prefixlen}"}]}
+
+    def _delete(self, ipam, pod):
+        network, path, entries = self._pool(ipam)
+        for key in (key for key, entry in entries.items() if entry["id"] == f"sandbox-{pod}"):
+            self._write(path, key, None)
+            name = names.reservation(network[int(key)], ipam.get("network_name", ""))
+            self._cluster.request("DELETE", f"{self._root}/overlappingrangeipreservations/{name}")
+        return {}
+
+    def _pool(self, ipam):
+        network = ipaddress.ip_network(ipam["range"])
+        name, empty = names.pool(network, ipam.get("network_name", "")), {"allocations": {}}
+        pool = self.objects("IPPool").get(name) or self._create(
+            "IPPool", name, empty | {"range": str(network)}
+        )
+        if pool["spec"]["range"] != str(network):
+            raise PluginError(f"invalid CIDR address: {pool['spec']['range']}")
+        return network, f"{self._root}/ippools/{name}", pool["spec"]["allocations"]
+
+    def _write(self, path, key, entry):
+        self._cluster.request("PATCH", path, {"spec": {"allocations": {key: entry}}})
+
+    def _create(self, kind, name, spec):
+        made = objects.resource(names.API_VERSION, kind, self.namespace, name, spec=spec)
+        return self._cluster.create(made)[0]

@@ -18,13 +18,12 @@ from unstall.model.meta import Record
 from unstall.remedies.ipam.addresses import Slot, Source
 from unstall.remedies.ipam.settings import Clock
 from unstall.systems.whereabouts import names
+from unstall.systems.whereabouts.names import SEAL
 from unstall.systems.whereabouts.ranges import Network
 
 KIND = KINDS["IPPool"]
 # An agent learns of a pool that is new, or no longer retired, within this many seconds.
 NOTICE = 30
-# Before a pool's range, it makes every ADD of Whereabouts fail with these words.
-SEAL = f"moved to {ipam.PLUGIN}: "
 
 _MARK = "unstall:"
 _KEY = re.compile(r"[+-]?[0-9]{1,39}")
@@ -45,6 +44,10 @@ class Pool(Record):
     @property
     def is_retired(self) -> bool:
         return ipam.RETIRED_LABEL in self.metadata.labels
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.spec.range.startswith(SEAL)
 
     @property
     def network(self) -> Network | None:

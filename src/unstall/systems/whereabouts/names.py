@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from ipaddress import ip_address
 from typing import TypeVar
 
+from unstall.model.ipam import PLUGIN
 from unstall.systems.whereabouts.ranges import Address, Network
 
 T = TypeVar("T")
@@ -13,6 +14,8 @@ GROUP = "whereabouts.cni.cncf.io"
 API_VERSION = f"{GROUP}/v1alpha1"
 # Keys are written unsigned and read as signed, so Whereabouts overlooks those from here upward.
 OFFSET_LIMIT = 1 << 63
+# A migration puts this before a pool's range, and every ADD from the pool fails with these words.
+SEAL = f"moved to {PLUGIN}: "
 
 _OFFSET = re.compile(r"[+-]?[0-9]{1,19}")
 

@@ -8,7 +8,6 @@ from tests.lab import objects
 from tests.remedies.ipam.migration.site import NETWORK, OURS, WHEREABOUTS, definition
 from unstall.kube.objects import Objects
 from unstall.model import ipam
-from unstall.remedies.ipam.coexistence import SEAL
 from unstall.remedies.ipam.migration import usage
 from unstall.remedies.ipam.migration.outcome import Action
 from unstall.systems.whereabouts import names
@@ -171,19 +170,31 @@ def test_agents_take_their_marks_out_after_a_reversal(site):
 
 def test_a_sealed_pool_holds_off_a_network_that_is_switched_back_by_mistake(site):
     up_to(site, REVERSE).start("unmarked", "a")
-    assert site.pool()["spec"]["range"] == SEAL + NETWORK["range"]
+    assert site.pool()["spec"]["range"] == names.SEAL + NETWORK["range"]
     site.edit(WHEREABOUTS)
     assert site.start("refused", "a") is None
     site.succeed(REVERSE, meanwhile=lambda: site.fill("early"))
     assert site.fill("back") == 2
 
 
-def test_no_pool_is_sealed_while_whereabouts_has_other_ranges(site):
+def test_with_neither_a_seal_nor_the_policy_the_marks_go_on(site):
     up_to(site, FINISH).cluster.create(definition("other", {"range": "10.8.0.0/24"}))
-    [warning] = site.succeed(FINISH).warnings
-    assert "not sealed" in warning
-    assert is_retired(site)
-    assert site.pool()["spec"]["range"] == NETWORK["range"]
+    outcome = site.migrate(FINISH)
+    site.start("newer", "a")
+    site.edit(WHEREABOUTS)
+    assert site.fill("back") == 2
+    assert ([each.cause for each in outcome.obstacles], outcome.steps) == (["no-policy"], ())
+
+
+def test_without_the_policy_a_reversal_keeps_the_seals_of_other_networks(site):
+    site.build().make_pool()
+    site.cluster.create(definition("other", {"range": "10.8.0.0/24"}))
+    site.succeed(SWITCH, FINISH, networks=["net", "other"])
+    outcome = site.succeed(REVERSE, networks=["other"])
+    site.start("new", "a")
+    site.edit(WHEREABOUTS)
+    assert site.fill("back") == 0
+    assert "10.9.0.0-29 stays sealed" in outcome.warnings[0]
 
 
 def test_the_entry_of_a_pod_that_is_long_gone_is_freed(site):
@@ -215,14 +226,6 @@ def test_negative_and_huge_offsets_are_imported(site):
         site.pod(pod, "a")
     site.succeed(SWITCH, FINISH)
     assert set(site.grants()) == {"fd00::ffff:ffff:ffff:fffe", "fd00::8000:0:0:0"}
-
-
-def test_the_same_range_under_another_network_name_is_left_alone(site):
-    up_to(site, FINISH).cluster.create(definition("blue", NETWORK | {"network_name": "blue"}))
-    site.make_pool({"1": "other"}, name="blue-10.9.0.0-29")
-    before = site.pool("blue-10.9.0.0-29")
-    site.succeed(FINISH, REVERSE)
-    assert site.pool("blue-10.9.0.0-29") == before
 
 
 def test_an_agent_that_stalls_in_a_claim_for_a_whole_reversal_still_marks_it(site, monkeypatch):

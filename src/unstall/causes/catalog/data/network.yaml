@@ -246,6 +246,12 @@
       tag: unstall-ipam
       summary: The pod's address is no longer granted to its node, and another node may be using it.
       example: "unstall-ipam: 10.9.0.7 is no longer granted to this node; try again later"
+    - all: [moved to unstall-ipam]
+      rank: 2
+      tag: migrated
+      confidence: certain
+      summary: The network asks Whereabouts for addresses that have moved to unstall-ipam, and is refused.
+      example: "error at storage engine: invalid CIDR address: moved to unstall-ipam: 10.9.0.0/24"
     - all: [requested IP address, is not available in]
       example: "failed to allocate for range 0: requested IP address 10.8.3.7 is not available in range set 10.8.3.1-10.8.3.254"
     - all: [[address already in use, is already in use, already allocated, already been allocated, already assigned, ip conflict, address conflict, conflicts with, duplicate address, duplicate IP, duplicate MAC, "resource already exists: ", provided IP is already]]
@@ -257,13 +263,22 @@
     - when: now
       text: Look for the address among the pods. The holder is often this pod's predecessor, still terminating; otherwise it is a stale reservation or a host outside the cluster.
       command: kubectl get pods -A -o wide
-      unless: unstall-ipam
+      unless: [unstall-ipam, migrated]
+    - when: now
+      text: 'Move the network to unstall-ipam, and set "type": "unstall-ipam" in its manifest. To keep it on Whereabouts, add --reverse.'
+      command: [unstall ipam migrate <definition>, unstall ipam migrate NAMESPACE/NETWORK]
+      tag: migrated
     - when: now
       text: Look for duplicates, and delete one of the pods that share an address.
       command: unstall ipam audit
       tag: unstall-ipam
     - when: lasting
       text: Keep fixed addresses out of dynamic and DHCP ranges, and use the Recreate strategy for a pod that has one.
+      unless: migrated
+    - when: lasting
+      text: Check manifests against the cluster before they are applied.
+      command: unstall check --live --only networks
+      tag: migrated
 
 - id: network/cni-not-ready
   definition: The node's network plugin is not installed or its agent is not up (no configuration, no state file, local socket refused).

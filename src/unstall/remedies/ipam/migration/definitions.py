@@ -15,6 +15,8 @@ from unstall.systems.whereabouts.fields import Fields
 
 WHEREABOUTS, OURS = config.TYPE, ipam.PLUGIN
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# While a definition has this annotation, the admission policy lets its type go back to Whereabouts.
+SHARED = f"{ipam.GROUP}/shared"
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 

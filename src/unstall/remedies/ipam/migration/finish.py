@@ -1,26 +1,33 @@
 """Takes over what Whereabouts gave out, so that agents need no longer write to its pools."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from unstall.model.phrasing import counted
 from unstall.remedies.ipam.addresses import Slot
-from unstall.remedies.ipam.coexistence import SEAL, is_mark
+from unstall.remedies.ipam.coexistence import Pool, is_mark
 from unstall.remedies.ipam.migration import obstacles, survey, usage
-from unstall.remedies.ipam.migration.definitions import WHEREABOUTS
-from unstall.remedies.ipam.migration.outcome import Obstacle, Request, Step
+from unstall.remedies.ipam.migration.definitions import SHARED, WHEREABOUTS
+from unstall.remedies.ipam.migration.outcome import Obstacle, Step
 from unstall.remedies.ipam.migration.pools import changed
 from unstall.remedies.ipam.migration.run import LOOK_PAUSE, LOOKS, Run
 from unstall.remedies.ipam.migration.survey import Placed, Survey
 
+_APPLY = "On Kubernetes 1.31 or later, upgrade the chart or apply deploy/whereabouts/policy.yaml."
+
 
 def finish(run: Run) -> None:
-    judge = partial(_obstacles, run.request)
+    judge = partial(_obstacles, run)
     first = seen = run.look(judge)
     if due := _due(first):
-        run.open([pool for _, pool in due])
+        run.open(first, due)
         run.wait("until no ADD of Whereabouts can be under way", run.request.quiet_period)
         seen = run.look_again(first, judge)
+    for network in seen.in_reach:
+        if SHARED in network.definition.metadata.annotations:
+            step = Step("retire", f"let only --reverse take {network.name} back to Whereabouts")
+            run.do(step, partial(run.edit, network, shared=False))
+    if due:
         _retire(run, first, seen)
     staged = [slot for slot, grant in seen.grants.items() if usage.is_staged(grant)]
     if due or any(subnet.holds(slot) for slot in staged for subnet, _ in seen.pools):
@@ -29,9 +36,16 @@ def finish(run: Run) -> None:
     _seal(run, seen if run.request.dry_run else survey.take(run.objects, run.request.networks))
 
 
-def _obstacles(request: Request, seen: Survey) -> Iterator[Obstacle]:
-    yield from obstacles.to_serving(seen, request.node_selector)
-    yield from obstacles.to_finishing(seen)
+def _obstacles(run: Run, seen: Survey) -> list[Obstacle]:
+    found = [*obstacles.to_serving(seen, run.request.node_selector), *obstacles.to_finishing(seen)]
+    exposed = [pool for _, pool in seen.pools if not (pool.is_retired and pool.is_sealed)]
+    if not found and exposed and _has_other_work(seen) and not run.has_policy(exposed[0]):
+        detail = (
+            f"Nothing would keep Whereabouts out of IPPool {exposed[0]}: it has other ranges, so "
+            "the pool cannot be sealed, and no admission policy refuses its entries."
+        )
+        return [Obstacle("no-policy", detail, f"{_APPLY} Or migrate its other networks first.")]
+    return found
 
 
 def _due(seen: Survey) -> list[Placed]:
@@ -71,22 +85,34 @@ def _stage(run: Run, nodes: Mapping[Slot, str], seen: Survey, due: Sequence[Plac
     raise changed(f"An agent claimed {min(nodes)}")
 
 
-def _seal(run: Run, seen: Survey) -> None:
-    """A sealed pool fails the ADDs of a network that is switched back by mistake.
+def _finished(seen: Survey) -> list[Pool]:
+    """The pools that are retired, or are about to be."""
+    ours = {str(pool) for _, pool in seen.pools}
+    return [pool for pool in seen.every_pool if pool.is_retired or str(pool) in ours]
 
-    It stops Whereabouts' reconciler too, so it must wait until that has nothing left to do.
-    """
-    finished = {str(pool) for _, pool in seen.pools}
-    done = [pool for pool in seen.every_pool if pool.is_retired or str(pool) in finished]
-    rest = [pool for pool in seen.every_pool if pool not in done]
+
+def _has_other_work(seen: Survey) -> bool:
+    """Whether Whereabouts has a network or an entry beyond the finished pools."""
+    finished = _finished(seen)
+    rest = [pool for pool in seen.every_pool if pool not in finished]
     entries = (entry for pool in rest for entry in pool.spec.allocations.values())
-    if any(WHEREABOUTS in each.plugins for each in seen.networks) or not all(map(is_mark, entries)):
-        run.warnings.append(
-            "Whereabouts still has other ranges, so these pools are not sealed. "
-            "Going back to it other than by --reverse would give out addresses twice."
-        )
-        return
-    for pool in done:
-        if pool.network and not pool.spec.range.startswith(SEAL):
-            step = Step("seal", f"make Whereabouts' ADDs fail on IPPool {pool}")
-            run.do(step, partial(run.pools.set_seal, pool, sealed=True))
+    has_network = any(WHEREABOUTS in each.plugins for each in seen.networks)
+    return has_network or not all(map(is_mark, entries))
+
+
+def _seal(run: Run, seen: Survey) -> None:
+    """Seals the retired pools, which fails Whereabouts' ADDs even with no admission policy.
+
+    A seal stops its reconciler too, so while that has work the policy must do instead.
+    """
+    has_work = _has_other_work(seen)
+    for pool in [pool for _, pool in seen.pools] if has_work else _finished(seen):
+        wants_seal = not (has_work and run.has_policy(pool))
+        if wants_seal and pool.network and not pool.is_sealed:
+            run.seal(pool)
+        elif pool.is_sealed and not wants_seal:
+            run.unseal(pool)
+        if wants_seal and has_work:
+            run.warnings.append(
+                f"A sealed pool stops Whereabouts' reconciler. {_APPLY} Then run this again."
+            )

@@ -8,11 +8,10 @@ from ipaddress import ip_network
 from unstall.model.ipam import CNI_VERSIONS
 from unstall.model.node import Node
 from unstall.model.phrasing import counted, listed
-from unstall.remedies.ipam.coexistence import SEAL
 from unstall.remedies.ipam.migration import usage
 from unstall.remedies.ipam.migration.definitions import LAST_APPLIED, OURS, WHEREABOUTS
 from unstall.remedies.ipam.migration.outcome import Obstacle
-from unstall.remedies.ipam.migration.survey import Subnet, Survey, subnets_of
+from unstall.remedies.ipam.migration.survey import Subnet, Survey
 from unstall.remedies.ipam.surroundings import is_out_of_service
 from unstall.systems import cni, selectors
 from unstall.systems.whereabouts import names
@@ -71,9 +70,8 @@ def to_finishing(survey: Survey) -> Iterator[Obstacle]:
     for name in dict.fromkeys(each.name for each, _ in survey.on_whereabouts(survey.reach)):
         detail = f"{name} still gets addresses of these pools from Whereabouts."
         yield Obstacle("still-whereabouts", detail, "Migrate it first, without --finish.")
-    for network in survey.networks:
-        in_reach = any(s.meets(r) for s in subnets_of([network]) for r in survey.reach)
-        if in_reach and WHEREABOUTS not in network.plugins and network.was_applied_with_whereabouts:
+    for network in survey.in_reach:
+        if WHEREABOUTS not in network.plugins and network.was_applied_with_whereabouts:
             detail = f"The manifest of {network.name}, as last applied, still names Whereabouts."
             fix = f'Apply it with "type": "{OURS}". If there is none, remove its {LAST_APPLIED}.'
             yield Obstacle("stale-manifest", detail, fix)
@@ -126,7 +124,7 @@ def _uncovered(survey: Survey) -> Iterator[Obstacle]:
     expected = {subnet.pool_name for subnet in survey.subnets + neighbours}
     for pool in survey.every_pool:
         network, name = pool.network, pool.metadata.name
-        is_plain = network is not None and pool.spec.range.removeprefix(SEAL) == str(network)
+        is_plain = network is not None and pool.spec.range.removeprefix(names.SEAL) == str(network)
         if network and is_plain and names.pool_prefix(name, network) is not None:
             continue
         overlaps = network and any(network.overlaps(each.network) for each in survey.reach)

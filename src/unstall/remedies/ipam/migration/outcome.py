@@ -42,6 +42,7 @@ class Obstacle(Record, order=True):
         "duplicate",
         "still-whereabouts",
         "stale-manifest",
+        "no-policy",
         "orphans",
         "changed",
     ]

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+import msgspec
+
 from unstall.kube import retry
+from unstall.kube.errors import ApiError
 from unstall.kube.objects import ConflictError, Objects
 from unstall.model import ipam
 from unstall.model.attachments import Reservation
@@ -11,7 +14,7 @@ from unstall.model.ipam import Grant
 from unstall.remedies.ipam import blocks, coexistence, holders
 from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.blocks import Blocks
-from unstall.remedies.ipam.coexistence import KIND, SEAL, Pool, is_mark, mark
+from unstall.remedies.ipam.coexistence import KIND, Pool, is_mark, mark
 from unstall.remedies.ipam.migration.outcome import Obstacle, RefusedError
 from unstall.remedies.ipam.migration.survey import Placed, Subnet
 from unstall.remedies.ipam.migration.usage import STAGED, is_staged
@@ -21,6 +24,7 @@ from unstall.systems.whereabouts.ranges import AddressSet
 # Names the run that last opened a pool. An earlier run that finds another name there stops.
 RUN_ANNOTATION = f"{ipam.GROUP}/migration"
 
+_POLICY = "unstall-whereabouts-entries"
 _ATTEMPTS = 50
 
 
@@ -30,11 +34,13 @@ class Pools:
         self._run = holders.new_id()
 
     def create(self, subnet: Subnet, namespace: str) -> None:
+        """Creates an open pool, sealed if agents hold addresses that it has yet to mark."""
+        seal = names.SEAL if self._grants(subnet) else ""
         body = {
             "apiVersion": names.API_VERSION,
             "kind": "IPPool",
             "metadata": {"name": subnet.pool_name, "annotations": {RUN_ANNOTATION: self._run}},
-            "spec": {"range": str(subnet.network), "allocations": {}},
+            "spec": {"range": f"{seal}{subnet.network}", "allocations": {}},
         }
         try:
             self._objects.create(KIND, Pool, body, namespace)
@@ -118,14 +124,36 @@ class Pools:
 
         self._retry(placed.pool, attempt)
 
-    def set_seal(self, pool: Pool, *, sealed: bool) -> None:
-        """Only a retired pool is sealed: a reversal may have opened it meanwhile."""
+    def set_seal(self, pool: Pool, *, sealed: bool, if_retired: bool = True) -> None:
+        """Seals or unseals a pool, unless another run has retired or opened it meanwhile."""
         name, namespace = pool.metadata.name, pool.metadata.namespace
-        now = self._objects.get(KIND, Pool, name, namespace)
-        if now and (now.is_retired or not sealed):
-            changes = {"spec": {"range": f"{SEAL * sealed}{now.network}"}}
-            version = now.metadata.resource_version if sealed else ""
-            self._objects.patch(KIND, Pool, name, changes, namespace=namespace, version=version)
+
+        def attempt() -> None:
+            now = self._objects.get(KIND, Pool, name, namespace)
+            if now and now.is_retired == if_retired:
+                changes = {"spec": {"range": f"{names.SEAL * sealed}{now.network}"}}
+                version = now.metadata.resource_version
+                self._objects.patch(KIND, Pool, name, changes, namespace=namespace, version=version)
+
+        _until_written(pool, attempt)
+
+    def has_policy(self, pool: Pool) -> bool:
+        """Whether the API server would refuse Whereabouts' entries once the pool is retired.
+
+        It asks with a server-side dry run, which needs the right to patch the pool.
+        """
+        path = f"{KIND.path(pool.metadata.namespace, pool.metadata.name)}?dryRun=All"
+        changes = {
+            "metadata": {"labels": {ipam.RETIRED_LABEL: "true"}},
+            "spec": {"allocations": {"0": {"id": self._run, "podref": "unstall/dry-run"}}},
+        }
+        try:
+            self._objects.client.write("PATCH", path, msgspec.json.encode(changes))
+        except ApiError as error:
+            if _POLICY in str(error):
+                return True
+            raise
+        return False
 
     def _open(self, name: str, namespace: str) -> None:
         meta = {"labels": {ipam.RETIRED_LABEL: None}, "annotations": {RUN_ANNOTATION: self._run}}
@@ -138,11 +166,13 @@ class Pools:
         }
 
     def _retry(self, pool: Pool, attempt: Callable[[Pool], None]) -> None:
-        retry.on_conflict(
-            lambda: attempt(self.current(pool)),
-            attempts=_ATTEMPTS,
-            failure=lambda: changed(f"IPPool {pool} kept changing"),
-        )
+        _until_written(pool, lambda: attempt(self.current(pool)))
+
+
+def _until_written(pool: Pool, attempt: Callable[[], None]) -> None:
+    retry.on_conflict(
+        attempt, attempts=_ATTEMPTS, failure=lambda: changed(f"IPPool {pool} kept changing")
+    )
 
 
 def changed(what: str) -> RefusedError:

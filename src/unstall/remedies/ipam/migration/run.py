@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from unstall.kube.objects import Objects
+from unstall.kube.errors import ApiError
+from unstall.kube.objects import ConflictError, Objects
 from unstall.model.phrasing import span_of
 from unstall.remedies.ipam.coexistence import NOTICE, Pool
 from unstall.remedies.ipam.migration import obstacles, survey, usage
+from unstall.remedies.ipam.migration.definitions import SHARED, Definition, Network
 from unstall.remedies.ipam.migration.outcome import Action, Obstacle, RefusedError, Request, Step
 from unstall.remedies.ipam.migration.pools import Pools, changed
-from unstall.remedies.ipam.migration.survey import Survey
+from unstall.remedies.ipam.migration.survey import Placed, Survey
 
 Judge = Callable[[Survey], Iterable[Obstacle]]
 
@@ -67,9 +69,53 @@ class Run:
             raise changed(f"{edited[0]} was edited")
         return seen
 
-    def open(self, pools: Sequence[Pool]) -> None:
-        for pool in pools:
+    def open(self, seen: Survey, placed: Sequence[Placed]) -> None:
+        """Has agents use the pools. A retired one lacks marks, so it is sealed first."""
+        exposed = [each for each in placed if each.pool.is_retired and not each.pool.is_sealed]
+        for _, pool in exposed:
+            self.seal(pool)
+        # Whereabouts overlooks a refused write to a pool, if its reservation is then admitted.
+        if seen.on_whereabouts([subnet for subnet, _ in exposed]):
+            self.wait("until the ADDs that came before the seal have ended")
+        for _, pool in placed:
             self.do(Step("open", f"have agents use IPPool {pool}"), partial(self.pools.open, pool))
+
+    def seal(self, pool: Pool) -> None:
+        step = Step("seal", f"make Whereabouts' ADDs fail on IPPool {pool}")
+        self.do(step, partial(self.pools.set_seal, pool, sealed=True))
+
+    def unseal(self, pool: Pool, *, if_retired: bool = True) -> None:
+        step = Step("unseal", f"let Whereabouts read IPPool {pool}")
+        self.do(step, partial(self.pools.set_seal, pool, sealed=False, if_retired=if_retired))
+
+    def has_policy(self, pool: Pool) -> bool:
+        """Whether the admission policy is in force. A dry run that may not ask assumes so."""
+        try:
+            return self.pools.has_policy(pool)
+        except ApiError as error:
+            if not (self.request.dry_run and error.code == 403):
+                raise
+        self.warnings.append(
+            "These steps assume the admission policy for Whereabouts. "
+            "Testing for it takes the right to patch IPPools."
+        )
+        return True
+
+    def edit(self, network: Network, *, shared: bool, config: str = "") -> None:
+        """Marks a definition as shared or not, with any new `config`, unless it has changed."""
+        meta = network.definition.metadata
+        changes = {"metadata": {"annotations": {SHARED: "true" if shared else None}}}
+        try:
+            self.objects.patch(
+                survey.DEFINITIONS,
+                Definition,
+                meta.name,
+                {**changes, "spec": {"config": config}} if config else changes,
+                namespace=meta.namespace,
+                version=meta.resource_version,
+            )
+        except ConflictError:
+            raise changed(f"{network.name} was edited") from None
 
     def wait(self, reason: str, at_least: float = 0) -> None:
         seconds = max(at_least, NOTICE * _MARGIN)

@@ -86,6 +86,15 @@ class Survey:
         """A pool is dealt with as a whole, and may be wider than the chosen networks."""
         return list(dict.fromkeys([*self.subnets, *(each.subnet for each in self.pools)]))
 
+    @cached_property
+    def in_reach(self) -> list[Network]:
+        """The networks that draw on any of those addresses."""
+        return [
+            network
+            for network in self.networks
+            if any(each.meets(other) for each in subnets_of([network]) for other in self.reach)
+        ]
+
     def on_whereabouts(self, subnets: Sequence[Subnet]) -> list[tuple[Network, Source]]:
         """The ranges from which Whereabouts gives out any of these addresses."""
         return [

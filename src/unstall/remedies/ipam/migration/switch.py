@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from unstall.kube.objects import ConflictError
 from unstall.model.phrasing import counted, listed
-from unstall.remedies.ipam.coexistence import SEAL
 from unstall.remedies.ipam.migration import definitions, obstacles, usage
-from unstall.remedies.ipam.migration.definitions import OURS, WHEREABOUTS, Definition, Network
+from unstall.remedies.ipam.migration.definitions import OURS, WHEREABOUTS, Network
 from unstall.remedies.ipam.migration.outcome import Action, Obstacle, RefusedError, Request, Step
 from unstall.remedies.ipam.migration.pools import changed
 from unstall.remedies.ipam.migration.run import LOOK_PAUSE, LOOKS, Run
-from unstall.remedies.ipam.migration.survey import DEFINITIONS, Placed, Subnet, Survey
+from unstall.remedies.ipam.migration.survey import Placed, Subnet, Survey
 
 
 def switch(run: Run) -> None:
@@ -25,7 +23,7 @@ def switch(run: Run) -> None:
         namespace = _namespaces(seen, request)[0]
         step = Step("open", f"create IPPool {namespace}/{subnet.pool_name}")
         run.do(step, partial(run.pools.create, subnet, namespace))
-    run.open([pool for _, pool in shared])
+    run.open(seen, shared)
     if shared or missing:
         run.wait("until every agent knows these pools")
         seen = run.look_again(seen, judge)
@@ -33,8 +31,11 @@ def switch(run: Run) -> None:
             raise changed(f"IPPool {gone[0].pool_name} was deleted")
         shared = _shared(seen, request)
         _mark(run, seen, shared, missing)
+    for _, pool in shared:
+        if pool.is_sealed or (request.dry_run and pool.is_retired):
+            run.unseal(pool, if_retired=False)
     if back:
-        _unseal(run, seen, shared)
+        _free_reconciler(run, seen, shared)
         run.warnings += _hoarding(seen)
     for network in seen.chosen:
         if old in network.plugins:
@@ -61,8 +62,9 @@ def _needed(seen: Survey, request: Request) -> list[Subnet]:
 
 
 def _shared(seen: Survey, request: Request) -> list[Placed]:
+    """The pools to keep marks in. A retired one would keep Whereabouts from all of its range."""
     needed = _needed(seen, request)
-    return [each for each in seen.pools if each.subnet in needed or not each.pool.is_retired]
+    return [p for p in seen.pools if any(map(p.subnet.meets, needed)) or not p.pool.is_retired]
 
 
 def _missing(seen: Survey, request: Request) -> list[Subnet]:
@@ -106,17 +108,23 @@ def _mark_all(run: Run, shared: Sequence[Placed]) -> None:
     run.pools.hand_over(shared)
 
 
-def _unseal(run: Run, seen: Survey, shared: Sequence[Placed]) -> None:
-    """Whereabouts' reconciler stops at any sealed pool. One that holds off a network must stay."""
+def _free_reconciler(run: Run, seen: Survey, shared: Sequence[Placed]) -> None:
+    """Unseals other retired pools, since Whereabouts' reconciler stops at any sealed one.
+
+    A seal stays where it holds off a network, or where no admission policy would take its place.
+    """
     marked = {str(pool) for _, pool in shared}
     sources = [s for each in seen.networks if WHEREABOUTS in each.plugins for s in each.sources]
     wanted = {Subnet.of(source).pool_name for source in sources}
     for pool in seen.every_pool:
-        if pool.spec.range.startswith(SEAL) and (
-            str(pool) in marked or pool.metadata.name not in wanted
-        ):
-            step = Step("unseal", f"let Whereabouts read IPPool {pool}")
-            run.do(step, partial(run.pools.set_seal, pool, sealed=False))
+        if pool.is_retired and pool.is_sealed and str(pool) not in marked:
+            if pool.metadata.name not in wanted and run.has_policy(pool):
+                run.unseal(pool)
+            else:
+                run.warnings.append(
+                    f"IPPool {pool} stays sealed, which stops Whereabouts' reconciler. "
+                    "Reverse its networks too."
+                )
 
 
 def _hoarding(seen: Survey) -> Iterator[str]:
@@ -133,16 +141,5 @@ def _hoarding(seen: Survey) -> Iterator[str]:
 def _retype(run: Run, network: Network, shared: Sequence[Placed], old: str, new: str) -> None:
     for _, pool in shared:
         run.pools.current(pool)
-    meta = network.definition.metadata
-    changes = {"spec": {"config": definitions.retyped(network.definition.spec.config, old, new)}}
-    try:
-        run.objects.patch(
-            DEFINITIONS,
-            Definition,
-            meta.name,
-            changes,
-            namespace=meta.namespace,
-            version=meta.resource_version,
-        )
-    except ConflictError:
-        raise changed(f"{network.name} was edited") from None
+    config = definitions.retyped(network.definition.spec.config, old, new)
+    run.edit(network, shared=bool(shared), config=config)
