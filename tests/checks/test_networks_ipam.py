@@ -58,3 +58,46 @@ def test_a_retired_pool_holds_nothing():
 def test_a_duplicate_is_found():
     twins = running(app(2), "10.1.0.1", "10.1.0.1")
     assert found(network(type=PLUGIN, range=RANGE), *twins) == ["address-conflict"]
+
+
+def test_manifests_alone_cannot_show_whether_a_range_is_shared():
+    both = [network(type=PLUGIN, range=RANGE), network("old", range=RANGE)]
+    alone, dumped = forecast(planned=[*both, app(1)]), forecast(*both, planned=[app(1)], covers=())
+    assert alone.findings == dumped.findings == ()
+    assert (alone.inconclusive, dumped.inconclusive) == (False, True)
+
+
+def test_a_shared_pool_keeps_the_plugins_apart_without_whereabouts_own_check():
+    ours = network(type=PLUGIN, range="10.1.0.0/24")
+    theirs = network("old", range=RANGE, enable_overlapping_ranges=False)
+    assert found(ours, theirs, pool(""), planned=[app(3), app(3, "old", "second")]) == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "confidences"),
+    [
+        ({}, ["certain"]),
+        ({"range_start": "10.1.0.9"}, ["likely"]),
+        ({"network_name": "blue"}, []),
+        ({"range": "10.1.0.16/28"}, []),
+        ({"range": "fd00::/64"}, []),
+    ],
+)
+def test_a_neighbour_without_a_pool(keys, confidences):
+    ours = network(type=PLUGIN, range=RANGE, range_end="10.1.0.8")
+    theirs = network("old", master="eth2", **{"range": RANGE} | keys)
+    answer = forecast(ours, planned=[theirs], covers=["IPPool"])
+    assert [each.confidence for each in answer.findings if each.active] == confidences
+
+
+@pytest.mark.parametrize(
+    ("made", "entries", "causes"),
+    [("2021", [], ["address-conflict"]), ("2021", [""], []), ("2019", [], [])],
+)
+def test_a_pool_that_was_made_again_lacks_the_marks_of_older_pods(made, entries, causes):
+    workload, pod = running(app(1), "10.1.0.1")
+    pod["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z"
+    again = pool(*entries)
+    again["metadata"]["creationTimestamp"] = f"{made}-01-01T00:00:00Z"
+    both = network(type=PLUGIN, range=RANGE), network("old", range=RANGE)
+    assert found(*both, again, workload, pod) == causes

@@ -73,6 +73,24 @@
     - when: now
       text: On one segment, give both networks the same range and network_name, so that they share a pool, or part them with range_start and range_end. On separate segments, give each a network_name of its own.
 
+- id: unmarked
+  cause: network/address-conflict
+  fix:
+    - when: now
+      text: 'Set "type": "unstall-ipam" in the manifest of <definition>, or in the chart that renders it.'
+      tag: manifest
+    - when: now
+      text: 'Move the network to unstall-ipam too, and set "type": "unstall-ipam" in its manifest.'
+      command: unstall ipam migrate <definition>
+      unless: manifest
+    - when: now
+      text: Or, to use Whereabouts, have the addresses that are in use marked in its pools. The network must exist for that, with either type.
+      command: unstall ipam migrate <definition> --reverse
+    - when: lasting
+      text: Give each separate segment a network_name of its own, before it has pods. Its addresses are then its own.
+    - when: avoid
+      text: Do not delete the pool, or edit its label or range. Whereabouts would take every address for free.
+
 - id: host-local-repeated
   cause: network/address-conflict
   fix:

@@ -7,6 +7,7 @@ from unstall.checks.networks import (
     conflicts,
     contention,
     definitions,
+    migration,
     per_node,
     reservations,
     supply,
@@ -36,6 +37,7 @@ def check(outlook: Outlook) -> Iterator[Outcome]:
     yield from supply.judge(usage, ledger)
     yield from per_node.judge(outlook, usage)
     yield from conflicts.judge(outlook, usage, ledger)
+    yield from migration.judge(outlook, usage, ledger)
     yield from reservations.judge(outlook, usage, ledger)
 
 

@@ -122,8 +122,9 @@ def _overlap(one: _Source, other: _Source) -> Prediction | None:
     guarded = one.network_name == other.network_name and one.guarded and other.guarded
     if not guarded and one.link.vlan != other.link.vlan:
         return None
-    if guarded and any(all(n.unstall for n in each.networks) for each in (one, other)):
-        return None  # unstall-ipam neither repeats an address nor tries them one by one
+    has_ours = any(all(n.unstall for n in each.networks) for each in (one, other))
+    if has_ours and one.network_name == other.network_name:
+        return None  # unstall-ipam repeats no address, and `migration` judges its marks
     both = one.reach & other.reach
     first, second = names_of(one.networks), names_of(other.networks)
     evidence = [

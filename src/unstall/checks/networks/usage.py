@@ -77,7 +77,7 @@ class Network:
 
 class Usage:
     def __init__(self, outlook: Outlook) -> None:
-        self.networks = {each.ref: _network(each) for each in outlook.every(NetworkDefinition)}
+        self.networks = {each.ref: network_of(each) for each in outlook.every(NetworkDefinition)}
         self.users = [user for demand in outlook.demands for user in _users(outlook, demand)]
         self.seen = outlook.lists("Pod") or bool(outlook.demands)
         # A paste may have lost the annotation.
@@ -164,7 +164,7 @@ def facts_of(ref: Ref) -> dict[str, str]:
     return {"network": ref.name, "network_namespace": ref.namespace}
 
 
-def _network(definition: NetworkDefinition) -> Network:
+def network_of(definition: NetworkDefinition) -> Network:
     network = Network(definition.ref)
     if not definition.spec.config.strip():
         return network

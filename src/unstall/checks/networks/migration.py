@@ -1,0 +1,131 @@
+"""Whereabouts networks over addresses that unstall-ipam grants and does not mark."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from unstall.checks.networks.ledger import Ledger
+from unstall.checks.networks.usage import CHECK, Network, Usage, network_of
+from unstall.checks.outcome import CERTAIN, LIKELY, Outcome, Prediction, risks
+from unstall.checks.outlook import Outlook
+from unstall.model.attachments import AddressPool, NetworkDefinition
+from unstall.model.finding import Confidence
+from unstall.model.ipam import PLUGIN, RETIRED_LABEL
+from unstall.model.meta import Ref
+from unstall.model.snapshot import Unread
+from unstall.systems.whereabouts import names
+from unstall.systems.whereabouts.fields import parse_cidr
+from unstall.systems.whereabouts.ranges import AddressSet, address_of
+from unstall.systems.whereabouts.ranges import Network as Cidr
+
+
+class _Range(NamedTuple):
+    network: Network
+    space: str  # the network_name
+    cidr: Cidr
+    usable: AddressSet
+
+    def meets(self, space: str, cidr: Cidr) -> bool:
+        return space == self.space and cidr.overlaps(self.cidr)
+
+
+def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
+    networks = list(usage.networks.values())
+    # Pods keep their addresses when a manifest replaces their network.
+    replaced = [
+        network_of(each)
+        for each in outlook.snapshot.every(NetworkDefinition)
+        if each.ref in outlook.plan.objects
+    ]
+    # `migrate` can move only what the cluster has on Whereabouts already.
+    manifests = outlook.plan.objects.keys() - {each.ref for each in replaced if each.whereabouts}
+    ours = _ranges([each for each in (*replaced, *networks) if each.unstall])
+    pools = {pool.name: pool for pool in outlook.every(AddressPool)}
+    closed = list(_closed(list(pools.values())))
+    for theirs in _ranges([each for each in networks if each.whereabouts]):
+        rivals = [each for each in ours if theirs.meets(each.space, each.cidr)]
+        rivals = [each for each in rivals if each.usable & AddressSet.whole(theirs.cidr)]
+        shut = next((ref for ref, space, cidr in closed if theirs.meets(space, cidr)), None)
+        name = names.pool(theirs.cidr, theirs.space)
+        unmarked = partial(_unmarked, theirs, rivals, is_new=theirs.network.ref in manifests)
+        if shut:
+            why = f"A migration has closed IPPool {shut.name} to Whereabouts."
+            yield unmarked(why, CERTAIN)
+        elif not rivals:
+            continue
+        elif name in pools:
+            if lacking := next(_lacking(theirs, rivals, pools[name], ledger), ""):
+                yield unmarked(lacking, CERTAIN)
+        elif pools or outlook.lists("IPPool"):
+            why = f"There is no IPPool {name}, in which {PLUGIN} would mark its addresses."
+            is_shared = any(each.usable & theirs.usable for each in rivals)
+            yield unmarked(why, CERTAIN if is_shared else LIKELY)
+        else:
+            yield Unread(
+                f"whether Whereabouts and {PLUGIN} can share {theirs.cidr}",
+                "only Whereabouts' pools show that; add a dump of its ippools, or use --live",
+                outlook.harmless_without_cluster,
+            )
+
+
+def _ranges(networks: Sequence[Network]) -> list[_Range]:
+    return [
+        _Range(network, config.network_name, each.network, each.usable)
+        for network in networks
+        if (config := network.ranged)
+        for each in config.ranges
+    ]
+
+
+def _closed(pools: Sequence[AddressPool]) -> Iterator[tuple[Ref, str, Cidr]]:
+    """The retired and the sealed, each with its network_name and range."""
+    for pool in pools:
+        if RETIRED_LABEL in pool.metadata.labels or pool.spec.range.startswith(names.SEAL):
+            with suppress(ValueError):
+                cidr = parse_cidr(pool.spec.range.removeprefix(names.SEAL), "range")[1]
+                yield pool.ref, names.pool_prefix(pool.name, cidr) or "", cidr
+
+
+def _lacking(
+    theirs: _Range, rivals: Sequence[_Range], pool: AddressPool, ledger: Ledger
+) -> Iterator[str]:
+    """Addresses of pods that are older than the pool, which Whereabouts made again without them.
+
+    A newer pod proves nothing, since its mark may have been written after the pool was read.
+    """
+    served = {f"{each.network.ref.namespace}/{each.network.ref.name}" for each in rivals}
+    made = pool.metadata.creation_timestamp
+    listed = dict(names.by_address(pool.spec.allocations, theirs.cidr))
+    for podref, interfaces in ledger.in_use.items():
+        pod = ledger.pods[podref]
+        born = pod.metadata.creation_timestamp
+        if made and born and born < made and not pod.metadata.deletion_timestamp:
+            for name, version, address in interfaces:
+                is_theirs = version == theirs.cidr.version and theirs.usable.holds(address)
+                if name in served and is_theirs and address not in listed:
+                    shown = address_of(version, address)
+                    yield f"{podref} has {shown}, which the newer IPPool {pool.name} lacks."
+
+
+def _unmarked(
+    theirs: _Range, rivals: Sequence[_Range], why: str, confidence: Confidence, *, is_new: bool
+) -> Prediction:
+    network, ref = theirs.network, theirs.network.ref
+    serves = "would serve" if is_new else "serves"
+    return Prediction(
+        risk=risks(CHECK)["unmarked"],
+        confidence=confidence,
+        subject=ref,
+        pods=network.starting,
+        summary=f"Whereabouts {serves} {ref.name}, and cannot see which addresses of "
+        f"{theirs.cidr} {PLUGIN} has given out.",
+        evidence=(
+            why,
+            "Where the admission policy or a seal stops Whereabouts, the manifest is refused or "
+            "new pods get no address. Elsewhere they get addresses that are in use.",
+        ),
+        related=tuple(dict.fromkeys(each.network.ref for each in rivals)),
+        facts={"definition": f"{ref.namespace}/{ref.name}"},
+        tags=("manifest",) * is_new,
+    )
