@@ -1,9 +1,12 @@
 # Keeps Whereabouts from giving out addresses that unstall-ipam grants. It needs Kubernetes 1.31,
 # and the CRDs of both plugins. Whereabouts' DELs, its reconciler and its other ranges are left alone.
 #
-# Apply all of it or none. Whereabouts reports success after a refused write to a pool, unless the
-# reservation that follows is refused too. Each reason is Forbidden, since it would repeat an
-# Invalid write for ten seconds while it holds the lock that all of its networks share.
+# Apply all of it or none. After a Forbidden write to a pool, Whereabouts goes on to reserve the
+# address, and reports success unless that is refused too. An Invalid write fails its ADD for sure,
+# but only after ten seconds of retries under the lock that all of its networks share.
+#
+# For up to 30 s after it starts, an API server cannot load parameters of a custom kind. It then
+# answers Invalid to all that a policy matches, or skips the policy if its failurePolicy is Ignore.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: unstall-whereabouts-definitions}
@@ -39,12 +42,14 @@ spec:
   policyName: unstall-whereabouts-definitions
   validationActions: [Deny]
 ---
-# It takes no parameter, so that no fault in loading one can cost another pool a write.
+# A retired pool takes no entry. It has a parameter so that it answers Invalid whenever the next
+# policy is skipped.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: unstall-whereabouts-entries}
 spec:
   failurePolicy: Fail
+  paramKind: {apiVersion: whereabouts.cni.cncf.io/v1alpha1, kind: IPPool}
   matchConstraints:
     objectSelector:
       matchExpressions: [{key: ipam.unstall.io/retired, operator: Exists}]
@@ -53,6 +58,8 @@ spec:
         apiVersions: ["*"]
         resources: [ippools]
         operations: [UPDATE]
+  matchConditions:
+    - {name: same-pool, expression: params.metadata.name == object.metadata.name}
   variables:
     - {name: old, expression: "oldObject.?spec.?allocations.orValue({})"}
     - {name: new, expression: "object.?spec.?allocations.orValue({})"}
@@ -61,8 +68,8 @@ spec:
       expression: >-
         variables.new.all(at, variables.new[at].?podref.orValue('') == ''
           || variables.old[?at] == variables.new[?at])
-      # `migrate` takes this policy as the sign of all four. With `cidr`, a server that is too old
-      # for the next two rejects this one as well.
+      # `migrate` takes this policy as the sign of all five. With `cidr`, a server that is too old
+      # for the next three rejects this one as well.
       messageExpression: >-
         'moved to unstall-ipam: the range '
         + string(cidr(string(object.spec.range).replace('moved to unstall-ipam: ', '')))
@@ -73,8 +80,51 @@ metadata: {name: unstall-whereabouts-entries}
 spec:
   policyName: unstall-whereabouts-entries
   validationActions: [Deny]
+  paramRef: {parameterNotFoundAction: Allow, selector: {}}
 ---
-# Runs once for each retired pool in the request's namespace.
+# No address of a retired pool may be reserved. Runs once for each retired pool in the namespace.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: unstall-whereabouts-reservations}
+spec:
+  failurePolicy: Ignore  # it matches the ADDs of every other network too
+  paramKind: {apiVersion: whereabouts.cni.cncf.io/v1alpha1, kind: IPPool}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [whereabouts.cni.cncf.io]
+        apiVersions: ["*"]
+        resources: [overlappingrangeipreservations]
+        operations: [CREATE]
+  variables:
+    - name: retired
+      expression: >-
+        string(params.?spec.?range.orValue('')).replace('moved to unstall-ipam: ', '')
+    # A pool's name is its network_name and a dash, if it has one, and then its range with dashes.
+    - name: space
+      expression: >-
+        string(params.metadata.name).substring(0, size(params.metadata.name) - size(variables.retired))
+    - name: address
+      expression: >-
+        !object.metadata.name.startsWith(variables.space) ? ''
+        : string(object.metadata.name).substring(size(variables.space)).replace('-', ':')
+  validations:
+    - reason: Forbidden
+      expression: "!(isIP(variables.address) && cidr(variables.retired).containsIP(variables.address))"
+      messageExpression: >-
+        'moved to unstall-ipam: the range ' + variables.retired
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: unstall-whereabouts-reservations}
+spec:
+  policyName: unstall-whereabouts-reservations
+  validationActions: [Deny]
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions: [{key: ipam.unstall.io/retired, operator: Exists}]
+---
+# A new pool may not overlap a retired one. Runs once for each retired pool in the namespace.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: unstall-whereabouts-retired}
@@ -85,7 +135,7 @@ spec:
     resourceRules:
       - apiGroups: [whereabouts.cni.cncf.io]
         apiVersions: ["*"]
-        resources: [ippools, overlappingrangeipreservations]
+        resources: [ippools]
         operations: [CREATE]
   matchConditions:
     - name: not-from-migrate
@@ -106,18 +156,14 @@ spec:
         && (request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
           .map(node, node + '-') + ['']).exists(node, object.metadata.name
             == variables.space + node + variables.range.replace(':', '-').replace('/', '-'))
-    - name: address
-      expression: >-
-        request.kind.kind == 'IPPool' || !object.metadata.name.startsWith(variables.space) ? ''
-        : string(object.metadata.name).substring(size(variables.space)).replace('-', ':')
   validations:
     - reason: Forbidden
       expression: >-
-        !(isCIDR(variables.retired) && size(params.metadata.name) >= size(variables.retired) && (
-          (isIP(variables.address) && cidr(variables.retired).containsIP(variables.address))
-          || (variables.isPoolOfSpace && (cidr(variables.retired).containsCIDR(variables.range)
-            || cidr(variables.range).containsCIDR(variables.retired)))))
-      messageExpression: "'moved to unstall-ipam: the range ' + variables.retired"
+        !(isCIDR(variables.retired) && size(params.metadata.name) >= size(variables.retired)
+          && variables.isPoolOfSpace && (cidr(variables.retired).containsCIDR(variables.range)
+            || cidr(variables.range).containsCIDR(variables.retired)))
+      messageExpression: >-
+        'moved to unstall-ipam: the range ' + variables.retired
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -135,7 +181,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: unstall-whereabouts-granted}
 spec:
-  failurePolicy: Ignore  # Whereabouts must go on working once the AddressBlocks' CRD is gone
+  failurePolicy: Fail
   paramKind: {apiVersion: ipam.unstall.io/v1alpha1, kind: AddressBlock}
   matchConstraints:
     resourceRules:
@@ -146,6 +192,12 @@ spec:
   matchConditions:
     - name: not-from-migrate
       expression: "!object.metadata.?annotations[?'ipam.unstall.io/migration'].hasValue()"
+    # Spares most blocks the rest. Only a range of fewer than 16 addresses can start within one.
+    - name: near
+      expression: >-
+        [string(object.?spec.?range.orValue(''))].exists(range, isCIDR(range)
+          && (cidr(range).containsIP(string(params.spec.first))
+            || cidr(range).prefixLength() > (range.contains(':') ? 124 : 28)))
   variables:
     - {name: space, expression: "params.spec.space == '' ? '' : params.spec.space + '-'"}
     - {name: range, expression: "string(object.?spec.?range.orValue(''))"}

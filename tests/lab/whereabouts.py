@@ -1,6 +1,5 @@
 """Runs the real Whereabouts plugin against a lab's API server. It touches no interface."""
 
-import contextlib
 import ipaddress
 import json
 import os
@@ -134,8 +133,12 @@ class StandIn(Whereabouts):
             and names.reservation(each, space) not in reserved
         )
         entry = {"podref": f"{self.namespace}/{pod}", "ifname": "net1"}
-        with contextlib.suppress(*[LabError] * checks):  # the next answer takes this one's place
+        try:
             self._write(path, names.offset(address, network), entry | {"id": f"sandbox-{pod}"})
+        except LabError as error:
+            # It repeats an Invalid write until its time is up. The next answer hides any other.
+            if '"reason":"Invalid"' in str(error) or not checks:
+                raise
         if checks:
             self._create("OverlappingRangeIPReservation", names.reservation(address, space), entry)
         return {"ips": [{"address": f"{address}/{network.prefixlen}"}]}

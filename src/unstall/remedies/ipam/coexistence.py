@@ -30,12 +30,12 @@ _KEY = re.compile(r"[+-]?[0-9]{1,39}")
 _ATTEMPTS = 50
 
 
-class PoolMetadata(ipam.Versioned):
+class Annotated(ipam.Versioned):
     annotations: dict[str, str] = {}
 
 
 class Pool(Record):
-    metadata: PoolMetadata
+    metadata: Annotated
     spec: AddressPoolSpec = AddressPoolSpec()
 
     def __str__(self) -> str:

@@ -1,8 +1,7 @@
 import pytest
 
-from tests.lab import ControlPlane, ipam, objects, whereabouts
-from tests.lab.cluster import LabError, wait_for
-from tests.remedies.ipam.migration.site import DEFINITIONS, Site
+from tests.lab import ipam
+from tests.remedies.ipam.migration.site import DEFINITIONS, Site, new_cluster
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.objects import Objects
@@ -12,20 +11,7 @@ from unstall.systems.whereabouts import names
 @pytest.fixture(scope="session")
 def migration_cluster(tmp_path_factory):
     """Its own, since a migration reads every network, pool and node."""
-
-    def serves_definitions():
-        try:
-            return "NetworkAttachment" in str(lab.request("GET", "/apis/k8s.cni.cncf.io/v1"))
-        except LabError:
-            return False
-
-    with ControlPlane(tmp_path_factory.mktemp("migration")) as lab:
-        lab.create(
-            objects.crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", DEFINITIONS.plural)
-        )
-        ipam.install(lab)
-        whereabouts.install(lab)
-        wait_for(serves_definitions, "NetworkAttachmentDefinitions")
+    with new_cluster(tmp_path_factory.mktemp("migration")) as lab:
         yield lab
 
 

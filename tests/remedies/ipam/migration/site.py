@@ -1,9 +1,12 @@
 """A cluster in the midst of a migration: stepped agents, and a stand-in for Whereabouts."""
 
 import json
+from contextlib import contextmanager
 from ipaddress import ip_address, ip_network
 
-from tests.lab import objects
+from tests.lab import ControlPlane, objects, whereabouts
+from tests.lab.cluster import LabError, wait_for
+from tests.lab.ipam import install as install_ipam
 from tests.remedies.ipam.stepped import World, sources
 from unstall.app.ipam.migrate import carry_out
 from unstall.remedies.ipam import blocks
@@ -11,6 +14,7 @@ from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import KIND
 from unstall.remedies.ipam.errors import ExhaustedError, UnavailableError
 from unstall.remedies.ipam.migration.outcome import Action, Request
+from unstall.remedies.ipam.migration.presence import Reporter
 from unstall.remedies.ipam.migration.run import Run
 from unstall.remedies.ipam.migration.survey import DEFINITIONS
 from unstall.systems.whereabouts import names
@@ -32,6 +36,26 @@ def status(address, network="default/net"):
     return {"k8s.v1.cni.cncf.io/network-status": json.dumps(entries)}
 
 
+@contextmanager
+def new_cluster(folder):
+    """An API server with the kinds of Multus and both plugins."""
+
+    def serves_definitions():
+        try:
+            return "NetworkAttachment" in str(lab.request("GET", "/apis/k8s.cni.cncf.io/v1"))
+        except LabError:
+            return False
+
+    with ControlPlane(folder) as lab:
+        lab.create(
+            objects.crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", DEFINITIONS.plural)
+        )
+        install_ipam(lab)
+        whereabouts.install(lab)
+        wait_for(serves_definitions, "NetworkAttachmentDefinitions")
+        yield lab
+
+
 class Site:
     def __init__(self, cluster, api, folder):
         self.cluster, self.api, self.world = cluster, api, World(api, folder, leak_grace=60)
@@ -48,7 +72,17 @@ class Site:
         self.agents = {node: self.world.agent(node) for node in "ab"}
         self.world.start_controller()
         self.world.tick()
+        self.plugins = self.world.folder / "plugins"
+        self.plugins.mkdir()
+        for name in (OURS, WHEREABOUTS):
+            (self.plugins / name).touch()
+        for node in self.agents:
+            self.reporter(node).turn()
         return self
+
+    def reporter(self, node, folder=None):
+        holder = self.agents[node].stock.identity.holder
+        return Reporter(self.api, folder or self.plugins, lambda: holder, self.world.clock)
 
     def migrate(
         self, action=Action.SWITCH, *, networks=("net",), api=None, meanwhile=None, **asked

@@ -9,7 +9,14 @@ from tests.command import unstall
 from tests.lab import objects, whereabouts
 from tests.lab.cluster import LabError, wait_for
 from tests.lab.ipam import ROOT
-from tests.remedies.ipam.migration.site import NETWORK, OURS, POOL, WHEREABOUTS, definition
+from tests.remedies.ipam.migration.site import (
+    NETWORK,
+    OURS,
+    POOL,
+    WHEREABOUTS,
+    definition,
+    new_cluster,
+)
 from tests.remedies.ipam.migration.test_migration_steps import KilledError, Mortal, up_to
 from unstall.model import ipam
 from unstall.remedies.ipam import blocks
@@ -17,7 +24,6 @@ from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import KIND
 from unstall.remedies.ipam.migration.outcome import Action
-from unstall.remedies.ipam.migration.survey import DEFINITIONS
 from unstall.systems.whereabouts import names
 
 pytestmark = pytest.mark.cluster
@@ -47,7 +53,9 @@ def catch_up(site):
     """Waits until the policy's own watches have seen every earlier change of a pool or a block."""
     space, cluster = f"probe{next(_SERIAL)}", site.cluster
     label = {"labels": {ipam.RETIRED_LABEL: "true"}}
-    [retired] = cluster.create(pool(f"{space}-10.1.0.0-24", "10.1.0.0/24", metadata=label))
+    retired = pool(f"{space}-10.1.0.0-24", "10.1.0.0/24", metadata=label)
+    wait_for(lambda: not refusal(cluster, "POST", KIND.path("default"), retired), "parameters")
+    cluster.create(retired)
     slot = Slot.of(space, "10.2.0.1")
     Blocks(site.api).transfer([slot], [None], ipam.Grant("a", "probe"))
     for cidr in ("10.1.0.0/25", "10.2.0.0/25"):
@@ -57,21 +65,12 @@ def catch_up(site):
     site.api.delete(blocks.KIND, blocks.name_of(slot))
 
 
-@pytest.fixture(scope="module", autouse=True)
-def policy(migration_cluster):
-    cluster = migration_cluster
-    cluster.kubectl("apply", "-f", POLICY)
-    yield
-    cluster.kubectl("delete", "-f", POLICY)
-    [ours] = cluster.create(definition("last", NETWORK, OURS))
-    path, back = DEFINITIONS.path("default", "last"), definition("last", NETWORK)
-    wait_for(lambda: not refusal(cluster, "PATCH", path, back), "the policy to go")
-    probe = {"metadata": {"labels": {ipam.RETIRED_LABEL: "true"}}}
-    [kept] = cluster.create(pool("last-10.3.0.0-24", "10.3.0.0/24", **probe))
-    entry = {"spec": {"allocations": {"1": {"podref": "a/b"}}}}
-    path = KIND.path("default", "last-10.3.0.0-24")
-    wait_for(lambda: not refusal(cluster, "PATCH", path, entry), "the policy to go")
-    cluster.delete(ours, kept)
+@pytest.fixture(scope="module")
+def migration_cluster(tmp_path_factory):
+    """Its own, since other tests are of a cluster that lacks the policy."""
+    with new_cluster(tmp_path_factory.mktemp("policy")) as lab:
+        lab.kubectl("apply", "-f", POLICY)
+        yield lab
 
 
 @pytest.fixture
@@ -102,6 +101,7 @@ def finished(site, peer, *, sealed=False, network=NETWORK):
     if not sealed:
         site.cluster.create(definition("other", OTHER))
     site.succeed(SWITCH, pool_namespace=peer.namespace)
+    catch_up(site)
     assert site.succeed(FINISH).warnings == ()
     site.world.wait(40, ticks=1)
     assert site.start("new", "a")
@@ -195,6 +195,7 @@ def test_the_old_manifest_is_taken_until_the_finish_and_after_a_reversal(site):
         site.cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f-", stdin=manifest)
 
     site.build().make_pool()
+    catch_up(site)
     site.succeed(SWITCH)
     sync(WHEREABOUTS)
     site.succeed(SWITCH, FINISH)
@@ -210,8 +211,10 @@ def test_the_old_manifest_is_taken_until_the_finish_and_after_a_reversal(site):
 
 def test_reversing_one_network_unseals_the_others_for_the_reconciler(site):
     site.build().make_pool()
+    catch_up(site)
     site.cluster.create(definition("other", OTHER))
     site.succeed(SWITCH, FINISH, networks=["net", "other"])
+    catch_up(site)
     assert site.succeed(REVERSE).warnings == ()
     assert site.pool("10.8.0.0-24")["spec"]["range"] == OTHER["range"]
     with pytest.raises(LabError, match=MOVED):
@@ -220,6 +223,7 @@ def test_reversing_one_network_unseals_the_others_for_the_reconciler(site):
 
 def test_finishing_again_lifts_a_seal_once_whereabouts_has_a_new_network(site):
     site.build().make_pool()
+    catch_up(site)
     site.succeed(SWITCH, FINISH)
     site.cluster.create(definition("other", OTHER))
     assert [step.name for step in site.succeed(FINISH).steps] == ["unseal"]
@@ -256,6 +260,7 @@ def test_a_slice_is_known_by_the_node_in_the_token(site):
 
 def test_a_dry_run_that_may_only_list_says_what_it_assumed(site):
     site.build().make_pool()
+    catch_up(site)
     site.cluster.create(definition("other", OTHER))
     site.succeed(SWITCH)
     reader = site.cluster.user([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}])
@@ -270,6 +275,7 @@ def test_a_dry_run_that_may_only_list_says_what_it_assumed(site):
 def test_the_same_range_under_another_network_name_is_left_alone(site):
     up_to(site, FINISH).cluster.create(definition("blue", NETWORK | {"network_name": "blue"}))
     site.make_pool({"1": "other"}, name="blue-10.9.0.0-29")
+    catch_up(site)
     before = site.pool("blue-10.9.0.0-29")
     site.succeed(FINISH, REVERSE)
     assert site.pool("blue-10.9.0.0-29") == before
@@ -283,3 +289,14 @@ def test_why_names_the_cause_of_each_refusal(site, peer, tmp_path):
         (paste := tmp_path / "error.txt").write_text(f"Failed to create pod sandbox: {error}")
         [finding] = unstall("why", "-f", paste, "-ojson").json["findings"]
         assert (finding["cause"], finding["confidence"]) == ("network/address-conflict", "certain")
+
+
+def test_an_api_server_that_has_just_started_still_tells_the_ranges_apart(site, peer):
+    """It is last, since the server may take 30 s to load the policy's parameters again."""
+    finished(site, peer)
+    assert add(site, peer, OTHER, "before") == "10.8.0.1"
+    site.cluster.restart()
+    assert str(peer.add(OTHER, "after")[0].ip) == "10.8.0.2"
+    for network in (WIDE, NETWORK):
+        with pytest.raises(whereabouts.PluginError):
+            peer.add(network, "late")

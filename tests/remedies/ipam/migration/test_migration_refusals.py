@@ -1,6 +1,7 @@
 """Each refusal names its cause, and leaves the network with the plugin that it had."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,8 @@ from tests.lab.ipam import ROOT
 from tests.remedies.ipam.migration.site import NETWORK, OURS, WHEREABOUTS, definition
 from unstall.kube.kinds import Kind
 from unstall.remedies.ipam import blocks, coexistence
+from unstall.remedies.ipam.holders import Holders
+from unstall.remedies.ipam.migration import presence
 from unstall.remedies.ipam.migration.definitions import LAST_APPLIED
 from unstall.remedies.ipam.migration.outcome import Action
 from unstall.remedies.ipam.migration.survey import DEFINITIONS
@@ -53,6 +56,56 @@ def test_nodes_without_an_agent(ready):
     refuses(ready, "no-agent", "on d.", node_selector="!spare")
     ready.stop("there")
     ready.succeed(SWITCH, node_selector="!spare")
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [([OURS], "bin lacks whereabouts on b."), ([WHEREABOUTS], "bin lacks unstall-ipam on b.")],
+)
+def test_a_node_whose_plugins_lie_apart(ready, tmp_path, monkeypatch, names, words):
+    monkeypatch.setattr(presence, "HOST", tmp_path)
+    reporter, mounted = ready.reporter("b", Path("/k3s/bin")), tmp_path / "k3s/bin"
+    reporter.turn()
+    refuses(ready, "no-plugin", "cannot read /k3s/bin on b.")
+    mounted.mkdir(parents=True)
+    for name in names:
+        (mounted / name).touch()
+    reporter.turn()
+    refuses(ready, "no-plugin", words)
+    for name in (OURS, WHEREABOUTS):
+        (mounted / name).touch()
+    reporter.turn()
+    ready.succeed(SWITCH)
+    (mounted / WHEREABOUTS).unlink()  # as on a node that joins once Whereabouts is not needed
+    reporter.turn()
+    ready.succeed(FINISH)
+
+
+def test_an_agent_that_has_stopped_reporting(ready):
+    def age():
+        report = {"folder": "/bin", "plugins": [OURS, WHEREABOUTS], "at": objects.ago(200)}
+        changes = {"metadata": {"annotations": {presence.ANNOTATION: json.dumps(report)}}}
+        Holders(ready.api).set(ready.agents["b"].stock.identity.holder, changes)
+
+    (reporter := ready.reporter("b")).turn()
+    age()
+    reporter.turn()
+    refuses(ready, "no-agent", "has not been ready for 3m on b.")
+    ready.world.now += presence.HEARTBEAT
+    reporter.turn()
+    ready.succeed(SWITCH, dry_run=True)
+    age()
+    off = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+    ready.cluster.set_status(objects.node("b"), off)
+    ready.succeed(SWITCH)
+
+
+def test_an_agent_without_whereabouts_beside_it_reports_only_once(ready, tmp_path):
+    (reporter := ready.reporter("b", tmp_path)).turn()
+    ready.world.now += 10 * presence.HEARTBEAT
+    with ready.cluster.audit() as requests:
+        reporter.turn()
+    assert requests == []
 
 
 def test_the_agent_of_an_earlier_node_of_that_name_does_not_count(ready):

@@ -6,7 +6,7 @@ from functools import partial
 from unstall.model.phrasing import counted
 from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.coexistence import Pool, is_mark
-from unstall.remedies.ipam.migration import obstacles, survey, usage
+from unstall.remedies.ipam.migration import agents, obstacles, survey, usage
 from unstall.remedies.ipam.migration.definitions import SHARED, WHEREABOUTS
 from unstall.remedies.ipam.migration.outcome import Obstacle, Step
 from unstall.remedies.ipam.migration.pools import changed
@@ -37,7 +37,7 @@ def finish(run: Run) -> None:
 
 
 def _obstacles(run: Run, seen: Survey) -> list[Obstacle]:
-    found = [*obstacles.to_serving(seen, run.request.node_selector), *obstacles.to_finishing(seen)]
+    found = [*agents.obstacles(seen, run.request.node_selector), *obstacles.to_finishing(seen)]
     exposed = [pool for _, pool in seen.pools if not (pool.is_retired and pool.is_sealed)]
     if not found and exposed and _has_other_work(seen) and not run.has_policy(exposed[0]):
         detail = (

@@ -6,17 +6,14 @@ from contextlib import suppress
 from ipaddress import ip_network
 
 from unstall.model.ipam import CNI_VERSIONS
-from unstall.model.node import Node
 from unstall.model.phrasing import counted, listed
 from unstall.remedies.ipam.migration import usage
+from unstall.remedies.ipam.migration.agents import MOST_NODES, is_usable
 from unstall.remedies.ipam.migration.definitions import LAST_APPLIED, OURS, WHEREABOUTS
 from unstall.remedies.ipam.migration.outcome import Obstacle
 from unstall.remedies.ipam.migration.survey import Subnet, Survey
-from unstall.remedies.ipam.surroundings import is_out_of_service
-from unstall.systems import cni, selectors
 from unstall.systems.whereabouts import names
 
-_MOST_NODES = 20
 _HEADROOM = 1 << 32  # more addresses than a range will ever have in use
 _NO_SLICES = "Marks cannot cover node slices. Stop the network's pods, and edit it by hand."
 
@@ -28,30 +25,6 @@ def to_sharing(survey: Survey) -> Iterator[Obstacle]:
     yield from _uncovered(survey)
     yield from _in_another_space(survey)
     yield from _beyond_offsets(survey)
-
-
-def to_serving(survey: Survey, node_selector: str) -> Iterator[Obstacle]:
-    """Nodes that run the networks' pods, or could, and have no agent."""
-    chosen, wanted = {each.name for each in survey.chosen}, selectors.parse(node_selector)
-    users = {pod for _, pod in usage.recorded(survey)}
-    running = {
-        pod.spec.node_name
-        for name, pod in survey.pods.items()
-        if name in users or any(f"{r.namespace}/{r.name}" in chosen for r in cni.networks_of(pod))
-    }
-    registered = {(h.spec.node, h.spec.node_uid) for h in survey.holders if not h.spec.release}
-    lacking = [
-        node.name
-        for node in survey.nodes
-        if node.name in running
-        or (_is_usable(node) and selectors.matches(wanted, node.metadata.labels))
-        if not registered & {(node.name, node.metadata.uid), (node.name, "")}
-    ]
-    if lacking:
-        fix = "Run the agent there, or leave out nodes that never run these pods with --nodes."
-        yield Obstacle(
-            "no-agent", f"No agent is registered on {listed(lacking, _MOST_NODES)}.", fix
-        )
 
 
 def to_switching(survey: Survey) -> Iterator[Obstacle]:
@@ -81,11 +54,11 @@ def to_finishing(survey: Survey) -> Iterator[Obstacle]:
             "orphans", detail, 'Add it to the networks\' "exclude", and remove the entry.'
         )
     # A kubelet that is down leaves the sandbox of a force-deleted pod running.
-    silent = [node.name for node in survey.nodes if _is_usable(node) and not node.is_ready]
+    silent = [node.name for node in survey.nodes if is_usable(node) and not node.is_ready]
     if silent and (orphans := usage.orphans(survey)):
         detail = (
             f"{counted(len(orphans), 'address', 'addresses')} of pods that are gone, such as "
-            f"{orphans[0].slot}, may still be in use on {listed(silent, _MOST_NODES)}."
+            f"{orphans[0].slot}, may still be in use on {listed(silent, MOST_NODES)}."
         )
         fix = "Bring those nodes back, or turn them off and taint them as out of service."
         yield Obstacle("orphans", detail, fix)
@@ -167,8 +140,3 @@ def _jamming(keys: Sequence[str]) -> list[str]:
     numbers = {key: int(key) for key in keys if re.fullmatch(r"[+-]?[0-9]{1,19}", key)}
     limit = names.OFFSET_LIMIT
     return [key for key, n in numbers.items() if -limit <= n < 0 or (1 << 32) - 1 <= n < limit]
-
-
-def _is_usable(node: Node) -> bool:
-    is_windows = node.metadata.labels.get("kubernetes.io/os") == "windows"
-    return not (is_windows or is_out_of_service(node))

@@ -33,6 +33,7 @@ class Obstacle(Record, order=True):
     cause: Literal[
         "not-installed",
         "no-agent",
+        "no-plugin",
         "unreadable",
         "cni-version",
         "node-slices",

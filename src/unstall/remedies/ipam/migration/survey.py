@@ -18,7 +18,7 @@ from unstall.remedies.ipam.addresses import Slot, Source
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import Pool
 from unstall.remedies.ipam.holders import Holders
-from unstall.remedies.ipam.migration import definitions
+from unstall.remedies.ipam.migration import definitions, presence
 from unstall.remedies.ipam.migration.definitions import WHEREABOUTS, Definition, Network
 from unstall.remedies.ipam.migration.outcome import Obstacle, RefusedError
 from unstall.remedies.ipam.surroundings import may_have_sandbox
@@ -64,6 +64,7 @@ class Survey:
     reservations: Sequence[AddressReservation]
     slice_pools: Sequence[SlicePool]
     holders: Sequence[Holder]
+    reports: presence.Reports
     nodes: Sequence[Node]
 
     @cached_property
@@ -138,6 +139,7 @@ def take(objects: Objects, chosen: Sequence[str]) -> Survey:
         reservations=reservations,
         slice_pools=_every(objects, KINDS["NodeSlicePool"], SlicePool),
         holders=holders,
+        reports=presence.read(objects),
         nodes=objects.list(KINDS["Node"], Node).items,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from unstall.model.phrasing import counted, listed
-from unstall.remedies.ipam.migration import definitions, obstacles, usage
+from unstall.remedies.ipam.migration import agents, definitions, obstacles, usage
 from unstall.remedies.ipam.migration.definitions import OURS, WHEREABOUTS, Network
 from unstall.remedies.ipam.migration.outcome import Action, Obstacle, RefusedError, Request, Step
 from unstall.remedies.ipam.migration.pools import changed
@@ -46,7 +46,7 @@ def switch(run: Run) -> None:
 def _obstacles(request: Request, seen: Survey) -> Iterator[Obstacle]:
     if request.action is Action.SWITCH:
         yield from obstacles.to_switching(seen)
-        yield from obstacles.to_serving(seen, request.node_selector)
+        yield from agents.obstacles(seen, request.node_selector)
     namespaces = _namespaces(seen, request)
     if (missing := _missing(seen, request)) and len(namespaces) != 1:
         lie = f"pools lie in {listed(namespaces)}" if namespaces else "no pool shows where"
