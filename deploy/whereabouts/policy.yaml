@@ -196,6 +196,7 @@ spec:
     - name: near
       expression: >-
         [string(object.?spec.?range.orValue(''))].exists(range, isCIDR(range)
+          && isIP(string(params.spec.first))
           && (cidr(range).containsIP(string(params.spec.first))
             || cidr(range).prefixLength() > (range.contains(':') ? 124 : 28)))
   variables:
