@@ -29,10 +29,10 @@ if [ "$CNI_COMMAND" = ADD ] && ! grep -q IsPrefix {pool}; then
 fi
 exec /opt/cni/bin/bridge
 """
-# As the real plugin does, it hands flanneld's subnet to `bridge` and host-local.
+# As the real plugin does, it needs flanneld's file, and hands that subnet to `bridge` and host-local.
 FLANNEL = """#!/bin/sh
-. /run/flannel/subnet.env
-ipam='{"type": "host-local", "ranges": [[{"subnet": "'${FLANNEL_SUBNET%.*}.0/30'"}]]}'
+[ "$CNI_COMMAND" != ADD ] || [ -e /run/flannel/subnet.env ] || exit 1
+ipam='{"type": "host-local", "ranges": [[{"subnet": "10.72.0.0/30"}]]}'
 echo '{"cniVersion": "1.0.0", "name": "lab", "type": "bridge", "bridge": "gate2", "ipam": '$ipam} |
     /opt/cni/bin/bridge
 """
@@ -184,7 +184,18 @@ def test_flannel_is_awaited_and_counted(bench):
         bench.seconds_to_start("first", start_flanneld)
         bench.register("TooFewAddresses")
         bench.seconds_to_start("second", lambda: release(bench, "first", "10.72.0.2"))
-    lab.run("rm", "-r", "/run/flannel")
+
+        # Without flanneld's folder the Node's range counts. The lab's own Node must keep none.
+        lab.run("rm", "-r", "/run/flannel")
+        taints = [{"key": START_TAINT, "effect": "NoSchedule"}]
+        [twin] = lab.create(objects.node("gate-twin", podCIDR="10.72.0.0/30", taints=taints))
+        try:
+            with lab.running("twin", *bench.agent("--enable=gate", "--node-name=gate-twin")):
+                wait_for(lambda: "TooFewAddresses" in str(lab.get(twin)), "a full range")
+                release(bench, "second", "10.72.0.2")
+                wait_for(lambda: START_TAINT not in str(lab.get(twin)["spec"]), "the gate to open")
+        finally:
+            lab.delete(twin)
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,10 @@ class Survey:
         configured = self._configured(node)
         if settings.source == "aws":
             yield self._count(Network("", networks.AWS), node)
-        elif settings.source != "none" and isinstance(configured, str):
-            yield Count(left_out=configured, is_blind=True)
-        elif not isinstance(configured, str):
+        elif isinstance(configured, list):
             yield from (self._count(each, node) for each in self._chosen(configured))
+        elif settings.source != "none":
+            yield Count(left_out=configured, is_blind=True)
         for namespace, name in settings.networks:
             yield self._count(self._definitions.network(namespace, name), node)
 
