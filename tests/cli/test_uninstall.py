@@ -7,7 +7,7 @@ from tests.command import unstall
 from tests.lab import objects
 from unstall.model import remedies as ours
 from unstall.remedies.dra import turns
-from unstall.remedies.leaving.obstacles import RUNNING, UNTAINTED
+from unstall.remedies.leaving.agents import RUNNING, UNTAINTED
 
 pytestmark = pytest.mark.cluster
 

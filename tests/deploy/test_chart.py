@@ -150,6 +150,7 @@ def test_the_plain_manifests_of_ipam_give_the_same_rights():
         on("cpu", gate={"conditionOnly": True}, dra={"canaries": False, "detect": True})
         | {"dryRun": True},
         {"cpu": {"undo": True}},
+        on("ipam", gate={"conditionOnly": True}, dra={"dryRun": True, "nodeSelector": {"a": ""}}),
     ],
 )
 @pytest.mark.parametrize("address", ["10.0.0.7", "fd00::7"])
@@ -191,6 +192,16 @@ def test_a_users_arguments_stay_as_they_were_typed():
         ({"agent": {"maxUnavailable": 0}}, "maxUnavailable"),
         (on(gate={"source": "unstall"}), "needs ipam.enabled"),
         (on(cpu={"undo": True}), "set only one"),
+        (on(ipam={"dryRun": True}), "ipam has no dry run"),
+        (on(cpu={"nodeSelector": {"pool": "a,b"}}), "nodeSelector"),
+        (on(cpu={"nodeSelector": {"kubernetes.io/os": "windows"}}), "no node would run cpu"),
+        (on(ipam={"nodeSelector": {"a": "b"}}, gate={"source": "unstall"}), "add a=b to gate"),
+        ({"podLabels": {"app.kubernetes.io/name": "x"}}, "which the chart sets"),
+        ({"agent": {"env": [{"name": "NODE_NAME", "value": "x"}]}}, "which the chart sets"),
+        ({"env": {"A": "b"}}, "env"),
+        ({"affinity": {"nodeAfinity": {}}}, "nodeAfinity"),
+        ({"runAsUser": 0}, "runAsUser"),
+        ({"dra": {"drivers": ["a,b"]}}, "drivers"),
         (on(dra={"maxTainted": 1}), "need dra.detect"),
         (on(dra={"namespace": chart.NAMESPACE}), "must not be the release's"),
     ],
@@ -245,16 +256,135 @@ def test_advice_names_only_values_that_the_chart_has():
     assert [(part, value) for part, value in named if value not in values[part]] == []
 
 
-def test_the_plugin_is_replaced_whole_even_while_it_runs(tmp_path):
+def flags(pod):
+    return pod["containers"][0]["args"]
+
+
+def test_one_remedy_is_previewed_on_one_pool_while_the_others_stay_as_they_are():
+    live = on("ipam", "gate")
+    objects = chart.rendered(live | on(cpu={"dryRun": True, "nodeSelector": {"pool": "radio"}}))
+    pods = workloads(objects)
+    assert pods["unstall-agent"] == workloads(chart.rendered(live))["unstall-agent"]
+    assert rights(objects, "unstall-agent") == rights(chart.rendered(live), "unstall-agent")
+    own = pods["unstall-agent-cpu"]
+    assert own["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "radio"}
+    assert {"--enable=cpu", "--dry-run"} <= set(flags(own))
+    assert rights(objects, "unstall-agent-cpu") == rights(
+        chart.rendered(on("cpu")), "unstall-agent"
+    )
+
+
+def test_every_remedy_can_have_nodes_of_its_own():
+    values = EVERYTHING | {
+        name: EVERYTHING[name] | {"nodeSelector": {name: "on"}}
+        for name in ("ipam", "gate", "cpu", "dra")
+    }
+    objects = chart.rendered(values)
+    pods = workloads(objects)
+    agents = {name: pod for name, pod in pods.items() if name.startswith("unstall-agent")}
+    for name, pod in agents.items():
+        remedy = name.removeprefix("unstall-agent").lstrip("-") or "ipam"
+        assert (f"--enable={remedy}" in flags(pod), pod["nodeSelector"][remedy]) == (True, "on")
+        assert (pod["hostPID"], pod["serviceAccountName"]) == (remedy == "dra", name)
+        assert f"{chart.NAMESPACE}:{name}'" in str([e for e in objects if "Policy" in e["kind"]])
+    assert len({pod["containers"][0]["ports"][0]["containerPort"] for pod in agents.values()}) == 4
+    assert "--dra-node-selector=dra=on" in flags(pods["unstall-controller"])
+    assert "/run/unstall" in str(agents["unstall-agent-gate"]["volumes"])
+
+
+@pytest.mark.parametrize(
+    ("values", "dry"),
+    [
+        (on("ipam", dra={"dryRun": True}), {"controller": "--dry-run-remedies=dra"}),
+        (on("dra", fleet={"dryRun": True}), {"fleet": "--dry-run"}),
+        (
+            on("cpu", gate={"dryRun": True, "retaint": True}),
+            {"agent-gate": "--dry-run", "controller": "--dry-run"},
+        ),
+        (
+            on("cpu", "fleet", dra={"dryRun": False}) | {"dryRun": True},
+            dict.fromkeys(("agent", "controller", "fleet"), "--dry-run"),
+        ),
+    ],
+)
+def test_a_dry_run_reaches_each_half_of_its_remedy_and_no_other(values, dry):
+    assert dry == {
+        name.removeprefix("unstall-"): flag
+        for name, pod in workloads(chart.rendered(values)).items()
+        for flag in flags(pod)
+        if flag.startswith("--dry-run")
+    }
+
+
+def test_labels_affinity_and_variables_reach_every_object_and_pod():
+    near, apart = {"podAffinity": {}}, {"podAntiAffinity": {}}
+    common = {"commonLabels": {"team": "net"}, "podLabels": {"tier": "1"}, "affinity": near}
+    common["env"] = [{"name": "PROXY", "value": "all"}]
+    own = {
+        "podLabels": {"tier": "2"},
+        "affinity": apart,
+        "env": [{"name": "PROXY", "value": "own"}],
+    }
+    for each in chart.rendered(EVERYTHING | common | {"controller": own}):
+        assert each["metadata"]["labels"]["team"] == "net"
+        if template := each.get("spec", {}).get("template"):
+            expected = own if each["metadata"]["name"] == "unstall-controller" else common
+            labels, pod = template["metadata"]["labels"], template["spec"]
+            assert (labels["team"], labels["tier"]) == ("net", expected["podLabels"]["tier"])
+            assert pod["affinity"] == expected["affinity"]
+            for container in (*pod["containers"], *(pod.get("initContainers") or ())):
+                assert [e for e in container["env"] if e["name"] == "PROXY"] == expected["env"]
+            assert "team" not in str(each["spec"].get("selector"))
+
+
+@pytest.mark.parametrize(
+    ("values", "user"),
+    [
+        ({}, 65532),
+        ({"runAsUser": "none"}, None),
+        ({"openShift": True}, None),
+        ({"openShift": True, "runAsUser": 1000680000}, 1000680000),
+    ],
+)
+def test_the_ids_can_be_chosen_or_left_to_the_cluster(values, user):
+    pods = workloads(chart.rendered(EVERYTHING | values))
+    del pods["unstall-agent"]
+    ids = ("runAsUser", "runAsGroup", "fsGroup")
+    assert {pod["securityContext"].get(each) for pod in pods.values() for each in ids} == {user}
+
+
+@pytest.fixture
+def installer(tmp_path):
+    """The script, the plugin that it installs, and a node's folder."""
     for folder in ("bin", "libexec", "cni"):
         (tmp_path / folder).mkdir()
     script, source = tmp_path / "bin/install-plugin", tmp_path / "libexec/unstall-ipam"
     script.symlink_to(image.ROOT / "deploy/image/install-plugin")
-    target = tmp_path / "cni/unstall-ipam"
+    source.write_text("plugin")
+    return script, source, tmp_path / "cni"
+
+
+@pytest.mark.parametrize("left", [[], ["unstall-ipam"]])
+def test_a_folder_without_another_plugin_is_refused(installer, left):
+    script, _, folder = installer
+    (folder / "README").touch()
+    for name in left:
+        (folder / name).touch(0o755)
+    done = subprocess.run([script, folder], capture_output=True, text=True)
+    assert (done.returncode, "host.cniBinDir" in done.stderr, "k3s" in done.stderr) == (1, 1, 1)
+    assert {each.name: each.read_text() for each in folder.iterdir()} == dict.fromkeys(
+        ["README", *left], ""
+    )
+
+
+def test_the_plugin_is_replaced_whole_even_while_it_runs(installer):
+    script, source, folder = installer
+    target, other = folder / "unstall-ipam", folder / "bridge"
+    other.symlink_to("/not/mounted/here")
 
     def install(content):
         source.write_text(content)
-        subprocess.run([script, target.parent], check=True, capture_output=True)
+        subprocess.run([script, folder], check=True, capture_output=True)
         return target.stat().st_ino
 
     first = install("old")
@@ -262,4 +392,4 @@ def test_the_plugin_is_replaced_whole_even_while_it_runs(tmp_path):
     with target.open() as running:
         assert install("new") != first
         assert (running.read(), target.read_text()) == ("old", "new")
-    assert (list(target.parent.iterdir()), os.access(target, os.X_OK)) == ([target], True)
+    assert (sorted(folder.iterdir()), os.access(target, os.X_OK)) == ([other, target], True)

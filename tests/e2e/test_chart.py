@@ -6,9 +6,11 @@ Every remedy runs as pods, from the image and under the chart's own service acco
 import csv
 import json
 import os
+import re
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -173,6 +175,39 @@ def test_dra_and_the_fleet_lane_work_as_pods(lab, release):
     assert deployed.marks(lab) == set()
 
 
+def test_a_cni_folder_is_filled_only_once_it_has_another_plugin_and_the_gate_works_meanwhile(
+    lab, release
+):
+    def installer():
+        return release.kubectl("logs", "daemonset/unstall-agent", "-c=install-plugin")
+
+    def is_waiting():
+        with suppress(LabError):  # the container has yet to start
+            return "host.cniBinDir" in installer()
+
+    folder = "/var/lib/fresh/bin"
+    on_this_node = {"enabled": True, "dryRun": True, **HERE}
+    changes = chart.on("ipam") | {"host": {"cniBinDir": folder}, "cpu": on_this_node}
+    release.apply(changes, wait=False)
+    wait_for(is_waiting, "the installer to refuse the folder")
+    lab.kubectl("taint", "node", lab.NAME, f"{START_TAINT}:NoSchedule")
+    wait_for(lambda: START_TAINT not in marks(lab.request("GET", NODE)), "the gate to open")
+    [agent] = release.pods("agent")
+    ready = {each["name"]: each["ready"] for each in agent["status"]["containerStatuses"]}
+    assert (lab.run("ls", "-A", folder), ready["install-plugin"]) == ("", False)
+
+    lab.run("ln", "-s", "/usr/lib/cni/bridge", folder)
+    for name in ("unstall-agent", "unstall-agent-cpu"):
+        release.kubectl("rollout", "status", f"daemonset/{name}", "--timeout=120s")
+    assert lab.run("ls", folder).split() == ["bridge", "unstall-ipam"]
+    assert 'unstall_part_ready{part="cpu"} 1' in release.metrics("agent-cpu")
+    del (
+        release.values["host"],
+        release.values["cpu"]["dryRun"],
+        release.values["cpu"]["nodeSelector"],
+    )
+
+
 @pytest.fixture(scope="module")
 def our_network(lab):
     """To the last test, since a pod's DEL goes to whichever plugin the node has by then."""
@@ -240,7 +275,7 @@ def test_it_leaves_only_when_that_is_safe_and_leaves_no_mark(lab, release):
         return release.kubectl("logs", f"job/unstall-{hook}")
 
     def follow(said, verb):
-        [command] = (line for line in said.splitlines() if f"kubectl {verb}" in line)
+        [command] = (line for line in said.splitlines() if re.search(f"kubectl .*{verb}", line))
         lab.kubectl(*command.replace("RELEASE", "unstall").split()[1:])
 
     kind = ("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition")
@@ -251,7 +286,7 @@ def test_it_leaves_only_when_that_is_safe_and_leaves_no_mark(lab, release):
     switch_off = ("upgrade", "unstall", chart.CHART, "--reuse-values", "--set=ipam.enabled=false")
     with pytest.raises(LabError, match="nothing would lift"):
         release.apply({"gate": {"taint": "example.com/other"}})
-    said = refusal(*switch_off, hook="pre-upgrade")
+    said = refusal(*switch_off, "--history-max=0", hook="pre-upgrade")
     assert ("busy/storage" in said, "Pods may still use" in said, "taint" in said) == (1, 1, 0)
 
     said = refusal("uninstall", "unstall", hook="pre-delete")
@@ -259,20 +294,20 @@ def test_it_leaves_only_when_that_is_safe_and_leaves_no_mark(lab, release):
     release.apply({})
     sound = release.status()["version"]
     assert "latest revision lacks" not in refusal("uninstall", "unstall", hook="pre-delete")
-    release.helm("rollback", "unstall", sound)
+    release.helm("rollback", "unstall", sound, "--history-max=0")
 
-    said = refusal("rollback", "unstall", 1, hook="pre-rollback")
-    assert ("busy/storage" in said, release.status()["info"]["status"]) == (
-        True,
-        "pending-rollback",
-    )
-    follow(said, "delete secret")
+    guard = ("get", "serviceaccount/unstall-ipam-guard", "-o=json")
+    wait_for(lambda: "busy/storage" in release.kubectl(*guard), "the guard to see the network")
+    with pytest.raises(LabError, match=r"ipam must stay on: .*busy/storage"):
+        release.helm("rollback", "unstall", 1, "--history-max=0")
+    assert release.status()["info"]["status"] == "pending-rollback"
+    flags = ("--keep=gate", f"-n={chart.NAMESPACE}", f"--kubeconfig={lab.kubeconfig}")
+    follow(unstall("uninstall", "check", *flags).out, "delete secret")
     assert release.status()["info"]["status"] == "deployed"
 
     lab.delete(network)
     release.kubectl("scale", "deploy/unstall-recorder", "--replicas=0")
     remove(lab, "busy", "--all")
-    flags = ("--keep=gate", f"-n={chart.NAMESPACE}", f"--kubeconfig={lab.kubeconfig}")
     wait_for(lambda: unstall("uninstall", "check", *flags).status == 0, "the addresses to go")
 
     follow(refusal("uninstall", "unstall", hook="pre-delete"), "annotate")

@@ -57,12 +57,13 @@ class Release:
         flags = (f"--kubeconfig={self.lab.kubeconfig}", f"--namespace={NAMESPACE}")
         return helm(*arguments, *flags, **options)
 
-    def apply(self, changes, *, source=CHART):
+    def apply(self, changes, *, source=CHART, wait=True):
         """Installs or upgrades it, and waits until it is ready. Values add up."""
         values = self.values | {
             key: self.values.get(key, {}) | change for key, change in changes.items()
         }
-        flags = ("--install", "--create-namespace", "--wait", "--timeout=3m", "--history-max=0")
+        flags = ("--install", "--create-namespace", "--timeout=3m", "--history-max=0")
+        flags += ("--wait",) * wait
         notes = self.helm("upgrade", "unstall", source, *flags, values=values)
         self.values = values
         return notes

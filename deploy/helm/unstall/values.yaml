@@ -17,12 +17,29 @@ apiServer:
 dryRun: false  # gate, cpu, dra and fleet log what they would change. ipam has no dry run
 logLevel: info
 
+commonLabels: {}  # of every object and pod
+# These three are for every pod. `agent`, `controller`, `recorder` and `fleet` take them too: there
+# labels and variables are added, and an affinity takes the place of this one.
+podLabels: {}
+affinity: {}
+env: []  # as in a container: [{name: HTTPS_PROXY, value: ...}]
+
+openShift: auto  # or true, or false. `auto` asks whether the cluster serves security.openshift.io
+# The user and group of all pods but the agents: a number, `none` to leave them to the cluster, or
+# `auto`, which is `none` on OpenShift and 65532 elsewhere.
+runAsUser: auto
+
+# A remedy's `nodeSelector` narrows it to some of the agents' nodes, and its `dryRun` previews it
+# alone. With either, it gets agents of its own, and the other remedies' agents stay as they are.
 ipam:
   enabled: false
+  nodeSelector: {}
   reclaimOnNodeDeletion: false  # only safe where deleting a Node destroys the machine
 
 gate:
   enabled: false
+  nodeSelector: {}
+  dryRun: false
   taint: startup-taint.cluster-autoscaler.kubernetes.io/unstall-gate
   source: auto
   networks: []  # NAMESPACE/NAME of secondary networks that must have addresses too
@@ -34,11 +51,16 @@ gate:
 
 cpu:
   enabled: false
+  nodeSelector: {}
+  dryRun: false
   undo: false  # in place of `enabled`: each node restores its quotas
 
 dra:
   enabled: false
+  nodeSelector: {}
+  dryRun: false
   canaries: true
+  drivers: []  # names of DRA drivers that may get canaries
   namespace: unstall-dra  # the chart creates it, and it holds nothing but canaries
   image: busybox:1.37  # of the canaries. It must hold the program `true`
   detect: false  # gives the controller nodes/proxy, which also permits exec in any pod
@@ -50,17 +72,22 @@ dra:
 fleet:
   enabled: false  # may read every Secret, under an account of its own
   write: false  # otherwise it shadows
+  dryRun: false
   namespace: cattle-fleet-system
   version: ""
   extraArgs: []
   resources:
     requests: {cpu: 50m, memory: 128Mi}
-  nodeSelector: {kubernetes.io/os: linux}
+  nodeSelector: {kubernetes.io/os: linux}  # where its one pod runs. It acts on no node
   tolerations: []
   podAnnotations: {}
+  podLabels: {}
+  affinity: {}
+  env: []
   priorityClassName: ""
 
 # Folders as the nodes name them. Each is mounted only for a remedy that reads it.
+# docs/helm.md lists the CNI folders of k3s, GKE, OpenShift and others.
 host:
   cniBinDir: /opt/cni/bin
   cniConfDir: /etc/cni/net.d
@@ -69,8 +96,9 @@ host:
   stateDir: /var/lib/unstall
 
 agent:
-  port: 9465  # on the node's address
-  policy: true  # holds each agent to its own node. It needs Kubernetes 1.30
+  port: 9465  # on the node's address. Agents of gate, cpu or dra alone add 10, 11 or 12
+  # Admission policies that hold each agent to its own node, and keep ipam while it is in use.
+  policy: true  # needs Kubernetes 1.30
   maxUnavailable: 10%
   extraArgs: []
   resources:
@@ -78,6 +106,9 @@ agent:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: [{operator: Exists}]
   podAnnotations: {}
+  podLabels: {}
+  affinity: {}
+  env: []
   priorityClassName: system-node-critical
 
 controller:
@@ -90,6 +121,9 @@ controller:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
   podAnnotations: {}
+  podLabels: {}
+  affinity: {}
+  env: []
   priorityClassName: ""
 
 recorder:
@@ -106,9 +140,13 @@ recorder:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
   podAnnotations: {}
+  podLabels: {}
+  affinity: {}
+  env: []
   priorityClassName: ""
 
-# The Jobs that run when a remedy is switched off, or the chart is uninstalled.
+# The Jobs that run when a remedy is switched off, or the chart is uninstalled, and the guards
+# that make this safe where no Job runs.
 hooks:
   resources:
     requests: {cpu: 10m, memory: 64Mi}

@@ -9,7 +9,8 @@ from unstall.remedies.dra import settings as dra_settings
 from unstall.remedies.gate import settings as gate_settings
 from unstall.remedies.ipam.settings import Settings
 from unstall.remedies.runtime import service
-from unstall.remedies.runtime.catalog import Remedy, chosen, undo
+from unstall.remedies.runtime.catalog import Remedy, built, chosen, undo
+from unstall.remedies.runtime.cni_config import ConfigFolder
 from unstall.remedies.runtime.parts import Part
 from unstall.remedies.runtime.service import Options, Service
 
@@ -20,6 +21,7 @@ class Plan:
     state_dir: Path
     socket_path: Path
     ipam: Settings
+    expect_cni_config: bool = False
     gate: gate_settings.AgentSettings = field(default_factory=gate_settings.AgentSettings)
     cpu: cpu_settings.AgentSettings = field(default_factory=cpu_settings.AgentSettings)
     dra: dra_settings.AgentSettings = field(default_factory=dra_settings.AgentSettings)
@@ -91,4 +93,10 @@ def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
         if options.undo:
             undo(remedies, shared, plan)
             return
-        shared.run({name: each.build(shared, plan) for name, each in remedies.items()}, stopped)
+        parts = built(remedies, shared, plan)
+        if plan.expect_cni_config:
+            name = plan.gate.cni_dir
+            parts["cni-config"] = ConfigFolder(
+                shared, plan.node, name=name, folder=plan.gate.on_host(name)
+            )
+        shared.run(parts, stopped)

@@ -3,7 +3,7 @@
 import secrets
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from unstall.kube.objects import Objects
 from unstall.model.remedies import CONTROLLER_LEASE
@@ -12,7 +12,7 @@ from unstall.remedies.fleet import settings as fleet_settings
 from unstall.remedies.gate import settings as gate_settings
 from unstall.remedies.ipam.settings import uptime
 from unstall.remedies.runtime import service
-from unstall.remedies.runtime.catalog import Remedy, chosen, undo
+from unstall.remedies.runtime.catalog import Remedy, built, chosen, undo
 from unstall.remedies.runtime.election import Election
 from unstall.remedies.runtime.parts import Part
 from unstall.remedies.runtime.service import Options, Service
@@ -26,6 +26,7 @@ class Plan:
     namespace: str  # of the Lease. Empty for the context's own
     lease_duration: float
     reclaim_on_node_deletion: bool
+    dra_node_selector: str = ""
     gate: gate_settings.ControllerSettings = field(default_factory=gate_settings.ControllerSettings)
     dra: dra_settings.ControllerSettings = field(default_factory=dra_settings.ControllerSettings)
     fleet: fleet_settings.ControllerSettings = field(
@@ -62,6 +63,12 @@ def _dra(shared: Service, plan: Plan) -> Part:
     return controller.build(shared, plan.dra)
 
 
+def _dra_sweep(shared: Service, plan: Plan) -> Part:
+    from unstall.remedies.leaving import sweep
+
+    return sweep.outside(shared, "dra", plan.dra_node_selector)
+
+
 def _undo_dra(shared: Service, plan: Plan) -> None:
     from unstall.remedies.dra import controller
 
@@ -73,7 +80,7 @@ def _fleet(shared: Service, plan: Plan) -> Part:
 
     return FastLane(
         shared.client,
-        plan.fleet,
+        replace(plan.fleet, write=plan.fleet.write and not shared.options.dry_run),
         namespace=plan.namespace or shared.client.namespace,
         events=shared.events,
         registry=shared.registry,
@@ -94,7 +101,9 @@ def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
         if options.undo:
             undo(remedies, shared, plan)
             return
-        parts = {name: each.build(shared, plan) for name, each in remedies.items()}
+        parts = built(remedies, shared, plan)
+        if "dra" in parts and plan.dra_node_selector:
+            parts["dra-sweep"] = _dra_sweep(shared.for_remedy("dra"), plan)
         if options.dry_run:  # with the Lease, it would keep a real controller from working
             shared.run(parts, stopped)
             return

@@ -1,4 +1,4 @@
-"""What the chart runs before and after it takes a remedy away."""
+"""What the chart runs before, while and after it takes a remedy away."""
 
 from collections.abc import Collection
 from functools import partial
@@ -8,21 +8,12 @@ from unstall.kube.kinds import KINDS
 from unstall.kube.objects import Objects
 from unstall.model.errors import ClusterError, UsageError
 from unstall.model.meta import Record
-from unstall.remedies.leaving import obstacles, sweep
+from unstall.model.remedies import MARKING
+from unstall.remedies.leaving import agents, gate_guard, guards, ipam_guard, obstacles, sweep
 from unstall.remedies.leaving.obstacles import Obstacle
-from unstall.remedies.runtime import logs, nodes
+from unstall.remedies.runtime import logs, nodes, service
 from unstall.remedies.runtime.attempts import try_all
-
-_AGENTS = "unstall-agent"
-
-
-class _Metadata(Record):
-    generation: int = 0
-    annotations: dict[str, str] = {}
-
-
-class _DaemonSet(Record):
-    metadata: _Metadata = _Metadata()
+from unstall.remedies.runtime.service import Options, Stopped
 
 
 def check(
@@ -37,11 +28,10 @@ def check(
 
     `released` are those that Helm believes to be running.
     """
-    agents = objects.get(KINDS["DaemonSet"], _DaemonSet, _AGENTS, namespace)
-    if agents is None and keep is None and not _has_release(objects, namespace):
+    daemon_sets = agents.every(objects, namespace)
+    if not daemon_sets and keep is None and not _has_release(objects, namespace):
         raise UsageError(f"nothing of the chart's runs in {namespace}: give its -n")
-    metadata = (agents or _DaemonSet()).metadata
-    running = set(filter(None, metadata.annotations.get(obstacles.RUNNING, "").split(",")))
+    running = {name for each in daemon_sets for name in each.remedies}
     leaving = running.difference(keep or ())
     unknown = running.difference(running if released is None else released)
     found = list(obstacles.of_release(unknown, namespace=namespace))
@@ -52,9 +42,34 @@ def check(
         found += obstacles.of_ipam(books, flags=kubectl_flags)
     if "gate" in leaving:
         kubectl = f"kubectl {kubectl_flags}".rstrip()
-        annotate = f"{kubectl} annotate --overwrite -n {namespace} daemonset/{_AGENTS}"
-        found += obstacles.of_gate(metadata.annotations, metadata.generation, annotate=annotate)
+        gate = next(each for each in daemon_sets if "gate" in each.remedies)
+        found += obstacles.of_gate(gate, annotate=f"{kubectl} annotate --overwrite -n {namespace}")
     return found
+
+
+def remove_guards(objects: Objects, namespace: str, *, keep: Collection[str], of_gate: str) -> None:
+    """Remove the guards of the remedies that go, once `check` has found no obstacle.
+
+    That of a gate which has gone already stays, since nobody was asked about its taint.
+    """
+    if "ipam" not in keep:
+        guards.remove(objects, guards.IPAM, namespace)
+    if "gate" not in keep and any("gate" in e.remedies for e in agents.every(objects, namespace)):
+        guards.remove(objects, of_gate, namespace)
+
+
+def guard(
+    options: Options, namespace: str, *, taint: str, max_hold: float, stopped: Stopped
+) -> None:
+    """Run the guard of the one remedy that `options` enables."""
+    with service.opened("unstall-guard", options) as shared:
+        namespace = namespace or shared.client.namespace
+        if options.enable == ("gate",):
+            part = gate_guard.build(shared, namespace, taint=taint, max_hold=max_hold)
+        else:
+            of_ipam = partial(check, namespace=namespace, keep=MARKING)
+            part = ipam_guard.build(shared, namespace, of_ipam)
+        shared.run({"guard": part}, stopped)
 
 
 def _has_release(objects: Objects, namespace: str) -> bool:

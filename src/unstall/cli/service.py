@@ -24,6 +24,12 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
             help=f"The remedies to run: {offered}.",
         )
         @click.option("--dry-run", is_flag=True, help="Log what would change, and change nothing.")
+        @click.option(
+            "--dry-run-remedies",
+            multiple=True,
+            metavar="NAME,...",
+            help="The same for these alone, while the others act.",
+        )
         @click.option("--undo", is_flag=True, help="Take back what these remedies did, and exit.")
         @click.option(
             "--metrics-address", metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics."
@@ -40,11 +46,12 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
         def gather(*, enable: Sequence[str], connection: Connection, **rest: Any) -> Any:
             from unstall.remedies.runtime.service import Options
 
-            names = (name.strip() for each in enable for name in each.split(","))
+            enable, dry = _names(enable), _names(rest.pop("dry_run_remedies"))
             shared = Options(
-                enable=tuple(dict.fromkeys(filter(None, names))),
+                enable=enable,
                 connection=connection,
-                dry_run=rest.pop("dry_run"),
+                dry_run=rest.pop("dry_run") or set(dry) == set(enable),
+                dry_run_remedies=dry,
                 metrics_address=values.listen_address(rest.pop("metrics_address")),
                 log_level=rest.pop("log_level"),
                 undo=rest.pop("undo"),
@@ -54,3 +61,8 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
         return gather
 
     return decorate
+
+
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    names = (name.strip() for each in given for name in each.split(","))
+    return tuple(dict.fromkeys(filter(None, names)))

@@ -2,7 +2,7 @@
 
 import click
 
-from unstall.cli import groups, options, output, values
+from unstall.cli import groups, options, output, signals, values
 from unstall.cli.remedies.names import taint_key
 from unstall.cli.status import ExitStatus
 from unstall.kube.client import Client
@@ -33,13 +33,27 @@ def command() -> None:
 @click.option("-n", "--namespace", default="", help="Of the chart.  [default: the context's]")
 @click.option("--keep", metavar="NAME,...", help="Remedies that are to stay.")
 @click.option("--released", metavar="NAME,...", help="Refuse if others run. For Helm's hook.")
+@click.option("--remove-guards", is_flag=True, help="Of remedies that may go. For Helm's hook.")
+@click.option(
+    "--gate-guard",
+    default="unstall-gate-guard",
+    show_default=True,
+    metavar="NAME",
+    help="The name of the gate's guard.",
+)
 @options.connection
 def check(
-    *, namespace: str, keep: str | None, released: str | None, connection: Connection
+    *,
+    namespace: str,
+    keep: str | None,
+    released: str | None,
+    remove_guards: bool,
+    gate_guard: str,
+    connection: Connection,
 ) -> ExitStatus:
     """Say whether pods would stop starting without the chart's remedies.
 
-    It changes nothing, and exits with 1 if a remedy is still needed.
+    It exits with 1 if a remedy is still needed, and changes nothing without --remove-guards.
     """
     from unstall.app import uninstall
 
@@ -53,6 +67,9 @@ def check(
         found = uninstall.check(
             Objects(client), namespace, keep=kept, released=known, kubectl_flags=flags
         )
+        if remove_guards and not found:
+            name = values.object_name(gate_guard)
+            uninstall.remove_guards(Objects(client), namespace, keep=kept or (), of_gate=name)
     for each in found:
         lines = (f"✗ {each.what}", f"  {each.way_out}", f"    {each.command}")
         output.write_text("".join(f"{inert(line)}\n" for line in lines))
@@ -83,6 +100,44 @@ def sweep(*, remedies: str, gate_taint: str, dry_run: bool, connection: Connecti
         count = uninstall.sweep_nodes(Objects(client), names, start_taint=key, dry_run=dry_run)
     state = "Nothing was changed" if dry_run else f"No mark of {', '.join(names)} is left"
     output.write_text(f"{state} on {counted(count, 'node')}.\n")
+    return ExitStatus.CLEAR
+
+
+@command.command("guard", epilog="\b\nExamples:\n  unstall uninstall guard gate -n unstall-system")
+@click.argument("remedy", type=click.Choice(["gate", "ipam"]))
+@click.option("-n", "--namespace", default="", help="Of the chart.  [default: the context's]")
+@click.option("--gate-taint", default=START_TAINT, show_default=True, metavar="KEY")
+@click.option(
+    "--gate-condition-only", is_flag=True, help="Set the condition, and lift no such taint."
+)
+@options.duration("--max-hold", "5m", "How long a Ready node waits for its agent to start.")
+@options.connection
+def guard(
+    *,
+    remedy: str,
+    namespace: str,
+    gate_taint: str,
+    gate_condition_only: bool,
+    max_hold: float,
+    connection: Connection,
+) -> ExitStatus:
+    """Make it safe to lose a remedy without the check, until SIGTERM.
+
+    The gate's guard opens nodes that no agent will. That of ipam tells the chart's admission
+    policy whether ipam is in use. Logs are JSON lines on stderr.
+    """
+    from unstall.app import uninstall
+    from unstall.remedies.runtime.service import Options
+
+    key = taint_key(gate_taint, "--gate-taint", default=START_TAINT)
+    with signals.until_signalled() as stopped:
+        uninstall.guard(
+            Options(enable=(remedy,), connection=connection),
+            namespace and values.object_name(namespace),
+            taint="" if gate_condition_only else key,
+            max_hold=max_hold,
+            stopped=stopped,
+        )
     return ExitStatus.CLEAR
 
 

@@ -28,22 +28,54 @@
 {{- if or (include "unstall.agentRemedies" .) .Values.cpu.undo }}true{{ end -}}
 {{- end }}
 
+{{/* (root, remedy) */}}
+{{- define "unstall.isDry" -}}
+{{- if or (first .).Values.dryRun (index (first .).Values (last .)).dryRun }}true{{ end -}}
+{{- end }}
+
 {{/* Those that pods depend on, or that mark Nodes. Canaries alone do neither. */}}
 {{- define "unstall.acting" -}}
-{{- $on := include "unstall.remedies" . | splitList "," -}}
+{{- $on := include "unstall.remedies" . | splitList "," | compact -}}
 {{- if not .Values.dra.detect }}{{ $on = without $on "dra" }}{{ end -}}
-{{- if not .Values.dryRun }}{{ join "," $on }}{{ end -}}
+{{- range $on }}{{ if include "unstall.isDry" (list $ .) }}{{ $on = without $on . }}{{ end }}{{ end -}}
+{{- join "," $on -}}
+{{- end }}
+
+{{- define "unstall.gates" -}}
+{{- if include "unstall.acting" . | splitList "," | has "gate" }}true{{ end -}}
 {{- end }}
 
 {{/* The start-up taint that the agents lift, if any. */}}
 {{- define "unstall.lifted" -}}
-{{- with .Values.gate }}{{ if and .enabled (not .conditionOnly) (not $.Values.dryRun) }}{{ .taint }}{{ end }}{{ end -}}
+{{- if and (include "unstall.gates" .) (not .Values.gate.conditionOnly) }}{{ .Values.gate.taint }}{{ end -}}
 {{- end }}
 
-{{/* Those that the cluster runs, and these values switch off. `helm template` sees none. */}}
+{{- define "unstall.agentNames" -}}
+unstall-agent,unstall-agent-gate,unstall-agent-cpu,unstall-agent-dra
+{{- end }}
+
+{{/* (root, annotation). What it says on the workloads that run now. `helm template` sees none. */}}
+{{- define "unstall.live" -}}
+{{- $namespace := (first .).Release.Namespace }}
+{{- $workloads := list (lookup "apps/v1" "Deployment" $namespace "unstall-controller") }}
+{{- range include "unstall.agentNames" . | splitList "," }}
+{{- $workloads = append $workloads (lookup "apps/v1" "DaemonSet" $namespace .) }}
+{{- end }}
+{{- $found := list }}
+{{- range $workloads }}
+{{- $found = concat $found (dig "metadata" "annotations" (last $) "" . | splitList ",") }}
+{{- end }}
+{{- $found | compact | uniq | join "," -}}
+{{- end }}
+
+{{/* Those that the cluster runs, and these values switch off. */}}
 {{- define "unstall.leaving" -}}
-{{- $live := or (lookup "apps/v1" "DaemonSet" .Release.Namespace "unstall-agent") (lookup "apps/v1" "Deployment" .Release.Namespace "unstall-controller") -}}
-{{- $names := dig "metadata" "annotations" "unstall.io/remedies" "" $live | splitList "," -}}
+{{- $names := include "unstall.live" (list . "unstall.io/remedies") | splitList "," -}}
 {{- range include "unstall.acting" . | splitList "," }}{{ $names = without $names . }}{{ end -}}
 {{- join "," (compact $names) -}}
+{{- end }}
+
+{{/* Those that act before this revision, or in it. */}}
+{{- define "unstall.involved" -}}
+{{- list (include "unstall.acting" .) (include "unstall.leaving" .) | compact | join "," -}}
 {{- end }}

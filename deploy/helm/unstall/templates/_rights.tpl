@@ -4,6 +4,7 @@ A role and its binding. Takes a dict of:
   rules           YAML text
   name            after "unstall-". The account's, by default
   in              a namespace. Without it, the role is for the whole cluster
+  subject         who gets it, in place of that account
   annotations     YAML text
 */}}
 {{- define "unstall.grant" -}}
@@ -25,7 +26,7 @@ metadata:
 {{- if $suffix }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: unstall-{{ $.account }}, namespace: {{ quote $.root.Release.Namespace }}}
+  - {{ $.subject | default (dict "kind" "ServiceAccount" "name" (print "unstall-" $.account) "namespace" $.root.Release.Namespace) | toJson }}
 {{- else }}
 rules: {{- trim $.rules | nindent 2 }}
 {{- end }}
@@ -38,6 +39,22 @@ rules: {{- trim $.rules | nindent 2 }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "unstall.metadata" . | nindent 2 }}
+{{- end }}
+
+{{/* (root, the name of an SCC). On OpenShift, the rule that lets an account's pods use it. */}}
+{{- define "unstall.sccRule" -}}
+{{- if include "unstall.isOpenShift" (first .) }}
+- {apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [{{ last . }}], verbs: [use]}
+{{- end }}
+{{- end }}
+
+{{/* (root, component, the name of an SCC) */}}
+{{- define "unstall.scc" -}}
+{{- $root := first . }}
+{{- $account := index . 1 }}
+{{- with include "unstall.sccRule" (list $root (last .)) }}
+{{ include "unstall.grant" (dict "root" $root "account" $account "name" (print $account "-scc") "in" $root.Release.Namespace "rules" .) }}
+{{- end }}
 {{- end }}
 
 {{/* Takes the Lease's name. */}}

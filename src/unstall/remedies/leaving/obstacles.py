@@ -5,14 +5,10 @@ from typing import NamedTuple
 
 from unstall.model import ipam
 from unstall.model.phrasing import counted, listed
-from unstall.model.remedies import GROUP
 from unstall.remedies.ipam import coexistence
 from unstall.remedies.ipam.census.books import Books
 from unstall.remedies.ipam.census.shares import shares_of
-
-# Annotations of the agents' DaemonSet. The chart writes the first, and the operator the second.
-RUNNING = f"{GROUP}/remedies"
-UNTAINTED = f"{GROUP}/new-nodes-register-untainted"
+from unstall.remedies.leaving.agents import UNTAINTED, Agents
 
 
 class Obstacle(NamedTuple):
@@ -31,16 +27,17 @@ def of_release(unknown: Collection[str], *, namespace: str) -> Iterator[Obstacle
         )
 
 
-def of_gate(annotations: dict[str, str], generation: int, *, annotate: str) -> Iterator[Obstacle]:
+def of_gate(agents: Agents, *, annotate: str) -> Iterator[Obstacle]:
     """No object shows the kubelets' flags of nodes to come, so only the operator can know.
 
     The confirmation names the DaemonSet's generation, so that it lapses with the next change.
     """
-    if annotations.get(UNTAINTED) != str(generation):
+    metadata = agents.metadata
+    if metadata.annotations.get(UNTAINTED) != str(metadata.generation):
         yield Obstacle(
-            "New nodes may still register with the start-up taint, which nothing would lift.",
+            "New nodes may still register with the start-up taint, which no agent would lift.",
             "Take it out of every node template and NodeReadinessRule. Then confirm that:",
-            f"{annotate} {UNTAINTED}={generation}",
+            f"{annotate} daemonset/{metadata.name} {UNTAINTED}={metadata.generation}",
         )
 
 

@@ -28,14 +28,25 @@ def chosen(known: Mapping[str, Remedy[Plan]], options: Options) -> dict[str, Rem
     for name in options.enable:
         if name not in known:
             raise UsageError(f"there is no remedy {name!r}: {offer}")
-        if options.dry_run and (why := known[name].no_dry_run):
+        if options.is_dry(name) and (why := known[name].no_dry_run):
             raise UsageError(f"{name} has no --dry-run: {why}")
         if options.undo and known[name].undo is None:
             raise UsageError(f"{name} has no --undo: its manual says how to leave it")
+    for name in options.dry_run_remedies:
+        if name not in options.enable:
+            raise UsageError(f"--dry-run-remedies names {name!r}, which --enable does not")
     return {name: known[name] for name in options.enable}
+
+
+def built(remedies: Mapping[str, Remedy[Plan]], shared: Service, plan: Plan) -> dict[str, Part]:
+    return {name: each.build(shared.for_remedy(name), plan) for name, each in remedies.items()}
 
 
 def undo(remedies: Mapping[str, Remedy[Plan]], shared: Service, plan: Plan) -> None:
     """Tries each, and then raises the first failure."""
     with running(shared.events.sender):
-        try_all(partial(each.undo, shared, plan) for each in remedies.values() if each.undo)
+        try_all(
+            partial(each.undo, shared.for_remedy(name), plan)
+            for name, each in remedies.items()
+            if each.undo
+        )

@@ -1,5 +1,6 @@
 """Tells people what happened: in the log, in a metric and, within limits, as an Event."""
 
+import copy
 import logging
 import secrets
 import threading
@@ -57,6 +58,12 @@ class Events:
         self._rested_at: dict[str, float] = {}  # by reason: when its whole burst is back
         about = "Things told, whether or not an Event was written."
         self._told = Counter("unstall_events", about, ["reason"], registry=registry)
+
+    def unwritten(self) -> "Events":
+        """Return one that shares the log and the metric, and writes no Event."""
+        other = copy.copy(self)
+        other._objects = None
+        return other
 
     def warn(self, node: str, reason: str, message: str) -> None:
         """`reason` is a constant in CamelCase, since it labels a metric."""

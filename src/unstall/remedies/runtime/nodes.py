@@ -26,6 +26,7 @@ _log = logging.getLogger(__name__)
 class _Meta(Record):
     name: str
     uid: str = ""
+    labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     creation_timestamp: Timestamp | None = None
     deletion_timestamp: Timestamp | None = None
@@ -95,10 +96,12 @@ class _Tainted(Record):
     spec: _Taints = _Taints()
 
 
-def followed(client: Client, wake: Callable[[], None], name: str = "") -> Mirror[LiveNode]:
-    """One node, or all."""
+def followed(
+    client: Client, wake: Callable[[], None], name: str = "", *, labels: str = ""
+) -> Mirror[LiveNode]:
+    """One node, or all that match a label selector."""
     fields = f"metadata.name={name}" if name else ""
-    return Mirror(client, KIND, LiveNode, fields=fields, changed=lambda _before, _after: wake())
+    return Mirror(client, KIND, LiveNode, fields=fields, labels=labels, changed=lambda *_: wake())
 
 
 class NodeWriter:

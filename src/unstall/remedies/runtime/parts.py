@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from time import monotonic, sleep
 from typing import Protocol
@@ -10,6 +10,7 @@ from typing import Protocol
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from unstall.kube import retry
+from unstall.kube.client import Client
 from unstall.model.errors import UnstallError, described
 from unstall.remedies.runtime import threads
 
@@ -25,6 +26,23 @@ class Part(Protocol):
 
     def problem(self) -> str:
         """Why it cannot do its work just now, or nothing. Any thread may ask, and none waits."""
+
+
+class Workers:
+    """A part that is no more than its workers. Each run gets new ones, and a client of its own."""
+
+    def __init__(self, client: Client, make: Callable[[Client], Sequence[threads.Worker]]) -> None:
+        self._client, self._make = client, make
+        self._workers: Sequence[threads.Worker] = ()
+
+    def run(self, stop: threading.Event) -> None:
+        with self._client.sibling() as client:
+            self._workers = self._make(client)
+            with threads.running(*self._workers):
+                stop.wait()
+
+    def problem(self) -> str:
+        return threads.first_trouble(self._workers) if self._workers else "starting"
 
 
 class Supervisor:

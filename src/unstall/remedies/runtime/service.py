@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import sleep
 
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
@@ -27,9 +27,13 @@ class Options:
     enable: tuple[str, ...]
     connection: Connection
     dry_run: bool = False
+    dry_run_remedies: tuple[str, ...] = ()  # those that are a dry run, though others act
     metrics_address: tuple[str, int] | None = None
     log_level: str = "info"
     undo: bool = False
+
+    def is_dry(self, remedy: str) -> bool:
+        return self.dry_run or remedy in self.dry_run_remedies
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,13 @@ class Service:
     client: Client
     events: Events
     registry: CollectorRegistry
+
+    def for_remedy(self, name: str) -> "Service":
+        """Return it as one remedy sees it, which may be as a dry run."""
+        if not self.options.is_dry(name):
+            return self
+        options = replace(self.options, dry_run=True)
+        return replace(self, options=options, events=self.events.unwritten())
 
     def run(self, parts: Mapping[str, Part], stopped: Stopped) -> None:
         supervisor = Supervisor(parts, self.registry)
@@ -74,9 +85,9 @@ class Service:
             if address := self.options.metrics_address:
                 stack.enter_context(endpoints.served(address, self.registry, problems))
             stack.enter_context(running(self.events.sender))
-            _log.info(
-                "started", extra={"parts": self.options.enable, "dryRun": self.options.dry_run}
-            )
+            options = self.options
+            details = {"parts": options.enable, "dryRun": options.dry_run}
+            _log.info("started", extra=details | {"dryRunRemedies": options.dry_run_remedies})
             yield
         _log.info("stopped")
 

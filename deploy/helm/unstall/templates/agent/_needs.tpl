@@ -4,10 +4,11 @@
 - agent
 - --node-name=$(NODE_NAME)
 - --enable={{ include "unstall.agentRemedies" . }}
-{{ include "unstall.serviceArgs" (list . .Values.agent.port) }}
+{{ include "unstall.serviceArgs" (list . .Values.dryRun .Values.agent.port) }}
 {{- with .Values.gate }}{{ if .enabled }}
 - --gate-host-root=/host
 - --gate-cni-dir={{ $.Values.host.cniConfDir }}
+- --expect-cni-config
 - --gate-taint={{ .taint }}
 - --gate-source={{ .source }}
 - --gate-min-free={{ .minFree }}
@@ -46,9 +47,11 @@ state: {path: {{ $host.stateDir }}, at: /var/lib/unstall, writable: true}
 state: {path: {{ $host.stateDir }}}
 {{- end }}
 {{- if $ipam }}
-cni-bin: {path: {{ $host.cniBinDir }}}
+cni-bin: {path: {{ $host.cniBinDir }}, at: /host{{ $host.cniBinDir }}}
 socket: {path: /run/unstall, at: /run/unstall, writable: true}
 netns: {path: /var/run/netns, at: /var/run/netns, follows: true}
+{{- else if and $gate.enabled .All.ipam.enabled }}
+socket: {path: /run/unstall, at: /run/unstall}
 {{- end }}
 {{- if or $ipam $gate.enabled }}
 cni-conf: {path: {{ $host.cniConfDir }}, at: /host{{ $host.cniConfDir }}}

@@ -1,21 +1,35 @@
-{{- if include "unstall.hasAgent" . }}
+{{- define "unstall.installer" -}}
+name: install-plugin
+{{ include "unstall.container" (list . .Values.agent) }}
+securityContext:
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL], add: [DAC_OVERRIDE]}  # root does not own every node's folder
+  seccompProfile: {type: RuntimeDefault}
+volumeMounts: [{name: cni-bin, mountPath: /host{{ .Values.host.cniBinDir }}}]
+{{- end }}
+
+{{- define "unstall.agentDaemonSet" }}
 {{- $remedies := include "unstall.agentRemedies" . }}
 {{- $restarts := include "unstall.restartsKubelet" . }}
+{{- /* The installer waits for the node's other plugins, which must hold up no remedy but ipam. */}}
+{{- $installsFirst := eq $remedies "ipam" }}
+{{- $cniBin := print "/host" .Values.host.cniBinDir }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  {{- include "unstall.metadata" (list . "agent") | nindent 2 }}
+  {{- include "unstall.metadata" (list . .Component) | nindent 2 }}
   annotations:
     unstall.io/remedies: {{ include "unstall.acting" . | quote }}
     unstall.io/lifts: {{ include "unstall.lifted" . | quote }}
 spec:
   selector:
-    matchLabels: {{- include "unstall.selector" "agent" | nindent 6 }}
+    matchLabels: {{- include "unstall.selector" .Component | nindent 6 }}
   updateStrategy:
     # No surge: a second agent would wait for the first one's port and journal.
     rollingUpdate: {maxUnavailable: {{ toJson .Values.agent.maxUnavailable }}, maxSurge: 0}
   template:
-    {{- include "unstall.pod" (list . "agent") | nindent 4 }}
+    {{- include "unstall.pod" (list . .Component .Values.agent) | nindent 4 }}
       # It must start before the pod network and the cluster's DNS do.
       hostNetwork: true
       dnsPolicy: Default
@@ -24,17 +38,6 @@ spec:
       securityContext: {runAsUser: 0, runAsGroup: 0, seLinuxOptions: {type: spc_t}}
       volumes: {{- include "unstall.agentVolumes" . | nindent 8 }}
       initContainers:
-        {{- if .Values.ipam.enabled }}
-        - name: install-plugin
-          {{- include "unstall.container" (list . .Values.agent) | nindent 10 }}
-          command: [install-plugin, /host/cni-bin]
-          securityContext:
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL], add: [DAC_OVERRIDE]}  # root does not own every node's folder
-            seccompProfile: {type: RuntimeDefault}
-          volumeMounts: [{name: cni-bin, mountPath: /host/cni-bin}]
-        {{- end }}
         {{- if .Values.cpu.undo }}
         - name: restore-quotas
           {{- include "unstall.container" (list . .Values.agent) | nindent 10 }}
@@ -51,6 +54,10 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/unstall}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup}
+        {{- end }}
+        {{- if $installsFirst }}
+        - command: [install-plugin, {{ $cniBin }}, "60"]
+          {{- include "unstall.installer" . | nindent 10 }}
         {{- end }}
       containers:
         - name: agent
@@ -72,4 +79,15 @@ spec:
           {{- else }}
           command: [sh, -c, "trap exit TERM; sleep inf & wait"]  # only the undo had work to do
           {{- end }}
+        {{- if and .Values.ipam.enabled (not $installsFirst) }}
+        - command: [sh, -c, 'trap exit TERM; install-plugin "$0" 60 & wait $! || exit; sleep inf & wait', {{ $cniBin }}]
+          {{- include "unstall.installer" . | nindent 10 }}
+          startupProbe:  # the pod is unready until the plugin is in place
+            exec: {command: [install-plugin, --check, {{ $cniBin }}]}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 300
+        {{- end }}
 {{- end }}
+
+{{- include "unstall.eachAgent" (list . "unstall.agentDaemonSet") }}

@@ -22,8 +22,11 @@
 {{- end }}
 {{- end }}
 
-{{- if include "unstall.hasAgent" . }}
-{{ include "unstall.account" (list . "agent") }}
-{{ include "unstall.grant" (dict "root" . "account" "agent" "rules" (include "unstall.agentRules" .)) }}
-{{ include "unstall.nodeEvents" (list . "agent") }}
+{{- define "unstall.agentRights" }}
+{{ include "unstall.account" (list . .Component) }}
+{{ include "unstall.grant" (dict "root" . "account" .Component "rules" (include "unstall.agentRules" .)) }}
+{{ include "unstall.nodeEvents" (list . .Component) }}
+{{ include "unstall.scc" (list . .Component "privileged") }}
 {{- end }}
+
+{{- include "unstall.eachAgent" (list . "unstall.agentRights") }}

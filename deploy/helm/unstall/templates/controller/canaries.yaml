@@ -32,4 +32,9 @@ value: -100
 preemptionPolicy: Never
 description: A canary displaces no pod, and any pod may displace it.
 {{ include "unstall.grant" (dict "root" . "account" "controller" "name" "dra-canaries" "in" .Values.dra.namespace "rules" (include "unstall.canaryRules" .)) }}
+{{- with include "unstall.sccRule" (list . "nonroot-v2") }}
+{{- /* A canary names its user, since its image may be meant for root. */}}
+{{- $subject := dict "kind" "ServiceAccount" "name" "default" "namespace" $.Values.dra.namespace }}
+{{ include "unstall.grant" (dict "root" $ "account" "canary" "name" "dra-canary-scc" "in" $.Values.dra.namespace "subject" $subject "rules" .) }}
+{{- end }}
 {{- end }}

@@ -1,4 +1,8 @@
 {{- if include "unstall.controllerRemedies" . }}
+{{- $remedies := include "unstall.controllerRemedies" . | splitList "," }}
+{{- $dry := list }}
+{{- range $remedies }}{{ if include "unstall.isDry" (list $ .) }}{{ $dry = append $dry . }}{{ end }}{{ end }}
+{{- $allDry := eq (len $dry) (len $remedies) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,7 +17,7 @@ spec:
   # the seconds that this takes, and a remedy that is switched off stops at once.
   strategy: {type: Recreate}
   template:
-    {{- include "unstall.pod" (list . "controller") | nindent 4 }}
+    {{- include "unstall.pod" (list . "controller" .Values.controller) | nindent 4 }}
       {{- if .Values.controller.hostNetwork }}
       hostNetwork: true
       dnsPolicy: Default
@@ -38,7 +42,10 @@ spec:
           args:
             - controller
             - --enable={{ include "unstall.controllerRemedies" . }}
-            {{- include "unstall.serviceArgs" (list . .Values.controller.port) | nindent 12 }}
+            {{- include "unstall.serviceArgs" (list . $allDry .Values.controller.port) | nindent 12 }}
+            {{- if and $dry (not $allDry) }}
+            - --dry-run-remedies={{ join "," $dry }}
+            {{- end }}
             {{- if and .Values.ipam.enabled .Values.ipam.reclaimOnNodeDeletion }}
             - --reclaim-on-node-deletion
             {{- end }}
@@ -50,6 +57,11 @@ spec:
             - --dra-namespace={{ .namespace }}
             - --dra-image={{ .image }}
             - --dra-max-tainted={{ .maxTainted }}
+            {{- with .nodeSelector }}
+            {{- $terms := list }}
+            {{- range $key, $value := . }}{{ $terms = append $terms (print $key "=" $value) }}{{ end }}
+            - --dra-node-selector={{ join "," $terms }}
+            {{- end }}
             {{- if .detect }}
             - --dra-detect
             {{- end }}

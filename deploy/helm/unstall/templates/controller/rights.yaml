@@ -25,4 +25,7 @@
 {{ include "unstall.grant" (dict "root" . "account" "controller" "rules" (include "unstall.controllerRules" .)) }}
 {{ include "unstall.grant" (dict "root" . "account" "controller" "in" .Release.Namespace "rules" (include "unstall.electionRules" "unstall-controller")) }}
 {{ include "unstall.nodeEvents" (list . "controller") }}
+{{- if .Values.controller.hostNetwork }}
+{{ include "unstall.scc" (list . "controller" "hostnetwork-v2") }}
+{{- end }}
 {{- end }}

@@ -8,7 +8,7 @@ spec:
     matchLabels: {{- include "unstall.selector" "fleet" | nindent 6 }}
   strategy: {type: Recreate}  # so that switching `write` off takes effect at once
   template:
-    {{- include "unstall.pod" (list . "fleet") | nindent 4 }}
+    {{- include "unstall.pod" (list . "fleet" .Values.fleet) | nindent 4 }}
       tolerations: {{ toJson .Values.fleet.tolerations }}
       securityContext: {{ include "unstall.unprivileged" . }}
       containers:
@@ -19,7 +19,7 @@ spec:
           args:
             - controller
             - --enable=fleet
-            {{- include "unstall.serviceArgs" (list . 9467) | nindent 12 }}
+            {{- include "unstall.serviceArgs" (list . (include "unstall.isDry" (list . "fleet")) 9467) | nindent 12 }}
             - --fleet-namespace={{ .Values.fleet.namespace }}
             {{- with .Values.fleet.version }}
             - --fleet-version={{ . }}

@@ -18,6 +18,9 @@
 {{ include "unstall.electionRules" "unstall-fleet" }}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [unstall-fleet-halt], verbs: [list, watch]}
+{{- if and .Values.fleet.write .Values.fleet.version }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [unstall-fleet-version], verbs: [list, watch, patch]}
+{{- end }}
 {{- end }}
 
 {{- if .Values.fleet.enabled }}

@@ -5,11 +5,15 @@ One run of `unstall uninstall`, with rights that last only as long. Takes a dict
 */}}
 {{- define "unstall.hook" }}
 {{- $root := .root }}
-{{- $involved := print (include "unstall.acting" $root) "," (include "unstall.leaving" $root) | splitList "," }}
+{{- $involved := include "unstall.involved" $root | splitList "," }}
+{{- /* The remedy that has just gone may have been what gave pods addresses, or opened nodes. */}}
+{{- $onHost := or (has "ipam" $involved) (has "gate" $involved) }}
+{{- $rules := .rules }}
+{{- if $onHost }}{{ $rules = print $rules (include "unstall.sccRule" (list $root "hostnetwork-v2")) }}{{ end }}
 {{- $first := printf "helm.sh/hook: %s\nhelm.sh/hook-weight: \"-1\"\nhelm.sh/hook-delete-policy: before-hook-creation,hook-succeeded" .on }}
 {{ include "unstall.account" (list $root .on) }}
   annotations: {{- nindent 4 $first }}
-{{ include "unstall.grant" (dict "root" $root "account" .on "rules" .rules "annotations" $first) }}
+{{ include "unstall.grant" (dict "root" $root "account" .on "rules" $rules "annotations" $first) }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -26,27 +30,14 @@ spec:
     rules: [{action: FailJob, onExitCodes: {operator: In, values: [1, 2]}}]
   ttlSecondsAfterFinished: 3600
   template:
-    metadata:
-      labels: {{- include "unstall.labels" (list $root .on) | nindent 8 }}
-    spec:
+    {{- include "unstall.pod" (list $root .on (dict "nodeSelector" (dict "kubernetes.io/os" "linux") "priorityClassName" "")) | nindent 4 }}
       restartPolicy: Never
-      serviceAccountName: unstall-{{ .on }}
-      enableServiceLinks: false
-      imagePullSecrets: {{ toJson $root.Values.image.pullSecrets }}
-      nodeSelector: {kubernetes.io/os: linux}
-      {{- if or (has "ipam" $involved) (has "gate" $involved) }}
-      # The remedy that has just gone may have been what gave pods addresses, or opened nodes.
+      {{- if $onHost }}
       hostNetwork: true
       dnsPolicy: Default
       {{- end }}
-      tolerations:
-        - {key: {{ $root.Values.gate.taint }}, operator: Exists}
-        - {key: status-taint.cluster-autoscaler.kubernetes.io/unstall-no-addresses, operator: Exists}
-        - {key: status-taint.cluster-autoscaler.kubernetes.io/unstall-dra-deadlock, operator: Exists}
-        {{- range $root.Values.controller.tolerations }}
-        - {{ toJson . }}
-        {{- end }}
-      securityContext: {{ include "unstall.unprivileged" . }}
+      tolerations: {{- include "unstall.ownTolerations" $root | nindent 8 }}
+      securityContext: {{ include "unstall.unprivileged" $root }}
       containers:
         - name: {{ .on }}
           {{- include "unstall.container" (list $root $root.Values.hooks) | nindent 10 }}

@@ -7,7 +7,8 @@
 {{- if .Values.cpu.undo }}{{ $leaving = without $leaving "cpu" }}{{ end }}
 
 {{- /* The last one takes every remedy's marks, since a rollback may have left some. */}}
-{{- range $event, $names := dict "post-delete" (list "gate" "cpu" "dra") "post-upgrade" $leaving }}
+{{- $last := ternary list (list "gate" "cpu" "dra") (empty (include "unstall.involved" .)) }}
+{{- range $event, $names := dict "post-delete" $last "post-upgrade" $leaving }}
 {{- if $names }}
 {{- $args := list "sweep" (print "--remedies=" (join "," $names)) (print "--gate-taint=" $.Values.gate.taint) }}
 {{ include "unstall.hook" (dict "root" $ "on" $event "args" $args "rules" (include "unstall.sweepRules" $)) }}

@@ -9,7 +9,7 @@ spec:
     matchLabels: {{- include "unstall.selector" "recorder" | nindent 6 }}
   strategy: {type: Recreate}  # a recording has one writer
   template:
-    {{- include "unstall.pod" (list . "recorder") | nindent 4 }}
+    {{- include "unstall.pod" (list . "recorder" .Values.recorder) | nindent 4 }}
       tolerations: {{ toJson .Values.recorder.tolerations }}
       securityContext: {{ include "unstall.unprivileged" . }}
       volumes:
