@@ -1,6 +1,7 @@
 """Beside which releases of Fleet the lane writes. A Deployment stands for Fleet."""
 
 import contextlib
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -149,6 +150,17 @@ def test_so_is_one_that_was_given_for_another_image_even_after_a_rollback(site):
     site.lab.kubectl("delete", "configmap", "unstall-fleet-version", "-n", site.namespace)
     site.await_hold(None)
     assert site.act_on_a_new_match("third") == "written"
+
+
+@pytest.mark.cluster
+def test_the_charts_account_may_record_each_given_version(site):
+    fleet.announce(site.lab, "", image=DIGEST + "1" * 64)
+    for version in ("0.16.0", "0.16.1"):
+        chart.grant(site.lab, chart.on(fleet={"write": True, "version": version}))
+        with Fleet(accounts.kubeconfig(site.lab, "unstall-fleet")) as processes:
+            flags = ("--enable=fleet", "--write", f"--fleet-version={version}")
+            lane = processes.controller_process(*flags)
+            wait_for(partial(lane.metric, "unstall_fleet_writing"), "the lane to write")
 
 
 @pytest.mark.cluster
