@@ -5,6 +5,7 @@ holds runs as a process, with its Deployment's arguments and under its own accou
 """
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -172,6 +173,13 @@ def test_so_it_is_after_an_upgrade_that_rolls_itself_back(site):
     assert ("DaemonSet", "unstall-agent") in site.objects()
 
 
+@pytest.mark.skipif(os.environ.get("UNSTALL_HELM") == "3", reason="its rollback adopts no object")
+def test_a_rollback_can_itself_be_rolled_back(site):
+    rolled_back(site, on("gate", "ipam"))()
+    site.helm("rollback", "unstall", 2, "--timeout=10s")
+    assert ("DaemonSet", "unstall-agent") in site.objects()
+
+
 def test_only_nodes_that_no_agent_will_open_are_opened(site):
     application = argo.Application(site.cluster)
     application.sync(QUIET | on(gate={"taint": "example.com/old"}))
@@ -296,7 +304,7 @@ def test_on_openshift_pods_take_the_namespaces_ids_and_may_use_the_scc_that_they
     [crd] = site.cluster.create(objects.crd(*kind, "securitycontextconstraints", scope="Cluster"))
     try:
         wait_for(lambda: kind[0] in site.cluster.kubectl("api-versions"), "the API group")
-        values = on("ipam", "gate", "fleet", cpu={"dryRun": True})
+        values = on("ipam", "gate", "fleet")
         site.upgrade(values | {"controller": {"hostNetwork": True}})
     finally:
         site.cluster.delete(crd)
