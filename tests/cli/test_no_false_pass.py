@@ -9,6 +9,7 @@ import yaml
 
 from tests.command import CASES, unstall, why
 from tests.scenes import ago, condition, event, node, pod, scheduled, thing, unscheduled, waiting
+from tests.trace.estates import bundle, cluster, installed
 
 HEADER = "NAME    READY   STATUS    RESTARTS   AGE\n"
 HEALTHY = HEADER + "web-1   1/1     Running   0          12m\n"
@@ -265,8 +266,9 @@ def test_silencing_a_finding_does_not_silence_a_gap():
     assert of(text, "--ignore", "image").status == 3
 
 
-def test_silencing_a_finding_does_not_hide_a_dead_node():
-    text = dump(WELL, pod(state=waiting("InvalidImageName")), node("n2", ready="Unknown"))
+@pytest.mark.parametrize("fleet", [(), (cluster(), bundle("web", counted=1), installed())])
+def test_silencing_a_finding_does_not_hide_a_dead_node(fleet):
+    text = dump(WELL, pod(state=waiting("InvalidImageName")), node("n2", ready="Unknown"), *fleet)
     assert of(text, "--ignore", "image").causes == ["node/not-ready"]
 
 

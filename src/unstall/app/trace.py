@@ -55,7 +55,7 @@ def trace(scene: Scene, target: Target, question: Question, beyond: Downstream |
         pods = downstream.scope_of(there, target, (ref for refs in behind.values() for ref in refs))
     else:
         pods = scope.select(scene, target)
-    examined = survey.survey(there, pods)
+    examined = survey.survey(there, pods, question.silenced)
     journeys = [
         downstream.reconsidered(there, j, behind.get(id(j), []), examined) for j in found.journeys
     ]
