@@ -3,6 +3,8 @@
 SQLite reads a changed byte as data, and takes a damaged log for a shorter one. Either could make an
 address that is in use look idle. So each write also stores a checksum of all rows and a count of
 writes, and the count is copied to the lock file.
+
+A damaged file is set aside. The new one gets the rows if they were verified, and otherwise none.
 """
 
 import fcntl
@@ -10,8 +12,8 @@ import logging
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -34,9 +36,13 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last: a table is missing
+_HIGHEST_FORMAT = 255  # that any release will have. A higher number is a changed byte
+# Trouble with the disk, which a new file would not cure. Every other error is damage.
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_BUSY", "SQLITE_LOCKED")
 _IDENTITY = "", ""  # the key of the one row that is not an address
 _log = logging.getLogger(__name__)
+
+_Key = tuple[str, str]  # of a row: a space and an address
 
 
 class Attachment(Record, kw_only=True):
@@ -93,12 +99,14 @@ class Journal:
 
     identity: Identity
     entries: dict[Slot, Entry]
-    _sums: dict[tuple[str, str], int]  # the checksum of each row
+    _sums: dict[_Key, int]  # the checksum of each row
     _total: int
 
     def __init__(self, folder: Path) -> None:
         """Raises UnavailableError while another agent has it, and JournalError for good."""
         self._path = folder / FILE
+        self.identity, self.entries, self._sums, self._total = Identity(), {}, {}, 0
+        self._is_damaged = False
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = os.open(folder / "ipam.lock", os.O_CREAT | os.O_RDWR, 0o600)
@@ -106,7 +114,7 @@ class Journal:
             raise JournalError(f"cannot use {folder}: {error.strerror}") from None
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self._open_or_start_over()
+            self._open()
         except BaseException as error:
             os.close(self._lock)
             if isinstance(error, BlockingIOError):
@@ -125,63 +133,86 @@ class Journal:
         put, drop = put or {}, list(drop)
         if not (put or drop or identity):
             return
-        rows = {_key(slot): msgspec.json.encode(entry) for slot, entry in put.items()}
-        if identity:
-            rows[_IDENTITY] = msgspec.json.encode(identity)
-        sums = {key: _checksum(key, json) for key, json in rows.items()}
-        gone = dict.fromkeys(map(_key, drop), 0)
-        total = self._total + sum(n - self._sums.get(key, 0) for key, n in (sums | gone).items())
+        rows, gone = _rows(put, identity), list(map(_key, drop))
         try:
-            with self._db as db:
-                db.executemany("REPLACE INTO facts VALUES (?, ?, ?)", [(*k, rows[k]) for k in rows])
-                db.executemany("DELETE FROM facts WHERE (space, address) = (?, ?)", gone)
-                db.execute("UPDATE seal SET writes = ?, checksum = ?", [self._writes + 1, total])
-        except sqlite3.Error as error:
+            with self._noting_damage():
+                if not self._is_damaged:
+                    self._commit(rows, gone)
+            if self._is_damaged:
+                self._replace_file()
+                self._commit(rows, gone)
+        except (sqlite3.Error, OSError) as error:
             raise JournalError(f"cannot write {self._path}: {error}") from None
-        self._count(self._writes + 1)
-        self._total = total
-        self._sums.update(sums)
-        for key in gone:
-            self._sums.pop(key, None)
         self.entries.update(put)
         for slot in drop:
             self.entries.pop(slot, None)
         self.identity = identity or self.identity
 
     def close(self) -> None:
+        self._is_damaged = False  # a late write must fail, and not replace a successor's file
         self._db.close()
         os.close(self._lock)
 
-    def _open_or_start_over(self) -> None:
-        try:
-            self._open()
-        except (sqlite3.DatabaseError, msgspec.DecodeError, ValueError, TypeError) as error:
-            if not getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
-                raise
-            _log.error("the journal is damaged, and is set aside", extra={"error": str(error)})
-            for suffix in ("-wal", "-shm", ""):
-                if (part := self._path.with_name(FILE + suffix)).exists():
-                    part.replace(part.with_name(f"damaged-{part.name}"))
-            self._count(0)
-            self._open()
-
     def _open(self) -> None:
-        self._db = db = sqlite3.connect(self._path, check_same_thread=False)
+        self._db = sqlite3.connect(self._path, check_same_thread=False)
         try:
-            [format_] = db.execute("PRAGMA user_version").fetchone()
-            if format_ > FORMAT:
-                why = f"format {format_}; this release reads up to {FORMAT}, so upgrade unstall"
-                raise JournalError(f"{self._path} has {why}")
-            db.execute("PRAGMA journal_mode = WAL")
-            db.execute("PRAGMA synchronous = FULL")
-            if format_ == 0:
-                db.executescript(_SCHEMA)
-            self._read()
+            with self._noting_damage():
+                self._prepare()
+                self._read()
+                # The rows can be whole while a page that only a later write needs is not.
+                [verdict] = self._db.execute("PRAGMA integrity_check(1)").fetchone()
+                if verdict != "ok":
+                    raise ValueError(verdict)
+            if self._is_damaged:
+                self._replace_file()
         except BaseException:
-            db.close()
+            self._db.close()
             raise
 
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        """Turns an error that shows damage into `_is_damaged`. Others pass."""
+        try:
+            yield
+        except sqlite3.ProgrammingError:  # it has been closed
+            raise
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                raise
+            _log.error("the journal is damaged, and is set aside", extra={"error": str(error)})
+            self._is_damaged = True
+
+    def _replace_file(self) -> None:
+        """Sets the file aside, and writes what is in memory to a new one.
+
+        A crash in between leaves a journal that lacks its writes, which the next start sets aside.
+        """
+        self._db.close()
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                self._path.with_name(FILE + suffix).replace(
+                    self._path.with_name(f"damaged-{FILE}{suffix}")
+                )
+        self._db = sqlite3.connect(self._path, check_same_thread=False)
+        self._prepare()
+        self._sums, self._total, self._writes = {}, 0, 0
+        self._commit(_rows(self.entries, self.identity), [])
+        self._is_damaged = False
+
+    def _prepare(self) -> None:
+        [format_] = self._db.execute("PRAGMA user_version").fetchone()
+        if not 0 <= format_ <= _HIGHEST_FORMAT:
+            raise ValueError(f"its format is {format_}")
+        if format_ > FORMAT:
+            why = f"format {format_}; this release reads up to {FORMAT}, so upgrade unstall"
+            raise JournalError(f"{self._path} has {why}")
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = FULL")
+        if format_ == 0:
+            self._db.executescript(_SCHEMA)
+
     def _read(self) -> None:
+        """Loads all of the rows, or raises and loads none."""
         rows = {(row[0], row[1]): row[2] for row in self._db.execute("SELECT * FROM facts")}
         [(self._writes, self._total)] = self._db.execute("SELECT * FROM seal")
         self._sums = {key: _checksum(key, json) for key, json in rows.items()}
@@ -189,10 +220,24 @@ class Journal:
             raise ValueError("its checksum is wrong")
         if self._writes < int.from_bytes(os.pread(self._lock, 8, 0)):
             raise ValueError("it lacks its last writes")
-        self.identity = msgspec.json.decode(rows.pop(_IDENTITY, b"{}"), type=Identity)
-        self.entries = {
-            Slot.of(*key): msgspec.json.decode(json, type=Entry) for key, json in rows.items()
-        }
+        self.identity, self.entries = (
+            msgspec.json.decode(rows.pop(_IDENTITY, b"{}"), type=Identity),
+            {Slot.of(*key): msgspec.json.decode(json, type=Entry) for key, json in rows.items()},
+        )
+
+    def _commit(self, rows: Mapping[_Key, bytes], gone: list[_Key]) -> None:
+        sums = {key: _checksum(key, json) for key, json in rows.items()}
+        changed = sums | dict.fromkeys(gone, 0)
+        total = self._total + sum(n - self._sums.get(key, 0) for key, n in changed.items())
+        with self._db as db:
+            db.executemany("REPLACE INTO facts VALUES (?, ?, ?)", [(*k, rows[k]) for k in rows])
+            db.executemany("DELETE FROM facts WHERE (space, address) = (?, ?)", gone)
+            db.execute("UPDATE seal SET writes = ?, checksum = ?", [self._writes + 1, total])
+        self._count(self._writes + 1)
+        self._total = total
+        self._sums.update(sums)
+        for key in gone:
+            self._sums.pop(key, None)
 
     def _count(self, writes: int) -> None:
         """The copy needs no sync: one that lags only proves less."""
@@ -201,9 +246,14 @@ class Journal:
             os.pwrite(self._lock, writes.to_bytes(8), 0)
 
 
-def _checksum(key: tuple[str, str], json: bytes) -> int:
+def _rows(entries: Mapping[Slot, Entry], identity: Identity | None) -> dict[_Key, bytes]:
+    rows = {_key(slot): msgspec.json.encode(entry) for slot, entry in entries.items()}
+    return rows | {_IDENTITY: msgspec.json.encode(identity)} if identity else rows
+
+
+def _checksum(key: _Key, json: bytes) -> int:
     return zlib.crc32(json, zlib.crc32(repr(key).encode()))
 
 
-def _key(slot: Slot) -> tuple[str, str]:
+def _key(slot: Slot) -> _Key:
     return slot.space, str(slot.address)

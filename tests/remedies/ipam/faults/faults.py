@@ -13,6 +13,7 @@ from tests.remedies.ipam.faults.machine import VALID_FOR
 from tests.remedies.ipam.model.checker import require
 
 _TAINT = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
+_SCALE_DOWN = ("karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler")
 
 
 def kill_agent(site, rng, machine):
@@ -30,14 +31,19 @@ def damage_journal(site, rng, machine):
     """Damage to a part that is no longer read is harmless, so the logs say how often it told."""
     with _agent_killed(site, rng, machine):
         machine.journal += 1
-        path = machine.state_dir / rng.choice(["ipam.db", "ipam.db-wal", "ipam.db-wal"])
-        content = bytearray(path.read_bytes())
-        if rng.random() < 0.5:
-            del content[int(rng.random() * len(content) / 2) :]
-        else:
-            for at in range(rng.randrange(997), len(content), 997):
-                content[at] ^= 0x01
-        path.write_bytes(content)
+        damage(machine.state_dir, rng)
+
+
+def damage(state_dir, rng):
+    """Cuts one of the journal's files short, or changes bytes all through it."""
+    path = state_dir / rng.choice(["ipam.db", "ipam.db-wal", "ipam.db-wal"])
+    content = bytearray(path.read_bytes())
+    if rng.random() < 0.5:
+        del content[int(rng.random() * len(content) / 2) :]
+    else:
+        for at in range(rng.randrange(997), len(content), 997):
+            content[at] ^= 0x01
+    path.write_bytes(content)
 
 
 def cut_link(site, rng, machine):
@@ -53,10 +59,11 @@ def silence_link(site, rng, machine):
 
 
 def drain(site, rng, machine):
-    machine.edit(unschedulable=True)
+    taints = ([{"key": key, "effect": "NoSchedule"}] for key in _SCALE_DOWN)
+    machine.edit(**rng.choice([{"unschedulable": True}, *({"taints": each} for each in taints)]))
     machine.is_cordoned = True
     site.until(lambda: not _has_grants(site, machine), f"drained {machine.name} has grants", "leak")
-    machine.edit(unschedulable=False)
+    machine.edit(unschedulable=False, taints=None)
     machine.is_cordoned = False
 
 
