@@ -289,5 +289,10 @@ int main(void)
     if (!json_is_object(config))
         fail(UNDECODABLE, "cannot read the network configuration", "standard input",
              "not a JSON object");
+    /* A runtime always names the network. It turns a failed STATUS into a NotReady node, whose
+     * running pods are then evicted, where a failed ADD only makes one new pod wait. */
+    const char *name = json_member(config, "name").start;
+    if (command_is("STATUS") && name && *name == '"')
+        return 0;
     return forward(config);
 }

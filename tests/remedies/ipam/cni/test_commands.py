@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -20,6 +21,11 @@ def refusal(agent, *arguments, **options):
     with pytest.raises(cni.CniError) as caught:
         agent.call(*arguments, **options)
     return caught.value.code, str(caught.value).removeprefix("unstall-ipam: ")
+
+
+def by_hand(agent):
+    """As in the manual. No runtime leaves out the name."""
+    return agent.network() | {"name": None}
 
 
 def refused_while_waiting(agent, config, error):
@@ -64,7 +70,7 @@ def test_the_journal_knows_the_pod(agent):
         ("ADD", {"cniVersion": None}, {}, 1, "has ''"),
         ("CHECK", {"cniVersion": "0.3.1"}, {}, 1, "CHECK needs a cniVersion from 0.4.0"),
         ("GC", {"cniVersion": "1.0.0"}, {}, 1, "from 1.1.0"),
-        ("STATUS", {"cniVersion": "1.0.0"}, {}, 1, "from 1.1.0"),
+        ("STATUS", {"cniVersion": "1.0.0", "name": None}, {}, 1, "from 1.1.0"),
         ("ADD", {}, {"CNI_CONTAINERID": None}, 4, "CNI_CONTAINERID is not set"),
         ("DEL", {}, {"CNI_CONTAINERID": "../x"}, 4, "CNI_CONTAINERID cannot be '../x'"),
         ("ADD", {}, {"CNI_IFNAME": "a" * 16}, 4, "CNI_IFNAME cannot be"),
@@ -130,11 +136,13 @@ def test_an_add_does_not_wait_for_ever(agent, monkeypatch):
 def test_a_journal_that_cannot_be_written_fails_an_add_and_defers_a_del(agent):
     config = agent.grant()
     agent.add(config, "old")
-    agent.journal._db.execute("PRAGMA query_only = true")
+    agent.journal._db.execute("PRAGMA busy_timeout = 0")
+    obstacle = sqlite3.connect(agent.journal._path)
+    obstacle.execute("BEGIN IMMEDIATE")
     assert refusal(agent, "ADD", config, "new")[0] == 5
     agent.call("DEL", config, "old")
     assert agent.pods() == ["old"]
-    agent.journal._db.execute("PRAGMA query_only = false")
+    obstacle.close()
     agent.add(config, "new")
     assert agent.pods() == ["new"]
 
@@ -155,40 +163,37 @@ def test_check_compares_the_previous_result_with_the_journal(agent):
 
 def test_a_bug_is_an_internal_error_with_its_traceback_in_the_log(agent, monkeypatch, caplog):
     monkeypatch.setattr("os.statvfs", lambda _: {}["x"])
-    assert refusal(agent, "STATUS", agent.network()) == (999, "internal error (KeyError('x'))")
+    assert refusal(agent, "STATUS", by_hand(agent)) == (999, "internal error (KeyError('x'))")
     assert "Traceback" in caplog.text
 
 
 def test_status_fails_while_grants_are_unconfirmed(agent):
     bare = {"CNI_CONTAINERID": None, "CNI_IFNAME": None, "CNI_NETNS": None}
-    assert agent.call("STATUS", agent.network(), **bare) is None
+    assert agent.call("STATUS", by_hand(agent), **bare) is None
     agent.confirm(-1)
-    assert refusal(agent, "STATUS", agent.network()) == (50, "this node's grants are unconfirmed")
+    assert refusal(agent, "STATUS", by_hand(agent)) == (50, "this node's grants are unconfirmed")
 
 
 def test_status_fails_while_the_journal_s_disk_is_full(agent, monkeypatch):
     monkeypatch.setattr("os.statvfs", lambda _: SimpleNamespace(f_flag=0, f_blocks=9, f_bfree=0))
-    assert refusal(agent, "STATUS", agent.network()) == (50, f"cannot write to {agent.folder}")
+    assert refusal(agent, "STATUS", by_hand(agent)) == (50, f"cannot write to {agent.folder}")
 
 
 def test_status_fails_while_the_journal_s_disk_is_gone(agent, monkeypatch):
     statvfs = os.statvfs
     monkeypatch.setattr("os.statvfs", lambda _: statvfs(agent.folder / "gone"))
     why = f"cannot write to {agent.folder}: No such file or directory"
-    assert refusal(agent, "STATUS", agent.network()) == (50, why)
+    assert refusal(agent, "STATUS", by_hand(agent)) == (50, why)
 
 
-@pytest.mark.parametrize("ending", ["an address comes", "time passes"])
-def test_status_reports_exhaustion_until_it_may_have_ended(agent, ending):
+def test_no_trouble_fails_the_status_that_a_runtime_asks_for(agent):
     config = agent.network()
     refused_while_waiting(agent, config, ExhaustedError("full"))
-    assert refusal(agent, "STATUS", config) == (50, "full")
-    assert agent.call("STATUS", agent.network(range="10.2.0.0/24")) is None
-    if ending == "time passes":
-        agent.skipped = 16
-    else:
-        agent.grant()
     assert agent.call("STATUS", config) is None
+    agent.confirm(-1)
+    assert agent.call("STATUS", config) is None
+    assert agent.call("STATUS", agent.network(range="nonsense")) is None
+    assert agent.call("STATUS", cni.network(agent.folder / "no-agent")) is None
 
 
 @pytest.mark.parametrize("key", [VALID, "cni.dev/attachments"])

@@ -124,7 +124,10 @@ def test_without_an_agent_calls_fail(home, command, code):
     why = (
         f"the node's agent is not running, try again later; {home}/none: No such file or directory"
     )
-    assert call(home, command, cni.network(home / "none")) == (code, why)
+    config = cni.network(home / "none")
+    if command == "STATUS":  # a runtime's, which has the name, never fails
+        del config["name"]
+    assert call(home, command, config) == (code, why)
 
 
 def test_without_an_agent_del_leaves_a_small_private_tombstone(home):

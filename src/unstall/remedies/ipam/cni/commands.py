@@ -13,22 +13,20 @@ from unstall.remedies.ipam.cni.codes import CniError, Code
 from unstall.remedies.ipam.cni.enquiry import Idle
 from unstall.remedies.ipam.cni.networks import sources_for
 from unstall.remedies.ipam.desk import Desk, Given
-from unstall.remedies.ipam.errors import ExhaustedError, UnavailableError
+from unstall.remedies.ipam.errors import UnavailableError
 from unstall.remedies.ipam.journal import Attachment
 from unstall.remedies.ipam.settings import Clock, Settings
 from unstall.systems.whereabouts.fields import parse_cidr
 
 ADD_WAIT = 60.0  # seconds. The shim waits a little longer
-_EXHAUSTED_FOR = 15  # a runtime that heeds STATUS makes no ADD that could show otherwise
 _VALID_LISTS = ("cni.dev/valid-attachments", "cni.dev/attachments")
 _UNCONFIRMED = "this node's grants are unconfirmed"
 
 
 class Commands:
     def __init__(self, desk: Desk, state_dir: Path, settings: Settings, clock: Clock) -> None:
-        self._desk, self._stock, self._state_dir, self._clock = desk, desk.stock, state_dir, clock
+        self._desk, self._stock, self._state_dir = desk, desk.stock, state_dir
         self._attachments = Attachments(desk, settings.leak_grace, clock)
-        self._exhausted: dict[tuple[Source, ...], tuple[float, str]] = {}  # until when, and why
         self._is_stopping = False
 
     def add(self, call: Call, caller: Caller) -> bool:
@@ -91,15 +89,12 @@ class Commands:
         self._attachments.collect(name, valid, call.at)
 
     def status(self, call: Call) -> None:
+        """Fails if no ADD could work. It is for people: the shim answers a runtime itself."""
         call.check_version()
-        sources = call.network().sources
+        call.network()
         self._check_disk()
-        with self._stock.lock:
-            if not self._stock.is_confirmed:
-                raise CniError(Code.NOT_AVAILABLE, _UNCONFIRMED)
-            until, why = self._exhausted.get(sources, (0, ""))
-            if self._clock() < until and not all(any(self._stock.idle(s)) for s in sources):
-                raise CniError(Code.NOT_AVAILABLE, why)
+        if not self._stock.is_confirmed:
+            raise CniError(Code.NOT_AVAILABLE, _UNCONFIRMED)
 
     def count_idle(self, call: Call) -> Idle:
         """The enquirer sends no flat file, and reads it as this process does."""
@@ -139,15 +134,6 @@ class Commands:
             if not ticket.done.wait(ADD_WAIT):
                 problem = "no address is at hand" if self._stock.is_confirmed else _UNCONFIRMED
                 desk.withdraw(ticket, UnavailableError(f"{problem} after {ADD_WAIT:.0f}s"))
-        if isinstance(ticket.error, ExhaustedError):
-            self._note_exhausted(sources, str(ticket.error))
         if ticket.error:
             raise ticket.error
-        self._exhausted.pop(sources, None)
         return ticket.addresses
-
-    def _note_exhausted(self, sources: tuple[Source, ...], why: str) -> None:
-        with self._stock.lock:
-            now = self._clock()
-            recent = {key: each for key, each in self._exhausted.copy().items() if each[0] > now}
-            self._exhausted = recent | {sources: (now + _EXHAUSTED_FOR, why)}
