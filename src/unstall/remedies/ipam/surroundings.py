@@ -7,6 +7,7 @@ from unstall.kube.kinds import KINDS
 from unstall.kube.objects import Objects
 from unstall.model.node import Node
 from unstall.model.pod import Pod
+from unstall.systems.taints import Meaning, meaning_of
 
 OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
@@ -25,8 +26,14 @@ class Surroundings:
 
     @property
     def is_draining(self) -> bool:
+        """Whether the node is cordoned, out of service, being deleted or being scaled down."""
         node = self.node
-        return node is not None and (node.spec.unschedulable or is_out_of_service(node))
+        return node is not None and (
+            node.spec.unschedulable
+            or node.metadata.deletion_timestamp is not None
+            or is_out_of_service(node)
+            or any(meaning_of(taint.key) is Meaning.LEAVING for taint in node.spec.taints)
+        )
 
     def live_pods(self, *, stale: bool = False) -> list[Pod]:
         """No address may be freed on the word of a `stale` answer."""
