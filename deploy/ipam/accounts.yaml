@@ -16,11 +16,14 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: unstall-ipam-agent}
 rules:
-  - {apiGroups: [ipam.unstall.io], resources: [addressblocks], verbs: [get, list, create, patch]}
+  - apiGroups: [ipam.unstall.io]
+    resources: [addressblocks]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [ipam.unstall.io]
     resources: [addressholders]
     verbs: [list, watch, create, patch, delete]
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}  # for the label with its epoch
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [k8s.cni.cncf.io], resources: [network-attachment-definitions], verbs: [list]}
   # Needed even without Whereabouts, to learn that it has no pool.
@@ -36,8 +39,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: unstall-ipam-controller}
 rules:
-  - {apiGroups: [ipam.unstall.io], resources: [addressblocks], verbs: [get, list, patch, delete]}
-  - {apiGroups: [ipam.unstall.io], resources: [addressholders], verbs: [list, watch, patch, delete]}
+  - apiGroups: [ipam.unstall.io]
+    resources: [addressblocks]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [ipam.unstall.io]
+    resources: [addressholders]
+    verbs: [list, watch, create, patch, delete]
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [whereabouts.cni.cncf.io], resources: [ippools], verbs: [get, list, patch]}
 ---

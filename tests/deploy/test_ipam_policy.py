@@ -108,7 +108,7 @@ def test_a_whole_life_needs_nothing_that_is_withheld(world, as_, cluster, caplog
     cluster.request("PATCH", f"/api/v1/nodes/{A}", {"spec": {"taints": [taint]}})
     world.delete(b, "z")
     world.wait(1400)
-    world.controllers[1].sweep_empty_blocks()
+    world.controllers[1].sweep()
     assert (Blocks(as_["admin"]).every(), cluster.get(pool)["spec"]) == ([], spec)
     assert [record.error for record in caplog.records if hasattr(record, "error")] == []
 

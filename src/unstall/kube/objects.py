@@ -83,12 +83,14 @@ class Objects:
         *,
         namespace: str = "",
         version: str = "",
+        subresource: str = "",
     ) -> T:
         """A merge patch, so fields that we do not know stay. `version` is the one that was read."""
         if version:
             metadata = {**changes.get("metadata", {}), "resourceVersion": version}
             changes = {**changes, "metadata": metadata}
-        return decoded(self._write("PATCH", kind.path(namespace, name), changes), type_)
+        path = kind.path(namespace, name) + (subresource and f"/{subresource}")
+        return decoded(self._write("PATCH", path, changes), type_)
 
     def merge_status(self, kind: Kind, name: str, status: Body) -> None:
         """A strategic patch, so a list's other entries stay. Only built-in kinds take one."""

@@ -23,6 +23,12 @@ SPACE_LABEL = f"{GROUP}/space"
 PAGE_LABEL = f"{GROUP}/page"
 # On a Whereabouts IPPool that no longer serves, and whose addresses have been imported.
 RETIRED_LABEL = f"{GROUP}/retired"
+# On a Node that holds addresses: the epoch in which its agent last wrote them back.
+EPOCH_LABEL = f"{GROUP}/epoch"
+# The AddressBlock that keeps the epoch. It sorts first, so a deletion of all begins with it.
+EPOCH_BLOCK = "0000000000000000-4-0"
+# On what we change: the resource version that the change was made to.
+EDITED_AFTER = f"{GROUP}/edited-after"
 # Stands for the holder in a grant that a migration imported, until the node's agent takes it.
 IMPORTED = "whereabouts"
 

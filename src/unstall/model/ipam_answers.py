@@ -10,6 +10,8 @@ from unstall.model.ipam import Extent, Release
 from unstall.model.meta import Record
 from unstall.model.snapshot import Unread
 
+IF_OFF = "If its machine is off, delete the Node or taint it node.kubernetes.io/out-of-service."
+
 
 class Stranding(StrEnum):
     """Why no agent looks after some grants."""
@@ -71,13 +73,14 @@ class Status(IpamAnswer, kw_only=True, omit_defaults=False):
     wants: tuple[Shortage, ...]
     recalls: tuple[Shortage, ...]
     contested: int
+    awaited: tuple[str, ...]  # nodes that have yet to write back after a loss, while claims wait
     nodes: int  # that hold addresses
     controller: bool | None  # whether one holds its Lease. None if that could not be read
     lag_seconds: float  # by which `attached`, `idle` and `quarantined` may be behind
 
     @property
     def active(self) -> bool:
-        return bool(self.stranded or self.wants or self.contested)
+        return bool(self.stranded or self.wants or self.contested or self.awaited)
 
 
 class Witness(Record, kw_only=True, omit_defaults=False):

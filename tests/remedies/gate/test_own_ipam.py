@@ -5,6 +5,7 @@ import pytest
 from tests.lab import cni, ipam, wait_for
 from tests.lab.agents import Fleet
 from tests.remedies.gate.scenes import bridge, conflist
+from tests.remedies.ipam.live import acts
 from unstall.kube.objects import Objects
 from unstall.model.remedies import START_TAINT
 from unstall.remedies.gate.sources.networks import Network
@@ -33,7 +34,7 @@ def test_it_waits_for_the_agent_but_for_no_claim(site, fleet):
     site.await_saying(name, "Unknown", "SourceUnreadable")
     fleet.agent(name)
     site.await_keys(name)
-    assert site.cluster.request("GET", f"{ipam.API}/addressblocks")["items"] == []
+    assert not acts.granted(site.cluster, name)
 
 
 @pytest.mark.parametrize("is_here", [True, False], ids=["here", "on another node"])

@@ -6,6 +6,7 @@ import random
 from unstall.kube.kinds import KINDS
 from unstall.model.node import Node
 from unstall.remedies.ipam.addresses import sources_of
+from unstall.remedies.ipam.epochs import Epochs
 from unstall.remedies.ipam.holders import Holders
 from unstall.remedies.ipam.journal import Attachment, Journal
 from unstall.remedies.ipam.keeper import Keeper
@@ -67,11 +68,13 @@ class World:
         """Everyone hears of every change, and takes the turns that are due."""
         holders = Holders(self.objects).every()
         nodes = {node.name: node for node in self.objects.list(KINDS["Node"], Node).items}
+        epoch = Epochs(self.objects).find()
         if self.controllers:
             self.controllers[0].reconcile(holders)
             self.controllers[1].reconcile(holders, nodes)
         for agent in self.agents:
-            agent.around.node = nodes.get(agent.node)
+            agent.keeper.notice_node(nodes.get(agent.node))
+            agent.keeper.notice_epoch(epoch)
             for holder in holders:
                 if holder.spec.node == agent.node:
                     agent.keeper.notice(holder)

@@ -8,6 +8,7 @@ from unstall.kube.kinds import KINDS
 from unstall.model.ipam import Grant
 from unstall.remedies.ipam import blocks
 from unstall.remedies.ipam.blocks import Blocks
+from unstall.remedies.ipam.epochs import Epochs
 
 LARGE, TWO = sources(range="10.0.0.0/20"), sources(range="10.1.0.0/30")
 
@@ -37,6 +38,8 @@ def world(tmp_path):
 
 
 def test_starting_claiming_confirming_and_sweeping_scan_nothing(world):
+    Epochs(world.objects).create()  # which scans the Nodes, once in a cluster's life
+    world.objects.scans.clear()
     agent = world.agent("a")
     for number in range(30):
         meta = {"name": f"p{number}", "namespace": "default"}

@@ -193,7 +193,8 @@ def test_an_agent_that_returns_leaves_another_nodes_import_alone(world):
     world.add(a := world.agent("a"), "x", ONE)
     Blocks(world.objects).transfer(a.stock.entries, [name_of(a)], Grant("b", IMPORTED))
     world.wait(100)
-    assert (granted(world), a.warnings[0][0]) == ({"10.0.0.1": IMPORTED}, "AddressContested")
+    assert granted(world) == {"10.0.0.1": IMPORTED}
+    assert [reason for reason, _ in a.warnings] == ["GrantsLost", "AddressContested"]
 
 
 def test_a_regained_address_is_marked_for_whereabouts_though_the_first_try_fails(world):

@@ -135,7 +135,7 @@ def test_an_agent_that_returns_after_its_release_regains_or_contests_what_is_in_
     edit_node(cluster, "a", taints=[])
     [taken] = world.add(b, "z", TWO)
     a = world.agent("a", folder=a.folder)
-    world.tick()
+    world.wait(5)
     assert sorted(granted(world).values()) == ["a", "b"]
     assert [(reason, taken in why) for reason, why in a.warnings] == [("AddressContested", True)]
 

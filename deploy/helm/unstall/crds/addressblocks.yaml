@@ -2,6 +2,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: addressblocks.ipam.unstall.io
+  annotations:  # deleting this deletes every object of its kind, so no tool may prune it
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    kapp.k14s.io/delete-strategy: orphan
 spec:
   group: ipam.unstall.io
   scope: Cluster
@@ -18,7 +23,7 @@ spec:
         openAPIV3Schema:
           description: >-
             Sixteen addresses, each free or granted to one node. A block that does not exist is
-            wholly free. Editing or deleting one by hand can give an address to two pods.
+            wholly free. Never edit or delete one by hand: `unstall ipam release` frees addresses.
           type: object
           required: [spec]
           properties:

@@ -2,6 +2,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: addressholders.ipam.unstall.io
+  annotations:  # deleting this deletes every object of its kind, so no tool may prune it
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    kapp.k14s.io/delete-strategy: orphan
 spec:
   group: ipam.unstall.io
   scope: Cluster

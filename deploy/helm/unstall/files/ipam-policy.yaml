@@ -126,3 +126,80 @@ metadata: {name: unstall-ipam-agent}
 spec:
   policyName: unstall-ipam-agent
   validationActions: [Deny]
+---
+# Keeps people and tools from dropping grants, as by `kubectl delete` or a restore from a backup.
+# It guards against accidents: whoever may write blocks can get past it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: unstall-ipam-grants}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [ipam.unstall.io]
+        apiVersions: ["*"]
+        resources: [addressblocks]
+        operations: [UPDATE, DELETE]
+  matchConditions:
+    - name: others
+      expression: >-
+        !(request.userInfo.username in ['system:serviceaccount:unstall-system:unstall-agent',
+          'system:serviceaccount:unstall-system:unstall-controller'])
+  variables:
+    - {name: old, expression: dyn(oldObject)}
+    - {name: new, expression: "object == null ? dyn({}) : dyn(object)"}
+    - {name: oldGrants, expression: "variables.old.spec.?grants.orValue({})"}
+    - {name: newGrants, expression: "variables.new.?spec.?grants.orValue({})"}
+  validations:
+    - message: >-
+        pods may be using this block's addresses, so its grants cannot be deleted or changed by
+        hand. To free those of a machine that is off, run `unstall ipam release --node NAME`
+      reason: Forbidden
+      expression: >-
+        variables.oldGrants.all(at, variables.oldGrants[?at] == variables.newGrants[?at])
+        || variables.new.?metadata.?annotations[?'ipam.unstall.io/edited-after']
+          == optional.of(variables.old.metadata.resourceVersion)
+        || (object == null
+          && variables.old.metadata.?annotations[?'ipam.unstall.io/deletable'].hasValue())
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: unstall-ipam-grants}
+spec:
+  policyName: unstall-ipam-grants
+  validationActions: [Deny]
+---
+# The right to Nodes' status also reaches their labels.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: unstall-ipam-node}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [nodes/status], operations: [UPDATE]}
+  matchConditions:
+    - name: agent
+      expression: request.userInfo.username == 'system:serviceaccount:unstall-system:unstall-agent'
+  variables:
+    - {name: oldLabels, expression: "oldObject.metadata.?labels.orValue({})"}
+    - {name: newLabels, expression: "object.metadata.?labels.orValue({})"}
+  validations:
+    - message: an agent may change only the Node that its pod runs on
+      reason: Forbidden
+      expression: >-
+        request.name
+        == request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([''])[0]
+    - message: an agent may not change labels, but for its epoch
+      reason: Forbidden
+      expression: >-
+        variables.newLabels.all(key, key == 'ipam.unstall.io/epoch'
+          || variables.oldLabels[?key] == variables.newLabels[?key])
+        && variables.oldLabels.all(key, key == 'ipam.unstall.io/epoch' || key in variables.newLabels)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: unstall-ipam-node}
+spec:
+  policyName: unstall-ipam-node
+  validationActions: [Deny]

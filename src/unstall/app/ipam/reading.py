@@ -15,6 +15,7 @@ from unstall.model.snapshot import Unread
 from unstall.remedies.ipam import blocks, coexistence
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.census.books import Books
+from unstall.remedies.ipam.epochs import Epochs
 from unstall.remedies.ipam.holders import Holders
 
 T = TypeVar("T")
@@ -57,7 +58,7 @@ def books(objects: Objects, *, pods: str | None = None) -> Books:
     named = {grant.holder for grant in blocks.grants_of(found_blocks).values()}
     if named - holders.keys() - {ipam.IMPORTED}:  # one may have registered meanwhile
         holders |= {each.name: each for each in Holders(objects).every()}
-    nodes = listing(KINDS["Node"], Node)
+    epoch, nodes = Epochs(objects).listed(), listing(KINDS["Node"], Node)
     return Books(
         blocks=found_blocks,
         holders=list(holders.values()),
@@ -65,6 +66,7 @@ def books(objects: Objects, *, pods: str | None = None) -> Books:
         definitions=listing(KINDS["NetworkAttachmentDefinition"], NetworkDefinition) or (),
         pools=listing(coexistence.KIND, coexistence.Pool, labels=f"!{ipam.RETIRED_LABEL}") or (),
         pods=found_pods or (),
+        epoch=epoch,
         unread=unread,
     )
 

@@ -7,14 +7,13 @@ from unstall.app.ipam.questions import release_command
 from unstall.kube import retry
 from unstall.kube.objects import Objects
 from unstall.model.errors import ClusterError
-from unstall.model.ipam import IMPORTED, HolderSpec, Release
-from unstall.model.ipam_answers import HolderRelease, NodeRelease, Outcome
+from unstall.model.ipam import Release
+from unstall.model.ipam_answers import IF_OFF, HolderRelease, NodeRelease, Outcome
 from unstall.remedies.ipam import holders
 from unstall.remedies.ipam.census.audit import has_its_addresses
 from unstall.remedies.ipam.census.books import Books, podref
 from unstall.remedies.ipam.census.shares import Share, readiness, shares_of
 from unstall.remedies.ipam.holders import Holders
-from unstall.remedies.ipam.settings import Settings
 from unstall.remedies.ipam.surroundings import is_out_of_service
 
 _ATTEMPTS = 5
@@ -84,10 +83,8 @@ def _in_use(books: Books, share: Share) -> str:
 
 
 def _validity(books: Books, share: Share) -> float:
-    """A holder that was deleted took its figure with it, so the longest in use stands for that."""
-    if share.holder:
-        return share.holder.spec.valid_seconds
-    return max([Settings().valid_for, *(each.spec.valid_seconds for each in books.holders)])
+    holder = share.holder
+    return holder.spec.valid_seconds if holder else holders.longest_validity(books.holders)
 
 
 def _entry(books: Books, share: Share, outcome: Outcome, refusal: str = "") -> HolderRelease:
@@ -105,13 +102,9 @@ def _entry(books: Books, share: Share, outcome: Outcome, refusal: str = "") -> H
 
 
 def _carry_out(store: Holders, share: Share, plan: HolderRelease, validity: float) -> None:
-    holder, standing, node = share.holder, share.release, share.grant.node
-    imported = share.grant.holder == IMPORTED
+    holder, standing = share.holder, share.release
     if plan.outcome == "cancelled" and holder:
-        if holder.spec.boot_id in ("", IMPORTED):  # it was made for the release
-            store.delete(holder)
-        else:
-            store.change(holder, {"release": None})
+        store.cancel_release(holder)
     elif plan.outcome == "written":
         # The controller's own release keeps its id, and so the time for which it has stood.
         word = Release(
@@ -120,12 +113,7 @@ def _carry_out(store: Holders, share: Share, plan: HolderRelease, validity: floa
         if holder:
             store.change(holder, {"release": word})
         else:
-            # Under the name in the grants, where an agent that is alive will find it and refuse.
-            name = holders.new_name(node) if imported else share.grant.holder
-            boot = IMPORTED if imported else ""
-            store.create(
-                name, HolderSpec(node=node, valid_seconds=validity, boot_id=boot, release=word)
-            )
+            store.stand_in(share.grant, validity, word)
 
 
 def _warnings(
@@ -134,6 +122,8 @@ def _warnings(
     node = (books.nodes or {}).get(name)
     if not plans and books.nodes is not None and node is None:
         yield f"There is no node {name}."
+    if not cancel and name in books.awaited:
+        yield f"Claims on every node wait for this one, and a release does not end that. {IF_OFF}"
     if cancel:
         if node and is_out_of_service(node):
             yield "The node has the out-of-service taint. Remove it, or the controller releases it."

@@ -11,10 +11,11 @@ from unstall.kube.client import Client
 from unstall.kube.kinds import KINDS
 from unstall.kube.mirror import Mirror
 from unstall.kube.objects import Objects
-from unstall.model.ipam import Holder
+from unstall.model.ipam import EPOCH_BLOCK, Holder
 from unstall.model.node import Node
-from unstall.remedies.ipam import holders
+from unstall.remedies.ipam import blocks, holders
 from unstall.remedies.ipam.cni.server import Server
+from unstall.remedies.ipam.epochs import Epoch
 from unstall.remedies.ipam.errors import UnavailableError
 from unstall.remedies.ipam.journal import Journal
 from unstall.remedies.ipam.keeper import Keeper
@@ -124,8 +125,22 @@ class _Shift:
         self._news: dict[str, Holder | None] = {}  # by name, since the last turn
         client, name = around.objects.client, around.name
         self._node = Mirror(
-            client, KINDS["Node"], Node, fields=f"metadata.name={name}", changed=self._node_changed
+            client,
+            KINDS["Node"],
+            Node,
+            fields=f"metadata.name={name}",
+            changed=lambda _, node: keeper.notice_node(node),
         )
+        self._epoch = Mirror(
+            client,
+            blocks.KIND,
+            Epoch,
+            fields=f"metadata.name={EPOCH_BLOCK}",
+            stale=True,
+            changed=self._epoch_changed,
+            broke=keeper.doubt,
+        )
+        self._epoch_has_changed = False
         # By name, since the server hands every holder's changes to each watch by label.
         self._holders = Mirror(
             client,
@@ -137,7 +152,7 @@ class _Shift:
             broke=keeper.doubt,
         )
         self._pods = Prefetch(around.objects, name, keeper.desk.expect, clock).pods
-        self._mirrors = (self._holders, self._node, self._pods)
+        self._mirrors = (self._holders, self._epoch, self._node, self._pods)
         self.workers = (self._loop, *self._mirrors)
 
     @property
@@ -151,6 +166,8 @@ class _Shift:
             return trouble
         if not (self._stock.is_confirmed and self.keeper.tenure.holder):
             return "this node's grants are not confirmed yet"
+        if not self.keeper.recovery.is_settled:
+            return "claims wait a few seconds for the other agents"
         if not all(each.is_current for each in self._mirrors):
             return "the watches have yet to start"
         return "" if self._around.node else f"the cluster has no node {self._around.name}"
@@ -163,6 +180,9 @@ class _Shift:
         # Told between turns, the keeper knows its own writes, and need not confirm them again.
         for name in list(self._news):
             self.keeper.notice(self._news.pop(name))
+        if self._epoch_has_changed:
+            self._epoch_has_changed = False
+            self.keeper.notice_epoch(self._epoch.get(EPOCH_BLOCK))
         try:
             return self.keeper.turn()
         except Exception:
@@ -185,17 +205,15 @@ class _Shift:
         with self._stock.lock:
             self._journal.close()
 
+    def _epoch_changed(self, before: Epoch | None, after: Epoch | None) -> None:
+        if not (
+            before and after and (before.id, before.is_complete) == (after.id, after.is_complete)
+        ):
+            self._epoch_has_changed = True
+            self._loop.wake()
+
     def _holder_changed(self, before: Holder | None, after: Holder | None) -> None:
         holder = after or before
         if holder and not (before and after and before.spec == after.spec):
             self._news[holder.name] = after
-            self._loop.wake()
-
-    def _node_changed(self, before: Node | None, after: Node | None) -> None:
-        around = self._around
-        uid, was_draining = around.uid, around.is_draining
-        around.node = after
-        if after and around.uid != uid:
-            self.keeper.doubt()
-        elif around.is_draining != was_draining:
             self._loop.wake()

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
-import msgspec
+from msgspec.structs import replace
 
 from unstall.kube import retry
 from unstall.kube.kinds import Kind
-from unstall.kube.objects import ConflictError, Listing, Objects
+from unstall.kube.objects import Body, ConflictError, Listing, Objects
 from unstall.model import ipam
 from unstall.model.errors import ClusterError
 from unstall.model.ipam import BLOCK_SIZE, PAGE_SIZE, Block, BlockSpec, Grant, Versioned
@@ -36,6 +36,15 @@ def unwritten(slot: Slot) -> Block:
     return Block(Versioned(name=name_of(slot)), spec)
 
 
+def manifest(name: str, labels: Mapping[str, str | None], spec: BlockSpec) -> Body:
+    return {
+        "apiVersion": f"{ipam.GROUP}/{ipam.VERSION}",
+        "kind": "AddressBlock",
+        "metadata": {"name": name, "labels": labels},
+        "spec": spec,
+    }
+
+
 def grants_in(block: Block) -> Iterator[tuple[Slot, Grant]]:
     first = Slot.of(block.spec.space, block.spec.first)
     for offset, grant in block.spec.grants.items():
@@ -56,7 +65,8 @@ class Blocks:
         self._objects = objects
 
     def every(self) -> list[Block]:
-        return self._list("").items
+        """All but the one that keeps the epoch."""
+        return [block for block in self._list("").items if block.metadata.name != ipam.EPOCH_BLOCK]
 
     def of_node(self, node: str, *, stale: bool = False) -> Listing[Block]:
         return self._list(ipam.node_label(node), stale=stale)
@@ -83,17 +93,16 @@ class Blocks:
         labels |= {ipam.node_label(grant.node): "" for grant in grants.values() if grant}
         name, version = block.metadata.name, block.metadata.resource_version
         if version:
-            patch = {"metadata": {"labels": labels}, "spec": {"grants": grants}}
+            metadata: dict[str, object] = {"labels": labels}
+            if grants.keys() & block.spec.grants.keys():
+                # The admission policy tells us by this from an edit by hand, or a restored backup.
+                metadata["annotations"] = {ipam.EDITED_AFTER: version}
+            patch = {"metadata": metadata, "spec": {"grants": grants}}
             return self._objects.patch(KIND, Block, name, patch, version=version)
         first = Slot.of(block.spec.space, block.spec.first)
         labels |= {ipam.SPACE_LABEL: _space_id(first.space), ipam.PAGE_LABEL: _page_id(first)}
-        body = {
-            "apiVersion": f"{ipam.GROUP}/{ipam.VERSION}",
-            "kind": "AddressBlock",
-            "metadata": {"name": name, "labels": labels},
-            "spec": msgspec.to_builtins(block.spec) | {"grants": grants},
-        }
-        return self._objects.create(KIND, Block, body)
+        spec = replace(block.spec, grants={at: grant for at, grant in grants.items() if grant})
+        return self._objects.create(KIND, Block, manifest(name, labels, spec))
 
     def transfer(
         self, slots: Iterable[Slot], holders: Iterable[str | None], to: Grant | None

@@ -16,6 +16,7 @@ from unstall.remedies.ipam import blocks, freeing
 from unstall.remedies.ipam.addresses import Slot, Source
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import Coexistence
+from unstall.remedies.ipam.recovery import Recovery
 from unstall.systems.whereabouts.ranges import AddressSet
 
 _PAGES_TRIED = 3
@@ -49,8 +50,11 @@ class _View(NamedTuple):
 
 
 class Claims:
-    def __init__(self, store: Blocks, coexistence: Coexistence, rng: random.Random) -> None:
-        self._blocks, self._coexistence, self._rng = store, coexistence, rng
+    def __init__(
+        self, store: Blocks, coexistence: Coexistence, recovery: Recovery, rng: random.Random
+    ) -> None:
+        self._blocks, self._coexistence = store, coexistence
+        self._recovery, self._rng = recovery, rng
 
     def claim(self, source: Source, grant: Grant, *, needed: int, wanted: int) -> Claimed:
         """Up to `wanted` from one page. More than `needed` are taken only where there is room."""
@@ -99,7 +103,7 @@ class Claims:
             if part.holds(slot.number) and cached.metadata.resource_version == version:
                 found[cached.metadata.name] = self._blocks.at(slot)
         taken = (*blocks.grants_of(found.values()), *self._coexistence.taken(source))
-        free = part - _as_set(source, taken)
+        free = part - _as_set(source, (*taken, *self._recovery.reserved))
         # Pages are chosen by chance, so one stands for the range.
         room = free.size * source.usable.size // part.size
         return _View(free, found, spare=max(room - _KEPT_FREE, 0) // _SHARE)
@@ -136,8 +140,10 @@ class Claims:
         return granted
 
     def _enter(self, source: Source, slots: list[Slot], grant: Grant) -> list[Slot]:
-        """Gives up those that Whereabouts has given out meanwhile."""
-        kept = self._coexistence.enter(slots, grant.holder, source.slice_length)
+        """Gives up those that turn out to be in use, by Whereabouts or on a node that lost them."""
+        kept = self._coexistence.enter(
+            self._recovery.admit(slots), grant.holder, source.slice_length
+        )
         if refused := [slot for slot in slots if slot not in kept]:
             freeing.free(self._blocks, self._coexistence, refused, grant.holder)
         return kept

@@ -1,18 +1,20 @@
-"""The controller's part: recalls, reclaims and stock-taking, each in a thread of its own."""
+"""The controller's part: recalls, reclaims, losses and stock-taking, each in its own thread."""
 
+import logging
 import math
 import threading
 
 from prometheus_client import CollectorRegistry
 
 from unstall.kube.client import Client
-from unstall.kube.objects import Objects
+from unstall.kube.objects import ConflictError, Objects
 from unstall.model.ipam import Grant, Holder
 from unstall.model.ipam_answers import Stranding
 from unstall.model.phrasing import counted
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.census.books import Books
 from unstall.remedies.ipam.census.shares import Share, shares_of
+from unstall.remedies.ipam.epochs import Epochs
 from unstall.remedies.ipam.metrics import ControllerMetrics
 from unstall.remedies.ipam.recalls import Recalls
 from unstall.remedies.ipam.reclaims import Reclaims
@@ -24,6 +26,7 @@ from unstall.remedies.runtime.threads import Loop, first_trouble, running
 SWEEP_EVERY = 600.0  # seconds
 _PERIOD = 1.0
 _REST = 0.05  # in which the mirror hears of our own writes
+_log = logging.getLogger(__name__)
 
 
 class IpamController:
@@ -33,7 +36,7 @@ class IpamController:
         self,
         client: Client,
         *,
-        reclaim_on_node_deletion: bool = False,
+        reclaim_on_node_deletion: bool = True,
         events: Events | None = None,
         registry: CollectorRegistry | None = None,
         clock: Clock = uptime,
@@ -76,6 +79,7 @@ class _Term:
     ) -> None:
         self._events, self._metrics, self._clock = events, metrics, clock
         self._on_node_deletion, self._blocks = on_node_deletion, Blocks(objects)
+        self._epochs = Epochs(objects)
         self._roster = Roster(objects, clock, self._wake)
         self._recalls = Recalls(objects, clock)
         self._reclaims = Reclaims(
@@ -83,6 +87,7 @@ class _Term:
         )
         # Pods wait on a recall, so it must not queue behind the freeing of a hundred nodes.
         self._prompt = (
+            Loop("losses", self._report_losses, rest=_REST),
             Loop("recalls", self._recall, rest=_REST),
             Loop("reclaims", self._reclaim, rest=4 * _REST),
         )
@@ -95,11 +100,24 @@ class _Term:
             return trouble
         if newer := self._roster.newer():
             return f"AddressHolder {newer[0]} has a newer format: upgrade unstall"
-        return "" if self._roster.is_whole else "the holders and nodes are not listed yet"
+        return "" if self._roster.is_whole else "the holders, blocks and nodes are not listed yet"
 
     def _wake(self) -> None:
         for loop in self._prompt:
             loop.wake()
+
+    def _report_losses(self) -> float | None:
+        """Begins an epoch when a block goes with its grants, which its agents would learn late."""
+        deleted = self._roster.deleted_blocks.copy()
+        # A watch that had to list again can take a block that we swept for one that had grants.
+        if (lost := deleted - self._reclaims.swept) and (epoch := self._epochs.find()):
+            try:
+                self._epochs.begin(epoch)
+            except ConflictError:
+                return 0
+            _log.warning("blocks were deleted with their grants", extra={"block": min(lost)})
+        self._roster.deleted_blocks -= deleted
+        return None
 
     def _recall(self) -> float:
         if not self._roster.knows_holders:
@@ -135,15 +153,19 @@ class _Term:
             return _PERIOD
         every = self._roster.holders()
         self._metrics.contested.set(self._roster.contested())
+        self._metrics.awaited.set(len(self._roster.awaited()))
         self._metrics.releases.set(sum(each.spec.release is not None for each in every))
         nodes, is_due = self._roster.nodes(), self._clock() >= self._sweep_at
         # The blocks are many, so they are read only when a holder's state has changed.
         strandings = _strandings(_stranded(Books(blocks=(), holders=every, nodes=nodes)))
         if is_due or strandings != self._strandings:
-            self._tell(_stranded(Books(blocks=self._blocks.every(), holders=every, nodes=nodes)))
+            stranded = _stranded(Books(blocks=self._blocks.every(), holders=every, nodes=nodes))
+            self._tell(stranded)
+            gone = (each for each in stranded if each.stranding is Stranding.NODE_GONE)
+            self._reclaims.release_orphans((s.grant for s in gone if not s.holder), every)
             self._strandings = strandings
         if is_due:
-            self._reclaims.sweep_empty_blocks()
+            self._reclaims.sweep()
             self._sweep_at = self._clock() + SWEEP_EVERY
         return 2 * _PERIOD
 

@@ -9,8 +9,8 @@ from unstall.kube.kinds import Kind
 from unstall.kube.objects import Body, Listing, Objects
 from unstall.model import ipam
 from unstall.model.errors import ClusterError
-from unstall.model.ipam import Holder, HolderSpec
-from unstall.remedies.ipam.settings import Clock
+from unstall.model.ipam import Grant, Holder, HolderSpec, Release
+from unstall.remedies.ipam.settings import Clock, Settings
 
 KIND = Kind("addressholders", ipam.GROUP, (ipam.VERSION,), custom=True)
 
@@ -28,6 +28,11 @@ def new_name(node: str) -> str:
 
 def heir_of(holder: Holder) -> str:
     return holder.spec.release.heir if holder.spec.release else ""
+
+
+def longest_validity(every: Iterable[Holder]) -> float:
+    """Stands for that of a holder which was deleted, and took its figure with it."""
+    return max([Settings().valid_for, *(each.spec.valid_seconds for each in every)])
 
 
 class Holders:
@@ -50,6 +55,25 @@ class Holders:
             "spec": spec,
         }
         return self._objects.create(KIND, Holder, body)
+
+    def stand_in(self, grant: Grant, valid_seconds: float, release: Release) -> None:
+        """Makes a released holder for grants that have none, so that they get the usual wait.
+
+        It takes the name in the grants, where an agent that is alive will find it and refuse.
+        """
+        imported = grant.holder == ipam.IMPORTED
+        boot = ipam.IMPORTED if imported else ""
+        spec = HolderSpec(
+            node=grant.node, valid_seconds=valid_seconds, boot_id=boot, release=release
+        )
+        self.create(new_name(grant.node) if imported else grant.holder, spec)
+
+    def cancel_release(self, holder: Holder) -> None:
+        """Takes the release off, or deletes a holder that only stands in for it."""
+        if holder.spec.boot_id in ("", ipam.IMPORTED):
+            self.delete(holder)
+        else:
+            self.change(holder, {"release": None})
 
     def change(self, holder: Holder, spec: Body) -> Holder:
         """Raises ConflictError unless the holder is still as it was read. Begun stays begun."""

@@ -9,15 +9,18 @@ from unstall.kube.errors import ApiError
 from unstall.kube.objects import ConflictError
 from unstall.model.errors import UnstallError
 from unstall.model.ipam import Holder, Use, Want
+from unstall.model.node import Node
 from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.claims import Claims
 from unstall.remedies.ipam.coexistence import Coexistence
 from unstall.remedies.ipam.desk import Desk
+from unstall.remedies.ipam.epochs import Epoch, epoch_of
 from unstall.remedies.ipam.errors import UnavailableError
 from unstall.remedies.ipam.holders import Holders
 from unstall.remedies.ipam.journal import Entry
 from unstall.remedies.ipam.leaks import Leaks
+from unstall.remedies.ipam.recovery import Recovery
 from unstall.remedies.ipam.settings import Clock, Settings
 from unstall.remedies.ipam.stock import Stock
 from unstall.remedies.ipam.supply import Supply
@@ -44,9 +47,10 @@ class Keeper:
         """`wake` must bring on a `turn` soon. Any thread may call it."""
         coexistence = Coexistence(around.objects, clock)
         self._rng = rng or random.Random()
-        claims = Claims(Blocks(around.objects), coexistence, self._rng)
+        self.recovery = Recovery(around, settings, clock, self._rng)
+        claims = Claims(Blocks(around.objects), coexistence, self.recovery, self._rng)
         self.desk = Desk(stock, settings, clock, wake)
-        self.tenure = Tenure(stock, around, coexistence, settings, clock)
+        self.tenure = Tenure(stock, around, coexistence, self.recovery, settings, clock)
         self.leaks = Leaks(stock, around, settings.leak_grace, clock)
         self.trouble = ""  # why the last turn failed
         self._logged = ""
@@ -69,6 +73,23 @@ class Keeper:
         is_ours = known is not None and holder is not None and holder.name == known.name
         if not (known and holder and is_ours and holder.spec == known.spec):
             self.doubt()
+
+    def notice_epoch(self, epoch: Epoch | None) -> None:
+        """A watch saw the epoch's block change, or with None, go."""
+        if epoch is None or epoch.id != self.recovery.written_in:
+            self.doubt()
+        else:
+            self.recovery.hear(epoch)
+
+    def notice_node(self, node: Node | None) -> None:
+        """A watch saw the Node change, or with None, go."""
+        around = self._around
+        uid, label, was_draining = around.uid, epoch_of(around.node), around.is_draining
+        around.node = node
+        if node and (around.uid != uid or epoch_of(node) not in (label, self.recovery.label)):
+            self.doubt()
+        elif around.is_draining != was_draining:
+            self._wake()
 
     def turn(self) -> float:
         """Does what is due, and returns the seconds that may pass before the next turn."""
@@ -107,7 +128,7 @@ class Keeper:
     def _confirm(self) -> None:
         self._doubted = False
         if self._was_cut_off:
-            self.tenure.settle()
+            self.recovery.settle()
         try:
             wait = self.tenure.confirm()
         except UnstallError as error:

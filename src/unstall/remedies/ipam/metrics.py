@@ -77,6 +77,7 @@ class ControllerMetrics:
 
         self.stranded = gauge("stranded_addresses", "Granted, with no agent to look after them.")
         self.contested = gauge("contested_addresses", "In use on a node that has lost the grant.")
+        self.awaited = gauge("awaited_nodes", "Yet to write back lost grants, while claims wait.")
         self.recalls = gauge("recalled_ranges", "Ranges in which no node may keep an idle address.")
         self.releases = gauge("pending_releases", "Holders whose addresses are being taken away.")
         self.reclaimed = Counter(
@@ -84,5 +85,5 @@ class ControllerMetrics:
         )
 
     def clear(self) -> None:
-        for gauge in (self.stranded, self.contested, self.recalls, self.releases):
+        for gauge in (self.stranded, self.contested, self.awaited, self.recalls, self.releases):
             gauge.set(0)

@@ -1,16 +1,17 @@
 """The controller's part after a node is lost: it frees the addresses, once that is safe."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
 from unstall.kube.objects import ConflictError, Objects
-from unstall.model.ipam import Holder, Release
+from unstall.model.ipam import Grant, Holder, Release
 from unstall.model.node import Node
 from unstall.remedies.ipam import blocks, freeing, holders
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import Coexistence
+from unstall.remedies.ipam.epochs import Epochs
 from unstall.remedies.ipam.holders import Holders, Vigil
 from unstall.remedies.ipam.settings import Clock
 from unstall.remedies.ipam.surroundings import is_out_of_service
@@ -25,7 +26,7 @@ class Reclaims:
         objects: Objects,
         clock: Clock,
         *,
-        on_node_deletion: bool = False,
+        on_node_deletion: bool = True,
         done: Callable[[Holder, int], None] = lambda holder, count: None,
     ) -> None:
         """`done` hears of each holder that was freed, with its number of addresses."""
@@ -34,6 +35,8 @@ class Reclaims:
         self._blocks, self._holders = Blocks(objects), Holders(objects)
         self._coexistence, self._vigil = Coexistence(objects, clock), Vigil(clock)
         self._ask_again_at: dict[str, float] = {}
+        self._epochs = Epochs(objects)
+        self.swept: set[str] = set()  # the blocks that the last sweep found empty
 
     def reconcile(self, every: Sequence[Holder], nodes: Mapping[str, Node]) -> None:
         """`nodes` must be a whole listing. The holders may be stale: each change is conditional."""
@@ -47,12 +50,25 @@ class Reclaims:
             with suppress(ConflictError):
                 self._advance(holder, nodes.get(holder.spec.node))
 
-    def sweep_empty_blocks(self) -> None:
-        for block in self._blocks.every():
-            if not block.spec.grants:
-                name, version = block.metadata.name, block.metadata.resource_version
+    def release_orphans(self, orphans: Iterable[Grant], every: Sequence[Holder]) -> None:
+        """Releases grants that have neither a holder nor a Node."""
+        for grant in orphans if self._on_node_deletion else ():
+            release = Release(holders.new_id(), "node-deleted")
+            with suppress(ConflictError):
+                self._holders.stand_in(grant, holders.longest_validity(every), release)
+
+    def sweep(self) -> None:
+        """Deletes the empty blocks, and forgets what nodes without a holder have contested."""
+        empty = [block.metadata for block in self._blocks.every() if not block.spec.grants]
+        self.swept = {each.name for each in empty}
+        for each in empty:
+            with suppress(ConflictError):
+                self._objects.delete(blocks.KIND, each.name, version=each.resource_version)
+        epoch = self._epochs.find()
+        for node in epoch.contested if epoch and epoch.is_complete else ():
+            if epoch and not self._holders.every(node):
                 with suppress(ConflictError):
-                    self._objects.delete(blocks.KIND, name, version=version)
+                    epoch = self._epochs.contest(epoch, node, ())
 
     def _reason(self, node: Node | None) -> _Reason | None:
         if node is not None:
@@ -71,7 +87,7 @@ class Reclaims:
         elif release.begun:
             self._free(holder)
         elif release.reason != "operator" and node is not None and reason is None:
-            self._holders.change(holder, {"release": None})
+            self._holders.cancel_release(holder)
             self._ask_again_at.pop(holder.name, None)
         elif not self._vigil.remaining(holder):
             self._free(self._holders.change(holder, {"release": {"begun": True}}))

@@ -1,6 +1,8 @@
-"""The controller's view of all holders and nodes, cut down to the fields that it acts on."""
+"""The controller's view of all holders, blocks and nodes, cut down to the fields that it uses."""
 
 from collections.abc import Callable, Sequence
+
+import msgspec
 
 from unstall.kube.kinds import KINDS
 from unstall.kube.mirror import Mirror
@@ -9,7 +11,8 @@ from unstall.model import ipam
 from unstall.model.ipam import Holder, HolderSpec, HolderStatus, Versioned, Want
 from unstall.model.meta import Condition, Meta, Record
 from unstall.model.node import Node, NodeInfo, NodeSpec, NodeStatus
-from unstall.remedies.ipam import holders
+from unstall.remedies.ipam import blocks, holders
+from unstall.remedies.ipam.epochs import LOST, Epoch
 from unstall.remedies.ipam.settings import Clock
 from unstall.remedies.ipam.surroundings import is_out_of_service
 
@@ -31,9 +34,22 @@ class _Holder(Record):
     status: _Status = _Status()
 
 
+class _Grants(Record):
+    grants: dict[str, Record] = {}
+
+
+class _Block(Epoch):
+    spec: _Grants = _Grants()
+
+
+class _Labels(Record):
+    epoch: str = msgspec.field(default="", name=ipam.EPOCH_LABEL)
+
+
 class _Name(Record):
     name: str = ""
     uid: str = ""
+    labels: _Labels = _Labels()
 
 
 class _Condition(Record):
@@ -55,8 +71,11 @@ class _Node(Record):
 
     def widened(self) -> Node:
         ready = (Condition(c.type, c.status) for c in self.status.conditions if c.type == "Ready")
+        meta = self.metadata
         return Node(
-            metadata=Meta(name=self.metadata.name, uid=self.metadata.uid),
+            metadata=Meta(
+                name=meta.name, uid=meta.uid, labels={ipam.EPOCH_LABEL: meta.labels.epoch}
+            ),
             spec=self.spec,
             status=NodeStatus(conditions=tuple(ready), node_info=self.status.node_info),
         )
@@ -69,7 +88,10 @@ class Roster:
         client = objects.client
         self._holders = Mirror(client, holders.KIND, _Holder, changed=lambda *_: changed())
         self._nodes = Mirror(client, KINDS["Node"], _Node, changed=lambda *_: changed())
-        self.mirrors = self._holders, self._nodes
+        self._blocks = Mirror(client, blocks.KIND, _Block, changed=self._block_changed)
+        self.mirrors = self._holders, self._nodes, self._blocks
+        self.deleted_blocks: set[str] = set()  # that had grants. The reader removes them
+        self._changed = changed
 
     @property
     def knows_holders(self) -> bool:
@@ -77,7 +99,11 @@ class Roster:
 
     @property
     def is_whole(self) -> bool:
-        return self._holders.is_current and self._nodes.is_current
+        return all(each.is_current for each in self.mirrors)
+
+    def awaited(self) -> list[str]:
+        """The nodes that have yet to write back what was lost."""
+        return (self._blocks.get(ipam.EPOCH_BLOCK) or LOST).awaited(self.nodes().values())
 
     def holders(self) -> list[Holder]:
         """Without their uses. One of a newer format is left alone, since we might misread it."""
@@ -115,6 +141,17 @@ class Roster:
                 self._read.pop(holder.name, None)
                 nodes.setdefault(holder.spec.node, node)
         return {name: node for name, node in nodes.items() if node}
+
+    def _block_changed(self, before: _Block | None, after: _Block | None) -> None:
+        """While the epoch's own block is missing, a new epoch is sure to follow anyway."""
+        is_gone = (
+            before
+            and before.spec.grants
+            and (not after or after.metadata.uid != before.metadata.uid)
+        )
+        if before and is_gone and self._blocks.get(ipam.EPOCH_BLOCK):
+            self.deleted_blocks.add(before.metadata.name)
+            self._changed()
 
     def _read_directly(self, holder: Holder) -> Node | None:
         if holder.name not in self._read:

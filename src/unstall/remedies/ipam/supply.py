@@ -74,7 +74,7 @@ class Supply:
             known = self._desk.last_asked
             spare = {s for s in ready if learnt or any(source.holds(s) for source in known)}
             if self._around.is_draining:
-                spare.update(ready)
+                spare.update(ready + cooling)
             spare.update(s for s in ready + cooling if any(map(s.is_within, self._recalls)))
             for source in known:
                 spare.difference_update(self._kept(source))
@@ -87,9 +87,14 @@ class Supply:
             return None
         famine = self._famines.get(source)
         started = self._clock()
-        not_before = max(self._tenure.claims_from, famine.next_look if famine else 0)
-        if started < not_before:
-            return not_before - started
+        if famine and started < famine.next_look:
+            return famine.next_look - started
+        if pause := self._tenure.recovery.pause():
+            if obstacle := self._tenure.recovery.obstacle:
+                with self._stock.lock:
+                    tickets = {need.ticket for need in self._desk.needs(source)}
+                    self._desk.fail(tickets, UnavailableError(obstacle))
+            return pause
         claimed = self._claims.claim(source, self._tenure.grant, needed=needed, wanted=wanted)
         with self._stock.lock:
             self._stock.receive(claimed.slots)

@@ -16,6 +16,7 @@ from unstall.remedies.ipam.coexistence import Coexistence
 from unstall.remedies.ipam.glance import Glance, glance
 from unstall.remedies.ipam.holders import Holders
 from unstall.remedies.ipam.inheritance import Inheritance
+from unstall.remedies.ipam.recovery import Recovery
 from unstall.remedies.ipam.settings import Clock, Settings
 from unstall.remedies.ipam.stock import Stock
 from unstall.remedies.ipam.surroundings import Surroundings
@@ -32,11 +33,12 @@ class Tenure:
         stock: Stock,
         around: Surroundings,
         coexistence: Coexistence,
+        recovery: Recovery,
         settings: Settings,
         clock: Clock,
     ) -> None:
         self.holder: Holder | None = None  # as last read
-        self.claims_from = 0.0  # no new address is claimed before this
+        self.recovery = recovery
         self.contested: set[Slot] = set()  # in use here, and granted to another
         self._stock, self._around, self._coexistence = stock, around, coexistence
         self._settings, self._clock = settings, clock
@@ -48,16 +50,16 @@ class Tenure:
     def grant(self) -> Grant:
         return Grant(self._around.name, self._stock.identity.holder)
 
-    def settle(self) -> None:
-        """etcd may have been restored, and have lost grants that other nodes are using."""
-        self.claims_from = self._clock() + self._settings.settle
-
     def confirm(self) -> float | None:
         """Returns the seconds after which there is more to do, if that is known."""
-        started = self._clock()
-        if not self.grant.holder:  # a new journal
+        started, recovery = self._clock(), self.recovery
+        epoch = recovery.refresh()
+        with self._stock.lock:
+            before = self._stock.identity
+            held = [slot for slot, entry in self._stock.entries.items() if not entry.lost]
+        if not before.holder:  # a new journal
             self._start_anew(self._spec())
-        seen = self._glance()
+        seen = self._glance(distrust=epoch != recovery.written_in)
         found = [seen.holder] if seen else self._holders.every(self._around.name)
         self.holder, self._unborn = self._stand(found), ""
         if seen and seen.holder.name == self.holder.name:
@@ -66,20 +68,25 @@ class Tenure:
             listed, version = self._blocks.of_node(self._around.name)
             grants = blocks.grants_of(listed)
         grants = {slot: grant for slot, grant in grants.items() if grant.node == self._around.name}
-        newest = revision(version)
+        newest, until = revision(version), started + self._settings.valid_for
+        # Until this time no release can have freed a grant, so one that is missing was lost.
+        safe_until = until if self.holder.name == before.holder else before.valid_until
+        if newest < before.seen_version:
+            recovery.note_loss("The API server has gone back to an earlier state")
+        elif (missing := set(held) - grants.keys()) and self._clock() < safe_until:
+            recovery.note_loss(f"The grant of {min(missing)} to this node was lost")
+        recovery.report_loss()
         with self._stock.lock:
             identity = self._stock.identity
             granted = {slot for slot, grant in grants.items() if grant.holder == identity.holder}
-            if newest < identity.seen_version:
-                _log.warning("the API server has gone back to an earlier state")
-                self.settle()
-            until = started + self._settings.valid_for
             self._stock.confirm(granted, replace(identity, valid_until=until, seen_version=newest))
         others = [each for each in found if each.name != identity.holder]
         wait = self._inheritance.pursue(others, grants)
-        self._reassert(grants)
+        contested = self._reassert(grants)
         self._drop_unaccounted(grants, others)
-        return wait
+        holds_any = bool(self._stock.entries or grants)
+        recovery.written_back(epoch, contested, holds_any=holds_any, is_alone=not others)
+        return wait if recovery.is_written_back else 0
 
     def give_back(self, slots: Collection[Slot]) -> None:
         """Those that are still idle. If this fails, the next confirmation finishes it."""
@@ -87,13 +94,13 @@ class Tenure:
             surrendered = self._stock.surrender(slots)
         self._free(surrendered, self._stock.identity.holder)
 
-    def _glance(self) -> Glance | None:
+    def _glance(self, *, distrust: bool) -> Glance | None:
         if self.has_lost:
             return None
         with self._stock.lock:
             held, newest = set(self._stock.entries), self._stock.identity.seen_version
-        settling = self._clock() < self.claims_from
-        seen = glance(self._holders, self._blocks, self.grant, held, distrust=settling)
+        distrust |= self._clock() < self.recovery.settled_at
+        seen = glance(self._holders, self._blocks, self.grant, held, distrust=distrust)
         return seen if seen and revision(seen.version) >= newest else None
 
     def _stand(self, found: list[Holder]) -> Holder:
@@ -135,8 +142,8 @@ class Tenure:
         _log.info("registered as a new holder", extra={"holder": name, "former": former})
         return holder
 
-    def _reassert(self, grants: Mapping[Slot, Grant]) -> None:
-        """An address that is in use here must be ours, whatever became of its grant."""
+    def _reassert(self, grants: Mapping[Slot, Grant]) -> set[Slot]:
+        """Claims back the addresses in use here that lost their grant. Returns those it cannot."""
         with self._stock.lock:
             lost = [slot for slot, entry in self._stock.entries.items() if entry.lost]
             earlier = [None, *self._stock.identity.former]
@@ -149,11 +156,12 @@ class Tenure:
             # One that was released meanwhile is gone from the journal, and must not come back.
             self._stock.receive(slot for slot in regained if slot in self._stock.entries)
         contested = set(lost).difference(regained)
-        if self._clock() >= self.claims_from:  # until then, its other holder may yet let go
+        if self.recovery.is_settled:  # until then, its other holder may yet let go
             for slot in sorted(contested - self.contested):
                 why = f"{slot} may be in use on this node, and has been granted elsewhere."
                 self._around.warn("AddressContested", why)
             self.contested = contested
+        return contested
 
     def _drop_unaccounted(self, grants: Mapping[Slot, Grant], others: list[Holder]) -> None:
         """A grant that the journal lacks is never used: it may be older than our giving it up."""

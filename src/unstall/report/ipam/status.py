@@ -1,10 +1,12 @@
 """`unstall ipam status` on one screen, however many nodes there are."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from unstall.model.finding import Step
-from unstall.model.ipam_answers import RangeStatus, Shortage, Status, Stranded, Stranding
+from unstall.model.ipam import EPOCH_LABEL
+from unstall.model.ipam_answers import IF_OFF, RangeStatus, Shortage, Status, Stranded, Stranding
 from unstall.model.phrasing import counted, listed, span_of
 from unstall.report.ipam import words
 from unstall.report.table import table
@@ -25,6 +27,10 @@ def render(status: Status, page: Page) -> str:
 
 def _verdict(status: Status) -> tuple[str, str]:
     troubles = []
+    if status.awaited:
+        troubles.append(
+            f"grants were lost, and claims wait for {counted(len(status.awaited), 'node')}"
+        )
     if status.contested:
         troubles.append(f"{words.addresses(status.contested)} contested")
     if status.wants:
@@ -55,7 +61,9 @@ def _ranges(status: Status, room: int, page: Page) -> Iterator[str]:
     yield from table(page, ["Range", *(column.capitalize() for column in columns)], rows)
     if hidden := len(status.ranges) - len(shown):
         yield from page.paragraph(f"{hidden:,} more; -o json has them all.")
-    if status.nodes:
+    if status.awaited:
+        yield from words.aside(page, "Free counts the addresses that are yet to be written back.")
+    elif status.nodes:
         lag = span_of(status.lag_seconds)
         yield from words.aside(page, f"Free is exact. What nodes say of their use lags by {lag}.")
 
@@ -105,6 +113,12 @@ def _shortages(shortages: Sequence[Shortage], verb: str) -> list[str]:
 
 
 def _steps(status: Status) -> Iterator[Step]:
+    if status.awaited:
+        text = f"Start `unstall agent` on {listed(status.awaited, 2)}, to write its addresses back."
+        yield Step("now", f"{text} {IF_OFF}")
+        text = "If a node is on, but no pod there has an address of unstall-ipam, say so."
+        node = shlex.quote(status.awaited[0])
+        yield Step("now", text, f"kubectl label node {node} {EPOCH_LABEL}-")
     if status.contested:
         yield Step("now", "`unstall ipam audit` names the pods with contested addresses.")
     if freeable := [each for each in status.stranded if each.command]:

@@ -6,6 +6,7 @@ are the same.
 
 import random
 import threading
+from contextlib import contextmanager
 
 from tests.remedies.ipam.faults import healing
 from tests.remedies.ipam.faults.faults import OF_A_NODE
@@ -63,19 +64,22 @@ def _strike(site, rng, faults, pause, enough):
         site.sleep(rng.uniform(0.3, 1) * pause)
         deck = deck or rng.sample(faults, len(faults))
         fault, dealt = deck.pop(), dealt + 1
-        victims = [_victim(site, rng)] if fault in OF_A_NODE else []
-        what = " ".join([fault.__name__, *(each.name for each in victims)])
-        site.tally.note(f"{what} begins")
-        fault(site, rng, *victims)
-        site.tally.note(f"{what} ends")
-        site.tally.struck(fault.__name__)
-        for each in victims:
-            each.is_struck.release()
+        with _victims(site, rng, fault) as victims:
+            what = " ".join([fault.__name__, *(each.name for each in victims)])
+            site.tally.note(f"{what} begins")
+            fault(site, rng, *victims)
+            site.tally.note(f"{what} ends")
+            site.tally.struck(fault.__name__)
 
 
-def _victim(site, rng):
-    """There are fewer strikers than machines."""
-    while True:
-        machine = rng.choice(site.machines)
-        if machine.is_struck.acquire(blocking=False):
-            return machine
+@contextmanager
+def _victims(site, rng, fault):
+    """One machine for the fault of a node. There are fewer strikers than machines."""
+    if fault not in OF_A_NODE:
+        yield []
+        return
+    with site.node_faults:
+        while not (machine := rng.choice(site.machines)).is_struck.acquire(blocking=False):
+            pass
+        yield [machine]
+        machine.is_struck.release()

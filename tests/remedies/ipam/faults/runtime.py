@@ -18,6 +18,7 @@ _TRY_LATER = {
     "gave no answer": CUT_SHORT,
     "grants are unconfirmed": "grants unconfirmed",
     "no address is at hand": "none at hand",
+    "grants were lost": "write-back awaited",
     "no controller has asked": "no controller",
 }
 _serial = itertools.count()

@@ -20,6 +20,7 @@ from tests.remedies.ipam.faults.tally import Tally
 from tests.remedies.ipam.model.checker import require
 
 _PATIENCE = 120  # seconds, for anything that must come true
+_MOST_STRIKERS = 8
 
 
 class Abandoned(Exception):  # noqa: N818
@@ -33,6 +34,7 @@ class Site(contextlib.ExitStack):
         self.machines, self.controllers, self.processes = [], [], []
         self.is_over, self.failures = threading.Event(), []
         self.api_is_up = True
+        self.node_faults = threading.Semaphore(_MOST_STRIKERS)
         self._names = (f"n{n}" for n in itertools.count())
 
     def open(self, machines):
@@ -68,6 +70,16 @@ class Site(contextlib.ExitStack):
         )
         self.processes.append(made)
         return made
+
+    @contextlib.contextmanager
+    def alone(self):
+        """Waits for the faults of nodes to end, and lets none begin."""
+        for _ in range(_MOST_STRIKERS):
+            self.node_faults.acquire()
+        try:
+            yield
+        finally:
+            self.node_faults.release(_MOST_STRIKERS)
 
     def start(self, work, *arguments):
         """In a thread. Its failure ends the run."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.remedies.ipam.faults import faults
+from tests.remedies.ipam.faults import faults, losses
 from tests.remedies.ipam.faults.networks import SHARES
 from tests.remedies.ipam.faults.run import run
 from tests.remedies.ipam.faults.runtime import CUT_SHORT, FULL
@@ -20,7 +20,7 @@ def test_100_000_operations_under_faults_leave_no_duplicate_and_no_leak(tmp_path
         (faults.OF_A_NODE, 5),
         (faults.OF_A_NODE, 10),
         ([faults.kill_agent], 15),
-        (faults.OF_THE_CLUSTER, 45),
+        ([*faults.OF_THE_CLUSTER, *losses.ALL], 40),
     ]
     tally = run(tmp_path, seed=SEED, machines=6, operations=100_000, strikers=strikers)
     with capsys.disabled():
@@ -31,9 +31,11 @@ def test_100_000_operations_under_faults_leave_no_duplicate_and_no_leak(tmp_path
     assert min(tally.success("ADD", network.name) for network in SHARES) > 0.5
     for operation in ("repeated ADD", "CHECK", "DEL", "late DEL"):
         assert tally.outcomes(operation)["ok"] > 1000
-    for fault in (*faults.OF_A_NODE, *faults.OF_THE_CLUSTER):
+    for fault in (*faults.OF_A_NODE, *faults.OF_THE_CLUSTER, *losses.ALL):
         assert tally.faults[fault.__name__]
-    assert {FULL, CUT_SHORT, "grants unconfirmed"} <= tally.outcomes("ADD").keys()
+    assert {FULL, CUT_SHORT, "grants unconfirmed", "write-back awaited"} <= tally.outcomes(
+        "ADD"
+    ).keys()
     assert {
         "the journal is damaged, and is set aside",
         "taking over a lost journal's addresses",
@@ -48,6 +50,7 @@ def test_100_000_operations_under_faults_leave_no_duplicate_and_no_leak(tmp_path
     [
         ("no quarantine", faults.lose_journal, 30_000, "duplicate"),
         ("grants never expire", faults.give_up_partitioned_node, 30_000, "duplicate"),
+        ("no wait for nodes", losses.reinstall_crds, 30_000, "duplicate"),
         ("a repeat gets a new address", faults.kill_agent, 1000, "changed"),
         ("no sweep for leaks", faults.kill_agent, 1000, "leak"),
     ],

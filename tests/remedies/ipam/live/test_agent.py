@@ -1,5 +1,6 @@
 import json
 import time
+from contextlib import closing
 
 import pytest
 
@@ -13,6 +14,10 @@ from tests.remedies.ipam.live.acts import (
     granted,
     holders,
 )
+from tests.remedies.ipam.test_journal import free_some_pages, spoil_the_list_of_free_pages
+from unstall.remedies.ipam import blocks
+from unstall.remedies.ipam.addresses import Slot
+from unstall.remedies.ipam.journal import FILE, Journal
 from unstall.remedies.ipam.settings import uptime
 
 pytestmark = pytest.mark.cluster
@@ -74,14 +79,15 @@ def test_an_agent_that_cannot_have_the_socket_says_so_and_registers_nothing(
 
 def test_missing_rights_and_a_wrong_node_name_are_named(fleet, cluster):
     refused = fleet.agent("a", kubeconfig=cluster.user([]), wait=False)
-    wait_for(lambda: 'cannot list resource "addressholders"' in refused.part.problem(), "why")
-    with pytest.raises(cni.CniError, match="cannot list resource"):
+    wait_for(lambda: 'cannot get resource "addressblocks"' in refused.part.problem(), "why")
+    with pytest.raises(cni.CniError, match="cannot get resource"):
         add(refused, "one")
     stray = fleet.agent("typo", wait=False)
     wait_for(lambda: stray.part.problem() == "the cluster has no node typo", "why")
 
 
 def test_a_token_of_no_node_is_named_and_logged_once(fleet, cluster, caplog):
+    fleet.agent("b")  # it makes the epoch, so the first write to be refused is the holder's
     caplog.set_level("INFO")
     agent = fleet.agent("a", kubeconfig=accounts.kubeconfig(cluster, "unstall-agent"), wait=False)
     first = wait_for(lambda: agent.part.keeper and agent.part.keeper.trouble, "a refusal")
@@ -91,12 +97,13 @@ def test_a_token_of_no_node_is_named_and_logged_once(fleet, cluster, caplog):
 
 
 def test_a_start_costs_few_requests_and_names_the_nodes_uid(fleet, cluster):
+    fleet.agent("b", settle=0).stop()  # the cluster's first agent also makes the epoch
     with cluster.audit() as requests:
-        fleet.agent("a")
+        fleet.agent("a", settle=0)
         time.sleep(1)  # for any that would follow
     verbs = [each["verb"] for each in requests]
-    assert (verbs.count("watch"), verbs.count("create")) == (3, 1)
-    assert len(verbs) <= 12  # nine, and one more confirmation if the Node was slow to come
+    assert (verbs.count("watch"), verbs.count("create")) == (4, 1)
+    assert len(verbs) <= 16  # twelve, and one more confirmation if the Node was slow to come
     uid = cluster.request("GET", "/api/v1/nodes/a")["metadata"]["uid"]
     assert holders(cluster)[0]["spec"]["nodeUID"] == uid
 
@@ -183,7 +190,9 @@ def test_a_broken_watch_brings_a_confirmation(fleet, cluster):
         agent = fleet.agent("a", kubeconfig=link.kubeconfig(), valid_for=3600)
         add(agent, "one")
         wait_for(lambda: idle(agent) == 9, "its claims to end")
-        cluster.request("DELETE", f"{ipam.API}/addressblocks")
+        name = blocks.name_of(Slot.of("", "10.1.0.1"))
+        ipam.allow_deletion(cluster, name)
+        cluster.request("DELETE", f"{ipam.API}/addressblocks/{name}")
         link.cut()
         link.mend()
         wait_for(lambda: granted(cluster, "a"), "the grant to be written again")
@@ -200,14 +209,38 @@ def test_silence_that_the_keeper_meets_renews_the_watches(fleet, cluster):
         wait_for(lambda: granted(cluster, "a") == 1, "it to hear of the drain")
 
 
-def test_a_draining_node_hands_back_all_that_it_does_not_use(fleet, cluster):
-    agent = fleet.agent("a", cooldown=0)
+def tainted(key):
+    return {"taints": [{"key": key, "effect": "NoSchedule"}]}
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"unschedulable": True},
+        tainted("karpenter.sh/disrupted"),
+        tainted("karpenter.sh/disruption"),
+        tainted("ToBeDeletedByClusterAutoscaler"),
+        None,  # the Node is deleted, and a finalizer holds it
+    ],
+    ids=str,
+)
+def test_a_draining_node_hands_back_all_that_it_does_not_use(fleet, cluster, spec):
+    agent = fleet.agent("a", cooldown=3600)
     add(agent, "one")
-    wait_for(lambda: granted(cluster, "a") == 10, "the minimum")
-    edit_node(cluster, "a", unschedulable=True)
-    wait_for(lambda: granted(cluster, "a") == 1, "the idle ones")
-    delete(agent, "one")
-    wait_for(lambda: granted(cluster, "a") == 0, "the last")
+    add(agent, "cooling")
+    wait_for(lambda: granted(cluster, "a") >= 10, "the minimum")
+    delete(agent, "cooling")
+    try:
+        if spec:
+            edit_node(cluster, "a", **spec)
+        else:
+            cluster.request("PATCH", "/api/v1/nodes/a", {"metadata": {"finalizers": ["a.b/c"]}})
+            cluster.request("DELETE", "/api/v1/nodes/a")
+        wait_for(lambda: granted(cluster, "a") == 1, "the idle and cooling ones")
+        delete(agent, "one")
+        wait_for(lambda: granted(cluster, "a") == 0, "the last")
+    finally:
+        cluster.request("PATCH", "/api/v1/nodes/a", {"metadata": {"finalizers": None}})
 
 
 def test_a_live_agent_hears_of_a_release_and_refuses_it(fleet, cluster):
@@ -216,3 +249,26 @@ def test_a_live_agent_hears_of_a_release_and_refuses_it(fleet, cluster):
     release = {"spec": {"release": {"id": "x", "reason": "operator"}}}
     cluster.request("PATCH", f"{ipam.API}/addressholders/{name}", release)
     wait_for(lambda: not holders(cluster)[0]["spec"].get("release"), "the refusal")
+
+
+def test_neither_a_full_range_nor_a_restart_fails_a_runtimes_status(fleet):
+    agent, one = fleet.agent("a"), {"range": "10.7.0.1-10.7.0.1/24"}
+    add(agent, "first", one)
+    with pytest.raises(cni.CniError, match="no free address"):
+        add(agent, "second", one)
+    config = cni.network(agent.socket, **one)
+    assert cni.call(cni.shim(), "STATUS", config) is None
+    agent.stop()
+    assert cni.call(cni.shim(), "STATUS", config) is None
+
+
+def test_a_journal_with_damage_that_only_a_write_meets_fails_no_add_and_keeps_its_pods(fleet):
+    agent = fleet.agent("a")
+    first = add(agent, "first")
+    agent.stop()
+    with closing(Journal(agent.state_dir)) as journal:
+        free_some_pages(journal)
+    spoil_the_list_of_free_pages(agent.state_dir / FILE)
+    agent = fleet.agent("a")
+    later = {add(agent, f"pod-{number}") for number in range(40)}
+    assert (add(agent, "first"), len(later - {first})) == (first, 40)

@@ -70,7 +70,8 @@ def lose(fleet, cluster, node):
 
 def test_a_lost_node_is_stranded_until_it_is_out_of_service(fleet, cluster):
     controller = fleet.controller_process(
-        kubeconfig=accounts.kubeconfig(cluster, "unstall-controller")
+        "--no-reclaim-on-node-deletion",
+        kubeconfig=accounts.kubeconfig(cluster, "unstall-controller"),
     )
     lose(fleet, cluster, "a")
     lose(fleet, cluster, "b")
@@ -86,14 +87,31 @@ def test_a_lost_node_is_stranded_until_it_is_out_of_service(fleet, cluster):
     wait_for(lambda: controller.metric("unstall_ipam_stranded_addresses") == 10, "the gauge")
 
 
-def test_reclaiming_on_deletion_is_opt_in_and_empty_blocks_are_swept(fleet, cluster):
+def test_a_deleted_node_is_reclaimed_by_default_and_empty_blocks_are_swept(fleet, cluster):
     lose(fleet, cluster, "a")
     cluster.request("DELETE", "/api/v1/nodes/a")
-    eager = fleet.controller(reclaim_on_node_deletion=True)
+    first = fleet.controller_process()
     wait_for(lambda: not holders(cluster), "the reclaim")
-    eager.stop()
+    first.stop()
     fleet.controller()
-    wait_for(lambda: not cluster.request("GET", f"{ipam.API}/addressblocks")["items"], "the sweep")
+    wait_for(
+        lambda: len(cluster.request("GET", f"{ipam.API}/addressblocks")["items"]) == 1, "the sweep"
+    )
+
+
+def test_a_deleted_nodes_grants_are_released_though_their_holder_is_gone(fleet, cluster):
+    lose(fleet, cluster, "a")
+    [name] = (each["metadata"]["name"] for each in holders(cluster))
+    cluster.request("DELETE", f"{ipam.API}/addressholders")
+    cluster.request("DELETE", "/api/v1/nodes/a")
+    fleet.controller_process(kubeconfig=accounts.kubeconfig(cluster, "unstall-controller"))
+    [made] = wait_for(lambda: holders(cluster), "a holder that stands in")
+    found = (
+        made["metadata"]["name"],
+        made["spec"]["release"]["reason"],
+        made["spec"]["validSeconds"],
+    )
+    assert (found, granted(cluster, "a")) == ((name, "node-deleted", 300), 10)
 
 
 def test_the_holder_of_an_earlier_boot_is_stranded_and_never_reclaimed_unasked(fleet, cluster):
@@ -101,7 +119,7 @@ def test_the_holder_of_an_earlier_boot_is_stranded_and_never_reclaimed_unasked(f
     shutil.rmtree(fleet.places("a")["state_dir"])
     cluster.set_status(objects.node("a"), {"nodeInfo": {"bootID": "next"}})
     fleet.agent("a", boot_id="next")
-    fleet.controller(reclaim_on_node_deletion=True, registry=(registry := CollectorRegistry()))
+    fleet.controller(registry=(registry := CollectorRegistry()))
     wait_for(lambda: registry.get_sample_value("unstall_ipam_stranded_addresses") == 10, "it")
     assert [each["spec"].get("release") for each in holders(cluster)] == [None, None]
 
@@ -122,7 +140,7 @@ def test_a_node_that_is_not_ready_counts_as_stranded_until_it_is_back(fleet, clu
 def test_a_watch_that_lags_condemns_no_node(fleet, cluster):
     with Client(Connection(kubeconfig=str(cluster.kubeconfig))) as client:
         roster = Roster(Objects(client), lambda: 0, lambda: None)
-        of_holders, of_nodes = roster.mirrors
+        of_holders, of_nodes, _ = roster.mirrors
         edit_node(cluster, "a", taints=OUT_OF_SERVICE)
         with running(of_nodes):
             wait_for(lambda: of_nodes.is_current, "the nodes")

@@ -20,6 +20,7 @@ class Checker:
         self.grants = {}  # the node and holder of each address
         # An address that is in use and not granted is a duplicate that waits for its second pod.
         self.minds_grants = True
+        self.contested = {}  # the sandbox of each address that a restore granted elsewhere
 
     def given(self, sandbox, addresses):
         if sandbox.addresses:
@@ -52,7 +53,7 @@ class Checker:
 
     def check_grants(self, addresses):
         for address in addresses if self.minds_grants else ():
-            if user := self.users.get(address):
+            if (user := self.users.get(address)) and user is not self.contested.get(address):
                 node, _ = self.grants.get(address, ("nobody", ""))
                 detail = f"{user} has {address}, which is granted to {node}"
                 require(node == user.machine.name, "unprotected", detail)

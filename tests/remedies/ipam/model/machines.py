@@ -3,12 +3,14 @@
 import random
 from contextlib import suppress
 
+from tests.remedies.ipam.model.checker import require
 from tests.remedies.ipam.model.process import Killed, Process
 from unstall.kube.kinds import KINDS
 from unstall.model.errors import ClusterError
 from unstall.model.ipam import Holder
 from unstall.model.node import Node
 from unstall.remedies.ipam import holders
+from unstall.remedies.ipam.epochs import Epochs
 from unstall.remedies.ipam.errors import JournalError
 from unstall.remedies.ipam.journal import Journal
 from unstall.remedies.ipam.keeper import Keeper
@@ -53,6 +55,14 @@ class Machine:
     def agent(self):
         """The one that has the socket."""
         return self.agents[-1] if self.agents else None
+
+    @property
+    def knows_its_addresses(self):
+        """Whether its present journal has every address that its sandboxes use."""
+        used = {a for a, sandbox in self.world.checker.users.items() if sandbox.machine is self}
+        if self.agent:
+            return used <= {(slot.space, str(slot.address)) for slot in self.agent.journal.entries}
+        return all(self.world.checker.users[a].folder == self.folder for a in used)
 
     def start_agent(self):
         with suppress(Killed, JournalError):
@@ -120,7 +130,11 @@ class Agent(Process):
         """Its watches catch up."""
         if self.is_cut_off or self.world.outage:
             return
-        self.around.node = self.world.store.get(KINDS["Node"], Node, self.machine.name)
+        if (
+            node := self.world.store.get(KINDS["Node"], Node, self.machine.name)
+        ) != self.around.node:
+            self.keeper.notice_node(node)
+        self.keeper.notice_epoch(Epochs(self.world.store).find())
         names, self.news = dict.fromkeys(self.news), []
         for name in names:
             self.keeper.notice(self.world.store.get(holders.KIND, Holder, name))
@@ -145,6 +159,7 @@ class Agent(Process):
         self.due = 0
 
     def _warn(self, reason, message):
+        require(reason != "GrantsLost" or self.world.has_lost_grants, "false alarm", message)
         self.world.reach(reason, f"{self.name}: {message}")
 
 
@@ -170,7 +185,7 @@ class Controller(Process):
             self.reclaims.reconcile(self._holders, self._nodes)
             self.recalls.reconcile(self._holders)
             if world.chance(0.1):
-                self.reclaims.sweep_empty_blocks()
+                self.reclaims.sweep()
 
     def kill(self):
         super().kill()

@@ -4,17 +4,19 @@ import itertools
 import logging
 import tempfile
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 
-from tests.remedies.ipam.model import episodes, faults, imports, networks, workload
+from tests.remedies.ipam.model import episodes, faults, imports, losses, networks, workload
 from tests.remedies.ipam.model.checker import Violation, require
 from tests.remedies.ipam.model.machines import Controller
 from tests.remedies.ipam.model.world import World
 from unstall.model.ipam import HolderSpec
 from unstall.remedies.ipam import holders, leaks
+from unstall.remedies.ipam.migration import presence
 
-_FAULTS = faults.SHARES | episodes.SHARES | {imports.import_state: 1}
+_FAULTS = faults.SHARES | episodes.SHARES | losses.SHARES | {imports.import_state: 1}
 _MEMORY = Path("/dev/shm")  # where a journal's syncs cost nothing
 
 
@@ -41,6 +43,8 @@ def _world(seed):
     with (
         tempfile.TemporaryDirectory(dir=_MEMORY if _MEMORY.is_dir() else None) as folder,
         mock.patch.object(holders, "new_id", ids.__next__),
+        # The agents' reports to `migrate` need the API server's clock.
+        mock.patch.object(presence, "read", return_value=presence.Reports({}, datetime.now(UTC))),
         mock.patch.object(leaks, "netns_inode", lambda at: world.runtime.namespaces.get(at, 0)),
     ):
         world = World(seed, Path(folder))

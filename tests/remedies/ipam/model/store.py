@@ -1,5 +1,6 @@
 """An API server in memory, with the methods of `Objects`. `test_store.py` holds it to a real one."""
 
+import itertools
 import re
 from collections import defaultdict, deque
 
@@ -7,7 +8,7 @@ import msgspec
 
 from unstall.kube.objects import ConflictError, Listing
 
-_TERM = re.compile(r"(!?)([^\s,=!]+)(?:=([^,]*)| in \(([^)]*)\))?(?:,|$)")
+_TERM = re.compile(r"(!?)([^\s,=!]+)(?:(!?)=([^,]*)| in \(([^)]*)\))?(?:,|$)")
 _CACHED = 8  # how many writes a stale listing may lag by
 
 
@@ -18,6 +19,7 @@ class Store:
         self.tables = defaultdict(dict)
         self.lag = lambda most: 0
         self.on_change = lambda plural, before, after: None
+        self._uids = itertools.count()
         self._past = deque(maxlen=_CACHED)
 
     def get(self, kind, type_, name, namespace=""):
@@ -40,9 +42,10 @@ class Store:
         key = namespace, body["metadata"]["name"]
         if key in self.tables[kind.plural]:
             raise ConflictError(f"{key[1]} already exists")
+        body["metadata"].setdefault("uid", f"uid-{next(self._uids)}")
         return msgspec.convert(self._put(kind.plural, key, body), type_)
 
-    def patch(self, kind, type_, name, changes, *, namespace="", version=""):
+    def patch(self, kind, type_, name, changes, *, namespace="", version="", subresource=""):
         before = self._expected(kind, (namespace, name), version)
         after = _merged(before, _plain(changes))
         if after != before:
@@ -98,7 +101,8 @@ def _merged(target, patch):
 
 def _has_labels(body, terms):
     labels = body["metadata"].get("labels", {})
-    for negated, key, value, among in terms:
+    for absent, key, unequal, value, among in terms:
+        negated = absent or unequal
         allowed = among.split(",") if among else None if value is None else [value]
         if bool(negated) == (key in labels and (allowed is None or labels[key] in allowed)):
             return False

@@ -2,18 +2,20 @@
 
 import pytest
 
-from tests.remedies.ipam.model import episodes, faults, workload
+from tests.remedies.ipam.model import episodes, faults, losses, workload
 from tests.remedies.ipam.model.checker import Violation
 from tests.remedies.ipam.model.run import run
 from unstall.remedies.ipam import inheritance
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.cni.attachments import Attachments
 from unstall.remedies.ipam.desk import Desk
+from unstall.remedies.ipam.epochs import Epoch
 from unstall.remedies.ipam.holders import Vigil
 from unstall.remedies.ipam.journal import Attachment
 from unstall.remedies.ipam.keeper import Keeper
 from unstall.remedies.ipam.leaks import Leaks
 from unstall.remedies.ipam.recalls import Recalls
+from unstall.remedies.ipam.recovery import Recovery
 from unstall.remedies.ipam.stock import Stock
 from unstall.remedies.ipam.tenure import Tenure
 
@@ -51,6 +53,10 @@ def collect_blindly(self, network, valid, called_at):
             self._desk.delete(each.key)
 
 
+def admit_all(self, slots):
+    return list(slots)
+
+
 def collect(world, machine):
     workload.collect_garbage(world)
 
@@ -65,11 +71,14 @@ BUGS = {
     "giving back before journalling": (Tenure, "give_back", free_first, None, UNSAFE),
     "no quarantine": (inheritance, "_may_have", nothing, faults.lose_journal, UNSAFE),
     "grants never expire": (Stock, "is_confirmed", never_expires, faults.condemn, UNSAFE),
-    "no pause after a restore": (Tenure, "settle", nothing, episodes.restore_etcd, UNSAFE),
+    "no pause after a restore": (Recovery, "settle", nothing, losses.restore_etcd, UNSAFE),
+    "no wait for nodes": (Epoch, "awaited", lambda *_: [], losses.delete_crds, UNSAFE),
+    "no look after a claim": (Recovery, "admit", admit_all, losses.delete_blocks, UNSAFE),
+    "losses go unreported": (Recovery, "note_loss", nothing, losses.restore_etcd, UNSAFE),
     "attachments keyed by pod name": (Attachment, "key", by_pod_name, None, UNSAFE),
     "GC trusts its list": (Attachments, "collect", collect_blindly, collect, UNSAFE),
     "half of a request is kept": (Desk, "_attach", attach_half, None, "kept|incomplete"),
-    "a repeat gets a new address": (Desk, "_serve", serve_anew, None, "changed"),
+    "a repeat gets a new address": (Desk, "_serve", serve_anew, None, UNSAFE),
     "unaccounted grants stay": (Tenure, "_drop_unaccounted", nothing, None, LOST),
     "no sweep for leaks": (Leaks, "sweep", nothing, None, LOST),
     "no recalls": (Recalls, "reconcile", nothing, None, "starved"),

@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections import Counter, deque
+from contextlib import contextmanager
 
 from tests.remedies.ipam.model.checker import Checker, require
 from tests.remedies.ipam.model.machines import Controller, Machine
@@ -32,6 +33,7 @@ class World:
         )
         self.is_cloud = self.chance(0.5)  # deleting a Node destroys its machine
         self.fault_rate, self.may_kill, self.outage = 0, True, None
+        self.has_lost_grants = False
         self.in_flight = []  # writes that have timed out, and may yet commit
         self.releases = 0  # how many changes of a holder have shown one
         self.store, self.checker, self.runtime = Store(), Checker(), Runtime(self)
@@ -54,6 +56,12 @@ class World:
         if not self.may_kill:
             kinds = [kind for kind in kinds if kind not in ("killed", "before", "after")]
         return self.pick(kinds) if self.fault_rate and self.chance(self.fault_rate) else None
+
+    @contextmanager
+    def sound_requests(self):
+        rate, self.fault_rate = self.fault_rate, 0
+        yield
+        self.fault_rate = rate
 
     def note(self, step):
         self.steps.append(f"{self.now:9.2f}  {step}")

@@ -174,6 +174,21 @@
     - when: avoid
       text: Do not delete the agent's state folder. It is the record of which pod has which address.
 
+- id: network/ipam-grants-lost
+  definition: AddressBlocks were deleted or restored from a backup, so unstall-ipam gives out no new address until every node has written back those that it uses.
+  summary: ["unstall-ipam lost its grants, and claims no address until every node has written its own back."]
+  signatures:
+    - all: ["unstall-ipam: grants were lost"]
+      confidence: certain
+      rank: 2
+      example: "unstall-ipam: grants were lost, and those of gpu-17 are yet to be written back; try again later"
+  fix:
+    - when: now
+      text: See which nodes it waits for, and start the unstall agent there. If such a machine is off, delete its Node or taint it node.kubernetes.io/out-of-service.
+      command: unstall ipam status
+    - when: avoid
+      text: Do not delete those nodes' state folders. They are now the only record of which addresses their pods have.
+
 - id: network/ipam-controller-missing
   definition: Every address of an unstall-ipam range is granted to some node, and no controller runs to ask for the idle ones back.
   summary:

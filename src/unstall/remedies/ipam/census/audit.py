@@ -31,7 +31,9 @@ FIX = {
     ),
     "contested": Step("now", "Delete the pod. Another node may give its address out."),
     "misfiled": Step(
-        "now", "No agent wrote that block. See which pods have its addresses, then delete it."
+        "now",
+        "No agent wrote that block. See which pods have its addresses, annotate it with "
+        "ipam.unstall.io/deletable=true, and delete it.",
     ),
     "leak": Step(
         "now",

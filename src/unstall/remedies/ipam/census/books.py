@@ -17,6 +17,7 @@ from unstall.model.snapshot import Unread
 from unstall.remedies.ipam import blocks
 from unstall.remedies.ipam.addresses import Slot, Source, sources_of
 from unstall.remedies.ipam.coexistence import Pool
+from unstall.remedies.ipam.epochs import LOST, Epoch
 from unstall.systems import delegates
 from unstall.systems.whereabouts import config
 from unstall.systems.whereabouts.ranges import Address
@@ -49,11 +50,17 @@ class Books:
     definitions: Sequence[NetworkDefinition] = ()
     pools: Sequence[Pool] = ()  # of Whereabouts, that still serve
     pods: Sequence[Pod] = ()
+    epoch: Epoch | None = None
     unread: list[Unread] = field(default_factory=list)
 
     @cached_property
     def grants(self) -> dict[Slot, Grant]:
         return blocks.grants_of(self.blocks)
+
+    @property
+    def awaited(self) -> list[str]:
+        """The nodes that have yet to write back what was lost. Without an epoch, all have."""
+        return (self.epoch or LOST).awaited((self.nodes or {}).values())
 
     @cached_property
     def uses(self) -> dict[Slot, list[tuple[Holder, Use]]]:

@@ -1,0 +1,71 @@
+"""The API server loses grants, while one agent is frozen, one is down, and one starts."""
+
+import signal
+from contextlib import contextmanager
+
+from tests.lab import ipam
+from tests.lab.cluster import LabError
+from tests.remedies.ipam.faults.machine import VALID_FOR
+from tests.remedies.ipam.model.checker import require
+
+_COLLECTIONS = [f"{ipam.API}/addressblocks", f"{ipam.API}/addressholders"]
+
+
+def reinstall_crds(site, rng):
+    with _loss(site, rng):
+        ipam.reinstall(site.cluster)
+
+
+def restore_backup(site, rng):
+    backup = ipam.backup(site.cluster)
+    site.sleep(rng.uniform(1, 3))
+    with _loss(site, rng):
+        ipam.reinstall(site.cluster)
+        ipam.restore(site.cluster, backup)
+
+
+def delete_blocks(site, rng):
+    """The policy lets only those without grants go."""
+    with _loss(site, rng):
+        refusals = 0
+        for block in site.ask("GET", _COLLECTIONS[0])["items"]:
+            try:
+                site.cluster.request("DELETE", f"{_COLLECTIONS[0]}/{block['metadata']['name']}")
+            except LabError as error:
+                refusals += "cannot be deleted or changed by hand" in str(error)
+        require(refusals, "unprotected", "every block could be deleted")
+
+
+def delete_holders(site, rng):
+    with _loss(site, rng):
+        site.ask("DELETE", _COLLECTIONS[1])
+
+
+ALL = [reinstall_crds, restore_backup, delete_blocks, delete_holders]
+
+
+@contextmanager
+def _loss(site, rng):
+    """No other fault strikes meanwhile, since a journal that is lost too leaves no record at all."""
+    with site.alone():
+        site.until(lambda: _is_at_rest(site), "a lost journal is still being inherited")
+        frozen, down, restarted = rng.sample(site.machines, 3)
+        frozen.agent.process.send_signal(signal.SIGSTOP)
+        down.kill_agent()
+        try:
+            yield
+            restarted.kill_agent()
+            restarted.start_agent()
+            site.sleep(4)
+        finally:
+            frozen.agent.process.send_signal(signal.SIGCONT)
+        site.sleep(rng.uniform(0, 1.5 * VALID_FOR))
+        down.start_agent()
+        site.until(lambda: _is_at_rest(site), "the agents do not recover")
+
+
+def _is_at_rest(site):
+    if not all(machine.agent.is_ready() for machine in site.machines):
+        return False
+    nodes = sorted(each["spec"]["node"] for each in site.holders())
+    return nodes == sorted(machine.name for machine in site.machines)
