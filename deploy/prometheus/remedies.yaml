@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: A node has not come back from a kubelet restart
 
+      - alert: UnstallWriteBackAwaited
+        expr: unstall_ipam_awaited_nodes > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Grants were lost, and no address is claimed until some nodes write theirs back. Run `unstall ipam status`
+
       - alert: UnstallAddressContested
         expr: unstall_ipam_contested_addresses > 0
         labels: {severity: critical}

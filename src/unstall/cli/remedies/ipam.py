@@ -22,7 +22,7 @@ _DURATIONS = {  # each with its least value in seconds, below which the agent wo
     "valid_for": (1, "How long warm ADDs go on without the API server."),
     "leak_grace": (1, "How long an address outlives a pod that got no DEL."),
     "patience": (0, "How long an ADD waits for other nodes to hand addresses back."),
-    "settle": (0, "How long after an outage no new address is claimed."),
+    "settle": (0, "How long after an outage or a loss of grants no new address is claimed."),
     "report_every": (1, "How often, at most, the holder's status is written."),
     "forget_after": (1, "How long a range without pods here is kept warm."),
 }

@@ -101,7 +101,7 @@ class IpamAgent:
 
     def _open(self) -> tuple[Journal, Stock]:
         boot_id, cooldown = self._boot_id or boot.current_id(), self._settings.cooldown
-        journal = Journal(self._state_dir)
+        journal = Journal(self._state_dir, counter=Path(f"{self._socket_path}.writes"))
         try:
             return journal, Stock(
                 journal, node=self._node, boot_id=boot_id, cooldown=cooldown, clock=self._clock

@@ -2,7 +2,8 @@
 
 SQLite reads a changed byte as data, and takes a damaged log for a shorter one. Either could make an
 address that is in use look idle. So each write also stores a checksum of all rows and a count of
-writes, and the count is copied to the lock file.
+writes, and the count is copied to the lock file. A second copy, kept where no backup reaches, shows
+a folder that was put back whole.
 
 A damaged file is set aside. The new one gets the rows if they were verified, and otherwise none.
 """
@@ -102,9 +103,12 @@ class Journal:
     _sums: dict[_Key, int]  # the checksum of each row
     _total: int
 
-    def __init__(self, folder: Path) -> None:
-        """Raises UnavailableError while another agent has it, and JournalError for good."""
-        self._path = folder / FILE
+    def __init__(self, folder: Path, *, counter: Path | None = None) -> None:
+        """Raises UnavailableError while another agent has it, and JournalError for good.
+
+        `counter` is a file for the second copy of the count. It need not outlast the boot.
+        """
+        self._path, self._counter, self._writes = folder / FILE, counter, 0
         self.identity, self.entries, self._sums, self._total = Identity(), {}, {}, 0
         self._is_damaged = False
         try:
@@ -147,6 +151,9 @@ class Journal:
         for slot in drop:
             self.entries.pop(slot, None)
         self.identity = identity or self.identity
+        if self._counter:
+            with suppress(OSError):
+                self._counter.write_text(f"{self.identity.holder} {self._writes}")
 
     def close(self) -> None:
         self._is_damaged = False  # a late write must fail, and not replace a successor's file
@@ -195,7 +202,7 @@ class Journal:
                 )
         self._db = sqlite3.connect(self._path, check_same_thread=False)
         self._prepare()
-        self._sums, self._total, self._writes = {}, 0, 0
+        self._sums, self._total = {}, 0
         self._commit(_rows(self.entries, self.identity), [])
         self._is_damaged = False
 
@@ -214,16 +221,24 @@ class Journal:
     def _read(self) -> None:
         """Loads all of the rows, or raises and loads none."""
         rows = {(row[0], row[1]): row[2] for row in self._db.execute("SELECT * FROM facts")}
-        [(self._writes, self._total)] = self._db.execute("SELECT * FROM seal")
+        [(writes, self._total)] = self._db.execute("SELECT * FROM seal")
         self._sums = {key: _checksum(key, json) for key, json in rows.items()}
         if self._total != sum(self._sums.values()):
             raise ValueError("its checksum is wrong")
-        if self._writes < int.from_bytes(os.pread(self._lock, 8, 0)):
+        identity = msgspec.json.decode(rows.pop(_IDENTITY, b"{}"), type=Identity)
+        if writes < max(int.from_bytes(os.pread(self._lock, 8, 0)), self._counted(identity)):
             raise ValueError("it lacks its last writes")
-        self.identity, self.entries = (
-            msgspec.json.decode(rows.pop(_IDENTITY, b"{}"), type=Identity),
-            {Slot.of(*key): msgspec.json.decode(json, type=Entry) for key, json in rows.items()},
-        )
+        self.entries = {
+            Slot.of(*key): msgspec.json.decode(json, type=Entry) for key, json in rows.items()
+        }
+        self.identity, self._writes = identity, writes
+
+    def _counted(self, identity: Identity) -> int:
+        """The second copy of the count, or 0 if there is none for this holder."""
+        with suppress(OSError, ValueError):
+            holder, writes = self._counter.read_text().split() if self._counter else ("", "0")
+            return int(writes) if holder == identity.holder else 0
+        return 0
 
     def _commit(self, rows: Mapping[_Key, bytes], gone: list[_Key]) -> None:
         sums = {key: _checksum(key, json) for key, json in rows.items()}

@@ -1,4 +1,5 @@
 import json
+import shutil
 import time
 from contextlib import closing
 
@@ -272,3 +273,17 @@ def test_a_journal_with_damage_that_only_a_write_meets_fails_no_add_and_keeps_it
     agent = fleet.agent("a")
     later = {add(agent, f"pod-{number}") for number in range(40)}
     assert (add(agent, "first"), len(later - {first})) == (first, 40)
+
+
+def test_a_state_folder_that_is_put_back_from_a_backup_gives_no_address_twice(fleet, tmp_path):
+    agent = fleet.agent("a", settle=0)
+    add(agent, "first")
+    wait_for(lambda: idle(agent) == 9, "its claims to end")
+    agent.stop()
+    shutil.copytree(agent.state_dir, tmp_path / "backup")
+    agent = fleet.agent("a", settle=0)
+    since = {add(agent, f"since-{number}") for number in range(3)}
+    agent.stop()
+    shutil.copytree(tmp_path / "backup", agent.state_dir, dirs_exist_ok=True)
+    agent = fleet.agent("a", settle=0)
+    assert since.isdisjoint(add(agent, f"later-{number}") for number in range(12))

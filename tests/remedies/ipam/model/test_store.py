@@ -109,7 +109,15 @@ def test_a_patch_replaces_lists_and_merges_into_a_release(api):
 
 @pytest.mark.parametrize(
     ("selector", "names"),
-    [("", "xyz"), ("a", "xy"), ("!a", "z"), ("a=1", "x"), ("a in (2,3)", "y"), ("a,b=", "y")],
+    [
+        ("", "xyz"),
+        ("a", "xy"),
+        ("!a", "z"),
+        ("a=1", "x"),
+        ("a in (2,3)", "y"),
+        ("a,b=", "y"),
+        ("a,a!=1", "y"),
+    ],
 )
 def test_labels_select_and_names_order(api, selector, names):
     create(api, "z"), create(api, "y", a="2", b=""), create(api, "x", a="1")
