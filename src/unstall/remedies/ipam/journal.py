@@ -113,9 +113,12 @@ class Journal:
         self._is_damaged = False
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if counter:
+                counter.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                counter.touch(mode=0o600)
             self._lock = os.open(folder / "ipam.lock", os.O_CREAT | os.O_RDWR, 0o600)
         except OSError as error:
-            raise JournalError(f"cannot use {folder}: {error.strerror}") from None
+            raise JournalError(f"cannot use {error.filename}: {error.strerror}") from None
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._open()
@@ -152,8 +155,9 @@ class Journal:
             self.entries.pop(slot, None)
         self.identity = identity or self.identity
         if self._counter:
-            with suppress(OSError):
-                self._counter.write_text(f"{self.identity.holder} {self._writes}")
+            # In place, since some file systems flush a file that is truncated.
+            with suppress(OSError), self._counter.open("r+b", buffering=0) as file:
+                file.write(_tag(self.identity) + self._writes.to_bytes(8))
 
     def close(self) -> None:
         self._is_damaged = False  # a late write must fail, and not replace a successor's file
@@ -235,10 +239,8 @@ class Journal:
 
     def _counted(self, identity: Identity) -> int:
         """The second copy of the count, or 0 if there is none for this holder."""
-        with suppress(OSError, ValueError):
-            holder, writes = self._counter.read_text().split() if self._counter else ("", "0")
-            return int(writes) if holder == identity.holder else 0
-        return 0
+        kept = self._counter.read_bytes() if self._counter else b""
+        return int.from_bytes(kept[4:]) if kept[:4] == _tag(identity) else 0
 
     def _commit(self, rows: Mapping[_Key, bytes], gone: list[_Key]) -> None:
         sums = {key: _checksum(key, json) for key, json in rows.items()}
@@ -264,6 +266,10 @@ class Journal:
 def _rows(entries: Mapping[Slot, Entry], identity: Identity | None) -> dict[_Key, bytes]:
     rows = {_key(slot): msgspec.json.encode(entry) for slot, entry in entries.items()}
     return rows | {_IDENTITY: msgspec.json.encode(identity)} if identity else rows
+
+
+def _tag(identity: Identity) -> bytes:
+    return zlib.crc32(identity.holder.encode()).to_bytes(4)
 
 
 def _checksum(key: _Key, json: bytes) -> int:

@@ -50,6 +50,7 @@ def _loss(site, rng):
     with site.alone():
         site.until(lambda: _is_at_rest(site), "a lost journal is still being inherited")
         frozen, down, restarted = rng.sample(site.machines, 3)
+        site.runtime.grants_are_lost = True
         frozen.agent.process.send_signal(signal.SIGSTOP)
         down.kill_agent()
         try:
@@ -62,6 +63,10 @@ def _loss(site, rng):
         site.sleep(rng.uniform(0, 1.5 * VALID_FOR))
         down.start_agent()
         site.until(lambda: _is_at_rest(site), "the agents do not recover")
+        site.until(
+            lambda: site.unstall("ipam", "audit", "--settle=6s").returncode == 0, "audit fails"
+        )
+        site.runtime.grants_are_lost = False
 
 
 def _is_at_rest(site):

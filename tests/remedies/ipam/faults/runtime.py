@@ -50,6 +50,7 @@ class Sandbox:
 class Runtime:
     def __init__(self, tally):
         self._tally, self._shim = tally, cni.shim()
+        self.grants_are_lost = False
         self._checker, self._lock = Checker(), threading.Lock()
         self._checker.minds_grants = False  # a watch would show them too late to judge by
 
@@ -90,6 +91,8 @@ class Runtime:
             result = cni.call(self._shim, operation.split()[-1], config, pod["name"], **names)
         except cni.CniError as error:
             outcome = _outcome_of(error)
+            if self.grants_are_lost and "is no longer granted" in str(error):
+                outcome = "not yet written back"
             require(outcome, "unexpected", f"{operation} of {sandbox}: code {error.code}, {error}")
         finally:
             machine.callers.remove(sandbox)
