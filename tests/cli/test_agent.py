@@ -3,6 +3,7 @@
 import dataclasses
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -63,10 +64,11 @@ def test_a_bad_flag_of_the_controller_is_named(flag, said):
 def test_every_setting_has_a_flag_with_its_default(run_agent, monkeypatch):
     given = []
     monkeypatch.setattr(agent, "run", lambda _options, plan, stopped: given.append(plan.ipam))
-    names = [field.name for field in dataclasses.fields(Settings)]
+    values = {field.name: 7 for field in dataclasses.fields(Settings)} | {"cni_bin_dir": Path("/7")}
     run_agent()
-    run_agent(*(f"--ipam-{name.replace('_', '-')}=7" for name in names))
-    assert given == [Settings(), Settings(**dict.fromkeys(names, 7))]
+    run_agent(*(f"--ipam-{name.replace('_', '-')}={value}" for name, value in values.items()))
+    assert given == [Settings(), Settings(**values)]
+    assert "whole path" in run_agent("--ipam-cni-bin-dir=bin").err
 
 
 def test_listing_the_commands_imports_no_agent():

@@ -1,6 +1,7 @@
 """The flags of `ipam`."""
 
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from unstall.remedies.ipam.settings import Settings
 _MOST_ADDRESSES, _MOST_PATIENCE = 1024, 30
 
 # The fields of `Settings`.
+_BIN = "cni_bin_dir"
 _COUNTS = {
     "warm_target": "Idle addresses to keep, in each range.",
     "minimum_target": "Addresses to hold in each range, idle or not.",
@@ -37,7 +39,7 @@ def agent_flags(command: Command) -> Command:
 
     @wraps(command)
     def gather(**given: Any) -> Any:
-        ours = {field: given.pop(f"ipam_{field}") for field in (*_COUNTS, *_DURATIONS)}
+        ours = {field: given.pop(f"ipam_{field}") for field in (*_COUNTS, *_DURATIONS, _BIN)}
         return command(ipam=_settings(ours), **given)
 
     return _declared(gather)
@@ -45,6 +47,14 @@ def agent_flags(command: Command) -> Command:
 
 def _declared(command: Command) -> Command:
     usual = Settings()
+    command = click.option(
+        _flag(_BIN),
+        type=click.Path(path_type=Path, readable=False),
+        default=usual.cni_bin_dir,
+        show_default=True,
+        metavar="FOLDER",
+        help="The node's CNI plugins, which `ipam migrate` asks about. Read under /host if there.",
+    )(command)
     for field, (_, about) in reversed(_DURATIONS.items()):
         command = options.duration(_flag(field), f"{getattr(usual, field):g}s", about)(command)
     for field, about in reversed(_COUNTS.items()):
@@ -67,4 +77,6 @@ def _settings(given: dict[str, Any]) -> Settings:
         raise UsageError(
             f"--ipam-patience must be at most {_MOST_PATIENCE}s, or ADDs time out first"
         )
+    if not given[_BIN].is_absolute():
+        raise UsageError(f"{_flag(_BIN)} must be the folder's whole path on the node")
     return Settings(**given)

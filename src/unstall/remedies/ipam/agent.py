@@ -20,6 +20,7 @@ from unstall.remedies.ipam.errors import UnavailableError
 from unstall.remedies.ipam.journal import Journal
 from unstall.remedies.ipam.keeper import Keeper
 from unstall.remedies.ipam.metrics import AgentMetrics
+from unstall.remedies.ipam.migration.presence import Reporter
 from unstall.remedies.ipam.prefetch import Prefetch
 from unstall.remedies.ipam.settings import Clock, Settings, uptime
 from unstall.remedies.ipam.stock import Stock
@@ -153,7 +154,11 @@ class _Shift:
         )
         self._pods = Prefetch(around.objects, name, keeper.desk.expect, clock).pods
         self._mirrors = (self._holders, self._epoch, self._node, self._pods)
-        self.workers = (self._loop, *self._mirrors)
+        reporter = Reporter(around.objects, settings.cni_bin_dir, self._ready_holder, clock)
+        self.workers = (self._loop, Loop("reporter", reporter.turn), *self._mirrors)
+
+    def _ready_holder(self) -> str:
+        return "" if self.problem() else self._stock.identity.holder
 
     @property
     def _is_listening(self) -> bool:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 Clock = Callable[[], float]
 
@@ -22,6 +23,7 @@ class Settings:
     settle: float = 10
     report_every: float = 30  # at most, and only after a change
     forget_after: float = 600  # a range that has no pod here is not kept warm for longer
+    cni_bin_dir: Path = Path("/opt/cni/bin")  # by its path on the node
 
 
 def uptime() -> float:

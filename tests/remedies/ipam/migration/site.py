@@ -61,6 +61,10 @@ class Site:
         self.cluster, self.api, self.world = cluster, api, World(api, folder, leak_grace=60)
         self.running = {}  # each pod's address, and the agent that gave it
         self.agents = {}
+        self.plugins = self.world.folder / "plugins"
+        self.plugins.mkdir()
+        for name in (OURS, WHEREABOUTS):
+            (self.plugins / name).touch()
 
     def close(self):
         for agent in list(self.world.agents):
@@ -72,10 +76,6 @@ class Site:
         self.agents = {node: self.world.agent(node) for node in "ab"}
         self.world.start_controller()
         self.world.tick()
-        self.plugins = self.world.folder / "plugins"
-        self.plugins.mkdir()
-        for name in (OURS, WHEREABOUTS):
-            (self.plugins / name).touch()
         for node in self.agents:
             self.reporter(node).turn()
         return self

@@ -4,6 +4,9 @@ import pytest
 import yaml
 
 from tests.command import unstall
+from tests.lab import objects
+from tests.lab.agents import Fleet
+from tests.lab.cluster import wait_for
 from tests.lab.ipam import ROOT
 from tests.remedies.ipam.migration.site import OURS, WHEREABOUTS
 from unstall.remedies.ipam.migration import run
@@ -64,6 +67,22 @@ def test_a_refusal_is_status_1_and_shows_text_as_text(site, migrate):
     assert result.status == 1
     assert "nothing changed" in result.out
     assert "default/red" in result.out
+
+
+@pytest.mark.cluster
+def test_a_real_agent_reports_a_plugin_that_the_runtime_would_not_find(site, migrate, tmp_path):
+    def obstacles():
+        return [
+            e["detail"] for e in migrate("default/net", "--dry-run", "-ojson").json["obstacles"]
+        ]
+
+    site.cluster.create(objects.node("k3s"))
+    (tmp_path / OURS).touch()
+    with Fleet(site.cluster.kubeconfig) as fleet:
+        fleet.agent_process("k3s", f"--ipam-cni-bin-dir={tmp_path}")
+        wait_for(lambda: obstacles() == [f"{tmp_path} lacks whereabouts on k3s."], "the refusal")
+        (tmp_path / WHEREABOUTS).touch()
+        wait_for(lambda: not obstacles(), "the next report")
 
 
 @pytest.mark.cluster

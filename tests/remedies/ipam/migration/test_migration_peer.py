@@ -91,14 +91,16 @@ class Load:
         return json.loads(found["spec"]["config"])["ipam"]["type"]
 
 
-def under_load(cluster, stages):
+def under_load(site, stages):
+    cluster = site.cluster
     peer = whereabouts.Whereabouts(cluster)
     cni.shim()
     cluster.create(*map(objects.node, NODES))
     cluster.create(*(definition(name, TIGHT, namespace=peer.namespace) for name in NETWORKS))
     with Fleet(cluster.kubeconfig) as fleet, ThreadPoolExecutor(WORKERS) as pool:
         fleet.controller()
-        agents = fleet.agents(NODES, cooldown=0, leak_grace=5, minimum_target=0, warm_target=1)
+        settings = {"cooldown": 0, "leak_grace": 5, "minimum_target": 0, "warm_target": 1}
+        agents = fleet.agents(NODES, cni_bin_dir=site.plugins, **settings)
         load, rng = Load(cluster, peer, dict(zip(NODES, agents, strict=True))), random.Random(0)
         workers = [pool.submit(load.churn, seed) for seed in range(WORKERS)]
         try:
@@ -119,7 +121,7 @@ def under_load(cluster, stages):
 
 
 def test_a_migration_and_its_reversal_under_load_give_no_duplicate(site):
-    load = under_load(site.cluster, STAGES)
+    load = under_load(site, STAGES)
     assert load.duplicates == []
     assert min(load.counts[OURS, "ADD"], load.counts[WHEREABOUTS, "ADD"]) >= 50
 
@@ -127,7 +129,7 @@ def test_a_migration_and_its_reversal_under_load_give_no_duplicate(site):
 def test_without_marks_the_same_load_gives_duplicates(site, monkeypatch):
     write = coexistence.write
     monkeypatch.setattr(coexistence, "write", lambda api, pool, _: write(api, pool, {}))
-    assert under_load(site.cluster, STAGES[:1]).duplicates
+    assert under_load(site, STAGES[:1]).duplicates
 
 
 def test_whereabouts_is_held_off_by_a_seal_and_then_by_marks(site):

@@ -81,6 +81,15 @@ def test_a_node_whose_plugins_lie_apart(ready, tmp_path, monkeypatch, names, wor
     ready.succeed(FINISH)
 
 
+@pytest.mark.parametrize("report", [None, "{"])
+def test_an_agent_that_reports_nothing(ready, report):
+    changes = {"metadata": {"annotations": {presence.ANNOTATION: report}}}
+    Holders(ready.api).set(ready.agents["b"].stock.identity.holder, changes)
+    refuses(ready, "no-plugin", "has not reported where the CNI plugins lie on b.")
+    ready.edit(OURS)
+    ready.succeed(FINISH, REVERSE)
+
+
 def test_an_agent_that_has_stopped_reporting(ready):
     def age():
         report = {"folder": "/bin", "plugins": [OURS, WHEREABOUTS], "at": objects.ago(200)}

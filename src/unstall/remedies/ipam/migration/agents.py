@@ -21,6 +21,11 @@ _SET_FOLDER = (
     "install ours there and give the agent --ipam-cni-bin-dir."
 )
 _NO_AGENT = Obstacle("no-agent", "No agent is registered", f"Run the agent there. {_LEAVE_OUT}")
+_UNREPORTED = Obstacle(
+    "no-plugin",
+    "The agent has not reported where the CNI plugins lie",
+    f"Upgrade it to this release, and wait until it is ready. {_LEAVE_OUT}",
+)
 _SILENT = Obstacle(
     "no-agent",
     f"The agent has not been ready for {span_of(presence.SILENCE.total_seconds())}",
@@ -75,7 +80,7 @@ def _fault(
     """What is wrong with one agent. Its `detail` lacks the nodes' names."""
     report = reports.by_holder.get(holder.name)
     if report is None:
-        return None
+        return _UNREPORTED if is_switching else None
     if reports.is_stale(report) and node.is_ready:  # no pod starts on any other
         return _SILENT
     if not is_switching:
