@@ -5,6 +5,9 @@
 - --node-name=$(NODE_NAME)
 - --enable={{ include "unstall.agentRemedies" . }}
 {{ include "unstall.serviceArgs" (list . .Values.dryRun .Values.agent.port) }}
+{{- if .Values.ipam.enabled }}
+- --ipam-cni-bin-dir={{ .Values.host.cniBinDir }}
+{{- end }}
 {{- with .Values.gate }}{{ if .enabled }}
 - --gate-host-root=/host
 - --gate-cni-dir={{ $.Values.host.cniConfDir }}
