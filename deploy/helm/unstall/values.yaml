@@ -60,7 +60,7 @@ dra:
   nodeSelector: {}
   dryRun: false
   canaries: true
-  drivers: []  # names of DRA drivers that may get canaries
+  drivers: []  # these get canaries, beside the drivers that are known to be safe
   namespace: unstall-dra  # the chart creates it, and it holds nothing but canaries
   image: busybox:1.37  # of the canaries. It must hold the program `true`
   detect: false  # gives the controller nodes/proxy, which also permits exec in any pod

@@ -14,38 +14,11 @@ _OPT_INS = {
     "restarts": ("restartCommand", "true"),
 }
 _COLLECTIONS = {"jobs": "/apis/batch/v1", "pods": "/api/v1", "resourceclaims": f"/apis/{API}"}
-_RBAC = "rbac.authorization.k8s.io"
-_READER = [
-    resource(
-        f"{_RBAC}/v1",
-        "ClusterRole",
-        None,
-        "configs",
-        rules=[
-            {
-                "apiGroups": ["resource.k8s.io"],
-                "resources": ["deviceclasses", "resourceclaims", "resourceclaimtemplates"],
-                "verbs": ["list", "watch"],
-            }
-        ],
-    ),
-    resource(
-        f"{_RBAC}/v1",
-        "ClusterRoleBinding",
-        None,
-        "configs",
-        roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": "configs"},
-        subjects=[
-            {"kind": "ServiceAccount", "name": "unstall-controller", "namespace": "unstall-system"}
-        ],
-    ),
-]
 
 
 def install(cluster, *opt_ins):
     """Returns the kubeconfigs of the controller and of the agent."""
     chart.grant(cluster, chart.on(dra=dict(_OPT_INS[name] for name in opt_ins)))
-    cluster.apply(_READER)
     agent = accounts.kubeconfig(cluster, "unstall-agent") if "restarts" in opt_ins else None
     return accounts.kubeconfig(cluster, "unstall-controller"), agent
 

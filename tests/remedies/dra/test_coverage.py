@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.lab import accounts, objects, wait_for
+from tests.lab import accounts, chart, objects, wait_for
 from tests.lab.agents import Fleet
 from tests.remedies.dra import deployed
 from tests.remedies.dra.deployed import API, DRIVER
@@ -76,6 +76,20 @@ def test_only_a_driver_that_is_safe_or_listed_gets_canaries(site, settings, gaps
     assert site.unprotected() == dict.fromkeys(gaps.items(), 1)
     assert len(site.told.of("DRADriverUnprotected")) == len(gaps)
     assert "deviceclasses" not in {entry["objectRef"]["resource"] for entry in entries}
+
+
+def test_the_charts_list_adds_to_the_drivers_that_are_known_to_be_safe(site):
+    rendered = chart.rendered(chart.on(dra={"drivers": [OTHER, "dra.net"]}), "--no-hooks")
+    named = {(each["kind"], each["metadata"]["name"]): each for each in rendered}
+    pod = named["Deployment", "unstall-controller"]["spec"]["template"]["spec"]
+    flags = [each for each in pod["containers"][0]["args"] if each.startswith("--dra-")]
+    wanted = {DRIVER, NVIDIA, OTHER, "dra.net"}
+    site.add("listed", drivers=(*wanted, "unknown.lab.example"))
+    with Fleet(site.as_controller) as processes:
+        controller = processes.controller_process("--enable=dra", *flags)
+        wait_for(lambda: covered(site) == wanted, "their canaries")
+        said = controller.await_log("a driver gets no canaries, and may deadlock")
+    assert said["driver"] == "unknown.lab.example"
 
 
 def test_a_gap_is_told_once_for_all_nodes_and_again_while_it_lasts(site):

@@ -155,7 +155,7 @@ def test_so_is_one_that_was_given_for_another_image_even_after_a_rollback(site):
 @pytest.mark.cluster
 def test_the_charts_account_may_record_each_given_version(site):
     fleet.announce(site.lab, "", image=DIGEST + "1" * 64)
-    for version in ("0.16.0", "0.16.1"):
+    for version in ("0.16.0", "110.0.0+up0.16.1"):
         chart.grant(site.lab, chart.on(fleet={"write": True, "version": version}))
         with Fleet(accounts.kubeconfig(site.lab, "unstall-fleet")) as processes:
             flags = ("--enable=fleet", "--write", f"--fleet-version={version}")

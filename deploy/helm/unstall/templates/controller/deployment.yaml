@@ -57,6 +57,9 @@ spec:
             - --dra-namespace={{ .namespace }}
             - --dra-image={{ .image }}
             - --dra-max-tainted={{ .maxTainted }}
+            {{- with .drivers }}
+            - --dra-extra-drivers={{ join "," . }}
+            {{- end }}
             {{- with .nodeSelector }}
             {{- $terms := list }}
             {{- range $key, $value := . }}{{ $terms = append $terms (print $key "=" $value) }}{{ end }}

@@ -12,6 +12,10 @@
 {{- end }}
 {{- if $dra.enabled }}
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+{{- if $dra.canaries }}
+# To see whether anything configures what a canary would reset.
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceclaimtemplates], verbs: [list, watch]}
+{{- end }}
 {{- if $dra.detect }}
 # The kubelet has no narrower right for its goroutine dump.
 - {apiGroups: [""], resources: [nodes/proxy], verbs: [get]}
