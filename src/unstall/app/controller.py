@@ -26,7 +26,6 @@ class Plan:
     namespace: str  # of the Lease. Empty for the context's own
     lease_duration: float
     reclaim_on_node_deletion: bool
-    dra_node_selector: str = ""
     gate: gate_settings.ControllerSettings = field(default_factory=gate_settings.ControllerSettings)
     dra: dra_settings.ControllerSettings = field(default_factory=dra_settings.ControllerSettings)
     fleet: fleet_settings.ControllerSettings = field(
@@ -66,7 +65,7 @@ def _dra(shared: Service, plan: Plan) -> Part:
 def _dra_sweep(shared: Service, plan: Plan) -> Part:
     from unstall.remedies.leaving import sweep
 
-    return sweep.outside(shared, "dra", plan.dra_node_selector)
+    return sweep.outside(shared, "dra", plan.dra.node_selector)
 
 
 def _undo_dra(shared: Service, plan: Plan) -> None:
@@ -102,7 +101,7 @@ def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
             undo(remedies, shared, plan)
             return
         parts = built(remedies, shared, plan)
-        if "dra" in parts and plan.dra_node_selector:
+        if "dra" in parts and plan.dra.node_selector:
             parts["dra-sweep"] = _dra_sweep(shared.for_remedy("dra"), plan)
         if options.dry_run:  # with the Lease, it would keep a real controller from working
             shared.run(parts, stopped)

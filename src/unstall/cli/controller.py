@@ -31,12 +31,6 @@ Examples:
     help="Free a deleted Node's addresses. Only safe where that destroys the machine.",
 )
 @gate.controller_flags
-@click.option(
-    "--dra-node-selector",
-    default="",
-    metavar="SELECTOR",
-    help="Only nodes with these labels, as in kubectl's -l. The others lose dra's marks.",
-)
 @dra.controller_flags
 @fleet.controller_flags
 def command(
@@ -47,9 +41,7 @@ def command(
     Several may run, and the one that holds the Lease works. Logs are JSON lines on stderr.
     """
     from unstall.app import controller
-    from unstall.systems import selectors
 
-    selectors.parse(settings["dra_node_selector"])
     if lease_duration < _SHORTEST_LEASE:
         raise UsageError(f"--lease-duration must be at least {_SHORTEST_LEASE}s")
     plan = controller.Plan(

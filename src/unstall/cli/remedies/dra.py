@@ -79,6 +79,7 @@ def controller_flags(command: Command) -> Command:
             default=True,
             help="Keep affected kubelets' driver connections in use.  [default: on]",
         ),
+        _value("node_selector", "SELECTOR", "Only nodes with these labels, as in kubectl's -l."),
         _value("namespace", "NAME", "Of the canaries. It must be labelled for admin access."),
         _value("image", "IMAGE", "Of the canaries. It must hold the program `true`."),
         _duration(usual, "interval", 1, 900, "The longest time between a connection's canaries."),
@@ -113,12 +114,15 @@ def _agent_settings(*, restart_command: str | None, **given: Any) -> AgentSettin
 
 
 def _controller_settings(**given: Any) -> ControllerSettings:
+    from unstall.systems import selectors
+
     for field in ("drivers", "extra_drivers", "skip_drivers"):
         given[field] = (
             tuple(name.strip() for name in given[field].split(",")) if given[field] else ()
         )
         for name in given[field]:
             _require(field, name, f"(?i){DOMAIN}", "drivers' names, with commas between")
+    selectors.parse(given["node_selector"])
     _require("namespace", given["namespace"], LABEL, "a namespace's name")
     _require("image", given["image"], r"\S+", "an image")
     taint_key(given["taint_key"], _flag("taint_key"), default=ControllerSettings().taint_key)

@@ -84,7 +84,7 @@ class Term:
         wall_clock: Callable[[], float] = time.time,
     ) -> None:
         objects, events, dry_run = Objects(client), shared.events, shared.options.dry_run
-        self.survey = Survey(client, self._wake)
+        self.survey = Survey(client, self._wake, settings.node_selector)
         # Apart from `mirrors`: their failure costs one driver its canaries, and is told as that.
         self.configs = Configs(client, self._wake)
         self.loops: list[Loop] = []

@@ -14,6 +14,7 @@ class AgentSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class ControllerSettings:
+    node_selector: str = ""  # as in kubectl's -l
     canaries: bool = True
     namespace: str = "unstall-dra"
     image: str = "busybox:1.37"

@@ -45,8 +45,8 @@ class _Slice(Record):
 
 
 class Survey:
-    def __init__(self, client: Client, wake: Callable[[], None]) -> None:
-        self.nodes = nodes.followed(client, wake)
+    def __init__(self, client: Client, wake: Callable[[], None], node_selector: str) -> None:
+        self.nodes = nodes.followed(client, wake, labels=node_selector)
         self._slices = Mirror(
             client, KINDS["ResourceSlice"], _Slice, fields=None, changed=lambda *_: wake()
         )
