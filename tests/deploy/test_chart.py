@@ -51,6 +51,12 @@ def writes(objects, account):
     return {each for each in rights(objects, account) if not each.startswith(reads)}
 
 
+def test_a_lease_folder_that_is_mounted_anyway_is_mounted_once():
+    objects = chart.rendered(on("gate") | {"host": {"hostLocalDir": "/run/cni-ipam-state"}})
+    mounts = workloads(objects)["unstall-agent"]["containers"][0]["volumeMounts"]
+    assert [each["mountPath"] for each in mounts].count("/host/run/cni-ipam-state") == 1
+
+
 def test_by_default_only_the_recorder_runs_and_it_only_reads():
     objects = chart.rendered({}, "--no-hooks")
     assert list(workloads(objects)) == ["unstall-recorder"]
@@ -76,7 +82,7 @@ def test_the_recorder_keeps_within_its_volume(persistence, budget):
     [
         (
             on("gate"),
-            {"/etc/cni/net.d", "/var/lib/cni/networks"},
+            {"/etc/cni/net.d", "/var/lib/cni/networks", "/run/cni-ipam-state", "/run/flannel"},
             {"nodes", "nodes/status"},
             False,
         ),

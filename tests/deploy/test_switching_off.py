@@ -292,7 +292,9 @@ def test_the_released_values_upgrade_with_nothing_lost(site, flag):
     before = essentials()
     site.helm("upgrade", "unstall", chart.CHART, flag)
     after = essentials()
-    assert {key: lost for key, had in before.items() if (lost := had - after[key])} == {}
+    # The relay holds that folder in the agent's place.
+    moved = {("DaemonSet", "unstall-agent"): {'"--cpu-kubelet-dir=/host/kubelet"'}}
+    assert {key: lost for key, had in before.items() if (lost := had - after[key])} == moved
     assert list(site.objects("daemonsets")) == [("DaemonSet", "unstall-agent")]
     site.helm("upgrade", "unstall", chart.CHART, flag, "--set=cpu.dryRun=true", "--no-hooks")
     assert '"--dry-run"' in essentials()["DaemonSet", "unstall-agent-cpu"]

@@ -132,6 +132,54 @@ def test_incidents_2_and_3_are_predicted_named_and_removed(lab, release, tmp_pat
     lab.kubectl("-n", web, "delete", "deploy/app")
 
 
+def test_cpu_lifts_quotas_but_none_of_its_containers_can_read_a_secret(lab, release):
+    namespace, word = lab.namespace("vault"), "only-for-its-owner"
+    lab.create(objects.resource("v1", "Secret", namespace, "key", stringData={"key": word}))
+    main = guaranteed("main", "1") | {"volumeMounts": [{"name": "key", "mountPath": "/key"}]}
+    volumes = [{"name": "key", "secret": {"secretName": "key"}}]
+
+    def start(name):
+        [made] = lab.create(objects.pod(namespace, name, containers=[main], volumes=volumes))
+        pod = Running(lab, made).await_start()
+        assert lab.kubectl("-n", namespace, "exec", name, "--", "cat", "/key/key") == word
+        return pod
+
+    def plant(*names):
+        for name in names:
+            lab.run("install", "-Dm600", "/dev/stdin", f"/var/lib/kubelet/{name}", stdin=word)
+
+    def readable(container):
+        """The files in the container's host folders that hold the word."""
+        [agent] = release.pods("agent")
+        search = f"find /host /run /var -name cgroup -prune -o -type f -exec grep -l {word} {{}} +"
+        command = ("sh", "-c", f"{search} 2>/dev/null; echo searched")
+        return release.kubectl("exec", agent["metadata"]["name"], "-c", container, "--", *command)
+
+    def is_refused(container):
+        try:
+            return not readable(container)
+        except LabError as error:
+            return "no command may run" in str(error)
+
+    # One volume is older than the agent, and the other comes to it by mount propagation.
+    before = start("before")
+    release.apply({"cpu": {"enabled": True, "undo": False}, "agent": {"policy": False}})
+    before.await_quotas((-1, -1))
+    plant("pki/kubelet-client.pem", "plugins/kubernetes.io/csi/disk/globalmount/data")
+    names = [each["name"] for each in release.pods("agent")[0]["spec"]["containers"]]
+    assert {readable(name) for name in names} == {"searched\n"}
+    before.delete()
+    after = start("after")
+    after.await_quotas((-1, -1))
+    assert {readable(name) for name in names} == {"searched\n"}
+
+    release.apply({"agent": {"policy": True}})
+    plant("kubeconfig")
+    assert readable("agent") == "searched\n"
+    wait_for(lambda: is_refused("cpu-state-relay"), "the policy")
+    after.delete()
+
+
 def test_dra_and_the_fleet_lane_work_as_pods(lab, release):
     newest = answers.RECORDED_RELEASES[-1]
     record = next(

@@ -54,6 +54,8 @@ cpu:
   nodeSelector: {}
   dryRun: false
   undo: false  # in place of `enabled`: each node restores its quotas
+  resources:  # of the container that passes the kubelet's CPU assignments to the agent
+    requests: {memory: 16Mi}
 
 dra:
   enabled: false

@@ -27,7 +27,7 @@
 {{- end }}
 {{- end }}{{ end }}
 {{- if .Values.cpu.enabled }}
-- --cpu-kubelet-dir=/host/kubelet
+- --cpu-state-socket=/run/cpu-state/relay.sock
 - --cpu-cgroup-root=/host/sys/fs/cgroup
 {{- end }}
 {{- if include "unstall.restartsKubelet" . }}
@@ -38,7 +38,7 @@
 {{- end }}
 {{- end }}
 
-{{/* The node's folders, by the volume's name. One without `at` is for an init container alone. */}}
+{{/* The node's folders, by the volume's name. One without `at` is not for the agent's container. */}}
 {{- define "unstall.hostFolders" -}}
 {{- $host := .Values.host }}
 {{- $ipam := .Values.ipam.enabled }}
@@ -61,9 +61,14 @@ cni-conf: {path: {{ $host.cniConfDir }}, at: /host{{ $host.cniConfDir }}}
 {{- end }}
 {{- if and $gate.enabled (or (has $gate.source (list "auto" "host-local")) $gate.networks) }}
 host-local: {path: {{ $host.hostLocalDir }}, at: /host{{ $host.hostLocalDir }}}
+{{- range $name, $path := dict "flannel" "/run/flannel" "kindnet" "/run/cni-ipam-state" }}
+{{- if ne $path $host.hostLocalDir }}
+{{ $name }}: {path: {{ $path }}, at: /host{{ $path }}}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- if $cpu }}
-kubelet: {path: {{ $host.kubeletDir }}, at: /host/kubelet, follows: true, exists: true}
+kubelet: {path: {{ $host.kubeletDir }}, exists: true}
 cgroups: {path: /sys/fs/cgroup, at: /host/sys/fs/cgroup, writable: true, exists: true}
 {{- else if .Values.cpu.undo }}
 cgroups: {path: /sys/fs/cgroup, exists: true}
@@ -74,6 +79,10 @@ cgroups: {path: /sys/fs/cgroup, exists: true}
 {{- range $name, $folder := include "unstall.hostFolders" . | fromYaml }}
 - name: {{ $name }}
   hostPath: {path: {{ $folder.path }}, type: {{ ternary "DirectoryOrCreate" "Directory" (not $folder.exists) }}}
+{{- end }}
+{{- if .Values.cpu.enabled }}
+- {name: cpu-state, emptyDir: {}}
+- {name: cover, emptyDir: {}}
 {{- end }}
 {{- if include "unstall.restartsKubelet" . }}
 - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
@@ -90,6 +99,9 @@ cgroups: {path: /sys/fs/cgroup, exists: true}
   mountPropagation: HostToContainer  # so that what the node unmounts is not held here
   {{- end }}
 {{- end }}
+{{- end }}
+{{- if .Values.cpu.enabled }}
+- {name: cpu-state, mountPath: /run/cpu-state, readOnly: true}
 {{- end }}
 {{- if include "unstall.restartsKubelet" . }}
 - {name: tmp, mountPath: /tmp}

@@ -79,6 +79,9 @@ spec:
           {{- else }}
           command: [sh, -c, "trap exit TERM; sleep inf & wait"]  # only the undo had work to do
           {{- end }}
+        {{- if .Values.cpu.enabled }}
+        - {{ include "unstall.cpuRelay" . | indent 10 | trim }}
+        {{- end }}
         {{- if and .Values.ipam.enabled (not $installsFirst) }}
         - command: [sh, -c, 'trap exit TERM; install-plugin "$0" 60 & wait $! || exit; sleep inf & wait', {{ $cniBin }}]
           {{- include "unstall.installer" . | nindent 10 }}
