@@ -15,8 +15,17 @@ from tests.remedies.ipam.stepped import World, sources
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
+from unstall.kube.kinds import KINDS
 from unstall.kube.objects import Objects
-from unstall.model.ipam import IMPORTED, PAGE_LABEL, SPACE_LABEL, Grant, HolderSpec, node_label
+from unstall.model.ipam import (
+    EPOCH_LABEL,
+    IMPORTED,
+    PAGE_LABEL,
+    SPACE_LABEL,
+    Grant,
+    HolderSpec,
+    node_label,
+)
 from unstall.model.meta import Record
 from unstall.remedies.ipam import blocks, coexistence, holders
 from unstall.remedies.ipam.addresses import Slot
@@ -254,3 +263,13 @@ class TestAnAgentBesideAnother:
         last = Slot.of("", "10.16.15.254")
         coexistence.Coexistence(as_[A], lambda: 0).enter([last], OURS)
         assert cluster.get(pool)["spec"]["allocations"]["4094"] == mark(OURS)
+
+
+@pytest.mark.parametrize(
+    ("node", "label", "refusal"),
+    [(B, EPOCH_LABEL, "only the Node that its pod runs on"), (A, "pool", "may not change labels")],
+)
+def test_an_agent_may_set_no_label_but_its_own_nodes_epoch(as_, node, label, refusal):
+    changes = {"metadata": {"labels": {label: "1"}}}
+    with pytest.raises(ApiError, match=refusal):
+        as_[A].patch(KINDS["Node"], Record, node, changes, subresource="status")

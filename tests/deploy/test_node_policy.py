@@ -31,6 +31,7 @@ ALLOWED = [
     taints(START, POOL),
     condition(ADDRESSES),
     {"metadata": {"annotations": {ASKED: "now"}}},
+    {"metadata": {"labels": {"ipam.unstall.io/epoch": "1"}}, "status": {}},
 ]
 REFUSED = [
     (taints(START, FULL), "remove only those of the gate"),
@@ -38,6 +39,7 @@ REFUSED = [
     ({"spec": {"unschedulable": True}}, "nothing else"),
     ({"spec": {"podCIDR": "10.0.0.0/24"}}, "nothing else"),
     ({"metadata": {"labels": {"pool": "secret"}}}, "labels"),
+    ({"metadata": {"labels": {"pool": "secret"}}, "status": {}}, "labels"),
     ({"metadata": {"finalizers": ["example.com/x"]}}, "finalizers"),
     ({"metadata": {"annotations": {GRANTED: "now"}}}, "no annotation"),
     (condition("Ready"), "only the conditions"),

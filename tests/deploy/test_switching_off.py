@@ -275,7 +275,11 @@ def test_the_released_values_upgrade_with_nothing_lost(site, flag):
                 for item in (
                     [*pod["containers"][0]["args"], pod["nodeSelector"], pod["securityContext"]]
                     if pod
-                    else each.get("rules", ())
+                    else (
+                        rule | {"verbs": verb}
+                        for rule in each.get("rules", ())
+                        for verb in rule["verbs"]
+                    )
                 )
             }
         return found

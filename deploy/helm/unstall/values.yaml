@@ -34,7 +34,9 @@ runAsUser: auto
 ipam:
   enabled: false
   nodeSelector: {}
-  reclaimOnNodeDeletion: false  # only safe where deleting a Node destroys the machine
+  # Frees a deleted Node's addresses, unless its agent is alive. Turn it off if you delete the
+  # Nodes of machines that are cut off and still run pods.
+  reclaimOnNodeDeletion: true
 
 gate:
   enabled: false

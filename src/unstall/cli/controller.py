@@ -17,7 +17,7 @@ _EXAMPLES = """\b
 Examples:
   unstall controller -n unstall
   unstall controller --enable fleet --write
-  unstall controller --reclaim-on-node-deletion --metrics-address :9466
+  unstall controller --no-reclaim-on-node-deletion --metrics-address :9466
 """
 
 
@@ -26,9 +26,10 @@ Examples:
 @click.option("-n", "--namespace", default="", help="Of the Lease.  [default: the context's]")
 @options.duration("--lease-duration", "15s", "How long a silent leader keeps the Lease.")
 @click.option(
-    "--reclaim-on-node-deletion",
-    is_flag=True,
-    help="Free a deleted Node's addresses. Only safe where that destroys the machine.",
+    "--reclaim-on-node-deletion/--no-reclaim-on-node-deletion",
+    default=True,
+    show_default=True,
+    help="Free a deleted Node's addresses after the usual wait, unless its agent is alive.",
 )
 @gate.controller_flags
 @dra.controller_flags

@@ -1,6 +1,7 @@
 """A thousand nodes come and go through a /22, half of them without draining."""
 
 import random
+import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +18,7 @@ from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.holders import Holders
 
 RANGE, NODES, AT_ONCE, PODS = {"range": "10.8.0.0/22"}, 1000, 20, 3
+SPEED = 50
 SCALE_DOWN = ("karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler")
 
 
@@ -59,13 +61,13 @@ def test_on_default_settings_with_a_node_replaced_every_ten_seconds(tmp_path):
     while live:
         leave(live.popleft(), drains=len(live) % 2)
     world.wait(400)
-    assert (list(grants()), Holders(store).every(), most < 1021 / 2) == ([], [], True)
+    assert (list(grants()), Holders(store).every(), most < 1022 / 2) == ([], [], True)
 
 
 @pytest.mark.soak
 @pytest.mark.cluster
 def test_with_real_agents_the_shim_and_an_api_server(tmp_path, capsys):
-    """Nodes leave some fifty times faster than above, so a release waits that much less."""
+    """The run above at fifty times its speed: five nodes leave a second, and a release takes 6 s."""
     with ControlPlane(tmp_path / "cluster") as cluster, Fleet(cluster.kubeconfig) as fleet:
         ipam.install(cluster)
         accounts.install(cluster)
@@ -81,7 +83,7 @@ def test_with_real_agents_the_shim_and_an_api_server(tmp_path, capsys):
         def live_and_leave(number):
             name, pods = f"n{number}", [f"n{number}-{pod}" for pod in range(PODS)]
             cluster.create(objects.node(name))
-            agent = fleet.agent(name, valid_for=6)
+            agent = fleet.agent(name, valid_for=300 / SPEED)
             given = {acts.add(agent, pod, RANGE) for pod in pods}
             assert used.isdisjoint(given)
             used.update(given)
@@ -96,12 +98,17 @@ def test_with_real_agents_the_shim_and_an_api_server(tmp_path, capsys):
             cluster.request("DELETE", f"/api/v1/nodes/{name}")
 
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            list(pool.map(live_and_leave, range(NODES)))
+            lives = []
+            for number in range(NODES):
+                lives.append(pool.submit(live_and_leave, number))
+                time.sleep(10 / SPEED)
+            for each in lives:
+                each.result()
         wait_for(lambda: not (granted() or acts.holders(cluster)), "every address to return")
         assert not controller.logged("asking for idle addresses"), "the range ran short"
         reclaimed = controller.metric("unstall_ipam_reclaimed_addresses_total")
     with capsys.disabled():
         print(
-            f"\n{NODES:,} nodes: at most {max(peaks)} of 1,021 granted, {reclaimed:,.0f} reclaimed"
+            f"\n{NODES:,} nodes: at most {max(peaks)} of 1,022 granted, {reclaimed:,.0f} reclaimed"
         )
-    assert reclaimed > 1021
+    assert reclaimed > 1022

@@ -3,6 +3,7 @@ An admission policy that holds an account to the remedies' marks on its own Node
 server takes from the token of its pod. Takes a dict of:
   root, account, name   the release; the component whose account is held; the policy's name
   conditions            the types of condition that it may change
+  labels                the keys of the labels that it may change
   anyNode               true if it may do so on every Node
   annotations           YAML text
 */}}
@@ -31,6 +32,9 @@ spec:
     - {name: new, expression: dyn(object)}
     - {name: oldTaints, expression: "variables.old.spec.?taints.orValue([])"}
     - {name: newTaints, expression: "variables.new.spec.?taints.orValue([])"}
+    - {name: oldLabels, expression: "variables.old.metadata.?labels.orValue({})"}
+    - {name: newLabels, expression: "variables.new.metadata.?labels.orValue({})"}
+    - {name: ownLabels, expression: 'dyn({{ toJson (.labels | default list) }})'}
     - {name: oldNotes, expression: "variables.old.metadata.?annotations.orValue({})"}
     - {name: newNotes, expression: "variables.new.metadata.?annotations.orValue({})"}
     - {name: oldConditions, expression: "variables.old.status.?conditions.orValue([])"}
@@ -46,7 +50,9 @@ spec:
     - message: an agent may not change labels, owners or finalizers
       reason: Forbidden
       expression: >-
-        variables.new.metadata.?labels == variables.old.metadata.?labels
+        variables.newLabels.all(key, key in variables.ownLabels
+          || variables.oldLabels[?key] == variables.newLabels[?key])
+        && variables.oldLabels.all(key, key in variables.ownLabels || key in variables.newLabels)
         && variables.new.metadata.?ownerReferences == variables.old.metadata.?ownerReferences
         && variables.new.metadata.?finalizers == variables.old.metadata.?finalizers
     - message: an agent may change no annotation but its request for a restart

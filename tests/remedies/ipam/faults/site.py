@@ -64,7 +64,7 @@ class Site(contextlib.ExitStack):
         return machine
 
     def new_controller(self):
-        flags = "--lease-duration=4s", "--reclaim-on-node-deletion", "--request-timeout=2s"
+        flags = "--lease-duration=4s", "--request-timeout=2s"
         made = self.fleet.controller_process(
             *flags, wait=False, kubeconfig=self._controller_account
         )

@@ -5,7 +5,7 @@
 {{- if or (and $gate.enabled (not $gate.conditionOnly)) (include "unstall.restartsKubelet" .) }}
 - {apiGroups: [""], resources: [nodes], verbs: [patch]}
 {{- end }}
-{{- if or $gate.enabled $cpu }}
+{{- if or .Values.ipam.enabled $gate.enabled $cpu }}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 {{- end }}
 {{- if or .Values.ipam.enabled $cpu (and $gate.enabled $gate.retaint) }}
@@ -15,7 +15,7 @@
 - {apiGroups: [k8s.cni.cncf.io], resources: [network-attachment-definitions], verbs: [list]}
 {{- end }}
 {{- if .Values.ipam.enabled }}
-- {apiGroups: [ipam.unstall.io], resources: [addressblocks], verbs: [get, list, create, patch]}
+- {apiGroups: [ipam.unstall.io], resources: [addressblocks], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [ipam.unstall.io], resources: [addressholders], verbs: [list, watch, create, patch, delete]}
 # Needed even without Whereabouts, to learn that it has no pool.
 - {apiGroups: [whereabouts.cni.cncf.io], resources: [ippools], verbs: [get, list, patch]}

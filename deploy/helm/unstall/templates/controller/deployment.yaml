@@ -46,8 +46,8 @@ spec:
             {{- if and $dry (not $allDry) }}
             - --dry-run-remedies={{ join "," $dry }}
             {{- end }}
-            {{- if and .Values.ipam.enabled .Values.ipam.reclaimOnNodeDeletion }}
-            - --reclaim-on-node-deletion
+            {{- if .Values.ipam.enabled }}
+            - --{{ ternary "" "no-" .Values.ipam.reclaimOnNodeDeletion }}reclaim-on-node-deletion
             {{- end }}
             {{- if and .Values.gate.enabled .Values.gate.retaint }}
             - --gate-max-tainted={{ .Values.gate.maxTainted }}

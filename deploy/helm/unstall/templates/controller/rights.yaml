@@ -6,8 +6,8 @@
 - {apiGroups: [""], resources: [nodes], verbs: [patch]}
 {{- end }}
 {{- if .Values.ipam.enabled }}
-- {apiGroups: [ipam.unstall.io], resources: [addressblocks], verbs: [get, list, patch, delete]}
-- {apiGroups: [ipam.unstall.io], resources: [addressholders], verbs: [list, watch, patch, delete]}
+- {apiGroups: [ipam.unstall.io], resources: [addressblocks], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [ipam.unstall.io], resources: [addressholders], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [whereabouts.cni.cncf.io], resources: [ippools], verbs: [get, list, patch]}
 {{- end }}
 {{- if $dra.enabled }}
