@@ -23,7 +23,7 @@ spec:
         openAPIV3Schema:
           description: >-
             Sixteen addresses, each free or granted to one node. A block that does not exist is
-            wholly free. Never edit or delete one by hand: `unstall ipam release` frees addresses.
+            wholly free. Editing or deleting one by hand can give an address to two pods.
           type: object
           required: [spec]
           properties:
