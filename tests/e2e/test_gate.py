@@ -202,9 +202,9 @@ def test_flannel_is_awaited_and_counted(bench):
     ("data_dir", "mounted", "reason"),
     [
         ("/run/fresh/leases", "/run/fresh", "Available"),
-        ("/run/cni-ipam-state", "/var/lib/cni/networks", "SourceUnreadable"),
-        ("/var/lib/cni", "/var/lib/cni/networks", "SourceUnreadable"),
-        ("/var/lib/cni/networks", "", "SourceUnreadable"),
+        ("/run/cni-ipam-state", "/var/lib/cni/networks", "FailedOpen"),
+        ("/var/lib/cni", "/var/lib/cni/networks", "FailedOpen"),
+        ("/var/lib/cni/networks", "", "FailedOpen"),
     ],
 )
 def test_a_folder_without_leases_counts_only_if_it_is_the_hosts(bench, data_dir, mounted, reason):
@@ -214,7 +214,9 @@ def test_a_folder_without_leases_counts_only_if_it_is_the_hosts(bench, data_dir,
     contained = ("unshare", "--mount", "sh", "-c", MOUNTED, root, folders, *agent)
     plugin = bridge("gate3", "host-local", subnet="10.73.0.0/30", dataDir=data_dir)
     with bench.lab.cni([plugin]), bench.lab.running("gate", *contained):
-        bench.register(reason)
+        bench.register(reason)  # the condition may still be that of the case before
+        wait_for(lambda: START_TAINT not in str(bench.node()["spec"]), "the gate to open")
+        assert reason in str(bench.node()["status"]["conditions"])
 
 
 def release(bench, name, address="10.71.0.2"):

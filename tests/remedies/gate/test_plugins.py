@@ -97,6 +97,14 @@ def test_networks_that_cannot_be_counted_leave_the_decision_to_those_that_can(de
     assert all(each in message for each in ("calico", "whereabouts", "dhcp", "sriov", ELSEWHERE))
 
 
+def test_leases_that_are_not_mounted_hold_no_node_and_raise_the_alert(site, new):
+    site.host.configure(conflist(bridge(subnet="10.1.0.0/29", dataDir="/run/leases")))
+    gate = site.agent(new)
+    reason, message = opened(site, new)
+    assert (reason, "host.hostLocalDir" in message) == ("FailedOpen", True)
+    wait_for(lambda: gate.metric("gate_failed_open"), "the alert")
+
+
 def test_an_empty_folder_holds_a_node_only_until_its_network_is_ready(site, new):
     """As on k3s, whose runtime reads another folder."""
     set_ready(site, new, "False")

@@ -12,7 +12,7 @@ class Count(NamedTuple):
     free: int = UNLIMITED  # by default, the CNI configuration is all that is waited for
     grace: float = 0  # seconds in which more may turn up by themselves, as by cooling off
     left_out: str = ""  # which networks the figure does not cover, and why
-    is_blind: bool = False  # the primary network should be counted, but cannot be found
+    is_blind: bool = False  # a network should be counted, but its files are out of sight
 
 
 def scarcest(counts: Sequence[Count]) -> Count:

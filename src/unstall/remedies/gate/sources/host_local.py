@@ -28,11 +28,12 @@ def count(network: Network, pod_cidrs: Sequence[str], settings: AgentSettings) -
     if not sets:
         raise UnreadableError(f"the network {network.name} has no range for this node")
     taken = _taken(settings.on_host(f"{data_dir}/{network.name}"))
-    if taken is None and not mounts.shows(settings, data_dir):
-        raise UnreadableError(
+    if taken is None and not mounts.shows(settings, data_dir):  # and no wait would mount it
+        why = (
             f"the network {network.name} keeps its leases in {data_dir}, which is not mounted"
             f" at {settings.on_host(data_dir)} (the chart's host.hostLocalDir)"
         )
+        return Count(left_out=why, is_blind=True)
     return Count(min(each.size - sum(address in each for address in taken or ()) for each in sets))
 
 
