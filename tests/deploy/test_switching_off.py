@@ -16,7 +16,14 @@ import pytest
 from tests.lab import ControlPlane, accounts, argo, chart, ipam, objects, wait_for
 from tests.lab.chart import on
 from tests.lab.cluster import LabError, tethered
-from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, START_TAINT
+from unstall.model.remedies import (
+    ADDRESSES,
+    DEADLOCK,
+    DEADLOCK_TAINT,
+    EXHAUSTED_TAINT,
+    START_TAINT,
+)
+from unstall.remedies.dra.turns import GRANTED
 
 pytestmark = pytest.mark.cluster
 
@@ -208,6 +215,28 @@ def test_a_node_whose_agent_never_starts_is_opened_and_said_to_be(site, only_con
     expected = ("True", [START_TAINT]) if only_condition else (None, [])
     assert (said.get(ADDRESSES), site.taints(node)) == expected
     assert site.taints(held) == [START_TAINT]
+
+
+def previewed(site, values):
+    application = argo.Application(site.cluster)
+    application.sync(QUIET | values)
+    return lambda: application.sync(QUIET | values | {"dryRun": True})
+
+
+@pytest.mark.parametrize("way", [rolled_back, previewed])
+def test_no_mark_of_dra_outlasts_it(site, way):
+    def marks():
+        now = site.cluster.get(node)
+        said = (each["type"] for each in now["status"].get("conditions", ()))
+        return {*site.taints(node), *said, *now["metadata"].get("annotations", ())}
+
+    switch_off = way(site, on(dra={"canaries": False, "detect": True, "maxTainted": 1}))
+    node = site.join("deadlocked", DEADLOCK_TAINT, "theirs")
+    site.kubectl("annotate", "node/deadlocked", f"{GRANTED}=now")
+    site.cluster.set_status(node, {"conditions": [{"type": DEADLOCK, "status": "True"}]})
+    switch_off()
+    with site.guards():
+        wait_for(lambda: marks() == {"theirs"}, "the sweep", timeout=30)
 
 
 @pytest.mark.parametrize(

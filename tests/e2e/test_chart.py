@@ -221,6 +221,7 @@ def test_dra_and_the_fleet_lane_work_as_pods(lab, release):
     release.kubectl("scale", "deploy/unstall-controller", "--replicas=1")
     release.apply({"dra": {"enabled": False}, "fleet": {"enabled": False}})
     assert deployed.marks(lab) == set()
+    assert "dra-guard" not in release.kubectl("get", "deployments,clusterroles", "-o=name")
 
 
 def test_a_cni_folder_is_filled_only_once_it_has_another_plugin_and_the_gate_works_meanwhile(

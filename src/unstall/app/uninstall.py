@@ -58,6 +58,12 @@ def remove_guards(objects: Objects, namespace: str, *, keep: Collection[str], of
         guards.remove(objects, of_gate, namespace)
 
 
+def remove_swept_guards(objects: Objects, namespace: str, swept: Collection[str]) -> None:
+    """Remove the guard of `dra` after its sweep, which an upgrade that fails never reaches."""
+    if "dra" in swept:
+        guards.remove(objects, guards.DRA, namespace)
+
+
 def guard(
     options: Options, namespace: str, *, taint: str, max_hold: float, stopped: Stopped
 ) -> None:
@@ -66,6 +72,8 @@ def guard(
         namespace = namespace or shared.client.namespace
         if options.enable == ("gate",):
             part = gate_guard.build(shared, namespace, taint=taint, max_hold=max_hold)
+        elif options.enable == ("dra",):
+            part = sweep.after(shared, "dra", namespace)
         else:
             of_ipam = partial(check, namespace=namespace, keep=MARKING)
             part = ipam_guard.build(shared, namespace, of_ipam)

@@ -85,8 +85,11 @@ def check(
 @click.option("--remedies", required=True, metavar="NAME,...", help=f"Of {', '.join(MARKING)}.")
 @click.option("--gate-taint", default=START_TAINT, show_default=True, metavar="KEY")
 @click.option("--dry-run", is_flag=True, help="Log what would change, and change nothing.")
+@click.option("--remove-guards", is_flag=True, help="That of dra, afterwards. For Helm's hook.")
 @options.connection
-def sweep(*, remedies: str, gate_taint: str, dry_run: bool, connection: Connection) -> ExitStatus:
+def sweep(
+    *, remedies: str, gate_taint: str, dry_run: bool, remove_guards: bool, connection: Connection
+) -> ExitStatus:
     """Remove stopped remedies' taints, conditions and annotations from every node.
 
     Quotas that `cpu` lifted stay so, since only an agent can restore them.
@@ -98,13 +101,15 @@ def sweep(*, remedies: str, gate_taint: str, dry_run: bool, connection: Connecti
     key = taint_key(gate_taint, "--gate-taint", default=START_TAINT)
     with Client(connection) as client:
         count = uninstall.sweep_nodes(Objects(client), names, start_taint=key, dry_run=dry_run)
+        if remove_guards and not dry_run:
+            uninstall.remove_swept_guards(Objects(client), client.namespace, names)
     state = "Nothing was changed" if dry_run else f"No mark of {', '.join(names)} is left"
     output.write_text(f"{state} on {counted(count, 'node')}.\n")
     return ExitStatus.CLEAR
 
 
 @command.command("guard", epilog="\b\nExamples:\n  unstall uninstall guard gate -n unstall-system")
-@click.argument("remedy", type=click.Choice(["gate", "ipam"]))
+@click.argument("remedy", type=click.Choice(["gate", "ipam", "dra"]))
 @click.option("-n", "--namespace", default="", help="Of the chart.  [default: the context's]")
 @click.option("--gate-taint", default=START_TAINT, show_default=True, metavar="KEY")
 @click.option(
@@ -124,7 +129,8 @@ def guard(
     """Make it safe to lose a remedy without the check, until SIGTERM.
 
     The gate's guard opens nodes that no agent will. That of ipam tells the chart's admission
-    policy whether ipam is in use. Logs are JSON lines on stderr.
+    policy whether ipam is in use. That of dra sweeps once the controller no longer runs dra.
+    Logs are JSON lines on stderr.
     """
     from unstall.app import uninstall
     from unstall.remedies.runtime.service import Options

@@ -5,6 +5,7 @@ server takes from the token of its pod. Takes a dict of:
   conditions            the types of condition that it may change
   labels                the keys of the labels that it may change
   anyNode               true if it may do so on every Node
+  ofDra                 true if it removes dra's taint and turns, in place of the gate's taints
   annotations           YAML text
 */}}
 {{- define "unstall.nodePolicy" -}}
@@ -40,7 +41,8 @@ spec:
     - {name: oldConditions, expression: "variables.old.status.?conditions.orValue([])"}
     - {name: newConditions, expression: "variables.new.status.?conditions.orValue([])"}
     - {name: ownConditions, expression: 'dyn({{ toJson .conditions }})'}
-    - {name: ownNote, expression: "'unstall.io/dra-restart-asked'"}
+    - name: ownNotes
+      expression: "['unstall.io/dra-restart-asked'{{ if .ofDra }}, 'unstall.io/dra-restart-granted'{{ end }}]"
   validations:
     {{- if not .anyNode }}
     - message: an agent may change only the Node that its pod runs on
@@ -58,17 +60,20 @@ spec:
     - message: an agent may change no annotation but its request for a restart
       reason: Forbidden
       expression: >-
-        variables.newNotes.all(key, key == variables.ownNote
+        variables.newNotes.all(key, key in variables.ownNotes
           || variables.oldNotes[?key] == variables.newNotes[?key])
-        && variables.oldNotes.all(key, key == variables.ownNote || key in variables.newNotes)
-    - message: an agent may add no taint, and remove only those of the gate
+        && variables.oldNotes.all(key, key in variables.ownNotes || key in variables.newNotes)
+    - message: an agent may add no taint, and remove only those of {{ if .ofDra }}dra{{ else }}the gate{{ end }}
       reason: Forbidden
       expression: >-
         variables.newTaints.all(taint, taint in variables.oldTaints)
         && variables.oldTaints.all(taint, taint in variables.newTaints
+          {{- $mark := ternary "unstall-no-addresses" "unstall-dra-deadlock" (not .ofDra) }}
+          {{- if not .ofDra }}
           || taint.key == '{{ .root.Values.gate.taint }}'
-          || taint.key == 'status-taint.cluster-autoscaler.kubernetes.io/unstall-no-addresses'
-          || taint.?value.orValue('') == 'unstall-no-addresses')
+          {{- end }}
+          || taint.key == 'status-taint.cluster-autoscaler.kubernetes.io/{{ $mark }}'
+          || taint.?value.orValue('') == '{{ $mark }}')
     - message: an agent may change only the conditions of its remedies
       reason: Forbidden
       expression: >-

@@ -2,6 +2,6 @@
 
 `agents` reads what the chart's DaemonSets run, `obstacles` says why a remedy must stay for now, and
 `sweep` removes what it left on the nodes. Helm runs those as hooks. Where no hook runs, the guards
-do the job: `gate_guard` opens nodes that no agent will, and `ipam_guard` has the API server refuse
-to remove an `ipam` that is in use. `guards` removes both once they are not needed.
+do the job: `gate_guard` opens nodes that no agent will, `ipam_guard` has the API server refuse to
+remove an `ipam` that is in use, and that of `dra` sweeps. `guards` removes them afterwards.
 """

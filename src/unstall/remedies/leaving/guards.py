@@ -6,7 +6,7 @@ from unstall.kube.errors import ApiError
 from unstall.kube.kinds import KINDS, Kind
 from unstall.kube.objects import ConflictError, Objects
 
-IPAM = "unstall-ipam-guard"
+IPAM, DRA = "unstall-ipam-guard", "unstall-dra-guard"
 ACCOUNTS = Kind("serviceaccounts")
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"

@@ -5,10 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from unstall.kube.client import Client
+from unstall.kube.kinds import KINDS
+from unstall.kube.mirror import Mirror
 from unstall.kube.objects import ConflictError
 from unstall.model.remedies import ADDRESSES, QUOTAS, START_TAINT
 from unstall.remedies.dra import marks as dra
 from unstall.remedies.gate import marks as gate
+from unstall.remedies.leaving.agents import Agents
 from unstall.remedies.runtime import nodes
 from unstall.remedies.runtime.attempts import try_all
 from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
@@ -17,7 +20,7 @@ from unstall.remedies.runtime.service import Service
 from unstall.remedies.runtime.threads import Loop, Worker
 from unstall.systems import selectors
 
-_REST = 1.0  # seconds
+_REST, _RECHECK = 1.0, 5.0  # seconds
 
 
 def clear(writer: NodeWriter, node: LiveNode, remedies: Collection[str], start_taint: str) -> None:
@@ -37,17 +40,40 @@ def outside(shared: Service, remedy: str, selector: str) -> Part:
     """Return a part that keeps a remedy's marks off the nodes that its selector leaves out."""
     wanted = selectors.parse(selector)
 
-    def workers(client: Client) -> tuple[Worker, ...]:
-        def turn() -> float | None:
-            if not every.is_current:
-                return _REST
-            others = (n for n in every.items() if not selectors.matches(wanted, n.metadata.labels))
-            try_all(partial(clear, writer, node, [remedy], START_TAINT) for node in others)
-            return None
+    def is_outside(node: LiveNode) -> bool:
+        return not selectors.matches(wanted, node.metadata.labels)
 
-        writer = NodeWriter(client, dry_run=shared.options.dry_run)
-        loop = Loop("sweep", turn, rest=_REST)
-        every = nodes.followed(client, loop.wake)
-        return loop, every
+    return Workers(shared.client, lambda client: _sweeper(shared, client, remedy, is_outside))
+
+
+def after(shared: Service, remedy: str, namespace: str) -> Part:
+    """Return a part that removes a remedy's marks once the chart's controller no longer runs it."""
+
+    def workers(client: Client) -> tuple[Worker, ...]:
+        def has_gone(_node: LiveNode) -> bool:
+            return found.is_current and not any(remedy in each.remedies for each in found.items())
+
+        loop, every = _sweeper(shared, client, remedy, has_gone, recheck=_RECHECK)
+        named = "metadata.name=unstall-controller"
+        found = Mirror(client, KINDS["Deployment"], Agents, namespace=namespace, fields=named)
+        return loop, every, found
 
     return Workers(shared.client, workers)
+
+
+def _sweeper(
+    shared: Service, client: Client, remedy: str, is_due: nodes.Test, recheck: float | None = None
+) -> tuple[Worker, Worker]:
+    """Clear the nodes that are due, whenever one changes and after each `recheck` seconds."""
+
+    def turn() -> float | None:
+        if not every.is_current:
+            return _REST
+        due = filter(is_due, every.items())
+        try_all(partial(clear, writer, node, [remedy], START_TAINT) for node in due)
+        return recheck
+
+    writer = NodeWriter(client, dry_run=shared.options.dry_run)
+    loop = Loop("sweep", turn, rest=_REST)
+    every = nodes.followed(client, loop.wake)
+    return loop, every

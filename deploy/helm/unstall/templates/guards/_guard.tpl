@@ -1,6 +1,6 @@
 {{/*
 A guard makes it safe to lose a remedy where no hook runs: in a rollback, under Argo CD, or with
---no-hooks. So neither Helm nor Argo CD removes it. The check does, once the remedy may go.
+--no-hooks. So neither Helm nor Argo CD removes it. A hook does, once it has no more to do.
 */}}
 
 {{- define "unstall.kept" -}}
@@ -20,17 +20,33 @@ gate-guard
 {{- end }}
 {{- end }}
 
+{{/* Takes the guards' names, as a YAML list. */}}
+{{- define "unstall.guardRemovalRules" -}}
+- {apiGroups: [""], resources: [serviceaccounts], resourceNames: {{ . }}, verbs: [delete]}
+- {apiGroups: [apps], resources: [deployments], resourceNames: {{ . }}, verbs: [delete]}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings, roles, rolebindings]
+  resourceNames: {{ . }}
+  verbs: [delete]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: {{ . }}
+  verbs: [delete]
+{{- end }}
+
 {{/*
 One `unstall uninstall guard`, all of whose objects have one name. Takes a dict of:
   root, component       the release; the name after "unstall-"
   args                  a list
   rules, ownRules       YAML text: for the cluster, and for the release's namespace
+  offHost               true to keep it off the host's network
 */}}
 {{- define "unstall.guard" }}
 {{- $root := .root }}
 {{- $kept := include "unstall.kept" . }}
 {{- $own := pick $root.Values.controller "nodeSelector" "priorityClassName" }}
-{{- $ownRules := print .ownRules (include "unstall.sccRule" (list $root "hostnetwork-v2")) }}
+{{- $ownRules := .ownRules }}
+{{- if not .offHost }}{{ $ownRules = print $ownRules (include "unstall.sccRule" (list $root "hostnetwork-v2")) }}{{ end }}
 {{ include "unstall.account" (list $root .component) }}
   annotations: {{- nindent 4 $kept }}
 {{ include "unstall.grant" (dict "root" $root "account" .component "rules" .rules "annotations" $kept) }}
@@ -49,9 +65,11 @@ spec:
   strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
   template:
     {{- include "unstall.pod" (list $root .component $own) | nindent 4 }}
+      {{- if not .offHost }}
       # It must run without the remedy, which may be what gives pods their addresses.
       hostNetwork: true
       dnsPolicy: Default
+      {{- end }}
       tolerations:
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
         {{- include "unstall.ownTolerations" $root | nindent 8 }}

@@ -2,16 +2,7 @@
 {{- $guards := printf "[unstall-ipam-guard, unstall-%s]" (include "unstall.gateGuard" .) -}}
 {{ include "unstall.ipamViewRules" . }}
 - {apiGroups: [apps], resources: [daemonsets], resourceNames: [{{ include "unstall.agentNames" . }}], verbs: [get]}
-- {apiGroups: [""], resources: [serviceaccounts], resourceNames: {{ $guards }}, verbs: [delete]}
-- {apiGroups: [apps], resources: [deployments], resourceNames: {{ $guards }}, verbs: [delete]}
-- apiGroups: [rbac.authorization.k8s.io]
-  resources: [clusterroles, clusterrolebindings, roles, rolebindings]
-  resourceNames: {{ $guards }}
-  verbs: [delete]
-- apiGroups: [admissionregistration.k8s.io]
-  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-  resourceNames: {{ $guards }}
-  verbs: [delete]
+{{ include "unstall.guardRemovalRules" $guards }}
 {{- end }}
 
 {{- $acting := include "unstall.acting" . }}
