@@ -266,10 +266,14 @@ class TestAnAgentBesideAnother:
 
 
 @pytest.mark.parametrize(
-    ("node", "label", "refusal"),
-    [(B, EPOCH_LABEL, "only the Node that its pod runs on"), (A, "pool", "may not change labels")],
+    ("node", "metadata", "refusal"),
+    [
+        (B, {"labels": {EPOCH_LABEL: "1"}}, "only the Node that its pod runs on"),
+        (A, {"labels": {"pool": "1"}}, "may not change labels"),
+        (A, {"finalizers": ["example.com/stay"]}, "owners or finalizers"),
+    ],
 )
-def test_an_agent_may_set_no_label_but_its_own_nodes_epoch(as_, node, label, refusal):
-    changes = {"metadata": {"labels": {label: "1"}}}
+def test_an_agent_may_set_no_label_but_its_own_nodes_epoch(as_, node, metadata, refusal):
+    changes = {"metadata": metadata}
     with pytest.raises(ApiError, match=refusal):
         as_[A].patch(KINDS["Node"], Record, node, changes, subresource="status")

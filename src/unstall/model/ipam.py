@@ -25,8 +25,9 @@ PAGE_LABEL = f"{GROUP}/page"
 RETIRED_LABEL = f"{GROUP}/retired"
 # On a Node that holds addresses: the epoch in which its agent last wrote them back.
 EPOCH_LABEL = f"{GROUP}/epoch"
-# The AddressBlock that keeps the epoch. It sorts first, so a deletion of all begins with it.
-EPOCH_BLOCK = "0000000000000000-4-0"
+# The AddressBlock that keeps the epoch. Its space is chosen so that its name sorts first, and a
+# deletion of all blocks begins with it.
+EPOCH_SPACE, EPOCH_BLOCK = f"{GROUP}/epoch-15982072", "0000010c60c8d29e-4-0"
 # On what we change: the resource version that the change was made to.
 EDITED_AFTER = f"{GROUP}/edited-after"
 # Stands for the holder in a grant that a migration imported, until the node's agent takes it.
@@ -43,6 +44,7 @@ class Versioned(Record):
 
     name: str = ""
     namespace: str = ""
+    uid: str = ""
     resource_version: str = ""  # empty for an object that does not exist yet
     labels: dict[str, str] = {}
 

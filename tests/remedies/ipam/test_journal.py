@@ -60,6 +60,13 @@ def test_no_changed_byte_is_misread_or_crashes_the_agent(journal, tmp_path):
             assert "upgrade unstall" in str(error)  # noqa: PT017 - the format's own number was hit
 
 
+def test_a_schema_that_has_lost_a_column_is_damage(journal, tmp_path):
+    journal.close()
+    path = tmp_path / "state" / FILE
+    path.write_bytes(path.read_bytes().replace(b"space TEXT,", b"space TEXT\xac"))
+    assert read(path.parent) == EMPTY
+
+
 def churn(journal, rng, writes):
     """Enough long rows for the table to take pages and give them back."""
     for _ in range(writes):

@@ -150,7 +150,15 @@ spec:
     - {name: new, expression: "object == null ? dyn({}) : dyn(object)"}
     - {name: oldGrants, expression: "variables.old.spec.?grants.orValue({})"}
     - {name: newGrants, expression: "variables.new.?spec.?grants.orValue({})"}
+    - name: deletable
+      expression: variables.old.metadata.?annotations[?'ipam.unstall.io/deletable'].hasValue()
   validations:
+    - message: >-
+        this block keeps the epoch. Without it no address is claimed until every node has written
+        its own back
+      reason: Forbidden
+      expression: >-
+        object != null || variables.old.metadata.name != '0000010c60c8d29e-4-0' || variables.deletable
     - message: >-
         pods may be using this block's addresses, so its grants cannot be deleted or changed by
         hand. To free those of a machine that is off, run `unstall ipam release --node NAME`
@@ -159,8 +167,7 @@ spec:
         variables.oldGrants.all(at, variables.oldGrants[?at] == variables.newGrants[?at])
         || variables.new.?metadata.?annotations[?'ipam.unstall.io/edited-after']
           == optional.of(variables.old.metadata.resourceVersion)
-        || (object == null
-          && variables.old.metadata.?annotations[?'ipam.unstall.io/deletable'].hasValue())
+        || (object == null && variables.deletable)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -190,6 +197,11 @@ spec:
       expression: >-
         request.name
         == request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([''])[0]
+    - message: an agent may not change owners or finalizers
+      reason: Forbidden
+      expression: >-
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        && object.metadata.?finalizers == oldObject.metadata.?finalizers
     - message: an agent may not change labels, but for its epoch
       reason: Forbidden
       expression: >-

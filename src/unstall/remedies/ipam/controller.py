@@ -115,7 +115,7 @@ class _Term:
                 self._epochs.begin(epoch)
             except ConflictError:
                 return 0
-            _log.warning("blocks were deleted with their grants", extra={"block": min(lost)})
+            _log.warning("blocks were deleted with their grants", extra={"blocks": len(lost)})
         self._roster.deleted_blocks -= deleted
         return None
 

@@ -26,7 +26,6 @@ _OF_A_NODE = ipam.node_label("")
 
 
 class _EpochMetadata(ipam.Versioned):
-    uid: str = ""
     annotations: dict[str, str] = {}
 
 
@@ -87,7 +86,7 @@ class Epochs:
         The epoch is complete at once if no node holds an address, as on a new cluster.
         """
         labels = {ipam.SPACE_LABEL: EPOCH_BLOCK.partition("-")[0], ipam.PAGE_LABEL: EPOCH_BLOCK}
-        body = blocks.manifest(EPOCH_BLOCK, labels, BlockSpec(EPOCH_LABEL, "0.0.0.0"))
+        body = blocks.manifest(EPOCH_BLOCK, labels, BlockSpec(ipam.EPOCH_SPACE, "0.0.0.0"))
         epoch = self._objects.create(blocks.KIND, Epoch, body)
         return epoch if self.labelled_nodes() else self.complete(epoch)
 

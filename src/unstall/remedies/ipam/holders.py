@@ -10,6 +10,7 @@ from unstall.kube.objects import Body, Listing, Objects
 from unstall.model import ipam
 from unstall.model.errors import ClusterError
 from unstall.model.ipam import Grant, Holder, HolderSpec, Release
+from unstall.model.node import Node
 from unstall.remedies.ipam.settings import Clock, Settings
 
 KIND = Kind("addressholders", ipam.GROUP, (ipam.VERSION,), custom=True)
@@ -28,6 +29,16 @@ def new_name(node: str) -> str:
 
 def heir_of(holder: Holder) -> str:
     return holder.spec.release.heir if holder.spec.release else ""
+
+
+def is_replaced(holder: Holder, node: Node) -> bool:
+    """Whether another machine, or another boot, has registered under the name of its node.
+
+    A kubelet whose Node was deleted registers again with a new UID, and its pods may have run on.
+    """
+    spec = holder.spec
+    is_same_boot = bool(spec.boot_id) and spec.boot_id == node.status.node_info.boot_id
+    return spec.node_uid not in ("", node.metadata.uid) and not is_same_boot
 
 
 def longest_validity(every: Iterable[Holder]) -> float:

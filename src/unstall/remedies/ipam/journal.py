@@ -224,8 +224,9 @@ class Journal:
 
     def _read(self) -> None:
         """Loads all of the rows, or raises and loads none."""
-        rows = {(row[0], row[1]): row[2] for row in self._db.execute("SELECT * FROM facts")}
-        [(writes, self._total)] = self._db.execute("SELECT * FROM seal")
+        facts = self._db.execute("SELECT space, address, json FROM facts")
+        rows = {(space, address): json for space, address, json in facts}
+        [(writes, self._total)] = self._db.execute("SELECT writes, checksum FROM seal")
         self._sums = {key: _checksum(key, json) for key, json in rows.items()}
         if self._total != sum(self._sums.values()):
             raise ValueError("its checksum is wrong")

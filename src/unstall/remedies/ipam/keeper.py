@@ -111,7 +111,9 @@ class Keeper:
     def _work(self) -> float:
         if self._doubted or self._clock() >= self._confirm_at or not self._stock.is_confirmed:
             self._confirm()
-        self.tenure.give_back(self._supply.surplus())
+        self.tenure.give_back(surplus := self._supply.surplus())
+        if surplus and not self._stock.entries:
+            self._doubted = True  # a confirmation takes the epoch's label off the Node
         claim_in = self._supply.replenish()
         if self._clock() >= self._sweep_at:
             # First, so that a sweep that keeps failing does not fail every turn.

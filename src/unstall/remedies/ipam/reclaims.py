@@ -36,7 +36,7 @@ class Reclaims:
         self._coexistence, self._vigil = Coexistence(objects, clock), Vigil(clock)
         self._ask_again_at: dict[str, float] = {}
         self._epochs = Epochs(objects)
-        self.swept: set[str] = set()  # the blocks that the last sweep found empty
+        self.swept: set[str] = set()  # the UIDs of the blocks that the last sweep found empty
 
     def reconcile(self, every: Sequence[Holder], nodes: Mapping[str, Node]) -> None:
         """`nodes` must be a whole listing. The holders may be stale: each change is conditional."""
@@ -60,7 +60,7 @@ class Reclaims:
     def sweep(self) -> None:
         """Deletes the empty blocks, and forgets what nodes without a holder have contested."""
         empty = [block.metadata for block in self._blocks.every() if not block.spec.grants]
-        self.swept = {each.name for each in empty}
+        self.swept = {each.uid for each in empty}
         for each in empty:
             with suppress(ConflictError):
                 self._objects.delete(blocks.KIND, each.name, version=each.resource_version)
@@ -76,7 +76,7 @@ class Reclaims:
         return "node-deleted" if self._on_node_deletion else None
 
     def _advance(self, holder: Holder, node: Node | None) -> None:
-        if node is not None and holder.spec.node_uid not in ("", node.metadata.uid):
+        if node is not None and holders.is_replaced(holder, node):
             node = None  # its name was reused, and a taint speaks only for the new machine
         release, reason = holder.spec.release, self._reason(node)
         if release is None or release.heir:

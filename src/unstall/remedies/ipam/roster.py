@@ -90,7 +90,7 @@ class Roster:
         self._nodes = Mirror(client, KINDS["Node"], _Node, changed=lambda *_: changed())
         self._blocks = Mirror(client, blocks.KIND, _Block, changed=self._block_changed)
         self.mirrors = self._holders, self._nodes, self._blocks
-        self.deleted_blocks: set[str] = set()  # that had grants. The reader removes them
+        self.deleted_blocks: set[str] = set()  # the UIDs of those with grants. The reader clears it
         self._changed = changed
 
     @property
@@ -131,7 +131,7 @@ class Roster:
         for holder in every:
             mirrored = self._nodes.get(holder.spec.node)
             node = mirrored.widened() if mirrored else None
-            if node is None or holder.spec.node_uid not in ("", node.metadata.uid):
+            if node is None or holders.is_replaced(holder, node):
                 condemns = on_node_deletion or holder.spec.release is not None
             else:
                 condemns = is_out_of_service(node)
@@ -150,7 +150,7 @@ class Roster:
             and (not after or after.metadata.uid != before.metadata.uid)
         )
         if before and is_gone and self._blocks.get(ipam.EPOCH_BLOCK):
-            self.deleted_blocks.add(before.metadata.name)
+            self.deleted_blocks.add(before.metadata.uid)
             self._changed()
 
     def _read_directly(self, holder: Holder) -> Node | None:

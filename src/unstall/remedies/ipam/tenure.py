@@ -77,6 +77,10 @@ class Tenure:
             recovery.note_loss(f"The grant of {min(missing)} to this node was lost")
         recovery.report_loss()
         with self._stock.lock:
+            if not before.valid_until:
+                # After a reboot the idle ones are claimed anew. They can have been released while
+                # the machine was off and used elsewhere, and their grants restored from a backup.
+                self._stock.surrender(held)
             identity = self._stock.identity
             granted = {slot for slot, grant in grants.items() if grant.holder == identity.holder}
             self._stock.confirm(granted, replace(identity, valid_until=until, seen_version=newest))

@@ -1,6 +1,5 @@
 """`unstall ipam status` on one screen, however many nodes there are."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -114,18 +113,19 @@ def _shortages(shortages: Sequence[Shortage], verb: str) -> list[str]:
 
 def _steps(status: Status) -> Iterator[Step]:
     if status.awaited:
-        text = f"Start `unstall agent` on {listed(status.awaited, 2)}, to write its addresses back."
-        yield Step("now", f"{text} {IF_OFF}")
-        text = "If a node is on, but no pod there has an address of unstall-ipam, say so."
-        node = shlex.quote(status.awaited[0])
-        yield Step("now", text, f"kubectl label node {node} {EPOCH_LABEL}-")
+        yield Step("now", f"Start or upgrade `unstall agent` on {listed(status.awaited, 2)}.")
+        yield Step("now", IF_OFF)
+        # It names no node: pasted for one whose pods have addresses, it would give them out again.
+        text = "Only if no pod on a node has an address of unstall-ipam, stop waiting for it."
+        yield Step("now", text, f"kubectl label node NODE {EPOCH_LABEL}-")
     if status.contested:
         yield Step("now", "`unstall ipam audit` names the pods with contested addresses.")
-    if freeable := [each for each in status.stranded if each.command]:
+    stranded = [each for each in status.stranded if each.node not in status.awaited]
+    if freeable := [each for each in stranded if each.command]:
         others = len({each.node for each in freeable}) - 1
         rest = f" -o json has the command for {counted(others, 'other node')}." * bool(others)
         text = f"Free them, once the machine that had them is off.{rest}"
         yield Step("now", text, freeable[0].command)
     releasing = {each.node for each in status.releases}
-    if awaited := [s.node for s in status.stranded if not (s.command or s.node in releasing)]:
+    if awaited := [s.node for s in stranded if not (s.command or s.node in releasing)]:
         yield Step("now", f"See that `unstall agent` runs on {listed(awaited, 2)}.")

@@ -7,6 +7,7 @@ from tests.lab import ipam
 from tests.lab.cluster import LabError
 from tests.remedies.ipam.faults.machine import VALID_FOR
 from tests.remedies.ipam.model.checker import require
+from unstall.model.ipam import EPOCH_BLOCK
 
 _COLLECTIONS = [f"{ipam.API}/addressblocks", f"{ipam.API}/addressholders"]
 
@@ -25,9 +26,10 @@ def restore_backup(site, rng):
 
 
 def delete_blocks(site, rng):
-    """The policy lets only those without grants go."""
+    """The policy lets only those without grants go, and the epoch's once it is told to."""
     with _loss(site, rng):
         refusals = 0
+        ipam.allow_deletion(site.cluster, EPOCH_BLOCK)
         for block in site.ask("GET", _COLLECTIONS[0])["items"]:
             try:
                 site.cluster.request("DELETE", f"{_COLLECTIONS[0]}/{block['metadata']['name']}")

@@ -99,6 +99,18 @@ def test_a_deleted_node_is_reclaimed_by_default_and_empty_blocks_are_swept(fleet
     )
 
 
+def test_a_machine_that_registers_again_without_a_reboot_keeps_its_addresses(fleet, cluster):
+    for name, boot in (("a", "boot-of-a"), ("b", "another")):
+        lose(fleet, cluster, name)
+        cluster.request("DELETE", f"/api/v1/nodes/{name}")
+        cluster.set_status(cluster.create(objects.node(name))[0], {"nodeInfo": {"bootID": boot}})
+    fleet.controller()
+    wait_for(lambda: not granted(cluster, "b"), "the reclaim from the machine that was replaced")
+    assert [(each["spec"]["node"], each["spec"].get("release")) for each in holders(cluster)] == [
+        ("a", None)
+    ]
+
+
 def test_a_deleted_nodes_grants_are_released_though_their_holder_is_gone(fleet, cluster):
     lose(fleet, cluster, "a")
     [name] = (each["metadata"]["name"] for each in holders(cluster))

@@ -8,14 +8,18 @@ from prometheus_client import CollectorRegistry
 from tests.command import unstall
 from tests.lab import cni, ipam, wait_for
 from tests.lab.cluster import LabError
-from tests.remedies.ipam.live.acts import add, edit_node, events, granted, holders
+from tests.remedies.ipam.live.acts import add, delete, edit_node, events, granted, holders
 from tests.scenes import NETWORK
 from unstall.causes import catalog
+from unstall.model.ipam import EPOCH_BLOCK, EPOCH_LABEL, EPOCH_SPACE
+from unstall.remedies.ipam.addresses import Slot
+from unstall.remedies.ipam.blocks import name_of
 
 pytestmark = pytest.mark.cluster
 
 SEVEN = {"range": "10.5.0.0/24", "range_start": "10.5.0.1", "range_end": "10.5.0.7"}
 BLOCKS = f"{ipam.API}/addressblocks"
+OUT_OF_SERVICE = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
 QUICK = {"settle": 0.5, "warm_target": 0, "minimum_target": 0, "patience": 0}
 
 
@@ -49,7 +53,7 @@ def with_grants(cluster):
 
 
 def delete_all_blocks(cluster, backup):
-    for block in with_grants(cluster):
+    for block in cluster.request("GET", BLOCKS)["items"]:
         ipam.allow_deletion(cluster, block["metadata"]["name"])
     cluster.request("DELETE", BLOCKS)
 
@@ -103,6 +107,51 @@ def test_a_block_with_grants_can_be_neither_deleted_nor_rolled_back(fleet, clust
     assert granted(cluster, "a") == 6
 
 
+def test_a_refused_deletion_of_all_blocks_stops_no_claim(fleet, cluster):
+    b, used = fleet.agent("b", **QUICK), six_in_use(fleet)
+    with pytest.raises(LabError, match=r"(?s)keeps the epoch.*unstall ipam release"):
+        cluster.kubectl("delete", "addressblocks", "--all")
+    assert {add(b, "new", SEVEN)} == {f"10.5.0.{n}/24" for n in range(1, 8)} - used
+
+
+def test_the_epochs_block_is_named_as_any_other():
+    assert name_of(Slot.of(EPOCH_SPACE, "0.0.0.0")) == EPOCH_BLOCK
+
+
+def test_a_restored_grant_does_not_revive_the_address_of_a_released_machine(fleet, cluster):
+    one = SEVEN | {"range_end": "10.5.0.1"}
+    controller, b = fleet.controller(), fleet.agent("b", **QUICK, valid_for=1)
+    add(b, "old", one)
+    b.stop()
+    backup = ipam.backup(cluster)
+    edit_node(cluster, "b", taints=[OUT_OF_SERVICE])
+    wait_for(lambda: not holders(cluster), "the release")
+    controller.stop()
+    edit_node(cluster, "b", taints=[])
+    a = fleet.agent("a", **QUICK)
+    add(a, "live", one)
+    a.stop()
+
+    restore(cluster, backup)
+    b = fleet.agent("b", **QUICK, boot_id="second")
+    with pytest.raises(cni.CniError, match="those of a are yet to be written back"):
+        add(b, "new", one)
+
+
+def test_a_node_is_no_longer_awaited_once_it_has_returned_its_last_address(fleet, cluster):
+    def label():
+        return (
+            cluster.request("GET", "/api/v1/nodes/a")["metadata"].get("labels", {}).get(EPOCH_LABEL)
+        )
+
+    a = fleet.agent("a", **QUICK, valid_for=3600)
+    add(a, "pod", SEVEN)
+    assert label()
+    edit_node(cluster, "a", unschedulable=True)
+    delete(a, "pod", SEVEN)
+    wait_for(lambda: not label(), "the label to go")
+
+
 def test_the_controller_stops_claims_when_one_block_is_deleted_all_the_same(fleet, cluster):
     fleet.controller(registry=(registry := CollectorRegistry()))
     b, used = fleet.agent("b", **QUICK), six_in_use(fleet)
@@ -145,16 +194,12 @@ def test_status_names_the_awaited_node_and_each_way_out_works(fleet, cluster, wo
     assert (shown.status, json.loads(unstall(*status, "-o", "json").out)["awaited"]) == (1, ["a"])
 
     if word == "taint":
-        edit_node(
-            cluster,
-            "a",
-            taints=[{"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}],
-        )
+        edit_node(cluster, "a", taints=[OUT_OF_SERVICE])
     elif word == "delete":
         cluster.request("DELETE", "/api/v1/nodes/a")
     else:
         [command] = (line.split() for line in shown.out.splitlines() if "kubectl label" in line)
-        cluster.kubectl(*command[1:])
+        cluster.kubectl(*("a" if word == "NODE" else word for word in command[1:]))
     wait_for(lambda: attempt(b).startswith("10.5.0."), "claims to go on")
 
 

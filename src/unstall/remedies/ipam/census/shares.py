@@ -9,6 +9,7 @@ from unstall.model.ipam_answers import Stranding
 from unstall.model.node import Node
 from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.census.books import Books
+from unstall.remedies.ipam.holders import is_replaced
 
 
 class Share(NamedTuple):
@@ -61,10 +62,8 @@ def _judge(
     if holder is None or not holder.spec.boot_id:
         awaited = "the node is Ready, and its agent takes these back when it runs"
         return Stranding.NO_HOLDER, "" if has_successor else awaited
-    # A Node that was deleted and registered again has a new UID, and its pods may have run on.
-    if holder.spec.boot_id != boot:
-        if holder.spec.node_uid not in ("", node.metadata.uid):
-            return Stranding.NODE_REPLACED, ""
-        if has_successor:
-            return Stranding.EARLIER_BOOT, ""
+    if is_replaced(holder, node):
+        return Stranding.NODE_REPLACED, ""
+    if holder.spec.boot_id != boot and has_successor:
+        return Stranding.EARLIER_BOOT, ""
     return None, "the node is Ready, and this is its current holder"
