@@ -31,8 +31,8 @@ def definition(name, ipam, plugin=WHEREABOUTS, namespace="default", text="", **f
     return objects.resource("k8s.cni.cncf.io/v1", kind, namespace, name, spec=spec, **fields)
 
 
-def status(address, network="default/net"):
-    entries = [{"name": network, "interface": "net1", "ips": [address]}]
+def status(address, network="default/net", **more):
+    entries = [{"name": network, "interface": "net1", "ips": [address], **more}]
     return {"k8s.v1.cni.cncf.io/network-status": json.dumps(entries)}
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.lab import objects
-from tests.lab.ipam import ROOT
-from tests.remedies.ipam.migration.site import NETWORK, OURS, WHEREABOUTS, definition
+from tests.lab.ipam import API, ROOT
+from tests.remedies.ipam.migration.site import NETWORK, OURS, WHEREABOUTS, definition, status
+from tests.remedies.ipam.stepped import sources
 from unstall.kube.kinds import Kind
 from unstall.remedies.ipam import blocks, coexistence
 from unstall.remedies.ipam.holders import Holders
@@ -182,6 +183,37 @@ def test_a_key_that_jams_whereabouts(ready):
 
 def test_no_pool_shows_the_namespace(site):
     refuses(site.build(), "unknown-namespace", "must be created")
+
+
+def test_grants_that_a_node_has_yet_to_write_back(ready):
+    ready.succeed(SWITCH)
+    [address] = ready.world.add(ready.agents["a"], "starting", sources(**NETWORK))
+    ready.pod("starting", "a")  # its network-status comes later
+    ready.running["starting"] = address, None
+    ready.cluster.request("DELETE", f"{API}/addressblocks")
+    for action in Action:
+        refuses(ready, "grants-lost", "those of a are", action)
+    ready.world.wait(30)
+    ready.succeed(REVERSE)
+    assert ready.fill("theirs") == 5
+
+
+def test_pods_whose_default_network_it_is(ready):
+    def start(name, node):
+        annotations = status("10.9.0.1", interface="eth0", default=True)
+        pod = objects.pod("default", name, nodeName=node, metadata={"annotations": annotations})
+        return ready.cluster.create(pod)
+
+    ready.cluster.create(objects.node("c", labels={"spare": ""}))
+    start("unlisted", "a")
+    twin = start("twin", "c")
+    refuses(ready, "no-agent", "on c.", node_selector="!spare")
+    ready.cluster.delete(*twin, objects.node("c"))
+    twin = start("twin", "b")
+    refuses(ready, "duplicate", "default/twin (in its network-status) and default/unlisted")
+    ready.cluster.delete(*twin)
+    ready.succeed(SWITCH)
+    assert ready.start("new", "b") == "10.9.0.2"
 
 
 def test_two_pools_list_one_address(ready):

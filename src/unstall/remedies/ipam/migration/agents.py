@@ -60,7 +60,7 @@ def is_usable(node: Node) -> bool:
 def _concerned(survey: Survey, node_selector: str) -> list[Node]:
     """The nodes that run the networks' pods, or could."""
     chosen, wanted = {each.name for each in survey.chosen}, selectors.parse(node_selector)
-    users = {pod for _, pod in usage.recorded(survey)}
+    users = {pod for _, pod in usage.recorded(survey) + usage.shown(survey)}
     running = {
         pod.spec.node_name
         for name, pod in survey.pods.items()

@@ -20,6 +20,7 @@ _NO_SLICES = "Marks cannot cover node slices. Stop the network's pods, and edit 
 
 def to_sharing(survey: Survey) -> Iterator[Obstacle]:
     """Whatever would keep Whereabouts from seeing our marks, or us from seeing its entries."""
+    yield from _lost(survey)
     yield from _unreadable(survey)
     yield from _sliced(survey)
     yield from _uncovered(survey)
@@ -62,6 +63,15 @@ def to_finishing(survey: Survey) -> Iterator[Obstacle]:
         )
         fix = "Bring those nodes back, or turn them off and taint them as out of service."
         yield Obstacle("orphans", detail, fix)
+
+
+def _lost(survey: Survey) -> Iterator[Obstacle]:
+    """Marks are made from the grants, and agents claim nothing until those are whole again."""
+    if awaited := survey.epoch.awaited(survey.nodes):
+        nodes = listed(awaited, MOST_NODES)
+        detail = f"Grants were lost, and those of {nodes} are yet to be written back."
+        fix = "Start the agents there. Taint a node that is off as out of service."
+        yield Obstacle("grants-lost", detail, fix)
 
 
 def _unreadable(survey: Survey) -> Iterator[Obstacle]:

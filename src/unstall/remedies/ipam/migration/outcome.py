@@ -34,6 +34,7 @@ class Obstacle(Record, order=True):
         "not-installed",
         "no-agent",
         "no-plugin",
+        "grants-lost",
         "unreadable",
         "cni-version",
         "node-slices",

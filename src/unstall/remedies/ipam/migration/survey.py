@@ -17,6 +17,7 @@ from unstall.remedies.ipam import blocks, coexistence
 from unstall.remedies.ipam.addresses import Slot, Source
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import Pool
+from unstall.remedies.ipam.epochs import LOST, Epoch, Epochs
 from unstall.remedies.ipam.holders import Holders
 from unstall.remedies.ipam.migration import definitions, presence
 from unstall.remedies.ipam.migration.definitions import WHEREABOUTS, Definition, Network
@@ -61,6 +62,7 @@ class Survey:
     every_pool: Sequence[Pool]
     pods: dict[str, Pod]  # those that may have a sandbox, by "namespace/name"
     grants: dict[Slot, Grant]
+    epoch: Epoch  # read after the grants
     reservations: Sequence[AddressReservation]
     slice_pools: Sequence[SlicePool]
     holders: Sequence[Holder]
@@ -136,6 +138,7 @@ def take(objects: Objects, chosen: Sequence[str]) -> Survey:
             f"{p.namespace}/{p.name}": p for p in pods if p.spec.node_name and may_have_sandbox(p)
         },
         grants=grants,
+        epoch=Epochs(objects).listed() or LOST,
         reservations=reservations,
         slice_pools=_every(objects, KINDS["NodeSlicePool"], SlicePool),
         holders=holders,

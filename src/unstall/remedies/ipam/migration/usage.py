@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from ipaddress import ip_interface
 from typing import NamedTuple
 
 from unstall.model import ipam
@@ -13,6 +15,7 @@ from unstall.remedies.ipam.migration.outcome import Obstacle
 from unstall.remedies.ipam.migration.survey import Survey
 from unstall.systems import delegates
 from unstall.systems.whereabouts import names
+from unstall.systems.whereabouts.ranges import Address
 
 # With a run's id, the holder of a grant that no agent may take yet.
 STAGED = f"{ipam.IMPORTED}."
@@ -43,7 +46,7 @@ def shown(survey: Survey) -> list[Sighting]:
     sightings = (
         Sighting(slot, name)
         for name, pod in survey.pods.items()
-        for network, _, address in delegates.addresses(pod)
+        for network, address in _addresses(pod)
         for source in sources.get(network, ())
         if source.holds(slot := Slot.of(source.space, address))
     )
@@ -77,8 +80,9 @@ def orphans(survey: Survey) -> list[Sighting]:
     """Entries whose pod is gone, or has only left its name to a pod with other addresses."""
 
     def may_have(pod: Pod | None, slot: Slot) -> bool:
-        addresses = [address for *_, address in delegates.addresses(pod)] if pod else []
-        return pod is not None and (not addresses or slot.address in addresses)
+        if pod is None or not any(delegates.addresses(pod)):
+            return pod is not None
+        return any(address == slot.address for _, address in _addresses(pod))
 
     return [each for each in recorded(survey) if not may_have(survey.pods.get(each.pod), each.slot)]
 
@@ -104,3 +108,12 @@ def duplicates(survey: Survey) -> Iterator[Obstacle]:
 def duplicate(slot: Slot, claimants: str) -> Obstacle:
     fix = "Delete all of those pods but one, and any pool entry whose pod is gone."
     return Obstacle("duplicate", f"{slot} is claimed by {claimants}.", fix)
+
+
+def _addresses(pod: Pod) -> Iterator[tuple[str, Address]]:
+    """Each after its network. Multus can take the default network from a definition too."""
+    for each in delegates.reported(pod):
+        network = each.name if "/" in each.name else f"{pod.namespace}/{each.name}"
+        for text in each.ips or ():
+            with suppress(ValueError):
+                yield network, ip_interface(text).ip
