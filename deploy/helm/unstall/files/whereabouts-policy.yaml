@@ -68,8 +68,8 @@ spec:
       expression: >-
         variables.new.all(at, variables.new[at].?podref.orValue('') == ''
           || variables.old[?at] == variables.new[?at])
-      # `migrate` takes this policy as the sign of all five. With `cidr`, a server that is too old
-      # for the next three rejects this one as well.
+      # `migrate` takes this policy as the sign of all six. With `cidr`, a server that is too old
+      # for those below rejects this one as well.
       messageExpression: >-
         'moved to unstall-ipam: the range '
         + string(cidr(string(object.spec.range).replace('moved to unstall-ipam: ', '')))
@@ -229,5 +229,55 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: unstall-whereabouts-granted}
 spec:
   policyName: unstall-whereabouts-granted
+  validationActions: [Deny]
+  paramRef: {parameterNotFoundAction: Allow, selector: {}}
+---
+# With no reservations to refuse, a later range's success hides a refused entry, and the ADD passes.
+# Runs once for each AddressBlock, since a definition cannot see the pools of another namespace.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: unstall-whereabouts-unchecked}
+spec:
+  failurePolicy: Ignore  # it matches every definition
+  paramKind: {apiVersion: ipam.unstall.io/v1alpha1, kind: AddressBlock}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [k8s.cni.cncf.io]
+        apiVersions: ["*"]
+        resources: [network-attachment-definitions]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: not-shared
+      expression: "!object.metadata.?annotations[?'ipam.unstall.io/shared'].hasValue()"
+    - name: new-and-unchecked
+      expression: >-
+        (oldObject == null || oldObject.?spec != object.?spec)
+        && [r'(?i)"type"\s*:\s*"whereabouts"', r'(?i)"enable_overlapping_ranges"\s*:\s*false']
+          .all(words, object.?spec.?config.orValue('').matches(words))
+  variables:
+    - {name: config, expression: string(object.spec.config)}
+    - name: space
+      expression: >-
+        (variables.config.findAll(r'(?i)"network_name"\s*:\s*"[^"]*').map(each, each.split('"')[3]) + [''])[0]
+    - name: ranges
+      expression: >-
+        variables.config.findAll(r'(?i)"range"\s*:\s*"[^"]*').map(each, each.find('[0-9a-fA-F:.]+/[0-9]+'))
+    - {name: first, expression: string(params.spec.first)}
+    - {name: block, expression: "variables.first + (variables.first.contains(':') ? '/124' : '/28')"}
+  validations:
+    - reason: Forbidden
+      expression: >-
+        size(variables.ranges) < 2 || variables.space != params.spec.space
+        || !variables.ranges.exists(range,
+          cidr(range).containsIP(variables.first) || cidr(variables.block).containsCIDR(range))
+      messageExpression: >-
+        'Whereabouts could give out addresses of ' + variables.block + ' that are in use. '
+        + 'Set "type": "unstall-ipam" in the manifest, or remove its "enable_overlapping_ranges".'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: unstall-whereabouts-unchecked}
+spec:
+  policyName: unstall-whereabouts-unchecked
   validationActions: [Deny]
   paramRef: {parameterNotFoundAction: Allow, selector: {}}

@@ -24,6 +24,7 @@ from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.blocks import Blocks
 from unstall.remedies.ipam.coexistence import KIND
 from unstall.remedies.ipam.migration.outcome import Action
+from unstall.remedies.ipam.migration.survey import DEFINITIONS
 from unstall.systems.whereabouts import names
 
 pytestmark = pytest.mark.cluster
@@ -139,6 +140,42 @@ def test_other_ranges_and_network_names_are_served(site, peer, range_):
         assert add(site, peer, network, "served")[-1] in "19", network
         assert peer.call("DEL", network, "served") == {}
     assert peer.objects("OverlappingRangeIPReservation") == {}
+
+
+@pytest.mark.parametrize(
+    ("ours", "overlapping"),
+    [
+        (NETWORK, ["10.9.0.0/29", "10.9.0.2-10.9.0.9/24", "10.9.0.4/30"]),
+        ({"range": "fd00::/125", "network_name": "blue"}, ["fd00::/64", "fd00::4/126"]),
+    ],
+)
+def test_no_definition_may_hide_a_refused_entry_behind_a_later_range(site, ours, overlapping):
+    def said(range_, **fields):
+        made = definition(
+            "both", ours | UNCHECKED | {"range": range_, "ipRanges": [OTHER]} | fields
+        )
+        return refusal(site.cluster, "POST", DEFINITIONS.path("default"), made)
+
+    finished(site, whereabouts.StandIn(site.cluster), network=ours)
+    catch_up(site)
+    for range_ in overlapping:
+        assert "enable_overlapping_ranges" in said(range_), range_
+        for harmless in ({"ipRanges": []}, {"network_name": "red"}, {"type": OURS}):
+            assert not said(range_, **harmless), (range_, harmless)
+    assert not said("10.7.0.0/24")
+    checked = ours | {"ipRanges": [OTHER], "enable_overlapping_ranges": True}
+    site.cluster.create(definition("both", checked))
+    with pytest.raises(LabError, match="enable_overlapping_ranges"):
+        site.cluster.apply([definition("both", checked | UNCHECKED)])
+
+
+def test_such_a_definition_is_labelled_switched_and_reversed_as_any_other(site):
+    site.build(NETWORK | UNCHECKED | {"ipRanges": [OTHER]}).make_pool()
+    assert site.start("early", "a", OURS)
+    catch_up(site)
+    site.cluster.kubectl("label", "network-attachment-definitions/net", "team=ml")
+    site.succeed(SWITCH, FINISH, REVERSE)
+    assert site.plugin() == WHEREABOUTS
 
 
 def test_a_pool_that_an_earlier_release_left_retired_is_protected(site, peer):
