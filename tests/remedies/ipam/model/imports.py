@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.remedies.ipam.model import networks
+from tests.remedies.ipam.model import losses, networks
 from unstall.kube.kinds import KINDS
 from unstall.model.ipam import IMPORTED, Grant
 from unstall.remedies.ipam.addresses import Slot
@@ -18,7 +18,7 @@ _RANGE, _POOL = "10.0.0.0/27", "10.0.0.0-27"  # the addresses of the network `wi
 def import_state(world, machine):
     [addresses] = networks.addresses_of(networks.NETWORKS["wide"])
     free = world.pick(sorted(addresses - world.checker.grants.keys()))
-    if not (free and machine.is_on) or machine.is_condemned:
+    if not (free and machine.is_on) or machine.is_condemned or losses.awaited(world):
         return
     runtime = world.runtime
     sandboxes = [

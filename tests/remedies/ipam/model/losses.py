@@ -7,7 +7,7 @@ from tests.remedies.ipam.model.checker import require
 from unstall.kube.errors import ApiError, BrokenConnectionError
 from unstall.model.ipam import EPOCH_BLOCK, IMPORTED
 from unstall.remedies.ipam import blocks, holders
-from unstall.remedies.ipam.epochs import Epochs
+from unstall.remedies.ipam.epochs import LOST, Epochs
 
 _BLOCKS, _HOLDERS = blocks.KIND.plural, holders.KIND.plural
 # None destroys a journal, or says of a running machine that it is off.
@@ -25,11 +25,16 @@ def delete_crds(world, machine):
 def restore_backup(world, machine):
     """As Velero does, it makes the objects again, one by one and with new UIDs."""
     _, tables = world.store.snapshot()
+    releases = world.releases
+    if world.chance(0.5) and world.node_of(machine):
+        world.pick([faults.reboot, faults.drain, _release, _release])(world, machine)
     for _ in range(world.pick([50, 200])):
         workload.step(world)
     with _loss(world, "a backup is restored") as is_due:
         if not is_due:
             return
+        if world.releases != releases:
+            world.reach("a backup is older than a release")
         _drop(world, _BLOCKS, _HOLDERS)
         saved = [
             (kind, each)
@@ -49,6 +54,14 @@ def restore_backup(world, machine):
                 world.store.create(kind, dict, each | {"metadata": metadata})
             for _ in range(world.pick([0, 5])):
                 workload.step(world)
+
+
+def _release(world, machine):
+    """The machine keeps its journal, and may come back at any time."""
+    faults.power_off(world, machine)
+    for holder in world.holders_of(machine):
+        faults.release(world, holder)
+    world.run(2 * world.settings.valid_for, tick=10)
 
 
 def delete_blocks(world, machine):
@@ -164,7 +177,7 @@ def _loss(world, case):
         for _ in range(world.pick([2, 8])):
             world.run(2, tick=1, frozen=slow)
             workload.start(world)
-        if any(s.machine.name in _awaited(world) for s in world.runtime.running):
+        if any(s.machine.name in awaited(world) for s in world.runtime.running):
             world.reach("claims wait for a node with pods")
         for _ in range(world.pick([0, 40])):
             workload.step(world)
@@ -194,9 +207,9 @@ def _await_write_back(world):
     checker.minds_grants = True
 
 
-def _awaited(world):
+def awaited(world):
     epochs = Epochs(world.store)
-    return epoch.awaited(epochs.labelled_nodes()) if (epoch := epochs.find()) else []
+    return (epochs.find() or LOST).awaited(epochs.labelled_nodes())
 
 
 def _is_labelled(world, machine):

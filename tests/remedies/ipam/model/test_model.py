@@ -22,6 +22,7 @@ HARD_CASES = {
     "blocks are deleted by hand",
     "holders are deleted by hand",
     "a backup is restored",
+    "a backup is older than a release",
     "claims wait for a node with pods",
     "GrantsLost",
     "a claim times out, and commits now",
