@@ -72,9 +72,12 @@ def attached(pod: Pod) -> list[Attached]:
     return [entry for entry in reported(pod) if not entry.default]
 
 
-def addresses(pod: Pod) -> Iterator[tuple[str, str, Address]]:
-    """Each secondary address, after its network as "namespace/name" and its interface."""
-    for each in attached(pod):
+def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, str, Address]]:
+    """Each secondary address, after its network as "namespace/name" and its interface.
+
+    Multus can take the default network from a definition too, and `with_default` includes it.
+    """
+    for each in reported(pod) if with_default else attached(pod):
         # Old releases of Multus leave out the namespace.
         network = each.name if "/" in each.name else f"{pod.namespace}/{each.name}"
         for text in each.ips or ():

@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from ipaddress import ip_interface
 from typing import NamedTuple
 
 from unstall.model import ipam
@@ -15,7 +13,6 @@ from unstall.remedies.ipam.migration.outcome import Obstacle
 from unstall.remedies.ipam.migration.survey import Survey
 from unstall.systems import delegates
 from unstall.systems.whereabouts import names
-from unstall.systems.whereabouts.ranges import Address
 
 # With a run's id, the holder of a grant that no agent may take yet.
 STAGED = f"{ipam.IMPORTED}."
@@ -46,7 +43,7 @@ def shown(survey: Survey) -> list[Sighting]:
     sightings = (
         Sighting(slot, name)
         for name, pod in survey.pods.items()
-        for network, address in _addresses(pod)
+        for network, _, address in delegates.addresses(pod, with_default=True)
         for source in sources.get(network, ())
         if source.holds(slot := Slot.of(source.space, address))
     )
@@ -82,7 +79,7 @@ def orphans(survey: Survey) -> list[Sighting]:
     def may_have(pod: Pod | None, slot: Slot) -> bool:
         if pod is None or not any(delegates.addresses(pod)):
             return pod is not None
-        return any(address == slot.address for _, address in _addresses(pod))
+        return any(slot.address in each for each in delegates.addresses(pod, with_default=True))
 
     return [each for each in recorded(survey) if not may_have(survey.pods.get(each.pod), each.slot)]
 
@@ -108,12 +105,3 @@ def duplicates(survey: Survey) -> Iterator[Obstacle]:
 def duplicate(slot: Slot, claimants: str) -> Obstacle:
     fix = "Delete all of those pods but one, and any pool entry whose pod is gone."
     return Obstacle("duplicate", f"{slot} is claimed by {claimants}.", fix)
-
-
-def _addresses(pod: Pod) -> Iterator[tuple[str, Address]]:
-    """Each after its network. Multus can take the default network from a definition too."""
-    for each in delegates.reported(pod):
-        network = each.name if "/" in each.name else f"{pod.namespace}/{each.name}"
-        for text in each.ips or ():
-            with suppress(ValueError):
-                yield network, ip_interface(text).ip
