@@ -93,7 +93,7 @@ def delete_holders(world, machine):
 
 
 def restore_etcd(world, machine):
-    """Since the snapshot no agent has started, stopped or been cut off, and no release has stood.
+    """Since the snapshot no agent has started or been cut off, and at most one node was released.
 
     Agents may be away for the restore only if one that is not has lost a grant, and so says so.
     """
@@ -103,8 +103,10 @@ def restore_etcd(world, machine):
         return
     if _is_importing(world) or any(holder.spec.release for holder in world.holders):
         return
-    snapshot, releases, world.may_kill = world.store.snapshot(), world.releases, False
-    before = world.checker.grants
+    snapshot, before, world.may_kill = world.store.snapshot(), world.checker.grants, False
+    if world.chance(0.3) and _has_one_journal_each(world):
+        _release(world, machine)
+    releases = world.releases
     for _ in range(world.pick([50, 200])):
         workload.step(world)
     world.may_kill = True
