@@ -10,7 +10,6 @@ from unstall.remedies.gate import settings as gate_settings
 from unstall.remedies.ipam.settings import Settings
 from unstall.remedies.runtime import service
 from unstall.remedies.runtime.catalog import Remedy, built, chosen, undo
-from unstall.remedies.runtime.cni_config import ConfigFolder
 from unstall.remedies.runtime.parts import Part
 from unstall.remedies.runtime.service import Options, Service
 
@@ -21,7 +20,6 @@ class Plan:
     state_dir: Path
     socket_path: Path
     ipam: Settings
-    expect_cni_config: bool = False
     gate: gate_settings.AgentSettings = field(default_factory=gate_settings.AgentSettings)
     cpu: cpu_settings.AgentSettings = field(default_factory=cpu_settings.AgentSettings)
     dra: dra_settings.AgentSettings = field(default_factory=dra_settings.AgentSettings)
@@ -93,10 +91,4 @@ def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
         if options.undo:
             undo(remedies, shared, plan)
             return
-        parts = built(remedies, shared, plan)
-        if plan.expect_cni_config:
-            name = plan.gate.cni_dir
-            parts["cni-config"] = ConfigFolder(
-                shared, plan.node, name=name, folder=plan.gate.on_host(name)
-            )
-        shared.run(parts, stopped)
+        shared.run(built(remedies, shared, plan), stopped)

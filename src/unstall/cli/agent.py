@@ -43,11 +43,6 @@ _LONGEST_NAME, _LONGEST_SOCKET = 253, 107
     metavar="PATH",
     help="Where the CNI plugin finds the agent.",
 )
-@click.option(
-    "--expect-cni-config",
-    is_flag=True,
-    help="Be unready while the node is Ready and --gate-cni-dir is empty.",
-)
 @ipam.agent_flags
 @gate.agent_flags
 @cpu.agent_flags

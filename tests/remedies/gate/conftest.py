@@ -78,6 +78,11 @@ class Site:
     def get(self, name):
         return self.cluster.request("GET", f"/api/v1/nodes/{name}")
 
+    def set_ready(self, name, status):
+        self.cluster.set_status(
+            self.get(name), {"conditions": [{"type": "Ready", "status": status}]}
+        )
+
     def keys(self, name):
         """Without the taint that the API server gives each new node."""
         keys = {each["key"] for each in self.get(name)["spec"].get("taints", ())}

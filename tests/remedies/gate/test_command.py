@@ -5,6 +5,7 @@ import pytest
 from tests.command import unstall
 from tests.lab import chart, wait_for
 from tests.lab.agents import Fleet
+from tests.remedies.gate.scenes import conflist
 from unstall.model.remedies import EXHAUSTED_TAINT, START_TAINT
 
 NAMESPACE = "gate-system"  # so that the usual accounts gain no right in the shared cluster
@@ -71,3 +72,18 @@ def test_the_shipped_rights_suffice_from_failing_open_to_closing_again(site, log
     undo = ["agent", f"--node-name={name}", "--enable=gate", "--undo", *flags]
     assert unstall(*undo, f"--kubeconfig={login('agent')}").status == 0
     assert site.says(name) is None
+
+
+def test_a_ready_nodes_empty_folder_makes_the_agent_unready_and_a_new_nodes_does_not(site):
+    name, flags = site.node(), (f"--gate-host-root={site.host.root}", "--expect-cni-config")
+    (site.host.cni / "10-pods.conflist").unlink()
+    site.set_ready(name, "False")
+    with Fleet(site.cluster.kubeconfig) as fleet:
+        agent = fleet.agent_process(
+            name, *flags, f"--gate-aws-url={site.source.url}", enable="gate"
+        )
+        site.set_ready(name, "True")
+        assert agent.await_log("event")["reason"] == "CNIFolderEmpty"
+        assert (agent.is_ready(), "host.cniConfDir" in agent.get("/readyz")[1]) == (False, True)
+        site.host.configure(conflist({"type": "cilium-cni"}))
+        wait_for(agent.is_ready, "the agent to recover")

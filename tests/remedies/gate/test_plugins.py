@@ -55,10 +55,6 @@ UNCOUNTABLE = {
 }
 
 
-def set_ready(site, name, status):
-    site.cluster.set_status(site.get(name), {"conditions": [{"type": "Ready", "status": status}]})
-
-
 def opened(site, name):
     """The condition's reason and message, once the taint has gone."""
     site.await_keys(name)
@@ -75,7 +71,7 @@ def new(site):
 
 @pytest.mark.parametrize(("files", "named"), UNCOUNTABLE.values(), ids=UNCOUNTABLE)
 def test_a_plugin_that_cannot_be_counted_waits_only_for_its_configuration(site, new, files, named):
-    set_ready(site, new, "False")
+    site.set_ready(new, "False")
     gate = site.agent(new)
     site.await_saying(new, "False", "NoCNIConfig")
     for name, config in files.items():
@@ -107,10 +103,10 @@ def test_leases_that_are_not_mounted_hold_no_node_and_raise_the_alert(site, new)
 
 def test_an_empty_folder_holds_a_node_only_until_its_network_is_ready(site, new):
     """As on k3s, whose runtime reads another folder."""
-    set_ready(site, new, "False")
+    site.set_ready(new, "False")
     gate = site.agent(new)
     site.await_saying(new, "False", "NoCNIConfig")
-    set_ready(site, new, "True")
+    site.set_ready(new, "True")
     reason, message = opened(site, new)
     assert (reason, "host.cniConfDir" in message) == ("FailedOpen", True)
     wait_for(lambda: gate.metric("gate_failed_open"), "the alert")

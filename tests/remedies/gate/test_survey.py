@@ -10,7 +10,8 @@ from tests.remedies.gate.scenes import FLANNEL, bridge, condition, conflist, liv
 from unstall.remedies.gate.settings import AgentSettings
 from unstall.remedies.gate.sources import networks
 from unstall.remedies.gate.sources.counts import Count, NoConfigError, UnreadableError
-from unstall.remedies.gate.sources.survey import WRITING_TIME, Survey
+from unstall.remedies.gate.sources.folder import WRITING_TIME
+from unstall.remedies.gate.sources.survey import Survey
 
 SMALL = conflist(bridge(subnet="10.1.0.0/29"))  # five addresses
 AWS = conflist({"type": "aws-cni"}, bridge(subnet="169.254.172.0/22") | {"type": "egress-cni"})

@@ -60,6 +60,12 @@ def agent_flags(command: Command) -> Command:
     @_duration("--gate-min-open", usual.min_open, "How long an opened gate stays open, at least.")
     @_text("--gate-host-root", "DIR", "/", _folder, "Under which the host's folders are mounted.")
     @_text("--gate-cni-dir", "DIR", usual.cni_dir, _folder, "The host's CNI configurations.")
+    @click.option(
+        "--expect-cni-config",
+        "gate_expects_config",
+        is_flag=True,
+        help="Be unready while the node is Ready and --gate-cni-dir is empty.",
+    )
     @_text("--gate-aws-url", "URL", usual.aws_url, _url, "ipamd's introspection endpoint.")
     @_duration("--gate-aws-cooldown", usual.aws_cooldown, "ipamd's IP_COOLDOWN_PERIOD.")
     @wraps(command)

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from time import monotonic
@@ -16,7 +17,8 @@ from unstall.remedies.gate import marks
 from unstall.remedies.gate.latch import FAST, Latch, Phase
 from unstall.remedies.gate.occupancy import Occupancy
 from unstall.remedies.gate.settings import HEARTBEAT, AgentSettings
-from unstall.remedies.gate.sources.counts import UNLIMITED, Count
+from unstall.remedies.gate.sources.counts import UNLIMITED, Count, NoConfigError, UnreadableError
+from unstall.remedies.gate.sources.folder import WRITING_TIME
 from unstall.remedies.gate.sources.survey import Survey
 from unstall.remedies.runtime import nodes
 from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
@@ -114,13 +116,17 @@ class _Keeper:
         self._latches: dict[str, Latch] = {}  # by UID: a Node that registers again starts afresh
         self._written = ""  # the latest reason
         self._written_at: dict[str, float] = {}  # by reason
+        self._doubt = "starting" if settings.expects_config else ""
+        self._has_warned = False
 
     def problem(self) -> str:
         if trouble := first_trouble(self.workers):
             return trouble
         if not self._nodes.is_current:
             return "the watch has yet to start"
-        return "" if self._nodes.get(self._name) else f"the cluster has no node {self._name}"
+        return (
+            self._doubt if self._nodes.get(self._name) else f"the cluster has no node {self._name}"
+        )
 
     def _turn(self) -> float | None:
         if not self._nodes.is_current:
@@ -142,7 +148,21 @@ class _Keeper:
             is_told = self._tell(latch, node, is_sure=count is not None)
         finally:
             _lift(self._writer, node, latch.phase, self._settings)
+        if self._settings.expects_config and not self._proves_folder(node):
+            return min(latch.pause or WRITING_TIME, WRITING_TIME)
         return latch.pause or (None if is_told else _REWRITE_PAUSE)
+
+    def _proves_folder(self, node: LiveNode) -> bool:
+        """Look for a configuration even on an open node, so that a wrong folder fails a rollout."""
+        folder = self._survey.folder
+        with suppress(NoConfigError, UnreadableError):
+            if not folder.is_proven and folder.configured(node) is None and not self._has_warned:
+                self._has_warned = True
+                self._events.warn(
+                    node.name, "CNIFolderEmpty", f"No network is counted: {folder.doubt}."
+                )
+        self._doubt = folder.doubt
+        return folder.is_proven
 
     def _look(self, latch: Latch, node: LiveNode) -> Count | None:
         sight = self._survey.look(node)

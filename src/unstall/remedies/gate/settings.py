@@ -24,6 +24,7 @@ class AgentSettings:
     min_open: float = 60  # before a gate that has opened may close again
     host_root: Path = Path("/")
     cni_dir: str = "/etc/cni/net.d"
+    expects_config: bool = False  # be unready while `cni_dir` cannot be the runtime's
     aws_url: str = "http://127.0.0.1:61679"
     aws_cooldown: float = 30
 

@@ -1,7 +1,6 @@
 """Looks at every source that a new pod would draw on."""
 
 import logging
-import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -20,14 +19,13 @@ from unstall.remedies.gate.sources.counts import (
     scarcest,
     uncounted,
 )
+from unstall.remedies.gate.sources.folder import CniFolder
 from unstall.remedies.gate.sources.networks import Network
 from unstall.remedies.runtime.nodes import LiveNode
 from unstall.systems.delegates import HOST_LOCAL
 
 if TYPE_CHECKING:
     from unstall.remedies.gate.sources.own_ipam import OwnIpam
-
-WRITING_TIME = 2.0  # seconds for which a CNI configuration may be missing as it is replaced
 
 _ALLOCATORS = {"host-local": HOST_LOCAL, "unstall": ipam.PLUGIN}
 _log = logging.getLogger(__name__)
@@ -46,7 +44,7 @@ class Survey:
         self._objects, self._settings, self._clock = objects, settings, clock
         self._node, self._socket = node, socket
         self._definitions = networks.Definitions(objects, clock)
-        self._has_seen_config, self._ready_since = False, math.inf
+        self.folder = CniFolder(settings, clock)
         self._logged = ""
 
     def look(self, node: LiveNode) -> Sight:
@@ -64,38 +62,15 @@ class Survey:
 
     def _counts(self, node: LiveNode) -> Iterator[Count]:
         settings = self._settings
-        configured = self._configured(node)
+        configured = self.folder.configured(node)
         if settings.source == "aws":
             yield self._count(Network("", networks.AWS), node)
-        elif isinstance(configured, list):
+        elif configured is not None:
             yield from (self._count(each, node) for each in self._chosen(configured))
         elif settings.source != "none":
-            yield Count(left_out=configured, is_blind=True)
+            yield Count(left_out=self.folder.doubt, is_blind=True)
         for namespace, name in settings.networks:
             yield self._count(self._definitions.network(namespace, name), node)
-
-    def _configured(self, node: LiveNode) -> list[Network] | str:
-        """Return the primary networks, or why the runtime must have them from another folder."""
-        folder = self._settings.on_host(self._settings.cni_dir)
-        try:
-            top = networks.first_in(folder)
-        except (NoConfigError, UnreadableError) as error:
-            if not self._is_wrong_folder(node):
-                raise
-            return (
-                f"the node's network is ready, but {error}."
-                " Set --gate-cni-dir (the chart's host.cniConfDir) to the runtime's folder"
-            )
-        self._has_seen_config = True
-        return networks.configured(top, folder)
-
-    def _is_wrong_folder(self, node: LiveNode) -> bool:
-        """A kubelet is Ready only with a configuration, so ours should have shown one by now."""
-        if self._has_seen_config or not node.is_ready or node.holds("NetworkUnavailable"):
-            self._ready_since = math.inf
-            return False
-        self._ready_since = min(self._ready_since, self._clock())
-        return self._clock() - self._ready_since >= WRITING_TIME
 
     def _chosen(self, configured: list[Network]) -> list[Network]:
         source = self._settings.source
