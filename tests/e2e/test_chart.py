@@ -257,6 +257,29 @@ def test_a_cni_folder_is_filled_only_once_it_has_another_plugin_and_the_gate_wor
     )
 
 
+@pytest.mark.parametrize("trouble", ["kubeletDir", "undo"])
+def test_a_cpu_that_cannot_start_or_undo_holds_up_no_other_remedy(lab, release, trouble):
+    def has_replaced_the_agent():
+        pods = release.pods("agent")
+        return len(pods) == 1 and pods[0]["metadata"]["uid"] not in earlier
+
+    earlier = {each["metadata"]["uid"] for each in release.pods("agent")}
+    before, boot = release.values, lab.run("cat", "/proc/sys/kernel/random/boot_id").strip()
+    ledger = f"/var/lib/unstall/cpu/lifted-{boot}.json"
+    lab.run("install", "-D", "/dev/stdin", ledger, stdin="damaged")
+    cpu = {"enabled": trouble != "undo", "undo": trouble == "undo"}
+    release.apply({"cpu": cpu, "host": {"kubeletDir": "/var/lib/elsewhere"}}, wait=False)
+    try:
+        wait_for(has_replaced_the_agent, "the new agent's pod")
+        lab.kubectl("taint", "node", lab.NAME, f"{START_TAINT}:NoSchedule")
+        wait_for(lambda: START_TAINT not in marks(lab.request("GET", NODE)), "the gate to open")
+        statuses = release.pods("agent")[0]["status"]["containerStatuses"]
+        assert not all(each["ready"] for each in statuses)
+    finally:
+        lab.run("rm", ledger)
+        release.values = before
+
+
 @pytest.fixture(scope="module")
 def our_network(lab):
     """To the last test, since a pod's DEL goes to whichever plugin the node has by then."""

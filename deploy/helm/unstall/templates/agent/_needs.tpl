@@ -68,7 +68,8 @@ host-local: {path: {{ $host.hostLocalDir }}, at: /host{{ $host.hostLocalDir }}}
 {{- end }}
 {{- end }}
 {{- if $cpu }}
-kubelet: {path: {{ $host.kubeletDir }}, exists: true}
+{{- /* A missing folder stops the whole pod, which says the most, but only cpu may pay for that. */}}
+kubelet: {path: {{ $host.kubeletDir }}, exists: {{ eq (include "unstall.agentRemedies" .) "cpu" }}}
 cgroups: {path: /sys/fs/cgroup, at: /host/sys/fs/cgroup, writable: true, exists: true}
 {{- else if .Values.cpu.undo }}
 cgroups: {path: /sys/fs/cgroup, exists: true}

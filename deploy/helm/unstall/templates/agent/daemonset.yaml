@@ -9,11 +9,20 @@ securityContext:
 volumeMounts: [{name: cni-bin, mountPath: /host{{ .Values.host.cniBinDir }}}]
 {{- end }}
 
+{{/* Takes a command, which succeeds once the container has done its work. */}}
+{{- define "unstall.unreadyUntil" -}}
+startupProbe:
+  exec: {command: {{ toJson . }}}
+  periodSeconds: 1
+  timeoutSeconds: 5
+  failureThreshold: 300
+{{- end }}
+
 {{- define "unstall.agentDaemonSet" }}
 {{- $remedies := include "unstall.agentRemedies" . }}
 {{- $restarts := include "unstall.restartsKubelet" . }}
 {{- /* The installer waits for the node's other plugins, which must hold up no remedy but ipam. */}}
-{{- $installsFirst := eq $remedies "ipam" }}
+{{- $installsFirst := and (eq $remedies "ipam") (not .Values.cpu.undo) }}
 {{- $cniBin := print "/host" .Values.host.cniBinDir }}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -38,9 +47,33 @@ spec:
       securityContext: {runAsUser: 0, runAsGroup: 0, seLinuxOptions: {type: spc_t}}
       volumes: {{- include "unstall.agentVolumes" . | nindent 8 }}
       initContainers:
+        {{- if $installsFirst }}
+        - command: [install-plugin, {{ $cniBin }}, "60"]
+          {{- include "unstall.installer" . | nindent 10 }}
+        {{- end }}
+      containers:
+        {{- if $remedies }}
+        - name: agent
+          {{- include "unstall.container" (list . .Values.agent) | nindent 10 }}
+          securityContext:
+            {{- if $restarts }}
+            # What nsenter needs to reach the node's service manager.
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [SYS_ADMIN, SYS_CHROOT, SYS_PTRACE]}
+            seccompProfile: {type: Unconfined}
+            appArmorProfile: {type: Unconfined}
+            {{- else }}
+            {{- include "unstall.confined" . | nindent 12 }}
+            {{- end }}
+          args: {{- include "unstall.agentArgs" . | nindent 12 }}
+          volumeMounts: {{- include "unstall.agentMounts" . | nindent 12 }}
+          {{- include "unstall.probes" (list .Values.agent.port "/healthz" "/readyz") | nindent 10 }}
+        {{- end }}
         {{- if .Values.cpu.undo }}
+        {{- /* No init container, since an undo that fails must hold up no other remedy. */}}
         - name: restore-quotas
           {{- include "unstall.container" (list . .Values.agent) | nindent 10 }}
+          command: [sh, -c, 'trap exit TERM; "$0" "$@" & wait $! || exit; touch /dev/shm/restored; sleep inf & wait', unstall]
           args:
             - agent
             - --node-name=$(NODE_NAME)
@@ -54,42 +87,15 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/unstall}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup}
+          {{- include "unstall.unreadyUntil" (list "test" "-e" "/dev/shm/restored") | nindent 10 }}
         {{- end }}
-        {{- if $installsFirst }}
-        - command: [install-plugin, {{ $cniBin }}, "60"]
-          {{- include "unstall.installer" . | nindent 10 }}
-        {{- end }}
-      containers:
-        - name: agent
-          {{- include "unstall.container" (list . .Values.agent) | nindent 10 }}
-          securityContext:
-            {{- if $restarts }}
-            # What nsenter needs to reach the node's service manager.
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL], add: [SYS_ADMIN, SYS_CHROOT, SYS_PTRACE]}
-            seccompProfile: {type: Unconfined}
-            appArmorProfile: {type: Unconfined}
-            {{- else }}
-            {{- include "unstall.confined" . | nindent 12 }}
-            {{- end }}
-          {{- if $remedies }}
-          args: {{- include "unstall.agentArgs" . | nindent 12 }}
-          volumeMounts: {{- include "unstall.agentMounts" . | nindent 12 }}
-          {{- include "unstall.probes" (list .Values.agent.port "/healthz" "/readyz") | nindent 10 }}
-          {{- else }}
-          command: [sh, -c, "trap exit TERM; sleep inf & wait"]  # only the undo had work to do
-          {{- end }}
         {{- if .Values.cpu.enabled }}
         - {{ include "unstall.cpuRelay" . | indent 10 | trim }}
         {{- end }}
         {{- if and .Values.ipam.enabled (not $installsFirst) }}
         - command: [sh, -c, 'trap exit TERM; install-plugin "$0" 60 & wait $! || exit; sleep inf & wait', {{ $cniBin }}]
           {{- include "unstall.installer" . | nindent 10 }}
-          startupProbe:  # the pod is unready until the plugin is in place
-            exec: {command: [install-plugin, --check, {{ $cniBin }}]}
-            periodSeconds: 1
-            timeoutSeconds: 5
-            failureThreshold: 300
+          {{- include "unstall.unreadyUntil" (list "install-plugin" "--check" $cniBin) | nindent 10 }}
         {{- end }}
 {{- end }}
 
