@@ -252,7 +252,7 @@ def test_ipam_cannot_be_taken_away_while_a_network_names_it(site, way):
     after = site.objects()
     is_whole = way in (rolled_back, pruned)  # a hook has stopped these before their first change
     vital = [key for key in before if key[1] in ("unstall-agent", "unstall-controller")]
-    for key in before if is_whole else (key for key in vital if key[0] != "Service"):
+    for key in before if is_whole else vital:
         assert after[key] == before[key]
 
 

@@ -22,8 +22,8 @@ spec:
     resourceRules:
       - apiGroups: ["", apps, rbac.authorization.k8s.io]
         apiVersions: [v1]
-        resources: [serviceaccounts, daemonsets, deployments, clusterroles, clusterrolebindings, roles, rolebindings]
-        resourceNames: [unstall-agent, unstall-controller]
+        resources: [serviceaccounts, services, daemonsets, deployments, clusterroles, clusterrolebindings, roles, rolebindings]
+        resourceNames: [unstall-agent, unstall-agent-scc, unstall-controller]
         operations: [UPDATE, DELETE]
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], resourceNames: [unstall-without-ipam], operations: [CREATE]}
   matchConditions:
