@@ -142,6 +142,12 @@ def test_the_powerful_rights_are_each_an_opt_in_and_for_one_account():
         assert [name for name in workloads(objects) if right in rights(objects, name)] == [account]
 
 
+def test_dra_without_an_agent_needs_no_privileged_namespace():
+    pods = workloads(chart.rendered(on(dra={"detect": True, "maxTainted": 1})))
+    assert "unstall-dra-guard" in pods
+    assert [name for name, pod in pods.items() if pod.get("hostNetwork")] == []
+
+
 def test_the_plain_manifests_of_ipam_give_the_same_rights():
     plain = list(yaml.safe_load_all((image.ROOT / "deploy/ipam/accounts.yaml").read_text()))
     objects = chart.rendered(on("ipam"))

@@ -66,7 +66,9 @@ def cluster(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("node-policy")) as lab:
         lab.namespace(chart.NAMESPACE)
         ipam.install(lab)
-        lab.apply(chart.rendered(chart.on("ipam", gate={"taint": START["key"]}), "--no-hooks"))
+        dra = {"canaries": False, "detect": True}
+        values = chart.on("ipam", gate={"taint": START["key"]}, dra=dra)
+        lab.apply(chart.rendered(values, "--no-hooks"))
         lab.create(*(objects.node(name, taints=[START, FULL, POOL]) for name in ("own", "other")))
         yield lab
 
@@ -94,6 +96,14 @@ def test_all_else_is_refused_even_there(agent, change, said):
 def test_a_token_that_no_pod_has_changes_no_node(cluster, agent):
     with Client(Connection(kubeconfig=str(accounts.kubeconfig(cluster, "unstall-agent")))) as loose:
         assert "only the Node that its pod runs on" in refusal(loose, "own", ALLOWED[0])
+
+
+def test_the_guard_of_dra_may_change_only_what_is_dras(cluster):
+    account = accounts.kubeconfig(cluster, "unstall-dra-guard")
+    with Client(Connection(kubeconfig=str(account))) as guard:
+        wait_for(lambda: "those of dra" in refusal(guard, "other", ALLOWED[0]), "the policy")
+        assert all(refusal(guard, "other", each) for each in (ALLOWED[1], condition(ADDRESSES)))
+        assert refusal(guard, "other", condition(DEADLOCK)) == ""
 
 
 def test_it_cannot_hold_addresses_for_another_node(agent):

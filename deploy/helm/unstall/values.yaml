@@ -30,7 +30,7 @@ openShift: auto  # or true, or false. `auto` asks whether the cluster serves sec
 runAsUser: auto
 
 # A remedy's `nodeSelector` narrows it to some of the agents' nodes, and its `dryRun` previews it
-# alone. With either, it gets agents of its own, and the other remedies' agents stay as they are.
+# alone. Remedies that differ in either run in separate DaemonSets.
 ipam:
   enabled: false
   nodeSelector: {}
