@@ -60,7 +60,7 @@ class Machine:
     def knows_its_addresses(self):
         """Whether its present journal has every address that its sandboxes use."""
         used = {a for a, sandbox in self.world.checker.users.items() if sandbox.machine is self}
-        if self.agent:
+        if self.agent and self.agent.folder == self.folder:  # else a restart brings another journal
             return used <= {(slot.space, str(slot.address)) for slot in self.agent.journal.entries}
         return all(self.world.checker.users[a].folder == self.folder for a in used)
 
