@@ -11,6 +11,7 @@ from unstall.kube.kinds import KINDS
 from unstall.model.ipam import IMPORTED, Grant, HolderSpec, Release
 from unstall.remedies.ipam import blocks, holders
 from unstall.remedies.ipam.blocks import Blocks
+from unstall.remedies.ipam.epochs import Epochs
 from unstall.remedies.ipam.errors import ExhaustedError
 from unstall.remedies.ipam.holders import Holders, Vigil
 from unstall.remedies.ipam.journal import Attachment
@@ -195,6 +196,31 @@ def test_an_agent_that_returns_leaves_another_nodes_import_alone(world):
     world.wait(100)
     assert granted(world) == {"10.0.0.1": IMPORTED}
     assert [reason for reason, _ in a.warnings] == ["GrantsLost", "AddressContested"]
+
+
+def test_a_snapshot_from_within_an_epoch_does_not_vouch_for_later_grants(world):
+    """In the snapshot b has written back and a has not, so a alone could complete that epoch."""
+    world.start_controller()
+    a, b, c = (world.agent(name) for name in "abc")
+    world.add(a, "x", sources(**span(8, 8))), world.add(b, "y", sources(**span(9, 9)))
+    epochs = Epochs(world.objects)
+    epochs.begin(epochs.find())
+    world.agents = [b, c]
+    world.wait(5)
+    snapshot = world.objects.snapshot()
+    world.agents = [a, b, c]
+    world.add(b, "z", ONE), world.add(a, "w", sources(**span(7, 7)))
+
+    world.objects.restore(snapshot, ("addressblocks", "addressholders", "nodes"), bump=True)
+    world.agents = [a, c]
+    a.keeper.doubt(), c.keeper.doubt()
+    world.wait(30)
+    assert epochs.find().awaited(epochs.labelled_nodes()) == ["b"]
+
+    world.agents = [a, b, c]
+    b.keeper.doubt()
+    with pytest.raises(ExhaustedError):
+        world.add(c, "v", ONE)
 
 
 def test_a_regained_address_is_marked_for_whereabouts_though_the_first_try_fails(world):

@@ -67,12 +67,15 @@ class Recovery:
         """Remembers it until it is reported, since the journal soon shows it no more."""
         self._loss = why
 
-    def report_loss(self) -> None:
-        """Begins an epoch for a loss that was noted, unless we have yet to write back in one."""
+    def report_loss(self, earlier: Collection[str]) -> None:
+        """Begins an epoch for a loss that was noted, unless we have yet to write back in one.
+
+        One of the `earlier` epochs began before the loss, even if a restore shows it incomplete.
+        """
         if not self._loss:
             return
         node = self._around.objects.get(KINDS["Node"], Node, self._around.name)
-        if self._known.is_complete or epoch_of(node) == self._known.id:
+        if self._known.is_complete or self._known.id in (*earlier, epoch_of(node)):
             self._take(self._epochs.begin(self._known))
             why = f"{self._loss}. No address is claimed until every node has written its own back."
             self._around.warn("GrantsLost", why)

@@ -21,7 +21,7 @@ from unstall.remedies.ipam.settings import Clock, Settings
 from unstall.remedies.ipam.stock import Stock
 from unstall.remedies.ipam.surroundings import Surroundings
 
-_MOST_FORMER = 32
+_MOST_FORMER, _MOST_EPOCHS = 32, 8
 _log = logging.getLogger(__name__)
 
 
@@ -75,7 +75,7 @@ class Tenure:
             recovery.note_loss("The API server has gone back to an earlier state")
         elif (missing := set(held) - grants.keys()) and self._clock() < safe_until:
             recovery.note_loss(f"The grant of {min(missing)} to this node was lost")
-        recovery.report_loss()
+        recovery.report_loss(before.epochs)
         with self._stock.lock:
             if not before.valid_until:
                 # After a reboot the idle ones are claimed anew. They can have been released while
@@ -83,7 +83,9 @@ class Tenure:
                 self._stock.surrender(held)
             identity = self._stock.identity
             granted = {slot for slot, grant in grants.items() if grant.holder == identity.holder}
-            self._stock.confirm(granted, replace(identity, valid_until=until, seen_version=newest))
+            epochs = tuple(dict.fromkeys((epoch, *identity.epochs)))[:_MOST_EPOCHS]
+            identity = replace(identity, valid_until=until, seen_version=newest, epochs=epochs)
+            self._stock.confirm(granted, identity)
         others = [each for each in found if each.name != identity.holder]
         wait = self._inheritance.pursue(others, grants)
         contested = self._reassert(grants)

@@ -103,6 +103,10 @@ def restore_etcd(world, machine):
         return
     if _is_importing(world) or any(holder.spec.release for holder in world.holders):
         return
+    if world.chance(0.3):
+        world.reach("a snapshot is taken while an epoch is incomplete")
+        Epochs(world.store).begin(Epochs(world.store).find())
+        world.run(1, tick=1, frozen=[agent for agent in world.agents if world.chance(0.5)])
     snapshot, before, world.may_kill = world.store.snapshot(), world.checker.grants, False
     if world.chance(0.3) and _has_one_journal_each(world):
         _release(world, machine)
@@ -135,7 +139,8 @@ def _return_from_restore(world, loser):
     """Agents come back one by one. If `loser` has lost a grant, others may stay away or start."""
     away = []
     if loser and _has_one_journal_each(world):
-        others = [a for a in world.agents if a.machine is not loser]
+        # One that is said to be off is not awaited, and only its agent can take that word back.
+        others = [a for a in world.agents if a.machine is not loser and not a.machine.is_condemned]
         away = [a for a in others if _is_labelled(world, a.machine) and world.chance(0.5)]
         if len(world.machines) < 6 and loser.agent and not loser.agent.is_stalled:
             world.reach("an agent starts just after a restore")

@@ -18,6 +18,7 @@ HARD_CASES = {
     "an etcd restore loses a grant that is in use",
     "an agent starts just after a restore",
     "an agent is away for a restore",
+    "a snapshot is taken while an epoch is incomplete",
     "the CRDs are deleted",
     "blocks are deleted by hand",
     "holders are deleted by hand",
