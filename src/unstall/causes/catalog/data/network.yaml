@@ -186,6 +186,8 @@
     - when: now
       text: See which nodes it waits for, and start the unstall agent there. If such a machine is off, delete its Node or taint it node.kubernetes.io/out-of-service.
       command: unstall ipam status
+    - when: lasting
+      text: Keep the ipam.unstall.io CRDs and their objects out of what GitOps prunes and what a backup restores. The agents write them again from their journals.
     - when: avoid
       text: Do not delete those nodes' state folders. They are now the only record of which addresses their pods have.
 
