@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from unstall.model.ipam import Holder
 from unstall.model.node import Node
 from unstall.model.phrasing import listed, span_of
-from unstall.remedies.ipam.migration import presence, usage
+from unstall.remedies.ipam.migration import presence
 from unstall.remedies.ipam.migration.definitions import OURS, WHEREABOUTS
 from unstall.remedies.ipam.migration.outcome import Obstacle
 from unstall.remedies.ipam.migration.survey import Survey
@@ -60,7 +60,7 @@ def is_usable(node: Node) -> bool:
 def _concerned(survey: Survey, node_selector: str) -> list[Node]:
     """The nodes that run the networks' pods, or could."""
     chosen, wanted = {each.name for each in survey.chosen}, selectors.parse(node_selector)
-    users = {pod for _, pod in usage.recorded(survey) + usage.shown(survey)}
+    users = {pod for _, pod in survey.recorded + survey.shown}
     running = {
         pod.spec.node_name
         for name, pod in survey.pods.items()

@@ -56,7 +56,7 @@ def _due(seen: Survey) -> list[Placed]:
 def _retire(run: Run, first: Survey, seen: Survey) -> None:
     nodes, orphans = usage.unrecorded(seen), set(usage.orphans(first))
     freed = 0
-    for entry in usage.recorded(seen):
+    for entry in seen.recorded:
         if pod := seen.pods.get(entry.pod) or first.pods.get(entry.pod):
             nodes[entry.slot] = pod.spec.node_name
         elif entry in orphans:  # for the whole wait, with every kubelet well before and after

@@ -11,7 +11,7 @@ from unstall.remedies.ipam.migration import usage
 from unstall.remedies.ipam.migration.agents import MOST_NODES, is_usable
 from unstall.remedies.ipam.migration.definitions import LAST_APPLIED, OURS, WHEREABOUTS
 from unstall.remedies.ipam.migration.outcome import Obstacle
-from unstall.remedies.ipam.migration.survey import Subnet, Survey
+from unstall.remedies.ipam.migration.survey import Sighting, Subnet, Survey
 from unstall.systems.whereabouts import names
 
 _HEADROOM = 1 << 32  # more addresses than a range will ever have in use
@@ -49,7 +49,7 @@ def to_finishing(survey: Survey) -> Iterator[Obstacle]:
             detail = f"The manifest of {network.name}, as last applied, still names Whereabouts."
             fix = f'Apply it with "type": "{OURS}". If there is none, remove its {LAST_APPLIED}.'
             yield Obstacle("stale-manifest", detail, fix)
-    for slot in (slot for slot, pod in usage.recorded(survey) if not pod):
+    for slot in (slot for slot, pod in survey.recorded if not pod):
         detail = f"{slot} is kept from use by a pool entry that names no pod."
         yield Obstacle(
             "orphans", detail, 'Add it to the networks\' "exclude", and remove the entry.'
@@ -118,11 +118,11 @@ def _uncovered(survey: Survey) -> Iterator[Obstacle]:
 
 def _in_another_space(survey: Survey) -> Iterator[Obstacle]:
     """A flat file on the nodes may set a `network_name` that the definition does not show."""
-    strays = set(usage.shown(survey)) - set(usage.recorded(survey))
+    strays = set(survey.shown) - set(survey.recorded)
     for space in dict.fromkeys(slot.space for slot, _ in strays):
         others = {each.space for network in survey.networks for each in network.sources}
         for pool in survey.every_pool:
-            entries = (usage.Sighting(s, e.podref) for s, e in pool.given(space).items())
+            entries = (Sighting(s, e.podref) for s, e in pool.given(space).items())
             if not any(map(pool.serves, others)) and (found := strays.intersection(entries)):
                 slot, pod = min(found)
                 detail = f"{pod} has {slot} from IPPool {pool}, which no definition leads to."

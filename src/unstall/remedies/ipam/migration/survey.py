@@ -23,6 +23,7 @@ from unstall.remedies.ipam.migration import definitions, presence
 from unstall.remedies.ipam.migration.definitions import WHEREABOUTS, Definition, Network
 from unstall.remedies.ipam.migration.outcome import Obstacle, RefusedError
 from unstall.remedies.ipam.surroundings import may_have_sandbox
+from unstall.systems import delegates
 from unstall.systems.whereabouts import names, ranges
 
 T = TypeVar("T")
@@ -53,6 +54,11 @@ class Subnet(NamedTuple):
 class Placed(NamedTuple):
     subnet: Subnet
     pool: Pool
+
+
+class Sighting(NamedTuple):
+    slot: Slot
+    pod: str  # "namespace/name"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +103,28 @@ class Survey:
             for network in self.networks
             if any(each.meets(other) for each in subnets_of([network]) for other in self.reach)
         ]
+
+    @cached_property
+    def recorded(self) -> list[Sighting]:
+        """Whereabouts' own entries."""
+        return [
+            Sighting(slot, entry.podref)
+            for subnet, pool in self.pools
+            for slot, entry in pool.given(subnet.space).items()
+        ]
+
+    @cached_property
+    def shown(self) -> list[Sighting]:
+        """The addresses in pods' network-status, but for static ones."""
+        sources = {network.name: network.sources for network in self.networks}
+        sightings = (
+            Sighting(slot, name)
+            for name, pod in self.pods.items()
+            for network, _, address in delegates.addresses(pod, with_default=True)
+            for source in sources.get(network, ())
+            if source.holds(slot := Slot.of(source.space, address))
+        )
+        return [each for each in sightings if any(s.holds(each.slot) for s in self.reach)]
 
     def on_whereabouts(self, subnets: Sequence[Subnet]) -> list[tuple[Network, Source]]:
         """The ranges from which Whereabouts gives out any of these addresses."""

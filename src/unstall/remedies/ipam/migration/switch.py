@@ -130,7 +130,7 @@ def _free_reconciler(run: Run, seen: Survey, shared: Sequence[Placed]) -> None:
 def _hoarding(seen: Survey) -> Iterator[str]:
     """Whereabouts cannot recall idle addresses, as an agent can."""
     held = [slot for slot in seen.grants if any(subnet.holds(slot) for subnet in seen.subnets)]
-    if idle := len(set(held) - {slot for slot, _ in usage.shown(seen)}):
+    if idle := len(set(held) - {slot for slot, _ in seen.shown}):
         yield (
             f"Agents hold {counted(idle, 'address', 'addresses')} that no pod shows, and that "
             "Whereabouts cannot use. If the range is tight, run them with "

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from unstall.model import ipam
 from unstall.model.ipam import Grant
@@ -10,7 +9,7 @@ from unstall.model.phrasing import listed
 from unstall.model.pod import Pod
 from unstall.remedies.ipam.addresses import Slot
 from unstall.remedies.ipam.migration.outcome import Obstacle
-from unstall.remedies.ipam.migration.survey import Survey
+from unstall.remedies.ipam.migration.survey import Sighting, Survey
 from unstall.systems import delegates
 from unstall.systems.whereabouts import names
 
@@ -18,36 +17,9 @@ from unstall.systems.whereabouts import names
 STAGED = f"{ipam.IMPORTED}."
 
 
-class Sighting(NamedTuple):
-    slot: Slot
-    pod: str  # "namespace/name"
-
-
 def is_staged(grant: Grant) -> bool:
     """A real holder's name ends in a dash and an id, whatever its node is called."""
     return grant.holder.startswith(STAGED) and "-" not in grant.holder
-
-
-def recorded(survey: Survey) -> list[Sighting]:
-    """Whereabouts' own entries."""
-    return [
-        Sighting(slot, entry.podref)
-        for subnet, pool in survey.pools
-        for slot, entry in pool.given(subnet.space).items()
-    ]
-
-
-def shown(survey: Survey) -> list[Sighting]:
-    """The addresses in pods' network-status, but for static ones."""
-    sources = {network.name: network.sources for network in survey.networks}
-    sightings = (
-        Sighting(slot, name)
-        for name, pod in survey.pods.items()
-        for network, _, address in delegates.addresses(pod, with_default=True)
-        for source in sources.get(network, ())
-        if source.holds(slot := Slot.of(source.space, address))
-    )
-    return [each for each in sightings if any(s.holds(each.slot) for s in survey.reach)]
 
 
 def unrecorded(survey: Survey) -> dict[Slot, str]:
@@ -65,10 +37,10 @@ def unrecorded(survey: Survey) -> dict[Slot, str]:
         if (address := names.reserved_address(each.name, subnet.space))
         and subnet.holds(slot := Slot.of(subnet.space, address))
     ]
-    known = {slot for slot, _ in recorded(survey)} | survey.grants.keys()
+    known = {slot for slot, _ in survey.recorded} | survey.grants.keys()
     return {
         slot: survey.pods[pod].spec.node_name
-        for slot, pod in reserved + shown(survey)
+        for slot, pod in reserved + survey.shown
         if slot not in known
     }
 
@@ -77,19 +49,21 @@ def orphans(survey: Survey) -> list[Sighting]:
     """Entries whose pod is gone, or has only left its name to a pod with other addresses."""
 
     def may_have(pod: Pod | None, slot: Slot) -> bool:
-        if pod is None or not any(delegates.addresses(pod)):
-            return pod is not None
-        return any(slot.address in each for each in delegates.addresses(pod, with_default=True))
+        if pod is None:
+            return False
+        may_be_starting = not any(delegates.addresses(pod))
+        shown = (address for *_, address in delegates.addresses(pod, with_default=True))
+        return may_be_starting or slot.address in shown
 
-    return [each for each in recorded(survey) if not may_have(survey.pods.get(each.pod), each.slot)]
+    return [each for each in survey.recorded if not may_have(survey.pods.get(each.pod), each.slot)]
 
 
 def duplicates(survey: Survey) -> Iterator[Obstacle]:
     """The listings are of different moments, so only one that lasts is real."""
-    entries, users = recorded(survey), defaultdict[Slot, dict[str, str]](dict)
+    entries, users = survey.recorded, defaultdict[Slot, dict[str, str]](dict)
     for slot, pod in entries:
         users[slot][pod] = f"{pod or 'an entry without a pod'} (in a pool)"
-    for slot, pod in shown(survey):
+    for slot, pod in survey.shown:
         users[slot][pod] = f"{pod} (in its network-status)"
     in_pools = {slot for slot, _ in entries}
     for slot, pods in sorted(users.items()):
