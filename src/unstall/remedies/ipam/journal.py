@@ -93,7 +93,7 @@ class Identity(Record, kw_only=True):
     former: tuple[str, ...] = ()  # holders whose addresses this journal also accounts for
     valid_until: float = 0
     seen_version: int = 0  # the newest resource version. A lower one means a restored etcd
-    epochs: tuple[str, ...] = ()  # the last few in which it was written back
+    epochs: tuple[str, ...] = ()  # the last few in which its grants were confirmed
 
 
 class Journal:
