@@ -244,7 +244,7 @@ def test_a_cluster_too_old_for_the_policy_must_do_without_it_knowingly():
 
 def test_the_policies_follow_the_namespace():
     text = yaml.safe_dump(chart.rendered(EVERYTHING, namespace="elsewhere"))
-    assert "system:serviceaccount:elsewhere:unstall-agent" in text
+    assert text.count("system:serviceaccount:elsewhere:unstall-agent") == 4
     assert chart.NAMESPACE not in text
 
 
