@@ -34,12 +34,22 @@ def _no_real_cluster():
 
 
 @pytest.fixture(scope="session")
-def control_plane(tmp_path_factory):
-    """Shared by all tests, so take a fresh `namespace()`. It runs no controllers."""
+def _shared_control_plane(tmp_path_factory):
     from tests.lab import ControlPlane
 
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def control_plane(_shared_control_plane):
+    """Shared by all tests, so take a fresh `namespace()`. It runs no controllers.
+
+    Each file finds it without CRDs or nodes, whichever files its worker ran before.
+    """
+    yield _shared_control_plane
+    _shared_control_plane.remove_crds()
+    _shared_control_plane.request("DELETE", "/api/v1/nodes")
 
 
 @pytest.fixture(scope="session")

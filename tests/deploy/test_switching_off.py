@@ -108,8 +108,7 @@ def cluster(tmp_path_factory):
         lab.namespace(chart.NAMESPACE)
         ipam.install(lab)
         kind = ("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition")
-        lab.apply([objects.crd(*kind, "network-attachment-definitions")])
-        lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        lab.define(objects.crd(*kind, "network-attachment-definitions"))
         yield lab
 
 

@@ -351,8 +351,7 @@ def test_it_leaves_only_when_that_is_safe_and_leaves_no_mark(lab, release):
         lab.kubectl(*command.replace("RELEASE", "unstall").split()[1:])
 
     kind = ("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition")
-    lab.apply([objects.crd(*kind, "network-attachment-definitions")])
-    lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    lab.define(objects.crd(*kind, "network-attachment-definitions"))
     [network] = lab.create(definition("busy", "storage", bridge("b1", range="10.9.0.0/24")))
 
     switch_off = ("upgrade", "unstall", chart.CHART, "--reuse-values", "--set=ipam.enabled=false")

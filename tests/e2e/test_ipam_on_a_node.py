@@ -128,8 +128,7 @@ def test_multus_gives_each_pod_several_networks(lab):
     kind = crd(
         "k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", "network-attachment-definitions"
     )
-    lab.apply([kind])
-    lab.kubectl("wait", "--for=condition=Established", f"crd/{kind['metadata']['name']}")
+    lab.define(kind)
     lab.run("sh", "-c", "ip link add parent0 up type veth peer parent1 && ip link set parent1 up")
     ranges = {
         "red": ["10.61.0.0/24"],

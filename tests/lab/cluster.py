@@ -14,6 +14,7 @@ from tests.lab.binaries import binary
 
 _WRITERS = 8
 _RBAC = "rbac.authorization.k8s.io"
+_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
 class LabError(Exception):
@@ -89,6 +90,32 @@ class Cluster:
         if not isinstance(objects, str):
             objects = json.dumps({"apiVersion": "v1", "kind": "List", "items": list(objects)})
         self.kubectl("apply", "-f", "-", stdin=objects)
+
+    def define(self, *crds):
+        """Applies CRDs, and waits until their kinds can be used."""
+        self.apply(crds)
+        self.await_crds()
+
+    def await_crds(self):
+        """Waits until discovery lists every CRD's kind, which is later than `Established`."""
+        wait_for(lambda: all(map(self._is_served, self.crds())), "the CRDs to be served")
+
+    def remove_crds(self):
+        """Deletes every CRD, and waits until they and their objects are gone."""
+        crds = self.crds()
+        for crd in crds:  # deleting the collection would leave their objects in etcd
+            self.request("DELETE", f"{_CRDS}/{crd['metadata']['name']}")
+        wait_for(lambda: not self.crds() and not any(map(self._is_served, crds)), "the CRDs to go")
+
+    def crds(self):
+        return self.request("GET", _CRDS)["items"]
+
+    def _is_served(self, crd):
+        spec = crd["spec"]
+        [version] = (each["name"] for each in spec["versions"] if each["storage"])
+        found = self._http.request("GET", f"{self.url}/apis/{spec['group']}/{version}")
+        resources = found.json()["resources"] if found.status == 200 else []
+        return any(each["name"] == spec["names"]["plural"] for each in resources)
 
     def request(self, method, path, body=None):
         """One API call, with its answer parsed. A PATCH is a merge patch."""

@@ -51,7 +51,7 @@ def install(lab, peer=None):
         lab.kubectl("apply", "--server-side", "-f", own)
     else:
         lab.apply(_crd(kind, plural) for kind, plural in _KINDS.items())
-    lab.kubectl("wait", "--for=condition=Established", "crd", "--all", "--timeout=120s")
+    lab.await_crds()
     lab.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM}}])
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.lab.cluster import LabError, wait_for
+from tests.lab.cluster import LabError
 from unstall.model import ipam
 
 ROOT = Path(__file__).parents[2]
@@ -12,7 +12,7 @@ _PLURALS = ("addressblocks", "addressholders")
 
 def install(cluster):
     cluster.kubectl("apply", "-f", ROOT / "deploy/helm/unstall/crds")
-    wait_for(lambda: _is_served(cluster), "the kinds of unstall-ipam")
+    cluster.await_crds()
 
 
 def reinstall(cluster):
@@ -53,10 +53,3 @@ def clear(cluster):
 def allow_deletion(cluster, block):
     changes = {"metadata": {"annotations": {f"{ipam.GROUP}/deletable": "true"}}}
     cluster.request("PATCH", f"{API}/addressblocks/{block}", changes)
-
-
-def _is_served(cluster):
-    try:
-        return all(cluster.request("GET", f"{API}/{plural}") for plural in _PLURALS)
-    except LabError:
-        return False

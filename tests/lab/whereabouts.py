@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.lab import objects
-from tests.lab.cluster import LabError, run, wait_for
+from tests.lab.cluster import LabError, run
 from unstall.systems.whereabouts import names
 
 _KINDS = ("IPPool", "OverlappingRangeIPReservation", "NodeSlicePool")
@@ -27,32 +27,8 @@ def reconcile(cluster):
 
 def install(cluster):
     """Defines Whereabouts' kinds, with no schema to speak of."""
-    cluster.apply(_definition(kind) for kind in _KINDS)
-    wait_for(lambda: all(_is_served(cluster, kind) for kind in _KINDS), "Whereabouts' kinds")
-
-
-def _definition(kind):
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    version = {"name": "v1alpha1", "served": True, "storage": True}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{kind.lower()}s.{names.GROUP}"},
-        "spec": {
-            "group": names.GROUP,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-            "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
-        },
-    }
-
-
-def _is_served(cluster, kind):
-    try:
-        cluster.request("GET", f"/apis/{names.API_VERSION}/{kind.lower()}s")
-        return kind in str(cluster.request("GET", f"/apis/{names.API_VERSION}"))
-    except LabError:
-        return False
+    crds = (objects.crd(names.GROUP, "v1alpha1", kind, f"{kind.lower()}s") for kind in _KINDS)
+    cluster.define(*crds)
 
 
 class PluginError(Exception):

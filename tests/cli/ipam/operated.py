@@ -6,7 +6,7 @@ import pytest
 
 from tests.command import unstall
 from tests.lab import ControlPlane, ipam, objects, whereabouts
-from tests.lab.cluster import LabError, wait_for
+from tests.lab.cluster import LabError
 from tests.remedies.ipam.stepped import World, sources
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
@@ -94,22 +94,14 @@ class Site:
         return {str(slot.address): grant for slot, grant in every.items()}
 
 
-def _is_served(cluster):
-    try:
-        return "NetworkAttachment" in str(cluster.request("GET", "/apis/k8s.cni.cncf.io/v1"))
-    except LabError:
-        return False
-
-
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("operated")) as lab:
         kind = ("NetworkAttachmentDefinition", "network-attachment-definitions")
-        lab.apply([objects.crd("k8s.cni.cncf.io", "v1", *kind)])
+        lab.define(objects.crd("k8s.cni.cncf.io", "v1", *kind))
         ipam.install(lab)
         whereabouts.install(lab)
         lab.kubectl("apply", "-f", ipam.ROOT / "deploy/ipam/accounts.yaml")
-        wait_for(lambda: _is_served(lab), "Multus' kind")
         yield lab
 
 

@@ -44,8 +44,7 @@ def define(control_plane):
     """Creates a NetworkAttachmentDefinition, and returns its namespace and name."""
     kind, namespace = "NetworkAttachmentDefinition", control_plane.namespace()
     crd = objects.crd("k8s.cni.cncf.io", "v1", kind, "network-attachment-definitions")
-    control_plane.apply([crd])
-    control_plane.kubectl("wait", "--for=condition=Established", f"crd/{crd['metadata']['name']}")
+    control_plane.define(crd)
 
     def create(config):
         name, spec = f"net-{next(_serial)}", {"config": json.dumps(config)} if config else {}

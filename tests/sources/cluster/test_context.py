@@ -1,6 +1,5 @@
 import pytest
 
-from tests.lab import wait_for
 from tests.lab.objects import crd, event, pod, ready, resource
 from unstall.model.meta import Ref
 from unstall.sources.cluster import context
@@ -112,15 +111,13 @@ def test_device_claims(read, make, on_node, ns):
 
 @pytest.fixture
 def multus(control_plane):
-    definitions = [
-        crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", "network-attachment-definitions"),
+    plural = "network-attachment-definitions"
+    control_plane.define(
+        crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", plural),
         crd("whereabouts.cni.cncf.io", "v1alpha1", "IPPool", "ippools"),
-    ]  # fmt: skip
-    control_plane.apply(definitions)
-    control_plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    )
     yield
-    control_plane.delete(*definitions)
-    wait_for(lambda: "cni.cncf.io" not in control_plane.kubectl("get", "crd"), "the CRDs to go")
+    control_plane.remove_crds()
 
 
 def test_a_cluster_without_multus_leaves_nothing_unread(read, on_node):

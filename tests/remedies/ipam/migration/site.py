@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from ipaddress import ip_address, ip_network
 
 from tests.lab import ControlPlane, objects, whereabouts
-from tests.lab.cluster import LabError, wait_for
 from tests.lab.ipam import install as install_ipam
 from tests.remedies.ipam.stepped import World, sources
 from unstall.app.ipam.migrate import carry_out
@@ -39,20 +38,12 @@ def status(address, network="default/net", **more):
 @contextmanager
 def new_cluster(folder):
     """An API server with the kinds of Multus and both plugins."""
-
-    def serves_definitions():
-        try:
-            return "NetworkAttachment" in str(lab.request("GET", "/apis/k8s.cni.cncf.io/v1"))
-        except LabError:
-            return False
-
     with ControlPlane(folder) as lab:
-        lab.create(
+        lab.define(
             objects.crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", DEFINITIONS.plural)
         )
         install_ipam(lab)
         whereabouts.install(lab)
-        wait_for(serves_definitions, "NetworkAttachmentDefinitions")
         yield lab
 
 
