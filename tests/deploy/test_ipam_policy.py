@@ -40,14 +40,13 @@ OURS, THEIRS = f"{A}-{'a' * 12}", f"{B}-{'b' * 12}"
 TWO = sources(range="10.2.0.0/30")
 SLOT = Slot.of("", "10.9.0.0")
 DEFINITION = ("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "default")
-DEFINITIONS = "network-attachment-definitions"
 POOL = ("whereabouts.cni.cncf.io/v1alpha1", "IPPool", "default")
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("policy")) as lab:
-        lab.apply([objects.crd("k8s.cni.cncf.io", "v1", DEFINITION[1], DEFINITIONS)])
+        lab.define(objects.multus_crd())
         ipam.install(lab)
         whereabouts.install(lab)
         accounts.install(lab)

@@ -107,8 +107,7 @@ def cluster(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("switching-off")) as lab:
         lab.namespace(chart.NAMESPACE)
         ipam.install(lab)
-        kind = ("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition")
-        lab.define(objects.crd(*kind, "network-attachment-definitions"))
+        lab.define(objects.multus_crd())
         yield lab
 
 

@@ -40,12 +40,10 @@ def furnish(lab):
 
 
 def _add_networks(lab):
-    kind = ("NetworkAttachmentDefinition", "network-attachment-definitions")
-    lab.apply(
-        [
-            objects.crd("k8s.cni.cncf.io", "v1", *kind),
-            objects.crd("management.cattle.io", "v3", "Cluster", "clusters", scope="Cluster"),
-        ]
+    kind = "NetworkAttachmentDefinition"
+    lab.define(
+        objects.multus_crd(),
+        objects.crd("management.cattle.io", "v3", "Cluster", "clusters", scope="Cluster"),
     )
     ipam.install(lab)
     whereabouts.install(lab)
@@ -54,9 +52,7 @@ def _add_networks(lab):
     for at in range(2):
         block = {"type": "whereabouts", "range": f"10.2{at}.0.0/24"}
         config = json.dumps({"cniVersion": "0.3.1", "type": "macvlan", "ipam": block})
-        lab.create(
-            resource("k8s.cni.cncf.io/v1", kind[0], "ml", f"ib{at}", spec={"config": config})
-        )
+        lab.create(resource("k8s.cni.cncf.io/v1", kind, "ml", f"ib{at}", spec={"config": config}))
 
 
 def _add_fleet(lab):

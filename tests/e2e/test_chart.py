@@ -350,8 +350,7 @@ def test_it_leaves_only_when_that_is_safe_and_leaves_no_mark(lab, release):
         [command] = (line for line in said.splitlines() if re.search(f"kubectl .*{verb}", line))
         lab.kubectl(*command.replace("RELEASE", "unstall").split()[1:])
 
-    kind = ("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition")
-    lab.define(objects.crd(*kind, "network-attachment-definitions"))
+    lab.define(objects.multus_crd())
     [network] = lab.create(definition("busy", "storage", bridge("b1", range="10.9.0.0/24")))
 
     switch_off = ("upgrade", "unstall", chart.CHART, "--reuse-values", "--set=ipam.enabled=false")

@@ -14,7 +14,7 @@ import pytest
 
 from tests.command import why
 from tests.lab import NodeLab, cni, ipam, wait_for
-from tests.lab.objects import container, crd, pod, resource
+from tests.lab.objects import container, multus_crd, pod, resource
 
 SOCKET = "/run/unstall/ipam.sock"
 NETWORKS = "k8s.v1.cni.cncf.io/networks"
@@ -125,10 +125,7 @@ def attached(shown):
 def test_multus_gives_each_pod_several_networks(lab):
     namespace = lab.namespace()
     lab.add_cni_binary("multus", Path(os.environ["UNSTALL_MULTUS"]))
-    kind = crd(
-        "k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", "network-attachment-definitions"
-    )
-    lab.define(kind)
+    lab.define(multus_crd())
     lab.run("sh", "-c", "ip link add parent0 up type veth peer parent1 && ip link set parent1 up")
     ranges = {
         "red": ["10.61.0.0/24"],

@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.lab import objects
 from tests.lab.cluster import LabError, tethered, wait_for
 from unstall.systems.fleet import releases
 
@@ -158,16 +159,7 @@ def deployments(lab, cluster):
 
 
 def _crd(kind, plural):
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    version = {"name": "v1alpha1", "served": True, "storage": True, "subresources": {"status": {}}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.fleet.cattle.io"},
-        "spec": {
-            "group": "fleet.cattle.io",
-            "scope": "Cluster" if kind == "Content" else "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
-        },
-    }
+    scope = "Cluster" if kind == "Content" else "Namespaced"
+    crd = objects.crd("fleet.cattle.io", "v1alpha1", kind, plural, scope=scope)
+    crd["spec"]["versions"][0]["subresources"] = {"status": {}}
+    return crd

@@ -113,3 +113,8 @@ def crd(group, version, kind, plural, *, scope="Namespaced"):
     }
     name = f"{plural}.{group}"
     return resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", None, name, spec=spec)
+
+
+def multus_crd():
+    kind, plural = "NetworkAttachmentDefinition", "network-attachment-definitions"
+    return crd("k8s.cni.cncf.io", "v1", kind, plural)

@@ -97,8 +97,7 @@ class Site:
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("operated")) as lab:
-        kind = ("NetworkAttachmentDefinition", "network-attachment-definitions")
-        lab.define(objects.crd("k8s.cni.cncf.io", "v1", *kind))
+        lab.define(objects.multus_crd())
         ipam.install(lab)
         whereabouts.install(lab)
         lab.kubectl("apply", "-f", ipam.ROOT / "deploy/ipam/accounts.yaml")

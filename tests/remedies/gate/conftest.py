@@ -43,7 +43,7 @@ def source(tmp_path):
 def define(control_plane):
     """Creates a NetworkAttachmentDefinition, and returns its namespace and name."""
     kind, namespace = "NetworkAttachmentDefinition", control_plane.namespace()
-    crd = objects.crd("k8s.cni.cncf.io", "v1", kind, "network-attachment-definitions")
+    crd = objects.multus_crd()
     control_plane.define(crd)
 
     def create(config):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.lab.objects import crd, event, pod, ready, resource
+from tests.lab.objects import crd, event, multus_crd, pod, ready, resource
 from unstall.model.meta import Ref
 from unstall.sources.cluster import context
 
@@ -111,9 +111,8 @@ def test_device_claims(read, make, on_node, ns):
 
 @pytest.fixture
 def multus(control_plane):
-    plural = "network-attachment-definitions"
     control_plane.define(
-        crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", plural),
+        multus_crd(),
         crd("whereabouts.cni.cncf.io", "v1alpha1", "IPPool", "ippools"),
     )
     yield

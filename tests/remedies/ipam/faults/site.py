@@ -39,8 +39,7 @@ class Site(contextlib.ExitStack):
 
     def open(self, machines):
         self.cluster = cluster = self.closing(ControlPlane(self._folder / "cluster"))
-        kind = "NetworkAttachmentDefinition", "network-attachment-definitions"
-        cluster.create(objects.crd("k8s.cni.cncf.io", "v1", *kind))
+        cluster.define(objects.multus_crd())
         ipam.install(cluster)
         accounts.install(cluster)
         cluster.namespace("daemons")

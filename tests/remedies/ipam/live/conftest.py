@@ -9,8 +9,7 @@ from tests.lab.agents import Fleet
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("live-ipam")) as lab:
-        kind = "NetworkAttachmentDefinition", "network-attachment-definitions"
-        lab.create(objects.crd("k8s.cni.cncf.io", "v1", *kind))
+        lab.define(objects.multus_crd())
         ipam.install(lab)
         accounts.install(lab)
         yield lab

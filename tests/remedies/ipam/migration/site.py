@@ -39,9 +39,7 @@ def status(address, network="default/net", **more):
 def new_cluster(folder):
     """An API server with the kinds of Multus and both plugins."""
     with ControlPlane(folder) as lab:
-        lab.define(
-            objects.crd("k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", DEFINITIONS.plural)
-        )
+        lab.define(objects.multus_crd())
         install_ipam(lab)
         whereabouts.install(lab)
         yield lab
