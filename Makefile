@@ -23,7 +23,7 @@ soak: $(VENV)/.dev
 	$(BIN)/pytest -m soak
 
 soak-ipam: $(VENV)/.dev
-	$(BIN)/pytest -m soak -s tests/remedies/ipam
+	$(BIN)/pytest -m soak -s tests/ipam
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m compileall -q src  # as an installed copy is

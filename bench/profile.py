@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bench import population
 from bench.measure import Command, Ratio, compare
 from tests.lab.objects import node
-from unstall.model.change import Change, Synced, Update
+from unstall.model.change import Synced, Update, WatchEvent
 from unstall.model.event import Event
 from unstall.model.pod import ContainerState, Pod, PodStatus, Waiting
 from unstall.sources.decode import from_builtins
@@ -53,14 +53,14 @@ def _updates(pods: int) -> Iterator[Update]:
     time = _BEGINNING
     for number in range(-(-pods // _PODS_PER_NODE)):
         for item in from_builtins(node(f"node-{number}")):
-            yield Change(time, item, f"node-{number}", listed=True)
+            yield WatchEvent(time, item, f"node-{number}", listed=True)
     yield from (Synced(time, kind) for kind in ("Node", "Pod", "Event"))
     for first in range(0, pods, _WAVE):
         lives = [list(_life(number)) for number in range(first, min(first + _WAVE, pods))]
         for step in range(max(map(len, lives))):
             for item, uid in (life[step] for life in lives if step < len(life)):
                 time += _STEP
-                yield Change(time, item, uid)
+                yield WatchEvent(time, item, uid)
     yield Synced(time + timedelta(minutes=1), "Pod")  # by which time the last errors count too
 
 

@@ -1,5 +1,5 @@
 /* The CNI plugin. It hands each call to the node's agent, and prints the answer.
- * src/unstall/remedies/ipam/cni/wire.py describes what passes between them.
+ * src/unstall/ipam/cni/wire.py describes what passes between them.
  *
  * It lives for a millisecond, so it frees and closes nothing that its exit will.
  */

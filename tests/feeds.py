@@ -2,7 +2,7 @@
 
 import time
 
-from unstall.model.change import Change, Gap
+from unstall.model.change import Gap, WatchEvent
 from unstall.sources.store import Store
 
 
@@ -33,7 +33,7 @@ class Follower:
         return [each for each in found if kind in (None, _kind(each))]
 
     def changes(self, obj):
-        return [each for each in self.of(Change) if each.uid == obj["metadata"]["uid"]]
+        return [each for each in self.of(WatchEvent) if each.uid == obj["metadata"]["uid"]]
 
     def sees(self, obj):
         """Waits for the first change to an object, and returns it."""
@@ -51,4 +51,4 @@ _BUSY = ("short of CPU", "faster than", "slow to renew")
 
 
 def _kind(update):
-    return getattr(update.item, "kind", "Event") if isinstance(update, Change) else update.kind
+    return getattr(update.item, "kind", "Event") if isinstance(update, WatchEvent) else update.kind

@@ -1,8 +1,9 @@
 """Builds clusters and manifests for the checks. `tests/scenes.py` builds stuck pods."""
 
 from tests import scenes
+from unstall.app.check import import_checks
 from unstall.checks import run
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.meta import Location
 from unstall.model.plan import Plan
 from unstall.sources.decode import from_builtins
@@ -71,7 +72,7 @@ def pods_of(obj, nodes):
 def outlook(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
     """With nothing existing there is no cluster. `plan` holds more fields of the Plan."""
     records = [record for obj in planned for record in from_builtins(obj)]
-    return Outlook(
+    return PlannedCluster(
         scenes.snapshot(*existing, covers=covers if existing else ()),
         Plan(
             objects={record.ref: record for record in records},
@@ -83,4 +84,4 @@ def outlook(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
 
 
 def forecast(check, *existing, **options):
-    return run.forecast(outlook(*existing, **options), [check])
+    return run.forecast(outlook(*existing, **options), import_checks([check]))

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from unstall.app.explain import explain
 from unstall.model.snapshot import Coverage
-from unstall.sources.collector import Collector
 from unstall.sources.decode import from_builtins
-from unstall.sources.text import read_text
+from unstall.sources.paste import read_text
+from unstall.sources.snapshot_builder import SnapshotBuilder
 
 NOW = datetime(2026, 3, 2, 12, 0, tzinfo=UTC)
 NAMESPACE = "shop"
@@ -156,7 +156,7 @@ def scheduled(age=600, about="Pod/app"):
 
 def snapshot(*evidence, covers=()):
     """Evidence is API objects, pasted text, or records such as a kubelet's counters."""
-    collector = Collector()
+    collector = SnapshotBuilder()
     for piece in evidence:
         if isinstance(piece, str):
             read_text(piece, source="paste", into=collector)

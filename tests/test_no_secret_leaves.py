@@ -14,11 +14,11 @@ import pytest
 import unstall as library
 from tests.command import unstall, why
 from tests.lab import objects
+from unstall.ipam.migration import definitions
 from unstall.kube.errors import ApiError
+from unstall.manager.logs import JsonLines
 from unstall.model.errors import InputError, described
 from unstall.model.meta import Annotations
-from unstall.remedies.ipam.migration import definitions
-from unstall.remedies.runtime.logs import JsonLines
 
 SECRET = "Planted" + "4Secret9"
 DSN = f"postgres://app:{SECRET}@db/shop"

@@ -8,13 +8,13 @@ from typing import Any, get_args
 import msgspec
 
 from unstall.app.demo import Demo
-from unstall.model import ipam_answers
+from unstall.fleet.preview.report import Bundles
+from unstall.ipam import results
+from unstall.ipam.migration.outcome import MigrationResult
 from unstall.model.finding import Report
 from unstall.model.forecast import Forecast
 from unstall.model.profile import Profile
-from unstall.remedies.ipam.migration.outcome import Outcome
 from unstall.report.causes import Catalogue
-from unstall.report.preview import Bundles
 from unstall.report.profile import trace
 from unstall.report.progress import Waited
 
@@ -28,12 +28,16 @@ OUTPUTS: dict[str, type] = {
     "causes -o json": Catalogue,
     "demo -o json": Demo,
     "fleet preview -o json": Bundles,
-    "ipam status -o json": ipam_answers.Status,
-    "ipam who -o json": ipam_answers.Who,
-    "ipam audit -o json": ipam_answers.Audit,
-    "ipam release -o json": ipam_answers.NodeRelease,
-    "ipam migrate -o json": Outcome,
+    "ipam status -o json": results.Status,
+    "ipam who -o json": results.Who,
+    "ipam audit -o json": results.Audit,
+    "ipam release -o json": results.NodeRelease,
+    "ipam migrate -o json": MigrationResult,
 }
+
+
+# Published keys of `$defs`, where they differ from the record's name.
+_KEYS = {"WaitOutcome": "Outcome", "MigrationStep": "Step"}
 
 
 def file_name(output: str) -> str:
@@ -45,6 +49,10 @@ def schema(output: str) -> dict[str, Any]:
     record = OUTPUTS[output]
     events = get_args(trace.Event) if record is trace.Trace else ()
     (_, *event_refs), parts = msgspec.json.schema_components([record, *events])
+    text = json.dumps(parts)
+    for name, key in _KEYS.items():
+        text = text.replace(f'{name}"', f'{key}"')
+    parts = json.loads(text)
     top = parts.pop(record.__name__)
     if events:
         top["properties"]["traceEvents"]["items"] = {"anyOf": event_refs}

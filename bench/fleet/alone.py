@@ -10,9 +10,9 @@ import msgspec
 
 from bench.fleet import site
 from bench.measure import Ratio
+from unstall.fleet.fastlane.match_index import MatchIndex
+from unstall.fleet.upstream.releases import NEWEST
 from unstall.model.fleet import Bundle, Cluster
-from unstall.remedies.fleet.roster import Roster
-from unstall.systems.fleet.releases import NEWEST
 
 _CONTENTS = 100_000  # bytes in each Bundle, so that keeping them would take the whole allowance
 
@@ -24,15 +24,15 @@ def matching(_scratch: Path) -> Iterator[Ratio]:
     made["metadata"]["labels"]["app"] = "new"
     labelled = msgspec.convert(made, Cluster)
 
-    def filled(count: int) -> Roster:
-        roster = Roster()
+    def filled(count: int) -> MatchIndex:
+        roster = MatchIndex()
         for at in range(count):
             selector = {"app": "new"} if at < 10 else {"name": "edge-0"}
             bundle = site.bundle(f"b{at}", selector, {"app": f"app-{at}"})
             roster.learn(msgspec.convert(bundle, Bundle), gone=False, release=None)
         return roster
 
-    def milliseconds(roster: Roster) -> float:
+    def milliseconds(roster: MatchIndex) -> float:
         roster.learn(plain, gone=False, release=NEWEST)
         start = perf_counter()
         pairs = roster.learn(labelled, gone=False, release=NEWEST)

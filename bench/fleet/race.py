@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.fleet import site
 from bench.measure import Ratio
-from tests.fleet import trial
+from tests.fleet.upstream import trial
 from tests.lab import ControlPlane, fleet
 from tests.lab.cluster import wait_for
 

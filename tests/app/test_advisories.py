@@ -3,8 +3,8 @@ from typing import get_args
 
 import pytest
 
+from unstall.analysis import catalog
 from unstall.app import advisories
-from unstall.causes import catalog
 from unstall.model.errors import InputError
 from unstall.systems.advisories import entries
 

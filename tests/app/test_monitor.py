@@ -3,13 +3,13 @@ import pytest
 from tests import scenes
 from tests.sources.recording.updates import at, change, ready_pod, start, synced
 from unstall.app.monitor import Monitor
-from unstall.model.change import Gap, Synced, Withheld
+from unstall.model.change import Gap, Synced, WatchDenied
 from unstall.model.target import Target
-from unstall.report.metrics import Metrics
+from unstall.report.metrics import RecorderMetrics
 
 
 def monitor_of(updates, target=None):
-    monitor = Monitor(Metrics(), target or Target(), slow=30)
+    monitor = Monitor(RecorderMetrics(), target or Target(), slow=30)
     monitor.apply([*synced(0), *updates])
     return monitor
 
@@ -49,7 +49,7 @@ def test_the_gauge_counts_the_targets_stalled_pods(target, stalled):
 
 
 def test_a_broken_watch_shows_as_such_and_not_as_stalls():
-    refusals = [Withheld(at(1), kind, "no right") for kind in ("Node", "Job")]
+    refusals = [WatchDenied(at(1), kind, "no right") for kind in ("Node", "Job")]
     ended = [Synced(at(2), "Job"), Gap(at(3), at(2), "Event", "lost")]
     monitor = monitor_of([*start("a", 1)[:-1], *refusals, *ended])
     monitor.refresh(at(600), [Gap(at(600), at(3), "Pod", "lost")])

@@ -18,15 +18,17 @@ from tests.scenes import (
     unscheduled,
     waiting,
 )
-from unstall.causes import goal
-from unstall.causes.case import Scene
-from unstall.causes.hopeless import is_hopeless
+from unstall.analysis.cluster import ClusterView
+from unstall.causes.wait import rollout_status
+from unstall.causes.wait.fail_fast import is_unrecoverable
 from unstall.model.pod import Pod
 from unstall.model.target import Target
 
 
 def aim(kind, *evidence):
-    return goal.of(Scene(snapshot(*evidence, covers=["Pod"]), 30), Target(kind=kind, name="web"))
+    return rollout_status.of(
+        ClusterView(snapshot(*evidence, covers=["Pod"]), 30), Target(kind=kind, name="web")
+    )
 
 
 def controller(kind, *, generation=1, spec=None, revision="2", **status):
@@ -130,7 +132,9 @@ def test_a_deleted_target_has_failed():
     ],
 )
 def test_a_pod_that_has_failed_or_is_leaving_is_not_ready(evidence, target, done, failed):
-    standing = goal.of(Scene(snapshot(*evidence, covers=["Pod"]), 30), target).standing
+    standing = rollout_status.of(
+        ClusterView(snapshot(*evidence, covers=["Pod"]), 30), target
+    ).standing
     assert (standing.done, standing.failed) == (done, failed)
 
 
@@ -179,7 +183,10 @@ def pull_error(error):
 )
 def test_only_a_fault_in_the_spec_is_hopeless(evidence, hopeless):
     (finding,) = report(*evidence).findings
-    assert is_hopeless(finding, snapshot(*evidence), since=NOW - timedelta(seconds=60)) is hopeless
+    assert (
+        is_unrecoverable(finding, snapshot(*evidence), since=NOW - timedelta(seconds=60))
+        is hopeless
+    )
 
 
 SHOP = {"labels": {"release": "shop"}}
@@ -237,8 +244,8 @@ LATE = condition("Progressing", False, 5, reason="ProgressDeadlineExceeded")
     ],
 )  # fmt: skip
 def test_what_a_selector_picks_beside_a_ready_pod(evidence, expected):
-    scene = Scene(snapshot(pod(ready_after=2, metadata=SHOP), *evidence, covers=["Pod"]), 30)
-    standing = goal.of(scene, Target(selector="release=shop")).standing
+    scene = ClusterView(snapshot(pod(ready_after=2, metadata=SHOP), *evidence, covers=["Pod"]), 30)
+    standing = rollout_status.of(scene, Target(selector="release=shop")).standing
     assert ("ready" if standing.done else "failed" if standing.failed else "waiting") == expected
 
 

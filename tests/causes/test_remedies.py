@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.causes.stages.test_dra import ALLOCATION, DEADLOCK, HUNG, WANTS
+from tests.causes.rules.test_dra import ALLOCATION, DEADLOCK, HUNG, WANTS
 from tests.marks import CANARY, advice, marked
 from tests.scenes import (
     NETWORK,

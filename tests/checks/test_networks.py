@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests import plans
+from unstall.app.check import import_checks
 from unstall.checks import run
 from unstall.systems.whereabouts.names import API_VERSION
 
@@ -176,7 +177,7 @@ def test_addresses_that_cannot_be_counted_matter_for_pods_that_start_in_a_cluste
     def blocks(*existing, planned=()):
         covers = ("Node", "Pod")
         outlook = plans.outlook(*existing, planned=[*definitions, *planned], covers=covers)
-        return run.forecast(outlook, ["networks", "cpu"]).inconclusive
+        return run.forecast(outlook, import_checks(["networks", "cpu"])).inconclusive
 
     assert blocks(*nodes(1), planned=[app(2)])
     assert not blocks(*nodes(1), *running(app(2)))

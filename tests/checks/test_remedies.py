@@ -3,8 +3,8 @@
 import pytest
 
 from tests import plans, scenes
-from tests.causes.stages.test_dra import DEADLOCK, WANTS
-from tests.checks.addresses import clusters as addresses
+from tests.causes.rules.test_dra import DEADLOCK, WANTS
+from tests.checks.capacity import clusters as addresses
 from tests.checks.test_cpu import EXCLUSIVE, STATIC, fixed
 from tests.checks.versions import clusters as versions
 from tests.marks import CANARY, advice, marked

@@ -9,7 +9,7 @@ import pytest
 
 from tests.command import unstall
 from unstall.app import agent
-from unstall.remedies.ipam.settings import Settings
+from unstall.ipam.settings import Settings
 
 
 @pytest.fixture
@@ -75,5 +75,5 @@ def test_listing_the_commands_imports_no_agent():
     script = "import sys, unstall.cli.main as m; m.run(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "unstall.cli.agent" in loaded
-    assert "unstall.remedies.runtime" not in loaded
-    assert "unstall.remedies.ipam.agent" not in loaded
+    assert "unstall.manager" not in loaded
+    assert "unstall.ipam.agent.runnable" not in loaded

@@ -7,7 +7,7 @@ import yaml
 
 from tests.command import unstall
 from tests.plans import container, manifest, pods_of, stored, workload
-from tests.sources.plans.writing import WEB, read
+from tests.sources.manifests.writing import WEB, read
 
 POD_SPEC = {"containers": [container()]}
 TRAINER = manifest("example.com/v1", "Trainer", "t", spec={"template": {"spec": POD_SPEC}})

@@ -13,7 +13,7 @@ from tests.cli.test_check import nodes
 from tests.command import unstall
 from tests.plans import container, manifest, stored, workload
 from tests.sources.files import samples
-from tests.sources.plans.writing import SCRIPT, WEB, listed
+from tests.sources.manifests.writing import SCRIPT, WEB, listed
 
 POD_SPEC = {"containers": [{"name": "main", "image": "app:1"}]}
 CHART = "apiVersion: v2\nname: shop\nversion: 1.0.0\n"

@@ -7,7 +7,7 @@ import pytest
 
 from tests.command import CASES, unstall, why
 from tests.lab.objects import pod
-from unstall.causes import catalog
+from unstall.analysis import catalog
 
 ROOT = Path(__file__).parents[2]
 PASTE = CASES / "pasted/04.txt"

@@ -70,7 +70,7 @@ def test_why():
     for case in ("crash-loop", "dra-idle-deadlock", "ip-leaked", "quota-failed-create"):
         assert valid("why", "-f", CAPTURED / case, "--timelines")["findings"]
     assert valid("why", "-f", CASES / "incident-1-describe.txt")["findings"][0]["echoes"]
-    assert valid("why", "-f", CASES.parent / "trace/captured/0.10.6")["deliveries"]
+    assert valid("why", "-f", CASES.parent / "fleet/trace/captured/0.10.6")["deliveries"]
 
 
 def test_check():

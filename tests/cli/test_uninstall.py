@@ -6,8 +6,8 @@ from tests.cli.ipam.operated import BLUE, cluster, site  # noqa: F401
 from tests.command import unstall
 from tests.lab import objects
 from unstall.model import remedies as ours
-from unstall.remedies.dra import turns
-from unstall.remedies.leaving.agents import RUNNING, UNTAINTED
+from unstall.remedies.dra import restart_lock
+from unstall.remedies.uninstall.agents import RUNNING, UNTAINTED
 
 pytestmark = pytest.mark.cluster
 
@@ -99,7 +99,7 @@ def test_a_sweep_takes_the_named_remedies_marks_and_no_others(lab):
         taint(ours.DEADLOCK_TAINT),
     ]
     node = objects.node("marked", taints=taints)
-    node["metadata"]["annotations"] = {turns.GRANTED: "now", "theirs": "x"}
+    node["metadata"]["annotations"] = {restart_lock.GRANTED: "now", "theirs": "x"}
     types = (ours.ADDRESSES, ours.QUOTAS, ours.DEADLOCK)
     node["status"]["conditions"] += [{"type": each, "status": "True"} for each in types]
     lab.create(node)

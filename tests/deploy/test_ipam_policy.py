@@ -8,29 +8,29 @@ from unittest import mock
 import pytest
 
 from tests.command import unstall
+from tests.ipam.stepped import World, sources
 from tests.lab import ControlPlane, accounts, cni, ipam, objects, whereabouts
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
-from tests.remedies.ipam.stepped import World, sources
+from unstall.ipam.ranges import NetworkAddress
+from unstall.ipam.store import blocks, holders, whereabouts_sync
+from unstall.ipam.store.blocks import BlockStore
+from unstall.ipam.store.holders import HolderStore
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
-from unstall.kube.kinds import KINDS
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.ipam import (
     EPOCH_LABEL,
     IMPORTED,
     PAGE_LABEL,
     SPACE_LABEL,
+    AddressHolderSpec,
     Grant,
-    HolderSpec,
     node_label,
 )
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Record
-from unstall.remedies.ipam import blocks, coexistence, holders
-from unstall.remedies.ipam.addresses import Slot
-from unstall.remedies.ipam.blocks import Blocks
-from unstall.remedies.ipam.holders import Holders
 
 pytestmark = pytest.mark.cluster
 
@@ -38,7 +38,7 @@ pytestmark = pytest.mark.cluster
 A, B = (f"gke-production-europe-west4-gpu-a100-pool-5f6d7c8b.lab-{end}" for end in "ab")
 OURS, THEIRS = f"{A}-{'a' * 12}", f"{B}-{'b' * 12}"
 TWO = sources(range="10.2.0.0/30")
-SLOT = Slot.of("", "10.9.0.0")
+SLOT = NetworkAddress.of("", "10.9.0.0")
 DEFINITION = ("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "default")
 POOL = ("whereabouts.cni.cncf.io/v1alpha1", "IPPool", "default")
 
@@ -64,7 +64,7 @@ def as_(cluster):
     }
     with contextlib.ExitStack() as stack:
         yield {
-            who: Objects(stack.enter_context(Client(Connection(kubeconfig=str(path)))))
+            who: TypedClient(stack.enter_context(Client(Connection(kubeconfig=str(path)))))
             for who, path in configs.items()
         }
 
@@ -92,7 +92,7 @@ def agent(world, as_, node):
 
 
 def granted(as_):
-    grants = blocks.grants_of(Blocks(as_["admin"]).every())
+    grants = blocks.grants_of(BlockStore(as_["admin"]).every())
     return {str(slot.address): grant.node for slot, grant in grants.items()}
 
 
@@ -109,7 +109,7 @@ def test_a_whole_life_needs_nothing_that_is_withheld(world, as_, cluster, caplog
     a = agent(world, as_, A)
     world.wait(800)
     assert granted(as_) == {"10.2.0.1": A, "10.2.0.2": B}
-    assert len(Holders(as_["admin"]).every(A)) == 1
+    assert len(HolderStore(as_["admin"]).every(A)) == 1
 
     world.kill(a)
     taint = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
@@ -117,7 +117,7 @@ def test_a_whole_life_needs_nothing_that_is_withheld(world, as_, cluster, caplog
     world.delete(b, "z")
     world.wait(1400)
     world.controllers[1].sweep()
-    assert (Blocks(as_["admin"]).every(), cluster.get(pool)["spec"]) == ([], spec)
+    assert (BlockStore(as_["admin"]).every(), cluster.get(pool)["spec"]) == ([], spec)
     assert [record.error for record in caplog.records if hasattr(record, "error")] == []
 
 
@@ -153,14 +153,14 @@ def test_an_agent_can_make_a_block_of_any_name(world, as_, cidr):
 
 
 def test_an_agent_takes_its_imported_grants(world, as_):
-    Blocks(as_["admin"]).transfer([SLOT], [None], Grant(A, IMPORTED))
+    BlockStore(as_["admin"]).transfer([SLOT], [None], Grant(A, IMPORTED))
     a = agent(world, as_, A)
     world.tick()
-    assert blocks.grants_of(Blocks(as_["admin"]).every()) == {SLOT: a.keeper.tenure.grant}
+    assert blocks.grants_of(BlockStore(as_["admin"]).every()) == {SLOT: a.keeper.tenure.grant}
 
 
 def mark(holder):
-    return {"id": coexistence.mark(holder, "").id, "podref": ""}
+    return {"id": whereabouts_sync.mark(holder, "").id, "podref": ""}
 
 
 def grants(**by_key):
@@ -175,7 +175,10 @@ def labels(changes):
     return {"metadata": {"labels": changes}}
 
 
-BLOCK, THE_POOL = (blocks.KIND, blocks.name_of(SLOT), ""), (coexistence.KIND, "pool", "default")
+BLOCK, THE_POOL = (
+    (blocks.KIND, blocks.name_of(SLOT), ""),
+    (whereabouts_sync.KIND, "pool", "default"),
+)
 OWN_HOLDER, OTHER_HOLDER = ((holders.KIND, name, "") for name in (OURS, THEIRS))
 OWNER = {"apiVersion": "v1", "kind": "Node", "name": "gone", "uid": "1"}
 EXTENT = {"space": "", "first": "10.9.0.1", "last": "10.9.0.9"}
@@ -225,9 +228,9 @@ class TestAnAgentBesideAnother:
     def shared(cls, cluster, as_):
         clear(cluster)
         for at, (node, name) in enumerate(((A, OURS), (B, THEIRS))):
-            Holders(as_[node]).create(name, HolderSpec(node=node, valid_seconds=300))
+            HolderStore(as_[node]).create(name, AddressHolderSpec(node=node, valid_seconds=300))
             slot = SLOT._replace(number=SLOT.number + at)
-            Blocks(as_[node]).transfer([slot], [None], Grant(node, name))
+            BlockStore(as_[node]).transfer([slot], [None], Grant(node, name))
         held = {"1": mark(THEIRS), "2": {"id": "x", "podref": "default/old"}}
         spec = {"range": "10.9.0.0/20", "allocations": held}
         cluster.create(objects.resource(*POOL, "pool", spec=spec))
@@ -242,25 +245,27 @@ class TestAnAgentBesideAnother:
 
     def test_makes_nothing_for_another_node(self, as_):
         with pytest.raises(ApiError, match="own node's"):
-            Holders(as_[A]).create("new", HolderSpec(node=B, valid_seconds=1))
+            HolderStore(as_[A]).create("new", AddressHolderSpec(node=B, valid_seconds=1))
         with pytest.raises(ApiError, match="own node's"):
-            Blocks(as_[A]).transfer([Slot.of("", "10.7.0.1")], [None], Grant(B, THEIRS))
+            BlockStore(as_[A]).transfer(
+                [NetworkAddress.of("", "10.7.0.1")], [None], Grant(B, THEIRS)
+            )
 
     def test_makes_no_block_that_its_page_would_not_show(self, as_):
         wrong = mock.patch.object(blocks, "_page_id", return_value="elsewhere")
         with wrong, pytest.raises(ApiError, match="must fit its name"):
-            Blocks(as_[A]).transfer([Slot.of("", "10.7.0.1")], [None], Grant(A, OURS))
+            BlockStore(as_[A]).transfer([NetworkAddress.of("", "10.7.0.1")], [None], Grant(A, OURS))
 
     def test_writes_nothing_without_a_node(self, as_):
         with pytest.raises(ApiError, match="must be bound to a node"):
-            Holders(as_["unbound"]).set(OURS, {"status": {"wants": []}})
+            HolderStore(as_["unbound"]).set(OURS, {"status": {"wants": []}})
 
     def test_can_mark_a_full_pool_within_the_policys_budget(self, cluster, as_):
         held = {str(n): {"id": f"{n:064}", "podref": f"ml/pod-{n}"} for n in range(1, 4094)}
         spec = {"range": "10.16.0.0/20", "allocations": held}
         [pool] = cluster.create(objects.resource(*POOL, "10.16.0.0-20", spec=spec))
-        last = Slot.of("", "10.16.15.254")
-        coexistence.Coexistence(as_[A], lambda: 0).enter([last], OURS)
+        last = NetworkAddress.of("", "10.16.15.254")
+        whereabouts_sync.WhereaboutsSync(as_[A], lambda: 0).enter([last], OURS)
         assert cluster.get(pool)["spec"]["allocations"]["4094"] == mark(OURS)
 
 

@@ -14,9 +14,9 @@ from tests.command import unstall
 from tests.lab.binaries import CACHE
 from tests.lab.cluster import run
 from tests.lab.stand_in import page, stand_in
-from unstall.remedies.runtime.parts import Supervisor
-from unstall.remedies.runtime.service import Service
-from unstall.report.metrics import Metrics
+from unstall.manager.runnable import Manager
+from unstall.manager.service import Service
+from unstall.report.metrics import RecorderMetrics
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 RULES = yaml.safe_load((DEPLOY / "prometheus/alerts.yaml").read_text())["groups"][0]["rules"]
@@ -61,14 +61,14 @@ def test_the_dashboards_queries_parse(promtool, tmp_path):
 
 
 def test_the_metrics_pass_prometheus_own_lint(promtool):
-    exposed = generate_latest(Metrics().registry).decode()
+    exposed = generate_latest(RecorderMetrics().registry).decode()
     assert run([promtool, "check", "metrics"], exposed) == ""
 
 
 @pytest.mark.parametrize("query", PANEL_QUERIES + [rule["expr"] for rule in RULES])
 def test_queries_use_only_metrics_and_labels_that_we_export(query):
     exported = {"up": {"job"}}
-    for family in Metrics().registry.collect():
+    for family in RecorderMetrics().registry.collect():
         exported |= {sample.name: {"instance", *sample.labels} for sample in family.samples}
     bare = re.sub(rf"\{{.*?\}}|\[.*?\]|{_FUNCTIONS_AND_KEYWORDS}", " ", query)
     metrics = set(re.findall(r"[a-z_]\w*", bare))
@@ -85,7 +85,7 @@ def test_the_remedies_alerts_parse_and_name_metrics_that_they_export(
     exported = set()
 
     def note(service, parts, *_):
-        Supervisor(parts, service.registry)
+        Manager(parts, service.registry)
         exported.update(family.name for family in service.registry.collect())
 
     monkeypatch.setattr(Service, "run", note)

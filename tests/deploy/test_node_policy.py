@@ -9,7 +9,7 @@ from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
 from unstall.model.remedies import ADDRESSES, DEADLOCK, EXHAUSTED_VALUE, QUOTAS
-from unstall.remedies.dra.turns import ASKED, GRANTED
+from unstall.remedies.dra.restart_lock import ASKED, GRANTED
 
 pytestmark = pytest.mark.cluster
 

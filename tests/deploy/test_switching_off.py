@@ -23,7 +23,7 @@ from unstall.model.remedies import (
     EXHAUSTED_TAINT,
     START_TAINT,
 )
-from unstall.remedies.dra.turns import GRANTED
+from unstall.remedies.dra.restart_lock import GRANTED
 
 pytestmark = pytest.mark.cluster
 

@@ -5,8 +5,8 @@ import subprocess
 
 from tests.lab.binaries import binary
 from tests.lab.objects import node, pod, workload
-from unstall.causes import catalog
-from unstall.causes.catalog.entries import alternatives
+from unstall.analysis import catalog
+from unstall.analysis.catalog.entries import alternatives
 
 # A command may name things that this cluster lacks. It must not be malformed.
 MALFORMED = (

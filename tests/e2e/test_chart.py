@@ -18,13 +18,13 @@ import pytest
 from tests.command import unstall, why
 from tests.e2e.test_ipam_on_a_node import bridge, definition, remove, running
 from tests.e2e.test_provoked_stalls import await_cause
-from tests.fleet import answers, trial
+from tests.fleet.upstream import answers, trial
 from tests.lab import NodeLab, chart, fleet, image, objects, wait_for
 from tests.lab.cluster import LabError
 from tests.remedies.cpu.pinned import GATE_OFF, Running, guaranteed
 from tests.remedies.dra import deployed
 from unstall.model.remedies import DEADLOCK, EXHAUSTED_TAINT, START_TAINT
-from unstall.remedies.dra import turns
+from unstall.remedies.dra import restart_lock
 
 pytestmark = pytest.mark.node
 
@@ -214,7 +214,9 @@ def test_dra_and_the_fleet_lane_work_as_pods(lab, release):
     )
     wait_for(lambda: "asked" in deployed.marks(lab), "the agent to ask")
     kubelet = lab.run("cat", "/run/kubelet.pid")
-    lab.kubectl("annotate", "node", lab.NAME, f"{turns.GRANTED}={turns.stamp(time.time())}")
+    lab.kubectl(
+        "annotate", "node", lab.NAME, f"{restart_lock.GRANTED}={restart_lock.stamp(time.time())}"
+    )
     wait_for(lambda: lab.run("cat", "/run/kubelet.pid") != kubelet, "the kubelet to restart")
     wait_for(lambda: "DRAKubeletRestarted" in deployed.reasons(lab), "the Event")
 

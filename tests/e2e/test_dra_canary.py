@@ -8,11 +8,11 @@ from tests.remedies.dra import deployed
 from tests.remedies.dra.deployed import DRIVER, NAMESPACE, is_running
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.remedies.dra import manifests
 from unstall.remedies.dra.jobs import Jobs
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Target
+from unstall.remedies.dra.node_drivers import NodeDriver
+from unstall.remedies.dra.settings import DraControllerSettings
 
 pytestmark = pytest.mark.node
 
@@ -28,9 +28,9 @@ def test_a_canary_reaches_the_driver_takes_no_device_and_leaves_nothing(tmp_path
 
         # No controller minds this one. Its image is missing, so it lingers until its deadline.
         monkeypatch.setattr(manifests, "_MARGIN", 0)
-        settings = ControllerSettings(image="lab.invalid/absent:1", canary_timeout=300)
+        settings = DraControllerSettings(image="lab.invalid/absent:1", canary_timeout=300)
         with Client(Connection(kubeconfig=str(as_controller))) as client:
-            job = Jobs(Objects(client), settings).start(Target(lab.NAME, DRIVER))
+            job = Jobs(TypedClient(client), settings).start(NodeDriver(lab.NAME, DRIVER))
         wait_for(lambda: calls(lab, "NodePrepare"), "the canary to reach the driver")
         _, claim, user = wanted = deployed.device_user(lab.namespace(), "app")
         lab.apply(wanted)

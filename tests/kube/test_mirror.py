@@ -9,13 +9,13 @@ import pytest
 from tests.lab import objects, wait_for
 from tests.lab.link import Link
 from tests.lab.stand_in import page, refusal, stand_in
-from unstall.kube import client, mirror, transport
+from unstall.kube import client, informer, transport
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
-from unstall.kube.kinds import Kind
-from unstall.kube.mirror import Mirror
-from unstall.kube.objects import Objects
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient
+from unstall.model.kinds import Kind
 from unstall.model.meta import Record
 
 MAPS = Kind("configmaps")
@@ -39,7 +39,7 @@ def mirrored(kubeconfig, namespace="", kind=MAPS):
         heard.append(tuple(each and each.data["v"] for each in (before, after)))
 
     with Client(Connection(kubeconfig=str(kubeconfig))) as api:
-        it = Mirror(
+        it = Informer(
             api,
             kind,
             Map,
@@ -87,7 +87,7 @@ def test_it_turns_to_another_name_with_no_alarm(control_plane):
 
 
 def test_a_watch_that_expires_is_no_break_and_costs_no_listing(control_plane, monkeypatch):
-    monkeypatch.setattr(mirror, "WATCH_SECONDS", 1)
+    monkeypatch.setattr(informer, "WATCH_SECONDS", 1)
     namespace, opened = control_plane.namespace(), []
     watch = Client.watch
     monkeypatch.setattr(Client, "watch", lambda *a, **k: opened.append(1) or watch(*a, **k))
@@ -101,7 +101,7 @@ def test_a_watch_that_expires_is_no_break_and_costs_no_listing(control_plane, mo
 
 @pytest.mark.parametrize("fault", ["cut", "fall_silent"])
 def test_a_break_is_told_once_and_what_was_missed_follows(control_plane, monkeypatch, fault):
-    monkeypatch.setattr(mirror, "WATCH_SECONDS", 1)
+    monkeypatch.setattr(informer, "WATCH_SECONDS", 1)
     monkeypatch.setattr(client, "WATCH_SECONDS", 1)
     monkeypatch.setattr(client, "WATCH_GRACE", 1.5)
     namespace = control_plane.namespace()
@@ -191,8 +191,8 @@ def test_a_sibling_outlives_another_and_follows_a_rotated_token(
             token([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
         )
         with pytest.raises(ApiError, match="forbidden"):  # the old one is still valid
-            Objects(api).list(MAPS, Map)
+            TypedClient(api).list(MAPS, Map)
         monkeypatch.setattr(transport, "TOKEN_SECONDS", 0)
-        assert Objects(api).list(MAPS, Map).version
+        assert TypedClient(api).list(MAPS, Map).version
         file.unlink()
-        assert Objects(api).list(MAPS, Map).version
+        assert TypedClient(api).list(MAPS, Map).version

@@ -1,8 +1,8 @@
 import pytest
 import urllib3
 
-from unstall.kube import routes, transport
-from unstall.kube.kubeconfig import Cluster, Context, User
+from unstall.kube import proxy, transport
+from unstall.kube.kubeconfig import AuthInfo, ClusterConfig, Context
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_no_proxy(monkeypatch, server, no_proxy, proxied):
     monkeypatch.setenv("NO_PROXY", no_proxy)
     monkeypatch.delenv("no_proxy", raising=False)
     url = urllib3.util.parse_url(f"https://{server}")
-    assert bool(routes.environment_proxy(url)) is proxied
+    assert bool(proxy.environment_proxy(url)) is proxied
 
 
 @pytest.mark.parametrize(
@@ -34,5 +34,5 @@ def test_no_proxy(monkeypatch, server, no_proxy, proxied):
     [("http://api.invalid", ""), ("http://[::1]:8001", "Bearer t"), ("api.invalid", "Bearer t")],
 )
 def test_credentials_stay_off_unencrypted_networks(server, authorization):
-    context = Context(Cluster(server), User(token="t"), "default")
+    context = Context(ClusterConfig(server), AuthInfo(token="t"), "default")
     assert transport.Transport(context).credentials.authorization == authorization

@@ -22,11 +22,11 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.lab.cluster import LabError, tethered, wait_for
+from unstall.ipam.agent.runnable import IpamAgent
+from unstall.ipam.controller.runnable import IpamController
+from unstall.ipam.settings import Settings
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.remedies.ipam.agent import IpamAgent
-from unstall.remedies.ipam.controller import IpamController
-from unstall.remedies.ipam.settings import Settings
 
 
 class Threaded:

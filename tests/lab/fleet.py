@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tests.lab import objects
 from tests.lab.cluster import LabError, tethered, wait_for
-from unstall.systems.fleet import releases
+from unstall.fleet.upstream import releases
 
 API = "/apis/fleet.cattle.io/v1alpha1"
 SYSTEM = "cattle-fleet-system"
@@ -31,7 +31,7 @@ _KINDS = {
 
 class Peer(NamedTuple):
     path: Path
-    release: releases.Release
+    release: releases.FleetRelease
 
     def __str__(self):
         return str(self.release)

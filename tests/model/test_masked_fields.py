@@ -16,9 +16,8 @@ SECRET = "Planted" + "4Secret9"
 TEXT = f"cannot reach postgres://app:{SECRET}@db/shop"
 REASONS = tomllib.loads(Path(__file__).with_name("unmasked_fields.toml").read_text())
 UNMASKED = {
-    f"{module}.{record}.{field}"
-    for modules in REASONS.values()
-    for module, records in modules.items()
+    f"{record}.{field}"
+    for records in REASONS.values()
     for record, fields in records.items()
     for field in fields.split()
 }
@@ -29,7 +28,7 @@ BESIDE = {"Setting": {"name": "WARM_IP_TARGET"}}
 def name_of(record, field):
     """A field is named for the class that declares it."""
     owner = next(each for each in record.__mro__ if field in vars(each).get("__annotations__", ()))
-    return f"{owner.__module__.removeprefix('unstall.model.')}.{owner.__name__}.{field}"
+    return f"{owner.__name__}.{field}"
 
 
 def planted(type_):
@@ -77,9 +76,10 @@ def required(record):
 
 
 def text_fields():
-    for found in pkgutil.walk_packages(unstall.model.__path__, "unstall.model."):
-        for record in vars(importlib.import_module(found.name)).values():
-            if isinstance(record, msgspec.StructMeta) and record.__module__ == found.name:
+    model = [each.name for each in pkgutil.walk_packages(unstall.model.__path__, "unstall.model.")]
+    for module in (*model, "unstall.ipam.results", "unstall.fleet.preview.results"):
+        for record in vars(importlib.import_module(module)).values():
+            if isinstance(record, msgspec.StructMeta) and record.__module__ == module:
                 for field, type_ in fields_of(record):
                     if value := planted(type_):
                         yield record, field, value

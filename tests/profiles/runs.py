@@ -7,7 +7,7 @@ from datetime import timedelta
 from tests import scenes
 from tests.command import unstall
 from tests.scenes import IMAGE, NOW, event, pod, running, scheduled
-from unstall.model.change import Change, Synced
+from unstall.model.change import Synced, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.recording import Writer
 
@@ -48,7 +48,7 @@ def profile(tmp_path, items, *arguments, **options):
 def change(age, item, **flags):
     """The item, arriving so many seconds before NOW."""
     (record,) = from_builtins(item)
-    return Change(NOW - timedelta(seconds=age), record, item["metadata"]["uid"], **flags)
+    return WatchEvent(NOW - timedelta(seconds=age), record, item["metadata"]["uid"], **flags)
 
 
 def record(path, changes, *, listing=()):

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.checks import test_networks as networks
-from tests.checks.addresses.clusters import app, forecast, node
+from tests.checks.capacity.clusters import app, forecast, node
 from unstall.model.snapshot import Unread
 from unstall.report.forecast import sarif, words
 

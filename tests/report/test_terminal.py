@@ -6,8 +6,8 @@ import pytest
 from tests.command import CASES, unstall
 from tests.scenes import pod, report
 from unstall import checks
-from unstall.causes import catalog
-from unstall.causes.catalog.entries import alternatives
+from unstall.analysis import catalog
+from unstall.analysis.catalog.entries import alternatives
 from unstall.model.snapshot import Unread
 from unstall.report import terminal, text
 

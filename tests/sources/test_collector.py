@@ -4,14 +4,14 @@ from itertools import permutations
 import pytest
 from msgspec.structs import replace
 
-from tests.sources.text.reading import NOW, WEB, WEB_META, ago
+from tests.sources.paste.reading import NOW, WEB, WEB_META, ago
 from unstall.model import pod as p
 from unstall.model.event import Event
-from unstall.model.meta import Condition, Meta, Origin, Ref
+from unstall.model.meta import Condition, ObjectMeta, Origin, Ref
 from unstall.model.node import DraStacks, KubeletEvidence, Node, Throttling
 from unstall.model.snapshot import Clock, Coverage
-from unstall.sources.collector import Collector
-from unstall.sources.text import read_text
+from unstall.sources.paste import read_text
+from unstall.sources.snapshot_builder import SnapshotBuilder
 
 WHOLE = p.Pod(metadata=replace(WEB_META, uid="new", creation_timestamp=ago(600)))
 FAILED = Event(
@@ -23,7 +23,7 @@ KLOG = 'E0302 {}.000000 1 kubelet.go:1] "Failed" pod="shop/web-0"'
 
 
 def collect(*evidence, now=NOW):
-    collector = Collector()
+    collector = SnapshotBuilder()
     for each in evidence:
         if isinstance(each, str):
             read_text(each, source="", into=collector)
@@ -45,7 +45,7 @@ def test_lesser_evidence_fills_only_gaps_in_any_order():
         status=p.PodStatus(
             "Pending", pod_ip="10.1.0.5", conditions=(Condition("Ready", "False", "Why"),)
         ),
-        listing=p.Listing("Pending", 0, 1),
+        listing=p.PodRow("Pending", 0, 1),
     )
     for order in permutations([describe, fragment, row]):
         assert collect(*order).objects == {WEB: expected}
@@ -98,7 +98,7 @@ def test_a_paste_settles_its_own_pod_before_other_files_are_asked():
 
 
 def test_a_name_in_two_namespaces_joins_neither():
-    twin = p.Pod(metadata=Meta(name="web-0", namespace="other"))
+    twin = p.Pod(metadata=ObjectMeta(name="web-0", namespace="other"))
     assert list(collect(WHOLE, twin, "5s Warning Failed pod/web-0 no").events) == [
         Ref("Pod", "", "web-0")
     ]
@@ -110,8 +110,8 @@ def test_a_name_in_two_namespaces_joins_neither():
         ([], False),
         ([Coverage("Pod", "shop")], True),
         ([Coverage("Pod", node="n1")], False),
-        ([p.Pod(metadata=Meta(name="api-1", namespace="shop"))], True),
-        ([p.Pod(metadata=Meta(name="api-1", namespace="other"))], False),
+        ([p.Pod(metadata=ObjectMeta(name="api-1", namespace="shop"))], True),
+        ([p.Pod(metadata=ObjectMeta(name="api-1", namespace="other"))], False),
         ([f"$ kubectl get pods -n shop\n{LISTING}api-1 1/1 Running 0 5m"], True),
         ([f"$ kubectl get pods -n shop -l app=api\n{LISTING}api-1 1/1 Running 0 5m"], False),
         (["shop api-1 1/1 Running 0 5m"], False),
@@ -126,7 +126,7 @@ def test_a_pod_that_only_events_name_exists_unless_a_listing_lacks_it(event, bes
 def test_kubelet_evidence_merges_and_goes_to_the_only_node():
     stacks, counters = DraStacks(1), (Throttling(periods=9),)
     evidence = [KubeletEvidence(dra_stacks=stacks), KubeletEvidence(throttling=counters)]
-    one, two = Node(metadata=Meta(name="n1")), Node(metadata=Meta(name="n2"))
+    one, two = Node(metadata=ObjectMeta(name="n1")), Node(metadata=ObjectMeta(name="n2"))
     assert collect(*evidence, one).kubelets == {
         "n1": KubeletEvidence("n1", stacks, throttling=counters)
     }

@@ -1,6 +1,6 @@
 import pytest
 
-from unstall.sources import safe_yaml
+from unstall.sources.parse import safe_yaml
 
 
 def chain(link, length):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from tests.scenes import NOW, ago, event, pod, running
 from unstall.app.explain import explain
-from unstall.model.change import Change, Gap
+from unstall.model.change import Gap, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.store import Store
 
@@ -13,7 +13,7 @@ def at(seconds):
 
 def change(seconds, obj, **options):
     (item,) = from_builtins(obj)
-    return Change(at(seconds), item, obj["metadata"]["uid"], **options)
+    return WatchEvent(at(seconds), item, obj["metadata"]["uid"], **options)
 
 
 def fed(*updates, keep_history=False):

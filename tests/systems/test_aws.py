@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 
 from unstall.systems.aws import eks, instances
-from unstall.systems.aws.vpc_cni import Mode, Pool, mode_from
+from unstall.systems.aws.vpc_cni import EniCapacity, Mode, mode_from
 
 TYPES = instances.known()
 PREFIXES = {"ENABLE_PREFIX_DELEGATION": "true"}
 
 
 def pool(name, settings):
-    return Pool(TYPES[name], mode_from(settings))
+    return EniCapacity(TYPES[name], mode_from(settings))
 
 
 def targets(warm, minimum):
@@ -49,7 +49,7 @@ def test_the_formula_agrees_with_the_table_that_aws_publishes():
     lines = Path(os.environ["ENI_MAX_PODS"]).read_text().splitlines()
     published = dict(line.split() for line in lines if line and not line.startswith("#"))
     assert published
-    assert {name: str(Pool(TYPES[name], Mode()).max_pods) for name in published} == published
+    assert {name: str(EniCapacity(TYPES[name], Mode()).max_pods) for name in published} == published
 
 
 # The figures are those of docs/eni-and-ip-target.md in aws/amazon-vpc-cni-k8s.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from unstall.causes import catalog
+from unstall.analysis import catalog
 from unstall.systems import advisories
 from unstall.systems.advisories import Advisory
 

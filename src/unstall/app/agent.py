@@ -4,29 +4,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from unstall.ipam.settings import Settings
+from unstall.manager import service
+from unstall.manager.catalog import Remedy, built, chosen, undo
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Options, Service
 from unstall.remedies.cpu import settings as cpu_settings
 from unstall.remedies.dra import settings as dra_settings
 from unstall.remedies.gate import settings as gate_settings
-from unstall.remedies.ipam.settings import Settings
-from unstall.remedies.runtime import service
-from unstall.remedies.runtime.catalog import Remedy, built, chosen, undo
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Options, Service
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class AgentOptions:
     node: str
     state_dir: Path
     socket_path: Path
     ipam: Settings
-    gate: gate_settings.AgentSettings = field(default_factory=gate_settings.AgentSettings)
-    cpu: cpu_settings.AgentSettings = field(default_factory=cpu_settings.AgentSettings)
-    dra: dra_settings.AgentSettings = field(default_factory=dra_settings.AgentSettings)
+    gate: gate_settings.GateAgentSettings = field(default_factory=gate_settings.GateAgentSettings)
+    cpu: cpu_settings.CpuAgentSettings = field(default_factory=cpu_settings.CpuAgentSettings)
+    dra: dra_settings.DraAgentSettings = field(default_factory=dra_settings.DraAgentSettings)
 
 
-def _ipam(shared: Service, plan: Plan) -> Part:
-    from unstall.remedies.ipam.agent import IpamAgent
+def _ipam(shared: Service, plan: AgentOptions) -> Runnable:
+    from unstall.ipam.agent.runnable import IpamAgent
 
     return IpamAgent(
         shared.client,
@@ -39,7 +39,7 @@ def _ipam(shared: Service, plan: Plan) -> Part:
     )
 
 
-def _gate(shared: Service, plan: Plan) -> Part:
+def _gate(shared: Service, plan: AgentOptions) -> Runnable:
     from unstall.remedies.gate import agent
 
     return agent.build(
@@ -47,31 +47,31 @@ def _gate(shared: Service, plan: Plan) -> Part:
     )
 
 
-def _undo_gate(shared: Service, plan: Plan) -> None:
+def _undo_gate(shared: Service, plan: AgentOptions) -> None:
     from unstall.remedies.gate import agent
 
     agent.undo(shared, plan.gate, node=plan.node)
 
 
-def _cpu(shared: Service, plan: Plan) -> Part:
+def _cpu(shared: Service, plan: AgentOptions) -> Runnable:
     from unstall.remedies.cpu import agent
 
     return agent.build(shared, plan.cpu, node=plan.node, state_dir=plan.state_dir)
 
 
-def _undo_cpu(shared: Service, plan: Plan) -> None:
+def _undo_cpu(shared: Service, plan: AgentOptions) -> None:
     from unstall.remedies.cpu import agent
 
     agent.undo(shared, plan.cpu, node=plan.node, state_dir=plan.state_dir)
 
 
-def _dra(shared: Service, plan: Plan) -> Part:
+def _dra(shared: Service, plan: AgentOptions) -> Runnable:
     from unstall.remedies.dra import agent
 
     return agent.build(shared, plan.dra, node=plan.node, state_dir=plan.state_dir)
 
 
-def _undo_dra(shared: Service, plan: Plan) -> None:
+def _undo_dra(shared: Service, plan: AgentOptions) -> None:
     from unstall.remedies.dra import agent
 
     agent.undo(shared, plan.dra, node=plan.node)
@@ -85,7 +85,7 @@ REMEDIES = {
 }
 
 
-def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
+def run(options: Options, plan: AgentOptions, *, stopped: Callable[[], bool]) -> None:
     remedies = chosen(REMEDIES, options)
     with service.opened("unstall-agent", options) as shared:
         if options.undo:

@@ -2,20 +2,29 @@
 
 import dataclasses
 from collections.abc import Collection, Sequence
+from importlib import import_module
 from typing import BinaryIO
 
 from unstall.app.explain import causes_named
 from unstall.checks import run
-from unstall.checks.outlook import Outlook
-from unstall.checks.run import CHECKS
+from unstall.checks.planned_cluster import PlannedCluster
 from unstall.kube.config import Connection
 from unstall.model.aws import Sizing
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Forecast
 from unstall.model.plan import Plan
 from unstall.model.snapshot import Snapshot
-from unstall.sources.collector import Collector
+from unstall.sources.snapshot_builder import SnapshotBuilder
 from unstall.systems import advisories as catalogue
+
+# Each check's name, and the module whose function `check` it is.
+CHECKS = {
+    "addresses": "unstall.checks.capacity",
+    "networks": "unstall.checks.networks",
+    "cpu": "unstall.checks.cpu",
+    "versions": "unstall.checks.versions",
+    "fleet": "unstall.fleet.check",
+}
 
 
 def load(
@@ -33,9 +42,9 @@ def load(
     live = live or not (paths or sizing)
     if deep and not live:
         raise UsageError("--deep asks kubelets, so beside -f it needs --live")
-    snapshot, plan = Collector().snapshot(), Plan()
+    snapshot, plan = SnapshotBuilder().snapshot(), Plan()
     if paths:
-        from unstall.sources.plans import read_plan
+        from unstall.sources.manifests import read_plan
 
         home = namespace or (_own_namespace(connection) if live else "default")
         snapshot, plan = read_plan(paths, namespace=home, all_planned=live, stdin=stdin)
@@ -66,8 +75,8 @@ def check(
     known = catalogue.load() if advisories is None else advisories
     by_id = {advisory.id for advisory in known}.intersection(ignore)
     return run.forecast(
-        Outlook(snapshot, plan or Plan(), known),
-        checks_named(checks),
+        PlannedCluster(snapshot, plan or Plan(), known),
+        import_checks(checks_named(checks)),
         namespace=namespace,
         ignore=by_id | causes_named([name for name in ignore if name not in by_id]),
         strict=strict,
@@ -79,6 +88,11 @@ def checks_named(names: Collection[str]) -> Collection[str]:
     if unknown := sorted(set(names).difference(CHECKS)):
         raise UsageError(f"no check is called {unknown[0]!r}; there are {', '.join(CHECKS)}")
     return names
+
+
+def import_checks(names: Collection[str]) -> dict[str, run.Check]:
+    """Return these checks in the order in which they run. The others are never imported."""
+    return {name: import_module(CHECKS[name]).check for name in CHECKS if name in names}
 
 
 def _own_namespace(connection: Connection) -> str:

@@ -5,36 +5,38 @@ import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from unstall.kube.objects import Objects
+from unstall.fleet.fastlane import settings as fleet_settings
+from unstall.ipam.settings import uptime
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import service
+from unstall.manager.catalog import Remedy, built, chosen, undo
+from unstall.manager.leader_election import LeaderElector
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Options, Service
 from unstall.model.remedies import CONTROLLER_LEASE
 from unstall.remedies.dra import settings as dra_settings
-from unstall.remedies.fleet import settings as fleet_settings
 from unstall.remedies.gate import settings as gate_settings
-from unstall.remedies.ipam.settings import uptime
-from unstall.remedies.runtime import service
-from unstall.remedies.runtime.catalog import Remedy, built, chosen, undo
-from unstall.remedies.runtime.election import Election
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Options, Service
 
 LEASE = CONTROLLER_LEASE
 FLEET_LEASE = "unstall-fleet"  # the lane runs alone, under an account that may read Secrets
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ControllerOptions:
     namespace: str  # of the Lease. Empty for the context's own
     lease_duration: float
     reclaim_on_node_deletion: bool
-    gate: gate_settings.ControllerSettings = field(default_factory=gate_settings.ControllerSettings)
-    dra: dra_settings.ControllerSettings = field(default_factory=dra_settings.ControllerSettings)
-    fleet: fleet_settings.ControllerSettings = field(
-        default_factory=fleet_settings.ControllerSettings
+    gate: gate_settings.GateControllerSettings = field(
+        default_factory=gate_settings.GateControllerSettings
     )
+    dra: dra_settings.DraControllerSettings = field(
+        default_factory=dra_settings.DraControllerSettings
+    )
+    fleet: fleet_settings.FastLaneSettings = field(default_factory=fleet_settings.FastLaneSettings)
 
 
-def _ipam(shared: Service, plan: Plan) -> Part:
-    from unstall.remedies.ipam.controller import IpamController
+def _ipam(shared: Service, plan: ControllerOptions) -> Runnable:
+    from unstall.ipam.controller.runnable import IpamController
 
     return IpamController(
         shared.client,
@@ -44,38 +46,38 @@ def _ipam(shared: Service, plan: Plan) -> Part:
     )
 
 
-def _gate(shared: Service, plan: Plan) -> Part:
+def _gate(shared: Service, plan: ControllerOptions) -> Runnable:
     from unstall.remedies.gate import controller
 
     return controller.build(shared, plan.gate)
 
 
-def _undo_gate(shared: Service, plan: Plan) -> None:
+def _undo_gate(shared: Service, plan: ControllerOptions) -> None:
     from unstall.remedies.gate import controller
 
     controller.undo(shared, plan.gate)
 
 
-def _dra(shared: Service, plan: Plan) -> Part:
+def _dra(shared: Service, plan: ControllerOptions) -> Runnable:
     from unstall.remedies.dra import controller
 
     return controller.build(shared, plan.dra)
 
 
-def _dra_sweep(shared: Service, plan: Plan) -> Part:
-    from unstall.remedies.leaving import sweep
+def _dra_sweep(shared: Service, plan: ControllerOptions) -> Runnable:
+    from unstall.remedies.uninstall import cleanup
 
-    return sweep.outside(shared, "dra", plan.dra.node_selector)
+    return cleanup.outside(shared, "dra", plan.dra.node_selector)
 
 
-def _undo_dra(shared: Service, plan: Plan) -> None:
+def _undo_dra(shared: Service, plan: ControllerOptions) -> None:
     from unstall.remedies.dra import controller
 
     controller.undo(shared, plan.dra)
 
 
-def _fleet(shared: Service, plan: Plan) -> Part:
-    from unstall.remedies.fleet.controller import FastLane
+def _fleet(shared: Service, plan: ControllerOptions) -> Runnable:
+    from unstall.fleet.fastlane.controller import FastLane
 
     return FastLane(
         shared.client,
@@ -94,7 +96,7 @@ REMEDIES = {
 }
 
 
-def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
+def run(options: Options, plan: ControllerOptions, *, stopped: Callable[[], bool]) -> None:
     remedies = chosen(REMEDIES, options)
     with service.opened("unstall-controller", options) as shared:
         if options.undo:
@@ -108,11 +110,11 @@ def run(options: Options, plan: Plan, *, stopped: Callable[[], bool]) -> None:
             return
         # A renewal that meets silence must leave time for another.
         with shared.client.sibling(timeout=plan.lease_duration / 4) as hasty:
-            shared.run_elected(parts, _election(Objects(hasty), options, plan), stopped)
+            shared.run_elected(parts, _election(TypedClient(hasty), options, plan), stopped)
 
 
-def _election(objects: Objects, options: Options, plan: Plan) -> Election:
-    return Election(
+def _election(objects: TypedClient, options: Options, plan: ControllerOptions) -> LeaderElector:
+    return LeaderElector(
         objects,
         namespace=plan.namespace or objects.client.namespace,
         name=FLEET_LEASE if options.enable == ("fleet",) else LEASE,

@@ -11,7 +11,7 @@ from unstall.model.snapshot import Snapshot
 from unstall.model.target import Target
 
 if TYPE_CHECKING:
-    from unstall.app.trace import Downstream
+    from unstall.fleet.explain import Downstream
 
 
 def load(
@@ -46,6 +46,10 @@ def from_cluster(
     """Read what the target needs. The target comes back with its namespace filled in."""
     from unstall.sources.cluster import read_cluster
 
+    if target.is_fleet:
+        from unstall.fleet.read import read
+
+        return read_cluster(connection, target, deep=deep, slow=slow, read_pods=read)
     return read_cluster(connection, target, deep=deep, slow=slow)
 
 
@@ -53,8 +57,8 @@ def downstream(
     connection: Connection, kubectl_flags: str, *, deep: bool, slow: float
 ) -> "Downstream":
     """It is read only once the trace has shown which workloads matter."""
-    from unstall.app.trace import Downstream
-    from unstall.sources.cluster import read_downstream
+    from unstall.fleet.explain import Downstream
+    from unstall.fleet.read import read_downstream
 
     return Downstream(
         connection.context or "",

@@ -6,13 +6,13 @@ from datetime import datetime
 from time import monotonic
 from typing import Self
 
-from unstall.causes import goal
+from unstall.causes.wait import rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
 from unstall.kube.errors import SilenceError
-from unstall.kube.kinds import KINDS
-from unstall.model.change import Gap, Synced, Update, Withheld
+from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.errors import ClusterError
+from unstall.model.kinds import KINDS
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.target import Target
 from unstall.sources.store import Store
@@ -29,7 +29,7 @@ class Following:
     def __init__(self, connection: Connection, target: Target) -> None:
         self.target = target  # with its namespace, once opened
         self._connection = connection
-        self._deciding = goal.kinds_needed(target)
+        self._deciding = rollout_status.kinds_needed(target)
         self._store = Store()
         self._feed: Feed | None = None
         self._logged_in = False
@@ -107,7 +107,7 @@ class Following:
         )
 
     def _apply(self, update: Update) -> None:
-        if isinstance(update, Withheld):
+        if isinstance(update, WatchDenied):
             kind = update.kind
             # With a selector, what can be seen may still fail. A named target shows nothing.
             if kind in self._deciding and (self.target.kind or kind == "Pod"):

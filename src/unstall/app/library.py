@@ -12,9 +12,9 @@ from unstall.app import check as checking
 from unstall.app import evidence as sources
 from unstall.app import explain as explaining
 from unstall.app import targets
+from unstall.app.check import CHECKS
 from unstall.app.explain import SLOW
 from unstall.app.kubectl import kubectl_flags
-from unstall.checks.run import CHECKS
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report

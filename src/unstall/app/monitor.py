@@ -5,25 +5,25 @@ from collections.abc import Sequence
 from datetime import datetime
 from time import monotonic
 
-from unstall.causes import scope, survey
-from unstall.causes.case import Scene
-from unstall.model.change import Gap, Synced, Update, Withheld
+from unstall.analysis.cluster import ClusterView
+from unstall.causes import engine, scope
+from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.errors import UsageError
 from unstall.model.snapshot import PastPod
 from unstall.model.target import Target
 from unstall.model.timeline import State
 from unstall.profiles.subjects import was_watched
-from unstall.report.metrics import Metrics
+from unstall.report.metrics import RecorderMetrics
 from unstall.sources.store import Store
-from unstall.timeline import build, position
-from unstall.timeline.trail import Trail
+from unstall.timeline import build, current_stage
+from unstall.timeline.pod_events import PodEvents
 
 _SURVEY_SECONDS = 3.0
 _REST_PER_WORK = 10  # so that surveys of a large cluster take under a tenth of the time
 
 
 class Monitor:
-    def __init__(self, metrics: Metrics, target: Target, slow: float) -> None:
+    def __init__(self, metrics: RecorderMetrics, target: Target, slow: float) -> None:
         self.metrics = metrics
         self._target = target
         self._slow = slow
@@ -37,7 +37,7 @@ class Monitor:
                 self._observe(past)
             elif isinstance(update, Gap):
                 self.metrics.count_gap(update.kind)
-            elif isinstance(update, Withheld):
+            elif isinstance(update, WatchDenied):
                 self._withheld.add(update.kind)
             elif isinstance(update, Synced):
                 self._withheld.discard(update.kind)
@@ -58,21 +58,21 @@ class Monitor:
             return
         events = self._store.events_about(pod.ref)
         own = [event for event in events if event.about_uid in (pod.metadata.uid, "")]
-        timeline = build.build(pod, Trail(pod, own), past.time)
+        timeline = build.build(pod, PodEvents(pod, own), past.time)
         if timeline.state in (State.READY, State.COMPLETED):
             self.metrics.observe_start(timeline)
 
     def _stalled(self, now: datetime) -> Counter[str]:
         """Only unready pods are judged. The others are evidence, as of a node that is full."""
-        scene = Scene(self._store.snapshot(now, live=True), self._slow)
+        view = ClusterView(self._store.snapshot(now, live=True), self._slow)
         try:
-            pods = scope.select(scene, self._target).pods
+            pods = scope.select(view, self._target).pods
         except UsageError:
             return Counter()  # the target has been deleted
-        unready = [pod for pod in pods if not position.is_ready(pod)]
-        stalls = survey.survey(scene, scope.Scope(self._target, unready, [])).stalls
+        unready = [pod for pod in pods if not current_stage.is_ready(pod)]
+        stalls = engine.diagnose_all(view, scope.Scope(self._target, unready, [])).stalls
         return Counter(
-            stall.verdict.cause
+            stall.diagnosis.cause
             for stall in stalls
-            if stall.verdict.active and stall.subject.kind == "Pod"
+            if stall.diagnosis.active and stall.subject.kind == "Pod"
         )

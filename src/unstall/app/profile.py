@@ -16,11 +16,11 @@ from unstall.model.target import Target
 from unstall.model.timeline import Stage
 from unstall.profiles import objectives, rankings
 from unstall.profiles.objectives import Objective
-from unstall.profiles.run import Run, compare
+from unstall.profiles.run import ProfileRun, compare
 from unstall.profiles.starts import starts_of
 
 if TYPE_CHECKING:
-    from unstall.profiles.rollouts import Rollouts
+    from unstall.fleet.profile import Rollouts
 
 __all__ = ["baseline_of", "profile", "starts_of"]
 
@@ -34,7 +34,7 @@ def profile(
     slow: float = SLOW,
     by: str = "",
     slos: Sequence[Objective] = (),
-    baseline: Run | None = None,
+    baseline: ProfileRun | None = None,
     kubectl_flags: str = "",
 ) -> tuple[Profile, Report]:
     """The figures, and what `why` says of the present: a refused pod has no start to count."""
@@ -43,7 +43,7 @@ def profile(
     report = _present(snapshot, target, starts, slow, kubectl_flags)
     unread = _with_history_gaps(report.unread, snapshot, gated=bool(slos))
     report = replace(report, unread=unread)
-    run = Run.of(starts, unread, fleet.stage if fleet else None)
+    run = ProfileRun.of(starts, unread, fleet.stage if fleet else None)
     doubt = _doubt(report)
     counted = [start for start in starts if start.outcome.counts]
     figures = Profile(
@@ -69,9 +69,9 @@ def profile(
     return figures, report
 
 
-def baseline_of(snapshot: Snapshot, target: Target, *, slow: float = SLOW) -> Run:
+def baseline_of(snapshot: Snapshot, target: Target, *, slow: float = SLOW) -> ProfileRun:
     starts, fleet = _timed(snapshot, target, slow)
-    run = Run.of(
+    run = ProfileRun.of(
         starts,
         _with_history_gaps(snapshot.unread, snapshot, gated=True),
         fleet.stage if fleet else None,
@@ -106,7 +106,7 @@ def _timed(
 ) -> tuple[list[PodStart], "Rollouts | None"]:
     if not concerns_fleet(snapshot, target):
         return starts_of(snapshot, target, slow=slow), None
-    from unstall.profiles import rollouts
+    from unstall.fleet import profile as rollouts
 
     fleet = rollouts.of(snapshot, target, slow=slow)
     starts = starts_of(snapshot, Target(), slow=slow)

@@ -14,12 +14,13 @@ from msgspec.structs import replace
 from unstall.kube.background import unless_stopped
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.model.change import Gap, Update, Withheld
+from unstall.model.change import Gap, Update, WatchDenied
 from unstall.model.errors import ClusterError, NotFoundError
 from unstall.model.phrasing import counted, listed, span_of
 from unstall.model.target import Target
+from unstall.sources.cluster.query import Query
 from unstall.sources.recording import Writer
-from unstall.sources.recording.wire import FLEET_TOO
+from unstall.sources.recording.format import FLEET_TOO
 from unstall.sources.watch import Feed
 from unstall.sources.watch.plan import queries_for
 
@@ -34,7 +35,7 @@ Say = Callable[[str], None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class RecordOptions:
     path: str
     max_bytes: int
     keep: int
@@ -46,10 +47,15 @@ class Plan:
 
 
 def record(
-    connection: Connection, target: Target, plan: Plan, *, say: Say, stopped: Callable[[], bool]
+    connection: Connection,
+    target: Target,
+    plan: RecordOptions,
+    *,
+    say: Say,
+    stopped: Callable[[], bool],
 ) -> None:
     """Runs until `stopped` is true or the duration is over. `say` gets each line of progress."""
-    log_in = partial(Feed, connection, target, with_fleet=plan.with_fleet)
+    log_in = partial(Feed, connection, target, plan=_planner(target, plan.with_fleet))
     feed = unless_stopped(log_in, stopped)
     subject = _subject(feed.target, with_fleet=plan.with_fleet)
     with ExitStack() as stack:
@@ -92,6 +98,14 @@ def record(
     say(f"Wrote {counted(writer.records, 'record')} to {plan.path}")
 
 
+def _planner(target: Target, with_fleet: bool = False) -> Callable[[Client, Target], list[Query]]:
+    if target.is_fleet or with_fleet:
+        from unstall.fleet import watch
+
+        return watch.queries_for
+    return queries_for
+
+
 def _await_target(
     connection: Connection, target: Target, deadline: float, stopped: Callable[[], bool]
 ) -> None:
@@ -99,7 +113,7 @@ def _await_target(
     with Client(connection) as client:
         while True:
             try:
-                queries_for(client, target)
+                _planner(target)(client, target)
                 return
             except (NotFoundError, ClusterError):
                 if stopped() or monotonic() > deadline:
@@ -155,13 +169,13 @@ class _Recorder:
         self._broken = {gap.kind for gap in gaps}
 
 
-def _monitor(stack: ExitStack, target: Target, plan: Plan, say: Say) -> "Monitor | None":
+def _monitor(stack: ExitStack, target: Target, plan: RecordOptions, say: Say) -> "Monitor | None":
     if plan.metrics_address is None:
         return None
     from unstall.app.monitor import Monitor
-    from unstall.report.metrics import Metrics
+    from unstall.report.metrics import RecorderMetrics
 
-    metrics, (host, port) = Metrics(), plan.metrics_address
+    metrics, (host, port) = RecorderMetrics(), plan.metrics_address
     port = stack.enter_context(metrics.served(host, port))
     say(f"Serving http://{f'[{host}]' if ':' in host else host}:{port}/metrics")
     return Monitor(metrics, target, plan.slow)
@@ -171,7 +185,7 @@ def _warning(update: Update) -> str:
     if isinstance(update, Gap):
         length = span_of((update.time - update.since).total_seconds(), 0.1)
         return f"Gap of {length} in {update.kind} changes from {update.since:%T} UTC: {update.why}"
-    if isinstance(update, Withheld):
+    if isinstance(update, WatchDenied):
         return f"Not recording {update.kind} objects: {update.why}"
     return ""
 

@@ -3,27 +3,27 @@
 from collections.abc import Collection
 from functools import partial
 
-from unstall.app.ipam import reading
-from unstall.kube.kinds import KINDS
-from unstall.kube.objects import Objects
+from unstall.ipam.inspect import read
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import logs, nodes, service
+from unstall.manager.attempts import try_all
+from unstall.manager.service import Options, Stopped
 from unstall.model.errors import ClusterError, UsageError
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Record
 from unstall.model.remedies import MARKING
-from unstall.remedies.leaving import agents, gate_guard, guards, ipam_guard, obstacles, sweep
-from unstall.remedies.leaving.obstacles import Obstacle
-from unstall.remedies.runtime import logs, nodes, service
-from unstall.remedies.runtime.attempts import try_all
-from unstall.remedies.runtime.service import Options, Stopped
+from unstall.remedies.uninstall import agents, cleanup, gate_guard, guards, ipam_guard, preflight
+from unstall.remedies.uninstall.preflight import UninstallBlocker
 
 
 def check(
-    objects: Objects,
+    objects: TypedClient,
     namespace: str,
     *,
     keep: Collection[str] | None = None,
     released: Collection[str] | None = None,
     kubectl_flags: str = "",
-) -> list[Obstacle]:
+) -> list[UninstallBlocker]:
     """Why the chart's remedies, but for those to `keep`, cannot go yet.
 
     `released` are those that Helm believes to be running.
@@ -34,20 +34,22 @@ def check(
     running = {name for each in daemon_sets for name in each.remedies}
     leaving = running.difference(keep or ())
     unknown = running.difference(running if released is None else released)
-    found = list(obstacles.of_release(unknown, namespace=namespace))
+    found = list(preflight.of_release(unknown, namespace=namespace))
     if "ipam" in leaving:
-        books = reading.books(objects)
+        books = read.books(objects)
         if books.unread:
             raise ClusterError(f"cannot read {books.unread[0].what}: {books.unread[0].why}")
-        found += obstacles.of_ipam(books, flags=kubectl_flags)
+        found += preflight.of_ipam(books, flags=kubectl_flags)
     if "gate" in leaving:
         kubectl = f"kubectl {kubectl_flags}".rstrip()
         gate = next(each for each in daemon_sets if "gate" in each.remedies)
-        found += obstacles.of_gate(gate, annotate=f"{kubectl} annotate --overwrite -n {namespace}")
+        found += preflight.of_gate(gate, annotate=f"{kubectl} annotate --overwrite -n {namespace}")
     return found
 
 
-def remove_guards(objects: Objects, namespace: str, *, keep: Collection[str], of_gate: str) -> None:
+def remove_guards(
+    objects: TypedClient, namespace: str, *, keep: Collection[str], of_gate: str
+) -> None:
     """Remove the guards of the remedies that go, once `check` has found no obstacle.
 
     That of a gate which has gone already stays, since nobody was asked about its taint.
@@ -58,7 +60,7 @@ def remove_guards(objects: Objects, namespace: str, *, keep: Collection[str], of
         guards.remove(objects, of_gate, namespace)
 
 
-def remove_swept_guards(objects: Objects, namespace: str, swept: Collection[str]) -> None:
+def remove_swept_guards(objects: TypedClient, namespace: str, swept: Collection[str]) -> None:
     """Remove the guard of `dra` after its sweep, which an upgrade that fails never reaches."""
     if "dra" in swept:
         guards.remove(objects, guards.DRA, namespace)
@@ -73,24 +75,24 @@ def guard(
         if options.enable == ("gate",):
             part = gate_guard.build(shared, namespace, taint=taint, max_hold=max_hold)
         elif options.enable == ("dra",):
-            part = sweep.after(shared, "dra", namespace)
+            part = cleanup.after(shared, "dra", namespace)
         else:
             of_ipam = partial(check, namespace=namespace, keep=MARKING)
             part = ipam_guard.build(shared, namespace, of_ipam)
         shared.run({"guard": part}, stopped)
 
 
-def _has_release(objects: Objects, namespace: str) -> bool:
+def _has_release(objects: TypedClient, namespace: str) -> bool:
     ours = "app.kubernetes.io/name=unstall"
     return bool(objects.list(KINDS["Deployment"], Record, namespace=namespace, labels=ours).items)
 
 
 def sweep_nodes(
-    objects: Objects, remedies: Collection[str], *, start_taint: str, dry_run: bool
+    objects: TypedClient, remedies: Collection[str], *, start_taint: str, dry_run: bool
 ) -> int:
     """Returns how many nodes it went over."""
     writer = nodes.NodeWriter(objects.client, dry_run=dry_run)
     every = objects.list(nodes.KIND, nodes.LiveNode).items
     with logs.to_stderr("info"):
-        try_all(partial(sweep.clear, writer, node, remedies, start_taint) for node in every)
+        try_all(partial(cleanup.clear, writer, node, remedies, start_taint) for node in every)
     return len(every)

@@ -10,16 +10,16 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from unstall.analysis.cluster import ClusterView
 from unstall.app import evidence
 from unstall.app.explain import SLOW, explain
 from unstall.app.following import Following
-from unstall.causes import goal, hopeless
-from unstall.causes.case import Scene
+from unstall.causes.wait import fail_fast, rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
 from unstall.model.errors import ClusterError, UnstallError, UsageError
 from unstall.model.finding import Report
-from unstall.model.progress import Outcome, Progress
+from unstall.model.progress import Progress, WaitOutcome
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.target import Target
 from unstall.model.timeline import Stage
@@ -90,7 +90,7 @@ class _Waiter:
             progress = self._look()
             pause = max(_TICK, (self._elapsed - asked) / _BUSY_SHARE)
             yield progress
-            if progress.outcome is not Outcome.WAITING:
+            if progress.outcome is not WaitOutcome.WAITING:
                 return
             if asked >= timeout or not self._pause(min(pause, timeout - self._elapsed)):
                 break
@@ -112,15 +112,15 @@ class _Waiter:
         progress = self._progress(following.snapshot(), last=last)
         if why := following.out_of_touch():
             # What we hold may be out of date, so it can neither pass nor fail the rollout.
-            progress = _out_of_touch(progress, why, Outcome.WAITING)
+            progress = _out_of_touch(progress, why, WaitOutcome.WAITING)
         since = self._restart_seen_at
-        if progress.outcome is Outcome.READY and since and not following.heard_since(since):
+        if progress.outcome is WaitOutcome.READY and since and not following.heard_since(since):
             # Time alone shows that a container stayed up, so the watches must have been alive.
-            progress = replace(progress, outcome=Outcome.WAITING)
-        if progress.outcome is not Outcome.HOPELESS:
+            progress = replace(progress, outcome=WaitOutcome.WAITING)
+        if progress.outcome is not WaitOutcome.HOPELESS:
             self._hopeful_at = progress.elapsed
         elif progress.elapsed - self._hopeful_at < _SECOND_LOOK:
-            return replace(progress, outcome=Outcome.WAITING)
+            return replace(progress, outcome=WaitOutcome.WAITING)
         return progress
 
     def _progress(
@@ -128,7 +128,7 @@ class _Waiter:
     ) -> Progress:
         """The `last` look of a wait reports even an error that is young enough to pass."""
         target, elapsed = self._following.target, self._elapsed
-        aim = goal.of(Scene(snapshot, SLOW), target)
+        aim = rollout_status.of(ClusterView(snapshot, SLOW), target)
         # A fault in the spec is as final in a pod's first second as later.
         report = self._judge(aim.snapshot, aim.target, grace=0)
         began = snapshot.now - timedelta(seconds=elapsed)
@@ -136,19 +136,20 @@ class _Waiter:
             self._restart_seen_at = snapshot.now
         if aim.standing.done:
             hidden = any(unread.needed for unread in snapshot.unread)
-            outcome = Outcome.NO_VERDICT if hidden else Outcome.READY
+            outcome = WaitOutcome.NO_VERDICT if hidden else WaitOutcome.READY
         elif aim.standing.failed or any(
-            hopeless.is_hopeless(finding, snapshot, since=began) for finding in report.findings
+            fail_fast.is_unrecoverable(finding, snapshot, since=began)
+            for finding in report.findings
         ):
-            outcome = Outcome.HOPELESS
+            outcome = WaitOutcome.HOPELESS
         else:
-            outcome = Outcome.TIMED_OUT if overdue else Outcome.WAITING
-        if outcome is Outcome.TIMED_OUT:  # whatever is still starting has now taken too long
+            outcome = WaitOutcome.TIMED_OUT if overdue else WaitOutcome.WAITING
+        if outcome is WaitOutcome.TIMED_OUT:  # whatever is still starting has now taken too long
             report = self._judge(aim.snapshot, aim.target, slow=0, grace=0)
             report = replace(report, findings=tuple(f for f in report.findings if f.active))
-        elif outcome is not Outcome.HOPELESS and report.findings and not last:
+        elif outcome is not WaitOutcome.HOPELESS and report.findings and not last:
             report = self._judge(aim.snapshot, aim.target)
-        stages = Counter(case.timeline.stage for case in aim.starting)
+        stages = Counter(context.timeline.stage for context in aim.starting)
         return Progress(
             outcome=outcome,
             elapsed=elapsed,
@@ -160,10 +161,10 @@ class _Waiter:
 
     def _interrupted(self) -> Progress:
         if self._following.listed:
-            return replace(self._look(last=True), outcome=Outcome.INTERRUPTED)
+            return replace(self._look(last=True), outcome=WaitOutcome.INTERRUPTED)
         nothing = self._judge(Snapshot(now=datetime.now(UTC), live=True))
         return Progress(
-            outcome=Outcome.INTERRUPTED,
+            outcome=WaitOutcome.INTERRUPTED,
             elapsed=self._elapsed,
             detail=_UNLISTED,
             stages={},
@@ -205,10 +206,10 @@ class _Waiter:
         why = following.out_of_touch() or str(
             failure or "the link to the cluster has fallen silent"
         )
-        return _out_of_touch(progress, why, Outcome.NO_VERDICT)
+        return _out_of_touch(progress, why, WaitOutcome.NO_VERDICT)
 
 
-def _out_of_touch(progress: Progress, why: str, outcome: Outcome) -> Progress:
+def _out_of_touch(progress: Progress, why: str, outcome: WaitOutcome) -> Progress:
     report = progress.report
     return replace(
         progress,

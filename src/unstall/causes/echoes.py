@@ -2,51 +2,51 @@
 
 from collections import Counter
 
-from unstall.causes import catalog
-from unstall.causes.case import Case
-from unstall.causes.verdict import Verdict
+from unstall.analysis import catalog
+from unstall.analysis.diagnosis import Diagnosis
+from unstall.causes.pod_context import PodContext
 from unstall.model.finding import Echo
 from unstall.model.timeline import Stage
-from unstall.systems.signals import Signal
+from unstall.systems.signals import EventClass
 from unstall.timeline import parts
-from unstall.timeline.position import SET_UP
-from unstall.timeline.trail import Entry
+from unstall.timeline.current_stage import SET_UP
+from unstall.timeline.pod_events import ClassifiedEvent
 
 
-def echoes_of(case: Case, verdict: Verdict) -> tuple[Echo, ...]:
+def echoes_of(context: PodContext, diagnosis: Diagnosis) -> tuple[Echo, ...]:
     counts: Counter[str] = Counter()
-    for entry in case.trail if verdict.known else ():
-        if name := _echo(entry, verdict):
+    for entry in context.pod_events if diagnosis.known else ():
+        if name := _echo(entry, diagnosis):
             counts[name] += entry.event.count
     return tuple(Echo(name, count) for name, count in counts.most_common())
 
 
-def _echo(entry: Entry, verdict: Verdict) -> str:
-    event, stage = entry.event, verdict.stage_reached
+def _echo(entry: ClassifiedEvent, diagnosis: Diagnosis) -> str:
+    event, stage = entry.event, diagnosis.stage_reached
     match entry.signal:
-        case Signal.SANDBOX_CHANGED if stage in SET_UP:
+        case EventClass.SANDBOX_CHANGED if stage in SET_UP:
             return "SandboxChanged"
-        case Signal.SANDBOX_FAILED if stage in SET_UP:
-            return _sandbox_echo(event.message, verdict)
-        case Signal.PULL_BACK_OFF:
+        case EventClass.SANDBOX_FAILED if stage in SET_UP:
+            return _sandbox_echo(event.message, diagnosis)
+        case EventClass.PULL_BACK_OFF:
             return "ErrImagePull and ImagePullBackOff" if stage is not Stage.SCHEDULING else ""
-        case Signal.CRASH_BACK_OFF if stage not in (Stage.SCHEDULING, Stage.IMAGE):
+        case EventClass.CRASH_BACK_OFF if stage not in (Stage.SCHEDULING, Stage.IMAGE):
             return "Back-off restarting failed container"
-        case Signal.UNSCHEDULABLE if "scale-up" in verdict.cause:
+        case EventClass.UNSCHEDULABLE if "scale-up" in diagnosis.cause:
             return "FailedScheduling"
-        case Signal.PROBE_FAILED if stage is Stage.CONTAINER:
+        case EventClass.PROBE_FAILED if stage is Stage.CONTAINER:
             return "Unhealthy"
-        case Signal.NOISE if "not registered" in event.message:
+        case EventClass.NOISE if "not registered" in event.message:
             return 'FailedMount "not registered"'
-        case Signal.VOLUME_FAILED:
+        case EventClass.VOLUME_FAILED:
             frame = catalog.frame_of(event.reason, event.message)
             return "FailedMount time-out" if frame and frame.echo else ""
     return ""
 
 
-def _sandbox_echo(message: str, verdict: Verdict) -> str:
+def _sandbox_echo(message: str, diagnosis: Diagnosis) -> str:
     outcome = parts.sandbox_outcome(message)
     if outcome == parts.NAME_RESERVED:
         return "sandbox name is reserved"
-    timed_out = outcome == parts.TIMED_OUT and verdict.cause == "network/ipam-contention"
+    timed_out = outcome == parts.TIMED_OUT and diagnosis.cause == "network/ipam-contention"
     return "sandbox deadline exceeded" if timed_out else ""

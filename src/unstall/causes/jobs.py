@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from unstall.causes.case import Scene
+from unstall.analysis.cluster import ClusterView
 from unstall.causes.scope import Scope
 from unstall.model.meta import Condition, Origin, Ref
 from unstall.model.workload import Workload
@@ -17,30 +17,30 @@ _GIVING_UP = (
 )
 
 
-def counts_as_failed(scene: Scene, job: Workload, scope: Scope) -> bool:
+def counts_as_failed(view: ClusterView, job: Workload, scope: Scope) -> bool:
     """Whether this is a failed Job that the user named, or one in scope with no successor."""
-    if (failure := failure_of(scene, job)) is None:
+    if (failure := failure_of(view, job)) is None:
         return False
     if scope.names(job.ref):
         return True
     return scope.holds(job.ref) and not (
-        job.metadata.deletion_timestamp or _is_replaced(scene, job, failure)
+        job.metadata.deletion_timestamp or _is_replaced(view, job, failure)
     )
 
 
-def failure_of(scene: Scene, job: Workload) -> Condition | None:
+def failure_of(view: ClusterView, job: Workload) -> Condition | None:
     """The condition that it has failed. `describe` prints none, so there the event stands in."""
     if job.holds("Failed"):
         return job.condition("Failed")
     if job.kind != "Job" or job.origin is Origin.OBJECT or job.finished:
         return None
-    for event in scene.snapshot.events_about(job):
+    for event in view.snapshot.events_about(job):
         if event.reason in _GIVING_UP:
             return Condition("Failed", "True", event.reason, event.message, event.last)
     return None
 
 
-def _is_replaced(scene: Scene, job: Workload, failure: Condition) -> bool:
+def _is_replaced(view: ClusterView, job: Workload, failure: Condition) -> bool:
     """Any later run replaces a CronJob's. Another Job needs a namesake made after it failed.
 
     A namesake that was made earlier is another part of the same work, such as a shard.
@@ -51,7 +51,7 @@ def _is_replaced(scene: Scene, job: Workload, failure: Condition) -> bool:
         # The controller's clock may lag the API server's, and a Job must not replace itself.
         failed = failure.last_transition_time
         since = max(failed, since or failed) if failed else None
-    newest = scene.once("newest Jobs", lambda: _newest_runs(scene)).get(series)
+    newest = view.memoize("newest Jobs", lambda: _newest_runs(view)).get(series)
     return bool(since and newest and newest > (since, naming.scheduled_minute(job.name)))
 
 
@@ -64,9 +64,9 @@ def _series(job: Workload) -> Ref:
     return Ref("Job", job.namespace, naming.without_run_id(job.name))
 
 
-def _newest_runs(scene: Scene) -> dict[Ref, tuple[datetime, int]]:
+def _newest_runs(view: ClusterView) -> dict[Ref, tuple[datetime, int]]:
     newest: dict[Ref, tuple[datetime, int]] = {}
-    for each in scene.snapshot.every(Workload):
+    for each in view.snapshot.every(Workload):
         # A CronJob may keep its failed runs and none of the others.
         time = each.status.last_successful_time
         series = each.ref

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from unstall.causes.case import Scene
-from unstall.causes.verdict import Stall
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import Stall
 from unstall.model.finding import Finding, Step
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -17,14 +17,14 @@ from unstall.systems.advisories.components import Build, Recogniser
 from unstall.systems.signals import squash
 
 
-def cited(scene: Scene, stall: Stall, finding: Finding) -> Finding:
-    builds = _builds(scene, stall)
+def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
+    builds = _builds(view, stall)
     if not builds:
         return finding
-    said = _said_of(scene.snapshot, stall)
+    said = _said_of(view.snapshot, stall)
     fitting = [
         (not shown, advisory.grade, advisory, build)
-        for advisory in scene.known_bugs()
+        for advisory in view.known_bugs()
         for build in builds
         if build.has(advisory)
         and ((shown := any(map(advisory.shows_in, said))) or _explains(advisory, finding))
@@ -35,7 +35,7 @@ def cited(scene: Scene, stall: Stall, finding: Finding) -> Finding:
     by_cause, _, advisory, build = fitting[0]
     # Bugs that print the same error cannot be told apart, so the upgrade must clear them all.
     alike = [a for unseen, _, a, b in fitting[1:] if not (by_cause or unseen) and b == build]
-    avoided = upgrades.to_avoid(scene.known_bugs(), {each.id for each in (advisory, *alike)})
+    avoided = upgrades.to_avoid(view.known_bugs(), {each.id for each in (advisory, *alike)})
     return replace(
         finding,
         advisory=advisory.id,
@@ -67,22 +67,22 @@ def _explains(advisory: Advisory, finding: Finding) -> bool:
 
 def _said_of(snapshot: Snapshot, stall: Stall) -> list[str]:
     """Only what the verdict rests on, unless there is none: an old error may have passed."""
-    verdict, subject = stall.verdict, snapshot.objects.get(stall.subject)
-    said = [verdict.message, *verdict.evidence]
-    if isinstance(subject, Pod | Node) and not verdict.known:
+    diagnosis, subject = stall.diagnosis, snapshot.objects.get(stall.subject)
+    said = [diagnosis.message, *diagnosis.evidence]
+    if isinstance(subject, Pod | Node) and not diagnosis.known:
         said += errors_of(snapshot, subject)
     return [squash(text) for text in said]
 
 
-def _builds(scene: Scene, stall: Stall) -> list[Build]:
+def _builds(view: ClusterView, stall: Stall) -> list[Build]:
     """What runs on the stall's node. A DaemonSet speaks for a pod that is not in the evidence."""
-    snapshot = scene.snapshot
+    snapshot = view.snapshot
     pod = snapshot.get(Pod, stall.subject)
     name = pod.spec.node_name if pod else stall.subject.name * (stall.subject.kind == "Node")
     node = snapshot.node(name)
     pods = snapshot.pods_on(name) if name else [pod] if pod else []
     daemons = (each.template for each in snapshot.every(Workload) if each.kind == "DaemonSet")
-    recogniser = Recogniser(scene.advisories or ())
+    recogniser = Recogniser(view.advisories or ())
     builds = list(components.of_node(node)) if node else []
     for specs in ([each.spec for each in pods], [each.spec for each in daemons if each]):
         seen = {build.component for build in builds} | {components.KUBELET}

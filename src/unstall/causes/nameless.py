@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from unstall.causes.verdict import LIKELY, POSSIBLE, Stall
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Stall
 from unstall.model.timeline import Stage
-from unstall.timeline.position import SET_UP
+from unstall.timeline.current_stage import SET_UP
 
 
 def shared_out(stalls: list[Stall]) -> list[Stall]:
@@ -21,23 +21,23 @@ def shared_out(stalls: list[Stall]) -> list[Stall]:
         for stall in stalls
         if stall.subject.name
         and _stage(stall) is _stage(source)
-        and not (stall.verdict.known or stall.verdict.message)
+        and not (stall.diagnosis.known or stall.diagnosis.message)
         and source.subject.namespace in ("", stall.subject.namespace)
     }
     if not heirs:
         return stalls
     # A controller gives its pods one name and a suffix each.
     siblings = len({(ref.namespace, ref.name.rpartition("-")[0] or ref.name) for ref in heirs}) == 1
-    verdict = source.verdict.at_most(LIKELY if siblings else POSSIBLE).noting(
+    diagnosis = source.diagnosis.at_most(LIKELY if siblings else POSSIBLE).with_evidence(
         "That evidence names no pod. It is taken to be about those that are stuck at its stage."
     )
     return [
-        replace(stall, verdict=verdict) if stall.subject in heirs else stall
+        replace(stall, diagnosis=diagnosis) if stall.subject in heirs else stall
         for stall in stalls
         if stall is not source
     ]
 
 
 def _stage(stall: Stall) -> Stage | None:
-    stage = stall.timeline.stage if stall.timeline and stall.verdict.active else None
+    stage = stall.timeline.stage if stall.timeline and stall.diagnosis.active else None
     return Stage.SANDBOX if stage in SET_UP else stage

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 
-from unstall.causes import clues, endings, history, restarts
-from unstall.causes.case import Case, Scene
-from unstall.causes.stages import (
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, unknown
+from unstall.causes import event_errors, restarts, slow_starts, terminated
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import (
     container,
+    container_exit,
     devices,
-    exits,
     image,
     node,
     readiness,
@@ -16,14 +18,13 @@ from unstall.causes.stages import (
     sandbox,
     scheduling,
 )
-from unstall.causes.verdict import POSSIBLE, Verdict, unknown
 from unstall.model.meta import Origin
 from unstall.model.phrasing import counted
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Bound, Stage, State
-from unstall.systems.signals import Signal
-from unstall.timeline import position
+from unstall.systems.signals import EventClass
+from unstall.timeline import current_stage
 
 # A pod this far in the future shows that `now` is wrong, and so its age is unknown.
 _WRONG_CLOCK = 60
@@ -48,7 +49,7 @@ _MERE_WAITS = frozenset(
 )
 
 
-def is_plainly_fine(pod: Pod, scene: Scene) -> bool:
+def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
     """Most pods of a large cluster are settled here, without a look at their events."""
     if pod.metadata.deletion_timestamp:
         return False
@@ -57,163 +58,189 @@ def is_plainly_fine(pod: Pod, scene: Scene) -> bool:
     ready, created = pod.condition("Ready"), pod.metadata.creation_timestamp
     if ready is None or ready.status != "True":
         return False
-    took = clues.seconds_between(created, ready.last_transition_time)
-    quick = created is not None and took <= scene.slow
+    took = event_errors.seconds_between(created, ready.last_transition_time)
+    quick = created is not None and took <= view.slow
     restarted = any(status.restart_count for status in pod.statuses)
-    return quick and not (restarted or scene.snapshot.kubelets) and position.is_ready(pod)
+    return quick and not (restarted or view.snapshot.kubelets) and current_stage.is_ready(pod)
 
 
-def diagnose(case: Case) -> Verdict | None:
-    state = case.timeline.state
+def diagnose(context: PodContext) -> Diagnosis | None:
+    state = context.timeline.state
     if state in (State.COMPLETED, State.TERMINATING):
-        return endings.overdue(case)
+        return terminated.overdue(context)
     if state is State.FAILED:
-        return endings.overdue(case) or endings.failed(case)
+        return terminated.overdue(context) or terminated.failed(context)
     if state is State.READY:
-        return _between_crashes(case) or runtime.throttled(case) or history.slow_start(case)
-    if refusal := node.refusal(case):
-        return devices.behind_refusal(case, refusal)
+        return (
+            _between_crashes(context)
+            or runtime.throttled(context)
+            or slow_starts.slow_start(context)
+        )
+    if refusal := node.refusal(context):
+        return devices.behind_refusal(context, refusal)
     if state is State.STARTING:
-        verdict = node.down(case) or _by_stage(case)
-        if not verdict.known or verdict.cause == exits.OOM_KILLED:
-            verdict = sandbox.tiny_memory_limit(case) or verdict
-        if not verdict.known and _ends_on_good_news(case):
-            verdict = history.slow_start(case) or verdict
-        if _has_gone_quiet(case):
-            verdict = verdict.at_most(POSSIBLE)
-        if endings.was_retried(case):
-            return verdict.ended()
-        return None if _is_too_early(case, verdict) else verdict
-    return _without_position(case)
+        diagnosis = node.down(context) or _by_stage(context)
+        if not diagnosis.known or diagnosis.cause == container_exit.OOM_KILLED:
+            diagnosis = sandbox.tiny_memory_limit(context) or diagnosis
+        if not diagnosis.known and _ends_on_good_news(context):
+            diagnosis = slow_starts.slow_start(context) or diagnosis
+        if _has_gone_quiet(context):
+            diagnosis = diagnosis.at_most(POSSIBLE)
+        if terminated.was_retried(context):
+            return diagnosis.ended()
+        return None if _is_too_early(context, diagnosis) else diagnosis
+    return _without_position(context)
 
 
-def _by_stage(case: Case) -> Verdict:
-    stage = case.timeline.stage
+def _by_stage(context: PodContext) -> Diagnosis:
+    stage = context.timeline.stage
     if stage is Stage.SCHEDULING:
-        verdict = scheduling.diagnose(case)
-        silent = verdict.cause in ("scheduling/no-scheduler", "unknown")
-        return (scheduling.by_objects(case, verdict) if silent else None) or verdict
-    if stage is Stage.READINESS and (crashing := _between_crashes(case)):
+        diagnosis = scheduling.diagnose(context)
+        silent = diagnosis.cause in ("scheduling/no-scheduler", "unknown")
+        return (scheduling.by_objects(context, diagnosis) if silent else None) or diagnosis
+    if stage is Stage.READINESS and (crashing := _between_crashes(context)):
         return crashing
-    row = case.pod.listing
-    if stage is Stage.SANDBOX and row and row.status.startswith("Init:") and case.log(""):
+    row = context.pod.listing
+    if stage is Stage.SANDBOX and row and row.status.startswith("Init:") and context.log(""):
         stage = Stage.INIT  # its log shows that an init container has begun
-    rules: dict[Stage | None, Callable[[Case], Verdict]] = {
+    rules: dict[Stage | None, Callable[[PodContext], Diagnosis]] = {
         Stage.NODE: node.unclaimed,
         Stage.IMAGE: image.diagnose,
         Stage.INIT: container.diagnose,
         Stage.CONTAINER: container.diagnose,
         Stage.READINESS: readiness.diagnose,
     }
-    return rules.get(stage, sandbox.diagnose)(case)
+    return rules.get(stage, sandbox.diagnose)(context)
 
 
-def _has_gone_quiet(case: Case) -> bool:
+def _has_gone_quiet(context: PodContext) -> bool:
     """A pod known only from events that ended long ago may since have recovered, or gone."""
-    latest = case.trail.entries[-1] if case.trail else None
-    repeats = (Signal.PROBE_FAILED, Signal.PROBE_KILL, Signal.CRASH_BACK_OFF, Signal.PULL_BACK_OFF)
-    if case.pod.origin is not Origin.MENTION or latest is None or latest.signal not in repeats:
+    latest = context.pod_events.entries[-1] if context.pod_events else None
+    repeats = (
+        EventClass.PROBE_FAILED,
+        EventClass.PROBE_KILL,
+        EventClass.CRASH_BACK_OFF,
+        EventClass.PULL_BACK_OFF,
+    )
+    if context.pod.origin is not Origin.MENTION or latest is None or latest.signal not in repeats:
         return False
-    return clues.has_lapsed(latest.event, case.scene)
+    return event_errors.has_lapsed(latest.event, context.view)
 
 
-def _ends_on_good_news(case: Case) -> bool:
+def _ends_on_good_news(context: PodContext) -> bool:
     """Pasted events are often cut after the row that the writer found surprising."""
-    latest = case.trail.entries[-1].signal if case.trail else None
-    return case.pod.origin is Origin.MENTION and latest in (Signal.PULLED, Signal.CREATED)
+    latest = context.pod_events.entries[-1].signal if context.pod_events else None
+    return context.pod.origin is Origin.MENTION and latest in (
+        EventClass.PULLED,
+        EventClass.CREATED,
+    )
 
 
-def _between_crashes(case: Case) -> Verdict | None:
+def _between_crashes(context: PodContext) -> Diagnosis | None:
     """A crash-looping container runs for a moment, and without a probe is even ready."""
-    pod = case.pod
+    pod = context.pod
     sidecars = (each for each in pod.status.init_container_statuses if each.state.running)
     for status in (*pod.status.container_statuses, *sidecars):
-        if exits.is_failing(case, status):
-            verdict = exits.judge(case, status).noting(container=status.name)
+        if container_exit.is_failing(context, status):
+            diagnosis = container_exit.judge(context, status).with_evidence(container=status.name)
             if not status.ready:
-                return verdict
-            doubt = POSSIBLE if status.restart_count == 1 else verdict.confidence
-            return verdict.at_most(doubt).noting(_READY_FOR_NOW)
+                return diagnosis
+            doubt = POSSIBLE if status.restart_count == 1 else diagnosis.confidence
+            return diagnosis.at_most(doubt).with_evidence(_READY_FOR_NOW)
     row = None if pod.statuses else pod.listing
-    if row and restarts.is_looping_row(case, row):
+    if row and restarts.is_looping_row(context, row):
         shown = f"It shows {row.status}, and has had {counted(row.restarts, 'restart')}."
-        told = readiness.probe_kill(case, None) or exits.by_listing(case)
-        return (told or unknown(Stage.CONTAINER, exits.NO_LAST_STATE)).noting(shown)
+        told = readiness.probe_kill(context, None) or container_exit.by_listing(context)
+        return (told or unknown(Stage.CONTAINER, container_exit.NO_LAST_STATE)).with_evidence(shown)
     return None
 
 
-def _without_position(case: Case) -> Verdict | None:
+def _without_position(context: PodContext) -> Diagnosis | None:
     """The evidence does not show where the pod is, but may still hold an error."""
-    loose = clues.best(clues.current(case, Signal.OTHER, Signal.NOISE), case.scene)
-    verdict = node.down(case) or loose or _between_crashes(case) or runtime.throttled(case)
-    verdict = verdict or (readiness.gate(case) if case.pod.status.conditions else None)
-    started = case.trail.last(Signal.STARTED)
-    if not verdict and started and case.mentions("Init:0/", "Init:1/", "Init:2/"):
-        evidence = (case.scene.quote(started.event), "The text says that the pod is still in Init.")
-        verdict = Verdict(container.WAITING, POSSIBLE, evidence)
-    if verdict or case.timeline.state is State.STARTED:
-        return verdict or history.slow_start(case)
-    warnings = [e for e in case.trail if e.event.type == "Warning" and e.event.reason]
-    if warnings and case.pod.origin is not Origin.OBJECT:
+    loose = event_errors.best(
+        event_errors.current(context, EventClass.OTHER, EventClass.NOISE), context.view
+    )
+    diagnosis = (
+        node.down(context) or loose or _between_crashes(context) or runtime.throttled(context)
+    )
+    diagnosis = diagnosis or (readiness.gate(context) if context.pod.status.conditions else None)
+    started = context.pod_events.last(EventClass.STARTED)
+    if not diagnosis and started and context.mentions("Init:0/", "Init:1/", "Init:2/"):
+        evidence = (
+            context.view.quote(started.event),
+            "The text says that the pod is still in Init.",
+        )
+        diagnosis = Diagnosis(container.WAITING, POSSIBLE, evidence)
+    if diagnosis or context.timeline.state is State.STARTED:
+        return diagnosis or slow_starts.slow_start(context)
+    warnings = [e for e in context.pod_events if e.event.type == "Warning" and e.event.reason]
+    if warnings and context.pod.origin is not Origin.OBJECT:
         summary = "The evidence shows a warning, but not where the pod is stuck."
-        return unknown(None, summary, case.scene.quote(warnings[-1].event))
+        return unknown(None, summary, context.view.quote(warnings[-1].event))
     return None
 
 
-def _is_too_early(case: Case, verdict: Verdict) -> bool:
+def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
     """Whether the pod is too young for this to count.
 
     An error that a retry may overcome gets a few seconds, if the present moment is really known.
     One that the kubelet has put in a container's status gets none.
     """
-    total = case.timeline.total
-    if _shows_error(case):
+    total = context.timeline.total
+    if _shows_error(context):
         return False
-    if total is None or total.bound is Bound.AT_LEAST or case.pod.origin is Origin.LOG:
+    if total is None or total.bound is Bound.AT_LEAST or context.pod.origin is Origin.LOG:
         return False
-    created = case.pod.metadata.creation_timestamp
-    if clues.seconds_between(case.snapshot.now, created) > _WRONG_CLOCK:
+    created = context.pod.metadata.creation_timestamp
+    if event_errors.seconds_between(context.snapshot.now, created) > _WRONG_CLOCK:
         return False
-    has_error = verdict.cause not in _MERE_WAITS or _reports_failure(case)
-    if total.seconds >= (min(case.scene.grace, case.scene.slow) if has_error else case.scene.slow):
+    has_error = diagnosis.cause not in _MERE_WAITS or _reports_failure(context)
+    if total.seconds >= (
+        min(context.view.grace, context.view.slow) if has_error else context.view.slow
+    ):
         return False
     if has_error:
         # Whoever pastes one pod with an error is asking about that error.
-        alone = not case.whole and len(case.snapshot.every(Pod)) == 1
-        return case.snapshot.clock is Clock.GIVEN and not alone
+        alone = not context.is_full_object and len(context.snapshot.every(Pod)) == 1
+        return context.snapshot.clock is Clock.GIVEN and not alone
     # Where the pod's own record is the newest thing in the files, its age is not really known.
-    return case.snapshot.clock is not Clock.NEWEST or _has_witness(case) or bool(case.trail)
+    return (
+        context.snapshot.clock is not Clock.NEWEST
+        or _has_witness(context)
+        or bool(context.pod_events)
+    )
 
 
-def _shows_error(case: Case) -> bool:
+def _shows_error(context: PodContext) -> bool:
     """Whether a container's state, or the row that sums them up, is an error."""
-    pod = case.pod
+    pod = context.pod
     if not pod.statuses:
         shown = pod.listing.status if pod.listing else ""
         return shown != "SchedulingGated" and not re.fullmatch(_ROW_WITHOUT_ERROR, shown)
     return any(
-        each.state.waiting.reason not in position.NOT_YET
+        each.state.waiting.reason not in current_stage.NOT_YET
         if each.state.waiting
-        else exits.is_failing(case, each)
+        else container_exit.is_failing(context, each)
         for each in pod.statuses
     )
 
 
-def _reports_failure(case: Case) -> bool:
+def _reports_failure(context: PodContext) -> bool:
     failures = (
-        Signal.UNSCHEDULABLE,
-        Signal.VOLUME_FAILED,
-        Signal.SANDBOX_FAILED,
-        Signal.PULL_FAILED,
-        Signal.PULL_BACK_OFF,
-        Signal.CONTAINER_FAILED,
-        Signal.CRASH_BACK_OFF,
+        EventClass.UNSCHEDULABLE,
+        EventClass.VOLUME_FAILED,
+        EventClass.SANDBOX_FAILED,
+        EventClass.PULL_FAILED,
+        EventClass.PULL_BACK_OFF,
+        EventClass.CONTAINER_FAILED,
+        EventClass.CRASH_BACK_OFF,
     )
-    return case.pod.holds("PodScheduled") is False or any(
-        clues.is_current(entry, case.trail) for entry in case.trail.of(*failures)
+    return context.pod.holds("PodScheduled") is False or any(
+        event_errors.is_current(entry, context.pod_events)
+        for entry in context.pod_events.of(*failures)
     )
 
 
-def _has_witness(case: Case) -> bool:
+def _has_witness(context: PodContext) -> bool:
     """Whether other pods were dumped with it, so that the newest time is the cluster's."""
-    return case.whole and len(case.snapshot.every(Pod)) > 1
+    return context.is_full_object and len(context.snapshot.every(Pod)) > 1

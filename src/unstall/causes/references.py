@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from unstall.causes import catalog
-from unstall.causes.case import Scene
-from unstall.causes.verdict import Stall, unknown
+from unstall.analysis import catalog
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import Stall, unknown
 from unstall.model.meta import Ref
 
 # The fact that a message names, its kind, and whether that lies in the pod's namespace.
@@ -17,20 +17,20 @@ _KINDS = (
 )
 
 
-def rechecked(scene: Scene, stall: Stall) -> Stall:
+def rechecked(view: ClusterView, stall: Stall) -> Stall:
     """The kubelet and the controllers back off, so such an error outlasts its repair."""
-    verdict = stall.verdict
-    absent = "not found" in verdict.message or "was found" in verdict.message
-    if not (scene.snapshot.existing and verdict.active and absent):
+    diagnosis = stall.diagnosis
+    absent = "not found" in diagnosis.message or "was found" in diagnosis.message
+    if not (view.snapshot.existing and diagnosis.active and absent):
         return stall
-    facts = catalog.facts_in(verdict.message)
+    facts = catalog.facts_in(diagnosis.message)
     for fact, kind, namespaced in _KINDS:
         ref = Ref(kind, stall.subject.namespace if namespaced else "", facts.get(fact, ""))
-        if ref in scene.snapshot.existing:
+        if ref in view.snapshot.existing:
             summary = (
                 f"The last error says that the {kind} {ref.name} is missing, but it exists now. "
                 "The next attempt should get past that."
             )
-            withdrawn = unknown(verdict.stage_reached, summary, *verdict.evidence)
-            return replace(stall, verdict=replace(withdrawn, tags=("anywhere",)))
+            withdrawn = unknown(diagnosis.stage_reached, summary, *diagnosis.evidence)
+            return replace(stall, diagnosis=replace(withdrawn, tags=("anywhere",)))
     return stall

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from unstall.causes.case import Scene
-from unstall.causes.catalog.facts import facts_in
-from unstall.causes.verdict import Stall, Verdict
+from unstall.analysis.catalog.facts import facts_in
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import Diagnosis, Stall
 from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -20,41 +20,41 @@ _UNGATED = "ungated"
 _OWN_TAINTS = ("node.cilium.io/",)
 
 
-def tags_for(scene: Scene, lead: Stall, stalls: Sequence[Stall]) -> tuple[str, ...]:
+def tags_for(view: ClusterView, lead: Stall, stalls: Sequence[Stall]) -> tuple[str, ...]:
     names = set(map(_node_of, stalls))
-    nodes = list(filter(None, map(scene.snapshot.node, names)))
+    nodes = list(filter(None, map(view.snapshot.node, names)))
     tags = remedies.enabled_on(nodes)
-    if scene.once("has canaries", lambda: any(map(remedies.is_canary, scene.snapshot.every(Pod)))):
+    if view.memoize("has canaries", lambda: any(map(remedies.is_canary, view.snapshot.every(Pod)))):
         tags += (remedies.DRA_ON,)
-    foreign = lead.verdict.cause.startswith("network/") and _is_beyond_gate(scene, lead)
+    foreign = lead.diagnosis.cause.startswith("network/") and _is_beyond_gate(view, lead)
     return (*tags, _UNGATED) if foreign else tags
 
 
 def _node_of(stall: Stall) -> str:
     own = stall.subject.name if stall.subject.kind == "Node" else ""
-    return (stall.timeline and stall.timeline.node) or own or stall.verdict.facts.get("node", "")
+    return (stall.timeline and stall.timeline.node) or own or stall.diagnosis.facts.get("node", "")
 
 
-def _is_beyond_gate(scene: Scene, stall: Stall) -> bool:
+def _is_beyond_gate(view: ClusterView, stall: Stall) -> bool:
     """Whether the evidence shows addresses that `gate` cannot count, or another start-up taint."""
     name = _node_of(stall)
-    node = scene.snapshot.node(name) or Node()
+    node = view.snapshot.node(name) or Node()
     condition = node.condition(ADDRESSES)
     if condition and condition.reason == Addresses.NOT_COUNTED:
         return True
     if node.metadata.labels.get("kubernetes.io/os") == "windows":
         return True
-    agents = filter(cni.is_agent, scene.snapshot.pods_on(name) if name else ())
+    agents = filter(cni.is_agent, view.snapshot.pods_on(name) if name else ())
     plugins = {plugin for agent in agents for plugin in cni.plugins_served(agent)}
-    plugins |= _plugins_blamed(scene, stall.verdict)
-    if _COUNTED_ERRORS.intersection(stall.verdict.tags):  # as under Canal, or on a second network
+    plugins |= _plugins_blamed(view, stall.diagnosis)
+    if _COUNTED_ERRORS.intersection(stall.diagnosis.tags):  # as under Canal, or on a second network
         return "antrea" in plugins  # its host-local runs in its agent's container
     own_taint = any(taint.key.startswith(_OWN_TAINTS) for taint in node.spec.taints)
     return own_taint or not plugins.issubset(_GATED)
 
 
-def _plugins_blamed(scene: Scene, verdict: Verdict) -> set[str]:
-    ref = Ref("Pod", verdict.facts.get("cni_namespace", ""), verdict.facts.get("cni_pod", ""))
-    agent = scene.snapshot.get(Pod, ref)
-    named = cni.plugin_in(verdict.message) or facts_in(verdict.message).get("plugin", "")
+def _plugins_blamed(view: ClusterView, diagnosis: Diagnosis) -> set[str]:
+    ref = Ref("Pod", diagnosis.facts.get("cni_namespace", ""), diagnosis.facts.get("cni_pod", ""))
+    agent = view.snapshot.get(Pod, ref)
+    named = cni.plugin_in(diagnosis.message) or facts_in(diagnosis.message).get("plugin", "")
     return {named, *(cni.plugins_served(agent) if agent else ())} - {"", *_DELEGATING}

@@ -1,10 +1,10 @@
 """Whether a container that runs now is only between two crashes."""
 
-from unstall.causes import clues
-from unstall.causes.case import Case
-from unstall.model.pod import ContainerStatus, Listing, Terminated
-from unstall.systems.signals import Signal
-from unstall.timeline import marks
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.model.pod import ContainerStatus, PodRow, Terminated
+from unstall.systems.signals import EventClass
+from unstall.timeline import transitions
 
 # The kubelet resets its back-off after a run this long, so the container did start.
 _SETTLED = 10 * 60
@@ -20,11 +20,11 @@ _SEVERAL, _MANY = 5, 10
 
 
 def run_time(last: Terminated) -> float:
-    ran = marks.at(last.started_at)
-    return clues.seconds_between(ran.time, last.finished_at) if ran else 0
+    ran = transitions.at(last.started_at)
+    return event_errors.seconds_between(ran.time, last.finished_at) if ran else 0
 
 
-def is_looping(case: Case, status: ContainerStatus) -> bool:
+def is_looping(context: PodContext, status: ContainerStatus) -> bool:
     """Whether a running container has restarted, and has yet to outlive its last run by far.
 
     One restart is no loop, so a ready container then only has to outlive the run that failed.
@@ -32,7 +32,7 @@ def is_looping(case: Case, status: ContainerStatus) -> bool:
     last, state = status.last_exit, status.state.running
     if last is None or state is None or last.reason == "Unknown" or not status.restart_count:
         return False
-    ran, running = run_time(last), case.scene.since(state.started_at) or 0
+    ran, running = run_time(last), context.view.since(state.started_at) or 0
     crashed = last.reason == "OOMKilled" or last.exit_code not in _STOPPED
     if ran >= _SETTLED and not (crashed and status.restart_count >= 3 and ran < _LONGEST_RUN):
         return False
@@ -41,11 +41,11 @@ def is_looping(case: Case, status: ContainerStatus) -> bool:
     return running <= 2 * ran + _SLACK
 
 
-def is_looping_row(case: Case, row: Listing) -> bool:
+def is_looping_row(context: PodContext, row: PodRow) -> bool:
     """The same for a row of `kubectl get pods`, where only the mean length of a run shows."""
-    since, age = row.since_restart, case.scene.since(case.pod.metadata.creation_timestamp)
-    ending = case.trail.last(Signal.CRASH_BACK_OFF, Signal.PROBE_KILL)
-    ended = case.scene.since(ending.event.last) if ending else None
+    since, age = row.since_restart, context.view.since(context.pod.metadata.creation_timestamp)
+    ending = context.pod_events.last(EventClass.CRASH_BACK_OFF, EventClass.PROBE_KILL)
+    ended = context.view.since(ending.event.last) if ending else None
     if row.restarts >= 2 and ended is not None and ended <= 2 * _SLACK:
         return True
     if since is None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from unstall.causes.case import Scene
+from unstall.analysis.cluster import ClusterView
 from unstall.model.errors import UsageError
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref, Resource
@@ -37,10 +37,10 @@ class Scope:
         return frozenset(self.workloads)
 
 
-def select(scene: Scene, target: Target) -> Scope:
-    snapshot = scene.snapshot
+def select(view: ClusterView, target: Target) -> Scope:
+    snapshot = view.snapshot
     pods = [pod for pod in snapshot.every(Pod) if in_namespace(pod.ref, target)]
-    workloads = [ref for ref in _workloads(scene) if in_namespace(ref, target)]
+    workloads = [ref for ref in _workloads(view) if in_namespace(ref, target)]
     if target.selector:
         requirements = selectors.parse(target.selector)
         pods = [pod for pod in pods if selectors.matches(requirements, pod.metadata.labels)]
@@ -53,10 +53,10 @@ def select(scene: Scene, target: Target) -> Scope:
     if target.kind == "Node":
         pods, workloads = [pod for pod in pods if pod.spec.node_name == target.name], []
     elif target.kind:
-        pods = [pod for pod in pods if _belongs(scene, pod.ref, target)]
-        workloads = [ref for ref in workloads if _belongs(scene, ref, target)]
+        pods = [pod for pod in pods if _belongs(view, pod.ref, target)]
+        workloads = [ref for ref in workloads if _belongs(view, ref, target)]
     if not (pods or workloads):
-        _refuse_if_absent(scene, target)
+        _refuse_if_absent(view, target)
     # Whoever pastes nothing but canaries is asking about them.
     shown: Sequence[Resource] = snapshot.every(Pod) or [*snapshot.every(Workload)]
     if wants_canaries(target) or (not snapshot.live and all(map(remedies.is_canary, shown))):
@@ -76,9 +76,9 @@ def wants_canaries(target: Target) -> bool:
     return narrowed or target.kind in ("Pod", "Job") or CANARY_LABEL in target.selector
 
 
-def _workloads(scene: Scene) -> list[Ref]:
+def _workloads(view: ClusterView) -> list[Ref]:
     """Events outlive their objects, so those of a workload count only if it may still exist."""
-    snapshot = scene.snapshot
+    snapshot = view.snapshot
     refs = [workload.ref for workload in snapshot.every(Workload)]
     listed = {w.kind for w in snapshot.every(Workload) if w.origin is Origin.OBJECT}
     return refs + [
@@ -107,9 +107,9 @@ def _label_sets(workload: Workload) -> list[dict[str, str]]:
     return [own, template.metadata.labels] if template and template.metadata.labels else [own]
 
 
-def _belongs(scene: Scene, ref: Ref, target: Target) -> bool:
-    resource: Resource | None = scene.snapshot.objects.get(ref)
-    lineage = [ref, *(scene.owners(resource) if resource else ())]
+def _belongs(view: ClusterView, ref: Ref, target: Target) -> bool:
+    resource: Resource | None = view.snapshot.objects.get(ref)
+    lineage = [ref, *(view.owners(resource) if resource else ())]
     if any((link.kind, link.name) == (target.kind, target.name) for link in lineage):
         return True
     # A table shows no owners, but controllers name what they make after themselves.
@@ -117,9 +117,9 @@ def _belongs(scene: Scene, ref: Ref, target: Target) -> bool:
     return unowned and target.kind != "Pod" and ref.name.startswith(f"{target.name}-")
 
 
-def _refuse_if_absent(scene: Scene, target: Target) -> None:
+def _refuse_if_absent(view: ClusterView, target: Target) -> None:
     """An empty scope must not pass for a healthy one."""
-    snapshot = scene.snapshot
+    snapshot = view.snapshot
     if any(unread.needed for unread in snapshot.unread):
         return  # it may be among what could not be read, and the report says so
     if target.kind and not (target.kind == "Node" and snapshot.node(target.name)):

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unstall.checks.cpu_managers import DEFAULT_PERIOD, Hosts, Kubelets
-from unstall.checks.cpu_managers import Kubelet as Kubelet
 from unstall.checks.demands import Demand, has_started
-from unstall.checks.outcome import LIKELY, POSSIBLE, Outcome, Prediction, risks
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
 from unstall.model.phrasing import counted, listed
@@ -24,10 +23,10 @@ _BY_KUBELET = "The kubelets of pods with whole CPUs lift the quota by default."
 _BY_REMEDY = "The cpu remedy lifts the quota of pods with whole CPUs."
 
 
-def check(outlook: Outlook) -> Iterator[Outcome]:
-    kubelets = Kubelets(outlook)
+def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    kubelets = Kubelets(cluster)
     pinned, unsure, found, lifted = 0, [], False, False
-    for demand in outlook.demands:
+    for demand in cluster.demands:
         spec = demand.pod.spec
         if not any(cpus.fixed_millicores(c) >= _NEARLY_WHOLE for c in cpus.long_running(spec)):
             continue
@@ -48,7 +47,7 @@ def check(outlook: Outlook) -> Iterator[Outcome]:
         if prediction:
             found = True
             yield prediction
-    unshown = [demand.owner.name for demand in outlook.demands if not _shows_cpus(demand.pod)]
+    unshown = [demand.owner.name for demand in cluster.demands if not _shows_cpus(demand.pod)]
     if unshown:
         yield Unread(
             f"CPUs of {listed(unshown)}",
@@ -57,11 +56,11 @@ def check(outlook: Outlook) -> Iterator[Outcome]:
         )
     if unsure:
         lacking = f"the CPU manager's policy is unknown; {_EVIDENCE}"
-        why = lacking if outlook.nodes else "the input shows no node; add --live --deep"
+        why = lacking if cluster.nodes else "the input shows no node; add --live --deep"
         yield Unread(f"CPU quotas of {listed(unsure)}", why, _ONLY_SLOWS)
     elif pinned and not found:
         yield Passed("cpu", _BY_REMEDY if lifted else _BY_KUBELET)
-    elif not (found or unshown) and (outlook.demands or outlook.lists("Pod")):
+    elif not (found or unshown) and (cluster.demands or cluster.lists("Pod")):
         yield Passed("cpu", "No pod or built-in workload would get CPUs of its own.")
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from unstall.checks.demands import Demand
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.node import KubeletConfig, Node
 from unstall.model.remedies import QUOTAS
 from unstall.systems import cpus, remedies, versions
@@ -29,11 +29,11 @@ Hosts = dict[Kubelet, list[str]]  # to the names of its nodes
 
 
 class Kubelets:
-    def __init__(self, outlook: Outlook) -> None:
-        self._outlook = outlook
+    def __init__(self, cluster: PlannedCluster) -> None:
+        self._outlook = cluster
         self._by_node = {
             node.name: self._kubelet(node.status.node_info.kubelet_version, node.name)
-            for node in outlook.nodes
+            for node in cluster.nodes
         }
         self.remedied = any(each.remedy == "True" for each in self._by_node.values())
         self._by_list: dict[int, tuple[Sequence[Node], Hosts]] = {}

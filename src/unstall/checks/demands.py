@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
-from unstall.checks.outcome import Unjudged
+from unstall.checks.results import Unjudged
 from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod, PodSpec
 from unstall.model.provisioning import LimitRange
@@ -18,7 +18,7 @@ from unstall.model.workload import Workload
 from unstall.systems import defaults, remedies, replicas
 
 if TYPE_CHECKING:
-    from unstall.checks.outlook import Outlook
+    from unstall.checks.planned_cluster import PlannedCluster
 
 _OWNER_DEPTH = 2  # a Deployment or a CronJob lies two above its pods
 
@@ -54,20 +54,20 @@ def has_ended(pod: Pod) -> bool:
     return pod.has_ended
 
 
-def demands_of(outlook: Outlook) -> list[Demand]:
+def demands_of(cluster: PlannedCluster) -> list[Demand]:
     """The planned ones come last, since they get what room is left."""
-    workloads = {w.ref: w for w in outlook.every(Workload) if not remedies.is_canary(w)}
+    workloads = {w.ref: w for w in cluster.every(Workload) if not remedies.is_canary(w)}
     limits = defaultdict(list)
-    for limit_range in outlook.every(LimitRange):
+    for limit_range in cluster.every(LimitRange):
         limits[limit_range.namespace].append(limit_range)
-    pods = _pods_by_root(outlook, workloads)
+    pods = _pods_by_root(cluster, workloads)
     demands = [
-        _of_workload(outlook, workload, template, pods.pop(ref, ()), limits[ref.namespace])
+        _of_workload(cluster, workload, template, pods.pop(ref, ()), limits[ref.namespace])
         for ref, workload in workloads.items()
         if (template := workload.template) and _root(workload, workloads) == ref
     ]
-    for ref, manifest in outlook.plan.objects.items():
-        if isinstance(manifest, Pod) and ref not in outlook.snapshot.objects:
+    for ref, manifest in cluster.plan.objects.items():
+        if isinstance(manifest, Pod) and ref not in cluster.snapshot.objects:
             pod = defaults.admitted(manifest, limits[ref.namespace])
             demands.append(Demand(owner=ref, pod=pod, wanted=1, planned=True))
     demands += (
@@ -76,14 +76,14 @@ def demands_of(outlook: Outlook) -> list[Demand]:
     return sorted((d for d in demands if d.wanted or d.existing or d.is_daemon), key=_is_planned)
 
 
-def suspended(outlook: Outlook) -> Iterator[Unjudged]:
+def suspended(cluster: PlannedCluster) -> Iterator[Unjudged]:
     """The Jobs and CronJobs whose pods are in no demand, and will come once they are resumed.
 
     A queue such as Kueue admits a Job that way. A CronJob that a cluster holds suspended is off.
     """
     why = "it is suspended; check its manifest with `suspend: false`"
-    for each in outlook.every(Workload):
-        is_due = each.ref in outlook.plan.objects or (each.kind == "Job" and not each.finished)
+    for each in cluster.every(Workload):
+        is_due = each.ref in cluster.plan.objects or (each.kind == "Job" and not each.finished)
         if each.spec.suspend and is_due:
             yield Unjudged("the pods", each.ref, why)
 
@@ -92,10 +92,10 @@ def _is_planned(demand: Demand) -> bool:
     return demand.planned
 
 
-def _pods_by_root(outlook: Outlook, workloads: dict[Ref, Workload]) -> dict[Ref, list[Pod]]:
+def _pods_by_root(cluster: PlannedCluster, workloads: dict[Ref, Workload]) -> dict[Ref, list[Pod]]:
     by_root = defaultdict(list)
     roots: dict[object, Ref] = {}
-    for pod in outlook.snapshot.every(Pod):
+    for pod in cluster.snapshot.every(Pod):
         if has_ended(pod) or remedies.is_canary(pod):  # gone again within seconds
             continue
         metadata = pod.metadata
@@ -132,20 +132,20 @@ def _stand_in(resource: Resource, owner: Ref, workloads: dict[Ref, Workload]) ->
 
 
 def _of_workload(
-    outlook: Outlook,
+    cluster: PlannedCluster,
     workload: Workload,
     template: PodTemplate,
     existing: Sequence[Pod],
     limits: Sequence[LimitRange],
 ) -> Demand:
     ref = workload.ref
-    planned = ref in outlook.plan.objects
-    present = outlook.snapshot.get(Workload, ref)
+    planned = ref in cluster.plan.objects
+    present = cluster.snapshot.get(Workload, ref)
     metadata = replace(template.metadata, name=ref.name, namespace=ref.namespace)
     pod = defaults.admitted(Pod(metadata=metadata, spec=PodSpec(**asdict(template.spec))), limits)
     if ref.kind == "DaemonSet":
-        wanted = len(outlook.nodes_for(pod, daemon=True)) if outlook.nodes else 0
-        wanted = wanted or (0 if outlook.nodes or not present else present.wanted_pods or 0)
+        wanted = len(cluster.nodes_for(pod, daemon=True)) if cluster.nodes else 0
+        wanted = wanted or (0 if cluster.nodes or not present else present.wanted_pods or 0)
     else:
         wanted = replicas.wanted(workload, present)
     surge, unavailable = replicas.rolling(workload, wanted)

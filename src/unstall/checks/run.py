@@ -1,14 +1,13 @@
 """Runs the checks, and joins their predictions into findings."""
 
 from collections import ChainMap, Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from importlib import import_module
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from unstall.causes import catalog
-from unstall.causes.catalog import advice
+from unstall.analysis import catalog
+from unstall.analysis.catalog import advice
 from unstall.checks import demands
-from unstall.checks.outcome import Outcome, Prediction, Unjudged
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CheckResult, Prediction, Unjudged
 from unstall.model.capacity import Fit, NodeGroup
 from unstall.model.finding import Finding, Group
 from unstall.model.forecast import Forecast, Passed
@@ -20,15 +19,15 @@ from unstall.model.workload import WORKLOAD_KINDS
 from unstall.systems import remedies
 from unstall.systems.advisories.components import Recogniser
 
-# Each is a module here, with a function `check`.
-CHECKS = ("addresses", "networks", "cpu", "versions", "fleet")
+Check = Callable[[PlannedCluster], Iterable[CheckResult]]
+
 _OF_PODS = ("addresses", "networks", "cpu")
 NETWORK = "NetworkAttachmentDefinition"
 
 
 def forecast(
-    outlook: Outlook,
-    checks: Collection[str] = CHECKS,
+    cluster: PlannedCluster,
+    checks: Mapping[str, Check],
     *,
     namespace: str = "",
     ignore: Collection[str] = (),
@@ -36,31 +35,31 @@ def forecast(
     kubectl_flags: str = "",
 ) -> Forecast:
     """`ignore` holds ids of causes and advisories. With `strict`, a note is a failure."""
-    outcomes = [each for name in CHECKS if name in checks for each in _check(name)(outlook)]
+    outcomes = [each for check in checks.values() for each in check(cluster)]
     if not set(checks).isdisjoint(_OF_PODS):
-        outcomes += demands.suspended(outlook)
+        outcomes += demands.suspended(cluster)
     if not outcomes:
         why = "the input holds no workload, node or version that it applies to"
-        outcomes.append(Unread(listed(name for name in CHECKS if name in checks), why))
+        outcomes.append(Unread(listed(checks), why))
     ignored: Counter[str] = Counter()
     alike: dict[object, list[Prediction]] = {}
     for each in outcomes:
-        if not (isinstance(each, Prediction) and _concerns(outlook, each, namespace)):
+        if not (isinstance(each, Prediction) and _concerns(cluster, each, namespace)):
             continue
         if silenced := next((id_ for id_ in (each.advisory, each.risk.cause) if id_ in ignore), ""):
             ignored[silenced] += 1
         else:
-            key = (each.risk.id, each.active, each.advisory, _location(outlook, each))
+            key = (each.risk.id, each.active, each.advisory, _location(cluster, each))
             alike.setdefault(key, []).append(each)
-    findings = (_finding(outlook, members, kubectl_flags) for members in alike.values())
+    findings = (_finding(cluster, members, kubectl_flags) for members in alike.values())
     unjudged = [each for each in outcomes if isinstance(each, Unread)]
-    unjudged += _joined(outlook, (e for e in outcomes if isinstance(e, Unjudged)), namespace)
+    unjudged += _joined(cluster, (e for e in outcomes if isinstance(e, Unjudged)), namespace)
     if not (alike or ignored or any(isinstance(each, Passed) for each in outcomes)):
         # With nothing judged, no gap is harmless.
         unjudged = [Unread(each.what, each.why) for each in unjudged] or [
             Unread("everything", "nothing that was asked about could be judged")
         ]
-    unread = (*_of_files(outlook, checks), *outlook.snapshot.unread, *unjudged)
+    unread = (*_of_files(cluster, checks), *cluster.snapshot.unread, *unjudged)
     return Forecast(
         findings=tuple(sorted(findings, key=_importance)),
         unread=tuple(sorted(dict.fromkeys(unread), key=lambda each: not each.needed)),
@@ -86,22 +85,17 @@ def total_held(finding: Finding) -> int:
     return sum(held.values()) - sum(on_networks) + max(on_networks, default=0)
 
 
-def _check(name: str) -> Callable[[Outlook], Iterable[Outcome]]:
-    check: Callable[[Outlook], Iterable[Outcome]] = import_module(f"unstall.checks.{name}").check
-    return check
-
-
-def _concerns(outlook: Outlook, prediction: Prediction, namespace: str) -> bool:
+def _concerns(cluster: PlannedCluster, prediction: Prediction, namespace: str) -> bool:
     """What is planned, and what belongs to no namespace, concerns every one."""
     refs = (prediction.subject, *prediction.related)
     return not (namespace and prediction.subject.namespace) or any(
-        ref.namespace == namespace or ref in outlook.plan.objects for ref in refs
+        ref.namespace == namespace or ref in cluster.plan.objects for ref in refs
     )
 
 
-def _of_files(outlook: Outlook, checks: Collection[str]) -> Iterator[Unread]:
+def _of_files(cluster: PlannedCluster, checks: Collection[str]) -> Iterator[Unread]:
     """What the files left unread or unjudged. A question about pins alone needs no manifest."""
-    plan = outlook.plan
+    plan = cluster.plan
     yield from plan.unread
     only_pins = set(checks) == {"versions"} and bool(plan.scanned)
     harmless = "only versions were asked about, and its text was searched for them"
@@ -111,22 +105,22 @@ def _of_files(outlook: Outlook, checks: Collection[str]) -> Iterator[Unread]:
     for name, pins in plan.without_manifests.items():
         if only_pins or name in explained:
             continue
-        if "versions" not in checks or not _has_known_pin(outlook, pins):
+        if "versions" not in checks or not _has_known_pin(cluster, pins):
             why = "holds no manifest; give rendered manifests, or --only versions for scripts"
             yield Unread(name, why)
 
 
-def _has_known_pin(outlook: Outlook, pins: Iterable[Pin]) -> bool:
+def _has_known_pin(cluster: PlannedCluster, pins: Iterable[Pin]) -> bool:
     """Whether a file asks for a version of a component that some advisory is about."""
-    recogniser = Recogniser(outlook.advisories)
-    known = {advisory.component for advisory in outlook.advisories}
+    recogniser = Recogniser(cluster.advisories)
+    known = {advisory.component for advisory in cluster.advisories}
     builds = (build for pin in pins for build in recogniser.pin(pin.name, pin.version))
     return any(build.component in known for build in builds)
 
 
-def _joined(outlook: Outlook, gaps: Iterable[Unjudged], namespace: str) -> Iterator[Unread]:
+def _joined(cluster: PlannedCluster, gaps: Iterable[Unjudged], namespace: str) -> Iterator[Unread]:
     """One line for each aspect and reason. Planned workloads, if any, are the question."""
-    planned = {ref for ref in outlook.plan.objects if ref.kind in ("Pod", *WORKLOAD_KINDS)}
+    planned = {ref for ref in cluster.plan.objects if ref.kind in ("Pod", *WORKLOAD_KINDS)}
     names: dict[tuple[str, str, str], list[str]] = {}
     for gap in gaps:
         ref, harmless = gap.subject, gap.harmless_because
@@ -140,8 +134,8 @@ def _joined(outlook: Outlook, gaps: Iterable[Unjudged], namespace: str) -> Itera
         yield Unread(f"{aspect} of {listed(each)}", why, harmless)
 
 
-def _location(outlook: Outlook, prediction: Prediction) -> Location | None:
-    return prediction.location or outlook.plan.locations.get(prediction.subject)
+def _location(cluster: PlannedCluster, prediction: Prediction) -> Location | None:
+    return prediction.location or cluster.plan.locations.get(prediction.subject)
 
 
 def _importance(finding: Finding) -> tuple[object, ...]:
@@ -149,7 +143,9 @@ def _importance(finding: Finding) -> tuple[object, ...]:
     return not finding.active, finding.confidence.doubt // 2, -pods, finding.confidence.doubt
 
 
-def _finding(outlook: Outlook, predictions: Sequence[Prediction], kubectl_flags: str) -> Finding:
+def _finding(
+    cluster: PlannedCluster, predictions: Sequence[Prediction], kubectl_flags: str
+) -> Finding:
     ordered = sorted(predictions, key=lambda each: (each.confidence.doubt // 2, -each.pods))
     lead = ordered[0]
     subject = lead.subject
@@ -158,7 +154,7 @@ def _finding(outlook: Outlook, predictions: Sequence[Prediction], kubectl_flags:
         known["workload"] = f"{subject.kind.lower()}/{subject.name}"
     refs = (*(each.subject for each in ordered), *(ref for each in ordered for ref in each.related))
     names = sorted({node for each in ordered for node in each.nodes})
-    nodes = list(filter(None, map(outlook.snapshot.node, names))) or outlook.nodes
+    nodes = list(filter(None, map(cluster.snapshot.node, names))) or cluster.nodes
     tags = (*lead.tags, *remedies.enabled_on(nodes))
     return Finding(
         cause=lead.risk.cause,
@@ -177,6 +173,6 @@ def _finding(outlook: Outlook, predictions: Sequence[Prediction], kubectl_flags:
         evidence=lead.evidence,
         fix=advice.steps(lead.risk.fix, ChainMap(dict(lead.facts), known), tags),
         advisory=lead.advisory,
-        location=_location(outlook, lead),
+        location=_location(cluster, lead),
         remedy=advice.remedy_in(lead.risk.fix, tags),
     )

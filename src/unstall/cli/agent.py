@@ -14,7 +14,7 @@ from unstall.cli.status import ExitStatus
 from unstall.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from unstall.remedies.runtime.service import Options
+    from unstall.manager.service import Options
 
 _EXAMPLES = """\b
 Examples:
@@ -64,7 +64,7 @@ def command(
         raise UsageError("--state-dir takes a folder, and is empty")
     if not 0 < len(os.fsencode(socket)) <= _LONGEST_SOCKET:
         raise UsageError(f"--socket takes a path of 1 to {_LONGEST_SOCKET} bytes")
-    plan = agent.Plan(
+    plan = agent.AgentOptions(
         node=node_name, state_dir=Path(state_dir), socket_path=Path(socket), **settings
     )
     with signals.until_signalled() as stopped:

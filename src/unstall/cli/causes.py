@@ -2,8 +2,8 @@
 
 import click
 
+from unstall.analysis import catalog
 from unstall.app.explain import causes_named
-from unstall.causes import catalog
 from unstall.cli import completers, output
 from unstall.report import causes, json
 

@@ -6,8 +6,10 @@ import click
 
 from unstall.app import advisories
 from unstall.app import check as use_case
-from unstall.checks.run import CHECKS
-from unstall.cli import completers, options, output, sizing, values
+from unstall.app.check import CHECKS
+from unstall.app.kubectl import kubectl_flags
+from unstall.app.targets import object_name
+from unstall.cli import completers, options, output, sizing
 from unstall.cli.status import ExitStatus
 from unstall.kube.config import Connection
 from unstall.model.aws import Sizing
@@ -96,7 +98,7 @@ def command(
     if sizing and "addresses" not in checks:
         flag = "--instance-type" if sized else "--pod-range"
         raise UsageError(f"{flag} is for the addresses check, which --only leaves out")
-    namespace = namespace and values.object_name(namespace)
+    namespace = namespace and object_name(namespace)
     known = advisories.load(advisory_files)
     snapshot, plan = use_case.load(
         connection, files, live=live, namespace=namespace, checks=checks, deep=deep, sizing=sizing
@@ -109,7 +111,7 @@ def command(
         ignore=_names(ignore),
         strict=strict,
         advisories=known,
-        kubectl_flags=options.kubectl_flags(connection),
+        kubectl_flags=kubectl_flags(connection),
     )
     _show(forecast, output_format, sized=sized)
     return ExitStatus.of(forecast)

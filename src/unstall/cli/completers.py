@@ -20,6 +20,6 @@ def one_of(names: Iterable[str]) -> Completer:
 
 
 def causes(context: click.Context, flag: click.Parameter, begun: str) -> list[str]:
-    from unstall.causes import catalog
+    from unstall.analysis import catalog
 
     return one_of(catalog.causes())(context, flag, begun)

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from unstall.cli import options, service, signals, values
+from unstall.app.targets import object_name
+from unstall.cli import options, service, signals
 from unstall.cli.remedies import dra, fleet, gate
 from unstall.cli.status import ExitStatus
 from unstall.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from unstall.remedies.runtime.service import Options
+    from unstall.manager.service import Options
 
 _SHORTEST_LEASE = 2
 _EXAMPLES = """\b
@@ -45,8 +46,8 @@ def command(
 
     if lease_duration < _SHORTEST_LEASE:
         raise UsageError(f"--lease-duration must be at least {_SHORTEST_LEASE}s")
-    plan = controller.Plan(
-        namespace=namespace and values.object_name(namespace),
+    plan = controller.ControllerOptions(
+        namespace=namespace and object_name(namespace),
         lease_duration=lease_duration,
         **settings,
     )

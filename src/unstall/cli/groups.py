@@ -8,7 +8,7 @@ import click
 from unstall.cli import values
 
 
-class Group(click.Group):
+class CommandGroup(click.Group):
     """Flags may come before the command, as with kubectl."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -18,7 +18,7 @@ class Group(click.Group):
 def lazy(package: str, commands: Sequence[str]) -> type[click.Group]:
     """Each command is a module of `package`."""
 
-    class Lazy(Group):
+    class Lazy(CommandGroup):
         """Imports only the command that runs, since start-up time is most of a small answer."""
 
         def list_commands(self, ctx: click.Context) -> list[str]:

@@ -9,7 +9,7 @@ import msgspec
 
 from unstall.app import targets
 from unstall.app.explain import causes_named
-from unstall.app.kubectl import kubectl_flags as kubectl_flags
+from unstall.app.targets import object_name
 from unstall.cli import completers, values
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
@@ -45,7 +45,7 @@ def cluster(command: Command) -> Command:
     def gather(*, target: Target, cluster: str | None, **rest: Any) -> Any:
         if cluster is not None and target.kind not in ("GitRepo", "Bundle"):
             raise UsageError("--cluster goes with gitrepo/NAME or bundle/NAME; or use --context")
-        name = "" if cluster is None else values.object_name(cluster)
+        name = "" if cluster is None else object_name(cluster)
         return command(target=msgspec.structs.replace(target, cluster=name), **rest)
 
     return gather

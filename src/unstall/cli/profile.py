@@ -8,6 +8,7 @@ from itertools import islice
 import click
 
 from unstall.app import evidence
+from unstall.app.kubectl import kubectl_flags
 from unstall.app.profile import baseline_of, profile
 from unstall.cli import completers, options, output, values
 from unstall.cli.status import ExitStatus
@@ -18,7 +19,7 @@ from unstall.model.profile import PERCENTILES, TOTAL, Profile
 from unstall.model.target import Target
 from unstall.profiles.objectives import MEASURES, Objective
 from unstall.profiles.rankings import GROUPINGS
-from unstall.profiles.run import Run
+from unstall.profiles.run import ProfileRun
 from unstall.report.profile import csv, json, terminal, trace, words
 from unstall.report.text import inert
 
@@ -101,7 +102,7 @@ def command(
         by=by or "",
         slos=slos,
         baseline=baseline or _baseline(compare, target, slow),
-        kubectl_flags=options.kubectl_flags(connection),
+        kubectl_flags=kubectl_flags(connection),
     )
     del snapshot
     _show(figures, report, output_format)
@@ -122,7 +123,7 @@ def _objective(text: str) -> Objective:
     return Objective(plain, what, percentile, values.seconds(limit, "--slo"), relation == "<=")
 
 
-def _baseline(path: str | None, target: Target, slow: float) -> Run | None:
+def _baseline(path: str | None, target: Target, slow: float) -> ProfileRun | None:
     if path is None:
         return None
     snapshot = evidence.from_files([path])

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from unstall.app.record import Plan, record
+from unstall.app.record import RecordOptions, record
 from unstall.cli import completers, options, signals, values
 from unstall.cli.status import ExitStatus
 from unstall.kube.config import Connection
@@ -86,7 +86,7 @@ def command(
         raise UsageError("record needs file locks that Windows lacks; run it in WSL or the cluster")
     if path in ("", "-"):
         raise UsageError("-o takes the name of a file")
-    plan = Plan(
+    plan = RecordOptions(
         path=path,
         max_bytes=_size(max_size, "--max-size"),
         folder_bytes=_folder_size(max_folder_size),

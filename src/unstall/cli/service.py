@@ -44,7 +44,7 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
         @options.connection
         @wraps(command)
         def gather(*, enable: Sequence[str], connection: Connection, **rest: Any) -> Any:
-            from unstall.remedies.runtime.service import Options
+            from unstall.manager.service import Options
 
             enable, dry = _names(enable), _names(rest.pop("dry_run_remedies"))
             shared = Options(

@@ -2,12 +2,14 @@
 
 import click
 
-from unstall.cli import groups, options, output, signals, values
+from unstall.app.kubectl import kubectl_flags
+from unstall.app.targets import object_name
+from unstall.cli import groups, options, output, signals
 from unstall.cli.remedies.names import taint_key
 from unstall.cli.status import ExitStatus
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import UsageError
 from unstall.model.phrasing import counted
 from unstall.model.remedies import MARKING, START_TAINT
@@ -24,7 +26,7 @@ Everything still runs. If this refused Helm, its record needs mending:
 _SWEEP = "  unstall uninstall sweep --remedies gate,cpu --dry-run"
 
 
-@click.group("uninstall", cls=groups.Group, epilog=f"\b\nExamples:\n{_CHECK}\n{_SWEEP}")
+@click.group("uninstall", cls=groups.CommandGroup, epilog=f"\b\nExamples:\n{_CHECK}\n{_SWEEP}")
 def command() -> None:
     """Take remedies out of a cluster safely. The Helm chart runs these for you."""
 
@@ -61,15 +63,15 @@ def check(
         None if text is None else _remedies(flag, text, ("ipam", *MARKING))
         for flag, text in (("--keep", keep), ("--released", released))
     )
-    flags = options.kubectl_flags(connection)
+    flags = kubectl_flags(connection)
     with Client(connection) as client:
-        namespace = values.object_name(namespace or client.namespace)
+        namespace = object_name(namespace or client.namespace)
         found = uninstall.check(
-            Objects(client), namespace, keep=kept, released=known, kubectl_flags=flags
+            TypedClient(client), namespace, keep=kept, released=known, kubectl_flags=flags
         )
         if remove_guards and not found:
-            name = values.object_name(gate_guard)
-            uninstall.remove_guards(Objects(client), namespace, keep=kept or (), of_gate=name)
+            name = object_name(gate_guard)
+            uninstall.remove_guards(TypedClient(client), namespace, keep=kept or (), of_gate=name)
     for each in found:
         lines = (f"✗ {each.what}", f"  {each.way_out}", f"    {each.command}")
         output.write_text("".join(f"{inert(line)}\n" for line in lines))
@@ -100,9 +102,9 @@ def sweep(
         raise UsageError(f"--remedies is empty, and takes {', '.join(MARKING)}")
     key = taint_key(gate_taint, "--gate-taint", default=START_TAINT)
     with Client(connection) as client:
-        count = uninstall.sweep_nodes(Objects(client), names, start_taint=key, dry_run=dry_run)
+        count = uninstall.sweep_nodes(TypedClient(client), names, start_taint=key, dry_run=dry_run)
         if remove_guards and not dry_run:
-            uninstall.remove_swept_guards(Objects(client), client.namespace, names)
+            uninstall.remove_swept_guards(TypedClient(client), client.namespace, names)
     state = "Nothing was changed" if dry_run else f"No mark of {', '.join(names)} is left"
     output.write_text(f"{state} on {counted(count, 'node')}.\n")
     return ExitStatus.CLEAR
@@ -133,13 +135,13 @@ def guard(
     Logs are JSON lines on stderr.
     """
     from unstall.app import uninstall
-    from unstall.remedies.runtime.service import Options
+    from unstall.manager.service import Options
 
     key = taint_key(gate_taint, "--gate-taint", default=START_TAINT)
     with signals.until_signalled() as stopped:
         uninstall.guard(
             Options(enable=(remedy,), connection=connection),
-            namespace and values.object_name(namespace),
+            namespace and object_name(namespace),
             taint="" if gate_condition_only else key,
             max_hold=max_hold,
             stopped=stopped,

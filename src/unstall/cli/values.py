@@ -6,8 +6,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 
-from unstall.app.targets import kind_and_name as kind_and_name
-from unstall.app.targets import object_name as object_name
 from unstall.model.errors import UsageError
 
 _SHORT_FLAGS = ("-n", "-l", "-f", "-o")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from unstall.app.kubectl import kubectl_flags
 from unstall.app.wait import wait
 from unstall.cli import options, output, signals
 from unstall.cli.status import ExitStatus
@@ -14,7 +15,7 @@ from unstall.cli.ticker import Ticker
 from unstall.kube.config import Connection
 from unstall.model.answer import Conclusion
 from unstall.model.errors import UsageError
-from unstall.model.progress import Outcome, Progress
+from unstall.model.progress import Progress, WaitOutcome
 from unstall.model.target import Target
 from unstall.report import json, markdown, terminal
 from unstall.report import progress as wording
@@ -59,7 +60,7 @@ def command(
                 timeout=timeout,
                 slow=slow,
                 ignore=ignore,
-                kubectl_flags=options.kubectl_flags(connection),
+                kubectl_flags=kubectl_flags(connection),
                 stopped=stopped,
             )
         )
@@ -71,7 +72,7 @@ def command(
         _show(progress, name, output_format)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             _summarise(Path(path), _as_markdown(progress, name))
-    if progress.outcome is Outcome.INTERRUPTED:
+    if progress.outcome is WaitOutcome.INTERRUPTED:
         return (
             ExitStatus.TERMINATED if signal.SIGTERM in stopped.numbers else ExitStatus.INTERRUPTED
         )
@@ -83,7 +84,7 @@ def _follow(steps: Iterable[Progress]) -> Progress:
     ticker = Ticker()
     try:
         for progress in steps:
-            if progress.outcome is Outcome.WAITING or progress.unread:
+            if progress.outcome is WaitOutcome.WAITING or progress.unread:
                 ticker.show(progress)
     finally:
         ticker.clear()

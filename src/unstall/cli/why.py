@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from unstall.app import evidence
 from unstall.app.explain import explain
+from unstall.app.kubectl import kubectl_flags
 from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
 from unstall.kube.config import Connection
@@ -72,7 +73,7 @@ def command(
         if not (target.is_fleet and downstream_context):
             raise UsageError("--downstream-context takes a name, and a gitrepo, bundle or cluster")
         there = replace(connection, context=downstream_context)
-        downstream = evidence.downstream(there, options.kubectl_flags(there), deep=deep, slow=slow)
+        downstream = evidence.downstream(there, kubectl_flags(there), deep=deep, slow=slow)
     if advisory_files:
         from unstall.app import advisories
 
@@ -85,7 +86,7 @@ def command(
         ignore=ignore,
         all_timelines=timelines,
         advisories=known,
-        kubectl_flags=options.kubectl_flags(connection),
+        kubectl_flags=kubectl_flags(connection),
         downstream=downstream,
     )
     if output_format == "html":

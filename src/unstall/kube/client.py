@@ -42,7 +42,7 @@ WATCH_GRACE = 5.0
 
 
 @dataclass(frozen=True)
-class Answer(Generic[T]):
+class Response(Generic[T]):
     content: T
     time: datetime  # by the server's clock
     version: str = ""  # of a listing: the resource version from which a watch goes on
@@ -90,10 +90,10 @@ class Client:
 
     def get(
         self, path: str, query: Parameters | None = None, *, timeout: float | None = None
-    ) -> Answer[bytes]:
+    ) -> Response[bytes]:
         """`timeout` replaces the default wait, but not one that the user chose."""
         response = self._request("GET", _address(path, query or {}), timeout)
-        return Answer(response.data, _server_time(response))
+        return Response(response.data, _server_time(response))
 
     def list(
         self,
@@ -102,7 +102,7 @@ class Client:
         query: Parameters | None = None,
         *,
         page_size: int = 0,
-    ) -> Answer[list[T]]:
+    ) -> Response[list[T]]:
         """Every item of a collection. Only one page at a time is held undecoded.
 
         The time is that of the first page, since the later pages show the same moment.
@@ -120,16 +120,16 @@ class Client:
                 continue
             metadata = _list_metadata(page.content)
             if not token:
-                listing = Answer[list[T]]([], page.time, metadata.resource_version)
+                listing = Response[list[T]]([], page.time, metadata.resource_version)
             token = metadata.continue_token
             listing.content.extend(decode(page.content))
             if not token:
                 return listing
 
-    def peek(self, path: str, query: Parameters) -> Answer[None]:
+    def peek(self, path: str, query: Parameters) -> Response[None]:
         """A collection's present version and the server's time, for the price of one item."""
         page = self.get(path, {**query, "limit": 1})
-        return Answer(None, page.time, _list_metadata(page.content).resource_version)
+        return Response(None, page.time, _list_metadata(page.content).resource_version)
 
     def write(self, method: str, path: str, body: bytes, *, strategic: bool = False) -> bytes:
         """A PATCH is a merge patch. After a failure, the change may or may not have been made."""

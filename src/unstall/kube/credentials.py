@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from unstall.kube.kubeconfig import Context, User
+from unstall.kube.kubeconfig import AuthInfo, Context
 from unstall.model.errors import UnstallError, UsageError
 from unstall.model.masking import MASK
 
@@ -97,7 +97,7 @@ def material(path: str, encoded: str, what: str) -> bytes:
         raise UsageError(f"the kubeconfig's {what} is not valid base64") from None
 
 
-def _static_authorization(user: User) -> str:
+def _static_authorization(user: AuthInfo) -> str:
     token = material(user.token_file, "", "token").decode(errors="replace") or user.token
     if token:
         return f"Bearer {token.strip()}"

@@ -17,7 +17,7 @@ import yaml
 
 from unstall.kube.credentials import Credentials, material
 from unstall.kube.errors import one_line
-from unstall.kube.kubeconfig import Cluster, Context
+from unstall.kube.kubeconfig import ClusterConfig, Context
 from unstall.model.errors import ClusterError, UsageError
 from unstall.model.masking import mask
 from unstall.model.meta import Record, Timestamp
@@ -95,7 +95,7 @@ def _configured(block: dict[str, Any]) -> _Plugin:
     return plugin
 
 
-def _cluster_info(cluster: Cluster) -> dict[str, Any]:
+def _cluster_info(cluster: ClusterConfig) -> dict[str, Any]:
     authority = material(
         cluster.certificate_authority, cluster.certificate_authority_data, "certificate authority"
     )

@@ -21,7 +21,7 @@ class _Block(Record, rename="kebab"):
         return type(self).__name__  # blocks hold secrets
 
 
-class Cluster(_Block):
+class ClusterConfig(_Block):
     server: str
     certificate_authority: str = ""
     certificate_authority_data: str = ""
@@ -33,7 +33,7 @@ class Cluster(_Block):
     extensions: tuple[dict[str, Any], ...] = ()
 
 
-class User(_Block):
+class AuthInfo(_Block):
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     client_certificate: str = ""
@@ -50,7 +50,7 @@ class User(_Block):
     as_user_extra: dict[str, tuple[str, ...]] = {}
 
 
-class Entry(Record):
+class NamedEntry(Record):
     """Where a kubeconfig defines something."""
 
     file: str
@@ -58,10 +58,10 @@ class Entry(Record):
 
 
 class Context(Record):
-    cluster: Cluster
-    user: User
+    cluster: ClusterConfig
+    user: AuthInfo
     namespace: str
-    user_entry: Entry | None = None
+    user_entry: NamedEntry | None = None
 
 
 class _ContextNames(_Block):
@@ -92,10 +92,10 @@ def load_context(connection: Connection) -> Context:
     return msgspec.structs.replace(context, user=user)
 
 
-def load_user(entry: Entry) -> User:
+def load_user(entry: NamedEntry) -> AuthInfo:
     """The user as the file has it at present."""
     path = Path(entry.file)
-    return _find({path: _read(path)}, "user", entry.name, User)[0]
+    return _find({path: _read(path)}, "user", entry.name, AuthInfo)[0]
 
 
 def _chosen_context(connection: Connection) -> Context:
@@ -113,8 +113,8 @@ def _chosen_context(connection: Connection) -> Context:
             raise UsageError(f"no current context in {where}: choose one with --context")
         raise UsageError(f"no kubeconfig in {where}: pass --kubeconfig, or read files with -f")
     names, _ = _find(files, "context", name, _ContextNames)
-    cluster, _ = _find(files, "cluster", names.cluster, Cluster)
-    user, entry = _find(files, "user", names.user, User) if names.user else (User(), None)
+    cluster, _ = _find(files, "cluster", names.cluster, ClusterConfig)
+    user, entry = _find(files, "user", names.user, AuthInfo) if names.user else (AuthInfo(), None)
     return Context(cluster, user, names.namespace or "default", entry)
 
 
@@ -140,7 +140,9 @@ def _read(path: Path) -> _File:
     raise UsageError(f"kubeconfig {path}: {why}")
 
 
-def _find(files: dict[Path, _File], section: str, name: str, type_: type[B]) -> tuple[B, Entry]:
+def _find(
+    files: dict[Path, _File], section: str, name: str, type_: type[B]
+) -> tuple[B, NamedEntry]:
     """The first entry of that name in any file."""
     for path, file in files.items():
         for entry in getattr(file, f"{section}s") or ():
@@ -149,7 +151,7 @@ def _find(files: dict[Path, _File], section: str, name: str, type_: type[B]) -> 
             try:
                 block = msgspec.convert(entry.get(section) or {}, dict[str, Any])
                 found = msgspec.convert(_anchored(block, path.absolute().parent), type_)
-                return found, Entry(str(path.absolute()), name)
+                return found, NamedEntry(str(path.absolute()), name)
             except msgspec.ValidationError as error:
                 raise UsageError(f"kubeconfig {path}: {section} {name!r}: {error}") from None
     where = ", ".join(map(str, files)) or "any kubeconfig"
@@ -174,10 +176,10 @@ def _in_cluster() -> Context | None:
     if not (host and port and os.access(token, os.F_OK)):
         return None
     return Context(
-        cluster=Cluster(
+        cluster=ClusterConfig(
             server=f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
             certificate_authority=str(SERVICE_ACCOUNT / "ca.crt"),
         ),
-        user=User(token_file=str(token)),
+        user=AuthInfo(token_file=str(token)),
         namespace=namespace.read_text().strip() if os.access(namespace, os.R_OK) else "default",
     )

@@ -9,10 +9,10 @@ from urllib.parse import quote_plus, urlencode
 import msgspec
 import urllib3
 
-from unstall.kube import routes, tls
+from unstall.kube import proxy, tls
 from unstall.kube.credentials import Credentials
 from unstall.kube.errors import one_line
-from unstall.kube.kubeconfig import Cluster, Context, Entry, User, load_user
+from unstall.kube.kubeconfig import AuthInfo, ClusterConfig, Context, NamedEntry, load_user
 from unstall.kube.token_store import TokenStore
 from unstall.model.errors import ClusterError, UsageError
 from unstall.model.meta import Record
@@ -68,7 +68,7 @@ def credentials(context: Context) -> Credentials:
     return Credentials(f"Bearer {token}", expiry=_expiry(token))
 
 
-def _config(user: User) -> _Config:
+def _config(user: AuthInfo) -> _Config:
     name = str(user.auth_provider.get("name"))
     if name != "oidc":
         plugin = f"the exec plugin {_SUCCESSORS[name]}" if name in _SUCCESSORS else "an exec plugin"
@@ -107,7 +107,7 @@ def _token_endpoint(config: _Config) -> str:
     return endpoint
 
 
-def _refresh(entry: Entry, endpoint: str) -> str:
+def _refresh(entry: NamedEntry, endpoint: str) -> str:
     """Many issuers accept a refresh token only once, so none is spent unless it can be replaced."""
     with TokenStore(entry) as store:
         config = _config(load_user(entry))
@@ -153,18 +153,18 @@ def _exchange(config: _Config, endpoint: str) -> tuple[int, _Grant]:
 def _request(
     config: _Config, method: str, address: str, **details: Any
 ) -> urllib3.BaseHTTPResponse:
-    url = routes.parse(address, "OIDC issuer", default_scheme="https")
-    if not routes.is_private(url):
+    url = proxy.parse(address, "OIDC issuer", default_scheme="https")
+    if not proxy.is_private(url):
         raise UsageError(f"the OIDC issuer {url.netloc} must be reached by https")
-    trusted = Cluster(
+    trusted = ClusterConfig(
         address, config.idp_certificate_authority, config.idp_certificate_authority_data
     )
     options = {"retries": False, "timeout": _TIMEOUT, **tls.pool_options(trusted, b"")}
     try:
-        with routes.pool(routes.environment_proxy(url), options) as pool:
+        with proxy.pool(proxy.environment_proxy(url), options) as pool:
             return pool.urlopen(method, url.url, **details)
     except urllib3.exceptions.HTTPError as error:
-        why = routes.innermost_cause(error)
+        why = proxy.innermost_cause(error)
         raise ClusterError(one_line(f"cannot reach the OIDC issuer {url.netloc}: {why}")) from None
 
 

@@ -9,7 +9,7 @@ import urllib3
 from urllib3 import exceptions
 
 from unstall.kube import credentials
-from unstall.kube.kubeconfig import Cluster
+from unstall.kube.kubeconfig import ClusterConfig
 from unstall.model.errors import UsageError
 
 # How TLS reports that the peer went away. A refused certificate is none of these.
@@ -38,7 +38,7 @@ def marking_cuts(manager: urllib3.PoolManager) -> urllib3.PoolManager:
     return manager
 
 
-def pool_options(cluster: Cluster, certificate: bytes) -> dict[str, Any]:
+def pool_options(cluster: ClusterConfig, certificate: bytes) -> dict[str, Any]:
     # Not the default context: from Python 3.13 that refuses the authorities of older clusters.
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -57,7 +57,7 @@ def pool_options(cluster: Cluster, certificate: bytes) -> dict[str, Any]:
     }
 
 
-def _trust(tls: ssl.SSLContext, cluster: Cluster) -> None:
+def _trust(tls: ssl.SSLContext, cluster: ClusterConfig) -> None:
     what = "certificate authority"
     pem = credentials.material(
         cluster.certificate_authority, cluster.certificate_authority_data, what

@@ -13,7 +13,7 @@ from typing import Self
 
 import yaml
 
-from unstall.kube.kubeconfig import Entry
+from unstall.kube.kubeconfig import NamedEntry
 from unstall.model.errors import UsageError
 
 _LOCK_SECONDS = 2.0  # kubectl holds its lock only while it writes
@@ -24,7 +24,7 @@ _STRING = "tag:yaml.org,2002:str"
 class TokenStore:
     """While it is entered, no other Unstall process refreshes a token of this kubeconfig."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: NamedEntry) -> None:
         self._name = entry.name
         self._path = Path(entry.file).resolve()  # a link must stay a link
         self._lock = Path(f"{entry.file}.lock")

@@ -12,9 +12,9 @@ from urllib.parse import quote
 import urllib3
 from urllib3 import exceptions
 
-from unstall.kube import credentials, routes, tls
+from unstall.kube import credentials, proxy, tls
 from unstall.kube.errors import BrokenConnectionError, HandshakeCutError, SilenceError, one_line
-from unstall.kube.kubeconfig import Context, User
+from unstall.kube.kubeconfig import AuthInfo, Context
 from unstall.model.errors import ClusterError, UsageError
 
 CONNECTIONS = 6
@@ -42,9 +42,9 @@ class Transport:
 
     def __init__(self, context: Context, stale: credentials.Credentials | None = None) -> None:
         """`stale` credentials have expired or been rejected, so a plugin is asked for others."""
-        url = routes.parse(context.cluster.server, "server", default_scheme="https")
+        url = proxy.parse(context.cluster.server, "server", default_scheme="https")
         self.server = url._replace(auth=None).url.rstrip("/")
-        private, self._login = routes.is_private(url), credentials.login_for(context)
+        private, self._login = proxy.is_private(url), credentials.login_for(context)
         self.credentials = self._login.credentials(stale) if private else credentials.Credentials()
         self._headers = _headers(context.user, self.credentials.authorization)
         self._context, self._rotates = context, private and bool(context.user.token_file)
@@ -52,8 +52,8 @@ class Transport:
         options = {"maxsize": CONNECTIONS, "retries": False, "socket_options": _SOCKET_OPTIONS}
         if url.scheme == "https":
             options |= tls.pool_options(context.cluster, self.credentials.certificate)
-        proxy = context.cluster.proxy_url or routes.environment_proxy(url)
-        self._new_pool = partial(_pool, proxy, options)
+        proxy_url = context.cluster.proxy_url or proxy.environment_proxy(url)
+        self._new_pool = partial(_pool, proxy_url, options)
         self._pool = self._new_pool()
 
     def sibling(self) -> Self:
@@ -95,8 +95,8 @@ class Transport:
         return response
 
     def failure(self, error: exceptions.HTTPError) -> ClusterError:
-        why = routes.innermost_cause(error)
-        hint = " (--request-timeout sets the wait)" if why.endswith(routes.NO_ANSWER) else ""
+        why = proxy.innermost_cause(error)
+        hint = " (--request-timeout sets the wait)" if why.endswith(proxy.NO_ANSWER) else ""
         message = one_line(f"cannot reach {self.server}: {why}{hint}")
         if isinstance(error, tls.CutInHandshakeError):
             return HandshakeCutError(message)
@@ -121,11 +121,11 @@ class Transport:
                     self.credentials = replace(self.credentials, authorization=authorization)
 
 
-def _pool(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
-    return tls.marking_cuts(routes.pool(proxy, options))
+def _pool(proxy_url: str, options: dict[str, Any]) -> urllib3.PoolManager:
+    return tls.marking_cuts(proxy.pool(proxy_url, options))
 
 
-def _headers(user: User, authorization: str) -> urllib3.HTTPHeaderDict:
+def _headers(user: AuthInfo, authorization: str) -> urllib3.HTTPHeaderDict:
     values = {
         "User-Agent": ["unstall"],
         "Accept": ["application/json, */*"],

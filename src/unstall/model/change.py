@@ -12,7 +12,7 @@ RECORDING_MARK = b'{"format":"unstall-recording"'
 EVERY_KIND = "All"
 
 
-class Change(Record):
+class WatchEvent(Record):
     """An object or event as it was when it arrived."""
 
     time: datetime
@@ -46,7 +46,7 @@ class Gap(Record):
         mask_fields(self, "why")
 
 
-class Withheld(Record):
+class WatchDenied(Record):
     """A kind that cannot be watched at all, as when the right to it is missing."""
 
     time: datetime
@@ -57,4 +57,4 @@ class Withheld(Record):
         mask_fields(self, "why")
 
 
-Update = Change | Synced | Gap | Withheld
+Update = WatchEvent | Synced | Gap | WatchDenied

@@ -49,7 +49,7 @@ class Note(Record):
         mask_fields(self, "text")
 
 
-class Sighting(Record):
+class WatchLogLine(Record):
     """A timestamped line of a watch log, about something that comes before any pod."""
 
     time: datetime

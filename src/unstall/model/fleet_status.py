@@ -9,7 +9,7 @@ import msgspec
 
 from unstall.model import fleet
 from unstall.model.masking import mask_fields
-from unstall.model.meta import Meta, Record, Ref, Resource, Timestamp
+from unstall.model.meta import ObjectMeta, Record, Ref, Resource, Timestamp
 from unstall.model.pod import Present
 
 COMMIT_LABEL = f"{fleet.GROUP}/commit"
@@ -29,7 +29,7 @@ class Manager(Record):
     fields_v1: Owned = Owned()
 
 
-class EditedMeta(Meta):
+class EditedMeta(ObjectMeta):
     managed_fields: tuple[Manager, ...] = ()
 
     @property
@@ -43,7 +43,7 @@ class EditedMeta(Meta):
         return max(times, default=None)
 
 
-class Condition(Record):
+class FleetCondition(Record):
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -54,7 +54,9 @@ class Condition(Record):
         mask_fields(self, "reason", "message")
 
 
-def condition(conditions: tuple[Condition, ...], type_: str, status: str) -> Condition | None:
+def condition(
+    conditions: tuple[FleetCondition, ...], type_: str, status: str
+) -> FleetCondition | None:
     return next((each for each in conditions if (each.type, each.status) == (type_, status)), None)
 
 
@@ -71,7 +73,7 @@ class Partition(Record):
 
 class TracedBundleStatus(fleet.BundleStatus):
     summary: Counts | None = None
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FleetCondition, ...] = ()
     partitions: tuple[Partition, ...] = ()
     max_unavailable_partitions: int = 0
     resources_sha256_sum: str = ""
@@ -126,7 +128,7 @@ class RepoSpec(Record):
 class RepoStatus(Record):
     commit: str = ""
     git_job_status: str = ""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FleetCondition, ...] = ()
     summary: fleet.Summary | None = None
 
 
@@ -149,7 +151,7 @@ class DeploymentSpec(Record):
     depends_on: tuple[Dependency, ...] = ()
 
 
-class Progress(Record):
+class DeploymentProgress(Record):
     state: str = ""
     message: tuple[str, ...] = ()
 
@@ -166,7 +168,7 @@ class Installed(Record):
     name: str = ""
     created_at: Timestamp | None = None
     uid: str = ""  # this and the summary only while it is not ready
-    summary: Progress | None = None
+    summary: DeploymentProgress | None = None
 
     @property
     def ref(self) -> Ref:
@@ -176,7 +178,7 @@ class Installed(Record):
 class DeploymentStatus(Record):
     applied_id: str = msgspec.field(default="", name="appliedDeploymentID")
     ready: bool = False
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FleetCondition, ...] = ()
     resources: tuple[Installed, ...] = ()
     non_ready_status: tuple[Installed, ...] = ()
 
@@ -210,7 +212,7 @@ class BundleDeployment(Resource):
         return bool(self.wanted_id) and self.status.applied_id == self.wanted_id
 
     @property
-    def error(self) -> Condition | None:
+    def error(self) -> FleetCondition | None:
         type_ = "Installed" if self.status.applied_id == self.spec.deployment_id else "Deployed"
         return condition(self.status.conditions, type_, "False")
 

@@ -54,18 +54,18 @@ class Grant(Record):
     holder: str
 
 
-class BlockSpec(Record, omit_defaults=False):
+class AddressBlockSpec(Record, omit_defaults=False):
     space: str  # the `network_name`
     first: str  # address
     grants: dict[str, Grant] = {}  # by the distance from `first`, in decimal
     format: int = FORMAT
 
 
-class Block(Record):
+class AddressBlock(Record):
     """An AddressBlock: sixteen addresses, each free or granted to one holder."""
 
     metadata: Versioned
-    spec: BlockSpec
+    spec: AddressBlockSpec
 
 
 class Extent(Record, order=True, omit_defaults=False):
@@ -85,7 +85,7 @@ class Release(Record, omit_defaults=False):
     begun: bool = False
 
 
-class HolderSpec(Record, kw_only=True, omit_defaults=False):
+class AddressHolderSpec(Record, kw_only=True, omit_defaults=False):
     node: str
     # How long after its last confirmation the agent still gives out addresses.
     valid_seconds: float
@@ -114,19 +114,19 @@ class Use(Record):
     interface: str = ""
 
 
-class HolderStatus(Record):
+class AddressHolderStatus(Record):
     wants: tuple[Want, ...] = ()
     # For people. It lags, so nothing is ever freed on its word.
     uses: tuple[Use, ...] = ()
     reported_at: Timestamp | None = None
 
 
-class Holder(Record):
+class AddressHolder(Record):
     """An AddressHolder: one journal on one node. A node that loses its journal gets a new one."""
 
     metadata: Versioned
-    spec: HolderSpec
-    status: HolderStatus = HolderStatus()
+    spec: AddressHolderSpec
+    status: AddressHolderStatus = AddressHolderStatus()
 
     @property
     def name(self) -> str:

@@ -54,7 +54,7 @@ class Location(Record, order=True, omit_defaults=False):
         return f"{self.file}:{self.line}"
 
 
-class Owner(Record):
+class OwnerReference(Record):
     kind: str = ""
     name: str = ""
     uid: str = ""
@@ -76,13 +76,13 @@ class Annotations(Record):
             mask_fields(self, *self.__struct_fields__)
 
 
-class Meta(Record):
+class ObjectMeta(Record):
     name: str = ""
     namespace: str = ""
     uid: str = ""
     labels: dict[str, str] = {}
     annotations: Annotations = Annotations()
-    owner_references: tuple[Owner, ...] = ()
+    owner_references: tuple[OwnerReference, ...] = ()
     finalizers: tuple[str, ...] = ()
     creation_timestamp: Timestamp | None = None
     # The end of the grace period, so it can lie in the future.
@@ -91,7 +91,7 @@ class Meta(Record):
     generation: int = 0
 
     @property
-    def controller(self) -> Owner | None:
+    def controller(self) -> OwnerReference | None:
         owners = self.owner_references
         return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
 
@@ -133,7 +133,7 @@ class Resource(Record):
     """An API object."""
 
     kind: str = ""
-    metadata: Meta = Meta()
+    metadata: ObjectMeta = ObjectMeta()
     origin: Origin = Origin.OBJECT
 
     @property

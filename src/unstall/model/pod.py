@@ -263,7 +263,7 @@ class PodStatus(Record):
             mask_fields(self, "reason", "message")
 
 
-class Listing(Record):
+class PodRow(Record):
     """A pod's row in `kubectl get pods`, whose columns sum up several fields."""
 
     status: str = ""  # as printed: "Init:0/2", "CrashLoopBackOff", "Terminating"
@@ -282,7 +282,7 @@ class Pod(Resource):
     kind: str = "Pod"
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
-    listing: Listing | None = None
+    listing: PodRow | None = None
 
     def condition(self, type_: str) -> Condition | None:
         return find_condition(self.status.conditions, type_)

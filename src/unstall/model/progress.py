@@ -9,7 +9,7 @@ from unstall.model.snapshot import Unread
 from unstall.model.timeline import Stage
 
 
-class Outcome(StrEnum):
+class WaitOutcome(StrEnum):
     WAITING = "waiting"
     READY = "ready"
     HOPELESS = "hopeless"  # waiting cannot help
@@ -19,7 +19,7 @@ class Outcome(StrEnum):
 
 
 class Progress(Answer, kw_only=True, omit_defaults=False):
-    outcome: Outcome
+    outcome: WaitOutcome
     elapsed: float  # seconds
     detail: str  # the controller's own counts
     stages: dict[Stage, int]  # of the pods that are still starting
@@ -32,8 +32,8 @@ class Progress(Answer, kw_only=True, omit_defaults=False):
     @property
     def active(self) -> bool:
         """A finding alone is no failure here, since the rollout may get past it."""
-        return self.outcome in (Outcome.HOPELESS, Outcome.TIMED_OUT)
+        return self.outcome in (WaitOutcome.HOPELESS, WaitOutcome.TIMED_OUT)
 
     @property
     def inconclusive(self) -> bool:
-        return self.outcome is not Outcome.READY or super().inconclusive
+        return self.outcome is not WaitOutcome.READY or super().inconclusive

@@ -1,6 +1,6 @@
 """What shapes the pods and nodes that do not exist yet."""
 
-from unstall.model.meta import Meta, Quantity, Record, Requirement, Resource
+from unstall.model.meta import ObjectMeta, Quantity, Record, Requirement, Resource
 from unstall.model.node import Taint
 
 
@@ -53,7 +53,7 @@ class NodeTemplateSpec(Record):
 
 
 class NodeTemplate(Record):
-    metadata: Meta = Meta()
+    metadata: ObjectMeta = ObjectMeta()
     spec: NodeTemplateSpec = NodeTemplateSpec()
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec.structs import force_setattr
 
-from unstall.model.event import Event, Note, Sighting
+from unstall.model.event import Event, Note, WatchLogLine
 from unstall.model.fleet_status import Seen
 from unstall.model.masking import mask_fields
 from unstall.model.meta import Record, Ref, Resource
@@ -76,7 +76,7 @@ class Snapshot:
     objects: Mapping[Ref, Resource] = field(default_factory=dict)
     events: Mapping[Ref, Sequence[Event]] = field(default_factory=dict)  # oldest `last` first
     notes: Sequence[Note] = ()
-    sightings: Sequence[Sighting] = ()
+    sightings: Sequence[WatchLogLine] = ()
     kubelets: Mapping[str, KubeletEvidence] = field(default_factory=dict)  # by node name, or ""
     logs: Sequence[ContainerLog] = ()
     coverage: frozenset[Coverage] = frozenset()

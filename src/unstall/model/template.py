@@ -3,7 +3,7 @@
 import msgspec
 
 from unstall.model.masking import mask_fields
-from unstall.model.meta import Meta, Record
+from unstall.model.meta import ObjectMeta, Record
 from unstall.model.pod import Container, PodSpec, Present
 
 # The only environment variables that are kept: switches and counts, which can hold no secret.
@@ -58,5 +58,5 @@ class TemplateSpec(PodSpec):
 
 
 class PodTemplate(Record):
-    metadata: Meta = Meta()
+    metadata: ObjectMeta = ObjectMeta()
     spec: TemplateSpec = TemplateSpec()

@@ -4,19 +4,20 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from unstall.causes.case import Case, Scene
+from unstall.analysis.cluster import ClusterView
+from unstall.causes.pod_context import PodContext
 from unstall.model.snapshot import PastPod
 from unstall.model.start import Outcome
 from unstall.model.timeline import Bound, Stage, State, Timeline
 from unstall.profiles.subjects import was_watched
-from unstall.timeline import marks
-from unstall.timeline.trail import Trail
+from unstall.timeline import transitions
+from unstall.timeline.pod_events import PodEvents
 
 # An event travels apart from the status that it explains, and may arrive after it.
 _EVENT_LAG = timedelta(seconds=5)
 
 
-def case_of(scene: Scene, past: PastPod) -> Case:
+def case_of(view: ClusterView, past: PastPod) -> PodContext:
     """The pod at the end of its start, without what happened to it afterwards."""
     pod, time = past.pod, past.time
     deadline = pod.metadata.deletion_timestamp
@@ -24,21 +25,21 @@ def case_of(scene: Scene, past: PastPod) -> Case:
         # No container was stopped, so the status still shows how far the start had come.
         time = min(time, deadline - timedelta(seconds=pod.metadata.deletion_grace_period_seconds))
         pod = replace(pod, metadata=replace(pod.metadata, deletion_timestamp=None))
-    if time >= scene.now:
-        return scene.case(pod)
-    events = scene.snapshot.events_about(pod)
+    if time >= view.now:
+        return PodContext.of(view, pod)
+    events = view.snapshot.events_about(pod)
     latest = time + _EVENT_LAG
     until_then = [event for event in events if (event.first or event.last or time) <= latest]
-    return Case(scene.at(time), pod, Trail(pod, until_then))
+    return PodContext(view.at(time), pod, PodEvents(pod, until_then))
 
 
-def outcome_of(case: Case, past: PastPod, watched_since: datetime | None) -> Outcome:
+def outcome_of(context: PodContext, past: PastPod, watched_since: datetime | None) -> Outcome:
     """Only a cause can tell STARTING from STUCK, so this gives the former for both."""
-    pod, timeline = case.pod, case.timeline
+    pod, timeline = context.pod, context.timeline
     if timeline.state is State.STARTING:
         gone = past.gone or past.pod.metadata.deletion_timestamp
         return Outcome.DELETED if gone else Outcome.STARTING
-    if watched_since and _was_over(case, past, watched_since):
+    if watched_since and _was_over(context, past, watched_since):
         return Outcome.EARLIER
     statuses = pod.status.container_statuses
     if timeline.state is State.FAILED and not any(status.last_exit for status in statuses):
@@ -47,21 +48,21 @@ def outcome_of(case: Case, past: PastPod, watched_since: datetime | None) -> Out
         return Outcome.DELETED
     if timeline.total is None or timeline.total.bound is Bound.AT_LEAST:
         return Outcome.UNTIMED
-    if _ends_at_ready(case):
+    if _ends_at_ready(context):
         return Outcome.READY
-    ran = statuses and all(map(marks.started, statuses))
+    ran = statuses and all(map(transitions.started, statuses))
     if (ran and timeline.state is not State.READY) or timeline.state is State.STARTED:
         return Outcome.RAN
     return Outcome.UNTIMED
 
 
-def timeline_of(case: Case, outcome: Outcome) -> Timeline:
-    timeline = case.timeline
+def timeline_of(context: PodContext, outcome: Outcome) -> Timeline:
+    timeline = context.timeline
     if not outcome.counts:
         return replace(timeline, total=None, spans=(), parts=())
     if outcome is not Outcome.READY:
         return timeline
-    pod, ready = case.pod, marks.became(case.pod, "Ready")
+    pod, ready = context.pod, transitions.became(context.pod, "Ready")
     if ready and was_watched(ready.time) and was_watched(pod.metadata.creation_timestamp):
         # The first change to Ready was seen, though the events that would prove it may be lost.
         in_readiness = timeline.spans[-1].stage is Stage.READINESS
@@ -79,16 +80,16 @@ def _ending(timeline: Timeline, bound: Bound) -> Timeline:
     return replace(timeline, total=replace(timeline.total, bound=bound), spans=(*others, last))
 
 
-def _ends_at_ready(case: Case) -> bool:
+def _ends_at_ready(context: PodContext) -> bool:
     """Where the date of readiness is missing or is a restart's, the timeline stops short of it."""
-    ready, last = marks.became(case.pod, "Ready"), case.timeline.spans[-1]
+    ready, last = transitions.became(context.pod, "Ready"), context.timeline.spans[-1]
     end = last.start + timedelta(seconds=last.duration.seconds + last.duration.precision)
     return ready is not None and end >= ready.time
 
 
-def _was_over(case: Case, past: PastPod, watched_since: datetime) -> bool:
+def _was_over(context: PodContext, past: PastPod, watched_since: datetime) -> bool:
     """A start that ended in a gap of the watch has the API's dates too, but later ones."""
-    pod = case.pod
+    pod = context.pod
     dates = [pod.metadata.creation_timestamp]
     dates += (condition.last_transition_time for condition in pod.status.conditions)
     if any(map(was_watched, dates)):

@@ -5,7 +5,7 @@ from math import inf
 
 from unstall.model.start import PodStart
 from unstall.model.timeline import Bound, Span, Stage, Timeline
-from unstall.timeline.position import SET_UP
+from unstall.timeline.current_stage import SET_UP
 
 Range = tuple[float, float]
 

@@ -20,7 +20,7 @@ from unstall.model.timeline import Stage
 from unstall.profiles import rankings, spreads
 
 
-class Run(NamedTuple):
+class ProfileRun(NamedTuple):
     """It holds no pod, so a baseline costs no memory while the other run is read."""
 
     pods: dict[Outcome, int]
@@ -39,7 +39,7 @@ class Run(NamedTuple):
         return cls(pods, times, rankings.losses(counted), tuple(unread))
 
 
-def compare(before: Run, after: Run) -> Comparison:
+def compare(before: ProfileRun, after: ProfileRun) -> Comparison:
     times = (
         _shift(what, before.spreads.get(what), after.spreads.get(what))
         for what in {**before.spreads, **after.spreads}
@@ -60,7 +60,7 @@ def _change(before: Figure, after: Figure) -> Difference:
     )
 
 
-def _causes(before: Run, after: Run) -> tuple[LossShift, ...]:
+def _causes(before: ProfileRun, after: ProfileRun) -> tuple[LossShift, ...]:
     old, new = ({loss.cause: loss for loss in run.losses} for run in (before, after))
     shifts = []
     for cause in old | new:

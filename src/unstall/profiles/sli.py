@@ -3,22 +3,24 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from unstall.causes.case import Case
+from unstall.causes.pod_context import PodContext
 from unstall.model.pod import ContainerStatus, Volume
 from unstall.model.timeline import Bound, Span, Stage, State, Timeline
-from unstall.systems.signals import Signal
-from unstall.timeline import marks
+from unstall.systems.signals import EventClass
+from unstall.timeline import transitions
 
 _EXCLUDED = (Stage.IMAGE, Stage.INIT)
 
 
-def sli_of(case: Case, timeline: Timeline, *, unfinished: bool) -> tuple[float | None, Bound]:
+def sli_of(
+    context: PodContext, timeline: Timeline, *, unfinished: bool
+) -> tuple[float | None, Bound]:
     """Creation until every container has started, less pulls and init containers."""
     from_creation = timeline.spans and timeline.spans[0].stage is Stage.SCHEDULING
-    if not (from_creation and _is_eligible(case)):
+    if not (from_creation and _is_eligible(context)):
         return None, Bound.MEASURED
-    statuses = case.pod.status.container_statuses
-    runs = [_first_run(case, status) for status in statuses]
+    statuses = context.pod.status.container_statuses
+    runs = [_first_run(context, status) for status in statuses]
     end = max(filter(None, runs)) if runs and all(runs) else None
     ran_unseen = statuses and all(r or s.restart_count for r, s in zip(runs, statuses, strict=True))
     if end is None and (ran_unseen or not unfinished):
@@ -42,15 +44,15 @@ def _before(until: datetime, spans: Iterable[Span]) -> float:
     return sum(max((min(_end_of(s), until) - s.start).total_seconds(), 0) for s in spans)
 
 
-def _is_eligible(case: Case) -> bool:
+def _is_eligible(context: PodContext) -> bool:
     """Stateless, and placed without waiting for room."""
-    pod = case.pod
+    pod = context.pod
     return (
-        case.whole
+        context.is_full_object
         and all(map(_is_stateless, pod.spec.volumes))
         and pod.holds("PodScheduled") is not False
         and not pod.status.nominated_node_name
-        and not case.trail.of(Signal.UNSCHEDULABLE, Signal.SCALING_UP)
+        and not context.pod_events.of(EventClass.UNSCHEDULABLE, EventClass.SCALING_UP)
     )
 
 
@@ -60,9 +62,13 @@ def _is_stateless(volume: Volume) -> bool:
     return any(sources) or volume.projected is not None
 
 
-def _first_run(case: Case, status: ContainerStatus) -> datetime | None:
-    events = (entry.event for entry in case.trail.of(Signal.STARTED))
-    moment = marks.started(status)
-    if moment is None and case.trail.of(Signal.SCHEDULED):  # so the first events are still here
-        moment = marks.earliest(marks.first_seen(e) for e in events if e.container == status.name)
+def _first_run(context: PodContext, status: ContainerStatus) -> datetime | None:
+    events = (entry.event for entry in context.pod_events.of(EventClass.STARTED))
+    moment = transitions.started(status)
+    if moment is None and context.pod_events.of(
+        EventClass.SCHEDULED
+    ):  # so the first events are still here
+        moment = transitions.earliest(
+            transitions.first_seen(e) for e in events if e.container == status.name
+        )
     return moment.time if moment else None

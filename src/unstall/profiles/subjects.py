@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from unstall.analysis.cluster import ClusterView
 from unstall.causes import scope
-from unstall.causes.case import Scene
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.snapshot import PastPod
@@ -16,10 +16,10 @@ from unstall.systems import remedies, selectors
 _SCHEDULED_JOB = re.compile(r"(.{1,253})-\d{8}")
 
 
-def select(scene: Scene, target: Target) -> list[PastPod]:
-    snapshot = scene.snapshot
+def select(view: ClusterView, target: Target) -> list[PastPod]:
+    snapshot = view.snapshot
     if not snapshot.history:
-        return [PastPod(pod, snapshot.now) for pod in scope.select(scene, target).pods]
+        return [PastPod(pod, snapshot.now) for pod in scope.select(view, target).pods]
     requirements = selectors.parse(target.selector)
     namespace = "" if target.all_namespaces else target.namespace
     return [
@@ -27,16 +27,16 @@ def select(scene: Scene, target: Target) -> list[PastPod]:
         for past in snapshot.history
         if namespace in ("", past.pod.namespace)
         and selectors.matches(requirements, past.pod.metadata.labels)
-        and _belongs(scene, past.pod, target)
+        and _belongs(view, past.pod, target)
         and (scope.wants_canaries(target) or not remedies.is_canary(past.pod))
     ]
 
 
-def lineage(scene: Scene, pod: Pod) -> list[Ref]:
+def lineage(view: ClusterView, pod: Pod) -> list[Ref]:
     """The pod and its owners. Finished Jobs are deleted, and then only the name tells whose."""
-    chain = [pod.ref, *scene.owners(pod)]
+    chain = [pod.ref, *view.owners(pod)]
     top = chain[-1]
-    lost = top.kind == "Job" and top not in scene.snapshot.objects
+    lost = top.kind == "Job" and top not in view.snapshot.objects
     if lost and (found := _SCHEDULED_JOB.fullmatch(top.name)):
         chain.append(Ref("CronJob", top.namespace, found[1]))
     return chain
@@ -54,9 +54,9 @@ def was_watched(time: datetime | None) -> bool:
     return bool(time and time.microsecond)
 
 
-def _belongs(scene: Scene, pod: Pod, target: Target) -> bool:
+def _belongs(view: ClusterView, pod: Pod, target: Target) -> bool:
     if target.kind == "Node":
         return pod.spec.node_name == target.name
     return not target.kind or any(
-        (link.kind, link.name) == (target.kind, target.name) for link in lineage(scene, pod)
+        (link.kind, link.name) == (target.kind, target.name) for link in lineage(view, pod)
     )

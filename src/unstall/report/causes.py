@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from unstall.causes import catalog
-from unstall.causes.catalog import Cause
+from unstall.analysis import catalog
+from unstall.analysis.catalog import Cause
 from unstall.model.finding import Step
 from unstall.model.meta import Record
 from unstall.model.timeline import Stage

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
-from unstall.causes import catalog
+from unstall.analysis import catalog
 from unstall.model.errors import UsageError
 from unstall.model.timeline import Stage, Timeline
 from unstall.model.workload import WORKLOAD_KINDS
@@ -15,7 +15,7 @@ _BUCKETS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600)
 _KINDS = ("Pod", "Event", "Node", *WORKLOAD_KINDS)
 
 
-class Metrics:
+class RecorderMetrics:
     """Every series exists from the start, so that `rate` sees its first increase."""
 
     def __init__(self) -> None:

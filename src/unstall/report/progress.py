@@ -4,7 +4,7 @@ from msgspec.structs import asdict
 
 from unstall.model.finding import Report
 from unstall.model.phrasing import span_of
-from unstall.model.progress import Outcome, Progress
+from unstall.model.progress import Progress, WaitOutcome
 from unstall.model.snapshot import Unread
 from unstall.model.timeline import Stage
 from unstall.report import words
@@ -14,7 +14,7 @@ from unstall.report.text import inert
 class Waited(Report, kw_only=True, omit_defaults=False):
     """The answer of `wait`: that of `why`, and how the wait ended."""
 
-    outcome: Outcome
+    outcome: WaitOutcome
     elapsed: float  # seconds
     detail: str
     stages: dict[Stage, int]
@@ -47,11 +47,11 @@ def not_read(entry: Unread) -> str:
 def verdict(progress: Progress, name: str) -> str:
     took = span_of(progress.elapsed)
     ending = {
-        Outcome.READY: f"is ready after {took}",
-        Outcome.HOPELESS: f"will not become ready by waiting (after {took})",
-        Outcome.TIMED_OUT: f"is not ready after {took}",
-        Outcome.NO_VERDICT: f"has no verdict after {took}",
-        Outcome.INTERRUPTED: f"was not yet seen ready when interrupted after {took}",
+        WaitOutcome.READY: f"is ready after {took}",
+        WaitOutcome.HOPELESS: f"will not become ready by waiting (after {took})",
+        WaitOutcome.TIMED_OUT: f"is not ready after {took}",
+        WaitOutcome.NO_VERDICT: f"has no verdict after {took}",
+        WaitOutcome.INTERRUPTED: f"was not yet seen ready when interrupted after {took}",
     }
-    state = status(progress) if progress.outcome is Outcome.INTERRUPTED else progress.detail
+    state = status(progress) if progress.outcome is WaitOutcome.INTERRUPTED else progress.detail
     return inert(f"{name} {ending[progress.outcome]}: {state}.")

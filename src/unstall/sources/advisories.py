@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from unstall.model.errors import InputError
-from unstall.sources import safe_yaml
-from unstall.sources.files.encoding import open_text
+from unstall.sources.parse import safe_yaml
+from unstall.sources.parse.encoding import open_text
 from unstall.systems.advisories import Advisory
 
 _MOST_CHARS = 4 * 2**20

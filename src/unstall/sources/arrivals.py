@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from unstall.model.change import Change
+from unstall.model.change import WatchEvent
 from unstall.model.event import Event
 from unstall.model.meta import Condition
 from unstall.model.pod import ContainerState, ContainerStatus, Pod
@@ -40,7 +40,7 @@ class Dated(NamedTuple):
         return {(fact, theirs): ours for fact, theirs, ours in zip(*[parts] * 3, strict=True)}
 
 
-def date_change(change: Change, pod: Pod, before: Dated | None) -> Dated:
+def date_change(change: WatchEvent, pod: Pod, before: Dated | None) -> Dated:
     if change.arrivals:
         carried = {(fact, theirs): ours for fact, theirs, ours in change.arrivals}
         before = Dated.of(pod, carried | (before.dates if before else {}))

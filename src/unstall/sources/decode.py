@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from unstall.model import attachments, fleet, fleet_status, provisioning
+from unstall.model import dra, fleet, fleet_status, networks, provisioning, storage
 from unstall.model.event import Event
-from unstall.model.meta import Meta, Origin, Record, Ref, Resource, Timestamp
+from unstall.model.meta import ObjectMeta, Origin, Record, Ref, Resource, Timestamp
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.model.workload import WORKLOAD_KINDS, Workload
@@ -49,7 +49,7 @@ _NO_SERIES = _Series()
 class ApiEvent(Record):
     """The fields of `v1` and of `events.k8s.io/v1`, which name the same things differently."""
 
-    metadata: Meta = Meta()
+    metadata: ObjectMeta = ObjectMeta()
     type: str = ""
     reason: str = ""
     event_time: Timestamp | None = None
@@ -103,15 +103,15 @@ RECORD_TYPES: dict[str, type[Resource] | type[ApiEvent]] = {
     "Pod": Pod,
     "Event": ApiEvent,
     "Node": Node,
-    "PersistentVolumeClaim": attachments.VolumeClaim,
-    "StorageClass": attachments.StorageClass,
-    "ResourceClaim": attachments.ResourceClaim,
-    "NetworkAttachmentDefinition": attachments.NetworkDefinition,
-    "IPPool": attachments.AddressPool,
-    "OverlappingRangeIPReservation": attachments.AddressReservation,
-    "NodeSlicePool": attachments.SlicePool,
-    "ResourceSlice": attachments.ResourceSlice,
-    "DeviceClass": attachments.DeviceClass,
+    "PersistentVolumeClaim": storage.PersistentVolumeClaim,
+    "StorageClass": storage.StorageClass,
+    "ResourceClaim": dra.ResourceClaim,
+    "NetworkAttachmentDefinition": networks.NetworkAttachmentDefinition,
+    "IPPool": networks.IPPool,
+    "OverlappingRangeIPReservation": networks.OverlappingRangeIPReservation,
+    "NodeSlicePool": networks.NodeSlicePool,
+    "ResourceSlice": dra.ResourceSlice,
+    "DeviceClass": dra.DeviceClass,
     "LimitRange": provisioning.LimitRange,
     "NodePool": provisioning.NodePool,
     "EC2NodeClass": provisioning.NodeClass,

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from unstall.model.event import Event
-from unstall.model.meta import Meta, Origin, Ref, Resource
+from unstall.model.meta import ObjectMeta, Origin, Ref, Resource
 from unstall.model.pod import Pod
 
 # A name that was wrapped has a space in it.
@@ -30,7 +30,7 @@ def renamed(resource: Resource, ref: Ref) -> Resource:
 
 
 def mention(ref: Ref) -> Pod:
-    return Pod(metadata=Meta(name=ref.name, namespace=ref.namespace), origin=Origin.MENTION)
+    return Pod(metadata=ObjectMeta(name=ref.name, namespace=ref.namespace), origin=Origin.MENTION)
 
 
 def full_names(partial: Iterable[Ref], known: Iterable[Ref]) -> dict[Ref, Ref]:

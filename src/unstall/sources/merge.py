@@ -13,7 +13,7 @@ from unstall.model.event import Event
 from unstall.model.meta import Condition, Origin, Record, Resource
 from unstall.model.node import KubeletEvidence
 from unstall.model.pod import Container, ContainerState, ContainerStatus, Pod, Probe
-from unstall.sources import clock
+from unstall.sources import timestamps
 
 R = TypeVar("R", bound=Record)
 
@@ -40,7 +40,7 @@ def _worth(resource: Resource) -> tuple[object, ...]:
     return (
         _RANK[resource.origin],
         (whole and resource.metadata.creation_timestamp) or _NEVER,
-        clock.newest(clock.moments_in(resource)) or _NEVER,
+        timestamps.newest(timestamps.moments_in(resource)) or _NEVER,
         resource.metadata.deletion_timestamp is not None,
         listing.restarts if listing else sum(status.restart_count for status in statuses),
         repr(resource),  # settles a tie the same way in any order

@@ -1,6 +1,6 @@
 """Keeps, of all the changes to Fleet's objects, those by which a rollout is timed."""
 
-from unstall.model.change import Change
+from unstall.model.change import WatchEvent
 from unstall.model.fleet_status import (
     BundleDeployment,
     GitRepo,
@@ -17,7 +17,7 @@ class Milestones:
     def __init__(self) -> None:
         self.seen: dict[Ref, list[Seen]] = {}
 
-    def note(self, change: Change, resource: Resource) -> None:
+    def note(self, change: WatchEvent, resource: Resource) -> None:
         if (gist := _gist(resource)) is None and resource.ref not in self.seen:
             return
         earlier = self.seen.setdefault(resource.ref, [])

@@ -13,7 +13,7 @@ from unstall.model.meta import Origin, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.model.workload import Workload
-from unstall.sources import clock, identity, merge
+from unstall.sources import identity, merge, timestamps
 from unstall.systems import naming
 
 _ON_ITS_WAY = r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+|Running"
@@ -58,7 +58,7 @@ def can_be_of(pod: Resource, pieces: Iterable[Resource], tables: Iterable[Sequen
 def coexisted(one: Pod, other: Pod) -> bool:
     """Whether these are two pods, of which each had started before the other was last seen."""
     starts = [pod.status.start_time for pod in (one, other) if pod.status.start_time]
-    ends = filter(None, (clock.newest(clock.moments_in(pod)) for pod in (one, other)))
+    ends = filter(None, (timestamps.newest(timestamps.moments_in(pod)) for pod in (one, other)))
     return _differ(one, other) and len(starts) == 2 and all(max(starts) < end for end in ends)
 
 
@@ -101,7 +101,7 @@ def _precedes(failing: Resource, kept: Resource, *, in_order: bool) -> bool:
         return in_order or _differ(failing, kept)
     if not kept.name or _differ(failing, kept) or _restarts(failing) > _restarts(kept):
         return False
-    ages = [clock.age_of(each.metadata.creation_timestamp) for each in (failing, kept)]
+    ages = [timestamps.age_of(each.metadata.creation_timestamp) for each in (failing, kept)]
     if ages[0] is not None and ages[1] is not None:
         older_by = (ages[1] - ages[0]).total_seconds()
         # A StatefulSet's pod has its name in every cluster, so only its progress vouches for it.
@@ -111,7 +111,7 @@ def _precedes(failing: Resource, kept: Resource, *, in_order: bool) -> bool:
         return 0 <= older_by <= _LONGEST_WATCH and bool(in_order or unique or starting)
     if in_order or _restarts(failing) < _restarts(kept) or _has_not_started(failing):
         return True
-    before, after = (clock.newest(clock.moments_in(each)) for each in (failing, kept))
+    before, after = (timestamps.newest(timestamps.moments_in(each)) for each in (failing, kept))
     return bool(before and after and before <= after)
 
 

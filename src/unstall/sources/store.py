@@ -3,15 +3,15 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from unstall.model.change import Change, Synced, Update, Withheld
+from unstall.model.change import Synced, Update, WatchDenied, WatchEvent
 from unstall.model.event import Event
 from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Coverage, PastPod, Snapshot, Unread
 from unstall.sources import arrivals
 from unstall.sources.arrivals import Dated
+from unstall.sources.interning import PodInterner
 from unstall.sources.milestones import Milestones
-from unstall.sources.sharing import Sharing
 from unstall.sources.watch_gaps import WatchGaps
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -35,7 +35,7 @@ class Store:
         self._history: dict[str, PastPod] = {}
         self._coverage: set[Coverage] = set()
         self._withheld: dict[str, str] = {}
-        self._sharing = Sharing()
+        self._sharing = PodInterner()
         self._milestones = Milestones()
 
     def apply(self, update: Update) -> PastPod | None:
@@ -43,17 +43,17 @@ class Store:
         self.latest = max(update.time, self.latest or update.time)
         self.gaps.apply(update)
         match update:
-            case Change(item=Pod() as pod):
+            case WatchEvent(item=Pod() as pod):
                 return self._change_pod(update, pod)
-            case Change(item=Event() as event):
+            case WatchEvent(item=Event() as event):
                 self._change_event(update, event)
-            case Change(item=Resource() as resource):
+            case WatchEvent(item=Resource() as resource):
                 self._change_other(update, resource)
             case Synced():
                 self._withheld.pop(update.kind, None)
                 if not update.narrowed:
                     self._coverage.add(Coverage(update.kind, update.namespace))
-            case Withheld():
+            case WatchDenied():
                 self._withheld[update.kind] = update.why
         return None
 
@@ -79,7 +79,7 @@ class Store:
             milestones=dict(self._milestones.seen),
         )
 
-    def _change_pod(self, change: Change, pod: Pod) -> PastPod | None:
+    def _change_pod(self, change: WatchEvent, pod: Pod) -> PastPod | None:
         ref = pod.ref
         before = self._starts.get(ref)
         if before and before.dated.pod.metadata.uid != pod.metadata.uid:
@@ -113,7 +113,7 @@ class Store:
             self._history.setdefault(past.pod.metadata.uid, past)
         return past
 
-    def _change_event(self, change: Change, event: Event) -> None:
+    def _change_event(self, change: WatchEvent, event: Event) -> None:
         known = self._events.setdefault(event.about, {})
         if not change.deleted:
             arrival = None if change.listed else change.time
@@ -123,7 +123,7 @@ class Store:
         if not known:
             del self._events[event.about]
 
-    def _change_other(self, change: Change, resource: Resource) -> None:
+    def _change_other(self, change: WatchEvent, resource: Resource) -> None:
         if self._keep_history:
             self._milestones.note(change, resource)
         if not change.deleted:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from unstall.model.change import EVERY_KIND, Change, Gap, Synced, Update
+from unstall.model.change import EVERY_KIND, Gap, Synced, Update, WatchEvent
 from unstall.model.event import Event
 from unstall.model.phrasing import listed
 from unstall.model.snapshot import Unread
@@ -38,7 +38,7 @@ class WatchGaps:
         self._of_pods = False
 
     def apply(self, update: Update) -> None:
-        if isinstance(update, Change):
+        if isinstance(update, WatchEvent):
             if self.open:
                 item = update.item
                 self.open.pop("Event" if isinstance(item, Event) else item.kind, None)

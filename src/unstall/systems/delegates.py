@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from unstall.model.attachments import NetworkDefinition
+from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.model.pod import Pod
-from unstall.systems.whereabouts.fields import Fields, parse_cidr
+from unstall.systems.whereabouts.fields import GoJsonFields, parse_cidr
 from unstall.systems.whereabouts.ranges import Address, AddressSet
 
 HOST_LOCAL = "host-local"
@@ -48,9 +48,9 @@ class Attached(msgspec.Struct, gc=False):
 _STATUS = msgspec.json.Decoder(list[Attached])
 
 
-def delegate_of(definition: NetworkDefinition) -> Delegate:
+def delegate_of(definition: NetworkAttachmentDefinition) -> Delegate:
     """Of a list of plugins, the first that has IPAM. Raises ValueError."""
-    top = Fields.decode(definition.spec.config, "the config")
+    top = GoJsonFields.decode(definition.spec.config, "the config")
     plugins = top.children("plugins") or [top]
     plugin = next((each for each in plugins if each.child("ipam").get("type", "")), plugins[0])
     resource = definition.metadata.annotations.resource_name
@@ -63,7 +63,7 @@ def delegate_of(definition: NetworkDefinition) -> Delegate:
     )
 
 
-def _first(plugin: Fields, keys: tuple[str, ...]) -> str:
+def _first(plugin: GoJsonFields, keys: tuple[str, ...]) -> str:
     return next((str(value) for key in keys if (value := plugin.raw(key))), "")
 
 
@@ -95,9 +95,9 @@ def reported(pod: Pod) -> list[Attached]:
 
 def host_local_sets(ipam: Mapping[str, object]) -> list[AddressSet]:
     """Every node hands out one address of each set. Empty if the node supplies the ranges."""
-    fields = Fields(ipam, "ipam")
+    fields = GoJsonFields(ipam, "ipam")
     listed: list[object] = fields.get("ranges", [])
-    groups = [Fields({"ranges": each}, "").children("ranges") for each in listed]
+    groups = [GoJsonFields({"ranges": each}, "").children("ranges") for each in listed]
     if fields.get("subnet", ""):
         groups.insert(0, [fields])
     subnets = (each.get("subnet", "").lower() for group in groups for each in group)
@@ -114,7 +114,7 @@ def host_local_sets(ipam: Mapping[str, object]) -> list[AddressSet]:
     return sets
 
 
-def _host_local_range(fields: Fields) -> AddressSet:
+def _host_local_range(fields: GoJsonFields) -> AddressSet:
     written, network = parse_cidr(fields.get("subnet", ""), "subnet")
     if written != network[0]:
         raise ValueError(f"subnet {written}/{network.prefixlen} has host bits set")

@@ -36,7 +36,7 @@ class Filter(IntEnum):
     UNBOUND_CLAIM = auto()  # rejects the pod before any node is tried
 
 
-class Reason(NamedTuple):
+class FilterReason(NamedTuple):
     filter: Filter
     nodes: int | None
     detail: str = ""  # the resource, taint key, node condition, driver or plugin
@@ -53,7 +53,7 @@ class Clause(NamedTuple):
 
 class Refusal(NamedTuple):
     total: int | None
-    reasons: tuple[Reason, ...]
+    reasons: tuple[FilterReason, ...]
     unfamiliar: tuple[Clause, ...]  # those that match no wording here
     cut_off: bool
 
@@ -181,7 +181,7 @@ def parse(message: str) -> Refusal:
     text, post_filter, _ = text.partition(_POST_FILTER)
     total = _TOTAL.search(squash(text))
     clauses = _clauses(f"{text}." if post_filter else text)
-    reasons: list[Reason] = []
+    reasons: list[FilterReason] = []
     unfamiliar: list[Clause] = []
     for clause in clauses:
         found = list(_reasons_in(clause))
@@ -207,12 +207,12 @@ def _clauses(text: str) -> list[Clause]:
     return clauses
 
 
-def _reasons_in(clause: Clause) -> Iterator[Reason]:
+def _reasons_in(clause: Clause) -> Iterator[FilterReason]:
     text = squash(clause.text).partition(_POST_FILTER)[0]
     for filter_, detail, wording in _WORDINGS:
         for found in re.finditer(wording, text):
             own_count = _count(text, found)
-            reason = Reason(filter_, own_count or clause.nodes, detail)
+            reason = FilterReason(filter_, own_count or clause.nodes, detail)
             if filter_ is Filter.RESOURCES and not detail:
                 # Extenders use the word too, as in "2 CardInsufficientMemory".
                 leads = own_count is not None or clause.nodes is None

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from unstall.model.event import Event
 
 
-class Signal(Enum):
+class EventClass(Enum):
     UNSCHEDULABLE = auto()
     SCALING_UP = auto()
     NOT_SCALING_UP = auto()
@@ -41,82 +41,89 @@ class Signal(Enum):
 
 # The kubelet asks for none of these until the sandbox is up.
 AFTER_SANDBOX = frozenset(
-    signal for signal in Signal if Signal.PULLING.value <= signal.value <= Signal.PROBE_KILL.value
+    signal
+    for signal in EventClass
+    if EventClass.PULLING.value <= signal.value <= EventClass.PROBE_KILL.value
 )
 ON_NODE = AFTER_SANDBOX | {
-    signal for signal in Signal if Signal.SCHEDULED.value <= signal.value < Signal.PULLING.value
+    signal
+    for signal in EventClass
+    if EventClass.SCHEDULED.value <= signal.value < EventClass.PULLING.value
 }
 
 _BY_REASON = {
-    "FailedScheduling": Signal.UNSCHEDULABLE,
-    "TriggeredScaleUp": Signal.SCALING_UP,
-    "Nominated": Signal.SCALING_UP,
-    "NotTriggerScaleUp": Signal.NOT_SCALING_UP,
-    "FailedScaleUp": Signal.NOT_SCALING_UP,
-    "BindingConditionsPending": Signal.BINDING,
-    "Scheduled": Signal.SCHEDULED,
-    "NetworkNotReady": Signal.NETWORK_NOT_READY,
-    "SuccessfulAttachVolume": Signal.ATTACHED,
-    "SuccessfulMountVolume": Signal.ATTACHED,
-    "FailedAttachVolume": Signal.VOLUME_FAILED,
-    "FailedMount": Signal.VOLUME_FAILED,
-    "FailedMapVolume": Signal.VOLUME_FAILED,
-    "VolumePermissionChangeInProgress": Signal.VOLUME_FAILED,
-    "FailedPrepareDynamicResources": Signal.DEVICES_FAILED,
-    "AddedInterface": Signal.INTERFACE_ADDED,
-    "FailedCreatePodSandBox": Signal.SANDBOX_FAILED,
-    "FailedCreatePodContainer": Signal.SANDBOX_FAILED,
-    "NoNetworkFound": Signal.SANDBOX_FAILED,
-    "SandboxChanged": Signal.SANDBOX_CHANGED,
-    "Pulling": Signal.PULLING,
-    "Pulled": Signal.PULLED,
-    "ErrImageNeverPull": Signal.PULL_FAILED,
-    "InspectFailed": Signal.PULL_FAILED,
-    "Created": Signal.CREATED,
-    "Started": Signal.STARTED,
-    "FailedPostStartHook": Signal.HOOK_FAILED,
-    "Unhealthy": Signal.PROBE_FAILED,
-    "MissingClusterDNS": Signal.NOISE,
-    "DNSConfigForming": Signal.NOISE,
-    "ProbeWarning": Signal.NOISE,
-    "FailedPreStopHook": Signal.NOISE,
+    "FailedScheduling": EventClass.UNSCHEDULABLE,
+    "TriggeredScaleUp": EventClass.SCALING_UP,
+    "Nominated": EventClass.SCALING_UP,
+    "NotTriggerScaleUp": EventClass.NOT_SCALING_UP,
+    "FailedScaleUp": EventClass.NOT_SCALING_UP,
+    "BindingConditionsPending": EventClass.BINDING,
+    "Scheduled": EventClass.SCHEDULED,
+    "NetworkNotReady": EventClass.NETWORK_NOT_READY,
+    "SuccessfulAttachVolume": EventClass.ATTACHED,
+    "SuccessfulMountVolume": EventClass.ATTACHED,
+    "FailedAttachVolume": EventClass.VOLUME_FAILED,
+    "FailedMount": EventClass.VOLUME_FAILED,
+    "FailedMapVolume": EventClass.VOLUME_FAILED,
+    "VolumePermissionChangeInProgress": EventClass.VOLUME_FAILED,
+    "FailedPrepareDynamicResources": EventClass.DEVICES_FAILED,
+    "AddedInterface": EventClass.INTERFACE_ADDED,
+    "FailedCreatePodSandBox": EventClass.SANDBOX_FAILED,
+    "FailedCreatePodContainer": EventClass.SANDBOX_FAILED,
+    "NoNetworkFound": EventClass.SANDBOX_FAILED,
+    "SandboxChanged": EventClass.SANDBOX_CHANGED,
+    "Pulling": EventClass.PULLING,
+    "Pulled": EventClass.PULLED,
+    "ErrImageNeverPull": EventClass.PULL_FAILED,
+    "InspectFailed": EventClass.PULL_FAILED,
+    "Created": EventClass.CREATED,
+    "Started": EventClass.STARTED,
+    "FailedPostStartHook": EventClass.HOOK_FAILED,
+    "Unhealthy": EventClass.PROBE_FAILED,
+    "MissingClusterDNS": EventClass.NOISE,
+    "DNSConfigForming": EventClass.NOISE,
+    "ProbeWarning": EventClass.NOISE,
+    "FailedPreStopHook": EventClass.NOISE,
 }
 
 # In order of precedence, because errors nest.
 _WORDINGS = {
-    Signal.NOT_SCALING_UP: "didn't trigger scale-up | associated with this pod failed",
-    Signal.SCALING_UP: "triggered scale-up | Pod should schedule on | computed new nodeclaim"
+    EventClass.NOT_SCALING_UP: "didn't trigger scale-up | associated with this pod failed",
+    EventClass.SCALING_UP: "triggered scale-up | Pod should schedule on | computed new nodeclaim"
     " | created nodeclaim | launched nodeclaim | computed new machine | launched machine",
-    Signal.UNSCHEDULABLE: "nodes are available | no nodes available | failed to fit in any node"
+    EventClass.UNSCHEDULABLE: "nodes are available | no nodes available | failed to fit in any node"
     " | Failed to schedule pod | could not schedule pod | node(s) had | node(s) didn't"
     " | unbound immediate PersistentVolumeClaims | unbound PersistentVolumeClaims",
-    Signal.BINDING: "waiting for binding conditions",
-    Signal.NETWORK_NOT_READY: "network is not ready | runtime network not ready",
-    Signal.DEVICES_FAILED: "prepare dynamic resources | NodePrepareResources",
-    Signal.SANDBOX_FAILED: "create pod sandbox | create sandbox | CreatePodSandbox | RunPodSandbox"
+    EventClass.BINDING: "waiting for binding conditions",
+    EventClass.NETWORK_NOT_READY: "network is not ready | runtime network not ready",
+    EventClass.DEVICES_FAILED: "prepare dynamic resources | NodePrepareResources",
+    EventClass.SANDBOX_FAILED: "create pod sandbox | create sandbox | CreatePodSandbox"
+    " | RunPodSandbox"
     " | setup network for | set up sandbox container | reserve sandbox name | failed to set up pod"
     " | create pod network sandbox",
-    Signal.SANDBOX_CHANGED: "Pod sandbox changed",
-    Signal.VOLUME_FAILED: "failed for volume | error for volume | Unable to attach or mount"
+    EventClass.SANDBOX_CHANGED: "Pod sandbox changed",
+    EventClass.VOLUME_FAILED: "failed for volume | error for volume | Unable to attach or mount"
     " | Unable to mount volumes | waiting for volumes to attach | unmounted volumes"
     " | Setting volume ownership",
-    Signal.PULL_FAILED: "Failed to pull image | PullImage from image service failed"
+    EventClass.PULL_FAILED: "Failed to pull image | PullImage from image service failed"
     " | failed to pull and unpack | InvalidImageName | ErrImageNeverPull | pull policy of Never",
-    Signal.PULL_BACK_OFF: "Back-off pulling | ImagePullBackOff | ErrImagePull",
-    Signal.HOOK_FAILED: "PostStartHook",
-    Signal.CONTAINER_FAILED: "CreateContainerConfigError | CreateContainerError | RunContainerError"
+    EventClass.PULL_BACK_OFF: "Back-off pulling | ImagePullBackOff | ErrImagePull",
+    EventClass.HOOK_FAILED: "PostStartHook",
+    EventClass.CONTAINER_FAILED: "CreateContainerConfigError | CreateContainerError"
+    " | RunContainerError"
     " | OCI runtime create failed | failed to create containerd task | failed to start container",
-    Signal.PROBE_KILL: "failed liveness probe | failed startup probe | is unhealthy, it will be",
-    Signal.PROBE_FAILED: "probe failed | probe errored",
-    Signal.CRASH_BACK_OFF: "restarting failed container | restarting failed docker container"
+    EventClass.PROBE_KILL: "failed liveness probe | failed startup probe"
+    " | is unhealthy, it will be",
+    EventClass.PROBE_FAILED: "probe failed | probe errored",
+    EventClass.CRASH_BACK_OFF: "restarting failed container | restarting failed docker container"
     " | CrashLoopBackOff",
-    Signal.SCHEDULED: "Successfully assigned",
-    Signal.ATTACHED: "succeeded for volume",
-    Signal.PULLED: "Successfully pulled image | already present on machine",
-    Signal.PULLING: 'Pulling image "',
-    Signal.CREATED: "Created container | Container created",
-    Signal.STARTED: "Started container | Container started",
-    Signal.STOPPING: "Stopping container | Killing container",
+    EventClass.SCHEDULED: "Successfully assigned",
+    EventClass.ATTACHED: "succeeded for volume",
+    EventClass.PULLED: "Successfully pulled image | already present on machine",
+    EventClass.PULLING: 'Pulling image "',
+    EventClass.CREATED: "Created container | Container created",
+    EventClass.STARTED: "Started container | Container started",
+    EventClass.STOPPING: "Stopping container | Killing container",
 }
 # The kubelet's own cache of Secrets and ConfigMaps lags, or has dropped a pod that cannot run.
 _CACHE_LAG = ('"notregistered', "failedtosyncsecretcache", "failedtosyncconfigmapcache")
@@ -135,12 +142,12 @@ _PHRASES = [
 ]
 
 
-def signal_of(event: Event) -> Signal:
+def signal_of(event: Event) -> EventClass:
     signal = _BY_REASON.get(event.reason) or _by_wording(event)
-    if signal is Signal.VOLUME_FAILED:
+    if signal is EventClass.VOLUME_FAILED:
         text = squash(event.message)
         if any(phrase in text for phrase in _CACHE_LAG):
-            return Signal.NOISE
+            return EventClass.NOISE
     return signal
 
 
@@ -150,11 +157,11 @@ def added_interface(message: str) -> tuple[str, str] | None:
     return (found[1], found[3] or "") if found else None
 
 
-def _by_wording(event: Event) -> Signal:
+def _by_wording(event: Event) -> EventClass:
     text = squash(event.message)
     for phrase, signal in _PHRASES:
         if phrase in text:
             return signal
     if event.reason == "Failed" or (event.type == "Warning" and text.startswith("error:")):
-        return Signal.CONTAINER_FAILED
-    return Signal.INTERFACE_ADDED if added_interface(event.message) else Signal.OTHER
+        return EventClass.CONTAINER_FAILED
+    return EventClass.INTERFACE_ADDED if added_interface(event.message) else EventClass.OTHER

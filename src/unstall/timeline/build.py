@@ -6,29 +6,29 @@ from msgspec.structs import replace
 
 from unstall.model.pod import Pod
 from unstall.model.timeline import FINE, Bound, Duration, Span, Stage, State, Timeline
-from unstall.systems.signals import Signal
-from unstall.timeline import marks, parts, position
-from unstall.timeline.marks import Mark, Moment
-from unstall.timeline.trail import Trail
+from unstall.systems.signals import EventClass
+from unstall.timeline import current_stage, parts, transitions
+from unstall.timeline.pod_events import PodEvents
+from unstall.timeline.transitions import Mark, Moment
 
 _LONG_READY = timedelta(minutes=10)
 
 
-def build(pod: Pod, trail: Trail, now: datetime) -> Timeline:
-    state, stage = position.locate(pod, trail)
-    row = marks.marks_of(pod, trail)
+def build(pod: Pod, pod_events: PodEvents, now: datetime) -> Timeline:
+    state, stage = current_stage.locate(pod, pod_events)
+    row = transitions.marks_of(pod, pod_events)
     ongoing = state is State.STARTING
-    if ongoing and stage and (relapse := _relapse(pod, trail, stage, now)):
+    if ongoing and stage and (relapse := _relapse(pod, pod_events, stage, now)):
         return Timeline(pod.ref, pod.spec.node_name, state, stage, relapse.duration, (relapse,))
     if ongoing and stage:
-        row = _ending_in(stage, row, pod, trail)
-    end = Moment(now, FINE) if ongoing else _end_of_start(pod, trail, state)
+        row = _ending_in(stage, row, pod, pod_events)
+    end = Moment(now, FINE) if ongoing else _end_of_start(pod, pod_events, state)
     spans = _spans(row, end, ongoing=ongoing)
     if (
         spans
         and spans[-1].stage is Stage.READINESS
         and not ongoing
-        and _may_have_flapped(pod, trail)
+        and _may_have_flapped(pod, pod_events)
     ):
         spans[-1] = replace(spans[-1], duration=replace(spans[-1].duration, bound=Bound.AT_MOST))
     return Timeline(
@@ -36,9 +36,9 @@ def build(pod: Pod, trail: Trail, now: datetime) -> Timeline:
         node=pod.spec.node_name,
         state=state,
         stage=stage,
-        total=_total(pod, trail, spans),
+        total=_total(pod, pod_events, spans),
         spans=tuple(spans),
-        parts=parts.parts_of(pod, trail, now),
+        parts=parts.parts_of(pod, pod_events, now),
     )
 
 
@@ -52,11 +52,11 @@ def attribute(timeline: Timeline, stage: Stage) -> Timeline:
     return replace(timeline, stage=stage, spans=(*closed, replace(last, stage=stage, includes=())))
 
 
-def _relapse(pod: Pod, trail: Trail, stage: Stage, now: datetime) -> Span | None:
+def _relapse(pod: Pod, pod_events: PodEvents, stage: Stage, now: datetime) -> Span | None:
     """A pod that was ready for long has been stuck only since it stopped being so."""
     ready, began = pod.condition("Ready"), pod.status.start_time
     lost = ready.last_transition_time if ready else None
-    if not lost or not began or lost - began < _LONG_READY or trail.of(Signal.SCHEDULED):
+    if not lost or not began or lost - began < _LONG_READY or pod_events.of(EventClass.SCHEDULED):
         return None
     # A container that keeps restarting may be ready for a moment each time.
     looping = any(status.restart_count > 1 and not status.ready for status in pod.statuses)
@@ -66,7 +66,7 @@ def _relapse(pod: Pod, trail: Trail, stage: Stage, now: datetime) -> Span | None
     )
 
 
-def _ending_in(stage: Stage, row: list[Mark], pod: Pod, trail: Trail) -> list[Mark]:
+def _ending_in(stage: Stage, row: list[Mark], pod: Pod, pod_events: PodEvents) -> list[Mark]:
     """Make the open span that of the present stage, even where its beginning left no trace."""
     if not row or row[-1].stage is stage:
         return (
@@ -79,8 +79,8 @@ def _ending_in(stage: Stage, row: list[Mark], pod: Pod, trail: Trail) -> list[Ma
             if stage is Stage.NODE
             else _fallen_back(stage, row, pod)
         )
-    if stage is Stage.READINESS and (run := trail.last(Signal.STARTED)):
-        return [*row, Mark(marks.first_seen(run.event) or last.moment, stage)]
+    if stage is Stage.READINESS and (run := pod_events.last(EventClass.STARTED)):
+        return [*row, Mark(transitions.first_seen(run.event) or last.moment, stage)]
     skipped = [s for s in (last.stage, *last.includes) if s is not stage]
     return [*row[:-1], Mark(last.moment, stage, tuple(skipped))]
 
@@ -88,7 +88,7 @@ def _ending_in(stage: Stage, row: list[Mark], pod: Pod, trail: Trail) -> list[Ma
 def _fallen_back(stage: Stage, row: list[Mark], pod: Pod) -> list[Mark]:
     """A pod that ran and then lost its container or sandbox has been stuck since then."""
     ready = pod.condition("Ready")
-    lost = marks.at(ready.last_transition_time) if ready else None
+    lost = transitions.at(ready.last_transition_time) if ready else None
     return [*row, Mark(max(lost or row[-1].moment, row[-1].moment), stage)]
 
 
@@ -96,13 +96,17 @@ def _order(stage: Stage) -> int:
     return list(Stage).index(stage)
 
 
-def _end_of_start(pod: Pod, trail: Trail, state: State) -> Moment | None:
+def _end_of_start(pod: Pod, pod_events: PodEvents, state: State) -> Moment | None:
     if state is State.STARTED:
-        runs = (marks.first_seen(entry.event) for entry in trail.of(Signal.STARTED))
+        runs = (transitions.first_seen(entry.event) for entry in pod_events.of(EventClass.STARTED))
         return max(filter(None, runs), default=None)
     restarted = any(status.restart_count for status in pod.status.container_statuses)
     # After a restart the condition dates from the restart, however long ago the start was.
-    return None if restarted and not trail.of(Signal.SCHEDULED) else marks.became(pod, "Ready")
+    return (
+        None
+        if restarted and not pod_events.of(EventClass.SCHEDULED)
+        else transitions.became(pod, "Ready")
+    )
 
 
 def _spans(row: list[Mark], end: Moment | None, *, ongoing: bool) -> list[Span]:
@@ -128,16 +132,20 @@ def _spans(row: list[Mark], end: Moment | None, *, ongoing: bool) -> list[Span]:
     return spans
 
 
-def _may_have_flapped(pod: Pod, trail: Trail) -> bool:
+def _may_have_flapped(pod: Pod, pod_events: PodEvents) -> bool:
     """The Ready condition keeps its latest change. Only events could show an earlier one."""
-    return not trail.of(Signal.STARTED)
+    return not pod_events.of(EventClass.STARTED)
 
 
-def _total(pod: Pod, trail: Trail, spans: list[Span]) -> Duration | None:
+def _total(pod: Pod, pod_events: PodEvents, spans: list[Span]) -> Duration | None:
     if not spans:
         return None
     bound = Bound.MEASURED if spans[-1].includes else spans[-1].duration.bound
-    if not (pod.metadata.creation_timestamp or pod.status.start_time or trail.of(Signal.SCHEDULED)):
+    if not (
+        pod.metadata.creation_timestamp
+        or pod.status.start_time
+        or pod_events.of(EventClass.SCHEDULED)
+    ):
         bound = Bound.AT_LEAST
     precision = max(spans[0].duration.precision, spans[-1].duration.precision)
     return Duration(sum(span.duration.seconds for span in spans), precision, bound)

@@ -7,10 +7,10 @@ from unstall.model.event import Event
 from unstall.model.pod import ContainerStatus, Pod
 from unstall.model.timeline import FINE, Bound, Duration, Part, PartKind
 from unstall.systems import pulls
-from unstall.systems.signals import AFTER_SANDBOX, Signal, added_interface, squash
-from unstall.timeline import marks
-from unstall.timeline.marks import Moment
-from unstall.timeline.trail import Trail
+from unstall.systems.signals import AFTER_SANDBOX, EventClass, added_interface, squash
+from unstall.timeline import transitions
+from unstall.timeline.pod_events import PodEvents
+from unstall.timeline.transitions import Moment
 
 TIMED_OUT = "timed out"
 NAME_RESERVED = "refused, as an earlier attempt holds the name"
@@ -29,12 +29,12 @@ def between(
     return Duration(seconds, max(start.precision, end.precision), bound)
 
 
-def parts_of(pod: Pod, trail: Trail, now: datetime) -> tuple[Part, ...]:
+def parts_of(pod: Pod, pod_events: PodEvents, now: datetime) -> tuple[Part, ...]:
     present = Moment(now, FINE)
     return (
-        *_sandbox_attempts(trail),
-        *_interfaces(trail),
-        *_pulls(pod, trail, present),
+        *_sandbox_attempts(pod_events),
+        *_interfaces(pod_events),
+        *_pulls(pod, pod_events, present),
         *(_init_container(status, present) for status in pod.status.init_container_statuses),
     )
 
@@ -46,36 +46,38 @@ def sandbox_outcome(message: str) -> str:
     return TIMED_OUT if "deadlineexceeded" in text else "failed"
 
 
-def _sandbox_attempts(trail: Trail) -> Iterator[Part]:
+def _sandbox_attempts(pod_events: PodEvents) -> Iterator[Part]:
     """Only failures are reported, and the start of an attempt never is."""
-    failures = trail.of(Signal.SANDBOX_FAILED)
+    failures = pod_events.of(EventClass.SANDBOX_FAILED)
     by_outcome: dict[str, list[int]] = {}
     firsts: dict[str, Moment | None] = {}
     for _, _, event in failures:
         if event.reason != "NoNetworkFound":  # Multus reports what the kubelet then reports too
             outcome = sandbox_outcome(event.message)
             by_outcome.setdefault(outcome, []).append(event.count)
-            firsts[outcome] = marks.earliest([firsts.get(outcome), marks.first_seen(event)])
+            firsts[outcome] = transitions.earliest(
+                [firsts.get(outcome), transitions.first_seen(event)]
+            )
     for outcome, counts in by_outcome.items():
         first = firsts[outcome]
         yield Part(
             PartKind.SANDBOX_ATTEMPT, "sandbox", outcome, first and first.time, None, sum(counts)
         )
-    if failures and trail.followed(failures[-1], AFTER_SANDBOX):
+    if failures and pod_events.followed(failures[-1], AFTER_SANDBOX):
         yield Part(PartKind.SANDBOX_ATTEMPT, "sandbox", "succeeded")
 
 
-def _interfaces(trail: Trail) -> Iterator[Part]:
+def _interfaces(pod_events: PodEvents) -> Iterator[Part]:
     """Multus attaches one at a time, so each begins when the one before it arrives."""
     previous: Moment | None = None
     attached: set[str] = set()
-    for _, _, event in trail.of(Signal.INTERFACE_ADDED):
+    for _, _, event in pod_events.of(EventClass.INTERFACE_ADDED):
         if (added := added_interface(event.message)) is None:
             continue
         interface, network = added
         if interface == "eth0" or interface in attached:  # a new attempt
             previous, attached = None, set()
-        arrived = marks.last_seen(event)
+        arrived = transitions.last_seen(event)
         name = f"{interface} from {network}" if network else interface
         start = previous and previous.time
         yield Part(
@@ -85,18 +87,19 @@ def _interfaces(trail: Trail) -> Iterator[Part]:
         attached.add(interface)
 
 
-def _pulls(pod: Pod, trail: Trail, now: Moment) -> Iterator[Part]:
-    begun = {pulls.image_in(e.event.message): e for e in trail.of(Signal.PULLING)}
+def _pulls(pod: Pod, pod_events: PodEvents, now: Moment) -> Iterator[Part]:
+    begun = {pulls.image_in(e.event.message): e for e in pod_events.of(EventClass.PULLING)}
     failed = {
-        pulls.image_in(e.event.message) for e in trail.of(Signal.PULL_FAILED, Signal.PULL_BACK_OFF)
+        pulls.image_in(e.event.message)
+        for e in pod_events.of(EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF)
     }
     done = set()
-    for _, _, event in trail.of(Signal.PULLED):
+    for _, _, event in pod_events.of(EventClass.PULLED):
         image = pulls.image_in(event.message)
         if image in done:
             continue
         done.add(image)
-        start = marks.first_seen(begun[image].event) if image in begun else None
+        start = transitions.first_seen(begun[image].event) if image in begun else None
         if times := pulls.times_in(event.message):
             if times.queued >= 1:
                 queued = Duration(times.queued, _MILLISECOND)
@@ -104,34 +107,34 @@ def _pulls(pod: Pod, trail: Trail, now: Moment) -> Iterator[Part]:
             began = start.time + timedelta(seconds=times.queued) if start else None
             yield Part(PartKind.PULL, image, PULLED, began, Duration(times.pulling, _MILLISECOND))
         elif start or "pulled" in event.message:
-            took = between(start, marks.first_seen(event))
+            took = between(start, transitions.first_seen(event))
             yield Part(PartKind.PULL, image, PULLED, start and start.time, took)
         else:
             yield Part(PartKind.PULL, image, "already on the node")
     for image, (_, _, event) in begun.items():
         if image not in done and (image in failed or event.count == 1):
-            start = marks.first_seen(event)
-            used = start and _first_use(pod, trail, event, start, failed=image in failed)
+            start = transitions.first_seen(event)
+            used = start and _first_use(pod, pod_events, event, start, failed=image in failed)
             outcome = "failed" if image in failed else PULLED if used else PULLING
             took = between(start, used or now, Bound.AT_MOST if used else Bound.AT_LEAST)
             yield Part(PartKind.PULL, image, outcome, start and start.time, took, event.count)
 
 
 def _first_use(
-    pod: Pod, trail: Trail, pull: Event, start: Moment, *, failed: bool
+    pod: Pod, pod_events: PodEvents, pull: Event, start: Moment, *, failed: bool
 ) -> Moment | None:
     """Events are dropped, so a container's start may be all that shows the end of its pull."""
     image, containers = pulls.image_in(pull.message), pod.spec.init_containers + pod.spec.containers
     users = {pull.container, *(each.name for each in containers if each.image == image)} - {""}
     states = (status.state for status in pod.statuses if status.name in users)
-    runs = [marks.at(run.started_at) for s in states if (run := s.running or s.terminated)]
+    runs = [transitions.at(run.started_at) for s in states if (run := s.running or s.terminated)]
     # The kubelet goes on to the next container only once a pull has ended, or failed.
     reports = [
-        marks.first_seen(event)
-        for _, _, event in trail.of(Signal.CREATED, Signal.STARTED)
+        transitions.first_seen(event)
+        for _, _, event in pod_events.of(EventClass.CREATED, EventClass.STARTED)
         if not failed or event.container in users
     ]
-    return marks.earliest(
+    return transitions.earliest(
         [run for run in runs if run and run.time >= start.time]
         + [report for report in reports if report and report.time > start.time]
     )
@@ -140,11 +143,11 @@ def _first_use(
 def _init_container(status: ContainerStatus, now: Moment) -> Part:
     start, duration, outcome = None, None, "not started"
     if running := status.state.running:
-        start = marks.at(running.started_at)
+        start = transitions.at(running.started_at)
         duration, outcome = between(start, now, Bound.AT_LEAST), RUNNING
     elif last := status.last_exit:
-        start = marks.at(last.started_at)
-        duration = between(start, marks.at(last.finished_at))
+        start = transitions.at(last.started_at)
+        duration = between(start, transitions.at(last.finished_at))
         outcome = {0: "completed", None: "ended"}.get(
             last.exit_code, f"exited with {last.exit_code}"
         )

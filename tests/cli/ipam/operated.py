@@ -5,15 +5,15 @@ import json
 import pytest
 
 from tests.command import unstall
+from tests.ipam.stepped import World, sources
 from tests.lab import ControlPlane, ipam, objects, whereabouts
 from tests.lab.cluster import LabError
-from tests.remedies.ipam.stepped import World, sources
+from unstall.ipam.ranges import NetworkAddress
+from unstall.ipam.store import blocks
+from unstall.ipam.store.blocks import BlockStore
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
-from unstall.remedies.ipam import blocks
-from unstall.remedies.ipam.addresses import Slot
-from unstall.remedies.ipam.blocks import Blocks
+from unstall.kube.typed_client import TypedClient
 
 BLUE = {"range": "10.1.0.0/24", "gateway": "10.1.0.254", "network_name": "blue"}
 _DEFINITIONS = "/apis/k8s.cni.cncf.io/v1/namespaces/default/network-attachment-definitions"
@@ -87,10 +87,12 @@ class Site:
         self.cluster.request("POST", _LEASES, body)
 
     def grant(self, grant, *addresses, space="blue"):
-        Blocks(self.objects).transfer([Slot.of(space, each) for each in addresses], [None], grant)
+        BlockStore(self.objects).transfer(
+            [NetworkAddress.of(space, each) for each in addresses], [None], grant
+        )
 
     def grants(self):
-        every = blocks.grants_of(Blocks(self.objects).every())
+        every = blocks.grants_of(BlockStore(self.objects).every())
         return {str(slot.address): grant for slot, grant in every.items()}
 
 
@@ -116,7 +118,7 @@ def site(cluster, tmp_path):
     for path in (pods, "/api/v1/nodes", _DEFINITIONS, _LEASES, _POOLS):
         cluster.request("DELETE", path)
     with Client(Connection(kubeconfig=str(cluster.kubeconfig))) as client:
-        made = Site(cluster, World(Objects(client), tmp_path))
+        made = Site(cluster, World(TypedClient(client), tmp_path))
         made.network("blue", **BLUE)
         made.node("a"), made.node("b")
         yield made

@@ -7,15 +7,15 @@ import yaml
 
 from tests.cli.ipam.operated import cluster, site  # noqa: F401
 from tests.command import unstall
+from tests.ipam.stepped import sources
 from tests.lab import ipam, objects, roles
-from tests.remedies.ipam.stepped import sources
-from unstall.app.ipam import questions
+from unstall.ipam.errors import UnavailableError
+from unstall.ipam.inspect import queries
+from unstall.ipam.ranges import NetworkAddress
+from unstall.ipam.store import whereabouts_sync
+from unstall.ipam.store.blocks import BlockStore, by_block, unwritten
+from unstall.ipam.store.holders import HolderStore
 from unstall.model.ipam import IMPORTED, Grant
-from unstall.remedies.ipam import coexistence
-from unstall.remedies.ipam.addresses import Slot
-from unstall.remedies.ipam.blocks import Blocks, by_block, unwritten
-from unstall.remedies.ipam.errors import UnavailableError
-from unstall.remedies.ipam.holders import Holders
 
 # ruff: noqa: F811
 pytestmark = pytest.mark.cluster
@@ -106,10 +106,10 @@ class TestStatus:
     def test_fits_one_screen_with_300_lost_nodes(self, site):
         for number in range(20):
             site.network(f"ib{number}", range=f"10.{number}.16.0/20")
-        slots = [Slot("", 4, (10 << 24) + 4097 + number) for number in range(300)]
+        slots = [NetworkAddress("", 4, (10 << 24) + 4097 + number) for number in range(300)]
         for group in by_block(slots):
             grants = {s: Grant(f"gpu-{s.number % 1000}", f"h{s.number}") for s in group}
-            Blocks(site.objects).change(unwritten(group[0]), grants)
+            BlockStore(site.objects).change(unwritten(group[0]), grants)
         lines = site.run("status").out.splitlines()
         assert lines[0] == "✗ 300 addresses stranded on 300 nodes"
         assert len(lines) <= 24
@@ -165,7 +165,7 @@ def audit(site, between=lambda: None):
         between()
         site.world.wait(seconds, ticks=1)
 
-    return questions.audit(site.objects, settle=45, sleep=sleep)
+    return queries.audit(site.objects, settle=45, sleep=sleep)
 
 
 class TestAudit:
@@ -213,7 +213,7 @@ class TestAudit:
         assert (result.status, result.err) == (0, "")
 
     def test_accuses_no_pod_that_whereabouts_still_accounts_for(self, site):
-        mark = {"id": coexistence.mark("a-1", "blue").id, "podref": ""}
+        mark = {"id": whereabouts_sync.mark("a-1", "blue").id, "podref": ""}
         held = {"99": {"id": "1", "podref": "default/old"}, "98": mark}
         site.pool("blue-10.1.0.0-24", "10.1.0.0/24", held)
         site.pod("old", "a", ["10.1.0.99"])
@@ -288,7 +288,7 @@ class TestRelease:
             site.cluster.delete(objects.node("b")), site.node("b", agent=False)
         result = site.run("release", "--node", "b")
         assert (result.status, "current holder" in words(result)) == (1, True)
-        assert [each.spec.release for each in Holders(site.objects).every("b")] == [None]
+        assert [each.spec.release for each in HolderStore(site.objects).every("b")] == [None]
 
     def test_frees_only_the_older_holder_of_a_reused_name(self, site):
         site.cluster.delete(objects.node("a")), site.node("a", boot="second")
@@ -306,9 +306,9 @@ class TestRelease:
         site.grant(Grant("c", IMPORTED), "10.1.0.200"), site.grant(Grant("c", "c-1"), "10.1.0.201")
         site.grant(Grant("d", IMPORTED), "10.1.0.202")
         site.run("release", "--node", "c"), site.run("release", "--node", "c")
-        assert len(Holders(site.objects).every("c")) == 2
+        assert len(HolderStore(site.objects).every("c")) == 2
         site.world.wait(400, ticks=4)
-        assert (holders_of(site), Holders(site.objects).every("c")) == ({"a", "b", "d"}, [])
+        assert (holders_of(site), HolderStore(site.objects).every("c")) == ({"a", "b", "d"}, [])
 
     def test_an_agent_that_returns_in_time_keeps_everything(self, site):
         site.grant(Grant("a", IMPORTED), "10.1.0.200"), site.pod("old", "a", ["10.1.0.200"])
@@ -327,10 +327,10 @@ class TestRelease:
         site.run("release", "--node", "a"), site.world.wait(200, ticks=1)
         assert site.run("release", "--node", "a", "--cancel").out.startswith("✓ a keeps 11")
         site.world.wait(1000, ticks=4)
-        [holder] = Holders(site.objects).every("a")
+        [holder] = HolderStore(site.objects).every("a")
         assert site.grants() == before
         site.run("release", "--node", "a")
-        Holders(site.objects).set(holder.name, {"spec": {"release": {"begun": True}}})
+        HolderStore(site.objects).set(holder.name, {"spec": {"release": {"begun": True}}})
         late = site.run("release", "--node", "a", "--cancel")
         assert (late.status, late.out.startswith("✗ Too late")) == (1, True)
 

@@ -6,7 +6,7 @@ import json
 import uuid
 from dataclasses import dataclass
 
-from unstall.remedies.cpu.settings import AgentSettings
+from unstall.remedies.cpu.settings import CpuAgentSettings
 
 SHARED, ALL = "0-1", "0-255"
 
@@ -51,7 +51,7 @@ class Host:
     def __init__(self, folder, layout=None, period=100_000):
         self.layout, self.period = layout or Layout(), period
         self.state_dir, self.root = folder / "state", folder / "cgroup"
-        self.settings = AgentSettings(kubelet_dir=folder / "kubelet", cgroup_root=self.root)
+        self.settings = CpuAgentSettings(kubelet_dir=folder / "kubelet", cgroup_root=self.root)
         self.state_file = self.settings.kubelet_dir / "cpu_manager_state"
         self.entries, self._serial = {}, itertools.count()
         self.state_file.parent.mkdir(parents=True)

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing
 import msgspec
 from prometheus_client import CollectorRegistry
 
-from unstall.remedies.cpu import ledger
+from unstall.manager.event_recorder import EventRecorder
+from unstall.remedies.cpu import checkpoint
 from unstall.remedies.cpu.agent import TICK
-from unstall.remedies.cpu.keeper import SETTLE, Keeper
 from unstall.remedies.cpu.pods import LivePod, by_node_uid
+from unstall.remedies.cpu.reconciler import SETTLE, QuotaReconciler
 from unstall.remedies.cpu.writer import QuotaWriter
-from unstall.remedies.runtime.events import Events
 
 
 def container(name, cpu, **fields):
@@ -27,9 +27,13 @@ class Stepped(ExitStack):
     def __init__(self, host, *, dry_run=False):
         super().__init__()
         self.host, self.now, self.registry = host, 0.0, CollectorRegistry()
-        self.ledger = self.enter_context(ledger.opened(host.state_dir, dry_run=dry_run))
-        writer = QuotaWriter("node", Events(registry=self.registry), self.registry, dry_run=dry_run)
-        self.keeper = self.enter_context(closing(Keeper(host.settings, self.ledger, writer)))
+        self.ledger = self.enter_context(checkpoint.opened(host.state_dir, dry_run=dry_run))
+        writer = QuotaWriter(
+            "node", EventRecorder(registry=self.registry), self.registry, dry_run=dry_run
+        )
+        self.keeper = self.enter_context(
+            closing(QuotaReconciler(host.settings, self.ledger, writer))
+        )
         self._pods, self._by_uid = {}, {}
 
     def show(self, uid, *containers, annotations=None, status=None, **spec):

@@ -9,14 +9,14 @@ from tests.remedies.cpu.host import ALL, LAYOUTS, Host, Layout
 from tests.remedies.cpu.stepped import Stepped, container, status
 from unstall.model.errors import InputError
 from unstall.model.remedies import KEEP_QUOTA
-from unstall.remedies.cpu import tripwires
+from unstall.remedies.cpu import quota_watch
 from unstall.remedies.cpu.agent import TICK
-from unstall.remedies.cpu.keeper import SWEEP
-from unstall.remedies.cpu.settings import AgentSettings
-from unstall.remedies.cpu.tree import Tree
+from unstall.remedies.cpu.cgroupfs import CgroupFs
+from unstall.remedies.cpu.reconciler import SWEEP
+from unstall.remedies.cpu.settings import CpuAgentSettings
 
 MAIN, SIDE = container("main", "2"), container("side", "250m")
-RECHECK = AgentSettings().recheck_every
+RECHECK = CpuAgentSettings().recheck_every
 OPT_OUT = {KEEP_QUOTA: "true"}
 
 
@@ -106,8 +106,8 @@ def test_a_quota_that_the_runtime_sets_late_is_lifted(node):
 def test_a_settled_node_is_not_read_until_the_recheck(node, monkeypatch):
     pod = mixed(node)
     node.settle()
-    reads, read = [], Tree.read
-    monkeypatch.setattr(Tree, "read", lambda tree, path: reads.append(path) or read(tree, path))
+    reads, read = [], CgroupFs.read
+    monkeypatch.setattr(CgroupFs, "read", lambda tree, path: reads.append(path) or read(tree, path))
     for _ in range(20):
         node.tick()
     assert reads == []
@@ -116,7 +116,7 @@ def test_a_settled_node_is_not_read_until_the_recheck(node, monkeypatch):
 
 
 def test_pods_beyond_the_open_files_are_still_followed(node, monkeypatch):
-    monkeypatch.setattr(tripwires, "_MOST", 0)
+    monkeypatch.setattr(quota_watch, "_MOST", 0)
     pod = mixed(node)
     node.settle()
     node.host.set_quota(pod.levels["main"][0], 200_000)
@@ -357,7 +357,7 @@ def test_a_cgroup_root_that_is_not_the_hosts_is_named(node):
 )
 def test_so_is_one_that_holds_no_cgroups_at_all(tmp_path, name, why):
     with pytest.raises(InputError, match=why):
-        Tree(tmp_path / name)
+        CgroupFs(tmp_path / name)
 
 
 def test_an_unreadable_state_changes_nothing_either_way(node):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unstall.model.errors import InputError
-from unstall.remedies.cpu import ledger, state
+from unstall.remedies.cpu import checkpoint, state
 from unstall.remedies.cpu.decision import Cgroup
 from unstall.systems import cgroups
 
@@ -83,20 +83,20 @@ def test_only_guaranteed_pods_have_a_uid(name):
 
 def test_the_ledger_outlives_the_agent_but_not_the_boot(tmp_path):
     cgroup = Cgroup("kubepods/pod", 7, None, 100_000)
-    with ledger.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.opened(tmp_path, dry_run=False) as book:
         book.add(cgroup, "uid", "main")
-    with ledger.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.opened(tmp_path, dry_run=False) as book:
         assert book.among([cgroup]) == {"kubepods/pod": "main"}
     [file] = tmp_path.rglob("*.json")
     file.rename(file.with_name("lifted-another-boot.json"))
-    with ledger.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.opened(tmp_path, dry_run=False) as book:
         assert (book.entries, list(tmp_path.rglob("*.json"))) == ({}, [])
 
 
 def test_a_damaged_ledger_is_named(tmp_path):
-    with ledger.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.opened(tmp_path, dry_run=False) as book:
         book.add(Cgroup("path", 7, None, 100_000), "uid", "main")
     [file] = tmp_path.rglob("*.json")
     file.write_text("[")
-    with pytest.raises(InputError, match=file.name), ledger.opened(tmp_path, dry_run=False):
+    with pytest.raises(InputError, match=file.name), checkpoint.opened(tmp_path, dry_run=False):
         pass

@@ -16,18 +16,18 @@ from tests.lab import objects, wait_for
 from tests.remedies.dra import deployed
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.kinds import KINDS
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.event_recorder import EventRecorder
+from unstall.manager.reconcile import running
+from unstall.manager.service import Options, Service
 from unstall.model.errors import ClusterError, UnstallError
+from unstall.model.kinds import KINDS
 from unstall.remedies.dra.agent import Restarter
 from unstall.remedies.dra.controller import Term
 from unstall.remedies.dra.jobs import Job
-from unstall.remedies.dra.metrics import Metrics
-from unstall.remedies.dra.settings import AgentSettings, ControllerSettings
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.events import Events
-from unstall.remedies.runtime.service import Options, Service
-from unstall.remedies.runtime.threads import running
+from unstall.remedies.dra.metrics import DraMetrics
+from unstall.remedies.dra.settings import DraAgentSettings, DraControllerSettings
 
 JOBS = f"/apis/batch/v1/namespaces/{deployed.NAMESPACE}/jobs"
 
@@ -40,7 +40,7 @@ LATENT, HUNG = captured("dra-idle-latent"), captured("dra-idle-deadlock")
 SOUND = captured("dra-idle-after-kubelet-restart")
 
 
-class Told(Events):
+class Told(EventRecorder):
     def __init__(self):
         super().__init__()
         self.said = []
@@ -60,7 +60,7 @@ class Site:
         self.folder, self.now, self.told = folder, 1.8e9, Told()
         self.dumps, self.dumped = {}, []  # by node: a text, or an error to raise
         self._stack = contextlib.ExitStack()
-        self._admin = Objects(self.service(cluster.kubeconfig).client)
+        self._admin = TypedClient(self.service(cluster.kubeconfig).client)
 
     def close(self):
         self._stack.close()
@@ -106,8 +106,8 @@ class Site:
         self.term = Term(
             shared.client,
             shared,
-            ControllerSettings(**settings),
-            Metrics(shared.registry),
+            DraControllerSettings(**settings),
+            DraMetrics(shared.registry),
             self._dump,
             clock=clock,
             wall_clock=clock,
@@ -198,7 +198,7 @@ class Site:
     def agents(self, *names, dry_run=False, sees=None, **settings):
         """A new agent on each of these nodes takes one turn, on the Node that it `sees`."""
         for name in names:
-            given = AgentSettings(**{"restart_command": self.command(name), **settings})
+            given = DraAgentSettings(**{"restart_command": self.command(name), **settings})
             shared = self.service(self.as_agent, dry_run)
             restarter = Restarter(shared, given, self.folder / name, lambda: self.now)
             restarter.consider(sees or self.node(name))

@@ -8,7 +8,7 @@ from tests.remedies.dra import deployed
 from tests.remedies.dra.deployed import DRIVER, NAMESPACE
 from tests.remedies.dra.site import LATENT
 from unstall.kube.client import Client
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import ClusterError
 
 pytestmark = pytest.mark.cluster
@@ -132,8 +132,8 @@ def test_one_is_removed_though_its_pod_cannot_be_read(site, monkeypatch):
             raise ClusterError("refused")
         return list_(objects, kind, *more, **named)
 
-    list_ = Objects.list
-    monkeypatch.setattr(Objects, "list", refuse)
+    list_ = TypedClient.list
+    monkeypatch.setattr(TypedClient, "list", refuse)
     site.add("a")
     site.lead()
     site.step(0, 120)

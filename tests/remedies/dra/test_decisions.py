@@ -9,16 +9,16 @@ from tests.command import unstall
 from unstall.app import agent, controller
 from unstall.model.remedies import EXHAUSTED_TAINT
 from unstall.remedies.dra import drivers, manifests, restart
-from unstall.remedies.dra.rota import Rota
-from unstall.remedies.dra.settings import AgentSettings, ControllerSettings
-from unstall.remedies.dra.survey import Target
+from unstall.remedies.dra.canary_schedule import CanarySchedule
+from unstall.remedies.dra.node_drivers import NodeDriver
+from unstall.remedies.dra.settings import DraAgentSettings, DraControllerSettings
 from unstall.systems.versions import DRA_IDLE_SECONDS
 
-TARGETS = [Target(f"node-{number}", "gpu.example") for number in range(200)]
+TARGETS = [NodeDriver(f"node-{number}", "gpu.example") for number in range(200)]
 
 
 def test_connections_that_began_together_drift_apart_within_the_interval():
-    rota = Rota(600)
+    rota = CanarySchedule(600)
     rota.follow(TARGETS)
     for target in rota.due(0):
         rota.passed(target, 0)
@@ -27,8 +27,8 @@ def test_connections_that_began_together_drift_apart_within_the_interval():
 
 
 def test_a_failing_connection_is_tried_five_times_before_it_can_deadlock():
-    usual, [target] = ControllerSettings(), TARGETS[:1]
-    rota = Rota(usual.interval)
+    usual, [target] = DraControllerSettings(), TARGETS[:1]
+    rota = CanarySchedule(usual.interval)
     rota.follow([target])
     rota.passed(target, 0)
     tries = []
@@ -41,7 +41,7 @@ def test_a_failing_connection_is_tried_five_times_before_it_can_deadlock():
 
 
 def test_failing_connections_wait_for_sound_ones():
-    rota = Rota(600)
+    rota = CanarySchedule(600)
     rota.follow(TARGETS[:2])
     rota.failed(TARGETS[0], 0)
     rota.passed(TARGETS[1], 0)
@@ -76,7 +76,7 @@ def test_the_manual_lists_each_known_driver():
 
 def test_names_are_valid_labels_and_distinct():
     nodes = ["a", "a.b", "ip-10-0-0-1.ec2.internal", "x" * 29 + "-y", "x" * 253]
-    names = {manifests.name_of(Target(node, driver)) for node in nodes for driver in "ab"}
+    names = {manifests.name_of(NodeDriver(node, driver)) for node in nodes for driver in "ab"}
     assert len(names) == 10
     assert all(re.fullmatch(r"[a-z][-a-z0-9]{0,50}[a-z0-9]", name) for name in names)
 
@@ -131,8 +131,8 @@ def test_flags_become_settings(monkeypatch):
     unstall("agent", "--node-name=a")
     unstall("agent", "--node-name=a", "--dra-restart-command=sh -c 'a && b'")
     assert given == [
-        ControllerSettings(),
-        ControllerSettings(drivers=("a.example", "b.example"), interval=300),
-        AgentSettings(),
-        AgentSettings(restart_command=("sh", "-c", "a && b")),
+        DraControllerSettings(),
+        DraControllerSettings(drivers=("a.example", "b.example"), interval=300),
+        DraAgentSettings(),
+        DraAgentSettings(restart_command=("sh", "-c", "a && b")),
     ]

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.remedies.dra.site import HUNG, LATENT, SOUND
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import ClusterError
-from unstall.remedies.dra import lookout
+from unstall.remedies.dra import goroutine_poller
 
 pytestmark = pytest.mark.cluster
 
@@ -132,8 +132,8 @@ def test_a_refused_taint_costs_one_listing_of_the_nodes_a_minute(site, monkeypat
     site.add("a", dump=LATENT)
     site.lead(**ONLY, max_tainted=1)
     site.step()
-    listers, list_ = [], Objects.list
-    monkeypatch.setattr(Objects, "list", lambda *a, **k: listers.append(a[0]) or list_(*a, **k))
+    listers, list_ = [], TypedClient.list
+    monkeypatch.setattr(TypedClient, "list", lambda *a, **k: listers.append(a[0]) or list_(*a, **k))
     with site.refusing("PATCH", "/a"):
         site.step_in_vain(10, 5, 5, 5)
     assert listers.count(site.term.detection._objects) == 1
@@ -142,7 +142,7 @@ def test_a_refused_taint_costs_one_listing_of_the_nodes_a_minute(site, monkeypat
 
 
 def test_a_sighting_is_confirmed_ahead_of_a_backlog(site, monkeypatch):
-    monkeypatch.setattr(lookout, "_BATCH", 1)
+    monkeypatch.setattr(goroutine_poller, "_BATCH", 1)
     site.add("a", dump=LATENT)
     site.lead(**ONLY)
     site.step()

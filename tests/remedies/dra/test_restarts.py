@@ -9,8 +9,8 @@ from tests.lab.agents import Fleet
 from tests.remedies.dra.site import LATENT, SOUND
 from unstall.model.errors import UnstallError
 from unstall.remedies.dra import controller
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.turns import GRANTED
+from unstall.remedies.dra.restart_lock import GRANTED
+from unstall.remedies.dra.settings import DraControllerSettings
 
 pytestmark = pytest.mark.cluster
 
@@ -176,7 +176,7 @@ def test_undo_removes_a_taint_under_any_key_whatever_else_fails(site):
     site.lead(canaries=False, detect=True, max_tainted=2, taint_key="custom")
     site.step(0, 10)
     with site.refusing("PATCH", "/status"), pytest.raises(UnstallError, match="refused"):
-        controller.undo(site.service(site.as_controller), ControllerSettings())
+        controller.undo(site.service(site.as_controller), DraControllerSettings())
     assert [site.node(name).has_taint("custom") for name in "ab"] == [False, False]
 
 

@@ -12,11 +12,11 @@ from tests.lab.stand_in import HANG_UP, stand_in
 from tests.remedies.gate.scenes import Host, conflist, taint
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
+from unstall.manager.event_recorder import EventRecorder
+from unstall.manager.service import Options, Service
 from unstall.model.remedies import ADDRESSES
 from unstall.remedies.gate import agent, controller
-from unstall.remedies.gate.settings import AgentSettings, ControllerSettings
-from unstall.remedies.runtime.events import Events
-from unstall.remedies.runtime.service import Options, Service
+from unstall.remedies.gate.settings import GateAgentSettings, GateControllerSettings
 
 _serial = itertools.count()
 
@@ -108,17 +108,17 @@ class Site:
     def service(self, dry_run=False):
         registry = CollectorRegistry()
         options = Options(enable=("gate",), connection=self._connection, dry_run=dry_run)
-        return Service(options, self._client, Events(registry=registry), registry)
+        return Service(options, self._client, EventRecorder(registry=registry), registry)
 
     def agent(self, name, *, dry_run=False, socket=None, **chosen):
-        settings = AgentSettings(host_root=self.host.root, aws_url=self.source.url, **chosen)
+        settings = GateAgentSettings(host_root=self.host.root, aws_url=self.source.url, **chosen)
         shared, root = self.service(dry_run), self.host.root
         places = {"node": name, "state_dir": root, "socket_path": socket or root / "no.sock"}
         return self._start(agent.build(shared, settings, **places), shared)
 
     def controller(self, *, dry_run=False, **chosen):
         shared = self.service(dry_run)
-        return self._start(controller.build(shared, ControllerSettings(**chosen)), shared)
+        return self._start(controller.build(shared, GateControllerSettings(**chosen)), shared)
 
     def _start(self, part, shared):
         def metric(name, **labels):

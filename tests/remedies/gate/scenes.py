@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
+from unstall.manager.nodes import LiveNode
 from unstall.model.remedies import ADDRESSES
-from unstall.remedies.runtime.nodes import LiveNode
 
 DATE = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.lab.ipamd import assigned, card, eni, pool, released
 from tests.lab.stand_in import HANG_UP, SILENCE
-from unstall.remedies.gate.sources import aws
-from unstall.remedies.gate.sources.counts import Count, UnreadableError
+from unstall.remedies.gate.ip_counters import aws
+from unstall.remedies.gate.ip_counters.counts import Count, UnreadableError
 from unstall.systems.aws import ipamd
 
 PREFIX, ONE, TWO = "10.0.1.0/28", "10.0.0.4", "10.0.0.5"

@@ -7,9 +7,9 @@ import pytest
 
 from tests.remedies.gate.scenes import DATE, condition, live, taint
 from unstall.model.remedies import START_TAINT
-from unstall.remedies.gate.latch import FAST, Latch, Phase
-from unstall.remedies.gate.settings import AgentSettings
-from unstall.remedies.gate.sources.counts import Count, NoConfigError, UnreadableError
+from unstall.remedies.gate.ip_counters.counts import Count, NoConfigError, UnreadableError
+from unstall.remedies.gate.settings import GateAgentSettings
+from unstall.remedies.gate.state_machine import FAST, GateStateMachine, Phase
 
 BLIND, MISSING = UnreadableError("no answer"), NoConfigError("no file")
 NEW = {"taints": [taint(START_TAINT)]}
@@ -17,7 +17,7 @@ NEW = {"taints": [taint(START_TAINT)]}
 
 class Run:
     def __init__(self, node, **settings):
-        self.latch, self.now = Latch(AgentSettings(**settings), node, 0, DATE), 0
+        self.latch, self.now = GateStateMachine(GateAgentSettings(**settings), node, 0, DATE), 0
         self.news = []
 
     def see(self, sight, seconds=1, *, is_ready=True, is_full=False):

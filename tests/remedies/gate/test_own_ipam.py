@@ -2,15 +2,15 @@
 
 import pytest
 
+from tests.ipam.live import acts
 from tests.lab import cni, ipam, wait_for
 from tests.lab.agents import Fleet
 from tests.remedies.gate.scenes import bridge, conflist
-from tests.remedies.ipam.live import acts
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.remedies import START_TAINT
-from unstall.remedies.gate.sources.networks import Network
-from unstall.remedies.gate.sources.own_ipam import OwnIpam
-from unstall.systems.whereabouts.fields import Fields
+from unstall.remedies.gate.ip_counters.networks import CniNetwork
+from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam
+from unstall.systems.whereabouts.fields import GoJsonFields
 
 TWO = {"range": "10.77.0.1-10.77.0.2/24"}
 
@@ -64,7 +64,7 @@ def test_a_named_network_counts_beside_an_unfamiliar_first_one(define, site, fle
 
 
 def test_a_huge_range_costs_one_page_and_that_is_remembered(site, fleet):
-    class Counting(Objects):
+    class Counting(TypedClient):
         kinds = ()
 
         def list(self, kind, *args, **options):
@@ -73,6 +73,6 @@ def test_a_huge_range_costs_one_page_and_that_is_remembered(site, fleet):
 
     name, reader = site.node(), Counting(site.service().client)
     source = OwnIpam(reader, name, fleet.agent(name).socket, 2, clock=lambda: 0)
-    network = Network("huge", "unstall-ipam", Fields(bridge(range="fd77::/64"), ""))
+    network = CniNetwork("huge", "unstall-ipam", GoJsonFields(bridge(range="fd77::/64"), ""))
     assert all(source.count(network).free >= 2 for _ in range(9))
     assert reader.kinds == ("addressblocks", "ippools")

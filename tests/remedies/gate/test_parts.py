@@ -8,10 +8,10 @@ from tests.lab import ipamd, objects, wait_for
 from tests.lab.cluster import LabError
 from tests.lab.stand_in import HANG_UP
 from tests.remedies.gate.scenes import taint
+from unstall.manager.nodes import NodeWriter
 from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, EXHAUSTED_VALUE, START_TAINT
 from unstall.remedies.gate import agent, controller, marks
-from unstall.remedies.gate.settings import AgentSettings, Cap, ControllerSettings
-from unstall.remedies.runtime.nodes import NodeWriter
+from unstall.remedies.gate.settings import Cap, GateAgentSettings, GateControllerSettings
 
 EAGER = {"retaint": True, "retaint_after": 0, "min_open": 0}
 
@@ -101,7 +101,7 @@ def test_dry_runs_say_each_change_once_and_make_none(site, caplog):
     site.agent(new, dry_run=True, **EAGER), site.controller(dry_run=True, cap=Cap(1))
     wait_for(lambda: caplog.text.count("would change the node") >= 3, "both to speak")
     site.await_looks()
-    agent.undo(site.service(dry_run=True), AgentSettings(), node=spent[1])
+    agent.undo(site.service(dry_run=True), GateAgentSettings(), node=spent[1])
     assert [site.get(name) for name in (new, *spent)] == before
     said = sorted(r.what for r in caplog.records if r.message == "would change the node")
     assert said == [START_TAINT, EXHAUSTED_TAINT, ADDRESSES, ADDRESSES]
@@ -243,7 +243,7 @@ def test_undoing_leaves_only_what_is_foreign(site):
         declare(site, name)
         NodeWriter(shared.client).taint(name, "any", value=EXHAUSTED_VALUE)
     for _ in range(2):
-        agent.undo(shared, AgentSettings(), node=first)
+        agent.undo(shared, GateAgentSettings(), node=first)
         assert (site.keys(first), site.says(first)) == ({"foreign"}, None)
-        controller.undo(shared, ControllerSettings())
+        controller.undo(shared, GateControllerSettings())
         assert site.keys(second) == {"foreign"}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.remedies.gate.scenes import DATE, condition, live, taint
 from unstall.model.remedies import EXHAUSTED_VALUE, START_TAINT
-from unstall.remedies.gate import marks, ration
+from unstall.remedies.gate import marks, taint_budget
 from unstall.remedies.gate.settings import Cap
 
 
@@ -13,7 +13,7 @@ def dry(name, age=0, **fields):
 
 
 def chosen(nodes, cap, placed=()):
-    return ration.chosen(nodes, filter(marks.exhaustion, nodes), placed, cap)
+    return taint_budget.select_nodes_to_taint(nodes, filter(marks.exhaustion, nodes), placed, cap)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_dedicated_pool_is_served_too():
 
 
 def test_silence_is_measured_on_our_own_clock():
-    pulses = ration.Pulses(120)
+    pulses = taint_budget.HeartbeatTracker(120)
 
     def is_heard(node, now):
         return bool(pulses.exhausted([node], now, DATE))

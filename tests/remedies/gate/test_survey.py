@@ -7,11 +7,11 @@ import time
 import pytest
 
 from tests.remedies.gate.scenes import FLANNEL, bridge, condition, conflist, live
-from unstall.remedies.gate.settings import AgentSettings
-from unstall.remedies.gate.sources import networks
-from unstall.remedies.gate.sources.counts import Count, NoConfigError, UnreadableError
-from unstall.remedies.gate.sources.folder import WRITING_TIME
-from unstall.remedies.gate.sources.survey import Survey
+from unstall.remedies.gate.ip_counters import networks
+from unstall.remedies.gate.ip_counters.counter import FreeIpCounter
+from unstall.remedies.gate.ip_counters.counts import Count, NoConfigError, UnreadableError
+from unstall.remedies.gate.ip_counters.folder import WRITING_TIME
+from unstall.remedies.gate.settings import GateAgentSettings
 
 SMALL = conflist(bridge(subnet="10.1.0.0/29"))  # five addresses
 AWS = conflist({"type": "aws-cni"}, bridge(subnet="169.254.172.0/22") | {"type": "egress-cni"})
@@ -20,8 +20,8 @@ AWS = conflist({"type": "aws-cni"}, bridge(subnet="169.254.172.0/22") | {"type":
 @pytest.fixture
 def survey(host, source):
     def make(clock=time.monotonic, **chosen):
-        settings = AgentSettings(host_root=host.root, aws_url=source.url, **chosen)
-        return Survey(None, settings, node="n", socket=host.root / "no.sock", clock=clock)
+        settings = GateAgentSettings(host_root=host.root, aws_url=source.url, **chosen)
+        return FreeIpCounter(None, settings, node="n", socket=host.root / "no.sock", clock=clock)
 
     return make
 

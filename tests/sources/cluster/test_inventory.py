@@ -5,7 +5,7 @@ import pytest
 from tests.lab import objects
 from tests.lab.roles import documented, reading
 from tests.lab.stand_in import HANG_UP, page, refusal, stand_in
-from unstall.checks.run import CHECKS
+from unstall.app.check import CHECKS
 from unstall.kube.config import Connection
 from unstall.model.errors import ClusterError
 from unstall.model.meta import Ref

@@ -21,8 +21,8 @@ from tests.sources.files.samples import (
 )
 from unstall.model.errors import InputError
 from unstall.sources import decode
-from unstall.sources.collector import Collector
 from unstall.sources.files import read_files
+from unstall.sources.snapshot_builder import SnapshotBuilder
 
 COUNT = 1200
 
@@ -57,7 +57,7 @@ def mixed():
 
 @cache
 def expected():
-    collector = Collector()
+    collector = SnapshotBuilder()
     for record in decode.from_builtins(mixed()):
         collector.add(record)
     return collector.snapshot()

@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from tests.command import why
 from tests.sources.recording.updates import FROZEN, read
-from unstall.sources.recording import wire
+from unstall.sources.recording import format
 
 _LINES = FROZEN.read_bytes().splitlines(keepends=True)
 
@@ -25,7 +25,7 @@ def test_the_frozen_recording_is_untouched():
 
 def test_every_field_of_the_frozen_recording_is_still_read():
     for line in _LINES:
-        again = wire.encode(wire.decode("frozen", line))
+        again = format.encode(format.decode("frozen", line))
         assert json.loads(again) == json.loads(line)
     assert Counter(json.loads(line).get("type") for line in _LINES) == {
         None: 1,
@@ -78,15 +78,17 @@ def test_a_newer_version_is_refused_in_one_line():
 
 def test_only_the_allowed_fields_can_be_written():
     """Add a line to `fields.txt` only for a field that cannot hold a secret. Change none."""
-    found = set(_paths("header", inspect.type_info(wire.Header)))
-    for line in wire.LINES:
+    found = set(_paths("header", inspect.type_info(format.Header)))
+    for line in format.LINES:
         found |= set(_paths(line.__struct_config__.tag, inspect.type_info(line)))
     assert found == set(Path(__file__).with_name("fields.txt").read_text().splitlines())
 
 
 def test_the_manual_names_every_type_of_record():
     page = (Path(__file__).parents[3] / "docs/record.md").read_text()
-    assert {line.__struct_config__.tag for line in wire.LINES} <= set(re.findall(r"`(\w+)`", page))
+    assert {line.__struct_config__.tag for line in format.LINES} <= set(
+        re.findall(r"`(\w+)`", page)
+    )
 
 
 def _paths(path, type_, default=msgspec.NODEFAULT):

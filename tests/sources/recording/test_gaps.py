@@ -23,7 +23,7 @@ from tests.sources.recording.updates import (
     verdicts,
     write,
 )
-from unstall.model.change import Gap, Synced, Withheld
+from unstall.model.change import Gap, Synced, WatchDenied
 
 BEFORE = [*synced(0), *start("a", 1)]
 AFTER = start("b", 61)
@@ -59,8 +59,8 @@ def later(pods, since=300):
         ([gap("Pod", since=59), RELISTED, *AFTER], (0, 3)),
         ([gap("Pod", since=59), *AFTER], (0, 0)),
         ([gap("Job"), Synced(at(60), "Job")], (0, 0)),
-        ([Withheld(at(9), "Deployment", "forbidden")], (3, 3)),
-        ([Withheld(at(9), "Node", "forbidden")], (0, 0)),
+        ([WatchDenied(at(9), "Deployment", "forbidden")], (3, 3)),
+        ([WatchDenied(at(9), "Node", "forbidden")], (0, 0)),
     ],
 )
 def test_a_gap_counts_where_it_can_hide_something(path, updates, expected):

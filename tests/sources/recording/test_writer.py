@@ -21,7 +21,7 @@ from tests.sources.recording.updates import (
     synced,
     write,
 )
-from unstall.model.change import Gap, Withheld
+from unstall.model.change import Gap, WatchDenied
 from unstall.model.errors import InputError
 from unstall.sources.recording import Writer
 from unstall.sources.store import Store
@@ -32,7 +32,11 @@ def types(path):
 
 
 def test_it_reads_back_as_the_store_that_the_updates_would_fill(path):
-    updates = [*churn(4), Gap(at(50), at(45), "Node", "lost"), Withheld(at(51), "Job", "no right")]
+    updates = [
+        *churn(4),
+        Gap(at(50), at(45), "Node", "lost"),
+        WatchDenied(at(51), "Job", "no right"),
+    ]
     store = Store(keep_history=True)
     for update in updates:
         store.apply(update)

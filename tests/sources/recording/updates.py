@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests import scenes
 from tests.command import unstall
-from unstall.model.change import Change, Synced
+from unstall.model.change import Synced, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.files import read_files
 from unstall.sources.recording import Writer
@@ -22,7 +22,7 @@ def at(seconds):
 
 def change(seconds, obj, **fields):
     (item,) = from_builtins(obj)
-    return Change(at(seconds), item, obj["metadata"]["uid"], **fields)
+    return WatchEvent(at(seconds), item, obj["metadata"]["uid"], **fields)
 
 
 def synced(seconds, namespace=""):

@@ -12,9 +12,9 @@ from tests.feeds import Follower
 from tests.lab.stand_in import SILENCE, page, refusal, stand_in
 from unstall.kube import client, retry
 from unstall.kube.config import Connection
-from unstall.model.change import Change, Synced, Withheld
+from unstall.model.change import Synced, WatchDenied, WatchEvent
 from unstall.model.target import Target
-from unstall.sources.watch import Feed, ledger
+from unstall.sources.watch import Feed, deltas
 
 
 def pod(name, version, **fields):
@@ -65,7 +65,7 @@ def scripted(tmp_path, monkeypatch):
 
 
 def names(seen):
-    return [(each.item.name, each.listed) for each in seen.of(Change)]
+    return [(each.item.name, each.listed) for each in seen.of(WatchEvent)]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_cluster_that_went_back_is_listed_again(scripted):
     listings = [page(pod("a", 400), version="500"), page(version="100")]
     seen = scripted(listings, [ends()])
     seen.until(lambda: len(seen.of(Synced)) == 2)
-    assert [each.deleted for each in seen.of(Change)] == [False, True]
+    assert [each.deleted for each in seen.of(WatchEvent)] == [False, True]
 
 
 def test_a_watch_goes_on_from_its_bookmark_and_drops_a_cut_line(scripted):
@@ -107,7 +107,7 @@ def test_a_watch_goes_on_from_its_bookmark_and_drops_a_cut_line(scripted):
         line("ADDED", pod("c", 101)),
     ]
     seen = scripted([page(version="5")], [first], last=replay)
-    seen.until(lambda: len(seen.of(Change)) == 3)
+    seen.until(lambda: len(seen.of(WatchEvent)) == 3)
     assert seen.resumed == ["5", "8"]
     assert names(seen) == [("a", True), ("b", True), ("c", False)]
 
@@ -122,7 +122,7 @@ def test_changes_before_a_bad_line_in_the_same_read_are_kept(scripted):
 def test_nulls_blank_lines_and_unknown_types_cost_nothing(scripted):
     odd = [b"\n", line("NOVEL", {}), line("ADDED", pod("a", 6, spec={"containers": None}))]
     seen = scripted([page(version="5")], last=odd)
-    assert seen.until(lambda: seen.of(Change))[0].item.name == "a"
+    assert seen.until(lambda: seen.of(WatchEvent))[0].item.name == "a"
     assert not seen.gaps()
 
 
@@ -141,7 +141,7 @@ def test_the_servers_date_overrules_a_wrong_clock(scripted, date):
 def test_a_kind_that_only_ever_fails_does_not_hold_up_the_rest(scripted, monkeypatch):
     monkeypatch.setattr(retry, "LASTING", 0.3)
     seen = scripted([page(version="5")], others=refusal(500, "broken")).sync()
-    assert {each.why for each in seen.of(Withheld)} == {"broken (HTTP 500)"}
+    assert {each.why for each in seen.of(WatchDenied)} == {"broken (HTTP 500)"}
 
 
 def test_closing_does_not_wait_for_a_listing(scripted, monkeypatch):
@@ -153,7 +153,7 @@ def test_closing_does_not_wait_for_a_listing(scripted, monkeypatch):
 
 
 def test_a_bug_in_a_watch_reaches_the_taker(scripted, monkeypatch):
-    monkeypatch.setattr(ledger, "decode_object", lambda *_: 1 / 0)
+    monkeypatch.setattr(deltas, "decode_object", lambda *_: 1 / 0)
     seen = scripted([page(version="5")], last=[line("ADDED", pod("a", 6))])
     with pytest.raises(ZeroDivisionError):
         seen.until(lambda: False)

@@ -9,7 +9,7 @@ from tests.feeds import Follower
 from tests.lab import objects, roles, wait_for
 from tests.lab.control_plane import free_ports
 from unstall.kube.config import Connection
-from unstall.model.change import Change, Synced, Withheld
+from unstall.model.change import Synced, WatchDenied, WatchEvent
 from unstall.model.errors import ClusterError, UsageError
 from unstall.model.meta import Ref
 from unstall.model.target import Target
@@ -112,7 +112,7 @@ def test_a_pod_is_watched_with_its_own_events_owners_and_node(make, ns, watches)
         "deployments": "metadata.name=web",
         "nodes": "metadata.name=n1",
     }
-    assert {each.item.kind for each in watches.seen.of(Change)} == {
+    assert {each.item.kind for each in watches.seen.of(WatchEvent)} == {
         "Pod",
         "ReplicaSet",
         "Deployment",
@@ -166,7 +166,7 @@ def test_any_other_refusal_is_withheld_and_the_rest_goes_on(control_plane, make,
     rules = roles.watching("pods") + roles.reading("jobs")
     seen = follow(user=control_plane.user(rules, namespace=ns))
     seen.sees(make(objects.pod(ns, "new")))
-    assert sorted(each.kind for each in seen.of(Withheld)) == sorted(
+    assert sorted(each.kind for each in seen.of(WatchDenied)) == sorted(
         ["Event", "Node", *WORKLOAD_KINDS]
     )
     assert [each.kind for each in seen.of(Synced)] == ["Pod"]
@@ -181,9 +181,9 @@ def test_the_right_to_one_pod_is_enough_for_that_pod(control_plane, make, ns, fo
 
 def test_the_documented_roles_are_enough(control_plane, ns, follow):
     seen = follow(user=control_plane.user(roles.documented("Role"), namespace=ns))
-    assert [each.kind for each in seen.of(Withheld)] == ["Node"]
+    assert [each.kind for each in seen.of(WatchDenied)] == ["Node"]
     seen = follow(user=control_plane.user(roles.documented("ClusterRole")), all_namespaces=True)
-    assert not seen.of(Withheld)
+    assert not seen.of(WatchDenied)
 
 
 def test_closing_ends_every_thread_without_waiting_for_the_server(control_plane, ns, link):

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from unstall.sources.watch.ledger import Ledger, precedes
+from unstall.sources.watch.deltas import DeltaTracker, precedes
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def test_memory_follows_live_objects():
-    ledger = Ledger("Pod")
+    ledger = DeltaTracker("Pod")
 
     def churn(numbers):
         for number in numbers:

@@ -18,10 +18,10 @@ from tests.lab import objects, roles, wait_for
 from tests.lab.cluster import LabError
 from unstall.kube import client, retry
 from unstall.kube.config import Connection
-from unstall.model.change import Change, Gap, Synced, Withheld
+from unstall.model.change import Gap, Synced, WatchDenied, WatchEvent
 from unstall.model.meta import Ref
 from unstall.model.target import Target
-from unstall.sources.watch import Feed, health, inbox, watcher
+from unstall.sources.watch import Feed, health, queue, watcher
 
 
 @pytest.fixture
@@ -57,11 +57,11 @@ def test_no_pod_is_missing_across_a_restart(control_plane, make, ns, follow):
         creator.join()
     assert not seen.sees(make(objects.pod(ns, "last"))).listed
     listing = control_plane.request("GET", f"/api/v1/namespaces/{ns}/pods")["items"]
-    reported = [each.item.name for each in seen.of(Change, "Pod")]
+    reported = [each.item.name for each in seen.of(WatchEvent, "Pod")]
     assert sorted(reported) == sorted(pod["metadata"]["name"] for pod in listing)
     [gap] = seen.gaps("Pod")
     assert gap.since < down < gap.time
-    assert not seen.of(Withheld)
+    assert not seen.of(WatchDenied)
 
 
 def test_after_compaction_only_the_differences_are_reported(control_plane, make, ns, link, follow):
@@ -82,7 +82,7 @@ def test_after_compaction_only_the_differences_are_reported(control_plane, make,
     def told(obj, *, deleted):
         return obj["metadata"]["name"], obj["metadata"]["uid"], deleted, True
 
-    assert [(c.item.name, c.uid, c.deleted, c.listed) for c in seen.of(Change, "Pod")] == [
+    assert [(c.item.name, c.uid, c.deleted, c.listed) for c in seen.of(WatchEvent, "Pod")] == [
         told(gone, deleted=True),
         told(reborn, deleted=True),
         told(changed, deleted=False),
@@ -155,17 +155,17 @@ def test_a_right_that_is_taken_away_and_given_back(
     path = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{ns}/roles"
     path += "/" + control_plane.request("GET", path)["items"][0]["metadata"]["name"]
     control_plane.request("PATCH", path, {"rules": roles.watching("pods")})
-    seen.until(lambda: seen.of(Withheld, "Job"))
+    seen.until(lambda: seen.of(WatchDenied, "Job"))
     job = make(objects.workload("Job", ns, "meanwhile"))
     control_plane.request("PATCH", path, {"rules": roles.watching("*")})
     assert seen.sees(job).listed
-    assert [len(seen.of(each, "Job")) for each in (Withheld, Synced)] == [1, 2]
-    assert len(seen.of(Withheld, "Node")) == len(seen.gaps("Job")) == 1
+    assert [len(seen.of(each, "Job")) for each in (WatchDenied, Synced)] == [1, 2]
+    assert len(seen.of(WatchDenied, "Node")) == len(seen.gaps("Job")) == 1
 
 
 def test_changes_behind_a_full_inbox_are_late_but_not_lost(make, ns, follow, monkeypatch):
     seen = follow()
-    monkeypatch.setattr(inbox, "MOST_BATCHES", 1)
+    monkeypatch.setattr(queue, "MOST_BATCHES", 1)
     pods = []
     for number in range(8):
         pods.append(make(objects.pod(ns, f"p{number}")))
@@ -173,7 +173,7 @@ def test_changes_behind_a_full_inbox_are_late_but_not_lost(make, ns, follow, mon
     seen.take()
     assert len(seen.names("Pod")) < len(pods)
     assert seen.sees(pods[-1]).listed
-    assert len(seen.of(Change, "Pod")) == len(pods)
+    assert len(seen.of(WatchEvent, "Pod")) == len(pods)
     assert any("faster than" in gap.why for gap in seen.of(Gap, "Pod"))
 
 

@@ -51,7 +51,7 @@ def test_the_flat_file_fills_empty_values_but_not_the_overlap_switch():
         },
     )
 
-    assert parsed == config.Config(
+    assert parsed == config.WhereaboutsConfig(
         gateway=ip_address("10.1.0.1"),
         network_name="own",
         dns=config.Dns(domain="a", search=("c",)),

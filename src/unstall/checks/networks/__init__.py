@@ -12,17 +12,17 @@ from unstall.checks.networks import (
     reservations,
     supply,
 )
-from unstall.checks.networks.ledger import Ledger
+from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage
-from unstall.checks.outcome import Outcome, Unjudged
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CheckResult, Unjudged
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
 
 
-def check(outlook: Outlook) -> Iterator[Outcome]:
-    usage = Usage(outlook)
-    ledger = Ledger(outlook, usage)
+def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    usage = Usage(cluster)
+    ledger = IpReservations(cluster, usage)
     if usage.seen and not (usage.users or usage.unshown or usage.suspended):
         yield Passed(CHECK, "No pod or built-in workload names a secondary network.")
     for demand in usage.unshown:
@@ -30,15 +30,15 @@ def check(outlook: Outlook) -> Iterator[Outcome]:
         yield Unjudged("secondary networks", demand.owner, why, _harmless_unshown(demand))
     for user in usage.uncounted:
         why = "a DaemonSet needs them on every node; add a dump of the nodes, or use --live"
-        harmless = outlook.harmless_without_cluster
+        harmless = cluster.harmless_without_cluster
         yield Unjudged("secondary addresses", user.demand.owner, why, harmless)
     yield from contention.judge(usage, ledger)
-    yield from definitions.judge(outlook, usage)
+    yield from definitions.judge(cluster, usage)
     yield from supply.judge(usage, ledger)
-    yield from per_node.judge(outlook, usage)
-    yield from conflicts.judge(outlook, usage, ledger)
-    yield from migration.judge(outlook, usage, ledger)
-    yield from reservations.judge(outlook, usage, ledger)
+    yield from per_node.judge(cluster, usage)
+    yield from conflicts.judge(cluster, usage, ledger)
+    yield from migration.judge(cluster, usage, ledger)
+    yield from reservations.judge(cluster, usage, ledger)
 
 
 def _harmless_unshown(demand: Demand) -> str:

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from unstall.checks.networks.ledger import Ledger
-from unstall.checks.networks.usage import CHECK, Network, Usage, facts_of, names_of
-from unstall.checks.outcome import CERTAIN, LIKELY, POSSIBLE, Outcome, Prediction, risks
-from unstall.checks.outlook import Outlook
+from unstall.checks.networks.ledger import IpReservations
+from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, facts_of, names_of
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.phrasing import counted
 from unstall.systems.delegates import Link
 from unstall.systems.whereabouts import lock, names
 from unstall.systems.whereabouts.ranges import Address, AddressSet
 from unstall.systems.whereabouts.ranges import Network as Cidr
-from unstall.systems.whereabouts.reservations import Holder
+from unstall.systems.whereabouts.reservations import ReservationState
 
 _HOSTNAME = "kubernetes.io/hostname"
 
@@ -27,7 +27,7 @@ class _Source:
     usable: AddressSet
     guarded: bool
     link: Link
-    networks: list[Network] = field(default_factory=list)
+    networks: list[UsedNetwork] = field(default_factory=list)
 
     @property
     def reach(self) -> AddressSet:
@@ -38,7 +38,7 @@ class _Source:
         return sum(network.starting for network in self.networks)
 
 
-def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
+def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     sources: dict[object, _Source] = {}
     for network in usage.networks.values():
         config, delegate = network.ranged, network.delegate
@@ -48,7 +48,7 @@ def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
                 guarded = config.enable_overlapping_ranges
                 key = (config.network_name, each.network, usable, guarded, delegate.link)
                 sources.setdefault(key, _Source(*key)).networks.append(network)
-        elif network.host_local and _is_repeated(outlook, network):
+        elif network.host_local and _is_repeated(cluster, network):
             yield _repeated(network)
     for source in sources.values():
         yield from _gateways(source, ledger)
@@ -57,9 +57,9 @@ def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
             yield found
 
 
-def _gateways(source: _Source, ledger: Ledger) -> Iterator[Prediction]:
+def _gateways(source: _Source, ledger: IpReservations) -> Iterator[Prediction]:
     """Whereabouts withholds no gateway, and gives out the lowest free address."""
-    gateways: dict[Address, Network] = {}
+    gateways: dict[Address, UsedNetwork] = {}
     for network in source.networks:
         if config := network.whereabouts:
             for gateway in (config.gateway, *(route.gw for route in config.routes)):
@@ -70,7 +70,7 @@ def _gateways(source: _Source, ledger: Ledger) -> Iterator[Prediction]:
         entry = pool.entries.get(int(gateway)) if pool else None
         if entry and not entry.podref:  # someone has set it aside
             continue
-        held = entry is not None and entry.holder is Holder.LIVE
+        held = entry is not None and entry.holder is ReservationState.LIVE
         sliced = not network.shared_ranges
         place = (source.usable - AddressSet.of(gateway.version, [(int(gateway), 1 << 128)])).size
         need = sum(each.need for each in source.networks)
@@ -170,7 +170,7 @@ def _overlap(one: _Source, other: _Source) -> Prediction | None:
     )
 
 
-def _is_repeated(outlook: Outlook, network: Network) -> bool:
+def _is_repeated(cluster: PlannedCluster, network: UsedNetwork) -> bool:
     """Whether several nodes would hand out one host-local range onto a link that they share."""
     if not (network.delegate and network.delegate.spans_nodes and network.need > 1):
         return False
@@ -178,10 +178,10 @@ def _is_repeated(outlook: Outlook, network: Network) -> bool:
     pinned = {spec.node_name or spec.node_selector.get(_HOSTNAME, "") for spec in specs}
     if all(pinned):
         return len(pinned) > 1
-    return len(outlook.nodes) != 1
+    return len(cluster.nodes) != 1
 
 
-def _repeated(network: Network) -> Prediction:
+def _repeated(network: UsedNetwork) -> Prediction:
     return Prediction(
         risk=risks(CHECK)["host-local-repeated"],
         confidence=POSSIBLE,

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from unstall.checks.networks.ledger import Ledger
-from unstall.checks.networks.usage import CHECK, Network, Usage, User, interfaces
-from unstall.checks.outcome import LIKELY, POSSIBLE, Outcome, Prediction, risks
+from unstall.checks.networks.ledger import IpReservations
+from unstall.checks.networks.usage import CHECK, NetworkUser, Usage, UsedNetwork, interfaces
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, span_of
@@ -18,8 +18,8 @@ _MOST_LINES = 3
 
 @dataclass(frozen=True)
 class _Burst:
-    pods: Counter[User]  # that start at once
-    each: Mapping[User, int]  # ADDs for one pod
+    pods: Counter[NetworkUser]  # that start at once
+    each: Mapping[NetworkUser, int]  # ADDs for one pod
     releases: int  # DELs of the pods that they replace, which take the same lease
     before: int  # entries in all pools
     after: int  # once every wave has started
@@ -53,7 +53,7 @@ class _Burst:
         return self.pods.total() > 1 and self.seconds(slowdown) > self.limit
 
 
-def judge(usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
+def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     networks = usage.networks.values()
     locked = {network.ref: network for network in networks if network.is_locked}
     each = interfaces(locked.values())
@@ -70,7 +70,7 @@ def judge(usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
             added += max(user.demand.wanted - user.started, 0) * user.networks[network.ref] * ranges
     before = max(running, ledger.size)
 
-    def burst(pods: Counter[User], *, update: bool = False) -> _Burst:
+    def burst(pods: Counter[NetworkUser], *, update: bool = False) -> _Burst:
         releases = sum(
             min(count, user.demand.unavailable, user.started) * each[user]
             for user, count in pods.items()
@@ -96,19 +96,19 @@ def judge(usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
         yield Passed(CHECK, f"By estimate, Whereabouts' lock serves {served} in time.")
 
 
-def _is_unlocked(network: Network) -> bool:
+def _is_unlocked(network: UsedNetwork) -> bool:
     """A block without a range may get one from the node's flat file."""
     return network.whereabouts is None or network.whereabouts.slices is not None
 
 
-def _in_an_update(user: User) -> int:
+def _in_an_update(user: NetworkUser) -> int:
     demand = user.demand
     return min(
         demand.surge + demand.unavailable, demand.wanted, 1 if user.ordered else demand.wanted
     )
 
 
-def _at_once(user: User) -> int:
+def _at_once(user: NetworkUser) -> int:
     demand = user.demand
     pods = max(demand.wanted - user.started, 0)
     if demand.replaces:

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from unstall.checks.networks.usage import (
     CHECK,
-    Network,
+    NetworkUser,
     Usage,
-    User,
+    UsedNetwork,
     facts_of,
     foremost,
     harmless_for,
     shares_of,
 )
-from unstall.checks.outcome import CERTAIN, POSSIBLE, Outcome, Prediction, risks
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CERTAIN, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import counted, listed
@@ -24,11 +24,11 @@ from unstall.systems import cni
 _NEEDS_NO_POOL = ("", "static")
 
 
-def judge(outlook: Outlook, usage: Usage) -> Iterator[Outcome]:
+def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
     unseen = []
     for ref, users in usage.undefined.items():
-        if outlook.lists(ref.kind, ref.namespace):
-            yield _missing(ref, users, usage, multus=_shows_multus(outlook, usage))
+        if cluster.lists(ref.kind, ref.namespace):
+            yield _missing(ref, users, usage, multus=_shows_multus(cluster, usage))
         else:
             unseen.append(ref)
     if unseen:
@@ -36,14 +36,14 @@ def judge(outlook: Outlook, usage: Usage) -> Iterator[Outcome]:
             f"secondary networks {_listed(unseen)}",
             "their NetworkAttachmentDefinitions are not in the evidence; add them with -f, "
             "or use --live",
-            harmless_for(outlook, (user for ref in unseen for user in usage.undefined[ref])),
+            harmless_for(cluster, (user for ref in unseen for user in usage.undefined[ref])),
         )
     yield from (_broken(network) for network in usage.networks.values() if network.fault)
     yield from _annotations(usage)
     used = [network for network in usage.networks.values() if network.users]
     # A definition may leave all to a file on the node, and so does one that was cut short.
     blank = dict.fromkeys(
-        n for n in used if n.ref in outlook.plan.objects and not (n.delegate or n.fault)
+        n for n in used if n.ref in cluster.plan.objects and not (n.delegate or n.fault)
     )
     if blank:
         why = "spec.config is empty; put the network's configuration there"
@@ -53,7 +53,7 @@ def judge(outlook: Outlook, usage: Usage) -> Iterator[Outcome]:
             f"addresses of {_listed([network.ref for network in opaque])}",
             "only Whereabouts, unstall-ipam and host-local ranges that the definition spells "
             "out are counted; see the IPAM plugin's own status",
-            harmless_for(outlook, (user for network in opaque for user in network.users)),
+            harmless_for(cluster, (user for network in opaque for user in network.users)),
         )
     if used and not usage.undefined and all(_has_no_pool(network) for network in used):
         yield Passed(CHECK, "No secondary network in use draws on an address pool.")
@@ -63,24 +63,24 @@ def _listed(refs: Sequence[Ref]) -> str:
     return listed(f"{ref.namespace}/{ref.name}" for ref in refs)
 
 
-def _has_no_pool(network: Network) -> bool:
+def _has_no_pool(network: UsedNetwork) -> bool:
     return network.delegate is not None and network.delegate.ipam_type in _NEEDS_NO_POOL
 
 
-def _is_opaque(network: Network) -> bool:
+def _is_opaque(network: UsedNetwork) -> bool:
     counted_here = network.host_local or (network.ranged and network.ranged.ranges)
     return not (counted_here or network.fault or _has_no_pool(network))
 
 
-def _shows_multus(outlook: Outlook, usage: Usage) -> bool:
+def _shows_multus(cluster: PlannedCluster, usage: Usage) -> bool:
     return (
         bool(usage.networks)
-        or any(each.is_daemon and "multus" in each.owner.name for each in outlook.demands)
-        or any(pod.metadata.annotations.network_status for pod in outlook.snapshot.every(Pod))
+        or any(each.is_daemon and "multus" in each.owner.name for each in cluster.demands)
+        or any(pod.metadata.annotations.network_status for pod in cluster.snapshot.every(Pod))
     )
 
 
-def _missing(ref: Ref, users: Sequence[User], usage: Usage, *, multus: bool) -> Prediction:
+def _missing(ref: Ref, users: Sequence[NetworkUser], usage: Usage, *, multus: bool) -> Prediction:
     starting = sum(user.starting for user in users)
     evidence = [f"It is named by {listed(user.name for user in users)}."]
     if elsewhere := [other.namespace for other in usage.networks if other.name == ref.name]:
@@ -103,7 +103,7 @@ def _missing(ref: Ref, users: Sequence[User], usage: Usage, *, multus: bool) -> 
     )
 
 
-def _broken(network: Network) -> Prediction:
+def _broken(network: UsedNetwork) -> Prediction:
     users = listed(user.name for user in network.users) or "no workload yet"
     return Prediction(
         risk=risks(CHECK)["definition-broken"],
@@ -118,7 +118,7 @@ def _broken(network: Network) -> Prediction:
     )
 
 
-def _annotations(usage: Usage) -> Iterator[Outcome]:
+def _annotations(usage: Usage) -> Iterator[CheckResult]:
     cut = []
     for user in usage.users:
         pod = user.demand.pod

@@ -4,19 +4,19 @@ from collections import defaultdict
 from functools import cached_property
 
 from unstall.checks.networks.usage import Usage
-from unstall.checks.outlook import Outlook
-from unstall.model.attachments import AddressReservation
-from unstall.systems.whereabouts.reservations import Entry, Reservations, parse_address
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.model.networks import OverlappingRangeIPReservation
+from unstall.systems.whereabouts.reservations import Reservation, Reservations, parse_address
 
 
-class Ledger(Reservations):
-    def __init__(self, outlook: Outlook, usage: Usage) -> None:
-        super().__init__(outlook.snapshot)
+class IpReservations(Reservations):
+    def __init__(self, cluster: PlannedCluster, usage: Usage) -> None:
+        super().__init__(cluster.snapshot)
         # OverlappingRangeIPReservations, by network name and IP version, and then by address.
-        self.claims: dict[tuple[str, int], dict[int, Entry]] = defaultdict(dict)
+        self.claims: dict[tuple[str, int], dict[int, Reservation]] = defaultdict(dict)
         configs = (network.whereabouts for network in usage.networks.values())
         known = {config.network_name for config in configs if config}
-        for claim in outlook.snapshot.every(AddressReservation):
+        for claim in cluster.snapshot.every(OverlappingRangeIPReservation):
             parts = claim.name.split("-")
             for cut in reversed(range(len(parts))):
                 name = "-".join(parts[:cut])

@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from unstall.checks.networks.ledger import Ledger
-from unstall.checks.networks.usage import CHECK, Network, Usage, network_of
-from unstall.checks.outcome import CERTAIN, LIKELY, Outcome, Prediction, risks
-from unstall.checks.outlook import Outlook
-from unstall.model.attachments import AddressPool, NetworkDefinition
+from unstall.checks.networks.ledger import IpReservations
+from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, network_of
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
 from unstall.model.finding import Confidence
 from unstall.model.ipam import PLUGIN, RETIRED_LABEL
 from unstall.model.meta import Ref
+from unstall.model.networks import IPPool, NetworkAttachmentDefinition
 from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.fields import parse_cidr
@@ -21,7 +21,7 @@ from unstall.systems.whereabouts.ranges import Network as Cidr
 
 
 class _Range(NamedTuple):
-    network: Network
+    network: UsedNetwork
     space: str  # the network_name
     cidr: Cidr
     usable: AddressSet
@@ -30,18 +30,18 @@ class _Range(NamedTuple):
         return space == self.space and cidr.overlaps(self.cidr)
 
 
-def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
+def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     networks = list(usage.networks.values())
     # Pods keep their addresses when a manifest replaces their network.
     replaced = [
         network_of(each)
-        for each in outlook.snapshot.every(NetworkDefinition)
-        if each.ref in outlook.plan.objects
+        for each in cluster.snapshot.every(NetworkAttachmentDefinition)
+        if each.ref in cluster.plan.objects
     ]
     # `migrate` can move only what the cluster has on Whereabouts already.
-    manifests = outlook.plan.objects.keys() - {each.ref for each in replaced if each.whereabouts}
+    manifests = cluster.plan.objects.keys() - {each.ref for each in replaced if each.whereabouts}
     ours = _ranges([each for each in (*replaced, *networks) if each.unstall])
-    pools = {pool.name: pool for pool in outlook.every(AddressPool)}
+    pools = {pool.name: pool for pool in cluster.every(IPPool)}
     closed = list(_closed(list(pools.values())))
     for theirs in _ranges([each for each in networks if each.whereabouts]):
         rivals = [each for each in ours if theirs.meets(each.space, each.cidr)]
@@ -57,7 +57,7 @@ def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
         elif name in pools:
             if lacking := next(_lacking(theirs, rivals, pools[name], ledger), ""):
                 yield unmarked(lacking, CERTAIN)
-        elif pools or outlook.lists("IPPool"):
+        elif pools or cluster.lists("IPPool"):
             why = f"There is no IPPool {name}, in which {PLUGIN} would mark its addresses."
             is_shared = any(each.usable & theirs.usable for each in rivals)
             yield unmarked(why, CERTAIN if is_shared else LIKELY)
@@ -65,11 +65,11 @@ def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
             yield Unread(
                 f"whether Whereabouts and {PLUGIN} can share {theirs.cidr}",
                 "only Whereabouts' pools show that; add a dump of its ippools, or use --live",
-                outlook.harmless_without_cluster,
+                cluster.harmless_without_cluster,
             )
 
 
-def _ranges(networks: Sequence[Network]) -> list[_Range]:
+def _ranges(networks: Sequence[UsedNetwork]) -> list[_Range]:
     return [
         _Range(network, config.network_name, each.network, each.usable)
         for network in networks
@@ -78,7 +78,7 @@ def _ranges(networks: Sequence[Network]) -> list[_Range]:
     ]
 
 
-def _closed(pools: Sequence[AddressPool]) -> Iterator[tuple[Ref, str, Cidr]]:
+def _closed(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, Cidr]]:
     """The retired and the sealed, each with its network_name and range."""
     for pool in pools:
         if RETIRED_LABEL in pool.metadata.labels or pool.spec.range.startswith(names.SEAL):
@@ -88,7 +88,7 @@ def _closed(pools: Sequence[AddressPool]) -> Iterator[tuple[Ref, str, Cidr]]:
 
 
 def _lacking(
-    theirs: _Range, rivals: Sequence[_Range], pool: AddressPool, ledger: Ledger
+    theirs: _Range, rivals: Sequence[_Range], pool: IPPool, ledger: IpReservations
 ) -> Iterator[str]:
     """Addresses of pods that are older than the pool, which Whereabouts made again without them.
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from unstall.checks.networks.usage import (
     CHECK,
-    Network,
+    NetworkUser,
     Usage,
-    User,
+    UsedNetwork,
     facts_of,
     foremost,
     harmless_for,
@@ -16,30 +16,30 @@ from unstall.checks.networks.usage import (
     need_lines,
     shares_of,
 )
-from unstall.checks.outcome import CERTAIN, LIKELY, Outcome, Prediction, risks
-from unstall.checks.outlook import Outlook
-from unstall.model.attachments import SlicePool
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
+from unstall.model.networks import NodeSlicePool
 from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.config import Slices
 
 
-def judge(outlook: Outlook, usage: Usage) -> Iterator[Outcome]:
-    sound: list[Network] = []
-    unjudged: list[Network] = []
+def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
+    sound: list[UsedNetwork] = []
+    unjudged: list[UsedNetwork] = []
     for (_, size, slices), networks in _groups(usage).items():
         counts = interfaces(networks)
         found = [
-            _uncovered(outlook, networks, slices) if slices else None,
-            _crowded(networks, counts, size) or _short(outlook, networks, counts, size, slices),
+            _uncovered(cluster, networks, slices) if slices else None,
+            _crowded(networks, counts, size) or _short(cluster, networks, counts, size, slices),
         ]
         yield from filter(None, found)
         if not any(found):
             need = sum(network.need for network in networks)
             fits_anywhere = not (slices or usage.uncounted) and need <= size
-            known = fits_anywhere or (outlook.nodes and _nodes_of(outlook, counts))
+            known = fits_anywhere or (cluster.nodes and _nodes_of(cluster, counts))
             (sound if known else unjudged).extend(networks)
     if sound:
         yield Passed(
@@ -50,13 +50,13 @@ def judge(outlook: Outlook, usage: Usage) -> Iterator[Outcome]:
             f"addresses per node on {names_of(unjudged)}",
             "no node that would take their pods is in the evidence; add a dump of the nodes, "
             "or use --live",
-            harmless_for(outlook, interfaces(unjudged)),
+            harmless_for(cluster, interfaces(unjudged)),
         )
 
 
-def _groups(usage: Usage) -> dict[tuple[object, int, Slices | None], list[Network]]:
+def _groups(usage: Usage) -> dict[tuple[object, int, Slices | None], list[UsedNetwork]]:
     """By the store that they share, the addresses of one node, and the slices."""
-    groups: dict[tuple[object, int, Slices | None], list[Network]] = defaultdict(list)
+    groups: dict[tuple[object, int, Slices | None], list[UsedNetwork]] = defaultdict(list)
     for network in usage.networks.values():
         config = network.whereabouts
         if not (network.users and network.delegate):
@@ -69,19 +69,21 @@ def _groups(usage: Usage) -> dict[tuple[object, int, Slices | None], list[Networ
     return groups
 
 
-def _nodes_of(outlook: Outlook, users: Iterable[User]) -> set[str]:
-    lists = (outlook.nodes_for(u.demand.pod, daemon=u.demand.is_daemon) for u in users)
+def _nodes_of(cluster: PlannedCluster, users: Iterable[NetworkUser]) -> set[str]:
+    lists = (cluster.nodes_for(u.demand.pod, daemon=u.demand.is_daemon) for u in users)
     return {node.name for nodes in {id(each): each for each in lists}.values() for node in nodes}
 
 
-def _uncovered(outlook: Outlook, networks: Sequence[Network], slices: Slices) -> Prediction | None:
+def _uncovered(
+    cluster: PlannedCluster, networks: Sequence[UsedNetwork], slices: Slices
+) -> Prediction | None:
     """Every node is given a slice, whether or not it runs such pods."""
-    total = len(outlook.nodes)
+    total = len(cluster.nodes)
     if total <= slices.count:
         return None
     users = interfaces(networks)
-    eligible = _nodes_of(outlook, users)
-    served = _served(outlook, networks[0], slices)
+    eligible = _nodes_of(cluster, users)
+    served = _served(cluster, networks[0], slices)
     bare = sorted(eligible - served) if served else []
     if served and not bare:
         return None
@@ -109,14 +111,14 @@ def _uncovered(outlook: Outlook, networks: Sequence[Network], slices: Slices) ->
     )
 
 
-def _served(outlook: Outlook, network: Network, slices: Slices) -> set[str]:
+def _served(cluster: PlannedCluster, network: UsedNetwork, slices: Slices) -> set[str]:
     """The nodes that have a slice. A change of range or size deals them all anew."""
     assert network.whereabouts
     assert network.delegate
     name = names.slice_pool(network.whereabouts.network_name, network.delegate.name)
     return {
         each.node_name
-        for pool in outlook.every(SlicePool)
+        for pool in cluster.every(NodeSlicePool)
         if (pool.name, pool.spec.range) == (name, str(slices.network))
         and pool.spec.slice_size.lstrip("/") == str(slices.length)
         for each in pool.status.allocations
@@ -124,7 +126,9 @@ def _served(outlook: Outlook, network: Network, slices: Slices) -> set[str]:
     }
 
 
-def _crowded(networks: Sequence[Network], counts: Counter[User], size: int) -> Prediction | None:
+def _crowded(
+    networks: Sequence[UsedNetwork], counts: Counter[NetworkUser], size: int
+) -> Prediction | None:
     """Nodes to which more pods are already bound than they have addresses for."""
     bound: Counter[str] = Counter()
     for user, each in counts.items():
@@ -153,22 +157,22 @@ def _crowded(networks: Sequence[Network], counts: Counter[User], size: int) -> P
 
 
 def _short(
-    outlook: Outlook,
-    networks: Sequence[Network],
-    counts: Counter[User],
+    cluster: PlannedCluster,
+    networks: Sequence[UsedNetwork],
+    counts: Counter[NetworkUser],
     size: int,
     slices: Slices | None,
 ) -> Prediction | None:
     """All users on all their nodes, and then those that the same nodes confine."""
-    alike: dict[int, Counter[User]] = defaultdict(Counter)
+    alike: dict[int, Counter[NetworkUser]] = defaultdict(Counter)
     for user, each in counts.items():
-        eligible = outlook.nodes_for(user.demand.pod, daemon=user.demand.is_daemon)
+        eligible = cluster.nodes_for(user.demand.pod, daemon=user.demand.is_daemon)
         alike[id(eligible[0]) if len(eligible) == 1 else id(eligible)][user] = each
     for group in (counts, *alike.values()):
         need = sum(user.demand.wanted * each for user, each in group.items())
         if need <= size:
             continue
-        nodes = len(_nodes_of(outlook, group))
+        nodes = len(_nodes_of(cluster, group))
         pinned = {user.demand.pod.spec.node_name for user in group}
         nodes = nodes or (len(pinned) if all(pinned) else slices.count if slices else 0)
         least = min(group.values())

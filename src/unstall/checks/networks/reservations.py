@@ -3,39 +3,41 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from unstall.checks.networks.ledger import Ledger
-from unstall.checks.networks.usage import CHECK, Network, Usage
-from unstall.checks.outcome import CERTAIN, LIKELY, POSSIBLE, Outcome, Prediction, risks
-from unstall.checks.outlook import Outlook
+from unstall.checks.networks.ledger import IpReservations
+from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
 from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.ranges import address_of
-from unstall.systems.whereabouts.reservations import Entry, Holder
+from unstall.systems.whereabouts.reservations import Reservation, ReservationState
 
 _MOST_LINES = 4
 _NO_POOLS = "no pool was given, so the verdict is on the networks and workloads alone"
 _WHEREABOUTS = Ref("Component", "", "Whereabouts")
 
 
-def judge(outlook: Outlook, usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
+def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     found = [*_duplicates(usage, ledger), *_leaks(ledger), *_disagreements(usage, ledger)]
     yield from found
     entries = (entry for pool in ledger.pools.values() for entry in pool.entries.values())
     used = any(network.whereabouts and network.users for network in usage.networks.values())
-    if unknown := sum(entry.holder is Holder.UNKNOWN and bool(entry.podref) for entry in entries):
+    if unknown := sum(
+        entry.holder is ReservationState.UNKNOWN and bool(entry.podref) for entry in entries
+    ):
         yield Unread(
             counted(unknown, "Whereabouts reservation"),
             "the pods that they name are not in the evidence; add the pods of all namespaces",
             harmless_because="their addresses are counted as taken",
         )
-    elif used and not ledger.pools and not outlook.lists("IPPool"):
+    elif used and not ledger.pools and not cluster.lists("IPPool"):
         yield Unread(
             "addresses that Whereabouts has already given out",
             "its pools were taken to be empty; add a dump of its ippools, or use --live",
-            harmless_because="" if outlook.snapshot.live else _NO_POOLS,
+            harmless_because="" if cluster.snapshot.live else _NO_POOLS,
         )
     elif ledger.size and not found:
         yield Passed(CHECK, f"No leak or duplicate in {counted(ledger.size, 'reservation')}.")
@@ -46,8 +48,8 @@ def _some(lines: Sequence[str]) -> tuple[str, ...]:
     return (*lines[:_MOST_LINES], *([f"And {more:,} more."] if more > 0 else []))
 
 
-def _leaks(ledger: Ledger) -> Iterator[Prediction]:
-    pooled: set[tuple[int, int, Entry]] = set()
+def _leaks(ledger: IpReservations) -> Iterator[Prediction]:
+    pooled: set[tuple[int, int, Reservation]] = set()
     for pool in ledger.pools.values():
         if gone := _gone(pool.entries):
             pooled.update((pool.cidr.version, *each) for each in gone.items())
@@ -59,11 +61,17 @@ def _leaks(ledger: Ledger) -> Iterator[Prediction]:
             yield _leak(_WHEREABOUTS, what, version, gone, ledger)
 
 
-def _gone(entries: dict[int, Entry]) -> dict[int, Entry]:
-    return {address: entry for address, entry in entries.items() if entry.holder is Holder.GONE}
+def _gone(entries: dict[int, Reservation]) -> dict[int, Reservation]:
+    return {
+        address: entry
+        for address, entry in entries.items()
+        if entry.holder is ReservationState.GONE
+    }
 
 
-def _leak(ref: Ref, what: str, version: int, gone: dict[int, Entry], ledger: Ledger) -> Prediction:
+def _leak(
+    ref: Ref, what: str, version: int, gone: dict[int, Reservation], ledger: IpReservations
+) -> Prediction:
     lines = [f"{address_of(version, a)} is kept for {e.podref}." for a, e in sorted(gone.items())]
     assumption = () if ledger.proves_absence else ("This assumes that the dump has every pod.",)
     return Prediction(
@@ -76,11 +84,11 @@ def _leak(ref: Ref, what: str, version: int, gone: dict[int, Entry], ledger: Led
     )
 
 
-def _by_status_name(usage: Usage) -> dict[str, Network]:
+def _by_status_name(usage: Usage) -> dict[str, UsedNetwork]:
     return {f"{ref.namespace}/{ref.name}": network for ref, network in usage.networks.items()}
 
 
-def _duplicates(usage: Usage, ledger: Ledger) -> Iterator[Prediction]:
+def _duplicates(usage: Usage, ledger: IpReservations) -> Iterator[Prediction]:
     """Running pods that report the same address in the same space."""
     networks = _by_status_name(usage)
     spaces = {name: space for name, network in networks.items() if (space := _space(network))}
@@ -105,12 +113,12 @@ def _duplicates(usage: Usage, ledger: Ledger) -> Iterator[Prediction]:
         )
 
 
-def _stay(ledger: Ledger, *podrefs: str) -> bool:
+def _stay(ledger: IpReservations, *podrefs: str) -> bool:
     """A pod that is being deleted may have given its address back."""
     return not any(ledger.pods[podref].metadata.deletion_timestamp for podref in podrefs)
 
 
-def _space(network: Network) -> object:
+def _space(network: UsedNetwork) -> object:
     """Within which an address must be unique. None where each node may repeat it."""
     config, delegate = network.ranged, network.delegate
     if config and config.ranges:
@@ -118,7 +126,7 @@ def _space(network: Network) -> object:
     return network.ref if delegate and delegate.spans_nodes else None
 
 
-def _disagreements(usage: Usage, ledger: Ledger) -> Iterator[Prediction]:
+def _disagreements(usage: Usage, ledger: IpReservations) -> Iterator[Prediction]:
     """What leads to a duplicate: books that differ from each other, or from a running pod."""
     lines: dict[str, list[str]] = defaultdict(list)
     guarded: dict[str, bool] = {}

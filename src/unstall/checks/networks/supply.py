@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from unstall.checks.networks.ledger import Ledger
+from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import (
     CHECK,
-    Network,
+    NetworkUser,
     Usage,
-    User,
+    UsedNetwork,
     facts_of,
     foremost,
     interfaces,
@@ -19,7 +19,7 @@ from unstall.checks.networks.usage import (
     need_lines,
     shares_of,
 )
-from unstall.checks.outcome import CERTAIN, LIKELY, Outcome, Prediction, risks
+from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
@@ -27,7 +27,7 @@ from unstall.systems import cni
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.ranges import AddressSet
 from unstall.systems.whereabouts.ranges import Network as Cidr
-from unstall.systems.whereabouts.reservations import Entry, Holder
+from unstall.systems.whereabouts.reservations import Reservation, ReservationState
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class _Account:
 
     cidr: Cidr
     usable: AddressSet
-    networks: list[Network]
-    counts: Counter[User]
+    networks: list[UsedNetwork]
+    counts: Counter[NetworkUser]
     leaked: int
     foreign: int  # held by pods that `counts` does not cover
 
@@ -50,8 +50,8 @@ class _Account:
         return self.usable.size - self.need - self.leaked - self.foreign
 
 
-def judge(usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
-    pools: dict[tuple[str, Cidr], dict[AddressSet, list[Network]]] = defaultdict(dict)
+def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+    pools: dict[tuple[str, Cidr], dict[AddressSet, list[UsedNetwork]]] = defaultdict(dict)
     for network in usage.networks.values():
         if network.ranged and network.need:
             for each in network.shared_ranges:
@@ -78,7 +78,7 @@ def judge(usage: Usage, ledger: Ledger) -> Iterator[Outcome]:
 
 
 def _accounts(
-    name: str, cidr: Cidr, members: dict[AddressSet, list[Network]], ledger: Ledger
+    name: str, cidr: Cidr, members: dict[AddressSet, list[UsedNetwork]], ledger: IpReservations
 ) -> Iterator[_Account]:
     """Networks that share a pool may have different bounds, so each set and their union."""
     pool = ledger.pools.get(names.pool(cidr, name))
@@ -91,18 +91,18 @@ def _accounts(
             # Its marks have no pod, and stand for addresses that the need already counts.
             held = {number: entry for number, entry in held.items() if entry.podref}
         counts = interfaces(networks)
-        others = Counter(entry.holder is Holder.GONE for entry in _not_of(counts, held))
+        others = Counter(entry.holder is ReservationState.GONE for entry in _not_of(counts, held))
         yield _Account(cidr, usable, networks, counts, others[True], others[False])
 
 
-def _within(usable: AddressSet, entries: dict[int, Entry]) -> dict[int, Entry]:
+def _within(usable: AddressSet, entries: dict[int, Reservation]) -> dict[int, Reservation]:
     if usable.size < len(entries):
         numbers = (n for first, last in usable.spans for n in range(first, last + 1))
         return {number: entries[number] for number in numbers if number in entries}
     return {number: entry for number, entry in entries.items() if usable.holds(number)}
 
 
-def _not_of(users: Counter[User], held: dict[int, Entry]) -> Iterator[Entry]:
+def _not_of(users: Counter[NetworkUser], held: dict[int, Reservation]) -> Iterator[Reservation]:
     """The entries that the users' own need does not already count."""
     if not held:
         return
@@ -118,10 +118,10 @@ def _not_of(users: Counter[User], held: dict[int, Entry]) -> Iterator[Entry]:
     for entry in held.values():
         if entry.podref in returning:
             continue
-        if entry.holder is Holder.UNKNOWN:  # only its name can tell whose pod it is
+        if entry.holder is ReservationState.UNKNOWN:  # only its name can tell whose pod it is
             if owners.isdisjoint(entry.podref.rsplit("-", cuts)[0] for cuts in (0, 1, 2)):
                 yield entry
-        elif entry.holder is Holder.GONE or entry.podref not in pods:
+        elif entry.holder is ReservationState.GONE or entry.podref not in pods:
             yield entry
 
 
@@ -138,7 +138,7 @@ def _arithmetic(account: _Account) -> list[str]:
     return lines
 
 
-def _exhausted(account: _Account, ledger: Ledger) -> Prediction:
+def _exhausted(account: _Account, ledger: IpReservations) -> Prediction:
     short, size = -account.free, account.usable.size
     user = foremost(account.counts)
     pods = min(-(-short // account.counts[user]), sum(u.demand.wanted for u in account.counts))
@@ -202,7 +202,7 @@ def _surges(account: _Account) -> Iterator[Prediction]:
         )
 
 
-def _is_new_to(user: User, account: _Account) -> bool:
+def _is_new_to(user: NetworkUser, account: _Account) -> bool:
     """Whether the pods that it replaces hold none of these addresses."""
     if not user.demand.replaces:
         return False

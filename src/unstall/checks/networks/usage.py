@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from unstall.checks.demands import Demand, has_started
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model import ipam
-from unstall.model.attachments import NetworkDefinition
 from unstall.model.meta import Origin, Ref
+from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.model.phrasing import counted, listed
 from unstall.model.workload import Workload
 from unstall.systems import cni, delegates
@@ -23,7 +23,7 @@ _MOST_LINES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class User:
+class NetworkUser:
     """A demand whose pods name secondary networks."""
 
     demand: Demand
@@ -42,14 +42,14 @@ class User:
 
 
 @dataclass(eq=False)
-class Network:
+class UsedNetwork:
     ref: Ref
     delegate: Delegate | None = None
-    whereabouts: config.Config | None = None
-    unstall: config.Config | None = None  # it takes the same keys
+    whereabouts: config.WhereaboutsConfig | None = None
+    unstall: config.WhereaboutsConfig | None = None  # it takes the same keys
     host_local: Sequence[AddressSet] = ()
     fault: str = ""
-    users: list[User] = field(default_factory=list)
+    users: list[NetworkUser] = field(default_factory=list)
 
     @property
     def need(self) -> int:
@@ -61,11 +61,11 @@ class Network:
         return sum(user.starting for user in self.users)
 
     @property
-    def ranged(self) -> config.Config | None:
+    def ranged(self) -> config.WhereaboutsConfig | None:
         return self.whereabouts or self.unstall
 
     @property
-    def shared_ranges(self) -> Sequence[config.Range]:
+    def shared_ranges(self) -> Sequence[config.RangeConfig]:
         """Those that all nodes draw on."""
         return self.ranged.ranges if self.ranged and not self.ranged.slices else ()
 
@@ -76,22 +76,24 @@ class Network:
 
 
 class Usage:
-    def __init__(self, outlook: Outlook) -> None:
-        self.networks = {each.ref: network_of(each) for each in outlook.every(NetworkDefinition)}
-        self.users = [user for demand in outlook.demands for user in _users(outlook, demand)]
-        self.seen = outlook.lists("Pod") or bool(outlook.demands)
+    def __init__(self, cluster: PlannedCluster) -> None:
+        self.networks = {
+            each.ref: network_of(each) for each in cluster.every(NetworkAttachmentDefinition)
+        }
+        self.users = [user for demand in cluster.demands for user in _users(cluster, demand)]
+        self.seen = cluster.lists("Pod") or bool(cluster.demands)
         # A paste may have lost the annotation.
         self.unshown = [
             demand
-            for demand in outlook.demands
+            for demand in cluster.demands
             if demand.pod.origin is not Origin.OBJECT
             and not demand.pod.metadata.annotations.networks
         ]
         self.suspended = any(
             each.spec.suspend and each.template and each.template.metadata.annotations.networks
-            for each in outlook.every(Workload)
+            for each in cluster.every(Workload)
         )
-        self.undefined: dict[Ref, list[User]] = defaultdict(list)
+        self.undefined: dict[Ref, list[NetworkUser]] = defaultdict(list)
         for user in self.users:
             for ref in user.networks:
                 known = self.networks.get(ref)
@@ -100,20 +102,20 @@ class Usage:
         self.uncounted = [
             user
             for user in self.users
-            if user.demand.is_daemon and not (user.demand.wanted or outlook.nodes)
+            if user.demand.is_daemon and not (user.demand.wanted or cluster.nodes)
         ]
 
 
-def interfaces(networks: Iterable[Network]) -> Counter[User]:
+def interfaces(networks: Iterable[UsedNetwork]) -> Counter[NetworkUser]:
     """How many interfaces a pod of each user has on these networks together."""
-    counts: Counter[User] = Counter()
+    counts: Counter[NetworkUser] = Counter()
     for network in networks:
         for user in network.users:
             counts[user] += user.networks[network.ref]
     return counts
 
 
-def need_lines(counts: Counter[User]) -> list[str]:
+def need_lines(counts: Counter[NetworkUser]) -> list[str]:
     needs = Counter({user: user.demand.wanted * each for user, each in counts.items()})
     lines = [
         f"{user.name} needs {counted(user.demand.wanted, 'pod')} × {counts[user]} = {need:,}."
@@ -124,12 +126,12 @@ def need_lines(counts: Counter[User]) -> list[str]:
     return lines
 
 
-def foremost(users: Iterable[User]) -> User:
+def foremost(users: Iterable[NetworkUser]) -> NetworkUser:
     """The one that a finding names."""
     return max(users, key=_prominence)
 
 
-def shares_of(pods: int, users: Iterable[User]) -> dict[Ref, int]:
+def shares_of(pods: int, users: Iterable[NetworkUser]) -> dict[Ref, int]:
     """Spreads stalled pods over their workloads, the foremost first, and none beyond its size.
 
     Pods that have yet to start are the first to go without.
@@ -145,18 +147,18 @@ def shares_of(pods: int, users: Iterable[User]) -> dict[Ref, int]:
     return shares
 
 
-def harmless_for(outlook: Outlook, users: Iterable[User]) -> str:
+def harmless_for(cluster: PlannedCluster, users: Iterable[NetworkUser]) -> str:
     """Why it does no harm that the addresses of these users cannot be counted, if it does none."""
     if any(user.starting for user in users):
-        return outlook.harmless_without_cluster
+        return cluster.harmless_without_cluster
     return "no pod is waiting for such an address"
 
 
-def _prominence(user: User) -> tuple[int, ...]:
+def _prominence(user: NetworkUser) -> tuple[int, ...]:
     return user.demand.planned and user.starting, user.starting, user.demand.wanted
 
 
-def names_of(networks: Iterable[Network]) -> str:
+def names_of(networks: Iterable[UsedNetwork]) -> str:
     return listed(network.ref.name for network in networks)
 
 
@@ -164,8 +166,8 @@ def facts_of(ref: Ref) -> dict[str, str]:
     return {"network": ref.name, "network_namespace": ref.namespace}
 
 
-def network_of(definition: NetworkDefinition) -> Network:
-    network = Network(definition.ref)
+def network_of(definition: NetworkAttachmentDefinition) -> UsedNetwork:
+    network = UsedNetwork(definition.ref)
     if not definition.spec.config.strip():
         return network
     try:
@@ -178,23 +180,23 @@ def network_of(definition: NetworkDefinition) -> Network:
             network.host_local = delegates.host_local_sets(delegate.ipam)
     except ValueError as error:
         # A paste may have been cut or wrapped.
-        return Network(definition.ref, fault=str(error) * (definition.origin is Origin.OBJECT))
+        return UsedNetwork(definition.ref, fault=str(error) * (definition.origin is Origin.OBJECT))
     return network
 
 
-def _as_served(written: config.Config) -> config.Config:
+def _as_served(written: config.WhereaboutsConfig) -> config.WhereaboutsConfig:
     """unstall-ipam cuts no slices, and always keeps a space's addresses unique."""
     ranges = written.safe_ranges()
     return structs.replace(written, ranges=ranges, slices=None, enable_overlapping_ranges=True)
 
 
-def _users(outlook: Outlook, whole: Demand) -> Iterator[User]:
+def _users(cluster: PlannedCluster, whole: Demand) -> Iterator[NetworkUser]:
     for demand in _alike(whole):
         pod = demand.pod
         if pod.spec.host_network or not pod.metadata.annotations.networks.strip():
             continue
-        workload = outlook.get(Workload, demand.owner)
-        present = outlook.snapshot.get(Workload, demand.owner)
+        workload = cluster.get(Workload, demand.owner)
+        present = cluster.snapshot.get(Workload, demand.owner)
         started = sum(map(has_started, demand.existing))
         if present and not demand.existing:  # the evidence may hold no pods
             active = present.status.active
@@ -205,7 +207,7 @@ def _users(outlook: Outlook, whole: Demand) -> Iterator[User]:
             and workload.spec.pod_management_policy != "Parallel"
         )
         named = () if cni.has_broken_networks(pod) else cni.networks_of(pod)
-        yield User(demand, Counter(named), started, ordered)
+        yield NetworkUser(demand, Counter(named), started, ordered)
 
 
 def _alike(demand: Demand) -> Iterable[Demand]:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from unstall.checks.outcome import Outcome
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CheckResult
 from unstall.checks.versions import deadlocks, wording
-from unstall.checks.versions.matches import Match, Matcher
-from unstall.checks.versions.uses import Use, uses_of
+from unstall.checks.versions.matches import AdvisoryMatch, Matcher
+from unstall.checks.versions.uses import VersionUse, uses_of
 from unstall.model.forecast import Passed
 from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Pod
@@ -20,28 +20,28 @@ _CHECK = "versions"
 _ONLY_SHOWN = "the verdict is on the versions that the evidence states"
 
 
-def check(outlook: Outlook) -> Iterator[Outcome]:
-    uses = uses_of(outlook)
-    matcher = Matcher(outlook)
-    matches = [each for advisory in outlook.advisories for each in matcher.matches(advisory, uses)]
-    avoided = upgrades.to_avoid(outlook.advisories, {match.advisory.id for match in matches})
+def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    uses = uses_of(cluster)
+    matcher = Matcher(cluster)
+    matches = [each for advisory in cluster.advisories for each in matcher.matches(advisory, uses)]
+    avoided = upgrades.to_avoid(cluster.advisories, {match.advisory.id for match in matches})
     reported = [match for match in matches if not match.advisory.reported_by]
-    yield from deadlocks.formed(outlook)
-    canaries = any(map(remedies.is_canary, outlook.snapshot.every(Pod)))
+    yield from deadlocks.formed(cluster)
+    canaries = any(map(remedies.is_canary, cluster.snapshot.every(Pod)))
     yield from (wording.prediction(match, avoided, canaries=canaries) for match in reported)
-    catalogued = {advisory.component for advisory in outlook.advisories}
+    catalogued = {advisory.component for advisory in cluster.advisories}
     uses = [use for use in uses if use.build.component in catalogued]
-    yield from _unjudged(outlook, uses)
+    yield from _unjudged(cluster, uses)
     yield from _sound_components(uses, matches)
-    yield from _sound_files(outlook, uses, reported)
+    yield from _sound_files(cluster, uses, reported)
 
 
-def _unjudged(outlook: Outlook, uses: Sequence[Use]) -> Iterator[Unread]:
+def _unjudged(cluster: PlannedCluster, uses: Sequence[VersionUse]) -> Iterator[Unread]:
     hidden = []
     for build in (use.build for use in uses if versions.parse(use.build.version) is None):
         inside = build.component == CONTAINERD and build.image
         hidden.append(f"containerd in {build.image}" if inside else wording.name_of(build))
-    infos = [node.status.node_info for node in outlook.nodes]
+    infos = [node.status.node_info for node in cluster.nodes]
     if silent := sum(not info.kubelet_version for info in infos):
         hidden.append(f"the kubelet on {counted(silent, 'node')}")
     if silent := sum(not info.container_runtime_version for info in infos):
@@ -54,7 +54,7 @@ def _unjudged(outlook: Outlook, uses: Sequence[Use]) -> Iterator[Unread]:
             "no object or tag shows the version",
             harmless_because=_ONLY_SHOWN,
         )
-    if not infos and (outlook.snapshot.live or outlook.snapshot.objects):
+    if not infos and (cluster.snapshot.live or cluster.snapshot.objects):
         yield Unread(
             f"known bugs in the {KUBELET} and the runtime",
             "no Node is in the evidence",
@@ -62,7 +62,9 @@ def _unjudged(outlook: Outlook, uses: Sequence[Use]) -> Iterator[Unread]:
         )
 
 
-def _sound_components(uses: Sequence[Use], matches: Sequence[Match]) -> Iterator[Passed]:
+def _sound_components(
+    uses: Sequence[VersionUse], matches: Sequence[AdvisoryMatch]
+) -> Iterator[Passed]:
     affected = {use.build for match in matches for use in match.uses}
     sound = defaultdict(list)
     for use in uses:
@@ -78,7 +80,7 @@ def _sound_components(uses: Sequence[Use], matches: Sequence[Match]) -> Iterator
 
 
 def _sound_files(
-    outlook: Outlook, uses: Sequence[Use], matches: Sequence[Match]
+    cluster: PlannedCluster, uses: Sequence[VersionUse], matches: Sequence[AdvisoryMatch]
 ) -> Iterator[Passed]:
     """A file whose only pins name no version is not judged."""
     judged: dict[str, bool] = {}
@@ -87,7 +89,7 @@ def _sound_files(
             known = versions.parse(use.build.version) is not None
             judged[use.location.file] = known or judged.get(use.location.file, False)
     bad = {match.location.file for match in matches if match.location}
-    files = dict.fromkeys((*outlook.plan.scanned, *judged))
+    files = dict.fromkeys((*cluster.plan.scanned, *judged))
     if sound := [file for file in files if judged.get(file, True) and file not in bad]:
         where = (
             sound[0] if len(sound) == 1 else counted(len(sound), "other file" if bad else "file")

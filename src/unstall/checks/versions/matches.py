@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from unstall.analysis.cluster import quoted
 from unstall.causes import known_bugs
-from unstall.causes.case import quoted
 from unstall.checks.demands import has_ended
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.versions import preconditions
-from unstall.checks.versions.preconditions import UNSEEN, Answer, Holds, Tester
-from unstall.checks.versions.uses import Use
+from unstall.checks.versions.preconditions import UNSEEN, Holds, PreconditionResult, Tester
+from unstall.checks.versions.uses import VersionUse
 from unstall.model.meta import Location
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -20,24 +20,24 @@ from unstall.systems.signals import squash
 
 
 @dataclass(frozen=True, kw_only=True)
-class Match:
+class AdvisoryMatch:
     """An advisory with all that it affects in the cluster, or on one line of a file."""
 
     advisory: Advisory
-    uses: Sequence[Use]
+    uses: Sequence[VersionUse]
     location: Location | None
     nodes: Sequence[str]
-    answer: Answer  # the worst among the nodes
+    answer: PreconditionResult  # the worst among the nodes
     holding: int  # how many of them give that answer
     symptom: str  # quoted, where the evidence shows it
     active: bool
 
 
 class Matcher:
-    def __init__(self, outlook: Outlook) -> None:
-        self._outlook = outlook
+    def __init__(self, cluster: PlannedCluster) -> None:
+        self._outlook = cluster
 
-    def matches(self, advisory: Advisory, uses: Sequence[Use]) -> Iterator[Match]:
+    def matches(self, advisory: Advisory, uses: Sequence[VersionUse]) -> Iterator[AdvisoryMatch]:
         by_location = defaultdict(list)
         for use in uses:
             if use.build.has(advisory):
@@ -52,8 +52,12 @@ class Matcher:
                 yield match
 
     def _match(
-        self, advisory: Advisory, uses: list[Use], location: Location | None, test: Tester | None
-    ) -> Match:
+        self,
+        advisory: Advisory,
+        uses: list[VersionUse],
+        location: Location | None,
+        test: Tester | None,
+    ) -> AdvisoryMatch:
         nodes = sorted({node for use in uses for node in use.nodes})
         answers = [test(node) for node in nodes or [""]] if test else [UNSEEN]
         answer = min(answers, key=lambda each: each.holds.value)
@@ -64,7 +68,7 @@ class Matcher:
             # A pin is cheap to move, so only a cluster can speak in its favour.
             unanswered = test is not None and answer.holds is Holds.UNSEEN
             active = active or unanswered or not self._outlook.nodes
-        return Match(
+        return AdvisoryMatch(
             advisory=advisory,
             uses=uses,
             location=location,

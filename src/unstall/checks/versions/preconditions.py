@@ -4,15 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from unstall.checks.outlook import Outlook
-from unstall.model.attachments import (
-    DeviceClass,
-    NetworkDefinition,
-    ResourceClaim,
-    ResourceSlice,
-    SlicePool,
-)
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.model.dra import DeviceClass, ResourceClaim, ResourceSlice
 from unstall.model.meta import Ref
+from unstall.model.networks import NetworkAttachmentDefinition, NodeSlicePool
 from unstall.model.workload import Workload
 from unstall.systems import versions
 from unstall.systems.advisories import Test, components
@@ -28,46 +23,46 @@ class Holds(Enum):
     ABSENT = 2
 
 
-class Answer(NamedTuple):
+class PreconditionResult(NamedTuple):
     holds: Holds
     evidence: str = ""
 
 
-Tester = Callable[[str], Answer]
-UNSEEN = Answer(Holds.UNSEEN)
+Tester = Callable[[str], PreconditionResult]
+UNSEEN = PreconditionResult(Holds.UNSEEN)
 
 
-def tester(outlook: Outlook, test: Test) -> Tester:
-    return _TESTS[test](outlook)
+def tester(cluster: PlannedCluster, test: Test) -> Tester:
+    return _TESTS[test](cluster)
 
 
-def _seen(evidence: str) -> Answer:
-    return Answer(Holds.SEEN, evidence)
+def _seen(evidence: str) -> PreconditionResult:
+    return PreconditionResult(Holds.SEEN, evidence)
 
 
-def _absent(evidence: str) -> Answer:
-    return Answer(Holds.ABSENT, evidence)
+def _absent(evidence: str) -> PreconditionResult:
+    return PreconditionResult(Holds.ABSENT, evidence)
 
 
 def _named(ref: Ref) -> str:
     return f"{ref.kind} {ref.name}"
 
 
-def _dra_driver(outlook: Outlook) -> Tester:
-    drivers = {each.spec.node_name: each.spec.driver for each in outlook.every(ResourceSlice)}
-    claimants = [demand for demand in outlook.demands if demand.pod.spec.resource_claims]
+def _dra_driver(cluster: PlannedCluster) -> Tester:
+    drivers = {each.spec.node_name: each.spec.driver for each in cluster.every(ResourceSlice)}
+    claimants = [demand for demand in cluster.demands if demand.pod.spec.resource_claims]
     claiming = {pod.spec.node_name: each.owner for each in claimants for pod in each.existing}
-    classes = [each.ref for each in outlook.every(DeviceClass)]
-    coming = [ref for ref in classes if ref not in outlook.snapshot.objects]
+    classes = [each.ref for each in cluster.every(DeviceClass)]
+    coming = [ref for ref in classes if ref not in cluster.snapshot.objects]
     # A restart wipes a driver's slices, and a driver that is only planned has none yet.
     hints = coming or [
         *classes,
-        *(each.ref for each in outlook.every(ResourceClaim)),
+        *(each.ref for each in cluster.every(ResourceClaim)),
         *(each.owner for each in claimants),
     ]
 
-    def on(node: str) -> Answer:
-        config = outlook.kubelet_config(node)
+    def on(node: str) -> PreconditionResult:
+        config = cluster.kubelet_config(node)
         if config and config.feature_gates.get(_HEALTH_GATE):
             return _absent(f"the kubelet has {_HEALTH_GATE} on, so the connection never idles")
         for name in (node, "") if node else drivers:
@@ -79,35 +74,35 @@ def _dra_driver(outlook: Outlook) -> Tester:
             return _absent("only other nodes have a ResourceSlice")
         if hints:
             return _seen(f"{_named(hints[0])} calls for one")
-        listed = outlook.lists("ResourceSlice")
+        listed = cluster.lists("ResourceSlice")
         return _absent("there is no ResourceSlice, DeviceClass or claim") if listed else UNSEEN
 
     return on
 
 
-def _images(outlook: Outlook) -> Iterator[tuple[Ref, str, str]]:
-    for demand in outlook.demands:
+def _images(cluster: PlannedCluster) -> Iterator[tuple[Ref, str, str]]:
+    for demand in cluster.demands:
         for image in components.images_of(demand.pod.spec):
             yield demand.owner, *components.split(image)
 
 
-def _everywhere(outlook: Outlook, found: Iterator[str], kind: str, lack: str) -> Tester:
+def _everywhere(cluster: PlannedCluster, found: Iterator[str], kind: str, lack: str) -> Tester:
     """`found` yields the signs, and a full listing of `kind` would have had one."""
     sign = next(found, "")
-    answer = _seen(sign) if sign else _absent(lack) if outlook.lists(kind) else UNSEEN
+    answer = _seen(sign) if sign else _absent(lack) if cluster.lists(kind) else UNSEEN
     return lambda _: answer
 
 
-def _multus(outlook: Outlook) -> Tester:
-    refs = [owner for owner, name, _ in _images(outlook) if "multus" in name.rpartition("/")[2]]
-    refs += (each.ref for each in outlook.every(NetworkDefinition))
+def _multus(cluster: PlannedCluster) -> Tester:
+    refs = [owner for owner, name, _ in _images(cluster) if "multus" in name.rpartition("/")[2]]
+    refs += (each.ref for each in cluster.every(NetworkAttachmentDefinition))
     signs = (f"there is {_named(ref)}" for ref in refs)
-    return _everywhere(outlook, signs, "DaemonSet", "no workload runs Multus")
+    return _everywhere(cluster, signs, "DaemonSet", "no workload runs Multus")
 
 
-def _static_cpu_policy(outlook: Outlook) -> Tester:
-    def on(node: str) -> Answer:
-        config = outlook.kubelet_config(node)
+def _static_cpu_policy(cluster: PlannedCluster) -> Tester:
+    def on(node: str) -> PreconditionResult:
+        config = cluster.kubelet_config(node)
         if config is None:
             return UNSEEN
         static = config.cpu_manager_policy == "static"
@@ -116,59 +111,59 @@ def _static_cpu_policy(outlook: Outlook) -> Tester:
     return on
 
 
-def _probed_sidecar(outlook: Outlook) -> Tester:
+def _probed_sidecar(cluster: PlannedCluster) -> Tester:
     signs = (
         f"{_named(demand.owner)} has the sidecar {container.name}"
-        for demand in outlook.demands
+        for demand in cluster.demands
         if demand.pod.spec.restart_policy == "Never"
         for container in demand.pod.spec.init_containers
         if container.restart_policy == "Always" and container.startup_probe
     )
-    return _everywhere(outlook, signs, "Pod", "there is no such pod")
+    return _everywhere(cluster, signs, "Pod", "there is no such pod")
 
 
-def _both_aws_modes(outlook: Outlook) -> Tester:
+def _both_aws_modes(cluster: PlannedCluster) -> Tester:
     signs = (
         f"{_named(workload.ref)} turns both on"
-        for workload in outlook.every(Workload)
+        for workload in cluster.every(Workload)
         if workload.kind == "DaemonSet" and workload.template
         for container in workload.template.spec.containers
         if all((container.settings.get(name) or "").lower() == "true" for name in _BOTH_MODES)
     )
-    return _everywhere(outlook, signs, "DaemonSet", "no DaemonSet turns both on")
+    return _everywhere(cluster, signs, "DaemonSet", "no DaemonSet turns both on")
 
 
-def _old_policy_agent(outlook: Outlook) -> Tester:
-    tags = [tag for _, name, tag in _images(outlook) if name.endswith("network-policy-agent")]
+def _old_policy_agent(cluster: PlannedCluster) -> Tester:
+    tags = [tag for _, name, tag in _images(cluster) if name.endswith("network-policy-agent")]
     releases = [version for tag in tags if (version := versions.parse(tag))]
     if len(releases) < len(tags):
         return lambda _: UNSEEN
     if releases:
         oldest = f"the agent is at {versions.written(min(releases))}"
         return lambda _: _seen(oldest) if min(releases) < (1, 4, 1) else _absent(oldest)
-    return _everywhere(outlook, iter(()), "DaemonSet", "no such agent runs")
+    return _everywhere(cluster, iter(()), "DaemonSet", "no such agent runs")
 
 
-def _slices_and_hostname(outlook: Outlook) -> Tester:
+def _slices_and_hostname(cluster: PlannedCluster) -> Tester:
     signs = (
         f"node {node.name} has the hostname {each.address}"
-        for node in (outlook.nodes if outlook.every(SlicePool) else ())
+        for node in (cluster.nodes if cluster.every(NodeSlicePool) else ())
         for each in node.status.addresses
         if each.type == "Hostname" and each.address != node.name
     )
-    return _everywhere(outlook, signs, "NodeSlicePool", "there is no such node")
+    return _everywhere(cluster, signs, "NodeSlicePool", "there is no such node")
 
 
-def _ebs_taint(outlook: Outlook) -> Tester:
+def _ebs_taint(cluster: PlannedCluster) -> Tester:
     signs = (
         f"node {node.name} has it"
-        for node in outlook.nodes
+        for node in cluster.nodes
         if any(taint.key == _EBS_TAINT for taint in node.spec.taints)
     )
-    return _everywhere(outlook, signs, "Node", "no node has it")
+    return _everywhere(cluster, signs, "Node", "no node has it")
 
 
-_TESTS: Mapping[Test, Callable[[Outlook], Tester]] = {
+_TESTS: Mapping[Test, Callable[[PlannedCluster], Tester]] = {
     "dra-driver": _dra_driver,
     "multus": _multus,
     "static-cpu-policy": _static_cpu_policy,

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from unstall.checks.demands import Demand
-from unstall.checks.outlook import Outlook
+from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.meta import Location, Ref
 from unstall.systems.advisories import components
 from unstall.systems.advisories.components import KUBELET, Build, Recogniser
 
 
 @dataclass(frozen=True)
-class Use:
+class VersionUse:
     build: Build
     location: Location | None = None  # of a pin or a manifest. Without one, it is in the cluster
     nodes: Sequence[str] = ()
@@ -25,22 +25,22 @@ class _Places:
     owners: dict[Ref, None] = field(default_factory=dict)
 
 
-def uses_of(outlook: Outlook) -> list[Use]:
-    recogniser = Recogniser(outlook.advisories)
+def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
+    recogniser = Recogniser(cluster.advisories)
     pinned = [
         (build, pin.location)
-        for pin in outlook.plan.pins
+        for pin in cluster.plan.pins
         for build in recogniser.pin(pin.name, pin.version)
     ]
     # A manifest's image is also found as a pin, which knows its very line.
     lines = {(build, location.file): location for build, location in reversed(pinned)}
     places: dict[tuple[Build, Location | None], _Places] = defaultdict(_Places)
-    for node in outlook.nodes:
+    for node in cluster.nodes:
         for build in components.of_node(node):
             places[build, None].nodes[node.name] = None
     builds: dict[str, Build | None] = {}
-    for demand in outlook.demands:
-        manifest = outlook.plan.locations.get(demand.owner)
+    for demand in cluster.demands:
+        manifest = cluster.plan.locations.get(demand.owner)
         for image, nodes in _images(demand).items():
             if image not in builds:
                 builds[image] = recogniser.image(image)
@@ -51,9 +51,9 @@ def uses_of(outlook: Outlook) -> list[Use]:
                 places[found, location].nodes.update(dict.fromkeys(filter(None, nodes)))
     for build, location in pinned:
         # A dump that was cut down by hand looks like any other file, and is searched for pins.
-        if outlook.snapshot.live or not (build.image and (build, None) in places):
+        if cluster.snapshot.live or not (build.image and (build, None) in places):
             places.setdefault((build, location), _Places())
-    return [Use(*key, tuple(at.nodes), tuple(at.owners)) for key, at in places.items()]
+    return [VersionUse(*key, tuple(at.nodes), tuple(at.owners)) for key, at in places.items()]
 
 
 def _images(demand: Demand) -> dict[str, list[str]]:

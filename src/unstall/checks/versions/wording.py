@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from unstall.causes.stages import dra
-from unstall.checks.outcome import CERTAIN, LIKELY, POSSIBLE, Prediction, risks
-from unstall.checks.versions.matches import Match
+from unstall.causes.rules import dra
+from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, Prediction, risks
+from unstall.checks.versions.matches import AdvisoryMatch
 from unstall.checks.versions.preconditions import Holds
-from unstall.checks.versions.uses import Use
+from unstall.checks.versions.uses import VersionUse
 from unstall.model.finding import Confidence
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, listed
@@ -19,7 +19,9 @@ from unstall.systems.advisories.components import KIND, KUBELET, Build
 _MOST_VERSIONS = 4
 
 
-def prediction(match: Match, avoided: Sequence[Advisory], *, canaries: bool = False) -> Prediction:
+def prediction(
+    match: AdvisoryMatch, avoided: Sequence[Advisory], *, canaries: bool = False
+) -> Prediction:
     advisory = match.advisory
     builds = [use.build for use in match.uses]
     found = (upgrades.target(build, avoided) for build in builds)
@@ -62,13 +64,13 @@ def _is_judged(build: Build) -> bool:
     return versions.parse(build.version) is not None
 
 
-def _subject(match: Match) -> str:
+def _subject(match: AdvisoryMatch) -> str:
     if match.location:
         return listed(name_of(use.build) for use in match.uses)
     return f"{match.advisory.component} {listed((use.build.version for use in match.uses), 2)}"
 
 
-def _confidence(match: Match) -> Confidence:
+def _confidence(match: AdvisoryMatch) -> Confidence:
     advisory = match.advisory
     if not match.active:
         return POSSIBLE
@@ -77,7 +79,7 @@ def _confidence(match: Match) -> Confidence:
     return CERTAIN if proven else LIKELY
 
 
-def _reservation(match: Match) -> str:
+def _reservation(match: AdvisoryMatch) -> str:
     """Why a note is only a note."""
     advisory = match.advisory
     if match.active:
@@ -88,7 +90,7 @@ def _reservation(match: Match) -> str:
     return f"It needs {unseen or advisory.trigger}, which the evidence cannot show."
 
 
-def _evidence(match: Match, avoided: Sequence[Advisory]) -> Iterator[str]:
+def _evidence(match: AdvisoryMatch, avoided: Sequence[Advisory]) -> Iterator[str]:
     advisory, builds = match.advisory, [use.build for use in match.uses]
     yield from (_place(use, advisory) for use in match.uses[:_MOST_VERSIONS])
     if len(match.uses) > _MOST_VERSIONS:
@@ -109,7 +111,7 @@ def _evidence(match: Match, avoided: Sequence[Advisory]) -> Iterator[str]:
         yield f"Source: {advisory.source}"
 
 
-def _place(use: Use, advisory: Advisory) -> str:
+def _place(use: VersionUse, advisory: Advisory) -> str:
     build = use.build
     if use.owners:
         owners = listed((f"{ref.kind} {ref.name}" for ref in use.owners), 2)
@@ -121,7 +123,7 @@ def _place(use: Use, advisory: Advisory) -> str:
     return f"{build} {where} is in the affected range, {advisory.range_of(build.version)}."
 
 
-def _conditions(match: Match) -> Iterator[str]:
+def _conditions(match: AdvisoryMatch) -> Iterator[str]:
     advisory, answer = match.advisory, match.answer
     if match.symptom:
         yield f"It already shows. {match.symptom}"

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import click
 
-from unstall.app import preview
-from unstall.cli import options, output, values
+from unstall.app.targets import object_name
+from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
+from unstall.fleet.preview import predict, report
+from unstall.fleet.upstream import options as fleet_options
+from unstall.fleet.upstream import releases, selection
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.report import json
-from unstall.report import preview as report
-from unstall.systems.fleet import options as fleet_options
-from unstall.systems.fleet import releases, selection
 
 _EXAMPLES = """\b
 Examples:
@@ -59,11 +59,11 @@ def command(
         _refuse_private(changes)
     if prefix.partition(".")[0].lower() not in ("", "cluster", "clusters"):
         namespace = prefix
-    answer = preview.preview(
+    answer = predict.preview(
         connection,
-        values.object_name(name),
+        object_name(name),
         changes,
-        namespace=namespace and values.object_name(namespace),
+        namespace=namespace and object_name(namespace),
         paths=files,
         release=release,
     )
@@ -90,7 +90,7 @@ def _changes(words: Sequence[str]) -> dict[str, str | None]:
     return changes
 
 
-def _refuse_private(changes: preview.Changes) -> None:
+def _refuse_private(changes: predict.Changes) -> None:
     passed_on = fleet_options.exported(dict.fromkeys(changes, ""))
     if kept := sorted(changes.keys() - passed_on.keys()):
         raise UsageError(f"Rancher does not pass the label {kept[0]} on to Fleet's Cluster")

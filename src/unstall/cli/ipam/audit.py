@@ -2,15 +2,15 @@
 
 import click
 
-from unstall.app.ipam import questions
 from unstall.cli import options
 from unstall.cli.ipam import answers
 from unstall.cli.status import ExitStatus
+from unstall.ipam.inspect import queries
+from unstall.ipam.report import audit
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.phrasing import counted, span_of
-from unstall.report.ipam import audit
 
 _EXAMPLES = """\b
 Examples:
@@ -34,7 +34,7 @@ def command(*, settle: float, output_format: str, connection: Connection) -> Exi
     It answers at once if nothing looks wrong. Otherwise it looks again before it accuses.
     """
     with Client(connection) as client:
-        answer = questions.audit(Objects(client), settle=settle, waiting=_announce)
+        answer = queries.audit(TypedClient(client), settle=settle, waiting=_announce)
     return answers.show(answer, output_format, audit.render)
 
 

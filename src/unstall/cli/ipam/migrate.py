@@ -6,13 +6,15 @@ from contextlib import suppress
 
 import click
 
-from unstall.cli import options, output, values
-from unstall.cli.ipam import migrate_text
+from unstall.app.kubectl import kubectl_flags
+from unstall.app.targets import object_name
+from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
+from unstall.ipam.migration.outcome import QUIET_PERIOD, Action, MigrationStep, Request
+from unstall.ipam.report import migrate as migrate_text
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.model.phrasing import span_of
-from unstall.remedies.ipam.migration.outcome import QUIET_PERIOD, Action, Request, Step
 from unstall.report import json
 from unstall.report.text import inert
 from unstall.systems import selectors
@@ -65,7 +67,7 @@ def command(
     Changes the IPAM "type" in each NetworkAttachmentDefinition, once both plugins can share its
     ranges. They share them until --finish. It is safe to stop at any point, and to run again.
     """
-    from unstall.app.ipam.migrate import migrate
+    from unstall.ipam.migration.command import migrate
 
     if finish and reverse:
         raise UsageError("give --finish or --reverse, not both")
@@ -75,14 +77,16 @@ def command(
         action=Action.FINISH if finish else Action.REVERSE if reverse else Action.SWITCH,
         dry_run=dry_run,
         node_selector=nodes,
-        pool_namespace=whereabouts_namespace and values.object_name(whereabouts_namespace),
+        pool_namespace=whereabouts_namespace and object_name(whereabouts_namespace),
         quiet_period=quiet_period,
     )
     outcome = migrate(connection, request, _announce)
     if output_format == "json":
         output.write_document(json.render(outcome))
     else:
-        lines = migrate_text.lines(outcome, _finish_command(request, connection))
+        lines = migrate_text.lines(
+            outcome, _finish_command(request, connection), output.page().width
+        )
         output.write_text("\n".join(lines) + "\n")
     return ExitStatus.FINDING if outcome.obstacles else ExitStatus.CLEAR
 
@@ -91,10 +95,10 @@ def _network(text: str) -> str:
     parts = text.split("/")
     if len(parts) != 2 or not all(parts):
         raise UsageError(f"name a network as NAMESPACE/NETWORK, not {text!r}")
-    return "/".join(map(values.object_name, parts))
+    return "/".join(map(object_name, parts))
 
 
-def _announce(step: Step) -> None:
+def _announce(step: MigrationStep) -> None:
     with suppress(OSError):
         click.echo(inert(f"{step.name:<7} {step.detail}"), err=True)
 
@@ -102,4 +106,4 @@ def _announce(step: Step) -> None:
 def _finish_command(request: Request, connection: Connection) -> str:
     nodes = request.node_selector and f"--nodes={shlex.quote(request.node_selector)}"
     words = ("unstall ipam migrate", *request.networks, "--finish", nodes)
-    return " ".join(filter(None, (*words, options.kubectl_flags(connection))))
+    return " ".join(filter(None, (*words, kubectl_flags(connection))))

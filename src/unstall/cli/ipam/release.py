@@ -2,14 +2,16 @@
 
 import click
 
-from unstall.app.ipam import release as use_case
-from unstall.cli import options, values
+from unstall.app.kubectl import kubectl_flags
+from unstall.app.targets import object_name
+from unstall.cli import options
 from unstall.cli.ipam import answers
 from unstall.cli.status import ExitStatus
+from unstall.ipam.inspect import release as use_case
+from unstall.ipam.report import release
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
-from unstall.report.ipam import release
+from unstall.kube.typed_client import TypedClient
 
 _EXAMPLES = """\b
 Examples:
@@ -38,9 +40,9 @@ def command(
     The controller frees them once the node's agent can no longer give any out. An agent that is
     alive refuses. Of a Ready node, only what an earlier machine or journal left is released.
     """
-    node, flags = values.object_name(node.removeprefix("node/")), options.kubectl_flags(connection)
+    node, flags = object_name(node.removeprefix("node/")), kubectl_flags(connection)
     with Client(connection) as client:
         answer = use_case.release(
-            Objects(client), node, cancel=cancel, dry_run=dry_run, kubectl_flags=flags
+            TypedClient(client), node, cancel=cancel, dry_run=dry_run, kubectl_flags=flags
         )
     return answers.show(answer, output_format, release.render)

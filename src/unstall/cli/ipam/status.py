@@ -2,14 +2,15 @@
 
 import click
 
-from unstall.app.ipam import questions
+from unstall.app.kubectl import kubectl_flags
 from unstall.cli import options
 from unstall.cli.ipam import answers
 from unstall.cli.status import ExitStatus
+from unstall.ipam.inspect import queries
+from unstall.ipam.report import status
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
-from unstall.report.ipam import status
+from unstall.kube.typed_client import TypedClient
 
 _EXAMPLES = """\b
 Examples:
@@ -29,5 +30,5 @@ Exit status:
 def command(*, output_format: str, connection: Connection) -> ExitStatus:
     """Show how full each range is, and what is stranded."""
     with Client(connection) as client:
-        answer = questions.status(Objects(client), kubectl_flags=options.kubectl_flags(connection))
+        answer = queries.status(TypedClient(client), kubectl_flags=kubectl_flags(connection))
     return answers.show(answer, output_format, status.render)

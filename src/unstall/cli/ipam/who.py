@@ -4,15 +4,15 @@ from ipaddress import IPv6Address, ip_interface
 
 import click
 
-from unstall.app.ipam import questions
 from unstall.cli import options
 from unstall.cli.ipam import answers
 from unstall.cli.status import ExitStatus
+from unstall.ipam.inspect import queries
+from unstall.ipam.report import who
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import UsageError
-from unstall.report.ipam import who
 from unstall.systems.whereabouts.ranges import Address
 
 _EXAMPLES = """\b
@@ -35,7 +35,7 @@ def command(*, address: str, output_format: str, connection: Connection) -> Exit
     """Find the node, pod and interface that have an address."""
     parsed = _parsed(address)
     with Client(connection) as client:
-        answer = questions.who(Objects(client), parsed)
+        answer = queries.who(TypedClient(client), parsed)
     return answers.show(answer, output_format, who.render)
 
 

@@ -9,7 +9,7 @@ import click
 from unstall.cli import options
 from unstall.cli.options import Command
 from unstall.model.errors import UsageError
-from unstall.remedies.cpu.settings import AgentSettings
+from unstall.remedies.cpu.settings import CpuAgentSettings
 
 _FOLDERS = {
     "kubelet_dir": "The kubelet's root folder, which holds cpu_manager_state.",
@@ -33,14 +33,14 @@ def agent_flags(command: Command) -> Command:
             raise UsageError(f"{_SOCKET} takes a path, and is empty")
         relay = Path(cpu_state_socket) if cpu_state_socket else None
         folders = {field: _folder(field, given.pop(f"cpu_{field}")) for field in _FOLDERS}
-        ours = AgentSettings(**folders, state_socket=relay, recheck_every=cpu_recheck_every)
+        ours = CpuAgentSettings(**folders, state_socket=relay, recheck_every=cpu_recheck_every)
         return command(cpu=ours, **given)
 
     return _declared(gather)
 
 
 def _declared(command: Command) -> Command:
-    usual = AgentSettings()
+    usual = CpuAgentSettings()
     about = "How often every exclusive pod is examined, though nothing seems to have changed."
     command = options.duration(_RECHECK, f"{usual.recheck_every:g}s", about)(command)
     about = "Where a relay serves cpu_manager_state, so that the kubelet's folder is not needed."

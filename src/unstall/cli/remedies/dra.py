@@ -13,7 +13,7 @@ from unstall.cli import options
 from unstall.cli.options import Command
 from unstall.cli.remedies.names import DOMAIN, LABEL, taint_key
 from unstall.model.errors import UsageError
-from unstall.remedies.dra.settings import AgentSettings, ControllerSettings
+from unstall.remedies.dra.settings import DraAgentSettings, DraControllerSettings
 
 _SHELL_WORDS = {"&&", "||", "|", ";", "&", ">", "<"}
 
@@ -38,7 +38,7 @@ def _duration(usual: object, field: str, least: int, most: int, about: str) -> _
 
 
 def _value(field: str, metavar: str, about: str, **more: Any) -> _Decorator:
-    usual = getattr(ControllerSettings(), field)
+    usual = getattr(DraControllerSettings(), field)
     return click.option(
         _flag(field), default=usual, show_default=True, metavar=metavar, help=about, **more
     )
@@ -60,19 +60,19 @@ def _gathering(
 
 def agent_flags(command: Command) -> Command:
     """Passes `dra: AgentSettings`."""
-    usual = AgentSettings()
+    usual = DraAgentSettings()
     about = "Restarts the kubelet. It is split into words, and no shell runs it."
     flags = (
         click.option("--dra-restart-command", metavar="COMMAND", help=about),
         _duration(usual, "restart_timeout", 1, 180, "How long that command may take."),
         _duration(usual, "restart_spacing", 60, 604800, "The least time between two restarts."),
     )
-    return _gathering(command, AgentSettings, _agent_settings, flags)
+    return _gathering(command, DraAgentSettings, _agent_settings, flags)
 
 
 def controller_flags(command: Command) -> Command:
     """Passes `dra: ControllerSettings`."""
-    usual = ControllerSettings()
+    usual = DraControllerSettings()
     flags = (
         click.option(
             "--dra-canaries/--no-dra-canaries",
@@ -100,20 +100,20 @@ def controller_flags(command: Command) -> Command:
             "--dra-restarts", is_flag=True, help="Let agents restart kubelets, one at a time."
         ),
     )
-    return _gathering(command, ControllerSettings, _controller_settings, flags)
+    return _gathering(command, DraControllerSettings, _controller_settings, flags)
 
 
-def _agent_settings(*, restart_command: str | None, **given: Any) -> AgentSettings:
+def _agent_settings(*, restart_command: str | None, **given: Any) -> DraAgentSettings:
     try:
         words = tuple(shlex.split(restart_command or ""))
     except ValueError as error:
         raise UsageError(f"--dra-restart-command cannot be split into words: {error}") from None
     if _SHELL_WORDS.intersection(words):
         raise UsageError("no shell runs --dra-restart-command: use a script, or sh -c '...'")
-    return AgentSettings(restart_command=words, **given)
+    return DraAgentSettings(restart_command=words, **given)
 
 
-def _controller_settings(**given: Any) -> ControllerSettings:
+def _controller_settings(**given: Any) -> DraControllerSettings:
     from unstall.systems import selectors
 
     for field in ("drivers", "extra_drivers", "skip_drivers"):
@@ -125,13 +125,13 @@ def _controller_settings(**given: Any) -> ControllerSettings:
     selectors.parse(given["node_selector"])
     _require("namespace", given["namespace"], LABEL, "a namespace's name")
     _require("image", given["image"], r"\S+", "an image")
-    taint_key(given["taint_key"], _flag("taint_key"), default=ControllerSettings().taint_key)
+    taint_key(given["taint_key"], _flag("taint_key"), default=DraControllerSettings().taint_key)
     for field in ("max_tainted", "restarts"):
         if given[field] and not given["detect"]:
             raise UsageError(f"{_flag(field)} needs --dra-detect")
     if not (given["canaries"] or given["detect"]):
         raise UsageError("--no-dra-canaries leaves nothing to do without --dra-detect")
-    return ControllerSettings(**given)
+    return DraControllerSettings(**given)
 
 
 def _require(field: str, text: str, pattern: str, what: str) -> None:

@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from unstall.cli import options, values
+from unstall.app.targets import object_name
+from unstall.cli import options
 from unstall.cli.options import Command
+from unstall.fleet.fastlane.settings import LONGEST_SETTLE, FastLaneSettings
 from unstall.model.errors import UsageError
-from unstall.remedies.fleet.settings import LONGEST_SETTLE, ControllerSettings
 from unstall.systems import versions
 
-_USUAL = ControllerSettings()
+_USUAL = FastLaneSettings()
 
 
 def controller_flags(command: Command) -> Command:
@@ -41,9 +42,9 @@ def controller_flags(command: Command) -> Command:
             raise UsageError(f"--fleet-version takes one like 0.10.6, not {fleet_version!r}")
         if fleet_settle > LONGEST_SETTLE:
             raise UsageError(f"--fleet-settle must be at most {LONGEST_SETTLE}s")
-        settings = ControllerSettings(
+        settings = FastLaneSettings(
             write=write and not rest["shared"].dry_run,
-            fleet_namespace=values.object_name(fleet_namespace),
+            fleet_namespace=object_name(fleet_namespace),
             version=fleet_version,
             settle=fleet_settle,
         )

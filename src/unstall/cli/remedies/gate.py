@@ -16,9 +16,9 @@ from unstall.model.errors import UsageError
 from unstall.remedies.gate.settings import (
     HEARTBEAT,
     SOURCES,
-    AgentSettings,
     Cap,
-    ControllerSettings,
+    GateAgentSettings,
+    GateControllerSettings,
 )
 
 _MOST_FREE = 1024
@@ -27,7 +27,7 @@ _URL = rf"(http://(?:{LABEL}(?:\.{LABEL})*|\[[0-9a-f:]+\]):([0-9]{{1,5}}))(?:/|/
 
 def agent_flags(command: Command) -> Command:
     """Passes `gate: AgentSettings`."""
-    usual = AgentSettings()
+    usual = GateAgentSettings()
 
     @_key("--gate-taint", usual.taint, "The start-up taint to lift.")
     @click.option(
@@ -71,7 +71,7 @@ def agent_flags(command: Command) -> Command:
     @wraps(command)
     def gather(*, max_hold: float, **given: Any) -> Any:
         given["gate_max_hold"], given["gate_host_root"] = max_hold, Path(given["gate_host_root"])
-        ours = AgentSettings(**{f.name: given.pop(f"gate_{f.name}") for f in fields(usual)})
+        ours = GateAgentSettings(**{f.name: given.pop(f"gate_{f.name}") for f in fields(usual)})
         if ours.max_hold < 1:
             raise UsageError("--max-hold must be at least 1s")
         return command(gate=ours, **given)
@@ -81,7 +81,7 @@ def agent_flags(command: Command) -> Command:
 
 def controller_flags(command: Command) -> Command:
     """Passes `gate: ControllerSettings`."""
-    usual = ControllerSettings()
+    usual = GateControllerSettings()
 
     @_key("--gate-exhausted-taint", usual.taint, "For nodes without addresses.")
     @_text("--gate-max-tainted", "COUNT|PERCENT", str(usual.cap), _cap, "How many may carry it.")
@@ -92,7 +92,7 @@ def controller_flags(command: Command) -> Command:
     ) -> Any:
         if gate_silence < 2 * HEARTBEAT:
             raise UsageError(f"--gate-silence must be at least {2 * HEARTBEAT:g}s, two heartbeats")
-        ours = ControllerSettings(
+        ours = GateControllerSettings(
             taint=gate_exhausted_taint, cap=gate_max_tainted, silence=gate_silence
         )
         return command(gate=ours, **given)

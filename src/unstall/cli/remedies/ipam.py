@@ -8,8 +8,8 @@ import click
 
 from unstall.cli import options
 from unstall.cli.options import Command
+from unstall.ipam.settings import Settings
 from unstall.model.errors import UsageError
-from unstall.remedies.ipam.settings import Settings
 
 _MOST_ADDRESSES, _MOST_PATIENCE = 1024, 30
 

@@ -59,7 +59,7 @@ _MOST_CLEAN, _LONGEST_CLEAN = 2048, 512
 CLEAN = {""}
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     """Where a secret stands in a text, and what takes its place."""
 
     start: int
@@ -119,14 +119,14 @@ def _mask_once(text: str) -> str:
             break
     else:
         return text
-    spans: list[Span] = []
+    spans: list[SecretSpan] = []
     for finder, hints in _HINTS.items():
         if any(map(lowered.__contains__, hints)):
             spans += import_module(f"{__name__}.{finder}").find(text, lowered)
     return _replace(text, spans) if spans else text
 
 
-def _replace(text: str, spans: Iterable[Span]) -> str:
+def _replace(text: str, spans: Iterable[SecretSpan]) -> str:
     """Replace the spans, joining those that overlap."""
     pieces: list[str] = []
     done = 0

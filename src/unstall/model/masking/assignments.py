@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 
-from unstall.model.masking import MASK, Span, values
+from unstall.model.masking import MASK, SecretSpan, values
 
 
 class _Kind(Enum):
@@ -94,22 +94,22 @@ _ABOUT = (
 )
 
 
-def find(text: str, lowered: str) -> Iterator[Span]:
+def find(text: str, lowered: str) -> Iterator[SecretSpan]:
     yield from _after_names(text, lowered)
     yield from _apart_from_names(text, lowered)
 
 
-def _apart_from_names(text: str, lowered: str) -> Iterator[Span]:
+def _apart_from_names(text: str, lowered: str) -> Iterator[SecretSpan]:
     for hint, pattern in _APART.items():
         for found in re.finditer(pattern, lowered) if hint in lowered else ():
             name = text[slice(*found.span("name"))] if "name" in found.re.groupindex else "password"
             start, end = found.span("value")
             is_telling = _kind(name, in_query=False) in (_Kind.PASSWORD, _Kind.TOKEN)
             if is_telling and not values.is_harmless(text[start:end]):
-                yield Span(start, end)
+                yield SecretSpan(start, end)
 
 
-def _after_names(text: str, lowered: str) -> Iterator[Span]:
+def _after_names(text: str, lowered: str) -> Iterator[SecretSpan]:
     tails, separator = re.compile(_NAME_TAIL), re.compile(_SEPARATOR, re.VERBOSE)
     position = 0
     while tail := tails.search(lowered, position):
@@ -201,7 +201,7 @@ def _syntax(before: str, name: str, after: re.Match[str]) -> _Syntax | None:
 
 def _secret(
     text: str, after: re.Match[str], kind: _Kind, syntax: _Syntax, before: str, name: str
-) -> Span | None:
+) -> SecretSpan | None:
     """Return the value that follows a separator, if it is a secret."""
     start, opener = after.end(), after["opener"]
     if opener and re.compile(r"[\s,:)\]}](?:[\s\"'\\]|$)| ").match(text, start):
@@ -233,7 +233,7 @@ def _secret(
     if end > start + values.LOOK // 2:
         end = end_by(len(text))
     quote = after["closed"] if after["colon"] and not opener and value.isdigit() else None
-    return Span(start, end, f"{quote}{MASK}{quote}" if quote else MASK)  # JSON stays valid
+    return SecretSpan(start, end, f"{quote}{MASK}{quote}" if quote else MASK)  # JSON stays valid
 
 
 def _end(text: str, start: int, limit: int, after: re.Match[str], kind: _Kind, before: str) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from unstall.model.masking import Span, values
+from unstall.model.masking import SecretSpan, values
 
 _GAP = r"""(?:\ ++|\\*+["'](?:,\ ?|\ )(?=\\*+["']))"""  # in a shell's line, or in a list
 _LOGIN = rf"(?:-[uU]{_GAP}?|--(?:proxy-)?user(?:=|{_GAP}))(?P<quote>\\*+[\"'])?[^\s:\"']{{0,128}}+:"
@@ -33,13 +33,13 @@ _PLAIN = (
 )
 
 
-def find(text: str, lowered: str) -> Iterator[Span]:
+def find(text: str, lowered: str) -> Iterator[SecretSpan]:
     yield from _passwords_of_known_programs(text)
     if any(hint in lowered for hint in ("timed out", "exited with", "exec: ", "hook", "cmd=")):
         yield from _odd_arguments(text)
 
 
-def _passwords_of_known_programs(text: str) -> Iterator[Span]:
+def _passwords_of_known_programs(text: str) -> Iterator[SecretSpan]:
     options, done = list(_OPTIONS.values()), 0
     programs = re.compile(rf"(?<![\w-])(?:{_PROGRAMS})(?=[ \"'\\])")
     # Each program's arguments reach to the next program, or to the end of the line or pipe.
@@ -61,10 +61,10 @@ def _passwords_of_known_programs(text: str) -> Iterator[Span]:
             if not values.is_harmless(value) and (
                 value[0] not in "-, " or values.is_generated(value)
             ):
-                yield Span(start, done)
+                yield SecretSpan(start, done)
 
 
-def _odd_arguments(text: str) -> Iterator[Span]:
+def _odd_arguments(text: str) -> Iterator[SecretSpan]:
     """Find arguments that read as no word, number, path or host. Nothing else marks a secret."""
     for command in re.finditer(_QUOTED, text):
         start, end = command.span(command.lastindex or 0)
@@ -75,4 +75,4 @@ def _odd_arguments(text: str) -> Iterator[Span]:
                 and not word.startswith("-")
                 and values.is_opaque(word)
             ):
-                yield Span(*argument.span())
+                yield SecretSpan(*argument.span())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from unstall.model.masking import Span, values
+from unstall.model.masking import SecretSpan, values
 
 # What a token starts with, and the pattern of the rest. One that was cut short still counts.
 _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
@@ -35,23 +35,23 @@ _LONGEST_KEY = 32 * 1024  # with a log's prefix on each line
 _LONGEST_PREFIX = 400
 
 
-def find(text: str, lowered: str) -> Iterator[Span]:
+def find(text: str, lowered: str) -> Iterator[SecretSpan]:
     for prefixes, rest in _SHAPES:
         for prefix in prefixes:
             if prefix in text:
                 # An escape such as "\n" or "%3D" may stand right before it.
                 edge = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%\w\w)|(?<=\\u00\w\w))"
                 for found in re.finditer(edge + re.escape(prefix) + rest, text):
-                    yield Span(*found.span())
+                    yield SecretSpan(*found.span())
     if "Q~" in text:
-        yield from (Span(*found.span()) for found in re.finditer(_AZURE, text))
+        yield from (SecretSpan(*found.span()) for found in re.finditer(_AZURE, text))
     if "bearer" in lowered or "basic" in lowered:
         yield from _after_schemes(text, lowered)
     if "PRIVATE KEY" in text:
         yield from private_keys(text)
 
 
-def _after_schemes(text: str, lowered: str) -> Iterator[Span]:
+def _after_schemes(text: str, lowered: str) -> Iterator[SecretSpan]:
     for found in re.finditer(_SCHEMES, lowered):
         start = found.start(1)
         value = text[start : found.end(1)].rstrip(".")
@@ -62,10 +62,10 @@ def _after_schemes(text: str, lowered: str) -> Iterator[Span]:
                 values.is_wordlike(value) or re.match(_CHALLENGE, value)
             )
         if is_secret:
-            yield Span(start, start + len(value))
+            yield SecretSpan(start, start + len(value))
 
 
-def private_keys(text: str) -> Iterator[Span]:
+def private_keys(text: str) -> Iterator[SecretSpan]:
     """Find the body of each PEM key, though a log prefixes its lines or has lost one end of it."""
     markers = list(re.finditer(_MARKER, text))
     for index, marker in enumerate(markers):
@@ -80,9 +80,9 @@ def private_keys(text: str) -> Iterator[Span]:
             yield from _joined(text, _near(lines[::-1], marker.start())[::-1])
 
 
-def _key_lines(text: str, start: int, end: int) -> list[Span]:
+def _key_lines(text: str, start: int, end: int) -> list[SecretSpan]:
     """Return the runs of base64 that look random, and the short one that may end a key."""
-    lines: list[Span] = []
+    lines: list[SecretSpan] = []
     after_full_line = False
     for run in re.compile(rf"\\++[nr]|({_BASE64})").finditer(text, start, end):
         if not run[1]:
@@ -91,12 +91,12 @@ def _key_lines(text: str, start: int, end: int) -> list[Span]:
         ends_line = run[1].endswith("=") or re.compile(_LINE_END).match(text, run.end())
         is_last = ends_line and (after_full_line or run[1].startswith("MII"))
         if (is_mixed and len(run[1]) >= 16) or (is_last and not run[1].islower()):
-            lines.append(Span(*run.span()))
+            lines.append(SecretSpan(*run.span()))
             after_full_line = len(run[1]) >= 16
     return lines
 
 
-def _near(lines: list[Span], marker: int) -> list[Span]:
+def _near(lines: list[SecretSpan], marker: int) -> list[SecretSpan]:
     """Return the lines up to the first that stands too far from the one before it."""
     edges = (marker, marker)
     for index, (start, end, _) in enumerate(lines):
@@ -106,10 +106,10 @@ def _near(lines: list[Span], marker: int) -> list[Span]:
     return lines
 
 
-def _joined(text: str, lines: list[Span]) -> Iterator[Span]:
+def _joined(text: str, lines: list[SecretSpan]) -> Iterator[SecretSpan]:
     """Yield the lines, and the breaks between them where nothing else stands there."""
     end = None
     for line in lines:
         is_next = end is not None and re.compile(_LINE_BREAK).fullmatch(text, end, line.start)
-        yield Span(end if end and is_next else line.start, line.end)
+        yield SecretSpan(end if end and is_next else line.start, line.end)
         end = line.end

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from unstall.model.masking import Span, values
+from unstall.model.masking import SecretSpan, values
 
 _SLASHES = r":(?://|\\{1,4}/\\{1,4}/)"
 # To the end of the word or the next URL.
@@ -27,26 +27,26 @@ _WEBHOOKS = (
 )
 
 
-def find(text: str, lowered: str) -> Iterator[Span]:
+def find(text: str, lowered: str) -> Iterator[SecretSpan]:
     yield from _after_schemes(text)
     if "@" in text:
         yield from _without_schemes(text)
-        yield from (Span(*found.span(1)) for found in re.finditer(_ORACLE, lowered))
+        yield from (SecretSpan(*found.span(1)) for found in re.finditer(_ORACLE, lowered))
     if "%40" in text:
-        yield from (Span(*found.span(1)) for found in re.finditer(_ENCODED, lowered))
+        yield from (SecretSpan(*found.span(1)) for found in re.finditer(_ENCODED, lowered))
     if "hook" in lowered or "pagerduty" in lowered or "telegram" in lowered:
         for found in re.finditer(_WEBHOOKS, lowered):
-            yield Span(*found.span(1 if found[1] else 2))
+            yield SecretSpan(*found.span(1 if found[1] else 2))
 
 
-def _after_schemes(text: str) -> Iterator[Span]:
+def _after_schemes(text: str) -> Iterator[SecretSpan]:
     for found in re.finditer(f"{_SLASHES}(?=({_USER}))", text):
         # A token may stand in the user's place, with no password or a fixed one.
         user = re.compile(r"([^@:]++)(?::(?:x-oauth-basic)?)?@").match(
             text, found.end(), found.end(1) + 16
         )
         if user and user.end(1) <= found.end(1) and values.is_opaque(user[1], shortest=10):
-            yield Span(*user.span(1))
+            yield SecretSpan(*user.span(1))
         if not text.startswith(":", found.end(1)):
             continue
         rest = re.compile(_REST).match(text, found.end(1) + 1)
@@ -56,7 +56,7 @@ def _after_schemes(text: str) -> Iterator[Span]:
         if (length := _password_length(rest[0])) is not None:
             password = rest[0][:length]
             if password != "x-oauth-basic" and not values.is_placeholder(password):
-                yield Span(rest.start(), rest.start() + length)
+                yield SecretSpan(rest.start(), rest.start() + length)
                 yield from _quoted_as_port(text, rest)
         elif "@" not in found[1] + rest[0] and not text.endswith(_IMAGE_SCHEMES, 0, found.start()):
             yield from _cut_or_wrapped(text, rest)
@@ -83,27 +83,27 @@ def _password_length(rest: str) -> int | None:
     return length
 
 
-def _cut_or_wrapped(text: str, rest: re.Match[str]) -> Iterator[Span]:
+def _cut_or_wrapped(text: str, rest: re.Match[str]) -> Iterator[SecretSpan]:
     """Find a password that white space or the end of the line parts from its host."""
     if re.match(r"https?\b|port\b|[a-z]*+/", rest[0]):  # a named port
         return
     more = re.compile(r'\s{1,80}+([^\s"@]{0,256}+)@[\w\[]').match(text, rest.end())
     if more and "://" not in more[1] and (rest[0] or more[1]):
-        yield Span(rest.start(), more.end(1))
+        yield SecretSpan(rest.start(), more.end(1))
     elif text[rest.end() : rest.end() + 1] in ("", "\n") or rest[0].endswith(("...", "…")):
         value = rest[0].rstrip(".…")
         if not values.is_harmless(value):
-            yield Span(rest.start(), rest.start() + len(value))
+            yield SecretSpan(rest.start(), rest.start() + len(value))
 
 
-def _quoted_as_port(text: str, rest: re.Match[str]) -> Iterator[Span]:
+def _quoted_as_port(text: str, rest: re.Match[str]) -> Iterator[SecretSpan]:
     """Go takes a password that holds "/" or "#" for a port, and quotes its start again."""
     pattern = re.compile(r'\\*+": invalid port \\*+":([^\s"\\]{1,256}+)')
     if found := pattern.search(text, rest.end() - 1, rest.end() + 2 * values.LOOK):
-        yield Span(*found.span(1))
+        yield SecretSpan(*found.span(1))
 
 
-def _without_schemes(text: str) -> Iterator[Span]:
+def _without_schemes(text: str) -> Iterator[SecretSpan]:
     """Find "user:password@host", as in MySQL's names and image references."""
     for found in re.finditer(r'(?<![^\s"])[^\s"@]*+@[^\s"]*+', text):
         word, start = re.split(_SLASHES, found[0], maxsplit=1)[0], found.start()
@@ -113,7 +113,7 @@ def _without_schemes(text: str) -> Iterator[Span]:
             rest = word[user.end() :]
             length = _password_length(rest)
             if length and _is_password(user[1], rest[:length], rest[length + 1 :]):
-                yield Span(start + user.end(), start + user.end() + length)
+                yield SecretSpan(start + user.end(), start + user.end() + length)
 
 
 def _is_password(user: str, password: str, host: str) -> bool:

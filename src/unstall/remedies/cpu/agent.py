@@ -8,24 +8,24 @@ from time import monotonic
 
 from prometheus_client import Gauge
 
-from unstall.kube.kinds import KINDS
-from unstall.kube.mirror import Mirror
-from unstall.kube.objects import Objects
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.nodes import LiveNode, NodeWriter, Reading
+from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Service
 from unstall.model.errors import InputError, UnstallError
+from unstall.model.kinds import KINDS
 from unstall.model.remedies import QUOTAS, Quotas
-from unstall.remedies.cpu import decision, ledger
-from unstall.remedies.cpu.keeper import Keeper
-from unstall.remedies.cpu.ledger import Ledger
+from unstall.remedies.cpu import checkpoint, decision
+from unstall.remedies.cpu.cgroupfs import CgroupFs
+from unstall.remedies.cpu.checkpoint import QuotaCheckpoint
 from unstall.remedies.cpu.pods import LivePod, by_node_uid
-from unstall.remedies.cpu.settings import AgentSettings
+from unstall.remedies.cpu.reconciler import QuotaReconciler
+from unstall.remedies.cpu.settings import CpuAgentSettings
 from unstall.remedies.cpu.state import RelayDownError
-from unstall.remedies.cpu.tree import Tree
 from unstall.remedies.cpu.writer import QuotaWriter
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.nodes import LiveNode, NodeWriter, Reading
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Service
-from unstall.remedies.runtime.threads import Loop, first_trouble, running
 
 TICK = 0.5  # seconds between looks, which bounds the time that a new container is throttled
 RELAY_GRACE = 15.0  # seconds for which the relay may be away, as when it starts, unreported
@@ -36,7 +36,7 @@ _WARNINGS = {"False": "CannotLiftCPUQuota", "Unknown": "CPUStateUnreadable"}
 class CpuAgent:
     """Quotas and the condition have a loop each, so a slow API server delays no lifting."""
 
-    def __init__(self, shared: Service, settings: AgentSettings, node: str, state_dir: Path):
+    def __init__(self, shared: Service, settings: CpuAgentSettings, node: str, state_dir: Path):
         self._shared, self._settings, self._name = shared, settings, node
         self._state_dir, self._dry_run = state_dir, shared.options.dry_run
         self._writer = QuotaWriter(node, shared.events, shared.registry, dry_run=self._dry_run)
@@ -49,8 +49,11 @@ class CpuAgent:
 
     def _prepare(self) -> None:
         """A stopped worker stays so, and each run gets new ones."""
-        self._lifter, self._reporter = Loop("cpu", self._lift), Loop("cpu report", self._report)
-        self._pods = Mirror(
+        self._lifter, self._reporter = (
+            ReconcileLoop("cpu", self._lift),
+            ReconcileLoop("cpu report", self._report),
+        )
+        self._pods = Informer(
             self._shared.client,
             KINDS["Pod"],
             LivePod,
@@ -60,7 +63,7 @@ class CpuAgent:
         self._node = nodes.followed(self._shared.client, self._reporter.wake, self._name)
         self._pods_changed = threading.Event()
         self._by_uid: dict[str, LivePod] = {}
-        self._open: tuple[Ledger, Keeper] | None = None
+        self._open: tuple[QuotaCheckpoint, QuotaReconciler] | None = None
         self._held = ExitStack()
         self._reading: Reading | None = None
         self._has_looked = False
@@ -107,9 +110,11 @@ class CpuAgent:
         self._relay_down_since = min(self._relay_down_since, monotonic())
         return monotonic() - self._relay_down_since < RELAY_GRACE
 
-    def _take_over(self) -> tuple[Ledger, Keeper]:
-        book = self._held.enter_context(ledger.opened(self._state_dir, dry_run=self._dry_run))
-        keeper = self._held.enter_context(closing(Keeper(self._settings, book, self._writer)))
+    def _take_over(self) -> tuple[QuotaCheckpoint, QuotaReconciler]:
+        book = self._held.enter_context(checkpoint.opened(self._state_dir, dry_run=self._dry_run))
+        keeper = self._held.enter_context(
+            closing(QuotaReconciler(self._settings, book, self._writer))
+        )
         self._open = book, keeper
         return self._open
 
@@ -143,30 +148,32 @@ def _on(node: str) -> str:
     return f"spec.nodeName={node}"
 
 
-def build(shared: Service, settings: AgentSettings, *, node: str, state_dir: Path) -> Part:
+def build(shared: Service, settings: CpuAgentSettings, *, node: str, state_dir: Path) -> Runnable:
     return CpuAgent(shared, settings, node, state_dir)
 
 
-def undo(shared: Service, settings: AgentSettings, *, node: str, state_dir: Path) -> None:
+def undo(shared: Service, settings: CpuAgentSettings, *, node: str, state_dir: Path) -> None:
     """What cannot be restored stays in the ledger, for the next attempt."""
-    dry_run, objects = shared.options.dry_run, Objects(shared.client)
+    dry_run, objects = shared.options.dry_run, TypedClient(shared.client)
     node_now = objects.get(nodes.KIND, LiveNode, node)
-    if node_now and _LIFTED.is_on(node_now) and not ledger.is_kept_in(state_dir):
+    if node_now and _LIFTED.is_on(node_now) and not checkpoint.is_kept_in(state_dir):
         why = "has no ledger, though the node has lifted quotas: give the agent's --state-dir"
         raise InputError(str(state_dir), why)
-    with ledger.opened(state_dir, dry_run=dry_run) as book:
+    with checkpoint.opened(state_dir, dry_run=dry_run) as book:
         failures = []
         if book.entries:
             pods = by_node_uid(objects.list(KINDS["Pod"], LivePod, fields=_on(node)).items)
             writer = QuotaWriter(node, shared.events, shared.registry, dry_run=dry_run)
-            failures = _restore(pods, Tree(settings.cgroup_root), book, writer)
+            failures = _restore(pods, CgroupFs(settings.cgroup_root), book, writer)
         if failures:
             raise UnstallError(f"some quotas are still lifted: {'; '.join(failures[:3])}")
         if node_now:
             NodeWriter(shared.client, dry_run=dry_run).withdraw(node_now, QUOTAS)
 
 
-def _restore(pods: dict[str, LivePod], tree: Tree, book: Ledger, writer: QuotaWriter) -> list[str]:
+def _restore(
+    pods: dict[str, LivePod], tree: CgroupFs, book: QuotaCheckpoint, writer: QuotaWriter
+) -> list[str]:
     paths, failures = tree.pods(), dict[str, str]()
     for uid in sorted(book.pods()):
         pod = pods.get(uid)

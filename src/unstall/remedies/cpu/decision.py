@@ -23,7 +23,7 @@ class Cgroup(Record):
     period: int
 
 
-class Member(Record):
+class ContainerCgroup(Record):
     """A cgroup in a pod's: that of a container, or of the sandbox."""
 
     id: str
@@ -38,23 +38,23 @@ class Member(Record):
 
 class PodTree(Record):
     cgroup: Cgroup
-    members: tuple[Member, ...]
+    members: tuple[ContainerCgroup, ...]
 
     def cgroups(self) -> list[Cgroup]:
         return [self.cgroup, *(level for member in self.members for level in member.levels)]
 
 
-class Change(Record):
+class QuotaChange(Record):
     cgroup: Cgroup
     container: str
     quota: int | None  # None lifts it
 
 
 @dataclass
-class Verdict:
-    changes: list[Change] = field(default_factory=list)  # containers first
+class QuotaDecision:
+    changes: list[QuotaChange] = field(default_factory=list)  # containers first
     obstacles: list[str] = field(default_factory=list)
-    exclusive: list[Member] = field(default_factory=list)
+    exclusive: list[ContainerCgroup] = field(default_factory=list)
     awaits: bool = False  # a container with CPUs of its own has yet to start
 
 
@@ -68,9 +68,11 @@ def due(pod: LivePod, assigned: Assigned) -> Assigned:
     }
 
 
-def decide(pod: LivePod, assigned: Assigned, tree: PodTree, ours: Mapping[str, str]) -> Verdict:
+def decide(
+    pod: LivePod, assigned: Assigned, tree: PodTree, ours: Mapping[str, str]
+) -> QuotaDecision:
     """`ours` maps each path whose quota we lifted to its container. No other is given a quota."""
-    wanted, names, verdict = due(pod, assigned), pod.names(), Verdict()
+    wanted, names, verdict = due(pod, assigned), pod.names(), QuotaDecision()
     others = []
     # An empty cgroup is being made or removed, or its container runs inside a sandbox's process.
     for member in (each for each in tree.members if each.is_populated):
@@ -97,12 +99,12 @@ def decide(pod: LivePod, assigned: Assigned, tree: PodTree, ours: Mapping[str, s
     return verdict
 
 
-def undone(pod: LivePod, tree: PodTree, ours: Mapping[str, str]) -> list[Change]:
+def undone(pod: LivePod, tree: PodTree, ours: Mapping[str, str]) -> list[QuotaChange]:
     containers = [each for member in tree.members for each in _restored_levels(pod, member, ours)]
     return containers + _restored_pod(pod, tree, ours)
 
 
-def _holder(member: Member, wanted: Assigned, names: Mapping[str, str]) -> str:
+def _holder(member: ContainerCgroup, wanted: Assigned, names: Mapping[str, str]) -> str:
     """The cpuset tells a container apart before its ID is known.
 
     An init container hands its CPUs on, so two may fit. Their limits are then the same.
@@ -111,16 +113,18 @@ def _holder(member: Member, wanted: Assigned, names: Mapping[str, str]) -> str:
     return next((name for name in fitting if names.get(member.id, name) == name), "")
 
 
-def _lift(verdict: Verdict, cgroup: Cgroup, container: str, millicores: int) -> None:
+def _lift(verdict: QuotaDecision, cgroup: Cgroup, container: str, millicores: int) -> None:
     if cgroup.quota is None:
         return
     if cgroups.stands_for(cgroup.quota, millicores, cgroup.period):
-        verdict.changes.append(Change(cgroup, container, None))
+        verdict.changes.append(QuotaChange(cgroup, container, None))
     else:
         verdict.obstacles.append(f"{described(container)} has a quota that is not its limit's")
 
 
-def _restored_levels(pod: LivePod, member: Member, ours: Mapping[str, str]) -> list[Change]:
+def _restored_levels(
+    pod: LivePod, member: ContainerCgroup, ours: Mapping[str, str]
+) -> list[QuotaChange]:
     return [
         _restored(level, ours[level.path], limit)
         for level in member.levels
@@ -128,13 +132,13 @@ def _restored_levels(pod: LivePod, member: Member, ours: Mapping[str, str]) -> l
     ]
 
 
-def _restored_pod(pod: LivePod, tree: PodTree, ours: Mapping[str, str]) -> list[Change]:
+def _restored_pod(pod: LivePod, tree: PodTree, ours: Mapping[str, str]) -> list[QuotaChange]:
     is_lifted = tree.cgroup.quota is None and tree.cgroup.path in ours
     return [_restored(tree.cgroup, WHOLE_POD, pod.total_limit())] if is_lifted else []
 
 
-def _restored(cgroup: Cgroup, container: str, millicores: int) -> Change:
-    return Change(cgroup, container, cgroups.quota(millicores, cgroup.period))
+def _restored(cgroup: Cgroup, container: str, millicores: int) -> QuotaChange:
+    return QuotaChange(cgroup, container, cgroups.quota(millicores, cgroup.period))
 
 
 def described(container: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, kw_only=True)
-class AgentSettings:
+class CpuAgentSettings:
     kubelet_dir: Path = Path("/var/lib/kubelet")
     state_socket: Path | None = None  # of the relay, in place of `kubelet_dir`
     cgroup_root: Path = Path("/sys/fs/cgroup")

@@ -4,35 +4,40 @@ import logging
 
 from prometheus_client import CollectorRegistry, Counter
 
+from unstall.manager.event_recorder import EventRecorder
 from unstall.model.errors import InputError
-from unstall.remedies.cpu.decision import Change, described
-from unstall.remedies.cpu.ledger import Ledger
+from unstall.remedies.cpu.cgroupfs import GONE, CgroupFs
+from unstall.remedies.cpu.checkpoint import QuotaCheckpoint
+from unstall.remedies.cpu.decision import QuotaChange, described
 from unstall.remedies.cpu.pods import LivePod
-from unstall.remedies.cpu.tree import GONE, Tree
-from unstall.remedies.runtime.events import Events
 
 _log = logging.getLogger(__name__)
 
 
 class QuotaWriter:
     def __init__(
-        self, node: str, events: Events, registry: CollectorRegistry, *, dry_run: bool
+        self, node: str, events: EventRecorder, registry: CollectorRegistry, *, dry_run: bool
     ) -> None:
         self._node, self._events, self._dry_run = node, events, dry_run
         about = "Writes to a cgroup's CFS quota."
         self._writes = Counter("unstall_cpu_quota_writes", about, ["outcome"], registry=registry)
         for outcome in ("lifted", "restored", "failed"):
             self._writes.labels(outcome)
-        self._pretended: dict[str, set[Change]] = {}
+        self._pretended: dict[str, set[QuotaChange]] = {}
 
     def apply(
-        self, uid: str, pod: LivePod, changes: list[Change], tree: Tree, ledger: Ledger
+        self,
+        uid: str,
+        pod: LivePod,
+        changes: list[QuotaChange],
+        tree: CgroupFs,
+        ledger: QuotaCheckpoint,
     ) -> list[str]:
         """Returns what failed. After a failure it lifts no more, but restores all that it can."""
         if self._dry_run:
             self._pretend(uid, pod, changes, ledger)
             return []
-        done, failures = list[Change](), list[str]()
+        done, failures = list[QuotaChange](), list[str]()
         for change in changes:
             if failures and change.quota is None:
                 continue
@@ -58,7 +63,9 @@ class QuotaWriter:
     def forget(self, uid: str) -> None:
         self._pretended.pop(uid, None)
 
-    def _pretend(self, uid: str, pod: LivePod, changes: list[Change], ledger: Ledger) -> None:
+    def _pretend(
+        self, uid: str, pod: LivePod, changes: list[QuotaChange], ledger: QuotaCheckpoint
+    ) -> None:
         said, self._pretended[uid] = self._pretended.get(uid, set()), set(changes)
         for change in (each for each in changes if each not in said):
             details = {"pod": pod.title, "what": described(change.container)}
@@ -66,6 +73,6 @@ class QuotaWriter:
             if change.quota is None:
                 ledger.add(change.cgroup, uid, change.container)
 
-    def _tell(self, pod: LivePod, reason: str, verb: str, changes: list[Change]) -> None:
+    def _tell(self, pod: LivePod, reason: str, verb: str, changes: list[QuotaChange]) -> None:
         if what := " and ".join(dict.fromkeys(described(each.container) for each in changes)):
             self._events.note(self._node, reason, f"{pod.title}: {verb} the CFS quota of {what}.")

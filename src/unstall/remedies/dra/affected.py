@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
+from unstall.manager.nodes import LiveNode
 from unstall.model.remedies import DEADLOCK
-from unstall.remedies.runtime.nodes import LiveNode
 from unstall.systems import advisories
 
 _ADVISORY = "kubelet-dra-idle-deadlock"

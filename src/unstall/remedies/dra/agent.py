@@ -8,45 +8,45 @@ from pathlib import Path
 
 from prometheus_client import Counter
 
-from unstall.kube.mirror import Mirror
-from unstall.kube.objects import Objects
-from unstall.remedies.dra import restart, turns
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.nodes import LiveNode, NodeWriter
+from unstall.manager.reconcile import ReconcileLoop, running
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Service
+from unstall.remedies.dra import restart, restart_lock
 from unstall.remedies.dra.affected import is_affected, is_marked
-from unstall.remedies.dra.settings import AgentSettings
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Service
-from unstall.remedies.runtime.threads import Loop, running
+from unstall.remedies.dra.settings import DraAgentSettings
 
 _PERIOD = 5.0  # seconds, while something may come of waiting
 _REST = 0.25  # in which the mirror hears of our own writes
 _log = logging.getLogger(__name__)
 
 
-def build(shared: Service, settings: AgentSettings, *, node: str, state_dir: Path) -> Part:
+def build(shared: Service, settings: DraAgentSettings, *, node: str, state_dir: Path) -> Runnable:
     if not settings.restart_command:
         return _Idle()
     return _Agent(shared, node, Restarter(shared, settings, state_dir))
 
 
-def undo(shared: Service, settings: AgentSettings, *, node: str) -> None:
+def undo(shared: Service, settings: DraAgentSettings, *, node: str) -> None:
     """The time of the last restart stays, so that the rate limit holds."""
-    if found := Objects(shared.client).get(nodes.KIND, LiveNode, node):
+    if found := TypedClient(shared.client).get(nodes.KIND, LiveNode, node):
         writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
-        writer.annotate(found, {turns.ASKED: None})
+        writer.annotate(found, {restart_lock.ASKED: None})
 
 
 class Restarter:
     def __init__(
         self,
         shared: Service,
-        settings: AgentSettings,
+        settings: DraAgentSettings,
         state_dir: Path,
         wall_clock: Callable[[], float] = time.time,
     ) -> None:
         self._settings, self._events, self._now = settings, shared.events, wall_clock
-        self._dry_run, self._logbook = shared.options.dry_run, restart.Logbook(state_dir)
+        self._dry_run, self._logbook = shared.options.dry_run, restart.RestartHistory(state_dir)
         self._writer = NodeWriter(shared.client, dry_run=self._dry_run)
         self._said = ""
         about = "Runs of the kubelet restart command."
@@ -63,29 +63,29 @@ class Restarter:
             self._stand_back(node, "the kubelet was restarted too recently to restart it again")
         elif self._dry_run:
             self._say("would ask for a turn, and then restart the kubelet")
-        elif turns.may_start(node, self._now()):
+        elif restart_lock.may_start(node, self._now()):
             self._restart(node)
-        elif not (turns.asks(node) or turns.holds_turn(node)):
-            self._writer.annotate(node, {turns.ASKED: turns.stamp(self._now())})
+        elif not (restart_lock.asks(node) or restart_lock.holds_turn(node)):
+            self._writer.annotate(node, {restart_lock.ASKED: restart_lock.stamp(self._now())})
             self._say("waiting for a turn to restart the kubelet")
 
     def _is_too_soon(self, node: LiveNode) -> bool:
         last = self._logbook.last()
         return last is not None and (
             self._now() - last.at < self._settings.restart_spacing
-            or last.grant == node.metadata.annotations.get(turns.GRANTED)
+            or last.grant == node.metadata.annotations.get(restart_lock.GRANTED)
         )
 
     def _restart(self, node: LiveNode) -> None:
         """Both records come first, since the command may well end this process."""
-        grant = node.metadata.annotations[turns.GRANTED]
+        grant = node.metadata.annotations[restart_lock.GRANTED]
 
         def still_stands(present: LiveNode) -> bool:
-            is_same = present.metadata.annotations.get(turns.GRANTED) == grant
-            return is_same and is_marked(present) and turns.may_start(present, self._now())
+            is_same = present.metadata.annotations.get(restart_lock.GRANTED) == grant
+            return is_same and is_marked(present) and restart_lock.may_start(present, self._now())
 
         self._logbook.draft(restart.Attempt(self._now(), grant))
-        if not self._writer.unannotate(node.name, turns.ASKED, only_if=still_stands):
+        if not self._writer.unannotate(node.name, restart_lock.ASKED, only_if=still_stands):
             return
         self._logbook.commit()
         settings = self._settings
@@ -98,7 +98,7 @@ class Restarter:
             self._events.note(node.name, "DRAKubeletRestarted", done)
 
     def _stand_back(self, node: LiveNode, why: str) -> None:
-        self._writer.annotate(node, {turns.ASKED: None})
+        self._writer.annotate(node, {restart_lock.ASKED: None})
         self._say(why)
 
     def _say(self, message: str) -> None:
@@ -110,7 +110,7 @@ class Restarter:
 class _Agent:
     def __init__(self, shared: Service, node: str, restarter: Restarter) -> None:
         self._client, self._name, self._restarter = shared.client, node, restarter
-        self._workers: tuple[Mirror[LiveNode], Loop] | None = None
+        self._workers: tuple[Informer[LiveNode], ReconcileLoop] | None = None
 
     def problem(self) -> str:
         if not (workers := self._workers):
@@ -128,7 +128,7 @@ class _Agent:
             self._restarter.consider(node)
             return _PERIOD if is_marked(node) else None
 
-        loop = Loop("restarts", turn, rest=_REST)
+        loop = ReconcileLoop("restarts", turn, rest=_REST)
         with self._client.sibling() as client:
             mirror = nodes.followed(client, loop.wake, self._name)
             self._workers = mirror, loop

@@ -5,27 +5,27 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from unstall.kube.mirror import Mirror
-from unstall.kube.objects import ConflictError
+from unstall.kube.errors import ConflictError
+from unstall.kube.informer import Informer
+from unstall.manager.attempts import try_all
+from unstall.manager.event_recorder import EventRecorder
+from unstall.manager.nodes import LiveNode
 from unstall.model.errors import ClusterError
 from unstall.remedies.dra import coverage, manifests
 from unstall.remedies.dra.affected import is_affected, is_marked
+from unstall.remedies.dra.canary_schedule import CanarySchedule
 from unstall.remedies.dra.configs import Configs
-from unstall.remedies.dra.coverage import Gap, GapReporter
+from unstall.remedies.dra.coverage import CoverageGap, GapReporter
 from unstall.remedies.dra.jobs import Job, Jobs
-from unstall.remedies.dra.metrics import Metrics
-from unstall.remedies.dra.rota import Rota
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Survey, Target
-from unstall.remedies.runtime.attempts import try_all
-from unstall.remedies.runtime.events import Events
-from unstall.remedies.runtime.nodes import LiveNode
+from unstall.remedies.dra.metrics import DraMetrics
+from unstall.remedies.dra.node_drivers import DriverCache, NodeDriver
+from unstall.remedies.dra.settings import DraControllerSettings
 
 _log = logging.getLogger(__name__)
 
 
 class _Flight(NamedTuple):
-    target: Target
+    target: NodeDriver
     job: Job
     since: float
 
@@ -34,13 +34,13 @@ class Canaries:
     def __init__(
         self,
         jobs: Jobs,
-        seen: Mirror[Job],
-        survey: Survey,
+        seen: Informer[Job],
+        survey: DriverCache,
         configs: Configs,
-        settings: ControllerSettings,
+        settings: DraControllerSettings,
         *,
-        events: Events,
-        metrics: Metrics,
+        events: EventRecorder,
+        metrics: DraMetrics,
         clock: Callable[[], float],
         dry_run: bool = False,
     ) -> None:
@@ -48,14 +48,14 @@ class Canaries:
         self._jobs, self._seen, self._survey, self._settings = jobs, seen, survey, settings
         self._events, self._metrics, self._clock, self._dry_run = events, metrics, clock, dry_run
         self._configs, self._reporter = configs, GapReporter(events, metrics, clock)
-        self._rota = Rota(settings.interval)
+        self._rota = CanarySchedule(settings.interval)
         self._flights: dict[str, _Flight] = {}  # by name
-        self._pretended: set[Target] = set()
-        self._queued: dict[Target, float] = {}  # since when each has waited for room
+        self._pretended: set[NodeDriver] = set()
+        self._queued: dict[NodeDriver, float] = {}  # since when each has waited for room
 
     def turn(self) -> None:
         @cache
-        def gap_of(driver: str) -> Gap | None:
+        def gap_of(driver: str) -> CoverageGap | None:
             return coverage.gap_of(driver, self._settings, self._survey, self._configs)
 
         try:
@@ -64,7 +64,9 @@ class Canaries:
             if self._survey.is_current() and self._seen.is_current:
                 self._protect(self._targets(gap_of))
 
-    def _withdrawals(self, gap_of: Callable[[str], Gap | None]) -> Iterator[Callable[[], None]]:
+    def _withdrawals(
+        self, gap_of: Callable[[str], CoverageGap | None]
+    ) -> Iterator[Callable[[], None]]:
         """For each running canary that would not be sent now, even if an earlier leader sent it."""
         ours = (self._latest(flight.job) for flight in self._flights.values())
         jobs = {job.metadata.uid: job for job in (*ours, *self._seen.items())}
@@ -74,7 +76,7 @@ class Canaries:
             if gap and gap is not coverage.LISTING:
                 yield partial(self._withdraw, job, gap)
 
-    def _targets(self, gap_of: Callable[[str], Gap | None]) -> set[Target]:
+    def _targets(self, gap_of: Callable[[str], CoverageGap | None]) -> set[NodeDriver]:
         """Returns the connections that get canaries, and reports the others."""
         exposed = {node.name for node in self._survey.nodes.items() if self._is_exposed(node)}
         offers = self._survey.offers()
@@ -82,13 +84,15 @@ class Canaries:
         gaps = {each: gap for each in at_risk if (gap := gap_of(each.driver))}
         targets = at_risk - gaps.keys()
         nodeless = {each.driver for each in offers} - {each.driver for each in offers if each.node}
-        gaps |= {Target(node, driver): coverage.NO_NODE for node in exposed for driver in nodeless}
+        gaps |= {
+            NodeDriver(node, driver): coverage.NO_NODE for node in exposed for driver in nodeless
+        }
         too_early = self._clock() - self._settings.interval
         starved = {each for each, since in self._queued.items() if since <= too_early}
         self._reporter.report(gaps | dict.fromkeys(starved & targets, coverage.QUEUED))
         return targets
 
-    def _protect(self, targets: set[Target]) -> None:
+    def _protect(self, targets: set[NodeDriver]) -> None:
         self._metrics.connections.set(len(targets))
         if self._dry_run:
             for target in sorted(targets - self._pretended):
@@ -132,12 +136,12 @@ class Canaries:
         seen = self._seen.get(job.metadata.name, self._settings.namespace)
         return seen if seen and seen.metadata.uid == job.metadata.uid else job
 
-    def _withdraw(self, job: Job, gap: Gap) -> None:
+    def _withdraw(self, job: Job, gap: CoverageGap) -> None:
         """The driver releases a canary's device in any case, and the sooner the safer."""
         self._jobs.delete(job)
         self._flights.pop(job.metadata.name, None)
         message = f"The canary for DRA driver {job.target.driver} was withdrawn: {gap.why}"
-        if gap.reason is coverage.Reason.CONFIGURED:
+        if gap.reason is coverage.CoverageGapReason.CONFIGURED:
             message += ". If a pod that depends on that has just started here, restart it"
         self._events.warn(job.target.node, "DRACanaryWithdrawn", message)
 
@@ -156,7 +160,7 @@ class Canaries:
             self._metrics.canaries.labels("passed").inc()
             _log.debug("a canary passed", extra=target._asdict())
 
-    def _fail(self, target: Target, why: str) -> None:
+    def _fail(self, target: NodeDriver, why: str) -> None:
         self._rota.failed(target, self._clock())
         self._metrics.canaries.labels("failed").inc()
         message = f"The canary for DRA driver {target.driver} failed: {why}"

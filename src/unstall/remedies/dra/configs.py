@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from unstall.kube.client import Client
-from unstall.kube.kinds import KINDS
-from unstall.kube.mirror import Mirror
+from unstall.kube.informer import Informer
+from unstall.manager.reconcile import first_trouble
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Record
-from unstall.remedies.runtime.threads import first_trouble
 
 _KINDS = {
     "DeviceClass": KINDS["DeviceClass"],
@@ -71,7 +71,8 @@ class Configs:
                 wake()
 
         self.mirrors = [
-            Mirror(client, kind, _Holder, fields=None, changed=changed) for kind in _KINDS.values()
+            Informer(client, kind, _Holder, fields=None, changed=changed)
+            for kind in _KINDS.values()
         ]
 
     @property

@@ -8,38 +8,38 @@ from functools import partial
 from typing import Any
 
 from unstall.kube.client import Client
-from unstall.kube.mirror import Mirror
-from unstall.kube.objects import Objects
-from unstall.remedies.dra import lookout, marks
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.attempts import try_all
+from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Service
+from unstall.remedies.dra import goroutine_poller, node_status
 from unstall.remedies.dra.canaries import Canaries
 from unstall.remedies.dra.configs import Configs
 from unstall.remedies.dra.detection import Detection
 from unstall.remedies.dra.jobs import Jobs
-from unstall.remedies.dra.metrics import Metrics
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Survey
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.attempts import try_all
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Service
-from unstall.remedies.runtime.threads import Loop, first_trouble, running
+from unstall.remedies.dra.metrics import DraMetrics
+from unstall.remedies.dra.node_drivers import DriverCache
+from unstall.remedies.dra.settings import DraControllerSettings
 
 _PERIOD = 2.0  # seconds
 _REST = 0.25  # in which the mirrors hear of our own writes
 _log = logging.getLogger(__name__)
 
 
-def build(shared: Service, settings: ControllerSettings) -> Part:
+def build(shared: Service, settings: DraControllerSettings) -> Runnable:
     return _Controller(shared, settings)
 
 
-def undo(shared: Service, settings: ControllerSettings) -> None:
-    objects, dry_run = Objects(shared.client), shared.options.dry_run
+def undo(shared: Service, settings: DraControllerSettings) -> None:
+    objects, dry_run = TypedClient(shared.client), shared.options.dry_run
     writer = nodes.NodeWriter(shared.client, dry_run=dry_run)
     every, jobs = objects.list(nodes.KIND, nodes.LiveNode).items, Jobs(objects, settings)
 
     try:
-        try_all(partial(marks.erase, writer, node) for node in every)
+        try_all(partial(node_status.erase, writer, node) for node in every)
     finally:
         for job in jobs.every() if settings.canaries else ():
             if dry_run:
@@ -49,8 +49,8 @@ def undo(shared: Service, settings: ControllerSettings) -> None:
 
 
 class _Controller:
-    def __init__(self, shared: Service, settings: ControllerSettings) -> None:
-        self._shared, self._settings, self._metrics = shared, settings, Metrics(shared.registry)
+    def __init__(self, shared: Service, settings: DraControllerSettings) -> None:
+        self._shared, self._settings, self._metrics = shared, settings, DraMetrics(shared.registry)
         self._term: Term | None = None
 
     def problem(self) -> str:
@@ -60,7 +60,7 @@ class _Controller:
     def run(self, stop: threading.Event) -> None:
         try:
             with self._shared.client.sibling() as client:
-                dump = partial(lookout.dump, client)
+                dump = partial(goroutine_poller.dump, client)
                 term = self._term = Term(client, self._shared, self._settings, self._metrics, dump)
                 with running(*term.mirrors, *term.configs.mirrors, *term.loops):
                     stop.wait()
@@ -76,19 +76,19 @@ class Term:
         self,
         client: Client,
         shared: Service,
-        settings: ControllerSettings,
-        metrics: Metrics,
+        settings: DraControllerSettings,
+        metrics: DraMetrics,
         dump: Callable[[str], str],
         *,
         clock: Callable[[], float] = time.monotonic,
         wall_clock: Callable[[], float] = time.time,
     ) -> None:
-        objects, events, dry_run = Objects(client), shared.events, shared.options.dry_run
-        self.survey = Survey(client, self._wake, settings.node_selector)
+        objects, events, dry_run = TypedClient(client), shared.events, shared.options.dry_run
+        self.survey = DriverCache(client, self._wake, settings.node_selector)
         # Apart from `mirrors`: their failure costs one driver its canaries, and is told as that.
         self.configs = Configs(client, self._wake)
-        self.loops: list[Loop] = []
-        self.mirrors: list[Mirror[Any]] = [*self.survey.mirrors]
+        self.loops: list[ReconcileLoop] = []
+        self.mirrors: list[Informer[Any]] = [*self.survey.mirrors]
         self.canaries: Canaries | None = None
         self.detection: Detection | None = None
         if settings.canaries:
@@ -110,7 +110,9 @@ class Term:
             self.detection = Detection(
                 objects,
                 self.survey,
-                lookout.Lookout(dump, settings.detect_interval, metrics=metrics, clock=clock),
+                goroutine_poller.GoroutinePoller(
+                    dump, settings.detect_interval, metrics=metrics, clock=clock
+                ),
                 settings,
                 events=events,
                 metrics=metrics,
@@ -131,9 +133,9 @@ class Term:
             loop.wake()
 
 
-def _periodic(name: str, turn: Callable[[], None]) -> Loop:
+def _periodic(name: str, turn: Callable[[], None]) -> ReconcileLoop:
     def timed() -> float:
         turn()
         return _PERIOD
 
-    return Loop(name, timed, rest=_REST)
+    return ReconcileLoop(name, timed, rest=_REST)

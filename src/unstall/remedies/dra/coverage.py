@@ -6,18 +6,18 @@ from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from unstall.manager.event_recorder import EventRecorder
 from unstall.remedies.dra import drivers
 from unstall.remedies.dra.configs import Configs
-from unstall.remedies.dra.metrics import Metrics
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Survey, Target
-from unstall.remedies.runtime.events import Events
+from unstall.remedies.dra.metrics import DraMetrics
+from unstall.remedies.dra.node_drivers import DriverCache, NodeDriver
+from unstall.remedies.dra.settings import DraControllerSettings
 
 _REMIND_AFTER = 1800.0  # seconds. An Event lasts an hour
 _log = logging.getLogger(__name__)
 
 
-class Reason(StrEnum):
+class CoverageGapReason(StrEnum):
     UNKNOWN = "unknown"
     UNSAFE = "unsafe"
     CONFIGURED = "configured"
@@ -27,65 +27,76 @@ class Reason(StrEnum):
     QUEUED = "queued"
 
 
-class Gap(NamedTuple):
+class CoverageGap(NamedTuple):
     """Why a connection gets no canaries."""
 
-    reason: Reason
+    reason: CoverageGapReason
     why: str
 
 
-NO_NODE = Gap(Reason.NO_NODE, "its ResourceSlices name no node, so a canary cannot be aimed")
-QUEUED = Gap(Reason.QUEUED, "its canary has waited a whole interval; raise --dra-max-canaries")
+NO_NODE = CoverageGap(
+    CoverageGapReason.NO_NODE, "its ResourceSlices name no node, so a canary cannot be aimed"
+)
+QUEUED = CoverageGap(
+    CoverageGapReason.QUEUED, "its canary has waited a whole interval; raise --dra-max-canaries"
+)
 # Not worth telling: it ends with the listing, or turns into a failure that is told.
-LISTING = Gap(Reason.UNREADABLE, "its configurations are being listed")
+LISTING = CoverageGap(CoverageGapReason.UNREADABLE, "its configurations are being listed")
 _OVERRIDE = "To send it canaries anyway, list it in dra.drivers (--dra-extra-drivers)"
 
 
 def gap_of(
-    driver: str, settings: ControllerSettings, survey: Survey, configs: Configs
-) -> Gap | None:
+    driver: str, settings: DraControllerSettings, survey: DriverCache, configs: Configs
+) -> CoverageGap | None:
     """None if the driver may get canaries: the operator listed it, or it is known to be safe."""
     if driver in settings.skip_drivers:
-        return Gap(Reason.SKIPPED, "it is in --dra-skip-drivers")
+        return CoverageGap(CoverageGapReason.SKIPPED, "it is in --dra-skip-drivers")
     if driver in (*settings.drivers, *settings.extra_drivers):
         return None
     if settings.drivers:
-        return Gap(Reason.SKIPPED, "it is not in --dra-drivers")
+        return CoverageGap(CoverageGapReason.SKIPPED, "it is not in --dra-drivers")
     facts = drivers.known().get(driver)
     if facts is None:
-        return Gap(Reason.UNKNOWN, f"it is not known to be safe. {_OVERRIDE}")
+        return CoverageGap(CoverageGapReason.UNKNOWN, f"it is not known to be safe. {_OVERRIDE}")
     if facts.unsafe:
-        return Gap(Reason.UNSAFE, facts.unsafe)
+        return CoverageGap(CoverageGapReason.UNSAFE, facts.unsafe)
     return _unmet(driver, facts.only_with, survey, configs) if facts.only_with else None
 
 
 def _unmet(
-    driver: str, conditions: drivers.Conditions, survey: Survey, configs: Configs
-) -> Gap | None:
+    driver: str, conditions: drivers.Conditions, survey: DriverCache, configs: Configs
+) -> CoverageGap | None:
     """It holds for all nodes, since a pod with such a claim may start on any of them."""
     is_current = configs.is_current  # first, so that what is read next is no older
     for holder, parameters in configs.of(driver):
         if not conditions.admits_config(parameters):
-            return Gap(Reason.CONFIGURED, f"{holder} configures it, and {conditions.harm}")
+            return CoverageGap(
+                CoverageGapReason.CONFIGURED, f"{holder} configures it, and {conditions.harm}"
+            )
     for pool, device in survey.devices(driver):
         if not conditions.admits_device(device):
-            return Gap(
-                Reason.CONFIGURED, f"it offers {device.name} in {pool}, and {conditions.harm}"
+            return CoverageGap(
+                CoverageGapReason.CONFIGURED,
+                f"it offers {device.name} in {pool}, and {conditions.harm}",
             )
     if trouble := configs.trouble:
-        return Gap(Reason.UNREADABLE, f"its configurations cannot be read: {trouble}")
+        return CoverageGap(
+            CoverageGapReason.UNREADABLE, f"its configurations cannot be read: {trouble}"
+        )
     return None if is_current else LISTING
 
 
 class GapReporter:
     """Tells each driver's gap in a metric, the log and an Event, and again while it lasts."""
 
-    def __init__(self, events: Events, metrics: Metrics, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, events: EventRecorder, metrics: DraMetrics, clock: Callable[[], float]
+    ) -> None:
         self._events, self._gauge, self._clock = events, metrics.unprotected, clock
-        self._told_at: dict[tuple[str, Reason], float] = {}
+        self._told_at: dict[tuple[str, CoverageGapReason], float] = {}
 
-    def report(self, gaps: Mapping[Target, Gap]) -> None:
-        groups: defaultdict[tuple[str, Reason], list[Target]] = defaultdict(list)
+    def report(self, gaps: Mapping[NodeDriver, CoverageGap]) -> None:
+        groups: defaultdict[tuple[str, CoverageGapReason], list[NodeDriver]] = defaultdict(list)
         for target, gap in sorted(gaps.items()):
             if gap is not LISTING:
                 groups[target.driver, gap.reason].append(target)
@@ -99,7 +110,7 @@ class GapReporter:
                 self._told_at[key] = now
                 self._tell(targets[0], len(targets) - 1, gaps[targets[0]])
 
-    def _tell(self, first: Target, others: int, gap: Gap) -> None:
+    def _tell(self, first: NodeDriver, others: int, gap: CoverageGap) -> None:
         details = {"driver": first.driver, "nodes": others + 1, **gap._asdict()}
         _log.warning("a driver gets no canaries, and may deadlock", extra=details)
         where = f"this node and {others} more" if others else "this node"

@@ -4,19 +4,19 @@ import math
 from collections.abc import Callable, Collection
 from functools import cache, partial
 
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.attempts import try_all
+from unstall.manager.event_recorder import EventRecorder
+from unstall.manager.nodes import LiveNode, NodeWriter
 from unstall.model.errors import UnstallError
 from unstall.remedies.dra.affected import is_affected, is_marked
-from unstall.remedies.dra.lookout import Lookout
-from unstall.remedies.dra.marks import Marks
-from unstall.remedies.dra.metrics import Metrics
-from unstall.remedies.dra.roll import Roll
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Survey
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.attempts import try_all
-from unstall.remedies.runtime.events import Events
-from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
+from unstall.remedies.dra.goroutine_poller import GoroutinePoller
+from unstall.remedies.dra.metrics import DraMetrics
+from unstall.remedies.dra.node_drivers import DriverCache
+from unstall.remedies.dra.node_status import Marks
+from unstall.remedies.dra.rolling_restart import RollingRestart
+from unstall.remedies.dra.settings import DraControllerSettings
 
 _RELIST_PAUSE = 60.0  # seconds while writes fail, or each retry would list every node
 
@@ -24,13 +24,13 @@ _RELIST_PAUSE = 60.0  # seconds while writes fail, or each retry would list ever
 class Detection:
     def __init__(
         self,
-        objects: Objects,
-        survey: Survey,
-        lookout: Lookout,
-        settings: ControllerSettings,
+        objects: TypedClient,
+        survey: DriverCache,
+        lookout: GoroutinePoller,
+        settings: DraControllerSettings,
         *,
-        events: Events,
-        metrics: Metrics,
+        events: EventRecorder,
+        metrics: DraMetrics,
         clock: Callable[[], float],
         wall_clock: Callable[[], float],
         dry_run: bool = False,
@@ -41,7 +41,7 @@ class Detection:
         self._failure = ""  # of the last turn
         writer = NodeWriter(objects.client, dry_run=dry_run)
         self._marks = Marks(writer, settings, events)
-        self._roll = Roll(writer, lookout, events, wall_clock=wall_clock, dry_run=dry_run)
+        self._roll = RollingRestart(writer, lookout, events, wall_clock=wall_clock, dry_run=dry_run)
 
     def turn(self) -> None:
         if not self._survey.is_current():

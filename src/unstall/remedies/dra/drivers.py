@@ -9,7 +9,7 @@ import msgspec
 import yaml12
 
 from unstall.model.meta import Record
-from unstall.remedies.dra.survey import Device
+from unstall.remedies.dra.node_drivers import OfferedDevice
 
 
 class Conditions(Record, forbid_unknown_fields=True):
@@ -23,7 +23,7 @@ class Conditions(Record, forbid_unknown_fields=True):
     def admits_config(self, parameters: object) -> bool:
         return _is_within(parameters, self.config)
 
-    def admits_device(self, device: Device) -> bool:
+    def admits_device(self, device: OfferedDevice) -> bool:
         type_ = device.attributes.get("type")
         return (
             type_ is not None

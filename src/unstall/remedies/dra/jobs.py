@@ -6,17 +6,17 @@ from contextlib import suppress
 
 import msgspec
 
-from unstall.kube.errors import ApiError
-from unstall.kube.kinds import KINDS
-from unstall.kube.mirror import Mirror
-from unstall.kube.objects import ConflictError, Objects, decoded
+from unstall.kube.errors import ApiError, ConflictError
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient, decoded
 from unstall.model.errors import ClusterError
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Condition, Record, Timestamp, find_condition
 from unstall.model.pod import Pod
 from unstall.model.remedies import CANARY_LABEL
 from unstall.remedies.dra import manifests
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Target
+from unstall.remedies.dra.node_drivers import NodeDriver
+from unstall.remedies.dra.settings import DraControllerSettings
 
 _JOB, _CLAIM = KINDS["Job"], KINDS["ResourceClaim"]
 _ADMIN_LABEL = "resource.kubernetes.io/admin-access"
@@ -43,8 +43,8 @@ class Job(Record):
     status: _Status = _Status()
 
     @property
-    def target(self) -> Target:
-        return Target(self.metadata.annotations.node, self.metadata.annotations.driver)
+    def target(self) -> NodeDriver:
+        return NodeDriver(self.metadata.annotations.node, self.metadata.annotations.driver)
 
     @property
     def has_ended(self) -> bool:
@@ -76,11 +76,11 @@ class _Claim(Record):
 
 
 class Jobs:
-    def __init__(self, objects: Objects, settings: ControllerSettings) -> None:
+    def __init__(self, objects: TypedClient, settings: DraControllerSettings) -> None:
         self._objects, self._settings, self._namespace = objects, settings, settings.namespace
 
-    def followed(self, wake: Callable[[], None]) -> Mirror[Job]:
-        return Mirror(
+    def followed(self, wake: Callable[[], None]) -> Informer[Job]:
+        return Informer(
             self._objects.client,
             _JOB,
             Job,
@@ -92,7 +92,7 @@ class Jobs:
     def every(self) -> list[Job]:
         return self._objects.list(_JOB, Job, namespace=self._namespace, labels=CANARY_LABEL).items
 
-    def start(self, target: Target) -> Job:
+    def start(self, target: NodeDriver) -> Job:
         """The Job comes first, so that the claim never lacks an owner. Its pod waits for it."""
         # The kubelet refuses a claim whose name it still knows under another UID.
         name = f"{manifests.name_of(target)}-{secrets.token_hex(4)}"
@@ -127,7 +127,7 @@ class Jobs:
             return f"its pod cannot be read: {error}"
         return _obstacle(pods.items[0]) if pods.items else "it has no pod; the Job's Events say why"
 
-    def _try_claim(self, target: Target, name: str) -> None:
+    def _try_claim(self, target: NodeDriver, name: str) -> None:
         """A server without admin access drops the field, and the claim would take a device."""
         body = msgspec.json.encode(manifests.claim(target, name))
         path = f"{_CLAIM.path(self._namespace)}?dryRun=All"

@@ -6,8 +6,8 @@ import math
 from typing import Any
 
 from unstall.model.remedies import CANARY_LABEL, GROUP
-from unstall.remedies.dra.settings import ControllerSettings
-from unstall.remedies.dra.survey import Target
+from unstall.remedies.dra.node_drivers import NodeDriver
+from unstall.remedies.dra.settings import DraControllerSettings
 
 CLASS = "unstall-dra-canary"  # of both the DeviceClass and the PriorityClass
 NODE_ANNOTATION, DRIVER_ANNOTATION = f"{GROUP}/node", f"{GROUP}/driver"
@@ -16,13 +16,13 @@ _MARGIN = 30  # seconds in which a running controller sees the outcome first
 _NOBODY = 65534
 
 
-def name_of(target: Target) -> str:
+def name_of(target: NodeDriver) -> str:
     """Always the same, so that the API server refuses a second canary."""
     digest = hashlib.sha256("/".join(target).encode()).hexdigest()
     return f"canary-{target.node.partition('.')[0][:30].rstrip('-')}-{digest[:12]}"
 
 
-def job(target: Target, claim_name: str, settings: ControllerSettings) -> dict[str, Any]:
+def job(target: NodeDriver, claim_name: str, settings: DraControllerSettings) -> dict[str, Any]:
     return {
         "metadata": {"name": name_of(target), **_marks(target)},
         "spec": {
@@ -37,7 +37,7 @@ def job(target: Target, claim_name: str, settings: ControllerSettings) -> dict[s
     }
 
 
-def claim(target: Target, name: str, *, job_uid: str = "") -> dict[str, Any]:
+def claim(target: NodeDriver, name: str, *, job_uid: str = "") -> dict[str, Any]:
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name_of(target), "uid": job_uid}
     wanted = {
         "deviceClassName": CLASS,
@@ -50,7 +50,7 @@ def claim(target: Target, name: str, *, job_uid: str = "") -> dict[str, Any]:
     }
 
 
-def _marks(target: Target) -> dict[str, Any]:
+def _marks(target: NodeDriver) -> dict[str, Any]:
     return {
         "labels": {CANARY_LABEL: name_of(target)},
         "annotations": {NODE_ANNOTATION: target.node, DRIVER_ANNOTATION: target.driver},

@@ -3,7 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 
-class Metrics:
+class DraMetrics:
     def __init__(self, registry: CollectorRegistry | None = None) -> None:
         def counter(name: str, about: str, *results: str) -> Counter:
             made = Counter(f"unstall_dra_{name}", about, ["result"], registry=registry)

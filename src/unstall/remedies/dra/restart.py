@@ -20,7 +20,7 @@ class Attempt(msgspec.Struct, frozen=True):
     grant: str
 
 
-class Logbook:
+class RestartHistory:
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "dra-restart.json"
         self._draft = self._path.with_suffix(".new")

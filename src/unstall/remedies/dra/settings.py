@@ -6,14 +6,14 @@ from unstall.model.remedies import DEADLOCK_TAINT
 
 
 @dataclass(frozen=True, kw_only=True)
-class AgentSettings:
+class DraAgentSettings:
     restart_command: tuple[str, ...] = ()  # without one, the agent does nothing
     restart_timeout: float = 60
     restart_spacing: float = 3600  # the least time between two restarts of this kubelet
 
 
 @dataclass(frozen=True, kw_only=True)
-class ControllerSettings:
+class DraControllerSettings:
     node_selector: str = ""  # as in kubectl's -l
     canaries: bool = True
     namespace: str = "unstall-dra"

@@ -10,34 +10,39 @@ from time import monotonic
 from prometheus_client import CollectorRegistry, Gauge
 
 from unstall.kube.client import Client
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.nodes import LiveNode, NodeWriter
+from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Service
 from unstall.model.errors import UsageError
 from unstall.model.remedies import ADDRESSES
 from unstall.remedies.gate import marks
-from unstall.remedies.gate.latch import FAST, Latch, Phase
+from unstall.remedies.gate.ip_counters.counter import FreeIpCounter
+from unstall.remedies.gate.ip_counters.counts import (
+    UNLIMITED,
+    Count,
+    NoConfigError,
+    UnreadableError,
+)
+from unstall.remedies.gate.ip_counters.folder import WRITING_TIME
 from unstall.remedies.gate.occupancy import Occupancy
-from unstall.remedies.gate.settings import HEARTBEAT, AgentSettings
-from unstall.remedies.gate.sources.counts import UNLIMITED, Count, NoConfigError, UnreadableError
-from unstall.remedies.gate.sources.folder import WRITING_TIME
-from unstall.remedies.gate.sources.survey import Survey
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Service
-from unstall.remedies.runtime.threads import Loop, first_trouble, running
+from unstall.remedies.gate.settings import HEARTBEAT, GateAgentSettings
+from unstall.remedies.gate.state_machine import FAST, GateStateMachine, Phase
 
 _REWRITE_PAUSE = 5.0  # seconds before a reason is written again, as with another message
 
 
 def build(
-    shared: Service, settings: AgentSettings, *, node: str, state_dir: Path, socket_path: Path
-) -> Part:
+    shared: Service, settings: GateAgentSettings, *, node: str, state_dir: Path, socket_path: Path
+) -> Runnable:
     """It has no use for `state_dir`: what must outlast a restart is on the Node."""
     return GateAgent(shared, settings, node, socket_path)
 
 
-def undo(shared: Service, settings: AgentSettings, *, node: str) -> None:
-    live = Objects(shared.client).get(nodes.KIND, LiveNode, node)
+def undo(shared: Service, settings: GateAgentSettings, *, node: str) -> None:
+    live = TypedClient(shared.client).get(nodes.KIND, LiveNode, node)
     if live is None:
         raise UsageError(f"the cluster has no node {node}")
     writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
@@ -47,7 +52,7 @@ def undo(shared: Service, settings: AgentSettings, *, node: str) -> None:
         _lift(writer, live, Phase.OPEN, settings)
 
 
-def _lift(writer: NodeWriter, node: LiveNode, phase: Phase, settings: AgentSettings) -> None:
+def _lift(writer: NodeWriter, node: LiveNode, phase: Phase, settings: GateAgentSettings) -> None:
     """Removes the taints that have no place in this phase."""
     if settings.condition_only:
         return
@@ -58,7 +63,9 @@ def _lift(writer: NodeWriter, node: LiveNode, phase: Phase, settings: AgentSetti
 
 
 class GateAgent:
-    def __init__(self, shared: Service, settings: AgentSettings, node: str, socket: Path) -> None:
+    def __init__(
+        self, shared: Service, settings: GateAgentSettings, node: str, socket: Path
+    ) -> None:
         self._shared, self._settings, self._node, self._socket = shared, settings, node, socket
         self._gauges = _Gauges(shared.registry)
         self._keeper: _Keeper | None = None
@@ -69,8 +76,8 @@ class GateAgent:
 
     def run(self, stop: threading.Event) -> None:
         with self._shared.client.sibling() as client:
-            survey = Survey(
-                Objects(client),
+            survey = FreeIpCounter(
+                TypedClient(client),
                 self._settings,
                 node=self._node,
                 socket=self._socket,
@@ -101,19 +108,21 @@ class _Keeper:
         self,
         shared: Service,
         client: Client,
-        settings: AgentSettings,
+        settings: GateAgentSettings,
         name: str,
-        survey: Survey,
+        survey: FreeIpCounter,
         gauges: _Gauges,
     ) -> None:
         self._events, self._dry_run = shared.events, shared.options.dry_run
         self._settings, self._name, self._survey, self._gauges = settings, name, survey, gauges
         self._writer = NodeWriter(client, dry_run=self._dry_run)
-        self._loop = Loop("gate", self._turn)
+        self._loop = ReconcileLoop("gate", self._turn)
         self._nodes = nodes.followed(client, self._loop.wake, name)
         self._occupancy = Occupancy(client)
         self.workers = (self._loop, self._nodes, self._occupancy.pods)
-        self._latches: dict[str, Latch] = {}  # by UID: a Node that registers again starts afresh
+        self._latches: dict[
+            str, GateStateMachine
+        ] = {}  # by UID: a Node that registers again starts afresh
         self._written = ""  # the latest reason
         self._written_at: dict[str, float] = {}  # by reason
         self._doubt = "starting" if settings.expects_config else ""
@@ -134,7 +143,9 @@ class _Keeper:
         if (node := self._nodes.get(self._name)) is None:
             return None
         if (uid := node.metadata.uid) not in self._latches:
-            self._latches = {uid: Latch(self._settings, node, monotonic(), datetime.now(UTC))}
+            self._latches = {
+                uid: GateStateMachine(self._settings, node, monotonic(), datetime.now(UTC))
+            }
         latch = self._latches[uid]
         latch.follow(node, monotonic())
         count = self._look(latch, node) if latch.pause else None
@@ -164,7 +175,7 @@ class _Keeper:
         self._doubt = folder.doubt
         return folder.is_proven
 
-    def _look(self, latch: Latch, node: LiveNode) -> Count | None:
+    def _look(self, latch: GateStateMachine, node: LiveNode) -> Count | None:
         sight = self._survey.look(node)
         count = sight if isinstance(sight, Count) else None
         is_short = count is not None and count.free < self._settings.min_free
@@ -176,7 +187,7 @@ class _Keeper:
             tell(node.name, news.reason, news.message)
         return count
 
-    def _tell(self, latch: Latch, node: LiveNode, *, is_sure: bool) -> bool:
+    def _tell(self, latch: GateStateMachine, node: LiveNode, *, is_sure: bool) -> bool:
         """Returns whether nothing is left to write."""
         if (reading := latch.reading) is None:
             self._written = ""

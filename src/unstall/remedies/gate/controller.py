@@ -8,35 +8,35 @@ from time import monotonic
 from prometheus_client import Gauge
 
 from unstall.kube.client import Client
-from unstall.kube.objects import Objects
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import nodes
+from unstall.manager.attempts import try_all
+from unstall.manager.nodes import LiveNode, NodeWriter
+from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.runnable import Runnable
+from unstall.manager.service import Service
 from unstall.model.remedies import EXHAUSTED_VALUE
-from unstall.remedies.gate import marks, ration
-from unstall.remedies.gate.settings import ControllerSettings
-from unstall.remedies.runtime import nodes
-from unstall.remedies.runtime.attempts import try_all
-from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
-from unstall.remedies.runtime.parts import Part
-from unstall.remedies.runtime.service import Service
-from unstall.remedies.runtime.threads import Loop, first_trouble, running
+from unstall.remedies.gate import marks, taint_budget
+from unstall.remedies.gate.settings import GateControllerSettings
 
 _REST, _LONGEST_PAUSE = 0.25, 5.0  # seconds
 
 
-def build(shared: Service, settings: ControllerSettings) -> Part:
+def build(shared: Service, settings: GateControllerSettings) -> Runnable:
     return GateController(shared, settings)
 
 
-def undo(shared: Service, settings: ControllerSettings) -> None:
+def undo(shared: Service, settings: GateControllerSettings) -> None:
     """The condition and the start-up taint are for each node's agent to undo."""
     writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
-    every = Objects(shared.client).list(nodes.KIND, LiveNode).items
+    every = TypedClient(shared.client).list(nodes.KIND, LiveNode).items
     try_all(
         partial(marks.unretaint, writer, n.name, key) for n in every for key in marks.retaints(n)
     )
 
 
 class GateController:
-    def __init__(self, shared: Service, settings: ControllerSettings) -> None:
+    def __init__(self, shared: Service, settings: GateControllerSettings) -> None:
         self._shared, self._settings = shared, settings
         self._term: _Term | None = None
         about = "Nodes whose agents say that they have run out of addresses."
@@ -63,14 +63,14 @@ class GateController:
 class _Term:
     """The threads and the state of one time as the leader."""
 
-    def __init__(self, shared: Service, client: Client, settings: ControllerSettings) -> None:
+    def __init__(self, shared: Service, client: Client, settings: GateControllerSettings) -> None:
         self._events, self._dry_run = shared.events, shared.options.dry_run
         self._settings, self._writer = settings, NodeWriter(client, dry_run=self._dry_run)
-        self._loop = Loop("gate", self._turn, rest=_REST)
+        self._loop = ReconcileLoop("gate", self._turn, rest=_REST)
         self._nodes = nodes.followed(client, self._loop.wake)
         self.workers = (self._loop, self._nodes)
         self.exhausted = self.tainted = 0
-        self._pulses = ration.Pulses(settings.silence)
+        self._pulses = taint_budget.HeartbeatTracker(settings.silence)
         # They count as tainted from before the request, whatever the mirror shows so far.
         self._sent: set[str] = set()
         self._refused: set[str] = set()
@@ -90,7 +90,11 @@ class _Term:
         placed = self._sent.union(carried)
         # Someone else's taint with our key closes the node already, and is not ours to replace.
         in_need = [n for n in exhausted if n.name in carried or not n.has_taint(key)]
-        chosen = ration.chosen(every, in_need, placed, self._settings.cap) if in_need else []
+        chosen = (
+            taint_budget.select_nodes_to_taint(every, in_need, placed, self._settings.cap)
+            if in_need
+            else []
+        )
         # A failure to make room ends the turn, so nothing is added over the cap.
         try_all(
             partial(self._untaint, name, each)

@@ -1,9 +1,9 @@
 """The gate's marks on a Node, as the agent, the controller and a sweep know them."""
 
+from unstall.manager.nodes import LiveNode, NodeWriter
 from unstall.model.meta import Condition
 from unstall.model.node import Taint
 from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, EXHAUSTED_VALUE, Addresses
-from unstall.remedies.runtime.nodes import LiveNode, NodeWriter
 
 
 def is_retaint(taint: Taint) -> bool:

@@ -3,10 +3,10 @@
 import msgspec
 
 from unstall.kube.client import Client
-from unstall.kube.kinds import KINDS
-from unstall.kube.mirror import Mirror
+from unstall.kube.informer import Informer
+from unstall.manager.nodes import LiveNode
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Record
-from unstall.remedies.runtime.nodes import LiveNode
 from unstall.systems import quantities
 
 
@@ -32,7 +32,7 @@ class Occupancy:
     """`pods` must be run, but makes no request before the first question."""
 
     def __init__(self, client: Client) -> None:
-        self.pods = Mirror(client, KINDS["Pod"], _Pod, fields=None, stale=True)
+        self.pods = Informer(client, KINDS["Pod"], _Pod, fields=None, stale=True)
 
     def is_full(self, node: LiveNode) -> bool | None:
         """None while that is unknown. Pods that wait for an address do not fill a node."""

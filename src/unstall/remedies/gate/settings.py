@@ -12,7 +12,7 @@ HEARTBEAT = 30.0  # between the writes by which an agent stands by "Exhausted"
 
 
 @dataclass(frozen=True, kw_only=True)
-class AgentSettings:
+class GateAgentSettings:
     taint: str = START_TAINT
     source: str = "auto"
     networks: tuple[tuple[str, str], ...] = ()  # further ones, by namespace and name
@@ -51,7 +51,7 @@ _A_TENTH = Cap(10, is_percent=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ControllerSettings:
+class GateControllerSettings:
     taint: str = EXHAUSTED_TAINT
     cap: Cap = _A_TENTH
     silence: float = 4 * HEARTBEAT  # after which an agent's word no longer counts

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from unstall.causes import catalog
+from unstall.analysis import catalog
 from unstall.model.finding import Finding
 from unstall.model.forecast import Forecast
 from unstall.model.meta import Location

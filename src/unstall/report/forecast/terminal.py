@@ -6,6 +6,7 @@ from unstall.model.finding import Finding
 from unstall.model.forecast import Forecast, Passed
 from unstall.report.forecast import capacity, words
 from unstall.report.terminal import MARKS, Page, aside, joined
+from unstall.report.words import more
 
 _MOST_GROUPS = 5
 _MOST_IN_FULL = 10
@@ -21,8 +22,8 @@ def render(forecast: Forecast, page: Page, *, sized: bool = False) -> str:
     blocking = page.section("Blocking", words.blocking(forecast), fg="yellow")
     if lead:
         mark, colour = MARKS[forecast.conclusion]
-        first, *more = page.paragraph(lead)
-        lines = (f"{mark} {first.lstrip()}", *more)
+        first, *others = page.paragraph(lead)
+        lines = (f"{mark} {first.lstrip()}", *others)
         blocks.append([page.style(line, fg=colour, bold=True) for line in lines])
         blocks.append(blocking)
     if len(in_full) > 2:
@@ -31,7 +32,7 @@ def render(forecast: Forecast, page: Page, *, sized: bool = False) -> str:
     rest = forecast.findings[len(in_full) :]
     blocks += (_in_brief(finding, page) for finding in rest[:_MOST_IN_BRIEF])
     if len(rest) > _MOST_IN_BRIEF:
-        blocks.append(page.paragraph(words.more(len(rest) - _MOST_IN_BRIEF)))
+        blocks.append(page.paragraph(more(len(rest) - _MOST_IN_BRIEF)))
     if not lead:
         blocks.append(blocking)
     blocks += [capacity.for_terminal(forecast.node_groups, page), _footer(forecast, passed, page)]

@@ -12,7 +12,7 @@ from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.report import words
-from unstall.report.words import more as more
+from unstall.report.words import more
 
 _NOUNS = {
     NETWORK: "network",

@@ -20,28 +20,28 @@ CLOCK_REMARKS = {
 }
 
 
-class Verdict(NamedTuple):
+class Headline(NamedTuple):
     tone: str  # "bad", "unsure" or "good"
     text: str
 
 
-def verdict(report: Report, profile: Profile | None) -> Verdict:
+def verdict(report: Report, profile: Profile | None) -> Headline:
     """The page's headline. With objectives, it is the worst of their verdicts."""
     if profile and profile.slos:
         worst = profile_words.verdicts(profile)[0]
         if worst.result is Result.MET and len(profile.slos) > 1:
-            return Verdict("good", f"All {len(profile.slos)} objectives are met")
-        return Verdict(TONES[worst.result], worst.text)
+            return Headline("good", f"All {len(profile.slos)} objectives are met")
+        return Headline(TONES[worst.result], worst.text)
     active = [finding for finding in report.findings if finding.active]
     if not active:
-        return Verdict("unsure" if report.inconclusive else "good", words.all_clear(report))
+        return Headline("unsure" if report.inconclusive else "good", words.all_clear(report))
     pods = {ref for finding in active for ref in pods_held_by(finding)}
     total = sum(report.pods.values())
     if not 0 < len(pods) <= total:
-        return Verdict("bad", counted(len(active), "active finding"))
+        return Headline("bad", counted(len(active), "active finding"))
     state = "stuck" if all(f.stage is not Stage.RUNTIME for f in active) else "stuck or throttled"
     who = f"{len(pods):,} of {total:,} pods" if total > 1 else "1 pod"
-    return Verdict("bad", f"{who} {'is' if len(pods) == 1 else 'are'} {state}")
+    return Headline("bad", f"{who} {'is' if len(pods) == 1 else 'are'} {state}")
 
 
 def pods_held_by(finding: Finding) -> list[Ref]:

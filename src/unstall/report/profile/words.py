@@ -20,7 +20,7 @@ _OUTCOMES = {
 _MARKS = {Result.MET: "✓", Result.MISSED: "✗", Result.OPEN: "?"}
 
 
-class Verdict(NamedTuple):
+class ProfileHeadline(NamedTuple):
     result: Result
     text: str
 
@@ -79,15 +79,21 @@ def hops(profile: Profile) -> list[tuple[str, Spread]]:
     return [*rows[:-1], (Stage.ROLLOUT, stage), rows[-1]] if stage else rows
 
 
-def verdicts(profile: Profile) -> list[Verdict]:
+def verdicts(profile: Profile) -> list[ProfileHeadline]:
     """With objectives, all that decides the exit status. The worst comes first."""
     if not profile.slos:
         return []
     missed, unsure, met = (
-        [Verdict(result, _judgement(slo, finest(profile))) for slo in profile.objectives(result)]
+        [
+            ProfileHeadline(result, _judgement(slo, finest(profile)))
+            for slo in profile.objectives(result)
+        ]
         for result in (Result.MISSED, Result.OPEN, Result.MET)
     )
-    stuck = [Verdict(Result.MISSED, finding_words.headline(each)) for each in profile.findings[:1]]
+    stuck = [
+        ProfileHeadline(Result.MISSED, finding_words.headline(each))
+        for each in profile.findings[:1]
+    ]
     return [*missed, *stuck, *unsure, *met]
 
 

@@ -1,24 +1,26 @@
 """Reads what a target needs from a live cluster, and nothing else. It only ever sends GET."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.model.fleet_status import BundleDeployment
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
 from unstall.model.target import Target
 from unstall.sources.cluster import context, kubelets, logs, progress, targets
 from unstall.sources.cluster.reader import Reader
 
-__all__ = ["read_cluster", "read_downstream"]
-
 _ONLY_EXPLAINS = "it only helps to explain a stall, which the pods' own status would show"
 
 
 def read_cluster(
-    connection: Connection, target: Target, *, deep: bool = False, slow: float = 30.0
+    connection: Connection,
+    target: Target,
+    *,
+    deep: bool = False,
+    slow: float = 30.0,
+    read_pods: Callable[[Reader, Target], list[Pod]] = targets.read,
 ) -> tuple[Snapshot, Target]:
     """The evidence about a target, and the target with the context's namespace filled in.
 
@@ -28,28 +30,11 @@ def read_cluster(
     with Client(connection) as client:
         target = targets.located(target, client.namespace)
         reader = Reader(client)
-        if target.is_fleet:
-            from unstall.sources.cluster import fleet
-
-            pods = fleet.read(reader, target)
-        else:
-            pods = targets.read(reader, target, client.namespace)
-        return _with_context(reader, target, pods, deep=deep, slow=slow), target
+        pods = read_pods(reader, target)
+        return with_context(reader, target, pods, deep=deep, slow=slow), target
 
 
-def read_downstream(
-    connection: Connection, deployments: Iterable[BundleDeployment], *, deep: bool, slow: float
-) -> Snapshot:
-    """The workloads that Fleet installed in this cluster. What fails is in `unread`."""
-    from unstall.sources.cluster import fleet
-
-    with Client(connection) as client:
-        reader = Reader(client)
-        pods = fleet.read_workloads(reader, deployments, trusted=True)
-        return _with_context(reader, Target(), pods, deep=deep, slow=slow)
-
-
-def _with_context(
+def with_context(
     reader: Reader, target: Target, pods: Sequence[Pod], *, deep: bool, slow: float
 ) -> Snapshot:
     troubled = [pod for pod in pods if progress.is_troubled(pod, slow)]

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
-from unstall.kube.kinds import KINDS, is_name
 from unstall.model.errors import ClusterError
+from unstall.model.kinds import KINDS, is_name
 from unstall.model.node import Node
 from unstall.model.plan import Plan
 from unstall.model.snapshot import Snapshot
@@ -16,8 +16,8 @@ from unstall.model.workload import WORKLOAD_KINDS
 from unstall.sources.cluster import kubelets
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader
+from unstall.sources.interning import PodInterner
 from unstall.sources.kinds import CLUSTER_SCOPED
-from unstall.sources.sharing import Sharing
 from unstall.systems.kubelet import kind_of
 
 MOST_KUBELETS = 20
@@ -51,7 +51,9 @@ def read_inventory(
     planned = plan.objects if plan else {}
     with Client(connection) as client:
         homes = {namespace or client.namespace, *(ref.namespace for ref in planned)}
-        inventory = _Inventory(Reader(client, Sharing()), checks, sorted(filter(is_name, homes)))
+        inventory = _Inventory(
+            Reader(client, PodInterner()), checks, sorted(filter(is_name, homes))
+        )
         reader = inventory.reader
         inventory.new_pods_in = {r.namespace for r in planned if r.kind in ("Pod", *WORKLOAD_KINDS)}
         # Pools come before pods, so that a pod which has just started never looks like a leak.

@@ -8,8 +8,8 @@ import msgspec
 
 from unstall.kube.client import Client, Parameters
 from unstall.kube.errors import ApiError, SilenceError
-from unstall.kube.kinds import KINDS
 from unstall.model.errors import ClusterError
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref
 from unstall.model.node import KubeletEvidence
 from unstall.model.pod import Pod

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from unstall.kube.client import Client
-from unstall.kube.kinds import KINDS
 from unstall.model.errors import ClusterError
+from unstall.model.kinds import KINDS
 from unstall.model.node import ContainerLog
 from unstall.model.pod import ContainerStatus, Pod
 from unstall.sources.cluster import progress

@@ -3,8 +3,8 @@
 import ipaddress
 from collections.abc import Sequence
 
-from unstall.model.attachments import AddressPool
 from unstall.model.meta import Ref
+from unstall.model.networks import IPPool
 from unstall.model.pod import Pod
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader
@@ -27,7 +27,7 @@ def read(reader: Reader, pods: Sequence[Pod]) -> None:
     holders = (
         Ref("Pod", namespace, name)
         for pool in reader.objects.values()
-        if isinstance(pool, AddressPool) and any(_holds(pool, address) for address in full)
+        if isinstance(pool, IPPool) and any(_holds(pool, address) for address in full)
         for reservation in pool.spec.allocations.values()
         for namespace, _, name in [reservation.podref.partition("/")]
         if namespace
@@ -45,7 +45,7 @@ def _whereabouts_errors(reader: Reader, pods: set[Ref]) -> set[str]:
     }
 
 
-def _holds(pool: AddressPool, address: str) -> bool:
+def _holds(pool: IPPool, address: str) -> bool:
     try:
         return ipaddress.ip_address(address) in ipaddress.ip_network(pool.spec.range, strict=False)
     except ValueError:

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
-from unstall.kube.client import Answer, Client, Parameters
+from unstall.kube.client import Client, Parameters, Response
 from unstall.kube.errors import ApiError
-from unstall.kube.kinds import KINDS
 from unstall.model.event import Event
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Coverage
 from unstall.sources import decode
-from unstall.sources.sharing import Sharing
+from unstall.sources.interning import PodInterner
 
 Found = Resource | Event
 
@@ -43,7 +43,7 @@ class Query:
         narrowed = self.name or self.labels or self.about
         return None if narrowed else Coverage(self.kind, self.namespace, self.node)
 
-    def run(self, client: Client, sharing: Sharing | None = None) -> Answer[list[Found]]:
+    def run(self, client: Client, sharing: PodInterner | None = None) -> Response[list[Found]]:
         """Tries each version of the kind's API in turn."""
         *newer, oldest = KINDS[self.kind].versions
         for version in newer:
@@ -54,16 +54,18 @@ class Query:
                     raise
         return self._run(client, oldest, sharing)
 
-    def _run(self, client: Client, version: str, sharing: Sharing | None) -> Answer[list[Found]]:
+    def _run(
+        self, client: Client, version: str, sharing: PodInterner | None
+    ) -> Response[list[Found]]:
         name = "" if self.search else self.name
         path = KINDS[self.kind].path(self.namespace, name, version=version)
         if name:
             answer = client.get(path)
-            return Answer([decode_object(self.kind, answer.content)], answer.time)
+            return Response([decode_object(self.kind, answer.content)], answer.time)
         decoded = partial(self._decode, sharing)
         return client.list(path, decoded, self.selectors, page_size=self.page_size)
 
-    def _decode(self, sharing: Sharing | None, page: bytes) -> list[Found]:
+    def _decode(self, sharing: PodInterner | None, page: bytes) -> list[Found]:
         found = decode_page(self.kind, page)
         for each in found:
             if sharing and isinstance(each, Pod):

@@ -6,19 +6,19 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from unstall.kube import kinds
 from unstall.kube.background import in_background
-from unstall.kube.client import Answer, Client
+from unstall.kube.client import Client, Response
 from unstall.kube.errors import ApiError
 from unstall.kube.transport import CONNECTIONS
+from unstall.model import kinds
 from unstall.model.errors import ClusterError
 from unstall.model.event import Event
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence
 from unstall.model.snapshot import Coverage, Snapshot, Unread
 from unstall.sources.cluster.query import Found, Query
-from unstall.sources.collector import Collector
-from unstall.sources.sharing import Sharing
+from unstall.sources.interning import PodInterner
+from unstall.sources.snapshot_builder import SnapshotBuilder
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -30,7 +30,7 @@ FEW = 8
 class Reader:
     """Requests run in threads, but only the caller's thread files their answers."""
 
-    def __init__(self, client: Client, sharing: Sharing | None = None) -> None:
+    def __init__(self, client: Client, sharing: PodInterner | None = None) -> None:
         self.client = client
         self._sharing = sharing
         self.objects: dict[Ref, Resource] = {}
@@ -121,7 +121,7 @@ class Reader:
         )
 
     def snapshot(self) -> Snapshot:
-        collector = Collector()
+        collector = SnapshotBuilder()
         events = filter(self._has_subject, self.events)
         coverage, unread = self._coverage, self._unread.values()
         for items in (self.objects.values(), events, self.extras, coverage, unread):
@@ -131,7 +131,7 @@ class Reader:
         first = next(iter(self._times.values()), datetime.now(UTC))
         return collector.snapshot(self._times.get("Pod", first))
 
-    def _run(self, query: Query) -> Answer[list[Found]] | ClusterError:
+    def _run(self, query: Query) -> Response[list[Found]] | ClusterError:
         """Once the server is lost, no further request waits to find that out again."""
         try:
             return self.lost or query.run(self.client, self._sharing)
@@ -153,7 +153,7 @@ class Reader:
                 self.lost = failure
         return False
 
-    def _file(self, query: Query, answer: Answer[list[Found]]) -> list[Resource]:
+    def _file(self, query: Query, answer: Response[list[Found]]) -> list[Resource]:
         self._times.setdefault(query.kind, answer.time)
         self._answered.add(query)
         if query.coverage:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from unstall.kube.errors import ApiError
-from unstall.kube.kinds import KINDS
 from unstall.model.errors import ClusterError, NotFoundError, UsageError
+from unstall.model.kinds import KINDS
 from unstall.model.meta import LabelSelector, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.target import Target
@@ -30,12 +30,12 @@ def located(target: Target, own_namespace: str) -> Target:
     return msgspec.structs.replace(target, namespace=target.namespace or own_namespace)
 
 
-def read(reader: Reader, target: Target, own_namespace: str) -> list[Pod]:
+def read(reader: Reader, target: Target) -> list[Pod]:
     """Returns the target's pods."""
     if not target.name:
         return _read_scope(reader, target)
     if target.kind == "Node":
-        return _read_node(reader, target, own_namespace)
+        return _read_node(reader, target)
     ref = Ref(target.kind, target.namespace, target.name)
     if target.kind != "Pod":
         return _read_workload(reader, ref)
@@ -70,10 +70,10 @@ def _read_scope(reader: Reader, target: Target) -> list[Pod]:
     return pods
 
 
-def _read_node(reader: Reader, target: Target, own_namespace: str) -> list[Pod]:
+def _read_node(reader: Reader, target: Target) -> list[Pod]:
     ref = Ref("Node", "", target.name)
     read_root(reader, ref)
-    labels, node = target.selector, target.name
+    labels, node, own_namespace = target.selector, target.name, reader.client.namespace
     try:
         pods = _read_pods(reader, Query("Pod", target.namespace, labels=labels, node=node))
     except ClusterError as error:

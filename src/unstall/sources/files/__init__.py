@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 from unstall.model.errors import InputError
 from unstall.model.snapshot import Snapshot, Unread
-from unstall.sources.collector import Collector
 from unstall.sources.files import walk
-from unstall.sources.files.intake import Intake
+from unstall.sources.files.loader import FileLoader
 from unstall.sources.files.recorded import Recorded, rotated_parts
+from unstall.sources.snapshot_builder import SnapshotBuilder
 
 
 def read_files(
@@ -20,13 +20,13 @@ def read_files(
     *,
     now: datetime | None = None,
     stdin: BinaryIO | None = None,
-    new_intake: Callable[[str, Collector, list[Recorded]], Intake] = Intake,
+    new_intake: Callable[[str, SnapshotBuilder, list[Recorded]], FileLoader] = FileLoader,
 ) -> Snapshot:
     """Merges the evidence in `paths`, where "-" is standard input.
 
     Raises InputError if one of them is of no use at all. Lesser trouble is listed as `unread`.
     """
-    collector = Collector()
+    collector = SnapshotBuilder()
     recordings: list[Recorded] = []
     for path in dict.fromkeys(paths):
         intake = new_intake(walk.name_of(path), collector, recordings)

@@ -15,8 +15,8 @@ import msgspec
 from unstall.model.event import Event
 from unstall.model.meta import Record, Resource
 from unstall.sources import decode, kinds
-from unstall.sources.files.cursor import CHUNK, Cursor
-from unstall.sources.files.harvest import Harvest
+from unstall.sources.files.object_sink import ObjectSink
+from unstall.sources.parse.cursor import CHUNK, Cursor
 
 # The brace, indentation and first key, which the objects of one dump mostly share.
 OPENER = r'\{[ \t\n]{0,64}"\w{1,32}"'
@@ -25,7 +25,7 @@ _GUESSES = 64
 
 
 class Batches:
-    def __init__(self, cursor: Cursor, harvest: Harvest) -> None:
+    def __init__(self, cursor: Cursor, harvest: ObjectSink) -> None:
         self._cursor = cursor
         self._harvest = harvest
         self._retry_at = 0  # each window gets one failure, which keeps time linear

@@ -8,10 +8,10 @@ from unstall.model.errors import InputError
 from unstall.model.masking import mask
 from unstall.model.snapshot import Unread
 from unstall.sources import stuck_states
-from unstall.sources.collector import Item
 from unstall.sources.files import json_stream, limits, logs, node_evidence, yaml_stream
-from unstall.sources.files.cursor import CHUNK, Cursor, Prose
-from unstall.sources.files.harvest import Harvest, OnObject, TooManyFaultsError
+from unstall.sources.files.object_sink import ObjectSink, OnObject, TooManyFaultsError
+from unstall.sources.parse.cursor import CHUNK, Cursor, Prose
+from unstall.sources.snapshot_builder import Item
 
 _PART_START = rf"\n(?={json_stream.START}|{yaml_stream.START}|{node_evidence.START}|==== START )"
 _YAML_FILLER = r"#|%YAML |(?:---|\.\.\.)(?!\S)"
@@ -52,7 +52,7 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
         if re.match(r"\s*(?:\[\s*[\[{]|\{\n)", head):
             raise InputError(name, _NO_OBJECT)
         return Content(text=str(Prose(name, cursor.rest())))
-    harvest = Harvest(name, on_object)
+    harvest = ObjectSink(name, on_object)
     prose = split(cursor, harvest)
     content = _from_paste(head, harvest, prose) if is_small else _from_dump(harvest, prose)
     content.failing = harvest.failing
@@ -64,7 +64,7 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
     return content
 
 
-def split(cursor: Cursor, harvest: Harvest) -> Prose:
+def split(cursor: Cursor, harvest: ObjectSink) -> Prose:
     """Gives the harvest each piece of JSON or YAML, and returns the text around them."""
     prose = Prose(cursor.name)
     try:
@@ -75,7 +75,7 @@ def split(cursor: Cursor, harvest: Harvest) -> Prose:
     return prose
 
 
-def _read_parts(cursor: Cursor, harvest: Harvest, prose: Prose) -> None:
+def _read_parts(cursor: Cursor, harvest: ObjectSink, prose: Prose) -> None:
     json_reader = json_stream.JsonReader(cursor, harvest)
     yaml_reader = yaml_stream.YamlReader(cursor, harvest, prose)
     while True:
@@ -97,7 +97,7 @@ def _read_parts(cursor: Cursor, harvest: Harvest, prose: Prose) -> None:
             prose.extend(cursor.through(_PART_START))
 
 
-def _from_paste(text: str, harvest: Harvest, prose: Prose) -> Content:
+def _from_paste(text: str, harvest: ObjectSink, prose: Prose) -> Content:
     """A small file may be someone's cut and paste, where the parts make sense only together."""
     faults = harvest.faults
     is_cut_list = any(fault.cut_off and fault.in_list for fault in faults)
@@ -118,11 +118,11 @@ def _from_paste(text: str, harvest: Harvest, prose: Prose) -> Content:
     return content
 
 
-def _read_loosely(harvest: Harvest) -> list[Unread]:
+def _read_loosely(harvest: ObjectSink) -> list[Unread]:
     return [Unread(harvest.name, f"read only loosely: {fault}") for fault in harvest.faults[:1]]
 
 
-def _from_dump(harvest: Harvest, prose: Prose) -> Content:
+def _from_dump(harvest: ObjectSink, prose: Prose) -> Content:
     records, unread = harvest.records(), harvest.unread()
     if not (harvest.has_objects or harvest.logs or harvest.kubelet):
         return Content(text=str(prose), complaint=_complaint(harvest, prose))
@@ -145,7 +145,7 @@ def _from_dump(harvest: Harvest, prose: Prose) -> Content:
     )
 
 
-def _complaint(harvest: Harvest, prose: Prose) -> str:
+def _complaint(harvest: ObjectSink, prose: Prose) -> str:
     if harvest.faults:
         return str(harvest.faults[0])
     if harvest.refusal:
@@ -153,11 +153,11 @@ def _complaint(harvest: Harvest, prose: Prose) -> str:
     return "" if prose else _NO_OBJECT
 
 
-def _refusal(harvest: Harvest) -> str:
+def _refusal(harvest: ObjectSink) -> str:
     return f"holds an error from the API server: {' '.join(mask(harvest.refusal).split())[:300]}"
 
 
-def _unread_faults(harvest: Harvest) -> list[Unread]:
+def _unread_faults(harvest: ObjectSink) -> list[Unread]:
     faults = harvest.faults
     if len(faults) > _NAMED_FAULTS:
         faults = [*faults[: _NAMED_FAULTS - 1], faults[-1]]

@@ -6,8 +6,8 @@ from typing import Any
 from unstall.model.errors import InputError
 from unstall.sources import kinds
 from unstall.sources.files.batches import OPENER, Batches
-from unstall.sources.files.cursor import CHUNK, Cursor
-from unstall.sources.files.harvest import Fault, Harvest
+from unstall.sources.files.object_sink import ObjectSink, ParseFailure
+from unstall.sources.parse.cursor import CHUNK, Cursor
 
 START = r'(?:\{\s{0,64}["}]|\[\s{0,64}[\[\]{"])'
 # A value that ends or fails this near the window's edge may only have been cut by the window.
@@ -24,7 +24,7 @@ class _BrokenError(Exception):
 
 
 class JsonReader:
-    def __init__(self, cursor: Cursor, harvest: Harvest) -> None:
+    def __init__(self, cursor: Cursor, harvest: ObjectSink) -> None:
         self._cursor = cursor
         self._harvest = harvest
         self._batches = Batches(cursor, harvest)
@@ -91,7 +91,7 @@ class JsonReader:
 
     def _report(self, broken: _BrokenError) -> None:
         line = self._cursor.line
-        self._harvest.add_fault(Fault(line, broken.why, broken.cut_off, self._in_list))
+        self._harvest.add_fault(ParseFailure(line, broken.why, broken.cut_off, self._in_list))
 
     def _open(self, closer: str) -> bool:
         """Steps into an object or array, and returns whether anything is in it."""

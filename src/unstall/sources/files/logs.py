@@ -4,8 +4,8 @@ import io
 
 from unstall.model.masking import mask, mask_private_keys
 from unstall.model.node import ContainerLog
-from unstall.sources.files.cursor import CHUNK, Cursor, tail
-from unstall.sources.files.harvest import Fault, Harvest
+from unstall.sources.files.object_sink import ObjectSink, ParseFailure
+from unstall.sources.parse.cursor import CHUNK, Cursor, tail
 
 SECTION_START = r"==== START logs for container (\S{1,63}) of pod ([^\s/]{1,63})/(\S{1,253}) ====\n"
 # The marker follows the log's last character, which need not end a line.
@@ -17,7 +17,7 @@ _TAIL_CHARS = 64 * 1024
 _CUT_CHARS = 1024
 
 
-def read_section(cursor: Cursor, harvest: Harvest) -> bool:
+def read_section(cursor: Cursor, harvest: ObjectSink) -> bool:
     """Consumes one log of `kubectl cluster-info dump`, if one begins at the cursor."""
     start = cursor.match(SECTION_START)
     if not start:
@@ -29,7 +29,7 @@ def read_section(cursor: Cursor, harvest: Harvest) -> bool:
         cursor.skip_through("\n")
     else:
         why = f"cut off in the log of {namespace}/{pod}"
-        harvest.add_fault(Fault(cursor.line, why, cut_off=True, in_log=True))
+        harvest.add_fault(ParseFailure(cursor.line, why, cut_off=True, in_log=True))
     text = text.removesuffix(_SECTION_END)
     lines = () if text.startswith(_REQUEST_ERRORS) else _last_lines(text)
     harvest.logs.append(ContainerLog(namespace, pod, container, lines))

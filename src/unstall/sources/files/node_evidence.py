@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from unstall.model.node import KubeletEvidence
-from unstall.sources.files.cursor import Cursor, Prose
+from unstall.sources.parse.cursor import Cursor, Prose
 from unstall.systems import kubelet
 
 _STACKS = r"goroutine (?:\d{1,20} [^\n\[]{0,80}\[|profile:)"

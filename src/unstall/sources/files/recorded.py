@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from unstall.model.change import RECORDING_MARK
 from unstall.model.errors import InputError
 from unstall.sources.files import limits, walk
-from unstall.sources.files.walk import Place
+from unstall.sources.files.walk import InputPath
 
 if TYPE_CHECKING:
-    from unstall.sources.recording.wire import Header
+    from unstall.sources.recording.format import Header
 
 _GZIP = 16 + zlib.MAX_WBITS
 _RECORD = re.compile(rb'^\{"type":"\w+","time":"', re.MULTILINE)
@@ -35,24 +35,24 @@ class Recorded(NamedTuple):
         return io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(self.packed)))
 
 
-def is_recording(place: Place, stream: io.BufferedReader) -> bool:
+def is_recording(place: InputPath, stream: io.BufferedReader) -> bool:
     """Also one that has lost its start, or has other text before it."""
     head = stream.peek(limits.BUFFER_BYTES)
     if head.startswith(RECORDING_MARK):
         return True
     if not _RECORD.search(head):
         return False
-    from unstall.sources.recording import wire
+    from unstall.sources.recording import format
 
-    return wire.first_entry(place.name, head) is not None
+    return format.first_entry(place.name, head) is not None
 
 
-def set_aside(place: Place, stream: io.BufferedReader) -> Recorded:
+def set_aside(place: InputPath, stream: io.BufferedReader) -> Recorded:
     """Raises InputError for a recording whose header this release cannot accept."""
-    from unstall.sources.recording import wire
+    from unstall.sources.recording import format
 
-    first = wire.first_entry(place.name, stream.peek(wire.HEAD_BYTES))
-    header = first if isinstance(first, wire.Header) else None
+    first = format.first_entry(place.name, stream.peek(format.HEAD_BYTES))
+    header = first if isinstance(first, format.Header) else None
     if place.depth == 0 and stream.seekable():
         return Recorded(place.name, Path(place.name).stat().st_size, None, header)
     packer, packed, size = zlib.compressobj(1, wbits=_GZIP), io.BytesIO(), 0
@@ -93,12 +93,12 @@ class _PartCollector(NamedTuple):
     def wants(self, _relative_path: str, /) -> bool:
         return False  # a part is no archive
 
-    def read(self, place: Place, stream: io.BufferedReader) -> None:
-        from unstall.sources.recording import parts, wire
+    def read(self, place: InputPath, stream: io.BufferedReader) -> None:
+        from unstall.sources.recording import format, parts
 
-        header = wire.read_header(place.name, stream.peek(wire.LONGEST_HEADER))
+        header = format.read_header(place.name, stream.peek(format.LONGEST_HEADER))
         if parts.is_part_of(header, self.newest):
             self.found.append(set_aside(place, stream))
 
-    def fail(self, place: Place, error: InputError) -> None:
+    def fail(self, place: InputPath, error: InputError) -> None:
         raise error

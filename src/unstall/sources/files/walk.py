@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from unstall.model.errors import InputError
 from unstall.sources.files import limits
-from unstall.sources.files.layouts import DATA_SUFFIXES
 from unstall.sources.files.streams import Budget, Meter, OverBudgetError, check_file_size, reason
+from unstall.sources.files.support_bundles import DATA_SUFFIXES
 
 _TAR_BLOCK = 512
 _LONGEST_NAME = 1024
@@ -22,7 +22,7 @@ _UNSUPPORTED = {
 }
 
 
-class Place(NamedTuple):
+class InputPath(NamedTuple):
     name: str  # for people: "bundle.tgz!default/pods.json"
     path: str  # for layouts: absolute, with each archive as a folder
     named: bool = False  # by the user, rather than found in a folder or archive
@@ -33,10 +33,10 @@ class Visitor(Protocol):
     def wants(self, relative_path: str) -> bool:
         """Whether to open a file, or with a final "/" a folder, within what the user named."""
 
-    def read(self, place: Place, stream: io.BufferedReader) -> None:
+    def read(self, place: InputPath, stream: io.BufferedReader) -> None:
         """Takes a plain file. Raises InputError if it is of no use."""
 
-    def fail(self, place: Place, error: InputError) -> None:
+    def fail(self, place: InputPath, error: InputError) -> None:
         """Hears of a file within a folder or archive that could not be read, or not in full."""
 
 
@@ -49,19 +49,19 @@ def walk_path(path: str, visitor: Visitor, *, stdin: BinaryIO | None = None) -> 
     if not path:
         raise InputError("-f", "the path is empty")
     if path == "-":
-        place = Place(name_of(path), "/-", named=True)
+        place = InputPath(name_of(path), "/-", named=True)
         if not (stdin or sys.stdin):
             raise InputError(place.name, "closed")
         walk_stream(place, stdin or sys.stdin.buffer, visitor, seekable=False)
         return
-    place = Place(path, Path(path).absolute().as_posix(), named=True)
+    place = InputPath(path, Path(path).absolute().as_posix(), named=True)
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         _walk_folder(place, visitor)
     else:
         _walk_file(place, visitor)
 
 
-def walk_stream(place: Place, stream: BinaryIO, visitor: Visitor, *, seekable: bool) -> None:
+def walk_stream(place: InputPath, stream: BinaryIO, visitor: Visitor, *, seekable: bool) -> None:
     budget = Budget()
     try:
         _Unpacker(visitor, budget).unpack(place, Meter(stream, budget.store, seekable=seekable))
@@ -73,7 +73,7 @@ class TooLargeError(InputError):
     """Past a limit. Unlike damage, this spoils what was read before it."""
 
 
-def _walk_file(place: Place, visitor: Visitor) -> None:
+def _walk_file(place: InputPath, visitor: Visitor) -> None:
     try:
         with Path(place.name).open("rb") as stream:
             status = os.fstat(stream.fileno())
@@ -85,16 +85,16 @@ def _walk_file(place: Place, visitor: Visitor) -> None:
         raise InputError(place.name, reason(error)) from None
 
 
-def _walk_folder(top: Place, visitor: Visitor) -> None:
-    def inside(name: str) -> Place:
-        return Place(name, Path(os.path.abspath(name)).as_posix())  # noqa: PTH100
+def _walk_folder(top: InputPath, visitor: Visitor) -> None:
+    def inside(name: str) -> InputPath:
+        return InputPath(name, Path(os.path.abspath(name)).as_posix())  # noqa: PTH100
 
     def unlisted(error: OSError) -> None:
         if error.filename == top.name:
             raise InputError(top.name, reason(error))
         visitor.fail(inside(error.filename), InputError(error.filename, reason(error)))
 
-    found: list[Place] = []
+    found: list[InputPath] = []
     # Links to folders are not followed, so there are no loops.
     for folder, subfolders, files in os.walk(top.name, onerror=unlisted):
         subfolders[:] = sorted(name for name in subfolders if visitor.wants(f"/{name}/"))
@@ -138,7 +138,7 @@ class _Unpacker:
         self._visitor = visitor
         self._budget = budget
 
-    def unpack(self, place: Place, meter: Meter) -> None:
+    def unpack(self, place: InputPath, meter: Meter) -> None:
         try:
             self._dispatch(place, io.BufferedReader(meter, limits.BUFFER_BYTES))
         except InputError:
@@ -148,7 +148,7 @@ class _Unpacker:
         if meter.damage:
             raise InputError(place.name, meter.damage)
 
-    def _dispatch(self, place: Place, stream: io.BufferedReader) -> None:
+    def _dispatch(self, place: InputPath, stream: io.BufferedReader) -> None:
         if place.depth > limits.ARCHIVE_DEPTH:
             raise OverBudgetError(f"archives nest past the limit of {limits.ARCHIVE_DEPTH} layers")
         head = stream.peek(_TAR_BLOCK)
@@ -166,7 +166,7 @@ class _Unpacker:
         else:
             self._visitor.read(place, stream)
 
-    def _untar(self, place: Place, stream: io.BufferedReader) -> None:
+    def _untar(self, place: InputPath, stream: io.BufferedReader) -> None:
         import tarfile
 
         try:
@@ -183,7 +183,7 @@ class _Unpacker:
             raise InputError(place.name, f"corrupt tar archive: {error}") from None
         stream.read(limits.BUFFER_BYTES)  # past the padding lies gzip's checksum
 
-    def _unzip(self, place: Place, stream: io.BufferedReader) -> None:
+    def _unzip(self, place: InputPath, stream: io.BufferedReader) -> None:
         import zipfile
 
         errors = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, OverflowError)
@@ -209,21 +209,23 @@ class _Unpacker:
             else:
                 self._read(member, Meter(source, self._budget.expand, errors=errors))
 
-    def _member(self, archive: Place, name: str) -> Place | None:
+    def _member(self, archive: InputPath, name: str) -> InputPath | None:
         self._budget.count_member()
         # Windows PowerShell writes backslashes into a zip.
         name = name[-_LONGEST_NAME:].replace("\\", "/").removeprefix("./")
-        place = Place(f"{archive.name}!{name}", f"{archive.path}/{name}", depth=archive.depth + 1)
+        place = InputPath(
+            f"{archive.name}!{name}", f"{archive.path}/{name}", depth=archive.depth + 1
+        )
         return place if self._visitor.wants(f"/{name}") else None
 
-    def _read(self, member: Place, meter: Meter) -> None:
+    def _read(self, member: InputPath, meter: Meter) -> None:
         try:
             self.unpack(member, meter)
         except InputError as error:
             self._visitor.fail(member, error)
 
 
-def _in_memory(place: Place, stream: io.BufferedReader) -> io.BytesIO:
+def _in_memory(place: InputPath, stream: io.BufferedReader) -> io.BytesIO:
     """A zip's index is at its end, so it cannot be read as it flows by."""
     held = io.BytesIO()
     while block := stream.read(limits.MIB):

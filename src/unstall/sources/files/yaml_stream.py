@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from unstall.model.errors import InputError
 from unstall.model.meta import Origin
-from unstall.sources import kinds, safe_yaml
-from unstall.sources.files.cursor import CHUNK, Cursor, Prose
-from unstall.sources.files.harvest import Fault, Harvest
+from unstall.sources import kinds
+from unstall.sources.files.object_sink import ObjectSink, ParseFailure
+from unstall.sources.parse import safe_yaml
+from unstall.sources.parse.cursor import CHUNK, Cursor, Prose
 
 # Any key would do for YAML, but "error: …" and "Name: …" begin other things.
 _FIRST_KEY = (
@@ -30,7 +31,7 @@ class _Block(NamedTuple):
 
 
 class YamlReader:
-    def __init__(self, cursor: Cursor, harvest: Harvest, prose: Prose) -> None:
+    def __init__(self, cursor: Cursor, harvest: ObjectSink, prose: Prose) -> None:
         self._cursor = cursor
         self._harvest = harvest
         self._prose = prose
@@ -111,7 +112,7 @@ class YamlReader:
                 self._harvest.add_item(item, listed_as, Origin.FRAGMENT)
         line = last.line + last.text.rstrip().count("\n")
         at_end = not self._cursor.peek()
-        self._harvest.add_fault(Fault(line, _CUT_OFF, cut_off=at_end, in_list=True))
+        self._harvest.add_fault(ParseFailure(line, _CUT_OFF, cut_off=at_end, in_list=True))
 
     def _add_document(self, block: _Block, *, plainly_yaml: bool) -> None:
         harvest = self._harvest
@@ -157,8 +158,8 @@ def _split_last(block: _Block, indent: str) -> tuple[_Block, _Block]:
     return _Block(block.line, whole), _Block(block.line + whole.count("\n"), last)
 
 
-def _fault(first_line: int, error: safe_yaml.YamlError, *, in_list: bool) -> Fault:
-    return Fault(first_line + error.line - 1, f"invalid YAML: {error.why}", in_list=in_list)
+def _fault(first_line: int, error: safe_yaml.YamlError, *, in_list: bool) -> ParseFailure:
+    return ParseFailure(first_line + error.line - 1, f"invalid YAML: {error.why}", in_list=in_list)
 
 
 def _is_cut_pod(document: object) -> bool:

@@ -1,7 +1,7 @@
 """Recordings: what a watch reported, as JSON Lines. `wire` defines the format."""
 
 from unstall.sources.recording.combining import combine
-from unstall.sources.recording.player import replay
+from unstall.sources.recording.replay import replay
 from unstall.sources.recording.writer import Writer
 
 __all__ = ["Writer", "combine", "replay"]

@@ -8,17 +8,17 @@ from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import PastPod, Snapshot
-from unstall.sources import clock, merge, namesakes
-from unstall.sources.collector import Collector
+from unstall.sources import merge, namesakes, timestamps
+from unstall.sources.snapshot_builder import SnapshotBuilder
 
 
-def combine(recorded: Snapshot, others: Collector, now: datetime | None) -> Snapshot:
+def combine(recorded: Snapshot, others: SnapshotBuilder, now: datetime | None) -> Snapshot:
     if others.is_empty:
         return recorded
     newer = {
         ref
         for ref, resource in others.whole_objects.items()
-        if (clock.newest(clock.moments_in(resource)) or recorded.now) > recorded.now
+        if (timestamps.newest(timestamps.moments_in(resource)) or recorded.now) > recorded.now
     }
     seen = {past.pod.metadata.uid for past in recorded.history}
     for ref in recorded.objects.keys() & others.whole_objects.keys():

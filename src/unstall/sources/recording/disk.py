@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unstall.model.change import RECORDING_MARK
 from unstall.model.errors import InputError
-from unstall.sources.recording import wire
+from unstall.sources.recording import format
 
 _PRIVATE = 0o600
 
@@ -47,15 +47,15 @@ class LockedFile:
         """Whether nobody else has changed its length."""
         return os.fstat(self._descriptor).st_size == self.size
 
-    def header(self) -> wire.Header:
-        head = os.pread(self._descriptor, wire.LONGEST_HEADER, 0)
+    def header(self) -> format.Header:
+        head = os.pread(self._descriptor, format.LONGEST_HEADER, 0)
         if not head.startswith(RECORDING_MARK):
             raise InputError(str(self.path), "exists and is not a recording, so it is left alone")
-        return wire.read_header(str(self.path), head)
+        return format.read_header(str(self.path), head)
 
     def mend(self) -> datetime | None:
         """Cuts off a last line that has no end, and returns the time of the last whole record."""
-        start = max(self.size - 2 * wire.LONGEST_LINE, 0)
+        start = max(self.size - 2 * format.LONGEST_LINE, 0)
         tail = os.pread(self._descriptor, self.size - start, start)
         whole = tail[: tail.rfind(b"\n") + 1]
         if self._time_of(tail[len(whole) :]):  # it lacks only the newline
@@ -85,8 +85,8 @@ class LockedFile:
             os.close(descriptor)
 
     def _time_of(self, line: bytes) -> datetime | None:
-        with contextlib.suppress(wire.UnreadableLineError):
-            if entry := wire.decode(str(self.path), line):
+        with contextlib.suppress(format.UnreadableLineError):
+            if entry := format.decode(str(self.path), line):
                 return entry.time
         return None
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from unstall.sources.recording.wire import Header
+from unstall.sources.recording.format import Header
 
 _NUMBERED = re.compile(r"(.+)\.([1-9][0-9]*)", re.DOTALL)
 

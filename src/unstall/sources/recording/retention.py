@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unstall.model.errors import InputError
-from unstall.sources.recording import disk, parts, wire
+from unstall.sources.recording import disk, format, parts
 
 # A file takes at most this share of the room, so that there is always an old one to delete.
 _FILE_SHARE = 1 / 8
@@ -19,9 +19,9 @@ _FILE_SHARE = 1 / 8
 _USABLE_SHARE = 15 / 16
 
 
-class Part(NamedTuple):
+class RotatedFile(NamedTuple):
     path: Path
-    header: wire.Header
+    header: format.Header
 
 
 class Retention:
@@ -55,17 +55,17 @@ class Retention:
         number = max(taken, default=0) + 1
         return self._path.rename(self._path.with_name(f"{self._path.name}.{number}"))
 
-    def rotated(self) -> list[Part]:
+    def rotated(self) -> list[RotatedFile]:
         """Of this name and target, oldest first. Some may be of an earlier recording."""
         found = _read(parts.numbered(self._path))
         return [each for each in found if each.header.target == self._target and self._is_own(each)]
 
-    def parts_of(self, newest: wire.Header) -> list[Part]:
+    def parts_of(self, newest: format.Header) -> list[RotatedFile]:
         found = _read(parts.numbered(self._path))
         own = (each for each in found if parts.is_part_of(each.header, newest))
         return sorted(own, key=lambda each: each.header.time)  # logrotate numbers the other way
 
-    def prune(self, newest: wire.Header, *, growth: int) -> datetime | None:
+    def prune(self, newest: format.Header, *, growth: int) -> datetime | None:
         """Makes room for FILE to grow by so much. Returns where the parts now begin, if that moved.
 
         `newest` is FILE's header.
@@ -81,11 +81,11 @@ class Retention:
         left = [each.header.time for each in own if each.path.exists()]
         return min(left, default=newest.time) if len(left) < len(own) else None
 
-    def delete_oldest(self, newest: wire.Header) -> Path | None:
+    def delete_oldest(self, newest: format.Header) -> Path | None:
         """For a full disk. None if there is nothing left that may be deleted."""
         return next((each.path for each in self._expendable(newest) if _delete(each.path)), None)
 
-    def _expendable(self, newest: wire.Header) -> list[Part]:
+    def _expendable(self, newest: format.Header) -> list[RotatedFile]:
         found = {*self.parts_of(newest), *self.rotated()}
         if self._folder_bytes:
             files = (each for each in self._path.parent.iterdir() if parts.split_name(each.name)[1])
@@ -99,7 +99,7 @@ class Retention:
             key=lambda each: (each.header.time, parts.split_name(each.path.name)[1]),
         )
 
-    def _is_own(self, part: Part) -> bool:
+    def _is_own(self, part: RotatedFile) -> bool:
         """Not of another cluster, nor recorded under a name that happens to end in a number."""
         recording = part.header.recording
         return not recording or (
@@ -108,14 +108,14 @@ class Retention:
         )
 
 
-def _read(paths: Iterable[Path]) -> Iterator[Part]:
+def _read(paths: Iterable[Path]) -> Iterator[RotatedFile]:
     """Those that are recordings, and not links to one."""
     for path in paths:
         with contextlib.suppress(OSError, InputError):
             if stat.S_ISREG(path.lstat().st_mode):
                 with path.open("rb") as file:
-                    head = file.readline(wire.LONGEST_HEADER)
-                yield Part(path, wire.read_header(str(path), head))
+                    head = file.readline(format.LONGEST_HEADER)
+                yield RotatedFile(path, format.read_header(str(path), head))
 
 
 def _delete(path: Path) -> int:

@@ -12,10 +12,10 @@ from typing import TypeVar
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from unstall.model.change import EVERY_KIND, Change, Gap, Update
+from unstall.model.change import EVERY_KIND, Gap, Update, WatchEvent
 from unstall.model.errors import InputError
-from unstall.sources.recording import disk, parts, wire
-from unstall.sources.recording.present import Present
+from unstall.sources.recording import disk, format, parts
+from unstall.sources.recording.last_written import LastWritten
 from unstall.sources.recording.retention import Retention
 
 T = TypeVar("T")
@@ -50,10 +50,10 @@ class Writer:
         self._target = target
         self._cluster = cluster
         self._say = say
-        self._present = Present()
+        self._present = LastWritten()
         self._pending = bytearray()
         self._latest: datetime | None = None
-        self._recording: wire.Recording | None = None
+        self._recording: format.Recording | None = None
         self._listing_bytes = 0
         # Why the file needs a header and the whole state before it can take more. Empty if not.
         self._interruption = "the recorder was not running"
@@ -82,7 +82,7 @@ class Writer:
 
     def write(self, updates: Iterable[Update]) -> None:
         """They have reached the operating system when this returns, unless the disk is full."""
-        news = (u for u in updates if not isinstance(u, Change) or wire.is_recordable(u.item))
+        news = (u for u in updates if not isinstance(u, WatchEvent) or format.is_recordable(u.item))
         if not self._full:
             self._commit(lambda: self._take(news))
         for update in news:  # the state is kept for when there is room again
@@ -123,7 +123,7 @@ class Writer:
         else:
             times = (part.header.time for part in self._retention.parts_of(header))
             began = min(times, default=header.time)
-            self._recording = wire.Recording(self._path.name, began, began, self._cluster)
+            self._recording = format.Recording(self._path.name, began, began, self._cluster)
         return (self._file.mend() or header.time) if self._file.size else None
 
     def _commit(self, add: Callable[[], None]) -> None:
@@ -167,7 +167,7 @@ class Writer:
     def _beat(self, time: datetime) -> None:
         time = self._reach(time)
         self._present.gaps.note_heartbeat(time)
-        self._add(wire.Heartbeat(time))
+        self._add(format.Heartbeat(time))
         self._rotate_if_full(time)
         self._flush()
         self._with_room(self._file.sync)
@@ -191,7 +191,7 @@ class Writer:
     def _rotate_if_full(self, time: datetime) -> None:
         if self._is_full():
             # One file ends at the very time that the next begins, which shows that none is missing.
-            self._add(wire.Heartbeat(time))
+            self._add(format.Heartbeat(time))
             self._flush()
             self._with_room(self._file.sync)
             self._saved = (self._file.size, time)
@@ -206,7 +206,7 @@ class Writer:
 
     def _begin(self, time: datetime) -> None:
         """Prunes, and then writes a header, any gap before it, and the whole state."""
-        recording = self._recording or wire.Recording(self._path.name, time, time, self._cluster)
+        recording = self._recording or format.Recording(self._path.name, time, time, self._cluster)
         self._recording, size = recording, self._file.size
         newest = self._file.header() if size else self._header(time)
         if kept_since := self._retention.prune(
@@ -221,8 +221,8 @@ class Writer:
         self._flush()
         self._listing_bytes, self._interruption = self._file.size - size, ""
 
-    def _header(self, time: datetime) -> wire.Header:
-        return wire.Header(time=time, target=self._target, recording=self._recording or UNSET)
+    def _header(self, time: datetime) -> format.Header:
+        return format.Header(time=time, target=self._target, recording=self._recording or UNSET)
 
     def _reopen_if_lost(self) -> None:
         if self._file.is_open:
@@ -255,8 +255,8 @@ class Writer:
     def _move_aside(self) -> None:
         self._say(f"What was found at {self._name} is kept as {self._retention.rotate().name}")
 
-    def _add(self, entry: wire.Entry) -> None:
-        self._pending += wire.encode(entry)
+    def _add(self, entry: format.Entry) -> None:
+        self._pending += format.encode(entry)
         if len(self._pending) >= _BLOCK_BYTES:
             self._flush()
 

@@ -11,12 +11,13 @@ from typing import Self
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
-from unstall.model.change import Gap, Synced, Update, Withheld
+from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.target import Target
 from unstall.sources.cluster import targets
-from unstall.sources.watch import plan
+from unstall.sources.cluster.query import Query
 from unstall.sources.watch.clock import ArrivalClock
-from unstall.sources.watch.inbox import Inbox
+from unstall.sources.watch.plan import queries_for
+from unstall.sources.watch.queue import UpdateQueue
 from unstall.sources.watch.watcher import Watcher
 
 # A thread that is connecting or listing cannot be woken. It ends with that request, or with us.
@@ -35,16 +36,16 @@ class Feed:
         connection: Connection,
         target: Target,
         *,
-        with_fleet: bool = False,
+        plan: Callable[[Client, Target], list[Query]] = queries_for,
         urgent: Collection[str] = (),
     ) -> None:
         """A dead connection is noticed within seconds for the `urgent` kinds, at some cost."""
         self._urgent = urgent
-        self._with_fleet = with_fleet
+        self._plan = plan
         self._client = Client(connection)
         self.target = targets.located(target, self._client.namespace)
         self._clock = ArrivalClock()
-        self._inbox = Inbox()
+        self._inbox = UpdateQueue()
         self._watchers: list[Watcher] = []
         self._threads: list[threading.Thread] = []
         self._awaited = {self.lead}  # the kinds whose first listing has yet to be taken
@@ -93,7 +94,9 @@ class Feed:
         """All that has arrived, oldest first. After closing: the rest, and the `open_gaps`."""
         updates = self._inbox.take(timeout)
         if self._awaited:
-            self._awaited -= {each.kind for each in updates if isinstance(each, Synced | Withheld)}
+            self._awaited -= {
+                each.kind for each in updates if isinstance(each, Synced | WatchDenied)
+            }
         return updates
 
     def open_gaps(self) -> list[Gap]:
@@ -107,7 +110,7 @@ class Feed:
         return all(not each.why and each.heard and each.heard >= moment for each in healths)
 
     def _start(self) -> None:
-        queries = plan.queries_for(self._client, self.target, with_fleet=self._with_fleet)
+        queries = self._plan(self._client, self.target)
         self._awaited = {query.kind for query in queries}
         self._watchers = [
             Watcher(self._client, q, self._clock, self._inbox, urgent=q.kind in self._urgent)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from unstall.kube import retry
 from unstall.kube.errors import ApiError
-from unstall.model.change import Gap, Withheld
+from unstall.model.change import Gap, WatchDenied
 from unstall.model.errors import UnstallError
 from unstall.sources.watch.clock import LATE
 
@@ -29,7 +29,7 @@ class Health:
         self.refused = self._withheld = False
         return gap
 
-    def fail(self, error: UnstallError, now: datetime) -> Withheld | None:
+    def fail(self, error: UnstallError, now: datetime) -> WatchDenied | None:
         expired = isinstance(error, ApiError) and error.code == 410
         # A quiet kind's version ages until it expires. The listing shows if anything was missed.
         if self.heard and (not expired or now - self.heard > LATE):
@@ -44,4 +44,4 @@ class Health:
         if self._withheld or not sure:
             return None
         self._withheld = True
-        return Withheld(now, self._kind, str(error))
+        return WatchDenied(now, self._kind, str(error))

@@ -15,18 +15,8 @@ from unstall.sources.cluster.reader import Reader
 _OF_ANY_JOB = "job-name"
 
 
-def queries_for(client: Client, target: Target, *, with_fleet: bool = False) -> list[Query]:
+def queries_for(client: Client, target: Target) -> list[Query]:
     """The one that matters most comes first. Raises UsageError if the target does not exist."""
-    if not (target.is_fleet or with_fleet):
-        return _for_pods(client, target)
-    from unstall.sources.watch import fleet
-
-    if target.is_fleet:
-        return fleet.of_target(client, target)
-    return fleet.beside(client, _for_pods(client, target))
-
-
-def _for_pods(client: Client, target: Target) -> list[Query]:
     reader = Reader(client)
     if not target.name or target.kind == "Node":
         queries = _for_scope(reader, target)

@@ -2,18 +2,18 @@
 
 from datetime import datetime
 
-from unstall.kube.client import Answer, Client
+from unstall.kube.client import Client, Response
 from unstall.kube.errors import ApiError
-from unstall.kube.kinds import KINDS
+from unstall.kube.reflector import Reflector
 from unstall.kube.stream import Stream
-from unstall.kube.watching import WatchLoop
 from unstall.model.change import Gap, Synced, Update
 from unstall.model.errors import UnstallError
+from unstall.model.kinds import KINDS
 from unstall.sources.cluster.query import Query
 from unstall.sources.watch.clock import LATE, ArrivalClock
+from unstall.sources.watch.deltas import DeltaTracker, Listed, precedes
 from unstall.sources.watch.health import Health
-from unstall.sources.watch.inbox import Inbox
-from unstall.sources.watch.ledger import Ledger, Listed, precedes
+from unstall.sources.watch.queue import UpdateQueue
 
 # The version is too old, or too new, or the line that follows it cannot be read.
 _NO_WAY_ON = (410, 504, 200)
@@ -29,7 +29,7 @@ _SLOW_READER = "changes came faster than they were handled"
 _HELD_UP = "this process was suspended or short of CPU"
 
 
-class Watcher(WatchLoop):
+class Watcher(Reflector):
     """While one thread runs it, others may only `stop` it or ask its `health` for a gap."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Watcher(WatchLoop):
         client: Client,
         query: Query,
         clock: ArrivalClock,
-        inbox: Inbox,
+        inbox: UpdateQueue,
         *,
         urgent: bool = False,
     ) -> None:
@@ -45,12 +45,12 @@ class Watcher(WatchLoop):
         self.query = query
         self.health = Health(query.kind)
         self._clock, self._inbox = clock, inbox
-        self._ledger = Ledger(query.kind)
+        self._ledger = DeltaTracker(query.kind)
         self._urgent, self._grace = urgent, _SHORTEST_GRACE
         self._late_until = ""  # the newest version that is known to arrive late
         self._checked = clock.now()  # when that was last known to be so
 
-    def peek(self) -> Answer[None]:
+    def peek(self) -> Response[None]:
         """Only the name is selected, since rights may hang on it. Other selectors cost a scan."""
         return self._client.peek(self._path, Query(self.query.kind, name=self.query.name).selectors)
 
@@ -97,7 +97,7 @@ class Watcher(WatchLoop):
             took = (self._clock.now() - asked).total_seconds()
             self._grace = min(_SHORTEST_GRACE + took, _LONGEST_GRACE)
 
-    def _report_listing(self, listing: Answer[list[Listed]]) -> None:
+    def _report_listing(self, listing: Response[list[Listed]]) -> None:
         query, health, now = self.query, self.health, self._checked
         changes = self._ledger.reconcile(listing.content, listing.version, now)
         if health.heard and (changes or now - health.heard > LATE):

@@ -36,7 +36,7 @@ class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="ca
     """A record written by hand, in which a misspelt field is an error."""
 
 
-class Range(_Entry, frozen=True, kw_only=True):
+class VersionRange(_Entry, frozen=True, kw_only=True):
     """The affected releases of one branch. An end that is left out is open."""
 
     first: str = msgspec.field(default="", name="from")
@@ -74,7 +74,7 @@ class Advisory(_Entry, frozen=True, kw_only=True):
     component: _Text
     images: tuple[_Text, ...] = ()  # ends of repositories, for a component that we do not know
     variant: str = ""  # a word that the image or its tag must have
-    affected: Annotated[tuple[Range, ...], msgspec.Meta(min_length=1)]
+    affected: Annotated[tuple[VersionRange, ...], msgspec.Meta(min_length=1)]
     # A: both ends of the ranges are documented. B: the version alone proves nothing, because only
     # the fix is documented or few pods meet the bug.
     grade: Literal["A", "B"] = "A"
@@ -96,7 +96,7 @@ class Advisory(_Entry, frozen=True, kw_only=True):
         for name in ("component", "symptom", "precondition", "trigger", "workaround", "source"):
             msgspec.structs.force_setattr(self, name, " ".join(getattr(self, name).split()))
 
-    def range_of(self, version: str) -> Range | None:
+    def range_of(self, version: str) -> VersionRange | None:
         return next((each for each in self.affected if each.holds(version)), None)
 
     def shows_in(self, squashed: str) -> bool:

@@ -13,7 +13,7 @@ PATH = "/v1/enis"
 _NEVER = datetime.min.replace(tzinfo=UTC)  # as Go writes a time that was not set
 
 
-class Pool(NamedTuple):
+class IpamdPool(NamedTuple):
     free: int
     cooling: int
 
@@ -55,7 +55,7 @@ class _Card(msgspec.Struct):
     enis: dict[str, _Eni] | None = msgspec.field(name="ENIs")
 
 
-def pool_of(answer: bytes, now: datetime, cooldown: float) -> Pool:
+def pool_of(answer: bytes, now: datetime, cooldown: float) -> IpamdPool:
     """Of all network cards, since ipamd tries each. Raises ValueError if it is unfamiliar."""
     enis = [e for card in _cards(answer) for e in (card.enis or {}).values() if not e.is_excluded]
     v6 = {name: cidr for eni in enis for name, cidr in (eni.v6 or {}).items() if cidr.is_prefix}
@@ -67,7 +67,7 @@ def pool_of(answer: bytes, now: datetime, cooldown: float) -> Pool:
         warm = sum(not a.is_assigned and a.unassigned_time >= warm_from for a in cidr.addresses)
         free += max(ip_network(name, strict=False).num_addresses - assigned - warm, 0)
         cooling += warm
-    return Pool(free, cooling)
+    return IpamdPool(free, cooling)
 
 
 def _cards(answer: bytes) -> list[_Card]:

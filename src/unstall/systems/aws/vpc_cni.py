@@ -65,7 +65,7 @@ def mode_from(settings: Mapping[str, str | None]) -> Mode | None:
 
 
 @dataclass(frozen=True)
-class Pool:
+class EniCapacity:
     """The IPv4 addresses of one node."""
 
     type: InstanceType
@@ -150,7 +150,7 @@ class Pool:
 
 def default_max_pods(type_: InstanceType) -> int:
     """What EKS's images and Karpenter give the kubelet unless told, whatever the CNI's mode."""
-    return Pool(type_, Mode()).max_pods
+    return EniCapacity(type_, Mode()).max_pods
 
 
 def _round_up(count: int, batch: int) -> int:

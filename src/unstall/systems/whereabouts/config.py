@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from unstall.model.meta import Record
-from unstall.systems.whereabouts.fields import Fields, parse_address, parse_cidr
+from unstall.systems.whereabouts.fields import GoJsonFields, parse_address, parse_cidr
 from unstall.systems.whereabouts.ranges import Address, AddressSet, Network
 
 TYPE = "whereabouts"
@@ -17,7 +17,7 @@ FLAT_FILES = tuple(
 )
 
 
-class Range(Record):
+class RangeConfig(Record):
     """Each attachment gets the lowest free address of every range."""
 
     network: Network  # names the pool, and gives results their prefix length
@@ -65,8 +65,8 @@ class Slices(Record):
         return (1 << (32 - self.length)) - 2
 
 
-class Config(Record, kw_only=True):
-    ranges: tuple[Range, ...] = ()
+class WhereaboutsConfig(Record, kw_only=True):
+    ranges: tuple[RangeConfig, ...] = ()
     gateway: Address | None = None
     routes: tuple[Route, ...] = ()
     dns: Dns = Dns()
@@ -83,7 +83,7 @@ class Config(Record, kw_only=True):
     leader_renew_deadline: int = 1000
     leader_retry_period: int = 500
 
-    def safe_ranges(self) -> tuple[Range, ...]:
+    def safe_ranges(self) -> tuple[RangeConfig, ...]:
         """Without gateways and static addresses, which Whereabouts would give out."""
         static = (a for each in self.addresses for a in (each.address, each.gateway))
         fixed = [a for a in (self.gateway, *static, *(route.gw for route in self.routes)) if a]
@@ -94,19 +94,21 @@ class Config(Record, kw_only=True):
             usable = each.usable - AddressSet.of(version, withheld)
             if not usable:
                 raise ValueError(f"range {each.network} has no address left after its exclusions")
-            ranges.append(Range(each.network, usable))
+            ranges.append(RangeConfig(each.network, usable))
         return tuple(ranges)
 
 
-def parse(ipam: Mapping[str, object], flat_file: Mapping[str, object] | None = None) -> Config:
+def parse(
+    ipam: Mapping[str, object], flat_file: Mapping[str, object] | None = None
+) -> WhereaboutsConfig:
     """Raises ValueError for what would make every ADD fail. The caller judges `type`."""
-    own = Fields(ipam, "ipam")
-    fields = own if flat_file is None else own.over(Fields(flat_file, "the flat file"))
+    own = GoJsonFields(ipam, "ipam")
+    fields = own if flat_file is None else own.over(GoJsonFields(flat_file, "the flat file"))
     ranges = [_range(each, top=False) for each in fields.children("ipRanges")]
     if fields.get("range", ""):
         ranges.insert(0, _range(fields, top=True))
-    dns, default = fields.child("dns"), Config()
-    return Config(
+    dns, default = fields.child("dns"), WhereaboutsConfig()
+    return WhereaboutsConfig(
         ranges=tuple(ranges),
         gateway=fields.address("gateway", sloppy=True),
         routes=tuple(map(_route, fields.children("routes"))),
@@ -133,7 +135,7 @@ def parse(ipam: Mapping[str, object], flat_file: Mapping[str, object] | None = N
     )
 
 
-def _range(fields: Fields, *, top: bool) -> Range:
+def _range(fields: GoJsonFields, *, top: bool) -> RangeConfig:
     text = fields.get("range", "")
     start, end = (_bound(fields, key, top) for key in ("range_start", "range_end"))
     head, dash, tail = text.partition("-")
@@ -154,10 +156,10 @@ def _range(fields: Fields, *, top: bool) -> Range:
     excluded = [AddressSet.whole(_excluded(each)) for each in fields.texts("exclude")]
     spans = (each.spans[0] for each in excluded if each.version == network.version)
     bounded = AddressSet.of(network.version, [(first, last)])
-    return Range(network, bounded - AddressSet.of(network.version, spans))
+    return RangeConfig(network, bounded - AddressSet.of(network.version, spans))
 
 
-def _bound(fields: Fields, key: str, top: bool) -> Address | None:
+def _bound(fields: GoJsonFields, key: str, top: bool) -> Address | None:
     """A malformed bound is dropped at the top level, and is an error in `ipRanges`."""
     if not top:
         return fields.address(key)
@@ -173,7 +175,7 @@ def _excluded(text: str) -> Network:
     return ipaddress.ip_network(parse_address(text, "exclude"))
 
 
-def _route(fields: Fields) -> Route:
+def _route(fields: GoJsonFields) -> Route:
     table, scope = (None if fields.raw(k) is None else fields.get(k, 0) for k in ("table", "scope"))
     return Route(
         dst=parse_cidr(fields.get("dst", ""), "a route's dst")[1],
@@ -186,12 +188,12 @@ def _route(fields: Fields) -> Route:
     )
 
 
-def _static(fields: Fields) -> StaticAddress:
+def _static(fields: GoJsonFields) -> StaticAddress:
     address, network = parse_cidr(fields.get("address", ""), "address", sloppy=True)
     return StaticAddress(address, network, fields.address("gateway"))
 
 
-def _slices(size: str, ranges: list[Range]) -> Slices | None:
+def _slices(size: str, ranges: list[RangeConfig]) -> Slices | None:
     if not (size and ranges):
         return None
     network = ranges[0].network

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _NOUNS = {str: "a string", int: "an integer", bool: "true or false", list: "a list"}
 
 
-class Fields:
+class GoJsonFields:
     """A JSON object whose keys ignore case. The last spelling wins, and null means absent."""
 
     def __init__(self, value: object, what: str) -> None:
@@ -23,7 +23,7 @@ class Fields:
         self._values = {str(k).casefold(): v for k, v in value.items() if v is not None}
 
     @classmethod
-    def decode(cls, text: str | bytes, what: str) -> "Fields":
+    def decode(cls, text: str | bytes, what: str) -> "GoJsonFields":
         try:
             value = msgspec.json.decode(text)
         except (ValueError, RecursionError) as error:
@@ -46,19 +46,19 @@ class Fields:
             raise ValueError(f"{key} must be a list of strings")
         return tuple(items)
 
-    def child(self, key: str) -> "Fields":
+    def child(self, key: str) -> "GoJsonFields":
         value = self.raw(key)
-        return Fields({} if value is None else value, key)
+        return GoJsonFields({} if value is None else value, key)
 
-    def children(self, key: str) -> list["Fields"]:
+    def children(self, key: str) -> list["GoJsonFields"]:
         items: list[Any] = self.get(key, [])
-        return [Fields(item, f"each entry of {key}") for item in items]
+        return [GoJsonFields(item, f"each entry of {key}") for item in items]
 
     def address(self, key: str, *, sloppy: bool = False) -> Address | None:
         text = self.get(key, "")
         return parse_address(text, key, sloppy=sloppy) if text else None
 
-    def over(self, defaults: "Fields") -> "Fields":
+    def over(self, defaults: "GoJsonFields") -> "GoJsonFields":
         """With each empty value filled from the defaults, inside objects too."""
         merged = dict(self._values)
         for key, default in defaults._values.items():
@@ -66,7 +66,7 @@ class Fields:
                 merged[key] = self.child(key).over(defaults.child(key))._values
             elif not merged.get(key):
                 merged[key] = default
-        return Fields(merged, "")
+        return GoJsonFields(merged, "")
 
 
 def parse_address(text: str, what: str, *, sloppy: bool = False) -> Address:

@@ -8,9 +8,9 @@ from functools import cached_property
 from socket import AF_INET, AF_INET6, inet_pton
 from typing import NamedTuple
 
-from unstall.model.attachments import AddressPool, Reservation
 from unstall.model.ipam import RETIRED_LABEL
 from unstall.model.meta import Origin, Record, Ref
+from unstall.model.networks import IPAllocation, IPPool
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
 from unstall.systems import delegates
@@ -23,23 +23,23 @@ _RANGE_FULL = "Could not allocate IP in range"
 _SANDBOX_TIMEOUT = timedelta(minutes=4)
 
 
-class Holder(Enum):
+class ReservationState(Enum):
     LIVE = auto()
     # The pod has ended or does not exist, or the one that has its name now lacks the address.
     GONE = auto()
     UNKNOWN = auto()
 
 
-class Entry(Record):
+class Reservation(Record):
     podref: str
-    holder: Holder
+    holder: ReservationState
 
 
-class Pool(NamedTuple):
+class ReservedRange(NamedTuple):
     ref: Ref
     cidr: Network
     prefix: str  # the network's name, and a slice's node
-    entries: dict[int, Entry]  # by address
+    entries: dict[int, Reservation]  # by address
 
 
 class Reservations:
@@ -49,10 +49,10 @@ class Reservations:
         self._snapshot = snapshot
 
     @cached_property
-    def pools(self) -> dict[str, Pool]:
+    def pools(self) -> dict[str, ReservedRange]:
         """By name, without those whose addresses a migration has handed to unstall-ipam."""
         pools = {}
-        for pool in self._snapshot.every(AddressPool):
+        for pool in self._snapshot.every(IPPool):
             if RETIRED_LABEL in pool.metadata.labels:
                 continue
             try:
@@ -62,7 +62,7 @@ class Reservations:
             held = names.by_address(pool.spec.allocations, cidr)
             entries = {address: self.entry(each, address) for address, each in held}
             prefix = names.pool_prefix(pool.name, cidr) or ""
-            pools[pool.name] = Pool(pool.ref, cidr, prefix, entries)
+            pools[pool.name] = ReservedRange(pool.ref, cidr, prefix, entries)
         return pools
 
     @cached_property
@@ -83,15 +83,17 @@ class Reservations:
     def proves_absence(self) -> bool:
         return bool(self._snapshot.coverage)
 
-    def entry(self, reservation: Reservation, address: int) -> Entry:
+    def entry(self, reservation: IPAllocation, address: int) -> Reservation:
         podref = reservation.podref
         pod = self.pods.get(podref)
         if pod is None:
             namespace, _, name = podref.partition("/")
             listed = namespace in self._dumped or self._snapshot.covers("Pod", namespace=namespace)
-            return Entry(podref, Holder.GONE if name and listed else Holder.UNKNOWN)
+            return Reservation(
+                podref, ReservationState.GONE if name and listed else ReservationState.UNKNOWN
+            )
         gone = pod.has_ended or self._moved(pod, address) or self._left_behind(pod, reservation)
-        return Entry(podref, Holder.GONE if gone else Holder.LIVE)
+        return Reservation(podref, ReservationState.GONE if gone else ReservationState.LIVE)
 
     def refusal(self, pod: Pod) -> str:
         """The error of a pod that has no sandbox because a range is full. Otherwise empty."""
@@ -113,7 +115,7 @@ class Reservations:
             return False
         return bool(secondary or (reported and all(each.ips for each in reported)))
 
-    def _left_behind(self, pod: Pod, reservation: Reservation) -> bool:
+    def _left_behind(self, pod: Pod, reservation: IPAllocation) -> bool:
         """Whether an earlier pod or sandbox of this name made it, and the pod cannot reuse it.
 
         From 0.8 Whereabouts records the interface, and gives such an address back to the name.

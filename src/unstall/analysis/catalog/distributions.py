@@ -1,0 +1,40 @@
+"""Puts the commands that run on a node into the terms of its Kubernetes distribution."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from unstall.analysis.catalog.entries import CatalogEntry, load
+from unstall.model.node import Node
+
+
+class Distribution(CatalogEntry, frozen=True):
+    name: str
+    marks: tuple[str, ...]
+    commands: dict[str, str]
+
+
+@cache
+def distributions() -> Mapping[str, Distribution]:
+    return {each.name: each for each in load("distributions", list[Distribution])}
+
+
+def distribution_of(nodes: Iterable[Node]) -> str:
+    """The name of the one that all of these nodes show, or ""."""
+    names = set(map(_shown_by, nodes))
+    return names.pop() if len(names) == 1 else ""
+
+
+def adapt(command: str, name: str) -> str:
+    if not name:
+        return command
+    commands = distributions()[name].commands
+    parts = "|".join(map(re.escape, sorted(commands, key=len, reverse=True)))
+    return re.sub(rf"(?<!\S)(?:{parts})", lambda found: commands[found[0]], command)
+
+
+def _shown_by(node: Node) -> str:
+    info = node.status.node_info
+    shown = " ".join((info.kubelet_version, info.os_image, *node.metadata.labels))
+    marked = (each for each in distributions().values() if any(m in shown for m in each.marks))
+    return next((each.name for each in marked), "")

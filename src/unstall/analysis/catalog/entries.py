@@ -1,0 +1,87 @@
+"""The format of the stage files in `data/`, and their loader."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+import yaml12
+
+from unstall.model.finding import UNKNOWN, Confidence
+from unstall.model.timeline import Stage
+
+T = TypeVar("T")
+
+# Values of a signature's `within`, besides the scopes in `data/frames.yaml`.
+ANY_FRAME = "any"  # every frame that does not opt out, and text with no frame
+NO_FRAME = "bare"  # text with no frame
+
+# One string, or several of which one is enough.
+Choice = str | tuple[str, ...]
+
+
+class CatalogEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A record written by hand, in which a misspelt field is an error."""
+
+
+class Signature(CatalogEntry, frozen=True, kw_only=True):
+    """A wording that points at a cause. Phrases are literal, and ignore case and spacing.
+
+    They are sought in `reason|message`, so a `|` ties a phrase to the end of the reason or the
+    start of the message.
+    """
+
+    all: tuple[Choice, ...] = ()  # each must occur once names are blanked to ""
+    raw: tuple[Choice, ...] = ()  # each must occur with names and URLs left in
+    none: tuple[str, ...] = ()
+    # Without a frame, the phrases must be unmistakable even in a bug report's prose.
+    within: tuple[str, ...] = (ANY_FRAME,)
+    confidence: Confidence = Confidence.LIKELY
+    rank: int = 0  # the highest wins, then the latest in the text, since errors nest
+    tag: str = ""  # selects advice
+    summary: Choice = ()  # preferred to the cause's own
+    example: str
+
+
+class Advice(CatalogEntry, frozen=True):
+    """A step whose text and command may hold `<facts>`. `avoid` marks one that backfires."""
+
+    when: Literal["now", "lasting", "avoid"]
+    text: Choice
+    command: Choice = ""
+    tag: Choice = ()  # given only with one of these tags
+    unless: Choice = ()  # withheld with any of these
+    remedy: Literal["ipam", "gate", "cpu", "dra", "fleet"] | None = None  # that the step is about
+
+
+class Cause(CatalogEntry, frozen=True, kw_only=True):
+    id: str
+    definition: str
+    summary: tuple[str, ...]  # the first whose facts are known is used; the last needs none
+    signatures: tuple[Signature, ...] = ()
+    fix: tuple[Advice, ...]
+
+    @property
+    def stage(self) -> Stage | None:
+        """None for `unknown`, which can be met in any stage."""
+        return None if self.id == UNKNOWN else Stage(self.id.partition("/")[0])
+
+    @property
+    def remedies(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(step.remedy for step in self.fix if step.remedy))
+
+
+@cache
+def causes() -> Mapping[str, Cause]:
+    """Every cause by its id, in stage order."""
+    return {cause.id: cause for name in (*Stage, UNKNOWN) for cause in load(name, list[Cause])}
+
+
+def load(name: str, type_: type[T]) -> T:
+    text = (Path(__file__).parent / "data" / f"{name}.yaml").read_text(encoding="utf-8")
+    return msgspec.convert(yaml12.parse_yaml(text), type_)
+
+
+def alternatives(choice: Choice) -> tuple[str, ...]:
+    return (choice,) if isinstance(choice, str) else choice

@@ -1,0 +1,63 @@
+"""Picks out of a message the names that summaries and commands need."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from unstall.analysis.catalog.entries import load
+from unstall.analysis.catalog.wording import unescape
+
+_SHORTHANDS = {
+    "NAME": r"[\w.-]{1,253}",
+    "PATH": r"[\w./:@+=-]{1,512}",
+    "ADDRESS": r"[0-9a-f]{0,4}[.:][0-9a-f.:]{1,40}",
+}
+
+
+def facts_in(message: str) -> Mapping[str, str]:
+    """The facts that a message states. Each is sought only when it is asked for."""
+    return _Facts(message)
+
+
+@cache
+def fact_patterns() -> Mapping[str, list[str]]:
+    return load("facts", dict[str, list[str]])
+
+
+class _Facts(Mapping[str, str]):
+    def __init__(self, message: str) -> None:
+        self._message = message
+        self._found: dict[str, str] = {}
+
+    def __getitem__(self, key: str) -> str:
+        if key not in self._found:
+            self._found[key] = _seek(key, self._message)
+        if not self._found[key]:
+            raise KeyError(key)
+        return self._found[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for key in fact_patterns() if key in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _seek(key: str, message: str) -> str:
+    if key not in fact_patterns():
+        return ""
+    lines = [" ".join(line.split()) for line in unescape(message).splitlines()]
+    # A line may have been wrapped between words or inside one.
+    readings = dict.fromkeys((" ".join(lines), "".join(lines)))
+    for pattern in fact_patterns()[key]:
+        for text in readings:
+            if found := _compiled(pattern).search(text):
+                return "-".join(found.groups())
+    return ""
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    for shorthand, meaning in _SHORTHANDS.items():
+        pattern = pattern.replace(shorthand, meaning)
+    return re.compile(pattern, re.IGNORECASE)

@@ -1,1 +1,0 @@
-"""What an operator asks of unstall-ipam."""

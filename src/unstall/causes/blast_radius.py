@@ -1,0 +1,43 @@
+"""What the spread of a failure says: whether it keeps to one node, or to one kubelet version."""
+
+from collections.abc import Iterator, Sequence
+
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import Stall
+from unstall.model.meta import Ref
+from unstall.model.phrasing import counted
+from unstall.model.pod import Pod
+from unstall.timeline import current_stage
+
+
+def remarks(view: ClusterView, stalls: Sequence[Stall]) -> Iterator[str]:
+    """Confinement means something only beside pods that are fine elsewhere."""
+    nodes = {stall.timeline.node for stall in stalls if stall.timeline}
+    if not nodes or "" in nodes:
+        return
+    owners = {stall.owner for stall in stalls}
+    fine = view.memoize("ready by owner", lambda: _ready_by_owner(view))
+    twins = [node for owner in owners for node in fine.get(owner, ())]
+    if not twins or not nodes.isdisjoint(twins):
+        return
+    elsewhere = f"{counted(len(twins), 'pod')} of the same workload ready"
+    stuck = {_version(view, node) for node in nodes}
+    others = {_version(view, node) for node in set(twins)}
+    if len(nodes) == 1:
+        yield f"Only node {min(nodes)} is affected, with {elsewhere} on other nodes."
+    if len(stuck) == 1 and "" not in stuck | others and stuck.isdisjoint(others):
+        yield f"Only kubelet {min(stuck)} is affected, with {elsewhere} on other versions."
+
+
+def _ready_by_owner(view: ClusterView) -> dict[Ref, list[str]]:
+    nodes: dict[Ref, list[str]] = {}
+    for pod in view.snapshot.every(Pod):
+        if pod.metadata.owner_references and pod.spec.node_name and current_stage.is_ready(pod):
+            for owner in view.owners(pod)[-1:]:
+                nodes.setdefault(owner, []).append(pod.spec.node_name)
+    return nodes
+
+
+def _version(view: ClusterView, name: str) -> str:
+    node = view.snapshot.node(name)
+    return node.status.node_info.kubelet_version if node else ""

@@ -1,0 +1,198 @@
+"""Goes through everything in scope, and gathers a verdict on each thing that is held up."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, Stall
+from unstall.causes import free_text, jobs, nameless, pods, references, workloads
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import dra, node, remedy_taints, rollout
+from unstall.causes.scope import Scope
+from unstall.model.meta import Ref
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.model.timeline import Duration, Stage, State, Timeline
+from unstall.timeline import build
+from unstall.timeline.current_stage import SET_UP
+
+# Loose text is tried on every unexplained pod, so a paste of many cannot make that quadratic.
+_MOST_PODS_FOR_NOTES = 20
+_NODE_START = 5 * 60
+
+
+@dataclass
+class Diagnoses:
+    stalls: list[Stall] = field(default_factory=list)
+    states: Counter[State] = field(default_factory=Counter)
+    undecided: list[Timeline] = field(default_factory=list)  # not ready, and with no verdict
+
+
+def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()) -> Diagnoses:
+    """Finds the stalls in scope. Those with a `silenced` cause do not end the search for others."""
+    found = Diagnoses()
+    for pod in scope.pods:
+        if pods.is_plainly_fine(pod, view):
+            found.states[State.COMPLETED if pod.status.phase == "Succeeded" else State.READY] += 1
+            continue
+        context = PodContext.of(view, pod)
+        found.states[context.timeline.state] += 1
+        diagnosis = pods.diagnose(context)
+        if diagnosis and len(found.stalls) < _MOST_PODS_FOR_NOTES:
+            diagnosis = free_text.reconsider(context, diagnosis)
+        if diagnosis:
+            found.stalls.append(_of_pod(context, diagnosis, scope))
+        elif context.timeline.state is not State.READY:
+            found.undecided.append(context.timeline)
+    named = nameless.shared_out(found.stalls)
+    found.states -= Counter({State.STARTING: len(found.stalls) - len(named)})
+    found.stalls = _from_siblings(named)
+    found.stalls += (_of_pod(*hung, scope) for hung in hung_canaries(view, scope.canaries))
+    found.stalls += workloads.stalls_in(view, scope, found.stalls)
+    found.stalls = [references.rechecked(view, stall) for stall in found.stalls]
+    found.stalls += _of_nodes(view, scope, found.stalls, silenced)
+    if scope.everything:
+        found.stalls += _of_fleet(view)
+        if all(stall.diagnosis.confidence is POSSIBLE for stall in found.stalls):
+            found.stalls += free_text.stalls_in(view, found.stalls)
+    return found
+
+
+def any_failing(stalls: Iterable[Stall], silenced: Collection[str]) -> bool:
+    """Whether any of these is active, and not silenced."""
+    return any(each.diagnosis.active and each.diagnosis.cause not in silenced for each in stalls)
+
+
+def hung_canaries(
+    view: ClusterView, canaries: Iterable[Pod]
+) -> Iterator[tuple[PodContext, Diagnosis]]:
+    """A canary holds up nobody's work, so only the deadlock that it meets is of interest."""
+    for context in (PodContext.of(view, pod) for pod in canaries):
+        diagnosis = pods.diagnose(context) if context.pod.spec.node_name else None
+        if diagnosis and diagnosis.cause == dra.DEADLOCK:
+            yield (
+                context,
+                diagnosis.with_evidence(f"Pod {context.pod.name} is a canary of the dra remedy."),
+            )
+
+
+def _of_pod(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
+    owners = context.view.owners(context.pod)
+    if context.timeline.state is State.FAILED and _still_counts(context, scope):
+        diagnosis = replace(diagnosis, active=True)
+    top = owners[-1] if owners else context.pod.ref
+    if late := context.view.since(context.pod.metadata.deletion_timestamp):
+        return Stall(
+            context.pod.ref, top, diagnosis, Duration(late), _without_spans(context.timeline)
+        )
+    stage = diagnosis.stage_reached
+    timeline = build.attribute(context.timeline, stage) if stage else context.timeline
+    return Stall(context.pod.ref, top, diagnosis, timeline.total, timeline)
+
+
+def _without_spans(timeline: Timeline) -> Timeline:
+    """How a pod once started says nothing of why its deletion hangs."""
+    return Timeline(timeline.pod, timeline.node, timeline.state, None, None)
+
+
+def _still_counts(context: PodContext, scope: Scope) -> bool:
+    """Whether a failed pod is the target, or belongs to a failed Job that counts."""
+    job = context.controller
+    return scope.names(context.pod.ref) or (
+        job is not None and jobs.counts_as_failed(context.view, job, scope)
+    )
+
+
+def _from_siblings(stalls: list[Stall]) -> list[Stall]:
+    """Events expire and are dropped, so one pod may lack the error that its twins show."""
+
+    def twins(stall: Stall) -> tuple[object, ...]:
+        state, stage = (
+            (stall.timeline.state, stall.timeline.stage) if stall.timeline else (None, None)
+        )
+        return (
+            stall.owner,
+            stall.diagnosis.active,
+            state,
+            Stage.SANDBOX if stage in SET_UP else stage,
+        )
+
+    explained = {twins(stall): stall for stall in stalls if stall.diagnosis.known}
+    result = []
+    for stall in stalls:
+        twin = (
+            None
+            if stall.diagnosis.known or stall.diagnosis.message
+            else explained.get(twins(stall))
+        )
+        if twin and stall.diagnosis.active:
+            hint = (
+                f"Pod {twin.subject.name} of the same workload is stuck at the same stage for this."
+            )
+            borrowed = Diagnosis(
+                twin.diagnosis.cause, POSSIBLE, (hint,), active=stall.diagnosis.active
+            )
+            stall = replace(stall, diagnosis=borrowed)
+        result.append(stall)
+    return result
+
+
+def _of_nodes(
+    view: ClusterView, scope: Scope, so_far: list[Stall], silenced: Collection[str]
+) -> Iterator[Stall]:
+    """A node's fault counts by itself if the node is the target, or if it is a trap for any pod."""
+    snapshot = view.snapshot
+    nodes = snapshot.every(Node)
+    asked = [found for found in nodes if scope.names(found.ref)]
+    if scope.everything and not (scope.pods or scope.workloads):
+        asked = list(nodes)
+    elif scope.everything and not snapshot.live and not any_failing(so_far, silenced):
+        asked = [found for found in nodes if _is_down(view, scope, found)]
+    blamed = {ref for stall in so_far for ref in stall.diagnosis.related}
+    for found in asked:
+        if found.ref not in blamed and (
+            diagnosis := node.condition_of(found)
+            or remedy_taints.on_node(view, found)
+            or node.still_starting(found)
+        ):
+            yield Stall(found.ref, found.ref, diagnosis)
+    yield from _deadlocks(view, scope, so_far)
+
+
+def _is_down(view: ClusterView, scope: Scope, found: Node) -> bool:
+    """Whether a node in the files has long been unready. Its pods may only look ready."""
+    ready = found.condition("Ready")
+    if ready is None or ready.status == "True":
+        return False
+    namespace = "" if scope.target.all_namespaces else scope.target.namespace
+    on_it = view.snapshot.pods_on(found.name)
+    in_scope = not namespace or any(pod.namespace == namespace for pod in on_it)
+    # A node that is joining is not ready either.
+    age = view.since(found.metadata.creation_timestamp)
+    return in_scope and (age is None or age > _NODE_START)
+
+
+def _deadlocks(view: ClusterView, scope: Scope, so_far: list[Stall]) -> Iterator[Stall]:
+    """Those that no pod has met yet."""
+    snapshot, target = view.snapshot, scope.target
+    hit = {
+        stall.timeline.node or stall.diagnosis.facts.get("node", "")
+        for stall in so_far
+        if stall.timeline and stall.diagnosis.cause == dra.DEADLOCK
+    }
+    for name, kubelet in snapshot.kubelets.items():
+        if not (hit if not name else name in hit) and (diagnosis := dra.latent(kubelet)):
+            ref = Ref("Node", "", name)
+            hit.add(name)
+            yield Stall(ref, ref, diagnosis.with_evidence(node=name))
+    whole_cluster = scope.everything and (target.all_namespaces or not target.namespace)
+    for found in snapshot.every(Node):
+        asked = (whole_cluster or scope.names(found.ref)) and found.name not in hit
+        if asked and (diagnosis := dra.found_on(view, found)):
+            yield Stall(found.ref, found.ref, diagnosis)
+
+
+def _of_fleet(view: ClusterView) -> Iterator[Stall]:
+    for ref, diagnosis, wait in rollout.fleet_backlogs(view):
+        yield Stall(ref, ref, diagnosis, wait)

@@ -1,0 +1,215 @@
+"""Errors that point at a cause, and the judgement of which of them still hold."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from unstall.analysis import catalog
+from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
+from unstall.causes.pod_context import PodContext
+from unstall.model.event import Event
+from unstall.systems import pulls
+from unstall.systems.signals import AFTER_SANDBOX, ON_NODE, EventClass
+from unstall.timeline.pod_events import ClassifiedEvent, PodEvents
+
+# The kubelet retries within seconds, yet may report only once in five minutes. Errors closer
+# together than this are of one episode.
+EPISODE = 11 * 60
+
+# Errors closer together than this may take turns, and neither replaces the other.
+_RETRY = 60
+_RETRIED = (
+    EventClass.SANDBOX_FAILED,
+    EventClass.DEVICES_FAILED,
+    EventClass.CONTAINER_FAILED,
+    EventClass.PULL_FAILED,
+    EventClass.VOLUME_FAILED,
+)
+
+_TIME_OUTS = ("sandbox/timeout", "container/create-timeout")
+_CATCH_ALL_RANK = -2
+
+# What proves that the kubelet got past a failure. Volumes are mounted beside the wait for the
+# network, so neither of those two outdates the other.
+_SANDBOX_BEGUN = AFTER_SANDBOX | {EventClass.SANDBOX_FAILED, EventClass.INTERFACE_ADDED}
+_OUTDATED_BY = {
+    EventClass.UNSCHEDULABLE: ON_NODE,
+    EventClass.NETWORK_NOT_READY: _SANDBOX_BEGUN | {EventClass.DEVICES_FAILED},
+    EventClass.VOLUME_FAILED: _SANDBOX_BEGUN | {EventClass.DEVICES_FAILED},
+    EventClass.DEVICES_FAILED: _SANDBOX_BEGUN,
+    # A probe's failure can trail a sandbox's, as the old container is probed to the end.
+    EventClass.SANDBOX_FAILED: AFTER_SANDBOX - {EventClass.PROBE_FAILED, EventClass.CRASH_BACK_OFF},
+    EventClass.OTHER: {EventClass.STARTED},
+}
+_GOOD_NEWS = frozenset(
+    {
+        EventClass.SCHEDULED,
+        EventClass.ATTACHED,
+        EventClass.INTERFACE_ADDED,
+        EventClass.PULLING,
+        EventClass.PULLED,
+        EventClass.CREATED,
+        EventClass.STARTED,
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class MatchedEvent:
+    entry: ClassifiedEvent
+    match: catalog.SignatureMatch
+    later: Event | None = None  # a later failure of the same step, in words that we do not know
+
+    @property
+    def event(self) -> Event:
+        return self.entry.event
+
+    @property
+    def weak(self) -> bool:
+        """A time-out or the like, which any more telling error explains."""
+        return self.match.rank <= _CATCH_ALL_RANK or self.match.cause in _TIME_OUTS
+
+
+def clues_in(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:
+    """The errors that name a cause, but for those that a different error has long replaced."""
+    found = []
+    unfamiliar: dict[tuple[EventClass, str, str, str], Event] = {}
+    for entry in reversed([entry for entry in entries if entry.signal not in _GOOD_NEWS]):
+        event = entry.event
+        step = (entry.signal, event.reason, event.container, _subject_of(entry))
+        if match := catalog.match(event.reason, event.message):
+            later = unfamiliar.get(step)
+            if later is None or seconds_between(event.last, later.last) <= _RETRY + event.precision:
+                found.append(MatchedEvent(entry, match))
+            elif same_episode(event, later):
+                found.append(MatchedEvent(entry, match, later))
+        elif entry.signal in _RETRIED and _says_why(event):
+            unfamiliar.setdefault(step, event)
+    return found[::-1]
+
+
+def _subject_of(entry: ClassifiedEvent) -> str:
+    """The volume or the image that failed, as a pod may have several."""
+    if entry.signal is EventClass.VOLUME_FAILED:
+        return _volume_in(entry)
+    return pulls.image_in(entry.event.message) if entry.signal is EventClass.PULL_FAILED else ""
+
+
+def _says_why(event: Event) -> bool:
+    frame = catalog.frame_of(event.reason, event.message)
+    return frame is not None and not frame.echo
+
+
+def is_current(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
+    outdated = pod_events.followed(entry, _OUTDATED_BY.get(entry.signal, ()))
+    return not (outdated or _has_attached_since(entry, pod_events))
+
+
+def unless_started_since(context: PodContext, found: Sequence[MatchedEvent]) -> Diagnosis | None:
+    """The best of these errors, without those of a container that has started since."""
+    starts = {
+        entry.event.container: entry.event for entry in context.pod_events.of(EventClass.STARTED)
+    }
+    # Text does not show which container an event is about, which matters only if there are several.
+    spec, row = context.pod.spec, context.pod.listing
+    alone = (row.total if row else len(spec.init_containers + spec.containers)) == 1
+
+    def start_after(clue: MatchedEvent) -> Event | None:
+        event = clue.event
+        start = (
+            starts.get(event.container)
+            if clue.entry.signal is EventClass.CONTAINER_FAILED
+            else None
+        )
+        return (
+            start if start and seconds_between(event.last, start.last) > event.precision else None
+        )
+
+    left = [clue for clue in found if not (start_after(clue) and (alone or clue.event.container))]
+    diagnosis = best(left, context.view)
+    if diagnosis and (start := start_after(left[-1])):
+        return diagnosis.at_most(POSSIBLE).with_evidence(f"Since then: {context.view.quote(start)}")
+    return diagnosis
+
+
+def current(context: PodContext, *signals: EventClass) -> list[MatchedEvent]:
+    return clues_in(
+        entry for entry in context.pod_events.of(*signals) if is_current(entry, context.pod_events)
+    )
+
+
+def best(clues: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | None:
+    """The latest telling error. An earlier and different one in the same episode casts doubt."""
+    if not clues:
+        return None
+    episode = [clue for clue in clues if same_episode(clue.event, clues[-1].event)]
+    telling = [clue for clue in episode if not clue.weak] or episode
+    chosen = telling[-1]
+    diagnosis = from_match(chosen.match, chosen.event.message, view.quote(chosen.event))
+    alike = sum(clue.event.count for clue in telling if clue.match.cause == chosen.match.cause)
+    if alike > chosen.event.count:
+        diagnosis = diagnosis.with_evidence(
+            f"Errors of this kind were reported {alike:,} times in all."
+        )
+    rival = next((c for c in reversed(telling) if c.match.cause != chosen.match.cause), None)
+    if rival:
+        diagnosis = diagnosis.at_most(LIKELY).with_evidence(
+            f"Before that: {view.quote(rival.event)}"
+        )
+    if chosen.later:
+        diagnosis = diagnosis.at_most(POSSIBLE).with_evidence(
+            f"Since then: {view.quote(chosen.later)}"
+        )
+    return (
+        diagnosis.with_evidence(container=chosen.event.container)
+        if chosen.event.container
+        else diagnosis
+    )
+
+
+def in_status(label: str, reason: str, message: str, *, frame: str = "") -> Diagnosis | None:
+    """The cause in a status message, which describes the present and so cannot be stale."""
+    match = catalog.match(reason, message, frame=frame) if reason or message else None
+    if match is None:
+        return None
+    return from_match(match, message, quoted(f"{label} {reason}".strip(), message))
+
+
+def from_match(match: catalog.SignatureMatch, message: str, evidence: str) -> Diagnosis:
+    tags = (match.tag,) if match.tag else ()
+    return Diagnosis(
+        match.cause, match.confidence, (evidence,), "", match.summary, message, tags=tags
+    )
+
+
+def has_lapsed(event: Event, view: ClusterView) -> bool:
+    """Whether something that is reported for as long as it lasts has gone unreported."""
+    return (view.since(event.last) or 0) > 2 * EPISODE + event.precision
+
+
+def same_episode(event: Event, latest: Event) -> bool:
+    return seconds_between(event.last, latest.last) <= EPISODE + event.precision
+
+
+def seconds_between(earlier: datetime | None, later: datetime | None) -> float:
+    """Zero where either time is unknown."""
+    return (later - earlier).total_seconds() if earlier and later else 0
+
+
+def _has_attached_since(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
+    """Whether it is the failed attach of a volume that has been attached since."""
+    if entry.signal is not EventClass.VOLUME_FAILED or not pod_events.followed(
+        entry, {EventClass.ATTACHED}
+    ):
+        return False
+    frame = catalog.frame_of(entry.event.reason, entry.event.message)
+    if frame is None or frame.name != "attach":
+        return False
+    volume = _volume_in(entry)
+    later = (each for each in pod_events.of(EventClass.ATTACHED) if each.order > entry.order)
+    return not volume or volume in map(_volume_in, later)
+
+
+def _volume_in(entry: ClassifiedEvent) -> str:
+    return catalog.facts_in(entry.event.message).get("volume", "")

@@ -1,0 +1,157 @@
+"""Evidence that names no pod: a bare error, a report's prose, a claim's or a node's events."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from unstall.analysis import catalog
+from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, Stall, unknown
+from unstall.causes import event_errors, pods
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import container_exit, volumes
+from unstall.model.event import Event, Note
+from unstall.model.meta import ObjectMeta, Origin
+from unstall.model.pod import Pod
+from unstall.model.storage import PersistentVolumeClaim
+from unstall.model.workload import WORKLOAD_KINDS
+from unstall.systems.signals import EventClass, signal_of
+from unstall.timeline.pod_events import PodEvents
+
+# A journal can hold any number of errors. The latest are those that may still hold.
+_MOST_NOTES = 200
+_STUCK = ("ContainerCreating", "PodInitializing", "Init:0/", "stuck in Pending", "stays Pending")
+_NOBODY = Pod(origin=Origin.MENTION)
+
+
+def reconsider(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+    """A report often shows a stuck pod in one place, and quotes its error or its log in another."""
+    doubtful = diagnosis.confidence is POSSIBLE or diagnosis.cause in (
+        container_exit.APP_CRASH,
+        container_exit.INIT_CRASH,
+    )
+    if not (doubtful and diagnosis.active):
+        return diagnosis
+    if not diagnosis.known and (earlier := _as_its_predecessor(context)):
+        return earlier
+    if not context.snapshot.notes:
+        return diagnosis
+    second = pods.diagnose(PodContext.of(context.view, context.pod, _notes(context.view)))
+    better = second and second.known and second.active and second.cause != diagnosis.cause
+    if second and better:
+        return second.at_most(LIKELY)
+    return diagnosis if diagnosis.known else _as_rest_of_failure(context) or diagnosis
+
+
+def _as_its_predecessor(context: PodContext) -> Diagnosis | None:
+    """A row shows only a reason. The error may be in the events of a pod that it has replaced."""
+    # Looser than `naming.deployment_of`, as people retype the generated parts of a name.
+    stem = re.fullmatch(r"(.+)-[a-z0-9]{8,10}-[a-z0-9]{5}", context.pod.name)
+    if not (context.pod.origin is Origin.TABLE and stem) or context.pod_events:
+        return None
+    events = context.snapshot.events
+    gone = [
+        ref
+        for ref in events
+        if (ref.kind, ref.namespace) == ("Pod", context.pod.namespace)
+        and ref not in context.snapshot.objects
+        and ref.name.rsplit("-", 2)[0] == stem[1]
+    ]
+    for ref in sorted(gone, key=lambda ref: (context.view.since(events[ref][-1].last) or 0, ref)):
+        named = ObjectMeta(name=ref.name, namespace=ref.namespace)
+        diagnosis = pods.diagnose(PodContext.of(context.view, replace(_NOBODY, metadata=named)))
+        if diagnosis and diagnosis.known and diagnosis.stage_reached is context.timeline.stage:
+            remark = f"That is the error of {ref.name}, an earlier pod of the same Deployment."
+            return diagnosis.at_most(LIKELY).with_evidence(remark)
+    return None
+
+
+def _as_rest_of_failure(context: PodContext) -> Diagnosis | None:
+    """A note may hold the inner error that the pod's own event leaves out."""
+    failure = context.pod_events.last(
+        EventClass.SANDBOX_FAILED, EventClass.VOLUME_FAILED, EventClass.CONTAINER_FAILED
+    )
+    if failure is None or not event_errors.is_current(failure, context.pod_events):
+        return None
+    for note in reversed(context.snapshot.notes[-_MOST_NOTES:]):
+        if match := catalog.match(failure.event.reason, f"{failure.event.message}: {note.text}"):
+            diagnosis = event_errors.from_match(match, note.text, context.view.quote(failure.event))
+            return diagnosis.at_most(POSSIBLE).with_evidence(
+                quoted("Elsewhere in the text", note.text)
+            )
+    return None
+
+
+def stalls_in(view: ClusterView, so_far: Sequence[Stall]) -> list[Stall]:
+    """What the loose evidence adds to stalls that are all unknown or mere leads."""
+    used = {stall.diagnosis.message for stall in so_far if stall.diagnosis.known}
+    found = _stalls_in(view, unexplained=bool(so_far))
+    return [stall for stall in found if not used or stall.diagnosis.message not in {*used, ""}]
+
+
+def _stalls_in(view: ClusterView, *, unexplained: bool) -> Iterator[Stall]:
+    snapshot = view.snapshot
+    if any(pod.origin is Origin.OBJECT and pod.status.phase for pod in snapshot.every(Pod)):
+        return  # a real pod's state outweighs any text beside it
+    claims = (
+        (claim, volumes.claim_alone(view, claim)) for claim in snapshot.every(PersistentVolumeClaim)
+    )
+    stalls = [Stall(claim.ref, claim.ref, diagnosis) for claim, diagnosis in claims if diagnosis]
+    nobody = PodContext(view, _NOBODY, PodEvents(_NOBODY, _notes(view)))
+    diagnosis = pods.diagnose(nobody)
+    if diagnosis and diagnosis.known:
+        # Loose lines come in no sure order, so any of several may be the stale one.
+        diagnosis = diagnosis.at_most(LIKELY) if len(telling(view)) > 1 else diagnosis
+        yield Stall(_NOBODY.ref, _NOBODY.ref, diagnosis)
+    elif stalls := stalls or list(_in_other_events(view)) or list(_in_any_note(view)):
+        yield from stalls
+    elif diagnosis and not unexplained:
+        yield Stall(_NOBODY.ref, _NOBODY.ref, diagnosis)
+    elif not snapshot.objects and nobody.mentions(*_STUCK):
+        summary = "The text speaks of a stuck pod, and holds no error that shows why."
+        yield Stall(_NOBODY.ref, _NOBODY.ref, unknown(None, summary))
+
+
+def idle_files(view: ClusterView) -> list[str]:
+    """The files of plain text in which no rule finds anything to read."""
+    files = view.snapshot.prose_files
+    used = {note.source for note in telling(view)} if files else set()
+    return [name for name in files if name not in used]
+
+
+def telling(view: ClusterView) -> list[Note]:
+    """The notes that hold a known event or error."""
+    notes = view.snapshot.notes
+    return view.memoize(
+        "telling notes", lambda: [n for n in notes if is_known(Event(message=n.text))]
+    )
+
+
+def is_known(event: Event) -> bool:
+    """Whether any rule or signature has a meaning for it."""
+    known = signal_of(event) is not EventClass.OTHER
+    return known or catalog.match(event.reason, event.message) is not None
+
+
+def _notes(view: ClusterView) -> list[Event]:
+    return [Event(message=n.text, origin=Origin.LOG) for n in telling(view)[-_MOST_NOTES:]]
+
+
+def _in_other_events(view: ClusterView) -> Iterator[Stall]:
+    for ref, events in view.snapshot.events.items():
+        if ref.kind not in ("Pod", *WORKLOAD_KINDS) and ref not in view.snapshot.objects:
+            recovered = events[-1].reason in ("NodeReady", "ProvisioningSucceeded")
+            diagnosis = event_errors.best(event_errors.clues_in(PodEvents(_NOBODY, events)), view)
+            if diagnosis and not recovered:
+                yield Stall(ref, ref, diagnosis.at_most(LIKELY))
+
+
+def _in_any_note(view: ClusterView) -> Iterator[Stall]:
+    """An error in a layout that we do not know may sit in one paragraph with signs of progress."""
+    matches = ((note, catalog.match("", note.text)) for note in telling(view)[-_MOST_NOTES:])
+    diagnoses = [
+        event_errors.from_match(m, note.text, quoted("", note.text)) for note, m in matches if m
+    ]
+    if diagnoses:
+        yield Stall(_NOBODY.ref, _NOBODY.ref, diagnoses[-1].at_most(POSSIBLE))

@@ -1,0 +1,177 @@
+"""Evidence that was read without fault, and still cannot show that all is well."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from unstall.analysis.cluster import ClusterView, quoted
+from unstall.causes import event_errors, free_text, workloads
+from unstall.causes.engine import Diagnoses
+from unstall.causes.scope import Scope, in_namespace
+from unstall.model.meta import Origin
+from unstall.model.phrasing import listed
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Clock, Unread
+from unstall.model.storage import PersistentVolumeClaim
+from unstall.model.timeline import State, Timeline
+from unstall.model.workload import Workload
+from unstall.systems import failure_words, rollouts
+
+NOTHING = "holds no Kubernetes object, event or known error"
+_UNEXPLAINED = "no pod in the input explains this"
+_MOST_NAMED = 5
+_WARN_WHEN_WELL = ("Node", "HorizontalPodAutoscaler", "Endpoints", "Service")
+
+
+def unsaid(
+    view: ClusterView, scope: Scope, found: Diagnoses, *, failing: bool, pods_expected: bool = True
+) -> Iterator[Unread]:
+    """What stands between this evidence and a clear answer. Beside a failure, nothing is asked.
+
+    A rollout of Fleet's can be judged without any pod, so it does not set `pods_expected`.
+    """
+    snapshot = view.snapshot
+    idle = free_text.idle_files(view) if snapshot.objects else []
+    errors = _unexplained_errors(view, found) if idle or not failing else {}
+    for name in idle:
+        if name not in errors:
+            yield Unread(name, NOTHING, "nothing in it speaks of a failure")
+        elif failing:
+            yield Unread(name, NOTHING)
+    if failing:
+        return
+    yield from (Unread(name, why) for name, why in errors.items())
+    if scope.target.selector and not (scope.pods or scope.workloads):
+        yield Unread("pods", f"none matches {scope.target.selector}")
+    elif not snapshot.live:
+        yield from _in_pods(view, found.undecided)
+        yield from islice(_unfamiliar_warnings(view), _MOST_NAMED)
+        yield from _in_claims(view, scope, found)
+        yield from _in_cron_jobs(view, scope)
+        if pods_expected and not (found.states or found.stalls or snapshot.coverage):
+            yield from _without_pods(view)
+        elif not snapshot.history:
+            yield from _in_workloads(view, scope, found)
+
+
+def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
+    """By file, the first loose text that speaks of a failure which no finding accounts for."""
+    explained = free_text.telling(view) if found.stalls else ()
+    quotes = {stall.diagnosis.message for stall in found.stalls if stall.diagnosis.message}
+    used = {note for note in explained if note.text in quotes}
+    errors: dict[str, str] = {}
+    for note in view.snapshot.notes:
+        if note.source in errors or note.routine or note in used:
+            continue
+        if line := note.text if note.severe else failure_words.first_in(note.text):
+            errors[note.source] = quoted(_UNEXPLAINED, line)
+    return errors
+
+
+def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
+    """Pasted warnings in unknown words that still recur, about objects that the input lacks."""
+    snapshot = view.snapshot
+    for ref, events in snapshot.events.items():
+        last = events[-1]
+        if last.origin is Origin.OBJECT or last.type != "Warning" or ref in snapshot.objects:
+            continue
+        over = ref.kind in _WARN_WHEN_WELL or (view.since(last.last) or 0) > event_errors.EPISODE
+        if not (over or snapshot.coverage or free_text.is_known(last)):
+            yield Unread(f"{ref.kind} {ref.name}".strip(), f"{_UNEXPLAINED}: {view.quote(last)}")
+
+
+def _in_pods(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unread]:
+    """For pods that are neither ready nor the subject of a finding."""
+    snapshot = view.snapshot
+    no_clock = snapshot.clock is Clock.NEWEST
+    stateless, leaving, undated = [], [], []
+    for timeline in undecided:
+        name, pod = timeline.pod.name or "a pod with no name", snapshot.objects[timeline.pod]
+        pending = isinstance(pod, Pod) and pod.status.phase == "Pending"
+        if timeline.state is State.UNKNOWN or (timeline.state is State.STARTED and pending):
+            stateless.append(name)
+        elif timeline.state is State.TERMINATING and not pod.metadata.deletion_timestamp:
+            leaving.append(name)
+        elif timeline.state is State.STARTING and no_clock and not snapshot.events_about(pod):
+            undated.append(name)
+    for what, names, why in (
+        ("the status", stateless, "the input does not show how far it got"),
+        ("the deletion time", leaving, "a table does not show how long a pod has been terminating"),
+        ("the age", undated, "nothing in the input is much newer; add events, or pass --now"),
+    ):
+        if names:
+            yield Unread(f"{what} of {listed(names, _MOST_NAMED)}", why)
+
+
+def _in_claims(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+    """For claims that are lost or cannot be provisioned, and hold up no pod in the input."""
+    judged = {ref for stall in found.stalls for ref in (stall.subject, *stall.diagnosis.related)}
+    broken = []
+    for claim in view.snapshot.every(PersistentVolumeClaim) if scope.everything else ():
+        warned = any(event.type == "Warning" for event in view.snapshot.events_about(claim)[-1:])
+        fails = claim.status.phase == "Lost" or (claim.status.phase == "Pending" and warned)
+        if fails and claim.ref not in judged and in_namespace(claim.ref, scope.target):
+            broken.append(f"pvc/{claim.name}")
+    if broken:
+        yield Unread(listed(broken, _MOST_NAMED), f"{_UNEXPLAINED}: it has no volume")
+
+
+def _in_cron_jobs(view: ClusterView, scope: Scope) -> Iterator[Unread]:
+    """For CronJobs whose last run is over and did not succeed, in an input that leaves Jobs out."""
+    snapshot = view.snapshot
+    if any(each.kind == "Job" for each in snapshot.every(Workload)):
+        return
+    unproven = []
+    for cron_job in filter(None, (snapshot.get(Workload, ref) for ref in scope.workloads)):
+        ran, succeeded = cron_job.status.last_schedule_time, cron_job.status.last_successful_time
+        over = not (cron_job.status.active or cron_job.spec.suspend)
+        unlisted = not snapshot.covers("Job", namespace=cron_job.namespace)
+        if ran and over and unlisted and (succeeded is None or succeeded < ran):
+            unproven.append(f"cronjob/{cron_job.name}")
+    if unproven:
+        why = "its status shows no success for its last run, and the input holds no Job"
+        yield Unread(listed(unproven, _MOST_NAMED), why)
+
+
+def _without_pods(view: ClusterView) -> Iterator[Unread]:
+    snapshot = view.snapshot
+    if snapshot.objects or snapshot.events or snapshot.kubelets or snapshot.unread:
+        shown = snapshot.every(Workload)
+        vouched_for = bool(shown) and all(_reports_health(w) and not _is_manifest(w) for w in shown)
+        because = "each workload reports that its pods are ready or done" if vouched_for else ""
+        yield Unread("pods", "the input holds none", because)
+
+
+def _in_workloads(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+    """For workloads that report less than all is well, with no finding or starting pod to match."""
+    under_way = {timeline.pod for timeline in found.undecided}
+    judged = {ref for stall in found.stalls for ref in (stall.subject, stall.owner)}
+    shown = (view.snapshot.get(Workload, ref) for ref in scope.workloads if ref not in judged)
+    short = []
+    for workload in filter(None, shown):
+        if _is_manifest(workload) or _reports_health(workload) or view.owners(workload):
+            continue
+        pods = workloads.pods_of(view, workload)
+        if not (pods and workload.kind == "Job") and under_way.isdisjoint(pod.ref for pod in pods):
+            short.append(f"{workload.kind.lower()}/{workload.name}")
+    if short:
+        why = "its status is short of its spec, and no pod in the input shows why"
+        yield Unread(listed(short, _MOST_NAMED), why)
+
+
+def _is_manifest(workload: Workload) -> bool:
+    return workload.origin is Origin.OBJECT and workload.metadata.creation_timestamp is None
+
+
+def _reports_health(workload: Workload) -> bool:
+    status, wanted = workload.status, workload.wanted_pods or 0
+    if workload.kind == "Job":
+        done_in_table = (
+            workload.origin is Origin.TABLE and status.succeeded and not status.conditions
+        )
+        return workload.finished or bool(done_in_table)
+    if status.observed_generation and rollouts.is_unseen(workload):
+        return False
+    # In a rollout, the old pods may be the ready ones.
+    if workload.kind == "Deployment" and 0 < status.updated_replicas < wanted:
+        return False
+    return (workload.ready_pods or 0) >= max(wanted, status.replicas)

@@ -1,0 +1,110 @@
+"""One pod with all that the rules may ask about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from msgspec import structs
+
+from unstall.analysis.cluster import (
+    ClusterView,
+)
+from unstall.model.event import Event
+from unstall.model.meta import Origin, Ref
+from unstall.model.node import ContainerLog, KubeletEvidence, Node
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Snapshot
+from unstall.model.timeline import Timeline
+from unstall.model.workload import Workload
+from unstall.systems.signals import squash
+from unstall.timeline import build
+from unstall.timeline.pod_events import PodEvents
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass(frozen=True)
+class PodContext:
+    view: ClusterView
+    pod: Pod
+    pod_events: PodEvents
+
+    @classmethod
+    def of(cls, view: ClusterView, pod: Pod, extra: Sequence[Event] = ()) -> Self:
+        """Gather a pod's events, and `extra` ones that name no pod but may be about it."""
+        return cls(view, pod, PodEvents(pod, [*view.snapshot.events_about(pod), *extra]))
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.view.snapshot
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return build.build(self.pod, self.pod_events, self.view.now)
+
+    @property
+    def is_full_object(self) -> bool:
+        """Whether the pod's spec and status are there in full, so that absence means something."""
+        return self.pod.origin is Origin.OBJECT
+
+    @property
+    def node(self) -> Node | None:
+        node = self.snapshot.node(self.pod.spec.node_name)
+        past = self.view.now < self.snapshot.now
+        return _as_of(node, self.view.now) if node and past else node
+
+    @property
+    def kubelet(self) -> KubeletEvidence:
+        kubelets = self.snapshot.kubelets
+        return kubelets.get(self.pod.spec.node_name) or kubelets.get("") or KubeletEvidence()
+
+    @property
+    def controller(self) -> Workload | None:
+        owner = self.pod.metadata.controller
+        if owner is None:
+            return None
+        return self.snapshot.get(Workload, Ref(owner.kind, self.pod.namespace, owner.name))
+
+    @property
+    def waited(self) -> float | None:
+        """Seconds in the present stage."""
+        spans = self.timeline.spans
+        return spans[-1].duration.seconds if spans and spans[-1].ongoing else None
+
+    def log(self, container: str) -> ContainerLog | None:
+        """The container's last lines, preferably from the run that failed."""
+        logs = self.view.memoize("logs", self._logs_by_pod).get(self.pod.name, ())
+        fitting = [
+            log
+            for log in logs
+            if log.lines
+            and (log.namespace == self.pod.namespace or "" in (log.namespace, self.pod.namespace))
+            and (log.container == container or "" in (log.container, container))
+        ]
+        return max(fitting, key=lambda log: log.previous, default=None)
+
+    def mentions(self, *phrases: str) -> bool:
+        """Whether loose text beside a pasted pod has one of these, in any case and spacing."""
+        notes = self.snapshot.notes
+        text = self.view.memoize(
+            "loose text", lambda: squash(" ".join(note.text for note in notes))
+        )
+        found = self.view.memoize(
+            phrases, lambda: any(squash(phrase) in text for phrase in phrases)
+        )
+        return found and not self.is_full_object
+
+    def _logs_by_pod(self) -> dict[str, list[ContainerLog]]:
+        index: dict[str, list[ContainerLog]] = {}
+        for log in self.snapshot.logs:
+            index.setdefault(log.pod, []).append(log)
+        return index
+
+
+def _as_of(node: Node, moment: datetime) -> Node:
+    """What befell a node later is no evidence."""
+    held = (c for c in node.status.conditions if (c.last_transition_time or moment) <= moment)
+    return structs.replace(node, status=structs.replace(node.status, conditions=tuple(held)))

@@ -1,0 +1,66 @@
+"""TODO"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import Stall
+from unstall.causes import engine, findings, scope
+from unstall.causes.pod_context import PodContext
+from unstall.model.finding import Report
+from unstall.model.snapshot import Unread
+from unstall.model.timeline import Timeline
+
+if TYPE_CHECKING:
+    pass
+
+
+# Up to this many pods, the report has the timelines of the healthy ones too.
+FEW_PODS = 50
+
+
+@dataclass(frozen=True)
+class Question:
+    """How the user wants the answer."""
+
+    silenced: Collection[str]  # cause ids
+    all_timelines: bool
+    kubectl_flags: str
+
+    def fails_on(self, stalls: Iterable[Stall]) -> bool:
+        return engine.any_failing(stalls, self.silenced)
+
+
+def report_on(
+    view: ClusterView,
+    asked: scope.Scope,
+    found: engine.Diagnoses,
+    question: Question,
+    unsaid: Iterable[Unread] = (),
+) -> Report:
+    snapshot, silenced = view.snapshot, question.silenced
+    kept = [stall for stall in found.stalls if stall.diagnosis.cause not in silenced]
+    ignored = Counter(s.diagnosis.cause for s in found.stalls if s.diagnosis.cause in silenced)
+    with_healthy = question.all_timelines or len(asked.pods) <= FEW_PODS
+    return Report(
+        findings=tuple(findings.join(view, kept, kubectl_flags=question.kubectl_flags)),
+        unread=(*snapshot.unread, *unsaid),
+        now=snapshot.now,
+        clock=snapshot.clock,
+        pods=dict(found.states),
+        ignored=dict(ignored),
+        timelines=tuple(_timelines(view, asked, kept, with_healthy=with_healthy)),
+    )
+
+
+def _timelines(
+    view: ClusterView, asked: scope.Scope, stalls: Sequence[Stall], *, with_healthy: bool
+) -> Iterator[Timeline]:
+    stalled = {stall.subject: stall.timeline for stall in stalls if stall.timeline}
+    yield from stalled.values()
+    if with_healthy:
+        # Evidence that names no pod is about one of the stalled ones, if there are any.
+        others = (pod for pod in asked.pods if pod.ref not in stalled and (pod.name or not stalled))
+        yield from (PodContext.of(view, pod).timeline for pod in others)

@@ -1,0 +1,152 @@
+"""What an autoscaler's answer adds to the scheduler's."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import pinning, remedy_taints
+from unstall.model.event import Event
+from unstall.model.phrasing import span_of
+from unstall.model.timeline import Stage
+from unstall.systems.signals import EventClass, squash
+
+WAITING = "scheduling/waiting-for-scale-up"
+FAILED = "scheduling/scale-up-failed"
+
+# cluster-autoscaler gives up on a node after this long, by default.
+_PROVISION_TIME = 15 * 60
+# The group would have fitted the pod, and could not grow.
+_TRIED_AND_FAILED = (
+    "backoffafterfailedscale-up",
+    "notreadyforscale-up",
+    "associatedwiththispodfailed",
+    "exceedlimitsfor",
+    "nodelimitshavebeenexhausted",
+    "hastherequiredoffering",
+    "andhadenoughresources,hadarequiredoffering",
+    "requirementsorhadarequiredoffering",
+    "reservedoffering",
+    "insufficientcapacity",
+)
+# Full groups are skipped untested, so they may or may not have fitted the pod.
+_AT_MAXIMUM = ("maxnodegroupsizereached", "maxlimitreached", "maxcluster", "maxtotalnodes")
+# Karpenter tests each instance type for the pod's requirements, its resources and stock.
+_TOO_LARGE = (
+    "hasenoughresources",
+    "orhadenoughresources",
+    "noinstancetypehadenoughresources",
+    "hadtherequiredresources",
+    "noinstancetypesatisfiedresources",
+)
+_KARPENTER_REFUSALS = (
+    ("incompatiblevolumerequirements", "volumes/zone-conflict"),
+    ("incompatiblerequirements", "scheduling/node-selector-mismatch"),
+    ("offeringmettheschedulingrequirements", "scheduling/node-selector-mismatch"),
+    ("metallrequirements", "scheduling/node-selector-mismatch"),
+    ("didnottolerate", "scheduling/untolerated-taint"),
+    ("unsatisfiabletopologyconstraint", "scheduling/pod-placement-rules"),
+    ("noinstancetype", FAILED),
+)
+_NO_POOL = ("filteredoutallavailableinstancetypes", "nodepoolsfound", "minvalues")
+_MORE_NODES_WOULD_HELP = (
+    "scheduling/insufficient-resources",
+    "scheduling/max-pods",
+    "scheduling/pod-placement-rules",
+    "scheduling/host-port-conflict",
+    "devices/exhausted",
+    "devices/not-advertised",
+    "unknown",
+)
+
+
+def is_karpenter(message: str) -> bool:
+    text = squash(message)
+    return "failedtoschedulepod," in text or "couldnotschedulepod" in text
+
+
+def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None:
+    """While a node is on its way, or cannot be had, the scheduler's refusal is only a symptom."""
+    answers = [
+        entry
+        for entry in context.pod_events.of(
+            EventClass.SCALING_UP, EventClass.NOT_SCALING_UP, EventClass.UNSCHEDULABLE
+        )
+        if entry.signal is not EventClass.UNSCHEDULABLE or is_karpenter(entry.event.message)
+    ]
+    if not answers or (refusal and refusal.cause in ("volumes/pvc-unbound", "scheduling/gated")):
+        return refusal
+    _, signal, event = answers[-1]
+    if refusal and pinning.PINNED in refusal.tags:
+        return refusal  # no new node can take it
+    if refusal and remedy_taints.HELD in refusal.tags and refusal.confidence is not POSSIBLE:
+        return refusal.with_evidence(context.view.quote(event))  # the hold is why a node is wanted
+    declined_long_ago = signal is not EventClass.SCALING_UP and event_errors.has_lapsed(
+        event, context.view
+    )
+    if declined_long_ago and refusal and refusal.cause not in _MORE_NODES_WOULD_HELP:
+        return refusal
+    diagnosis = (
+        _asked(context, event) if signal is EventClass.SCALING_UP else _declined(event, refusal)
+    )
+    if diagnosis is None or (signal is EventClass.SCALING_UP and _did_not_help(context, refusal)):
+        return refusal and refusal.with_evidence(context.view.quote(event))
+    evidence = (
+        context.view.quote(event),
+        *diagnosis.evidence,
+        *(refusal.evidence[:1] if refusal else ()),
+    )
+    tags = ("karpenter",) if is_karpenter(event.message) else ()
+    return replace(diagnosis, evidence=evidence, message=event.message, tags=diagnosis.tags or tags)
+
+
+def _did_not_help(context: PodContext, refusal: Diagnosis | None) -> bool:
+    """Nodes keep arriving for a pod that something other than room keeps off them."""
+    if refusal is None or refusal.cause in _MORE_NODES_WOULD_HELP or not _lacks_node(context):
+        return False
+    first = min(
+        filter(None, (e.event.first for e in context.pod_events.of(EventClass.SCALING_UP))),
+        default=None,
+    )
+    return (context.view.since(first) or 0) > _PROVISION_TIME
+
+
+def _lacks_node(context: PodContext) -> bool:
+    return context.timeline.stage is Stage.SCHEDULING
+
+
+def _asked(context: PodContext, event: Event) -> Diagnosis:
+    age = context.view.since(event.first) or 0
+    if age > _PROVISION_TIME and _lacks_node(context):
+        overdue = f"The node was asked for {span_of(age)} ago, and the pod still has none."
+        return Diagnosis(FAILED, POSSIBLE, (overdue,))
+    return Diagnosis(WAITING, LIKELY)
+
+
+def _declined(event: Event, refusal: Diagnosis | None) -> Diagnosis | None:
+    text = squash(event.message)
+    helps = refusal is None or refusal.cause in _MORE_NODES_WOULD_HELP
+    if "limits" in text and "nodepool" in text and _says(text, _TRIED_AND_FAILED):
+        summary = "The pod needs a new node, and Karpenter's NodePool has reached its limits."
+        return Diagnosis(FAILED, LIKELY, summary=summary)
+    if event.reason == "FailedScaleUp" or _says(text, _TRIED_AND_FAILED):
+        return Diagnosis(FAILED, LIKELY)
+    if _says(text, _AT_MAXIMUM):
+        return Diagnosis(FAILED, LIKELY) if helps else None
+    if not (is_karpenter(event.message) and helps):
+        return None
+    if _says(text, _TOO_LARGE):
+        summary = "No instance type that Karpenter may launch is large enough for the pod."
+        cause = "scheduling/insufficient-resources"
+        return Diagnosis(cause, LIKELY, summary=summary, tags=("too-large",))
+    if _says(text, _NO_POOL):
+        return Diagnosis(FAILED, LIKELY)
+    if refusal and refusal.known:
+        return None
+    found = next((cause for phrase, cause in _KARPENTER_REFUSALS if phrase in text), None)
+    return Diagnosis(found, POSSIBLE) if found else None
+
+
+def _says(text: str, phrases: Iterable[str]) -> bool:
+    return any(phrase in text for phrase in phrases)

@@ -1,0 +1,129 @@
+"""Containers, init and main, that cannot be created or do not stay up."""
+
+from unstall.analysis.cluster import quoted
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import container_exit, readiness, restart_rules
+from unstall.model.phrasing import span_of
+from unstall.model.pod import ContainerStatus
+from unstall.model.timeline import Stage
+from unstall.systems.signals import EventClass
+from unstall.timeline.current_stage import NOT_YET
+
+HOOK_FAILED = "container/hook-failed"
+WAITING = "init/waiting"
+
+
+def diagnose(context: PodContext) -> Diagnosis:
+    """With several containers in trouble, a cause beats `unknown` and a sure one an unsure one."""
+    pod = context.pod
+    in_init = context.timeline.stage is Stage.INIT
+    statuses = pod.status.init_container_statuses if in_init else pod.statuses
+    diagnoses = [
+        diagnosis.with_evidence(container=status.name)
+        for status in statuses
+        if (diagnosis := _judge(context, status))
+    ]
+    if diagnoses:
+        return min(
+            diagnoses, key=lambda diagnosis: (not diagnosis.known, diagnosis.confidence.doubt)
+        )
+    return _without_status(context)
+
+
+def _judge(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+    if _was_stopped_with_pod(context, status):
+        return None
+    waiting = status.state.waiting
+    if waiting and waiting.reason not in (*NOT_YET, "CrashLoopBackOff"):
+        return restart_rules.restarted_with_all(context, status) or _not_created(context, status)
+    if container_exit.is_failing(context, status):
+        return container_exit.judge(context, status)
+    if status.state.running and status in context.pod.status.init_container_statuses:
+        return _init_running(context, status)
+    return (
+        _hook_hangs(context, status)
+        if waiting
+        else restart_rules.finished_for_good(context, status)
+    )
+
+
+def _not_created(context: PodContext, status: ContainerStatus) -> Diagnosis:
+    waiting = status.state.waiting
+    reason, message = (waiting.reason, waiting.message) if waiting else ("", "")
+    label = f"Container {status.name} is in"
+    summary = "The container cannot be created or started, and the error matches no known cause."
+    return (
+        (event_errors.in_status(label, reason, message) if message else None)
+        or container_exit.start_failure(context, status)
+        or event_errors.in_status(label, reason, "")
+        or unknown(Stage.CONTAINER, summary, quoted(f"{label} {reason}", message))
+    )
+
+
+def _init_running(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+    sidecar = context.pod.is_sidecar(status.name)
+    if context.timeline.stage is not Stage.INIT or (sidecar and status.started):
+        return None
+    if sidecar and (probed := readiness.failing_probe(context, status.name)):
+        return probed
+    since = context.view.since(status.state.running.started_at if status.state.running else None)
+    running = f"has been running for {span_of(since)}" if since else "is running"
+    return Diagnosis(WAITING, LIKELY, (f"Init container {status.name} {running}.",))
+
+
+def _was_stopped_with_pod(context: PodContext, status: ContainerStatus) -> bool:
+    """A sidecar is stopped once the main containers have ended, and its exit fails no pod."""
+    ran = any(main.last_exit for main in context.pod.status.container_statuses)
+    return ran and context.pod.has_ended and context.pod.is_sidecar(status.name)
+
+
+def _hook_hangs(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+    """The kubelet reports a container as running only once its postStart hook returns."""
+    container = context.pod.container(status.name)
+    has_hook = container is not None and container.lifecycle.post_start is not None
+    starts = [
+        e
+        for e in context.pod_events.of(EventClass.STARTED)
+        if container_exit.is_about(e.event, status.name)
+    ]
+    if not starts or not (has_hook or not context.is_full_object) or status.last_exit:
+        return None
+    evidence = (
+        f"Container {status.name} has started, yet is still reported as being created. "
+        "That is how a postStart hook looks until it returns."
+    )
+    return Diagnosis(HOOK_FAILED, LIKELY if has_hook else POSSIBLE, (evidence,))
+
+
+def _without_status(context: PodContext) -> Diagnosis:
+    """For events, or a row of `kubectl get pods`, with no container's state to go by."""
+    stage = context.timeline.stage
+    if diagnosis := container_exit.start_failure(context, None) or readiness.probe_kill(
+        context, None
+    ):
+        return diagnosis
+    if diagnosis := container_exit.by_listing(context):
+        return diagnosis
+    row = context.pod.listing
+    if row and row.status.startswith("Init:") and row.status[len("Init:") :][:1].isdigit():
+        if started := context.pod_events.last(EventClass.STARTED):
+            return Diagnosis(WAITING, LIKELY, (context.view.quote(started.event),))
+        if log := context.log(""):
+            evidence = (f"The pod is in {row.status}, and a container has written a log.",)
+            return Diagnosis(WAITING, LIKELY, evidence, facts={"container": log.container})
+        return Diagnosis(WAITING, POSSIBLE, (f"The pod is in {row.status}.",))
+    last = context.pod_events.last(EventClass.CONTAINER_FAILED) or context.pod_events.last(
+        EventClass.CRASH_BACK_OFF
+    )
+    shown = (
+        f"The pod is in {row.status}." if row else "",
+        context.view.quote(last.event) if last else "",
+    )
+    if (last and last.signal is EventClass.CRASH_BACK_OFF) or (row and "CrashLoop" in row.status):
+        if log := context.log(""):
+            ran = Diagnosis(container_exit.APP_CRASH, POSSIBLE, facts={"container": log.container})
+            return ran.with_evidence(*shown, "Its log shows that the process ran.")
+        return unknown(stage, container_exit.NO_LAST_STATE, *shown)
+    return unknown(stage, "A container does not start, and the evidence does not say why.", *shown)

@@ -1,0 +1,197 @@
+"""Why a container ended. CrashLoopBackOff is the same for a crash, a kill and a failed start."""
+
+from dataclasses import replace
+
+from unstall.analysis import catalog
+from unstall.analysis.cluster import quoted
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.causes import event_errors, restarts
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import readiness, restart_rules, volumes
+from unstall.model.event import Event
+from unstall.model.phrasing import counted, span_of
+from unstall.model.pod import ContainerStatus, Terminated
+from unstall.model.timeline import Stage
+from unstall.systems import restart_policy
+from unstall.systems.signals import EventClass
+
+OOM_KILLED = "container/oom-killed"
+APP_CRASH = "container/app-crash"
+EXITS_CLEANLY = "container/exits-cleanly"
+INIT_CRASH = "init/crash"
+
+NO_LAST_STATE = (
+    "A container keeps ending, and the evidence lacks its last state. A crash, a memory kill and "
+    "a failed start all look like this."
+)
+_NEVER_RAN = ("StartError", "ContainerCannotRun")
+_KILLED = (137, 143)
+_EXIT_CODES = {
+    126: "a shell's code for a command that cannot be executed",
+    127: "a shell's code for a command that was not found",
+    132: "an illegal instruction, as in a build for a newer CPU",
+    134: "an abort",
+    139: "a segmentation fault",
+}
+# An application's own log proves these, as no application ran to write anything else.
+_SEEN_IN_LOGS = ("image/wrong-platform", "container/bad-command", "node/kernel-limit")
+
+
+def is_failing(context: PodContext, status: ContainerStatus) -> bool:
+    """Whether its ending is what holds the pod up now, and not an old restart."""
+    state, last = status.state, status.last_exit
+    if state.waiting:
+        return state.waiting.reason == "CrashLoopBackOff"
+    if state.terminated:
+        is_init = status in context.pod.status.init_container_statuses
+        runs_once = is_init or not restart_policy.restarts(context.pod, status.name, 0)
+        return state.terminated.exit_code != 0 or not (
+            runs_once or context.pod.status.phase == "Failed"
+        )
+    if last is None or state.running is None:
+        looping = status.restart_count > 1 or bool(context.pod_events.of(EventClass.CRASH_BACK_OFF))
+        return last is not None and (last.exit_code != 0 or looping)
+    return restarts.is_looping(context, status)
+
+
+def judge(context: PodContext, status: ContainerStatus) -> Diagnosis:
+    if together := restart_rules.restarted_with_all(context, status):
+        return together
+    last = status.last_exit
+    if last is None or (last.exit_code is None and not last.reason):
+        diagnosis = start_failure(context, status) or readiness.probe_kill(context, status)
+        return diagnosis or unknown(context.timeline.stage, NO_LAST_STATE)
+    ending = _describe(status, last)
+    facts = _facts(context, status, last)
+    if last.reason == "OOMKilled":
+        told = (
+            event_errors.in_status("", "", last.message, frame="container")
+            if last.message
+            else None
+        )
+        return (told or Diagnosis(OOM_KILLED, CERTAIN)).with_evidence(ending, **facts)
+    if last.reason in _NEVER_RAN:
+        return _never_ran(context, status, last).with_evidence(**facts)
+    diagnosis = (
+        start_failure(context, status, hooks_only=True)
+        or readiness.probe_kill(context, status)
+        or _in_output(context, status, last)
+        or _own_exit(context, status, last)
+    )
+    return replace(diagnosis, evidence=(ending, *diagnosis.evidence)).with_evidence(**facts)
+
+
+def start_failure(
+    context: PodContext, status: ContainerStatus | None, *, hooks_only: bool = False
+) -> Diagnosis | None:
+    """The error in the events of a failed creation, start or postStart hook."""
+    signals = [EventClass.HOOK_FAILED] + (
+        [] if hooks_only else [EventClass.CONTAINER_FAILED, EventClass.OTHER]
+    )
+    latest = context.pod_events.last(EventClass.STARTED)
+    found = [
+        clue
+        for clue in event_errors.clues_in(context.pod_events.of(*signals))
+        if (status is None or clue.event.container in ("", status.name))
+        and not (clue.match.frame and clue.match.frame.name == "pull")
+        and (latest is None or event_errors.same_episode(clue.event, latest.event))
+    ]
+    diagnosis = event_errors.unless_started_since(context, found)
+    return volumes.behind_create_timeout(context, diagnosis) if diagnosis else None
+
+
+def by_listing(context: PodContext) -> Diagnosis | None:
+    """`kubectl get pods` shows the reason of an ending only until the back-off begins."""
+    row = context.pod.listing
+    if row is None:
+        return None
+    shown = (row.last_ending if "CrashLoop" in row.status else "") or row.status
+    evidence = (f"The pod showed {shown}, and has had {counted(row.restarts, 'restart')}.",)
+    reason = shown.removeprefix("Init:")
+    if reason == "OOMKilled":
+        return Diagnosis(OOM_KILLED, CERTAIN, evidence)
+    if reason == "Completed":
+        return Diagnosis(EXITS_CLEANLY, LIKELY, evidence)
+    if reason == "Error" or reason.startswith("ExitCode:"):
+        return Diagnosis(APP_CRASH if reason == shown else INIT_CRASH, POSSIBLE, evidence)
+    if shown == "Init:CrashLoopBackOff":
+        return Diagnosis(INIT_CRASH, POSSIBLE, evidence)
+    return event_errors.in_status("The pod is in", reason, "")
+
+
+def is_about(event: Event, container: str) -> bool:
+    """Text shows an event's container only within the message."""
+    if event.container:
+        return event.container == container
+    return container in event.message.replace(":", " ").split()
+
+
+def _never_ran(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis:
+    label = f"Container {status.name} ended with"
+    summary = "The runtime cannot start the container, and its error matches no known cause."
+    return (
+        event_errors.in_status(label, last.reason, last.message, frame="container")
+        or start_failure(context, status)
+        or unknown(Stage.CONTAINER, summary, quoted(f"{label} {last.reason}", last.message))
+    )
+
+
+def _in_output(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis | None:
+    """The runtime writes a failed `exec` to the container's log, and exits as a crash would."""
+    log = context.log(status.name)
+    pasted = [
+        entry.event.message
+        for entry in context.pod_events.of(EventClass.OTHER)
+        if not entry.event.reason
+    ]
+    for text in filter(None, (last.message, *(log.lines[-1:] if log else ()), *pasted)):
+        match = catalog.match("", text)
+        if match and match.cause in _SEEN_IN_LOGS:
+            return event_errors.from_match(match, text, quoted("Its output", text)).at_most(LIKELY)
+    return None
+
+
+def _own_exit(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis:
+    # A sidecar that fails beside running containers holds up no start-up step.
+    beside_main = any(main.state.running for main in context.pod.status.container_statuses)
+    is_init = status in context.pod.status.init_container_statuses and not beside_main
+    container = context.pod.container(status.name)
+    probed = container is None or bool(container.liveness_probe or container.startup_probe)
+    if last.reason in ("Unknown", "ContainerStatusUnknown"):
+        summary = "The kubelet lost track of the container, as it does when a node restarts."
+        return unknown(Stage.NODE, summary)
+    if last.exit_code in _KILLED:
+        summary = (
+            "The container was killed from outside. The evidence shows neither a memory kill nor "
+            "a probe's, and the exit code alone does not tell them apart."
+        )
+        return readiness.kill_by_timing(context, status) or unknown(Stage.CONTAINER, summary)
+    # A process that a probe stops may end with any code, and that event may be missing.
+    confidence = LIKELY if probed and not is_init else CERTAIN
+    if last.exit_code == 0 or last.reason == "Completed":
+        return readiness.kill_by_timing(context, status) or Diagnosis(EXITS_CLEANLY, confidence)
+    if last.exit_code in _EXIT_CODES or not context.log(status.name):
+        confidence = LIKELY  # the log may yet show that the command never ran
+    return Diagnosis(INIT_CRASH if is_init else APP_CRASH, confidence)
+
+
+def _describe(status: ContainerStatus, last: Terminated) -> str:
+    text = f"Container {status.name} last ended".replace("  ", " ")
+    if last.exit_code is not None:
+        text += f" with code {last.exit_code}"
+    if meaning := _EXIT_CODES.get(last.exit_code or 0) or last.reason:
+        text += f" ({meaning})"
+    if last.started_at and last.finished_at:
+        text += f" after {span_of(restarts.run_time(last))}"
+    again = f", and has restarted {counted(status.restart_count, 'time')}"
+    return f"{text}{again if status.restart_count else ''}."
+
+
+def _facts(context: PodContext, status: ContainerStatus, last: Terminated) -> dict[str, str]:
+    container = context.pod.container(status.name)
+    limits = container.resources.limits if container else {}
+    return {
+        "exit_code": "" if last.exit_code is None else str(last.exit_code),
+        "memory_limit": str(limits.get("memory", "")),
+        "image": container.image if container else status.image,
+    }

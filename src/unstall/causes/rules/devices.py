@@ -1,0 +1,104 @@
+"""Extended resources, which device plugins advertise."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import eligibility, remedy_taints
+from unstall.model.meta import Quantity
+from unstall.model.node import Node
+from unstall.model.phrasing import counted
+from unstall.systems import quantities, selectors
+from unstall.systems.scheduler import Filter, FilterReason
+
+NOT_ADVERTISED = "devices/not-advertised"
+
+
+def shortage(context: PodContext, resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
+    """The scheduler says the same whether the devices are all taken or were never offered."""
+    spec = context.pod.spec
+    key = ("devices", resource, *eligibility.constraints(context))
+    diagnosis = context.view.memoize(key, lambda: _by_nodes(context, resource))
+    if diagnosis and spec.node_name:
+        diagnosis = diagnosis.at_most(LIKELY).with_evidence(
+            "The nodes may have differed while it waited."
+        )
+    diagnosis = diagnosis or _by_message(resource, reasons)
+    asked = sum(_amount(c.resources.limits, resource) for c in spec.containers)
+    most = float(diagnosis.facts.get("most_per_node", "inf"))
+    if asked > most:
+        summary = f"The pod asks for {asked:g} {resource}, and no node has over {most:g}."
+        diagnosis = replace(diagnosis, summary=summary)
+    return diagnosis.with_evidence(resource=resource)
+
+
+def behind_refusal(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+    """A device that turns unhealthy stays in the node's capacity, and leaves its allocatable."""
+    nodes = context.snapshot.every(Node)
+    node = context.node or (nodes[0] if len(nodes) == 1 and not context.is_full_object else None)
+    if node is None or diagnosis.cause != "devices/exhausted":
+        return diagnosis
+    for name in filter(lambda name: "/" in name, map(str.lower, node.status.capacity)):
+        have, usable = _amount(node.status.capacity, name), _amount(node.status.allocatable, name)
+        if usable < have and name in diagnosis.message.lower():
+            evidence = f"Of the node's {have:g} {name}, only {usable:g} are healthy."
+            return Diagnosis(
+                "devices/unhealthy",
+                LIKELY,
+                (*diagnosis.evidence, evidence),
+                message=diagnosis.message,
+            )
+    return diagnosis
+
+
+def _by_nodes(context: PodContext, resource: str) -> Diagnosis | None:
+    nodes = [node for node in eligibility.selected_nodes(context) if node.status.allocatable]
+    if not nodes:
+        return None
+    offering = [node for node in nodes if _amount(node.status.allocatable, resource)]
+    usable = [node for node in offering if not selectors.untolerated(context.pod, node)]
+    if usable:
+        units = sum(_amount(node.status.allocatable, resource) for node in usable)
+        evidence = f"{units:g} {resource} are offered on {counted(len(usable), 'node')}."
+        most = max(_amount(node.status.allocatable, resource) for node in usable)
+        diagnosis = Diagnosis(
+            "devices/exhausted", CERTAIN if context.is_full_object else LIKELY, (evidence,)
+        )
+        return diagnosis.with_evidence(most_per_node=str(most))
+    if offering:
+        return _kept_off(context, offering[0], resource)
+    if sick := next((node for node in nodes if _amount(node.status.capacity, resource)), None):
+        evidence = f"Node {sick.name} has {resource} in its capacity, but none is allocatable."
+        return Diagnosis(NOT_ADVERTISED, LIKELY, (evidence,), facts={"node": sick.name})
+    evidence = f"Of {counted(len(nodes), 'node')} that the pod may use, none offers {resource}."
+    return Diagnosis(
+        NOT_ADVERTISED, CERTAIN if context.snapshot.covers("Node") else LIKELY, (evidence,)
+    )
+
+
+def _kept_off(context: PodContext, node: Node, resource: str) -> Diagnosis:
+    barring = selectors.untolerated(context.pod, node)
+    keys = [taint.key for taint in barring]
+    evidence = f"The nodes that offer {resource} are tainted; {node.name} has {keys[0]}."
+    others = [taint.key for taint in barring if not remedy_taints.is_ours(taint)]
+    diagnosis = remedy_taints.behind(context.view, node, barring) or eligibility.by_taints(others)
+    return diagnosis.at_most(LIKELY).with_evidence(evidence, node=node.name)
+
+
+def _by_message(resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
+    device = resource.rpartition("/")[2]
+    taints = [r.detail for r in reasons if r.filter is Filter.TAINT and device in r.detail]
+    if taints:
+        evidence = f"The nodes tainted {taints[0]} are probably the ones that have {resource}."
+        return eligibility.by_taints(taints).at_most(LIKELY).with_evidence(evidence)
+    summary = (
+        f"No node has {resource} to give. Either none offers it or all are taken, and only the "
+        "nodes' allocatable figures tell which."
+    )
+    return Diagnosis(NOT_ADVERTISED, POSSIBLE, summary=summary)
+
+
+def _amount(figures: dict[str, Quantity], resource: str) -> float:
+    found = (amount for name, amount in figures.items() if name.lower() == resource)
+    return quantities.parse(next(found, None)) or 0

@@ -1,0 +1,234 @@
+"""Whether selectors or taints keep a pod off the nodes, and what those taints mean."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import node as node_rules
+from unstall.causes.rules import remedy_taints
+from unstall.model.finding import Confidence
+from unstall.model.meta import Origin
+from unstall.model.node import Node, Taint
+from unstall.model.phrasing import counted, listed
+from unstall.systems import selectors
+from unstall.systems.scheduler import Filter, Refusal
+from unstall.systems.taints import Meaning, meaning_of
+
+MISMATCH = "scheduling/node-selector-mismatch"
+
+# Among several taints the first of these is the cause. A node without a network is also
+# not ready, and one that is still starting up may be both.
+_CAUSES = {
+    Meaning.DISK_PRESSURE: "node/disk-full",
+    Meaning.PID_PRESSURE: "node/kernel-limit",
+    Meaning.START_UP: "node/uninitialized",
+    Meaning.NO_NETWORK: "network/cni-not-ready",
+    Meaning.NOT_READY: "node/not-ready",
+    Meaning.MEMORY_PRESSURE: "scheduling/insufficient-resources",
+    Meaning.DELIBERATE: "scheduling/untolerated-taint",
+    Meaning.LEAVING: "scheduling/untolerated-taint",
+    Meaning.CONTROL_PLANE: "scheduling/untolerated-taint",
+}
+_CORDONED = "The nodes that could take the pod are cordoned."
+
+
+def selected_nodes(context: PodContext) -> Sequence[Node]:
+    """The nodes in the evidence that the pod's selector and affinity allow."""
+    spec = context.pod.spec
+    key = ("selected", tuple(spec.node_selector.items()), spec.affinity)
+    nodes = context.snapshot.every(Node)
+    if pinned := pinned_to(context):
+        nodes = list(filter(None, [context.snapshot.node(pinned)]))
+    elif spec.node_selector:
+        labelled = context.view.memoize("nodes by label", lambda: _by_label(nodes))
+        nodes = min((labelled.get(pair, []) for pair in spec.node_selector.items()), key=len)
+    return context.view.memoize(
+        key, lambda: [n for n in nodes if selectors.selects(context.pod, n)]
+    )
+
+
+def sees_every_node(context: PodContext, total: int | None) -> bool:
+    def count() -> int:
+        shown = (Origin.OBJECT, Origin.DESCRIBE)
+        return sum(node.origin in shown for node in context.snapshot.every(Node))
+
+    seen = context.view.memoize("nodes in full", count)
+    return seen > 0 and (context.snapshot.covers("Node") or seen >= (total or seen + 1))
+
+
+def by_nodes(context: PodContext, refusal: Refusal) -> Diagnosis | None:
+    """Redo the scheduler's first filters, which settles what its message leaves open."""
+    if (
+        _is_over(context)
+        or not context.is_full_object
+        or not sees_every_node(context, refusal.total)
+    ):
+        return None
+    return context.view.memoize(("closed", *constraints(context)), lambda: _by_nodes(context))
+
+
+def open_node(context: PodContext, refusal: Refusal) -> Node | None:
+    """A node in the evidence that belies a refusal by cordons, taints and selectors alone."""
+
+    def is_open(node: Node) -> bool:
+        if node.origin is Origin.TABLE:  # it shows a cordon, and no other taint
+            only_cordons = all(reason.filter is Filter.CORDON for reason in refusal.reasons)
+            return only_cordons and not node.spec.unschedulable
+        return (
+            context.is_full_object
+            and node.origin is Origin.OBJECT
+            and not selectors.untolerated(pod, node)
+        )
+
+    pod = context.pod
+    key = ("open", refusal, context.is_full_object, *constraints(context))
+    if _is_over(context):
+        return None
+    return context.view.memoize(key, lambda: next(filter(is_open, selected_nodes(context)), None))
+
+
+def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
+    """The nodes that only a remedy of ours closes to a waiting pod, the clearest first."""
+
+    def find() -> list[tuple[Node, Diagnosis]]:
+        tainted = (node for node in selected_nodes(context) if node.spec.taints)
+        judged = (
+            (n, remedy_taints.behind(context.view, n, selectors.untolerated(context.pod, n)))
+            for n in tainted
+        )
+        held = [
+            (node, diagnosis)
+            for node, diagnosis in judged
+            if diagnosis and remedy_taints.HELD in diagnosis.tags
+        ]
+        return sorted(held, key=lambda pair: pair[1].confidence.doubt)
+
+    return () if _is_over(context) else context.view.memoize(("held", *constraints(context)), find)
+
+
+def constraints(context: PodContext) -> tuple[Hashable, ...]:
+    """Pods for which this is equal may use the same nodes."""
+    spec = context.pod.spec
+    return tuple(spec.node_selector.items()), spec.affinity, spec.tolerations
+
+
+def every_node_closed(context: PodContext) -> Diagnosis | None:
+    """For a paste that shows nodes and not the scheduler's refusal. There may be more nodes."""
+
+    def judge() -> Diagnosis | None:
+        nodes = context.snapshot.every(Node)
+        closed = _by_nodes(context) if nodes and selected_nodes(context) else None
+        faults = [node_rules.condition_of(node) for node in nodes]
+        return closed or (faults[0] if faults and all(faults) else None)
+
+    diagnosis = (
+        None
+        if _is_over(context)
+        else context.view.memoize(("all closed", *constraints(context)), judge)
+    )
+    return diagnosis and diagnosis.at_most(POSSIBLE)
+
+
+def by_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None) -> Diagnosis:
+    """The commonest key comes first. An empty one is a taint that the message does not name."""
+    if held := remedy_taints.by_keys(keys):
+        return held
+    key = min(keys, key=lambda key: list(_CAUSES).index(meaning_of(key)))
+    meaning = meaning_of(key)
+    # A node is "not ready" for many reasons, and an unnamed taint may be any of them.
+    sure = meaning is not Meaning.NOT_READY and len({_CAUSES[meaning_of(k)] for k in keys}) == 1
+    diagnosis = Diagnosis(
+        _CAUSES[meaning], CERTAIN if key and sure else LIKELY, facts={"taint": key}
+    )
+    if meaning is Meaning.DELIBERATE:
+        diagnosis = diagnosis.with_evidence(taint=(labels or {}).get(key) or key)
+        diagnosis = diagnosis.at_most(LIKELY) if len(set(keys)) > 1 else diagnosis
+    if key == selectors.CORDON.key:
+        return replace(diagnosis, summary=_CORDONED, tags=("cordon",))
+    if meaning is Meaning.MEMORY_PRESSURE:
+        return diagnosis.at_most(LIKELY).with_evidence(
+            "The nodes report memory pressure.", resource="memory"
+        )
+    return diagnosis
+
+
+def selector_mismatch(context: PodContext, confidence: Confidence) -> Diagnosis:
+    wanted = [f"{key}={value}" for key, value in context.pod.spec.node_selector.items()]
+    evidence = f"The pod selects nodes with {listed(wanted, 5)}." if wanted else ""
+    return Diagnosis(MISMATCH, confidence).with_evidence(evidence)
+
+
+def _is_over(context: PodContext) -> bool:
+    """Taints come and go, so the present ones say nothing of a wait that is over."""
+    return bool(context.pod.spec.node_name)
+
+
+def _by_nodes(context: PodContext) -> Diagnosis | None:
+    selected = selected_nodes(context)
+    if not selected:
+        total = counted(len(context.snapshot.every(Node)), "node")
+        return selector_mismatch(context, CERTAIN).with_evidence(
+            f"Of {total}, none has what it asks for."
+        )
+    closed = [(node, selectors.untolerated(context.pod, node)) for node in selected]
+    if not all(taints for _, taints in closed):
+        return None  # the nodes have changed since the scheduler looked
+    if held := remedy_taints.among(context.view, closed):
+        return held.with_evidence("Every node that the pod may use is tainted.")
+    node, taints, alone = _nearest(closed)
+    # A cordon on top of another taint is the lesser obstacle.
+    theirs = sorted((t for t in taints if not remedy_taints.is_ours(t)), key=_is_cordon)
+    diagnosis = by_taints([taint.key for taint in theirs], {t.key: _label(t) for t in theirs})
+    diagnosis = diagnosis if alone else diagnosis.at_most(LIKELY)
+    if diagnosis.cause == "node/not-ready":
+        diagnosis = node_rules.condition_of(node) or diagnosis
+    shown = listed(f"{_label(t)}:{t.effect}" for t in taints)
+    return diagnosis.with_evidence(
+        f"Every node that the pod may use is tainted; {node.name} has {shown}.", node=node.name
+    )
+
+
+def _nearest(closed: Sequence[tuple[Node, Sequence[Taint]]]) -> tuple[Node, Sequence[Taint], bool]:
+    """The node that best stands for those the pod was meant to use, and whether it does for all."""
+    least = min(_how_deliberate(taints) for _, taints in closed)
+    meant = [pair for pair in closed if _how_deliberate(pair[1]) == least]
+    nodes_with = Counter(key for _, taints in meant for key in {taint.key for taint in taints})
+
+    def shared_by(taints: Sequence[Taint]) -> int:
+        return max(nodes_with[taint.key] for taint in taints)
+
+    node, taints = max(meant, key=lambda pair: (shared_by(pair[1]), -len(pair[1])))
+    return node, taints, shared_by(taints) == len(meant)
+
+
+def _is_cordon(taint: Taint) -> bool:
+    return taint.key == selectors.CORDON.key
+
+
+def _label(taint: Taint) -> str:
+    return f"{taint.key}={taint.value}" if taint.value else taint.key
+
+
+def _how_deliberate(taints: Sequence[Taint]) -> tuple[bool, bool]:
+    """A node that only a fault closes is one that the pod was meant to use."""
+    meanings = {meaning_of(taint.key) for taint in taints}
+    return Meaning.CONTROL_PLANE in meanings, Meaning.DELIBERATE in meanings
+
+
+def _by_label(nodes: Sequence[Node]) -> dict[tuple[str, str], list[Node]]:
+    index: dict[tuple[str, str], list[Node]] = {}
+    for node in nodes:
+        for pair in node.metadata.labels.items():
+            index.setdefault(pair, []).append(node)
+    return index
+
+
+def pinned_to(context: PodContext) -> str:
+    """A DaemonSet ties each pod to one node by name."""
+    required = context.pod.spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
+    fields = terms[0].match_fields if len(terms) == 1 else ()
+    pinned = len(fields) == 1 and fields[0].operator == "In" and len(fields[0].values) == 1
+    return fields[0].values[0] if pinned else ""

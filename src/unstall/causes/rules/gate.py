@@ -1,0 +1,67 @@
+"""What the `gate` remedy's condition says about a node's addresses."""
+
+from dataclasses import replace
+
+from unstall.analysis.cluster import ClusterView, quote_condition
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules.ip_exhaustion import CLOUD_LAG, EXHAUSTED, LAG, LEAKED
+from unstall.causes.rules.network import NOT_READY
+from unstall.model.node import Node
+from unstall.model.phrasing import span_of
+from unstall.model.remedies import ADDRESSES, Addresses
+from unstall.systems.remedies import GATE_ON, has_lapsed
+
+UNINITIALIZED = "node/uninitialized"
+
+_REMARKS: dict[str, str] = {
+    Addresses.FAILED_OPEN: "The gate could not read the node's addresses, and let pods in.",
+    Addresses.EXHAUSTED: "",
+    Addresses.NO_CNI_CONFIG: "",
+    Addresses.TOO_FEW: "",
+}
+
+
+def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
+    """Why the node has no address to give, if the gate says that it has none."""
+    condition = node.condition(ADDRESSES)
+    if condition is None or condition.status == "True":
+        return None
+    evidence = (quote_condition(node, condition),)
+    waited = view.since(condition.last_transition_time)
+    match condition.reason:
+        case Addresses.NO_CNI_CONFIG:
+            summary = f"Node {node.name} has no CNI configuration yet."
+            diagnosis = Diagnosis(NOT_READY, CERTAIN, evidence, summary)
+        case Addresses.EXHAUSTED:
+            # Not certain: leaked reservations fill a range just as well.
+            summary = f"Node {node.name} has run out of pod addresses."
+            diagnosis = Diagnosis(EXHAUSTED, LIKELY, evidence, summary)
+        case Addresses.TOO_FEW if waited is not None and waited < CLOUD_LAG:
+            summary = f"Node {node.name} is new, and still waits for its first pod addresses."
+            diagnosis = Diagnosis(LAG, LIKELY, evidence, summary)
+        case Addresses.TOO_FEW:
+            since = f" in {span_of(waited)}" if waited else ""
+            summary = f"Node {node.name} has not got enough pod addresses to open{since}."
+            diagnosis = Diagnosis(EXHAUSTED, LIKELY, evidence, summary)
+        case Addresses.UNREADABLE:
+            summary = f"The unstall agent cannot read how many addresses node {node.name} has."
+            diagnosis = Diagnosis(UNINITIALIZED, LIKELY, evidence, summary, tags=("unreadable",))
+        case _:
+            return None
+    if has_lapsed(node, view.now):
+        doubt = "The unstall agent has stopped renewing that, so it may no longer be so."
+        diagnosis = diagnosis.at_most(POSSIBLE).with_evidence(doubt)
+    return replace(diagnosis, tags=(*diagnosis.tags, GATE_ON)).with_evidence(node=node.name)
+
+
+def with_condition(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+    """The gate knows nothing of Whereabouts' ranges."""
+    node = context.node
+    condition = node.condition(ADDRESSES) if node else None
+    fits = diagnosis.cause in (EXHAUSTED, LEAKED, LAG, NOT_READY)
+    if node is None or condition is None or not fits or "whereabouts" in diagnosis.tags:
+        return diagnosis
+    if condition.reason not in _REMARKS or has_lapsed(node, context.view.now):
+        return diagnosis
+    return diagnosis.with_evidence(quote_condition(node, condition), _REMARKS[condition.reason])

@@ -1,0 +1,96 @@
+"""Faults of a node, and a kubelet's refusal of a pod."""
+
+from dataclasses import replace
+
+from unstall.analysis.cluster import quote_condition
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.model.meta import Origin
+from unstall.model.node import Node
+from unstall.systems.signals import EventClass
+from unstall.systems.taints import Meaning, meaning_of
+
+NOT_READY = "node/not-ready"
+
+_PRESSURES = {
+    "DiskPressure": "node/disk-full",
+    "PIDPressure": "node/kernel-limit",
+    "NetworkUnavailable": "network/cni-not-ready",
+}
+
+
+def condition_of(node: Node) -> Diagnosis | None:
+    """What the node itself reports as wrong."""
+    diagnosis = _not_ready(node)
+    for type_, cause in _PRESSURES.items():
+        condition = node.condition(type_)
+        if diagnosis is None and condition and condition.status == "True":
+            diagnosis = Diagnosis(cause, LIKELY, (quote_condition(node, condition),))
+    return diagnosis and replace(diagnosis, related=(node.ref,)).with_evidence(node=node.name)
+
+
+def still_starting(node: Node) -> Diagnosis | None:
+    keys = [taint.key for taint in node.spec.taints if meaning_of(taint.key) is Meaning.START_UP]
+    if not keys:
+        return None
+    evidence = f"The node carries the start-up taint {keys[0]}."
+    return Diagnosis("node/uninitialized", LIKELY, (evidence,), facts={"taint": keys[0]})
+
+
+def down(context: PodContext) -> Diagnosis | None:
+    """Without a working kubelet, whatever else the pod's status says is out of date."""
+    name, node = context.pod.spec.node_name, context.node
+    if node is None:
+        if name and context.snapshot.covers("Node"):
+            return Diagnosis(NOT_READY, CERTAIN, (f"The pod's node {name} no longer exists.",))
+        return _reported_down(context)
+    diagnosis = _not_ready(node)
+    if diagnosis is None or diagnosis.cause.startswith("network/"):
+        return None  # pods on the host's network still start, so the stage's own rules decide
+    return condition_of(node)
+
+
+def refusal(context: PodContext) -> Diagnosis | None:
+    """The kubelet refused or evicted the pod. That is final, whatever was reported afterwards."""
+    status, listing = context.pod.status, context.pod.listing
+    reason = status.reason or (listing.status if listing else "")
+    final = [
+        clue
+        for clue in event_errors.clues_in(context.pod_events.of(EventClass.OTHER))
+        if clue.match.frame and clue.match.frame.name in ("admit", "evict")
+    ]
+    told = event_errors.in_status("Pod status", reason, status.message) if status.message else None
+    if told or (final and (status.phase in ("Failed", "") or not context.is_full_object)):
+        return told or event_errors.best(final, context.view)
+    if status.phase == "Failed" or (listing and not status.phase):
+        return event_errors.in_status("Pod status", reason, "", frame="admit")
+    return None
+
+
+def unclaimed(context: PodContext) -> Diagnosis:
+    """A kubelet writes the start time as soon as it sees a pod."""
+    evidence = (
+        f"The kubelet of {context.pod.spec.node_name or 'its node'} has not reported on the pod."
+    )
+    node = context.node
+    return (node and condition_of(node)) or Diagnosis(NOT_READY, POSSIBLE, (evidence,))
+
+
+def _not_ready(node: Node) -> Diagnosis | None:
+    ready = node.condition("Ready")
+    if ready is None or ready.status == "True":
+        return None
+    evidence = (quote_condition(node, ready),)
+    if told := event_errors.in_status("", ready.reason, ready.message, frame="node"):
+        return replace(told, evidence=evidence)
+    # `kubectl get nodes` shows no reason, and a missing network plugin looks the same there.
+    return Diagnosis(NOT_READY, POSSIBLE if node.origin is Origin.TABLE else LIKELY, evidence)
+
+
+def _reported_down(context: PodContext) -> Diagnosis | None:
+    """The node controller's event is all that shows this to a user who cannot read nodes."""
+    entries = context.pod_events.entries
+    if entries and entries[-1].event.reason == "NodeNotReady":
+        return Diagnosis(NOT_READY, LIKELY, (context.view.quote(entries[-1].event),))
+    return None

@@ -1,0 +1,275 @@
+"""Probes and readiness gates."""
+
+import re
+from collections import Counter
+
+from unstall.analysis.cluster import quoted
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import runtime
+from unstall.model.event import Event
+from unstall.model.phrasing import listed, span_of
+from unstall.model.pod import Container, ContainerStatus, Probe
+from unstall.model.timeline import Stage
+from unstall.systems.signals import EventClass, squash
+
+MISCONFIGURED = "readiness/probe-misconfigured"
+KILLED = "readiness/killed-while-starting"
+DELAY = "readiness/probe-delay"
+NOT_READY = "readiness/app-not-ready"
+GATE_PENDING = "readiness/gate-pending"
+
+# As the kubelet, curl, wget and Python write it.
+_STATUS = r"(?:statuscode:?|returnederror:|http/1\.[01]|httperror)"
+# Answers that more time would not change.
+_WRONG_QUESTION = {
+    f"{_STATUS}40[45]": "the server does not serve that path",
+    f"{_STATUS}40[013]": "the server rejects the probe's request",
+    r"httpresponsetohttpsclient|doesnotlooklikeatlshandshake": "it speaks HTTPS to plain HTTP",
+    r"httprequesttoanhttpsserver|malformedhttp": "the port does not speak plain HTTP",
+    r"executablefilenotfound|execfailed.{0,300}nosuchfile|:(?:command)?notfound$": (
+        "its command is not in the image"
+    ),
+    r"strconv\.atoi|port.{1,20}notfound": "the container has no port of that name",
+    r"unknownservice|doesnotimplementthegrpchealth": "the server has no such gRPC health service",
+}
+_GATES = ("target-health.", "cloud.google.com/load-balancer")
+_GRACE_PERIOD = 30
+# The kubelet spreads probes over their period, and reports a moment later.
+_SLACK = 5
+
+
+def diagnose(context: PodContext) -> Diagnosis:
+    """For a pod whose containers all run."""
+    statuses = context.pod.status.container_statuses
+    unready = [status for status in statuses if not status.ready]
+    if not unready and (pending := gate(context)):
+        return pending
+    for status in unready:
+        diagnosis = failing_probe(context, status.name) or _awaiting_probe(context, status)
+        if diagnosis:
+            return runtime.slowed(context, diagnosis).with_evidence(container=status.name)
+    diagnosis = probe_kill(context, None) or failing_probe(context, "") or gate(context)
+    summary = "The pod's containers run and it is not ready. The evidence shows no failing probe."
+    if context.pod.listing and context.pod.listing.status in ("NotReady", "Completed"):
+        summary = "One of the pod's containers has ended while another runs, so it is not ready."
+    return runtime.slowed(
+        context, diagnosis or _delay_alone(context) or unknown(Stage.READINESS, summary)
+    )
+
+
+def _delay_alone(context: PodContext) -> Diagnosis | None:
+    """For a row of `kubectl get pods`, which shows no container's start."""
+    age = context.view.since(context.pod.metadata.creation_timestamp)
+    diagnosis = None if context.pod.statuses else long_delay(context)
+    latest = max(
+        (_first_probe(container)[1] for container in context.pod.spec.containers), default=0
+    )
+    return diagnosis if (age or 0) <= latest + context.view.slow else None
+
+
+def long_delay(context: PodContext) -> Diagnosis | None:
+    """A first probe so late that the start is slow whatever the application does."""
+    for container in context.pod.spec.containers:
+        if (first := _first_probe(container)[0]) > context.view.slow and not _failures(context, ""):
+            evidence = f"The container is first probed {span_of(first)} after it starts."
+            return Diagnosis(DELAY, POSSIBLE, (evidence,), facts={"container": container.name})
+    return None
+
+
+def failing_probe(context: PodContext, container: str) -> Diagnosis | None:
+    failures = _failures(context, container)
+    if not failures:
+        return None
+    event = failures[-1]
+    evidence = (context.view.quote(event),)
+    if event_errors.has_lapsed(event, context.view) and container:
+        return None
+    if flaw := _flaw(context, event, container):
+        return flaw
+    if "readinessprobe" not in squash(event.message) and _was_restarted(context, container):
+        return Diagnosis(KILLED, POSSIBLE, evidence)
+    return Diagnosis(NOT_READY, LIKELY, evidence)
+
+
+def probe_kill(context: PodContext, status: ContainerStatus | None) -> Diagnosis | None:
+    """A liveness or startup probe that has the container restarted."""
+    name = status.name if status else ""
+    kills = [
+        e.event
+        for e in context.pod_events.of(EventClass.PROBE_KILL)
+        if _concerns(context, e.event, name)
+    ]
+    failures = [e for e in _failures(context, name) if squash(e.message).find("readinessprobe") < 0]
+    last = status.last_exit if status else None
+    if last and last.finished_at:
+        # Events are rate-limited, so the one for the latest kill may be missing.
+        stale = 2 * event_errors.EPISODE if last.exit_code in (137, 143) else event_errors.EPISODE
+        kills = [e for e in kills if event_errors.seconds_between(e.last, last.finished_at) < stale]
+    if not kills and not (failures and _ended_by_signal(context, status)):
+        return None
+    evidence = tuple(context.view.quote(event) for event in (*kills[-1:], *failures[-1:]))
+    diagnosis = Diagnosis(KILLED, LIKELY if kills or last else POSSIBLE, evidence)
+    if failures and (flaw := _flaw(context, failures[-1], name)):
+        return flaw.with_evidence(*evidence[:-1])
+    return runtime.slowed(context, diagnosis.with_evidence(_allowance(context.pod.container(name))))
+
+
+def kill_by_timing(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+    """With the events gone, a run that lasts just as long as a probe allows gives it away."""
+    container, last = context.pod.container(status.name), status.last_exit
+    probe = container and (container.startup_probe or container.liveness_probe)
+    if not probe or not last or not last.started_at or not last.finished_at:
+        return None
+    ran = event_errors.seconds_between(last.started_at, last.finished_at)
+    allowed = _budget(probe)
+    if not allowed - probe.period_seconds <= ran <= allowed + _GRACE_PERIOD + _SLACK:
+        return None
+    return Diagnosis(
+        KILLED, POSSIBLE, (f"{_allowance(container)} The run lasted about that long.",)
+    )
+
+
+def finished(context: PodContext, seconds: float) -> Diagnosis | None:
+    """Where the time went between running and ready."""
+    for container in context.pod.spec.containers:
+        first, latest = _first_probe(container)
+        if first and first - _SLACK <= seconds <= latest + _SLACK and not _failures(context, ""):
+            evidence = (
+                f"Container {container.name} is first probed {span_of(first)} after it starts, "
+                f"and was ready after {span_of(seconds)}."
+            )
+            return Diagnosis(DELAY, LIKELY, (evidence,), facts={"container": container.name})
+    if failures := _failures(context, ""):
+        return probe_kill(context, None) or Diagnosis(
+            NOT_READY, LIKELY, (context.view.quote(failures[-1]),)
+        )
+    return _late_gate(context)
+
+
+def _failures(context: PodContext, container: str) -> list[Event]:
+    entries = context.pod_events.of(EventClass.PROBE_FAILED)
+    return [entry.event for entry in entries if _concerns(context, entry.event, container)]
+
+
+def _concerns(context: PodContext, event: Event, container: str) -> bool:
+    if not container or event.container:
+        return event.container == container or not container
+    others = {status.name for status in context.pod.statuses} - {container}
+    return not any(f"Container {other} failed" in event.message for other in others)
+
+
+def _was_restarted(context: PodContext, container: str) -> bool:
+    """Each container of a pod reports a start, so only a repeat of the same one counts."""
+    if statuses := [status for status in context.pod.statuses if container in ("", status.name)]:
+        return any(status.restart_count for status in statuses)
+    starts: Counter[tuple[str, str]] = Counter()
+    for _, _, event in context.pod_events.of(EventClass.STARTED):
+        starts[event.container, event.message] += event.count
+    return max(starts.values(), default=0) > 1
+
+
+def _ended_by_signal(context: PodContext, status: ContainerStatus | None) -> bool:
+    if status is None:
+        return bool(context.pod_events.of(EventClass.CRASH_BACK_OFF, EventClass.STOPPING))
+    return status.last_exit is None or status.last_exit.exit_code in (0, 137, 143)
+
+
+def _flaw(context: PodContext, failure: Event, name: str) -> Diagnosis | None:
+    text = squash(failure.message[:2000])
+    evidence = context.view.quote(failure)
+    for wording, meaning in _WRONG_QUESTION.items():
+        if re.search(wording, text):
+            return Diagnosis(
+                MISCONFIGURED, LIKELY, (evidence,), f"The probe cannot pass: {meaning}."
+            )
+    containers = context.pod.spec.containers
+    container = context.pod.container(name) or (containers[0] if len(containers) == 1 else None)
+    declared = [port.container_port for c in containers for port in c.ports]
+    refused = re.search(r":(\d{1,5}):(?:connect|getsockopt):connectionrefused", text)
+    # Ports need no declaring, so this is only a lead.
+    if container and container.ports and refused and int(refused[1]) not in declared:
+        ports = f"The probe asks port {refused[1]}; the pod declares {listed(map(str, declared))}."
+        return Diagnosis(MISCONFIGURED, POSSIBLE, (evidence, ports))
+    return None
+
+
+def _awaiting_probe(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+    container = context.pod.container(status.name)
+    running = status.state.running
+    if container is None or running is None:
+        return None
+    first, latest = _first_probe(container)
+    since = context.view.since(running.started_at)
+    if first and since is not None and since <= latest:
+        evidence = (
+            f"Container {status.name} has run for {span_of(since)}, and is first probed after "
+            f"{span_of(first)}."
+        )
+        return Diagnosis(DELAY, LIKELY, (evidence,))
+    if container.readiness_probe or container.startup_probe:
+        evidence = f"Container {status.name} runs and its probe has not passed. No event says why."
+        return Diagnosis(NOT_READY, POSSIBLE, (evidence,))
+    return None
+
+
+def _first_probe(container: Container) -> tuple[int, int]:
+    """The earliest and the latest second at which a healthy container is found ready."""
+    probes = list(filter(None, (container.startup_probe, container.readiness_probe)))
+    delay = max((probe.initial_delay_seconds for probe in probes), default=0)
+    periods = sum(probe.period_seconds * probe.success_threshold for probe in probes)
+    longest_period = max((probe.period_seconds for probe in probes), default=0)
+    return delay or (longest_period if longest_period >= _GRACE_PERIOD else 0), delay + periods
+
+
+def _budget(probe: Probe) -> int:
+    return probe.initial_delay_seconds + probe.period_seconds * probe.failure_threshold
+
+
+def _allowance(container: Container | None) -> str:
+    probe = container and (container.startup_probe or container.liveness_probe)
+    if not container or not probe:
+        return ""
+    kind = "startup" if container.startup_probe else "liveness"
+    return f"The {kind} probe allows the container about {span_of(_budget(probe))} to come up."
+
+
+def gate(context: PodContext) -> Diagnosis | None:
+    pod = context.pod
+    ready = pod.condition("Ready")
+    unmet = [g.condition_type for g in pod.spec.readiness_gates if not pod.holds(g.condition_type)]
+    if not context.is_full_object:  # a fragment may show the gate's condition, and not the gate
+        unmet += [
+            c.type
+            for c in pod.status.conditions
+            if c.status == "False" and c.type.startswith(_GATES)
+        ]
+    if ready and ready.reason == "ReadinessGatesNotReady":
+        evidence = quoted(ready.reason, ready.message)
+        return Diagnosis(GATE_PENDING, CERTAIN, (evidence,), message=ready.message).with_evidence(
+            **({"gate": unmet[0]} if unmet else {})
+        )
+    row = pod.listing
+    if row and row.gates_pending and row.ready == row.total:
+        return Diagnosis(
+            GATE_PENDING, CERTAIN, ("Its containers are ready, and a readiness gate is not.",)
+        )
+    if unmet:
+        evidence = f"The readiness gate {listed(unmet)} is not true."
+        sure = pod.holds("ContainersReady") is True
+        return Diagnosis(
+            GATE_PENDING, CERTAIN if sure else LIKELY, (evidence,), facts={"gate": unmet[0]}
+        )
+    return None
+
+
+def _late_gate(context: PodContext) -> Diagnosis | None:
+    containers, ready = context.pod.condition("ContainersReady"), context.pod.condition("Ready")
+    gates = [each.condition_type for each in context.pod.spec.readiness_gates]
+    if not gates or not containers or not ready or not context.pod_events.of(EventClass.STARTED):
+        return None
+    gap = event_errors.seconds_between(containers.last_transition_time, ready.last_transition_time)
+    evidence = f"The pod became ready {span_of(gap)} after its containers."
+    found = Diagnosis(GATE_PENDING, LIKELY, (evidence,), facts={"gate": gates[0]})
+    return found if gap >= context.view.slow / 2 else None

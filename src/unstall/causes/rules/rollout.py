@@ -1,0 +1,143 @@
+"""Time lost before any pod exists: a controller that holds back, or Fleet's queue."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.model.event import WatchLogLine
+from unstall.model.meta import Condition, Origin, Ref
+from unstall.model.phrasing import counted, span_of
+from unstall.model.pod import Pod
+from unstall.model.timeline import Duration, Stage
+from unstall.model.workload import Workload
+from unstall.systems import rollouts
+from unstall.timeline import current_stage
+
+HELD = "rollout/held-by-controller"
+
+_NOT_CREATED = "The controller has not created its pods, and no event says that it was refused."
+
+
+def held(view: ClusterView, workload: Workload) -> Diagnosis | None:
+    spec, status = workload.spec, workload.status
+    if workload.finished:
+        return None
+    if spec.suspend or workload.holds("Suspended"):
+        return _suspended(workload)
+    progress = workload.condition("Progressing")
+    paused = spec.paused or (progress is not None and progress.reason == "DeploymentPaused")
+    if paused and (workload.missing_pods or status.updated_replicas < (spec.replicas or 0)):
+        evidence = f"It is paused with {status.updated_replicas} of {spec.replicas} pods updated."
+        return Diagnosis(HELD, CERTAIN, (evidence,), "The Deployment's rollout is paused.")
+    if workload.missing_pods and (blocker := _blocker(view, workload)):
+        verb = "to be gone" if blocker.metadata.deletion_timestamp else "to be ready"
+        summary = f"The {workload.kind} waits for {blocker.name} {verb} before it goes on."
+        evidence = f"{counted(workload.missing_pods, 'pod')} of {spec.replicas} not yet created."
+        facts = {"pod": blocker.name}
+        return Diagnosis(HELD, LIKELY, (evidence,), summary, facts=facts, related=(blocker.ref,))
+    return None
+
+
+def unaccounted(view: ClusterView, workload: Workload, pods: Sequence[Pod]) -> Diagnosis | None:
+    """A workload that is short of ready pods, with no unready pod or event to say why."""
+    if (view.since(workload.metadata.creation_timestamp) or 0) < view.slow:
+        return None
+    whole = workload.origin is Origin.OBJECT
+    if workload.kind == "Job":
+        status = workload.status
+        begun = pods or workload.finished or status.active or status.succeeded or status.failed
+        idle = whole and not begun and workload.spec.parallelism != 0
+        return unknown(Stage.ROLLOUT, _NOT_CREATED) if idle else None
+    wanted, ready = workload.wanted_pods or 0, workload.ready_pods or 0
+    if ready >= wanted or len(pods) >= wanted or not all(map(current_stage.is_ready, pods)):
+        return None
+    counts = f"{ready} of {counted(wanted, 'pod')} ready."
+    overdue = _lack_of_progress(workload)
+    if whole and workload.missing_pods:
+        return unknown(Stage.ROLLOUT, _NOT_CREATED, counts, overdue)
+    summary = f"The {workload.kind} is not ready, and the evidence lacks its unready pods."
+    return replace(unknown(None, summary, counts, overdue), tags=("rollout",))
+
+
+def past_deadline(workload: Workload) -> Diagnosis | None:
+    """A Deployment whose controller has given up on the spec that it has now."""
+    progress = workload.condition("Progressing")
+    if progress is None or progress.reason != "ProgressDeadlineExceeded":
+        return None
+    if rollouts.is_unseen(workload) or workload.metadata.deletion_timestamp:
+        return None
+    status = workload.status
+    counts = f"{status.updated_replicas} updated and {status.ready_replicas} ready"
+    summary = (
+        "The Deployment has passed its progress deadline. Its new pods would say why, and the "
+        "evidence shows none that is failing."
+    )
+    evidence = f"Of {counted(status.replicas, 'pod')}, {counts}." if status.replicas else ""
+    diagnosis = unknown(Stage.ROLLOUT, summary, _lack_of_progress(workload), evidence)
+    return replace(diagnosis, tags=("deadline",))
+
+
+def failed_job(job: Workload, failure: Condition | None, pods: Sequence[Pod]) -> Diagnosis:
+    evidence = quoted(failure.reason, failure.message) if failure else ""
+    lack = "none of its pods says why" if pods else "the evidence holds none of its pods"
+    diagnosis = unknown(None, f"The Job has failed, and {lack}.", evidence)
+    return replace(diagnosis, tags=("failed-job",)).with_evidence(job=job.name)
+
+
+def _lack_of_progress(workload: Workload) -> str:
+    progress = workload.condition("Progressing")
+    stopped = progress and progress.status == "False"
+    return quoted(progress.reason, progress.message) if progress and stopped else ""
+
+
+def fleet_backlogs(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis, Duration]]:
+    """From a watch log: a cluster is labelled, and a Bundle takes notice much later."""
+    sightings = sorted(view.snapshot.sightings, key=lambda sighting: sighting.time)
+    labelled: dict[str, WatchLogLine] = {}
+    for sighting in sightings:
+        if sighting.state == "labeled":
+            labelled[sighting.about.name] = sighting
+        elif label := labelled.pop(sighting.cluster, None) or _only_label(labelled, sighting):
+            wait = (sighting.time - label.time).total_seconds()
+            if wait >= view.slow:
+                yield sighting.about, _backlog(label, sighting, wait), Duration(wait)
+
+
+def _only_label(labelled: dict[str, WatchLogLine], sighting: WatchLogLine) -> WatchLogLine | None:
+    """Rancher's own name for a cluster differs from Fleet's."""
+    waiting = sighting.state in ("Pending", "WaitApplied")
+    return labelled.popitem()[1] if waiting and len(labelled) == 1 else None
+
+
+def _backlog(label: WatchLogLine, noticed: WatchLogLine, wait: float) -> Diagnosis:
+    cluster, bundle = label.about.name, noticed.about.name
+    evidence = (
+        f"Cluster {cluster} was labelled at {label.time:%H:%M:%S}. {bundle} first showed "
+        f"{noticed.state} for it {span_of(wait)} later."
+    )
+    confidence = LIKELY if noticed.cluster == cluster else POSSIBLE
+    facts = {"cluster": cluster, "bundle": bundle}
+    return Diagnosis("rollout/fleet-backlog", confidence, (evidence,), facts=facts).ended()
+
+
+def _suspended(workload: Workload) -> Diagnosis:
+    if queue := workload.metadata.labels.get("kueue.x-k8s.io/queue-name"):
+        evidence = f"The {workload.kind} is suspended until Kueue admits it from the queue {queue}."
+        return Diagnosis("scheduling/gated", LIKELY, (evidence,), tags=("kueue",))
+    summary = f"The {workload.kind} is suspended, so it creates nothing."
+    return Diagnosis(HELD, CERTAIN, ("It is marked as suspended.",), summary)
+
+
+def _blocker(view: ClusterView, workload: Workload) -> Pod | None:
+    """The pod that an ordered StatefulSet, or a Deployment that recreates, has long waited for."""
+    if workload.kind == "StatefulSet" and workload.spec.pod_management_policy != "Parallel":
+        owned = view.snapshot.owned_by(workload.ref)
+        pods = [pod for pod in owned if isinstance(pod, Pod) and not current_stage.is_ready(pod)]
+        since = [(pod.metadata.creation_timestamp, pod) for pod in pods]
+    elif workload.spec.strategy.type == "Recreate":
+        pods = view.pods_of(workload.ref)
+        since = [(pod.metadata.deletion_timestamp, pod) for pod in pods]
+    else:
+        return None
+    return next((pod for time, pod in since if (view.since(time) or 0) >= view.slow), None)

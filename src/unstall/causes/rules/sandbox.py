@@ -1,0 +1,112 @@
+"""Why a bound pod has no sandbox. Volumes, devices and the network all come before it."""
+
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import dra, gate, ip_exhaustion, network, node, volumes
+from unstall.model.phrasing import span_of
+from unstall.model.timeline import Stage
+from unstall.systems import quantities
+from unstall.systems.signals import EventClass
+
+FAILURES = (
+    EventClass.NETWORK_NOT_READY,
+    EventClass.VOLUME_FAILED,
+    EventClass.DEVICES_FAILED,
+    EventClass.SANDBOX_FAILED,
+    EventClass.OTHER,
+)
+
+_LEAST_MEMORY = 4 * 1024**2
+_NO_EVENTS = "The pod has a node and no sandbox. Its events would say why, and none is shown."
+_SILENCE = (
+    "The pod has a node and no sandbox, and nothing has reported an error. Mounting volumes, "
+    "preparing devices and setting up the network all look like this while they hang."
+)
+
+
+def diagnose(context: PodContext) -> Diagnosis:
+    found = [clue for clue in event_errors.current(context, *FAILURES) if not _is_about_later(clue)]
+    diagnosis = event_errors.best(found, context.view)
+    if diagnosis is None or all(clue.weak for clue in found):
+        return _behind_the_silence(context) or diagnosis or _unexplained(context)
+    diagnosis = network.with_branch_eni(context, ip_exhaustion.refine(context, diagnosis, found))
+    diagnosis = dra.after_driver_restart(context, diagnosis)
+    diagnosis = gate.with_condition(context, network.with_agent(context, diagnosis))
+    return _unless_long_ago(context, diagnosis, found[-1])
+
+
+def tiny_memory_limit(context: PodContext) -> Diagnosis | None:
+    """`512m` is half a byte, and the runtime's own set-up runs under the pod's limit."""
+    if context.timeline.stage is Stage.SCHEDULING:
+        return None
+    running = {status.name for status in context.pod.statuses if status.state.running}
+    for container in (*context.pod.spec.init_containers, *context.pod.spec.containers):
+        limit = container.resources.limits.get("memory")
+        if container.name not in running and 0 < (quantities.parse(limit) or 0) < _LEAST_MEMORY:
+            evidence = (
+                f"A memory limit of {limit} is less than the runtime needs to start anything."
+            )
+            diagnosis = Diagnosis("sandbox/memory-limit-too-low", LIKELY, (evidence,))
+            return diagnosis.with_evidence(container=container.name, memory_limit=str(limit))
+    return None
+
+
+def _is_about_later(clue: event_errors.MatchedEvent) -> bool:
+    """The kubelet warns of a missing pull secret before it even mounts volumes."""
+    frame = clue.match.frame
+    return frame is not None and frame.stage in (Stage.IMAGE, Stage.READINESS)
+
+
+def _behind_the_silence(context: PodContext) -> Diagnosis | None:
+    """What the objects show, where the events give a time-out or nothing."""
+    if context.timeline.stage is Stage.VOLUMES:
+        return volumes.ownership_walk(context)
+    return (
+        network.contention(context)
+        or dra.silent_start(context)
+        or network.agent_down(context)
+        or _node_fault(context)
+        or volumes.ownership_walk(context)
+    )
+
+
+def _node_fault(context: PodContext) -> Diagnosis | None:
+    diagnosis = node.condition_of(context.node) if context.node else None
+    needs_no_network = context.pod.spec.host_network
+    return (
+        None
+        if diagnosis and needs_no_network and diagnosis.cause.startswith("network/")
+        else diagnosis
+    )
+
+
+def _unless_long_ago(
+    context: PodContext, diagnosis: Diagnosis, latest: event_errors.MatchedEvent
+) -> Diagnosis:
+    """An error that the kubelet has stopped repeating may no longer be what holds the pod."""
+    # The controller that attaches volumes reports a conflict once only.
+    frame = latest.match.frame
+    repeated = latest.entry.signal is not EventClass.OTHER and not (
+        frame and frame.name == "attach"
+    )
+    if not repeated or not event_errors.has_lapsed(latest.event, context.view):
+        return diagnosis
+    age = context.view.since(latest.event.last) or 0
+    doubt = f"That error has not been reported for {span_of(age)}, though the kubelet retries."
+    return _behind_the_silence(context) or diagnosis.at_most(POSSIBLE).with_evidence(doubt)
+
+
+def _unexplained(context: PodContext) -> Diagnosis:
+    failures = [
+        e
+        for e in context.pod_events.of(*FAILURES[:-1])
+        if event_errors.is_current(e, context.pod_events)
+    ]
+    if not failures:
+        seen = context.pod_events or context.snapshot.covers(
+            "Event", namespace=context.pod.namespace
+        )
+        return unknown(context.timeline.stage, _SILENCE if seen else _NO_EVENTS)
+    summary = f"The {context.timeline.stage} stage fails, and the error does not say why."
+    return unknown(context.timeline.stage, summary, context.view.quote(failures[-1].event))

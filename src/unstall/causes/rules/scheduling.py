@@ -1,0 +1,166 @@
+"""Why a pod has no node."""
+
+from typing import NamedTuple
+
+from unstall.analysis.cluster import quoted
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.causes import event_errors
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import (
+    accounting,
+    autoscaling,
+    binding,
+    dra,
+    eligibility,
+    pinning,
+    volumes,
+)
+from unstall.model.meta import Origin
+from unstall.model.phrasing import listed
+from unstall.model.timeline import Stage
+from unstall.systems import scheduler
+from unstall.systems.signals import EventClass, squash
+
+_DEFAULT_SCHEDULER = "default-scheduler"
+_GATED = "SchedulingGated"
+# The scheduler retries every five minutes, and renews a series of events every thirty.
+_LONGEST_SILENCE = 40 * 60
+
+
+class _Account(NamedTuple):
+    reason: str
+    message: str
+    evidence: str
+    age: float = 0
+
+
+def diagnose(context: PodContext) -> Diagnosis:
+    if diagnosis := _gated(context):
+        return diagnosis
+    refusal = refused(context)
+    if diagnosis := binding.overrule(context, refusal) or autoscaling.overrule(context, refusal):
+        return diagnosis
+    others = event_errors.current(context, EventClass.OTHER)
+    return (
+        event_errors.best(others, context.view) or binding.in_group(context) or _unjudged(context)
+    )
+
+
+def by_objects(context: PodContext, silence: Diagnosis) -> Diagnosis | None:
+    """What claims and nodes show, where the scheduler's own words are missing."""
+    if diagnosis := volumes.awaiting_claim(context):
+        return diagnosis
+    if silence.known or silence.message or context.pod.status.nominated_node_name:
+        return None
+    if claims := [claim for claim in dra.claims_of(context) if not claim.status.allocation]:
+        evidence = f"Its claim {claims[0].name} is not allocated."
+        return Diagnosis(
+            "devices/dra-unallocatable", POSSIBLE, (evidence,), facts={"claim": claims[0].name}
+        )
+    diagnosis = volumes.behind_claim(context, Diagnosis(volumes.UNBOUND, POSSIBLE))
+    return diagnosis if diagnosis.related else eligibility.every_node_closed(context)
+
+
+def refused(context: PodContext) -> Diagnosis | None:
+    """The cause in the scheduler's latest refusal."""
+    accounts = _accounts(context)
+    own = [account for account in accounts if not autoscaling.is_karpenter(account.message)]
+    if not accounts:
+        return None
+    latest, *earlier = own or accounts
+    diagnosis = _judge(context, latest)
+    # A message with no list of reasons may be a passing error, or a gang scheduler's remark.
+    if not diagnosis.known and not diagnosis.message:
+        diagnoses = (_judge(context, account) for account in earlier)
+        if before := next((each for each in diagnoses if each.known), None):
+            return before.at_most(POSSIBLE).with_evidence(f"Since then: {latest.evidence}")
+    if (
+        context.pod.origin is Origin.MENTION
+        and latest.age > _LONGEST_SILENCE
+        and _still_waits(context)
+    ):
+        return diagnosis.at_most(POSSIBLE).with_evidence(
+            "The pod may since have been placed or deleted."
+        )
+    return diagnosis
+
+
+def _still_waits(context: PodContext) -> bool:
+    return context.timeline.stage is Stage.SCHEDULING
+
+
+def _judge(context: PodContext, account: _Account) -> Diagnosis:
+    reason, message, evidence, _ = account
+    refusal = scheduler.parse(message)
+    told = event_errors.in_status("", reason, message, frame="schedule")
+    # A gang's hold outranks whatever it says of single nodes.
+    if told and (not refusal.reasons or told.cause == binding.GATED):
+        return volumes.behind_claim(context, told)
+    if autoscaling.is_karpenter(message) or not (refusal.reasons or refusal.unfamiliar):
+        summary = "The scheduler refuses the pod, in words that match no known cause."
+        return unknown(Stage.SCHEDULING, summary, evidence)
+    diagnosis = accounting.judge(context, refusal, message, evidence)
+    return pinning.note(context, refusal, volumes.behind_claim(context, diagnosis))
+
+
+def _accounts(context: PodContext) -> list[_Account]:
+    """Newest first. The condition leads, since a series of events keeps its first message."""
+    view = context.view
+    accounts = [
+        _Account(event.reason, event.message, view.quote(event), view.since(event.last) or 0)
+        for _, _, event in reversed(context.pod_events.of(EventClass.UNSCHEDULABLE))
+    ]
+    condition = context.pod.condition("PodScheduled")
+    # The condition outlasts the last gate, until a scheduler looks at the pod.
+    ungated = context.is_full_object and condition is not None and condition.reason == _GATED
+    if condition and condition.status == "False" and condition.message and not ungated:
+        evidence = quoted(condition.reason, condition.message)
+        accounts.insert(0, _Account(condition.reason, condition.message, evidence))
+    # A paste may end within a message that it also holds in full.
+    if len(accounts) > 1:
+        first, second = (squash(account.message).rstrip(".…│") for account in accounts[:2])
+        if first != second and second.startswith(first):
+            del accounts[0]
+    return accounts
+
+
+def _gated(context: PodContext) -> Diagnosis | None:
+    pod = context.pod
+    gates = [gate.name for gate in pod.spec.scheduling_gates]
+    condition = pod.condition("PodScheduled")
+    shown = (condition and condition.reason, pod.listing and pod.listing.status, pod.status.reason)
+    if not gates and (context.is_full_object or _GATED not in shown):
+        return None
+    evidence = f"The pod carries the scheduling gate {listed(gates)}." if gates else ""
+    diagnosis = Diagnosis(binding.GATED, CERTAIN, (evidence or "Its status is SchedulingGated.",))
+    return diagnosis.with_evidence(gate=gates[0]) if gates else diagnosis
+
+
+def _unjudged(context: PodContext) -> Diagnosis:
+    """A scheduler that looks at a pod always writes a condition, and that does not expire."""
+    pod = context.pod
+    shows_conditions = pod.origin is Origin.OBJECT or (
+        pod.origin is Origin.DESCRIBE and bool(pod.status.qos_class)  # printed after them
+    )
+    if (
+        not pod.condition("PodScheduled")
+        and not context.pod_events
+        and context.mentions("schedulerName")
+    ):
+        evidence = "The pod has no event, and the text speaks of a scheduler of its own."
+        return Diagnosis("scheduling/no-scheduler", POSSIBLE, (evidence,))
+    if pod.condition("PodScheduled") or not shows_conditions:
+        summary = "The pod has no node, and the evidence lacks the scheduler's reason."
+        return unknown(Stage.SCHEDULING, summary)
+    if spoken := [entry.event for entry in context.pod_events if "scheduler" in entry.event.source]:
+        summary = "A scheduler has seen the pod, and has neither placed nor refused it."
+        return unknown(Stage.SCHEDULING, summary, context.view.quote(spoken[-1]))
+    name = pod.spec.scheduler_name
+    diagnosis = Diagnosis(
+        "scheduling/no-scheduler",
+        LIKELY if (context.waited or context.view.slow) >= context.view.slow else POSSIBLE,
+        ("The pod has no node, no gate, no PodScheduled condition and no scheduler event.",),
+    )
+    if name and name != _DEFAULT_SCHEDULER:
+        diagnosis = diagnosis.with_evidence(f"It asks for the scheduler {name}.")
+    return diagnosis.with_evidence(scheduler=name)

@@ -1,0 +1,114 @@
+"""Pods that will never start: those that have failed for good, and those being deleted."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import Diagnosis, unknown
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import container, devices, dra, node
+from unstall.model.meta import Origin, Ref
+from unstall.model.phrasing import listed, span_of
+from unstall.model.pod import Pod
+from unstall.systems import naming
+from unstall.timeline import current_stage
+
+# Failed pods stay until someone deletes them. After this long one is no longer news.
+_LEFT_OVER = 60 * 60
+
+
+def failed(context: PodContext) -> Diagnosis | None:
+    """A failed pod is never restarted. It matters only while nothing has taken its place."""
+    status = context.pod.status
+    diagnosis = node.refusal(context)
+    diagnosis = diagnosis and devices.behind_refusal(context, diagnosis)
+    if diagnosis is None and any(s.last_exit for s in context.pod.statuses) and not status.reason:
+        diagnosis = container.diagnose(context)
+    told = ": ".join(filter(None, (status.reason, status.message)))
+    diagnosis = diagnosis or unknown(None, "The pod has failed for good.", told)
+    owner = context.controller
+    if owner and owner.finished and not owner.holds("Failed"):
+        return None  # a later attempt completed the Job
+    return diagnosis.ended() if _is_superseded(context) else diagnosis
+
+
+def _is_superseded(context: PodContext) -> bool:
+    pod, owner = context.pod, context.controller
+    wanted = owner.wanted_pods if owner else None
+    if owner and (owner.finished or (wanted is not None and (owner.ready_pods or 0) >= wanted)):
+        return True
+    top = _top_owner(context.view, pod)
+    newest = context.view.memoize("newest good pods", lambda: _newest_good_pods(context.view))
+    created = pod.metadata.creation_timestamp
+    if top and created and newest.get(top, created) > created:
+        return True
+    if owner is None and top and top.kind in ("Job", "CronJob"):
+        return False  # only the Job, which is not in the evidence, could show that it is over
+    dates = [created, *(c.last_transition_time for c in pod.status.conditions)]
+    dates += [status.last_exit.finished_at for status in pod.statuses if status.last_exit]
+    dates += [entry.event.last for entry in context.pod_events]
+    age = context.view.since(max(filter(None, dates), default=None)) or 0
+    return context.is_full_object and age > _LEFT_OVER and len(context.snapshot.every(Pod)) > 1
+
+
+def _newest_good_pods(view: ClusterView) -> dict[Ref, datetime]:
+    newest: dict[Ref, datetime] = {}
+    for pod in view.snapshot.every(Pod):
+        created = pod.metadata.creation_timestamp
+        good = pod.status.phase == "Succeeded" or current_stage.is_ready(pod)
+        if created and good and (owner := _top_owner(view, pod)):
+            newest[owner] = max(created, newest.get(owner, created))
+    return newest
+
+
+def _top_owner(view: ClusterView, pod: Pod) -> Ref | None:
+    top = next(reversed(view.owners(pod)), None)
+    if top and top.kind == "Job" and (cron_job := naming.cron_job_of(top.name)):
+        return Ref("CronJob", top.namespace, cron_job)
+    return top
+
+
+def was_retried(context: PodContext) -> bool:
+    """Whether a row shows the failed pod of a Job, of which a later pod has completed."""
+    pod, row = context.pod, context.pod.listing
+    if pod.origin is not Origin.TABLE or row is None or row.restarts or row.ready:
+        return False
+    if row.status not in ("Error", "OOMKilled"):
+        return False
+    completed = context.view.memoize("completed rows", lambda: _newest_completed_rows(context.view))
+    run, later = _run_of(pod), completed.get(_job_series(pod))
+    return bool(run and later and later >= run)
+
+
+def _newest_completed_rows(view: ClusterView) -> dict[tuple[str, str], tuple[datetime, int]]:
+    newest: dict[tuple[str, str], tuple[datetime, int]] = {}
+    for pod in view.snapshot.every(Pod):
+        if pod.listing and pod.listing.status == "Completed" and (run := _run_of(pod)):
+            newest[_job_series(pod)] = max(run, newest.get(_job_series(pod), run))
+    return newest
+
+
+def _run_of(pod: Pod) -> tuple[datetime, int] | None:
+    """A key that orders the pods of a Job, or of a CronJob's Jobs."""
+    created = pod.metadata.creation_timestamp
+    return (created, naming.scheduled_minute(naming.without_suffix(pod.name))) if created else None
+
+
+def _job_series(pod: Pod) -> tuple[str, str]:
+    job = naming.without_suffix(pod.name)
+    return pod.namespace, naming.cron_job_of(job) or job
+
+
+def overdue(context: PodContext) -> Diagnosis | None:
+    """A deletion that hangs holds up a StatefulSet's next pod, and often shares a start's cause."""
+    deadline = context.pod.metadata.deletion_timestamp
+    late = context.view.since(deadline)
+    if not late or late < context.view.slow:
+        return None
+    summary = f"The pod should have been gone {span_of(late)} ago, and is still terminating."
+    finalizers = listed(context.pod.metadata.finalizers)
+    evidence = f"It waits for the finalizer {finalizers}." if finalizers else ""
+    unexplained = replace(unknown(None, summary, evidence), tags=("terminating",))
+    if context.pod.has_ended:  # so its kubelet has done its part
+        return unexplained if finalizers else None
+    return node.down(context) or dra.stuck_deletion(context) or unexplained

@@ -1,0 +1,190 @@
+"""What a wait is waiting for."""
+
+import dataclasses
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from unstall.analysis.cluster import ClusterView
+from unstall.causes import jobs, restarts, scope
+from unstall.causes.pod_context import PodContext
+from unstall.model.errors import UsageError
+from unstall.model.meta import Ref
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Snapshot
+from unstall.model.target import Target
+from unstall.model.workload import WORKLOAD_KINDS, Workload
+from unstall.systems import rollouts
+from unstall.systems.rollouts import RolloutStatus
+from unstall.timeline import current_stage
+
+_REVISION = "controller-revision-hash"
+_GENERATION = "pod-template-generation"
+# A Job's retry that has run for this long is taken to work.
+_RETRY_SECONDS = 10 * 60
+# An operator that has not replaced its failed pod after this long is taken not to.
+_OPERATOR_SECONDS = 60
+
+
+class Goal(NamedTuple):
+    standing: RolloutStatus
+    snapshot: Snapshot  # without what the rollout is replacing
+    target: Target
+    starting: list[PodContext]
+
+    @property
+    def has_only_restarted(self) -> bool:
+        """Whether a pod is ready, and has yet to show that it stays up."""
+        return any(_is_through(context.pod) for context in self.starting)
+
+
+def of(view: ClusterView, target: Target) -> Goal:
+    try:
+        asked = scope.select(view, target)
+    except UsageError:
+        gone = RolloutStatus(False, "it has been deleted", failed=True)
+        return Goal(gone, dataclasses.replace(view.snapshot, objects={}, events={}), Target(), [])
+    snapshot = view.snapshot
+    workloads = [found for ref in asked.workloads if (found := snapshot.get(Workload, ref))]
+    tops = [
+        w
+        for w in workloads
+        if asked.names(w.ref) or not (target.kind or _is_incidental(view, w, asked))
+    ]
+    # The pods that a rollout replaces are often broken, which is why it was begun.
+    outdated = {ref for top in tops for ref in _outdated(view, top)}
+    current = (pod for pod in asked.pods if pod.ref not in outdated)
+    pods = [pod for pod in current if asked.names(pod.ref) or not _gives_way(view, pod)]
+    unready = [pod for pod in pods if not _is_through(pod) or _is_between_crashes(view, pod)]
+    objects = {ref: each for ref, each in snapshot.objects.items() if ref not in outdated}
+    objects |= {top.ref: _without_borrowed_failure(top) for top in tops if top.kind == "Deployment"}
+    silenced = outdated | {top.ref for top in tops if rollouts.is_unseen(top)}
+    events = {ref: each for ref, each in snapshot.events.items() if ref not in silenced}
+    return Goal(
+        _standing(view, asked, tops, pods, unready),
+        dataclasses.replace(snapshot, objects=objects, events=events),
+        target,
+        [PodContext.of(view, pod) for pod in unready],
+    )
+
+
+def kinds_needed(target: Target) -> set[str]:
+    """Without these, old pods that are ready would pass for a finished rollout."""
+    if not target.kind:
+        return {"Pod", *WORKLOAD_KINDS} - {"CronJob"}
+    return {"Pod", target.kind, *(["ReplicaSet"] if target.kind == "Deployment" else [])}
+
+
+def _without_borrowed_failure(deployment: Workload) -> Workload:
+    """It repeats the refusal of any of its ReplicaSets, even of one that is being replaced."""
+    own = tuple(each for each in deployment.status.conditions if each.type != "ReplicaFailure")
+    return replace(deployment, status=replace(deployment.status, conditions=own))
+
+
+def _is_incidental(view: ClusterView, workload: Workload, asked: scope.Scope) -> bool:
+    """Whether the outcome for a selector or a namespace does not hang on it."""
+    if workload.kind == "CronJob" or workload.metadata.deletion_timestamp:
+        return True
+    if workload.kind != "Job":
+        return workload.kind == "ReplicaSet" and workload.metadata.controller is not None
+    if workload.finished:
+        return not jobs.counts_as_failed(view, workload, asked)
+    return workload.spec.suspend or _runs_well(view, workload)
+
+
+def _runs_well(view: ClusterView, job: Workload) -> bool:
+    """A Job may run for hours, so its end is not awaited unless it is retrying after a failure."""
+    proof = _RETRY_SECONDS if job.status.failed else 0
+    return not job.holds("FailureTarget") and any(
+        current_stage.is_ready(pod) and max(view.since(pod.status.start_time) or 0, 0) >= proof
+        for pod in view.pods_of(job.ref)
+    )
+
+
+def _gives_way(view: ClusterView, pod: Pod) -> bool:
+    """Its controller makes another in its place, or wants none. An operator must have done so."""
+    if pod.metadata.deletion_timestamp:
+        return True
+    owner = pod.metadata.controller
+    if pod.status.phase != "Failed" or owner is None:
+        return False
+    if owner.kind in (*WORKLOAD_KINDS, "ReplicationController"):
+        return True
+    ref, created = Ref(owner.kind, pod.namespace, owner.name), pod.metadata.creation_timestamp
+    times = (each.metadata.creation_timestamp for each in view.snapshot.owned_by(ref))
+    newest = view.memoize(("newest pod of", ref), lambda: max(filter(None, times), default=None))
+    return bool(created and newest and newest > created)
+
+
+def _has_failed(view: ClusterView, pod: Pod, asked: scope.Scope) -> bool:
+    """Whether it has ended badly, and nothing is about to replace it."""
+    if pod.status.phase != "Failed":
+        return False
+    if asked.names(pod.ref) or pod.metadata.controller is None:
+        return True
+    changes = filter(None, (each.last_transition_time for each in pod.status.conditions))
+    return (view.since(max(changes, default=None)) or 0) >= _OPERATOR_SECONDS
+
+
+def _is_between_crashes(view: ClusterView, pod: Pod) -> bool:
+    """Without a readiness probe, a container is ready each time that it is restarted."""
+    restarted = (status for status in pod.statuses if status.restart_count)
+    return any(restarts.is_looping(PodContext.of(view, pod), status) for status in restarted)
+
+
+def _is_through(pod: Pod) -> bool:
+    ready = current_stage.is_ready(pod) and not pod.metadata.deletion_timestamp
+    return ready or pod.status.phase == "Succeeded"
+
+
+def _standing(
+    view: ClusterView,
+    asked: scope.Scope,
+    tops: list[Workload],
+    pods: list[Pod],
+    unready: list[Pod],
+) -> RolloutStatus:
+    looping = next((pod for pod in unready if _is_through(pod)), None)
+    doubt = f", but pod/{looping.name} has only just restarted" if looping else ""
+    if asked.target.kind and tops:
+        own = rollouts.standing(tops[0])
+        return RolloutStatus(False, own.detail + doubt) if own.done and looping else own
+    if not (pods or tops):
+        return RolloutStatus(False, "no pod yet")
+    standings = [_named(top, rollouts.standing(top)) for top in tops]
+    if failure := next((each for each in standings if each.failed), None):
+        return failure
+    if dead := next((pod for pod in unready if _has_failed(view, pod, asked)), None):
+        return RolloutStatus(False, f"pod/{dead.name} has failed", failed=True)
+    ready = len(pods) - len(unready) + sum(map(_is_through, unready))
+    by_pods = RolloutStatus(not unready, f"{ready} of {len(pods)} pods ready{doubt}")
+    return next((each for each in (by_pods, *standings) if not each.done), by_pods)
+
+
+def _named(workload: Workload, standing: RolloutStatus) -> RolloutStatus:
+    return standing._replace(detail=f"{workload.kind.lower()}/{workload.name}: {standing.detail}")
+
+
+def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
+    """All its pods count as old until the controller has seen the latest change."""
+    children = view.snapshot.owned_by(top.ref)
+    if rollouts.is_unseen(top):
+        old = list(children)
+    elif top.kind == "Deployment":
+        revision = top.metadata.annotations.revision
+        old = [each for each in children if each.metadata.annotations.revision != revision]
+    elif top.kind == "StatefulSet":
+        # An ordered set does not replace a broken pod, so that one still holds up the rollout.
+        newest = top.status.update_revision
+        replaces = top.spec.pod_management_policy == "Parallel"
+        old = [
+            p for p in children if replaces and p.metadata.labels.get(_REVISION, newest) != newest
+        ]
+    elif top.kind == "DaemonSet":
+        newest = top.metadata.annotations.template_generation
+        old = [
+            p for p in children if newest and p.metadata.labels.get(_GENERATION, newest) != newest
+        ]
+    else:
+        old = []
+    return [ref for each in old for ref in (each.ref, *(p.ref for p in view.pods_of(each.ref)))]

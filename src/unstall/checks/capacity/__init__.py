@@ -1,0 +1,171 @@
+"""Pod limits and addresses: which limit a node reaches first, and whether the pods fit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from unstall.checks.capacity import autoscalers, devices, groups, node_pools, ranges, sizing
+from unstall.checks.capacity.placement import OTHER_SCHEDULER, PREEMPTS, Placement, Simulator
+from unstall.checks.capacity.rooms import NodeState, commonest, is_batch, rooms_of, staying
+from unstall.checks.capacity.shapes import PODS, Shapes, bypasses_scheduler, unmodelled_rules
+from unstall.checks.capacity.shortfalls import PLACING, Shortfalls
+from unstall.checks.capacity.supply import AddressSupplies
+from unstall.checks.demands import Demand
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CheckResult, Unjudged
+from unstall.model.capacity import Fit
+from unstall.model.forecast import Passed
+from unstall.model.meta import Origin
+from unstall.model.phrasing import counted, listed
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Unread
+from unstall.systems import nodegroups, resources
+from unstall.systems.aws import eks
+
+_ROOM = "room for pods"
+_NONE_WAITS = "no pod is waiting for a node"
+_NONE_TO_PLACE = Passed("addresses", "No pod is waiting for a node.")
+_NEEDS_NODES = "add --live, a dump of the nodes and pods, or --instance-type"
+
+
+def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    windows = any(eks.WINDOWS_ADDRESS in node.status.allocatable for node in cluster.nodes)
+    shapes, supplies, asked = (
+        Shapes(eks_windows=windows),
+        AddressSupplies(cluster),
+        cluster.plan.sizing,
+    )
+    sizes = bool(asked and asked.instance_type)
+    if asked and sizes:
+        yield from sizing.judge(cluster, asked, supplies.types, shapes)
+    yield from autoscalers.start_up(cluster)
+    rooms = rooms_of(cluster, supplies, shapes)
+    wanted = {name for demand in cluster.demands for name in shapes.of(demand.pod).needs}
+    devices.add_offers(cluster, rooms, sorted(filter(resources.is_extended, wanted)))
+    machines = sum(not nodegroups.is_serverless(node) for node in cluster.nodes)
+    if machines > len(rooms):
+        what = f"pod limits of {counted(machines - len(rooms), 'node')}"
+        harmless = "no pod is counted on finding room there"
+        yield Unread(what, "the evidence lacks status.allocatable", harmless_because=harmless)
+    if not rooms:
+        if cluster.nodes and not machines:
+            yield from _serverless(cluster)
+            return
+        for demand in cluster.demands:
+            if demand.planned and bypasses_scheduler(demand.pod):
+                yield Unjudged(PLACING, demand.owner, OTHER_SCHEDULER)
+        if cluster.demands and not sizes:
+            planned = [each for each in cluster.demands if each.planned]
+            yield from node_pools.judge(cluster, planned, supplies.types, shapes)
+            yield _no_nodes(cluster)
+        return
+    placements: list[Placement] = []
+    if _lacks_nodes(cluster):
+        yield Unread(
+            _ROOM,
+            "pods run on nodes that are not in the evidence; add all nodes",
+            harmless_because="" if _needs_room(cluster) else _NONE_WAITS,
+        )
+        if not _needs_room(cluster):
+            yield _NONE_TO_PLACE
+    else:
+        placements = list(Simulator(cluster, rooms, shapes).place_all())
+        yield from _fits(cluster, placements)
+    judged = [each for each in placements if each.judged]
+    if not sizes:
+        unplaced = [replace(each.demand, wanted=each.unplaced) for each in judged if each.unplaced]
+        yield from node_pools.judge(cluster, unplaced, supplies.types, shapes)
+    hung = {room for each in judged for room in each.hung}
+    yield from groups.judge(rooms.values(), supplies.types, full=_full(judged), hung=hung)
+    more = (each.more_nodes for each in judged if not is_batch(each.demand))
+    yield from ranges.judge(cluster, rooms.values(), max(more, default=0))
+
+
+def _serverless(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    yield Passed("addresses", "Every node is serverless, so none has a pod limit to reach.")
+    harmless = "a serverless provider starts a node for each pod"
+    for demand in cluster.demands:
+        if demand.planned:
+            yield Unjudged(PLACING, demand.owner, "the provider decides", harmless)
+
+
+def _no_nodes(cluster: PlannedCluster) -> Unread:
+    why = "no node shows its limits"
+    if not _needs_room(cluster):
+        harmless = _NONE_WAITS
+    elif cluster.snapshot.live or any(map(_waits, cluster.demands)):
+        harmless = ""
+    else:
+        harmless = "no cluster's room was given, so the verdict is on the workloads alone"
+    return Unread(_ROOM, why if cluster.snapshot.live else f"{why}; {_NEEDS_NODES}", harmless)
+
+
+def _needs_room(cluster: PlannedCluster) -> bool:
+    return any((each.planned and each.starting) or _waits(each) for each in cluster.demands)
+
+
+def _waits(demand: Demand) -> bool:
+    """Whether one of its pods exists and has no node."""
+    return any(
+        pod.origin is Origin.OBJECT and pod.status.phase == "Pending" and not pod.spec.node_name
+        for pod in staying(demand)
+    )
+
+
+def _lacks_nodes(cluster: PlannedCluster) -> bool:
+    if cluster.lists("Node"):
+        return False
+    names = {"", *(node.name for node in cluster.nodes)}
+    return any(pod.spec.node_name not in names for d in cluster.demands for pod in d.existing)
+
+
+def _fits(cluster: PlannedCluster, placements: Sequence[Placement]) -> Iterator[CheckResult]:
+    shortfalls = Shortfalls(cluster)
+    sound: list[Placement] = []
+    for each in placements:
+        demand = each.demand
+        if not each.judged and each.short:
+            harmless = "its priority entitles it to that room" * (each.obstacle == PREEMPTS)
+            yield Unjudged(PLACING, demand.owner, each.obstacle, harmless)
+            continue
+        if each.uncounted and not each.short:
+            yield Unjudged(PLACING, demand.owner, each.uncounted)
+            continue
+        wanted = max(demand.wanted, each.asked)
+        yield Fit(owner=demand.owner, wanted=wanted, fit=wanted - each.short)
+        if each.short:
+            yield from shortfalls.of(each)
+        elif rules := unmodelled_rules(each.pod):
+            why = f"there is room, but {listed(rules, 4)} may narrow the choice of nodes"
+            harmless = "only room on the nodes is predicted, and there is enough"
+            yield Unjudged(PLACING, demand.owner, why, harmless)
+        else:
+            sound.append(each)
+    if cluster.snapshot.live and not cluster.lists("Pod"):
+        yield Unread(_ROOM, "pods that could not be read may take it")
+    elif not (cluster.lists("Pod") or cluster.snapshot.every(Pod)):
+        yield Unread(
+            _ROOM,
+            "the nodes are taken to be empty; add the pods of all namespaces",
+            harmless_because="no running pod was given, so the verdict is for empty nodes",
+        )
+        if sound:
+            pods = counted(sum(each.asked for each in sound), "new pod")
+            yield Passed("addresses", f"The nodes, if empty, have room for {pods}.")
+    elif sound:
+        pods = counted(sum(each.asked for each in sound), "new pod")
+        if len(sound) < len(placements):
+            pods += f" of {listed(each.demand.owner.name for each in sound)}"
+        shown = "" if cluster.lists("Pod") else ", beside those in the evidence"
+        yield Passed("addresses", f"The nodes have room for {pods}{shown}.")
+    elif not placements:
+        yield _NONE_TO_PLACE
+
+
+def _full(placements: Sequence[Placement]) -> set[NodeState]:
+    """The nodes whose pod count holds up a workload."""
+    lists: Mapping[int, Sequence[NodeState]] = {
+        id(each.rooms): each.rooms
+        for each in placements
+        if each.refusals and commonest(each.refusals) == PODS
+    }
+    return {room for rooms in lists.values() for room in rooms}

@@ -1,0 +1,195 @@
+"""How many average pods one node holds, and what would change that."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from unstall.checks.capacity.packing import nodes_to_hold
+from unstall.checks.capacity.rooms import Load
+from unstall.checks.capacity.shapes import ADDRESSES, PODS
+from unstall.model.aws import InstanceType
+from unstall.model.capacity import Change, NodeGroup
+from unstall.model.phrasing import counted
+from unstall.systems import podranges, resources
+from unstall.systems.aws import eks, instances
+from unstall.systems.aws.vpc_cni import EniCapacity
+from unstall.systems.resources import CPU, MEMORY
+
+BY_COUNT = (PODS, ADDRESSES)
+
+_DEFAULT_MAX_PODS = 110
+
+
+@dataclass(frozen=True, kw_only=True)
+class Density:
+    max_pods: int
+    addresses: int | None
+    offers: Mapping[str, int]
+    daemons: Load  # on one node
+    pods: Load  # the others, on all nodes
+    pool: EniCapacity | None = None
+    # For each resource, how many pods request how much. A node has one of what `offers` lacks.
+    requests: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
+
+    @classmethod
+    def on_eks(cls, pool: EniCapacity, daemons: Load, pods: Load, max_pods: int = 0) -> "Density":
+        max_pods = max_pods or pool.max_pods
+        return cls(
+            max_pods=max_pods,
+            addresses=None if pool.mode.ipv6 else pool.most,
+            offers=eks.offers(pool.type, max_pods),
+            daemons=daemons,
+            pods=pods,
+            pool=pool,
+        )
+
+    def on(self, pool: EniCapacity, max_pods: int = 0) -> "Density":
+        """The same pods on other nodes. What only these nodes' status shows is taken to stay."""
+        other = Density.on_eks(pool, self.daemons, self.pods, max_pods)
+        offers = {**self.offers, **other.offers}
+        if pool.type == (self.pool and self.pool.type):
+            offers |= {name: self.offers[name] for name in self.offers if name != MEMORY}
+        addresses = None if self.addresses is None else other.addresses
+        return replace(other, offers=offers, addresses=addresses, requests=self.requests)
+
+    @cached_property
+    def packed(self) -> dict[str, int]:
+        """The nodes that each resource calls for, which an average of unlike pods understates."""
+        return {
+            name: nodes_to_hold(sizes, self.spare(name) if name in self.offers else 1)
+            for name, sizes in self.requests.items()
+        }
+
+    @cached_property
+    def limits(self) -> dict[str, int]:
+        """On a tie the first binds, and the scheduler stops before the addresses end."""
+        limits = {
+            name: self.spare(name) * self.pods.pods // total
+            for name in dict.fromkeys((CPU, MEMORY, *self.requests))
+            if name in self.offers and (total := self.pods.taken.get(name))
+        }
+        for name, nodes in self.packed.items():
+            average = limits.get(name, self.pods.pods)
+            by_average = math.ceil(self.pods.pods / average) if average else nodes
+            if nodes > by_average or (0 < nodes < by_average and resources.is_extended(name)):
+                limits[name] = math.ceil(self.pods.pods / nodes)
+        limits[PODS] = max(self.max_pods - self.daemons.pods, 0)
+        if self.addresses is not None and (self.pods.addresses or not self.pods.pods):
+            spare = max(self.addresses - self.daemons.addresses, 0)
+            limits[ADDRESSES] = spare * (self.pods.pods or 1) // (self.pods.addresses or 1)
+        return limits
+
+    @property
+    def limit(self) -> str:
+        return min(self.limits, key=self.limits.__getitem__)
+
+    @property
+    def per_node(self) -> int:
+        return self.limits[self.limit]
+
+    @property
+    def nodes(self) -> int | None:
+        """That the pods need."""
+        if not self.per_node:
+            return None
+        return max([math.ceil(self.pods.pods / self.per_node), *self.packed.values()])
+
+    def spare(self, name: str) -> int:
+        return max(self.offers[name] - self.daemons.taken.get(name, 0), 0)
+
+    def request(self, name: str) -> float:
+        return self.pods.taken.get(name, 0) / (self.pods.pods or 1)
+
+    def stranded(self, name: str) -> int | None:
+        if name not in self.offers or not self.request(name):
+            return None
+        return round(self.spare(name) - self.per_node * self.request(name))
+
+    def record(self, name: str, nodes: int, type_: str, changes: tuple[Change, ...]) -> NodeGroup:
+        return NodeGroup(
+            name=name,
+            nodes=nodes,
+            instance_type=type_,
+            max_pods=self.max_pods,
+            addresses=self.addresses,
+            daemon_pods=self.daemons.pods,
+            limits=self.limits,
+            limit=self.limit,
+            stranded_millicores=self.stranded(CPU),
+            stranded_bytes=self.stranded(MEMORY),
+            changes=changes,
+        )
+
+    def resource_steps(self) -> Iterator[str]:
+        """The arithmetic of the resources on a full node."""
+        for name in (CPU, MEMORY):
+            if name not in self.offers:
+                continue
+            spare = resources.spelled(name, self.spare(name))
+            if (stranded := self.stranded(name)) is not None:
+                request = resources.figure(name, self.request(name))
+                step = f"{spare} / {request} a pod would hold {self.limits[name]:,}"
+                if self.limits[name] > self.per_node:
+                    step += f"; a full node strands {resources.spelled(name, stranded)}"
+                yield f"{step}."
+            elif self.per_node:
+                share = resources.figure(name, self.spare(name) / self.per_node)
+                yield f"{spare} is {share} a pod; smaller requests strand the rest."
+        for name, nodes in self.packed.items():
+            if resources.is_extended(name) and nodes:
+                total = resources.spelled(name, self.pods.taken[name])
+                yield f"{total} at {self.spare(name):,} a node take {counted(nodes, 'node')}."
+            elif name == self.limit and len(self.requests[name]) > 1:
+                yield f"The pods' unlike requests for {name} pack onto {counted(nodes, 'node')}."
+
+    def changes(self, types: Mapping[str, InstanceType]) -> tuple[Change, ...]:
+        """Those that lift a limit on the count of pods, or make another bind before it."""
+        if self.limit not in BY_COUNT:
+            return ()
+        better = [(w, d) for w, d in self._alternatives(types) if d.per_node > self.per_node]
+        if CPU in self.offers and self.per_node and (cpu := self.spare(CPU) // self.per_node):
+            # The least request that leaves no room for one more.
+            cpu = min(self.spare(CPU) // (self.per_node + 1) + 1, cpu)
+            count = self.pods.pods or 1
+            pods = Load(self.pods.taken | {CPU: cpu * count, PODS: count}, self.pods.addresses)
+            better.append((f"requests of {resources.spelled(CPU, cpu)}", replace(self, pods=pods)))
+        return tuple(
+            Change(
+                what=what,
+                pods_per_node=other.per_node,
+                limit=other.limit,
+                nodes=other.nodes if self.pods.pods else None,
+            )
+            for what, other in better
+        )
+
+    def _alternatives(self, types: Mapping[str, InstanceType]) -> Iterator[tuple[str, "Density"]]:
+        pool = self.pool
+        # A podCIDR is sized at twice the pods, so that an address is not reused at once.
+        half = ((self.addresses or 0) + podranges.SKIPPED) // 2
+        most = pool.max_pods if pool else min(half, _DEFAULT_MAX_PODS)
+        if most > self.max_pods:
+            yield f"maxPods {most}", replace(self, max_pods=most)
+        if pool is None or pool.mode.ipv6:
+            return
+        if pool.type.nitro and not pool.mode.prefixes:
+            prefixed = EniCapacity(pool.type, replace(pool.mode, prefixes=True))
+            what = f"prefix delegation and maxPods {prefixed.max_pods}"
+            yield what, self.on(prefixed)
+        if larger := instances.larger(pool.type, types):
+            yield larger.name, self.on(EniCapacity(larger, pool.mode))
+
+
+def count_step(density: Density) -> str:
+    return (
+        f"{density.max_pods:,} max pods - {counted(density.daemons.pods, 'DaemonSet pod')} = "
+        f"{density.limits[PODS]:,} other pods a node."
+    )
+
+
+def tags_of(pool: EniCapacity | None) -> tuple[str, ...]:
+    if pool is None:
+        return ()
+    gains = pool.type.nitro and not pool.mode.prefixes and pool.max_pods < pool.advised_cap
+    return ("aws", "prefixes") if gains else ("aws",)

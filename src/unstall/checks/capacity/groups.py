@@ -1,0 +1,187 @@
+"""The limits of each node group, once every pod is placed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from unstall.checks.capacity.density import Density, count_step, tags_of
+from unstall.checks.capacity.rooms import Load, NodeState
+from unstall.checks.capacity.shapes import PODS
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.model.aws import InstanceType
+from unstall.model.forecast import Passed
+from unstall.model.meta import Ref
+from unstall.model.phrasing import counted
+from unstall.model.remedies import ADDRESSES, Addresses
+from unstall.model.snapshot import Unread
+from unstall.systems import nodegroups, resources
+from unstall.systems.aws.eks import WINDOWS_ADDRESS
+from unstall.systems.aws.vpc_cni import HOST_PODS
+from unstall.systems.resources import CPU, GIB, MEMORY
+
+# Stranding bites when this share of the slots is taken, and less than that of CPU and memory.
+_NEARLY_FULL, _IDLE = 0.9, 0.7
+
+
+def judge(
+    rooms: Collection[NodeState],
+    types: Mapping[str, InstanceType],
+    *,
+    full: Collection[NodeState],
+    hung: Collection[NodeState],
+) -> Iterator[CheckResult]:
+    """A workload's stall already shows the nodes that are `full`, or have `hung` pods."""
+    covered = 0
+    for name, members in _grouped(rooms).items():
+        density, first = _density(members), members[0]
+        type_ = nodegroups.instance_type(first.node)
+        yield density.record(name, len(members), type_, density.changes(types))
+        subject = Ref("NodeGroup", "", name)
+        hangs = any(room in hung for room in members)
+        fresh = not (hangs or any(room in full for room in members))
+        if beyond := _beyond_addresses(subject, members):
+            if beyond.active or not hangs:
+                yield beyond
+        elif fresh and (stranding := _stranding(subject, members, density)):
+            yield stranding
+        if not (beyond or hangs or WINDOWS_ADDRESS in first.offers):
+            covered += sum(not (room.supply.doubt or room.exhausted) for room in members)
+    yield from (_run_out(room) for room in rooms if room.exhausted and room not in hung)
+    if covered:
+        share = counted(len(rooms), "node")
+        share = share if covered == len(rooms) else f"{covered:,} of {share}"
+        yield Passed("addresses", f"Addresses cover the pod limit on {share}.")
+    doubts = Counter((room.supply.doubt, _is_at_risk(room)) for room in rooms if room.supply.doubt)
+    for (doubt, at_risk), count in doubts.items():
+        harmless = "" if at_risk else "nothing suggests that new pods would outrun the addresses"
+        yield Unread(f"pod addresses of {counted(count, 'node')}", doubt, harmless)
+
+
+def _is_at_risk(room: NodeState) -> bool:
+    """Whether new pods take the node past the addresses that it is known to have."""
+    known = room.supply.at_least
+    return known is not None and room.load.addresses > max(known, room.bound_before)
+
+
+def _run_out(room: NodeState) -> Prediction:
+    return Prediction(
+        risk=risks("addresses")["run-out"],
+        confidence=LIKELY,
+        active=False,
+        subject=room.node.ref,
+        summary="The node has run out of pod addresses, so it has no room for another pod.",
+        evidence=(f"It has {ADDRESSES}=False, for the reason {Addresses.EXHAUSTED}.",),
+        nodes=(room.node.name,),
+        facts={"node": room.node.name},
+    )
+
+
+def _grouped(rooms: Iterable[NodeState]) -> dict[str, list[NodeState]]:
+    """A group that mixes types or limits is split, and each part named by what sets it apart."""
+    parts: dict[str, dict[tuple[str, int, int | None], list[NodeState]]] = defaultdict(dict)
+    for room in rooms:
+        kind = nodegroups.instance_type(room.node) or _size(room)
+        label = nodegroups.group_of(room.node) or kind
+        parts[label].setdefault((kind, room.max_pods, room.supply.count), []).append(room)
+    named = {}
+    for label, variants in parts.items():
+        varies = [len(set(column)) > 1 for column in zip(*variants, strict=True)]
+        for (kind, max_pods, addresses), members in variants.items():
+            marks = (kind, f"{max_pods} pods", f"{addresses or 'unknown'} addresses")
+            shown = (varies[0], varies[1] and not varies[0], varies[2] and not any(varies[:2]))
+            name = _qualified(label, marks, shown)
+            named[_qualified(label, marks, varies) if name in named else name] = members
+    return dict(sorted(named.items(), key=lambda item: (-len(item[1]), item[0])))
+
+
+def _qualified(label: str, marks: Sequence[str], shown: Sequence[bool]) -> str:
+    detail = ", ".join(mark for mark, show in zip(marks, shown, strict=True) if show)
+    return f"{label} ({detail})" if detail else label
+
+
+def _size(room: NodeState) -> str:
+    cpu, memory = room.offers.get(CPU), room.offers.get(MEMORY)
+    words = (cpu and resources.spelled(CPU, cpu), memory and f"{memory / GIB:.0f} GiB")
+    return ", ".join(word for word in words if word) or "unlabelled"
+
+
+def _density(members: Sequence[NodeState]) -> Density:
+    typical = max(members, key=lambda room: room.daemons.pods)
+    others = Load(dict.fromkeys((CPU, MEMORY, PODS), 0))
+    for room in members:
+        for load, sign in ((room.load, 1), (room.turned_away, 1), (room.daemons, -1)):
+            others.addresses += sign * load.addresses
+            for name in others.taken:
+                others.taken[name] += sign * load.taken.get(name, 0)
+    return Density(
+        max_pods=typical.max_pods,
+        addresses=typical.offers.get(WINDOWS_ADDRESS, typical.supply.count),
+        offers=typical.offers,
+        daemons=typical.daemons,
+        pods=others,
+        pool=typical.supply.pool,
+    )
+
+
+def _beyond_addresses(subject: Ref, members: Sequence[NodeState]) -> Prediction | None:
+    supply, max_pods = members[0].supply, members[0].max_pods
+    if (count := supply.count) is None:
+        return None
+    on_host = min(room.daemons.pods - room.daemons.addresses for room in members)
+    allowed = max(on_host, HOST_PODS)
+    # Pods that are bound already, and that no planned change removes.
+    waiting = {
+        room.node.name: over
+        for room in members
+        if (over := min(room.bound_before, room.load.addresses) - max(count, room.addresses_before))
+        > 0
+    }
+    if max_pods <= count + allowed and not waiting:
+        return None
+    evidence = [
+        supply.arithmetic,
+        f"{max_pods:,} max pods - {allowed} on the host's network = {max_pods - allowed:,} that "
+        "may need an address.",
+    ]
+    if waiting:
+        evidence.append(f"Bound already beyond the addresses: {sum(waiting.values()):,}.")
+    return Prediction(
+        risk=risks("addresses")["beyond-addresses"],
+        confidence=POSSIBLE if supply.doubt else LIKELY,
+        active=bool(waiting),
+        subject=subject,
+        pods=sum(waiting.values()),
+        summary=f"Each node accepts {max_pods:,} pods and has addresses for {count:,}. The "
+        "scheduler counts no addresses, so the rest would hang in ContainerCreating.",
+        evidence=tuple(evidence),
+        nodes=tuple(waiting or (room.node.name for room in members)),
+        facts={"max_pods": str(count + on_host if waiting else count + allowed)},
+        tags=tags_of(supply.pool),
+    )
+
+
+def _stranding(subject: Ref, members: Sequence[NodeState], density: Density) -> Prediction | None:
+    def share(name: str) -> float:
+        offered = sum(room.offers.get(name, 0) for room in members)
+        return sum(room.load.taken.get(name, 0) for room in members) / (offered or 1)
+
+    known = [name for name in (CPU, MEMORY) if name in density.offers]
+    if share(PODS) < _NEARLY_FULL or not known or max(map(share, known)) > _IDLE:
+        return None
+    idle = " and ".join(
+        f"{1 - share(name):.0%} of its {name.replace(CPU, 'CPU')}" for name in known
+    )
+    return Prediction(
+        risk=risks("addresses")["max-pods"],
+        confidence=LIKELY,
+        active=False,
+        subject=subject,
+        summary=f"{share(PODS):.0%} of its pod slots are taken while {idle} are unrequested, so "
+        "further pods would wait for a new node.",
+        evidence=tuple(
+            filter(
+                None, (members[0].supply.arithmetic, count_step(density), *density.resource_steps())
+            )
+        ),
+        nodes=tuple(room.node.name for room in members),
+        tags=tags_of(density.pool),
+    )

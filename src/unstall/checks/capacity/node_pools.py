@@ -1,0 +1,98 @@
+"""Whether the nodes that Karpenter would add for some pods have addresses for them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from unstall.checks.capacity import pod_limits, sizing, supply
+from unstall.checks.capacity.pod_limits import PodLimit
+from unstall.checks.capacity.shapes import EKS_AGENTS, Shapes
+from unstall.checks.demands import Demand
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import POSSIBLE, CheckResult
+from unstall.model.aws import InstanceType
+from unstall.model.meta import Ref
+from unstall.model.provisioning import NodePool
+from unstall.model.snapshot import Unread
+from unstall.systems import karpenter, podranges, selectors
+from unstall.systems.aws import eks
+
+
+def judge(
+    cluster: PlannedCluster,
+    unplaced: Sequence[Demand],
+    types: Mapping[str, InstanceType],
+    shapes: Shapes,
+) -> Iterator[CheckResult]:
+    """For each NodePool with a stated pod limit. `unplaced` are the pods that need new nodes."""
+    if not (unplaced and cluster.every(NodePool)) or _has_other_cni(cluster):
+        return
+    agent = supply.aws_agent(cluster)
+    for pool in cluster.every(NodePool):
+        wanted = [d for d in unplaced if not d.is_daemon and karpenter.suits(pool, d.pod)]
+        choices = _choices(cluster, pool, wanted, types) if wanted else []
+        if not choices:
+            continue
+        type_, limit = _smallest_that_holds(choices, wanted, shapes)
+        if not (stall := sizing.beyond_addresses(cluster, type_, limit, wanted, shapes)):
+            continue
+        if agent and supply.aws_mode(cluster, agent):
+            why = f"{type_.name} is the best fit among the types that the NodePool allows."
+            yield replace(
+                stall,
+                confidence=stall.confidence if len(choices) == 1 else POSSIBLE,
+                subject=Ref("NodeGroup", "", pool.name),
+                evidence=(why, *stall.evidence),
+                location=cluster.plan.locations.get(pool.ref),
+            )
+        else:
+            yield Unread(
+                f"addresses on the nodes of nodepool/{pool.name}",
+                f"at {limit.pods:,} max pods, a {type_.name} would take more of these pods than "
+                "the VPC CNI's default mode serves; add the aws-node DaemonSet, or --live",
+            )
+
+
+def _has_other_cni(cluster: PlannedCluster) -> bool:
+    if agent := supply.aws_agent(cluster):
+        return supply.is_parked(cluster, agent)
+    names = (each.owner.name for each in cluster.demands if each.is_daemon)
+    return cluster.lists("DaemonSet") or any(map(podranges.allocates_itself, names))
+
+
+def _choices(
+    cluster: PlannedCluster,
+    pool: NodePool,
+    wanted: Sequence[Demand],
+    types: Mapping[str, InstanceType],
+) -> list[tuple[InstanceType, PodLimit]]:
+    """The types that it may launch, the smallest first. Empty if it states no pod limit."""
+    stated = [(t, limit) for t in types.values() if (limit := pod_limits.of_pool(cluster, pool, t))]
+    allowed = [
+        (type_, limit)
+        for type_, limit in stated
+        if type_.vcpus
+        and karpenter.allows(pool, labels := eks.labels_of(type_))
+        and any(selectors.may_select(each.pod, labels) for each in wanted)
+    ]
+    return sorted(allowed, key=lambda each: _size(each[0]))
+
+
+def _size(type_: InstanceType) -> tuple[int, ...]:
+    """Stands in for the price, by which Karpenter chooses."""
+    return type_.vcpus or 0, type_.memory_mib or 0, type_.enis * type_.addresses_per_eni
+
+
+def _smallest_that_holds(
+    choices: Sequence[tuple[InstanceType, PodLimit]], wanted: Sequence[Demand], shapes: Shapes
+) -> tuple[InstanceType, PodLimit]:
+    """Karpenter puts all the pods that it can on one node. If none holds them, the largest."""
+    needs: Counter[str] = Counter()
+    for agent in EKS_AGENTS.values():
+        needs.update(agent.needs)
+    for demand in wanted:
+        needs.update({k: v * demand.wanted for k, v in shapes.of(demand.pod).needs.items()})
+    for type_, limit in choices:
+        if all(needs[name] <= amount for name, amount in eks.offers(type_, limit.pods).items()):
+            return type_, limit
+    return choices[-1]

@@ -1,0 +1,294 @@
+"""Places the pods that have no node yet, spreading them evenly as the scheduler tends to."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from unstall.checks.capacity.preemption import Preemption
+from unstall.checks.capacity.rooms import NodeState, is_batch, staying, was_turned_away
+from unstall.checks.capacity.shapes import (
+    APART,
+    PodRequests,
+    Shapes,
+    bypasses_scheduler,
+    one_per_node,
+)
+from unstall.checks.demands import Demand
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.model.workload import Workload
+from unstall.systems import nodegroups
+
+PREEMPTS = "it would fit by preempting pods of lower priority"
+OTHER_SCHEDULER = (
+    "a scheduling gate or another scheduler decides; "
+    "check a copy without schedulerName and schedulingGates to see whether there is room"
+)
+SAMPLE = 50  # nodes that stand for all, so that no workload costs a pass over the cluster
+
+
+@dataclass(kw_only=True)
+class Placement:
+    demand: Demand
+    pod: Pod
+    shape: PodRequests
+    asked: int  # pods to place
+    rooms: Sequence[NodeState] = ()  # the eligible ones that are ready
+    eligible: int = 0
+    placed: int = 0
+    hung: Counter[NodeState] = field(default_factory=Counter)  # placed, and beyond the addresses
+    refusals: Counter[str] = field(default_factory=Counter)  # nodes by the limit that they are at
+    avoidable: bool = False  # another spread could have given the hung pods addresses
+    cannot_surge: bool = False  # so the update never begins
+    obstacle: str = ""  # what keeps a shortfall from being judged
+    uncounted: str = ""  # why the devices that some placed pods take may not be there
+
+    @property
+    def judged(self) -> bool:
+        return not self.obstacle
+
+    @property
+    def unplaced(self) -> int:
+        return self.asked - self.placed
+
+    @property
+    def short(self) -> int:
+        return self.asked if self.cannot_surge else self.unplaced + self.hung.total()
+
+    @cached_property
+    def per_new_node(self) -> int:
+        """On the roomiest of the eligible kinds."""
+        sample = self.rooms[:: len(self.rooms) // SAMPLE + 1]
+        most = max((room.fits_when_new(self.shape) for room in sample), default=0)
+        return min(most, 1) if one_per_node(self.pod) else most
+
+    @property
+    def more_nodes(self) -> int:
+        """0 where none would help."""
+        if not self.unplaced or self.demand.is_daemon or not self.per_new_node:
+            return 0
+        return 1 if self.cannot_surge else math.ceil(self.unplaced / self.per_new_node)
+
+
+class Simulator:
+    def __init__(
+        self, cluster: PlannedCluster, rooms: Mapping[str, NodeState], shapes: Shapes
+    ) -> None:
+        self._outlook, self._rooms, self._shapes = cluster, rooms, shapes
+        self._preemption = Preemption(cluster, shapes)
+        # By the identity of a list of nodes, which is kept so that no other gets it.
+        self._usable: dict[int, tuple[Sequence[Node], list[NodeState], bool]] = {}
+        self._queues: dict[tuple[int, PodRequests], deque[NodeState]] = {}
+        self._refusals: dict[tuple[int, PodRequests], Counter[str]] = {}
+
+    def place_all(self) -> Iterator[Placement]:
+        """What already runs, by its controller's word, takes its room and is not reported."""
+        demands = sorted(self._outlook.demands, key=_turn)
+        for demand in demands:
+            if demand.planned and not (demand.is_daemon or demand.replaces or is_batch(demand)):
+                self._release(demand, _bound(demand)[demand.wanted :])
+        for demand in demands:
+            placement = self._daemon(demand) if demand.is_daemon else self._replicas(demand)
+            if placement and not self._runs_unseen(demand):
+                yield placement
+
+    def _runs_unseen(self, demand: Demand) -> bool:
+        if demand.planned or self._outlook.lists("Pod", demand.owner.namespace):
+            return False
+        workload = self._outlook.snapshot.get(Workload, demand.owner)
+        return bool(workload and (workload.ready_pods or 0) >= (workload.wanted_pods or 1))
+
+    def _replicas(self, demand: Demand) -> Placement | None:
+        bound = _bound(demand)
+        waiting = [pod for pod in staying(demand) if not pod.spec.node_name]
+        asked = _to_place(demand, len(bound), len(waiting))
+        if asked <= 0:
+            self._release(demand, bound if demand.replaces else ())
+            return None
+        pod = waiting[0] if waiting and not demand.planned else demand.pod
+        result = Placement(demand=demand, pod=pod, shape=self._shapes.of(pod), asked=asked)
+        nodes = self._outlook.nodes_for(pod)
+        result.eligible = len(nodes)
+        result.rooms, all_shown = self._rooms_among(nodes)
+        if obstacle := self._placed_by_others(pod, bound):
+            result.obstacle = obstacle
+            return result
+        if not all_shown:
+            result.obstacle = "some eligible nodes do not show their limits"
+        apart = one_per_node(pod)
+        taken = {each.spec.node_name for each in bound} if apart else None
+        if demand.replaces:
+            must_surge = not demand.unavailable and demand.wanted >= len(bound) > 0
+            if must_surge and not self._can_surge(result, result.rooms, taken or ()):
+                self._preempt(result, result.rooms, 1)
+                return result
+            self._release(demand, bound)
+            taken = set() if apart else None
+        self._spread(result, taken)
+        self._preempt(result, result.rooms, result.unplaced)
+        if result.more_nodes and result.judged and not is_batch(demand):
+            result.rooms[0].turned_away.add(result.shape, result.unplaced)
+        return result
+
+    def _placed_by_others(self, pod: Pod, bound: Sequence[Pod]) -> str:
+        on_machines = any(each.spec.node_name in self._rooms for each in bound)
+        if pod.namespace in self._serverless_namespaces and not on_machines:
+            return "pods of its namespace run on Fargate, whose profiles are not shown"
+        return OTHER_SCHEDULER if bypasses_scheduler(pod) else ""
+
+    @cached_property
+    def _serverless_namespaces(self) -> set[str]:
+        """A webhook hands their pods to Fargate's scheduler, so no template shows it."""
+        nodes = filter(nodegroups.is_serverless, self._outlook.nodes)
+        pods = (pod for node in nodes for pod in self._outlook.snapshot.pods_on(node.name))
+        return {pod.namespace for pod in pods if bypasses_scheduler(pod)}
+
+    def _spread(self, result: Placement, taken: set[str] | None) -> None:
+        """`taken` names the nodes that have one already, if a node may have only one."""
+        key = (id(result.rooms), result.shape)
+        if (queue := self._queues.get(key)) is None:
+            queue = self._queues[key] = deque(result.rooms)
+        aside = []
+        share = turns = 0
+        while queue and result.unplaced:
+            if not turns:  # a new round, in which each node gets the same
+                share, turns = result.unplaced // len(queue) or 1, len(queue)
+            turns -= 1
+            room = queue.popleft()
+            count = room.fits(result.shape)[0]
+            if not count:
+                room.left_queues.append(queue)
+                self._refusals.pop(key, None)
+            elif taken is None:
+                self._put(result, room, min(count, share))
+                queue.append(room)
+            else:
+                self._put(result, room, int(room.node.name not in taken))
+                aside.append(room)
+        queue.extend(aside)
+        if result.hung:
+            result.avoidable = any(
+                room.spare_addresses and room.fits(result.shape)[0] for room in queue
+            )
+        if result.unplaced:
+            if key not in self._refusals or aside:
+                self._refusals[key] = _refusals(result.rooms, result.shape)
+            result.refusals = self._refusals[key]
+
+    def _daemon(self, demand: Demand) -> Placement | None:
+        old = {pod.spec.node_name: pod for pod in _bound(demand)}
+        if demand.existing and not demand.planned:
+            waiting = [pod for pod in staying(demand) if not pod.spec.node_name]
+            names: Collection[str] = set(map(_target_of, waiting))
+            pod = waiting[0] if waiting else demand.pod
+        else:
+            nodes = self._outlook.nodes_for(demand.pod, daemon=True)
+            names = {node.name for node in nodes if demand.replaces or node.name not in old}
+            pod = demand.pod
+        if demand.replaces:
+            self._release(demand, [each for name, each in old.items() if name not in names])
+        rooms = [room for name in sorted(names) if (room := self._rooms.get(name)) and room.ready]
+        if not rooms:
+            return None
+        shape = self._shapes.of(pod)
+        result = Placement(
+            demand=demand, pod=pod, shape=shape, asked=len(rooms), rooms=rooms, eligible=len(rooms)
+        )
+        full = []
+        for room in rooms:
+            before = old.get(room.node.name)
+            if before and demand.unavailable:
+                self._release(demand, [before])
+            count, limit = room.fits(shape)
+            if count:
+                self._put(result, room, 1)
+                self._release(demand, [before] if before and not demand.unavailable else ())
+            else:
+                result.refusals[limit] += 1
+                full.append(room)
+        self._preempt(result, full, len(full))
+        return result
+
+    def _preempt(self, result: Placement, rooms: Sequence[NodeState], count: int) -> None:
+        if not result.unplaced or result.hung or was_turned_away(result.demand):
+            return
+        one_each = result.demand.is_daemon or one_per_node(result.pod)
+        if self._preemption.makes_room(result.pod, result.shape, rooms, count, one_each=one_each):
+            result.obstacle = PREEMPTS
+
+    def _can_surge(
+        self, result: Placement, rooms: Sequence[NodeState], taken: Collection[str]
+    ) -> bool:
+        """One new pod beside the old ones is enough, since each then frees room for the next."""
+        shape, without_address = result.shape, None
+        for room in rooms:
+            if room.node.name not in taken and room.fits(shape)[0]:
+                if room.spare_addresses or not shape.addressed:
+                    return True
+                without_address = room
+        result.cannot_surge = True
+        if without_address:
+            result.hung[without_address], result.placed = result.asked, result.asked
+        else:
+            result.refusals = _refusals(rooms, shape)
+        return False
+
+    def _put(self, result: Placement, room: NodeState, count: int) -> None:
+        if result.shape.addressed and count > room.spare_addresses:
+            result.hung[room] += count - room.spare_addresses
+        room.add(result.shape, count, daemon=result.demand.is_daemon)
+        result.placed += count
+        for name, why in room.uncounted.items():
+            if count and name in result.shape.needs:
+                result.uncounted = why
+
+    def _release(self, demand: Demand, pods: Sequence[Pod]) -> None:
+        for pod in pods:
+            if room := self._rooms.get(pod.spec.node_name):
+                room.add(self._shapes.of(pod), -1, daemon=demand.is_daemon)
+                self._preemption.gone.add(id(pod))
+
+    def _rooms_among(self, nodes: Sequence[Node]) -> tuple[list[NodeState], bool]:
+        """Those with the most slots left come first. Also whether every node shows its limits."""
+        if id(nodes) not in self._usable:
+            known = [room for node in nodes if (room := self._rooms.get(node.name))]
+            ready = sorted((r for r in known if r.ready), key=lambda r: r.load.pods - r.max_pods)
+            self._usable[id(nodes)] = nodes, ready, len(known) == len(nodes)
+        return self._usable[id(nodes)][1:]
+
+
+def _turn(demand: Demand) -> tuple[bool, ...]:
+    """Jobs go last, since they give their room back."""
+    return not demand.is_daemon, is_batch(demand), demand.planned, not demand.replaces
+
+
+def _bound(demand: Demand) -> list[Pod]:
+    return [pod for pod in staying(demand) if pod.spec.node_name]
+
+
+def _to_place(demand: Demand, bound: int, waiting: int) -> int:
+    if demand.replaces:
+        return demand.wanted
+    if demand.planned:
+        return demand.wanted - bound
+    if is_batch(demand) and (demand.existing or demand.owner.kind == "CronJob"):
+        return waiting  # between runs, and near its end, it has fewer pods than it may
+    if demand.existing and not demand.surge and not demand.unavailable:
+        return waiting  # no controller is known that would make more
+    # A waiting surge pod holds up an update that may stop no old one.
+    return max(demand.wanted - bound, 0 if demand.unavailable else waiting)
+
+
+def _refusals(rooms: Sequence[NodeState], shape: PodRequests) -> Counter[str]:
+    """A node that has room refused the pod for its anti-affinity."""
+    return Counter(APART if count else limit for count, limit in (r.fits(shape) for r in rooms))
+
+
+def _target_of(pod: Pod) -> str:
+    """A DaemonSet ties each pod to its node by affinity."""
+    required = pod.spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
+    return next((name for term in terms for rule in term.match_fields for name in rule.values), "")

@@ -1,0 +1,76 @@
+"""Whether pods that find no room could have it by preempting pods of lower priority."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from unstall.checks.capacity.rooms import Load, NodeState
+from unstall.checks.capacity.shapes import PodRequests, Shapes
+from unstall.checks.demands import has_ended
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.model.pod import Pod
+
+_BUILT_IN = {"": 0, "system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+_HIGHEST_CUSTOM = 1_000_000_000
+
+
+class Preemption:
+    def __init__(self, cluster: PlannedCluster, shapes: Shapes) -> None:
+        self._snapshot, self._shapes = cluster.snapshot, shapes
+        self.gone: set[int] = set()  # the identities of pods whose room is spoken for
+
+    def makes_room(
+        self,
+        pod: Pod,
+        shape: PodRequests,
+        rooms: Sequence[NodeState],
+        count: int,
+        *,
+        one_each: bool,
+    ) -> bool:
+        """If it does, its victims are not offered to another."""
+        like = self._examples.get(pod.spec.priority_class_name, pod)
+        if "Never" in (pod.spec.preemption_policy, like.spec.preemption_policy):
+            return False
+        priority = self._priority(pod if pod.spec.priority is not None else like)
+        if priority <= self._lowest:
+            return False
+        victims: list[Pod] = []
+        for room in rooms:
+            gained, evicted = self._free(room, shape, priority, 1 if one_each else count)
+            count -= gained
+            victims += evicted
+            if count <= 0:
+                self.gone.update(map(id, victims))
+                return True
+        return False
+
+    def _free(
+        self, room: NodeState, shape: PodRequests, priority: int, most: int
+    ) -> tuple[int, list[Pod]]:
+        load, before = Load(dict(room.load.taken)), room.fits(shape)[0]
+        gained, evicted = 0, []
+        for pod in sorted(self._snapshot.pods_on(room.node.name), key=self._priority):
+            if self._priority(pod) >= priority or gained >= most:
+                break
+            if not (id(pod) in self.gone or has_ended(pod) or pod.metadata.deletion_timestamp):
+                load.add(self._shapes.of(pod), -1)
+                evicted.append(pod)
+                gained = room.fits(shape, load)[0] - before
+        return min(gained, most), evicted if gained else []
+
+    @staticmethod
+    def _priority(pod: Pod) -> int:
+        """A class that no pod has yet may be as high as any."""
+        if pod.spec.priority is not None:
+            return pod.spec.priority
+        return _BUILT_IN.get(pod.spec.priority_class_name, _HIGHEST_CUSTOM)
+
+    @cached_property
+    def _examples(self) -> dict[str, Pod]:
+        """Admission has written each class's value and policy into the pods that name it."""
+        pods = self._snapshot.every(Pod)
+        return {pod.spec.priority_class_name: pod for pod in pods if pod.spec.priority is not None}
+
+    @cached_property
+    def _lowest(self) -> int:
+        return min(map(self._priority, self._snapshot.every(Pod)), default=0)

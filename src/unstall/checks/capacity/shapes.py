@@ -1,0 +1,96 @@
+"""What a pod takes from its node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from unstall.model.pod import Pod, PodSpec
+from unstall.systems import cpus, resources, selectors
+from unstall.systems.aws import eks
+from unstall.systems.aws.vpc_cni import BRANCH_ENI
+
+# Limits, beside the names of resources.
+PODS, ADDRESSES, APART = "max pods", "addresses", "anti-affinity"
+PORT = "host port "
+
+_HOSTNAME = "kubernetes.io/hostname"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class PodRequests:
+    # Ports and resources come before the pod count, which gets the blame only if it alone binds.
+    needs: Mapping[str, int]
+    addressed: bool  # it takes one of the node's pod addresses
+
+
+EKS_AGENTS = {
+    name: PodRequests({resources.CPU: cpu, PODS: 1}, addressed=False)
+    for name, cpu in eks.DAEMONS.items()
+}
+
+
+class Shapes:
+    """Gives pods that take the same one Shape, so that work on it can be shared."""
+
+    def __init__(self, *, eks_windows: bool = False) -> None:
+        self._eks_windows = eks_windows
+        self._known: dict[object, PodRequests] = {}
+        self._last: tuple[object, PodRequests] | None = None
+
+    def of(self, pod: Pod) -> PodRequests:
+        spec = pod.spec
+        on_windows = self._eks_windows and eks.gets_windows_address(spec)
+        # A workload's pods come in a row, and comparing them is cheaper than adding up.
+        parts = (
+            spec.containers,
+            spec.init_containers,
+            spec.host_network,
+            spec.resources,
+            spec.overhead,
+            on_windows,
+        )
+        if self._last is None or self._last[0] != parts:
+            needs = dict.fromkeys(_host_ports(spec), 1) | resources.requests(spec)
+            needs |= {eks.WINDOWS_ADDRESS: 1, PODS: 1} if on_windows else {PODS: 1}
+            shape = PodRequests(needs, addressed=not (spec.host_network or BRANCH_ENI in needs))
+            self._last = parts, self._known.setdefault((*needs.items(), shape.addressed), shape)
+        return self._last[1]
+
+
+def one_per_node(pod: Pod) -> bool:
+    """Whether anti-affinity keeps it from the nodes of its own kind."""
+    return any(
+        term.topology_key == _HOSTNAME
+        and (selector := term.label_selector) is not None
+        and selector.match_labels.items() <= pod.metadata.labels.items()
+        and selectors.matches(selector.match_expressions, pod.metadata.labels)
+        for term in pod.spec.affinity.pod_anti_affinity.required
+    )
+
+
+def unmodelled_rules(pod: Pod) -> list[str]:
+    """What else may keep it from a node that has room."""
+    affinity = pod.spec.affinity
+    rules = {
+        "pod affinity": affinity.pod_affinity.required,
+        "anti-affinity": len(affinity.pod_anti_affinity.required) > one_per_node(pod),
+        "volume claims": pod.volume_claims,
+        "device claims": pod.spec.resource_claims,
+    }
+    return [name for name, applies in rules.items() if applies]
+
+
+def bypasses_scheduler(pod: Pod) -> bool:
+    """Something else decides when and where it runs."""
+    return bool(pod.spec.scheduling_gates) or pod.spec.scheduler_name not in (
+        "",
+        "default-scheduler",
+    )
+
+
+def _host_ports(spec: PodSpec) -> list[str]:
+    numbers = (
+        port.host_port or (spec.host_network and port.container_port)
+        for container in cpus.long_running(spec)
+        for port in container.ports
+    )
+    return [f"{PORT}{number}" for number in numbers if number]

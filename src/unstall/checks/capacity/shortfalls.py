@@ -1,0 +1,283 @@
+"""Says why some of a workload's pods would not start."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from unstall.causes.rules import dra, ip_exhaustion, remedy_taints
+from unstall.checks.capacity import autoscalers
+from unstall.checks.capacity.density import tags_of
+from unstall.checks.capacity.placement import SAMPLE, Placement
+from unstall.checks.capacity.rooms import NodeState, commonest, is_batch, was_turned_away
+from unstall.checks.capacity.shapes import APART, PODS, PORT
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import LIKELY, POSSIBLE, Prediction, Unjudged, risks
+from unstall.model.phrasing import counted, listed
+from unstall.model.pod import Pod
+from unstall.model.remedies import ADDRESSES
+from unstall.model.workload import Workload
+from unstall.systems import nodegroups, replicas, resources, selectors, taints
+from unstall.systems.aws import eks
+from unstall.systems.taints import Meaning
+
+PLACING = "the placing"
+
+_UNWELL = (Meaning.NOT_READY, Meaning.NO_NETWORK)
+_HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.DEADLOCK: "deadlocked"}
+
+
+class Shortfalls:
+    def __init__(self, cluster: PlannedCluster) -> None:
+        self._outlook, self._autoscaler = cluster, autoscalers.seen(cluster)
+        self._complete = cluster.lists("Node") and cluster.lists("Pod")
+        # These clouds run the autoscaler out of sight.
+        self._managed = any(nodegroups.on_gke(n) or nodegroups.on_aks(n) for n in cluster.nodes)
+        self._installs_daemons = any(
+            d.planned and d.is_daemon and (d.replaces or not d.existing) for d in cluster.demands
+        )
+        self._new_kinds = autoscalers.NewKinds(cluster, self._autoscaler)
+        self._barriers: dict[object, tuple[str, str]] = {}
+
+    def of(self, placement: Placement) -> Iterator[Prediction | Unjudged]:
+        if placement.rooms and placement.hung:
+            yield self._hung(placement)
+        if placement.rooms and not placement.unplaced:
+            return
+        scales = self._scales(placement)
+        doubt = self._new_kinds.unknown_because if scales is None else ""
+        if not placement.rooms:
+            found = self._homeless(placement, scales=scales is not False)
+        else:
+            found = self._unplaced(placement, scales=scales is not False)
+            if found.risk.id == "no-device" and self._installs_daemons and not scales:
+                found = replace(found, active=False)
+                doubt = "a planned DaemonSet may add its devices; check again once that runs"
+        yield found
+        if doubt and not found.active:  # a note alone would pass pods that may never start
+            yield Unjudged(PLACING, placement.demand.owner, doubt)
+
+    def _hung(self, placement: Placement) -> Prediction:
+        room, hung = placement.hung.most_common(1)[0][0], placement.hung.total()
+        supply = room.supply
+        doubt = "" if room.exhausted else supply.doubt
+        on_host = room.load.pods - room.load.addresses
+        evidence = [
+            supply.arithmetic,
+            f"{room.node.name} accepts {room.max_pods:,} pods, and "
+            f"{room.load.addresses + placement.cannot_surge:,} on it would need an address.",
+            *_surge(placement),
+        ]
+        if room.exhausted:
+            evidence[:2] = [f"{room.node.name} has {ADDRESSES}=False, and no taint stops the pods."]
+        if placement.avoidable:
+            evidence.append("This assumes an even spread; other nodes have addresses left.")
+        if doubt:
+            evidence.append(f"The addresses are assumed: {doubt}.")
+        return Prediction(
+            risk=risks("addresses")["run-out" if room.exhausted else "beyond-addresses"],
+            confidence=POSSIBLE if placement.avoidable or doubt else LIKELY,
+            subject=placement.demand.owner,
+            pods=hung,
+            summary=f"{hung:,} of {counted(placement.asked, 'new pod')} would get a node but no "
+            "address, and hang in ContainerCreating. The scheduler counts no addresses.",
+            evidence=tuple(evidence),
+            nodes=tuple(each.node.name for each in placement.hung),
+            facts={"max_pods": str((supply.count or 0) + on_host), "node": room.node.name},
+            tags=tags_of(supply.pool),
+        )
+
+    def _unplaced(self, placement: Placement, *, scales: bool) -> Prediction:
+        limit, demand = commonest(placement.refusals), placement.demand
+        sample = placement.rooms[:SAMPLE]
+        room = next((r for r in sample if r.fits(placement.shape) == (0, limit)), sample[0])
+        risk = risk_of(limit, offered=any(each.offer(limit) for each in placement.rooms))
+        fresh = placement.per_new_node
+        workload = self._outlook.get(Workload, demand.owner) if is_batch(demand) else None
+        gang = bool(workload and replicas.runs_together(workload))
+        queues = (is_batch(demand) and not gang) and bool(
+            placement.placed or any(each.fits_after_jobs(placement.shape) for each in sample)
+        )
+        # New nodes are routine, unless AWS's pod limit calls for them or pods wait already.
+        routine = scales and not ((limit == PODS and room.supply.pool) or was_turned_away(demand))
+        outcome = "wait for new nodes" if scales else "stay Pending"
+        outcome = "wait until earlier ones end" if queues else outcome
+        unready = placement.eligible - len(placement.rooms)
+        evidence = [
+            f"{counted(placement.asked, 'pod')} to place on "
+            f"{counted(len(placement.rooms), 'eligible node')}"
+            + (f", without {unready:,} that are not ready." if unready else "."),
+            *_surge(placement),
+            *_arithmetic(placement, room, limit),
+        ]
+        if len(placement.refusals) > 1:
+            tally = (f"{name} on {count:,}" for name, count in placement.refusals.most_common())
+            evidence.append(f"The limit is {listed(tally)}.")
+        if not demand.is_daemon:
+            evidence += self._remedy(placement, scales=scales)
+        more = placement.more_nodes
+        sure = not (limit.startswith(PORT) and not placement.placed) and risk != "no-device"
+        if self._managed and fresh and not (scales or demand.is_daemon):
+            sure = False
+            evidence.append("If the node pool autoscales, which does not show, it would add them.")
+        return Prediction(
+            risk=risks("addresses")[risk],
+            confidence=LIKELY if sure else POSSIBLE,
+            active=not (queues or routine),
+            subject=demand.owner,
+            pods=placement.unplaced,
+            summary=f"{placement.placed:,} of {counted(placement.asked, 'new pod')} would fit. "
+            f"The rest would {outcome}, {_reason(limit)}."
+            + " Its pods must run together, so those that start would wait too."
+            * (gang and bool(placement.placed)),
+            evidence=(*evidence, *self._assumption()),
+            facts={"nodes": counted(more, "node") if more else "", "resource": limit},
+            tags=(
+                *tags_of(room.supply.pool),
+                *["daemon"] * demand.is_daemon,
+                *["gang"] * gang,
+                *["surge"] * placement.cannot_surge,
+                *["autoscaled"] * scales,
+            ),
+        )
+
+    def _scales(self, placement: Placement) -> bool | None:
+        """Whether an autoscaler can add nodes that would hold the pods. None if that is unknown."""
+        pod = placement.pod
+        if placement.demand.is_daemon or pod.spec.node_name:
+            return False
+        if placement.per_new_node:
+            return autoscalers.serves(self._autoscaler, pod, self._outlook.nodes_for(pod))
+        # Larger nodes are unlikely among the groups that cluster-autoscaler keeps at zero.
+        too_large = placement.rooms and not any(map(resources.is_extended, placement.refusals))
+        if too_large and self._autoscaler == autoscalers.CLUSTER_AUTOSCALER:
+            return False
+        return self._new_kinds.can_add(pod, placement.shape)
+
+    def _remedy(self, placement: Placement, *, scales: bool) -> Iterator[str]:
+        if fresh := placement.per_new_node:
+            more = counted(placement.more_nodes, "more node")
+            yield f"A new node would hold {fresh:,} beside its DaemonSets, so it takes {more}."
+        else:
+            yield "An empty node of these kinds would hold none either."
+        if scales:
+            nodes = "nodes" if fresh else "another kind"
+            yield f"{self._autoscaler} may add {nodes}, within limits that are not read."
+
+    def _homeless(self, placement: Placement, *, scales: bool) -> Prediction:
+        risk, barrier = self._barrier(placement)
+        evidence = [barrier]
+        if scales:
+            evidence.append(f"{self._autoscaler} may add such a node, as from a group at zero.")
+        elif self._autoscaler == autoscalers.KARPENTER:
+            evidence.append("No NodePool in the evidence would launch a node for it.")
+        elif self._managed:
+            evidence.append("A node pool that is scaled to zero would not show here.")
+        sure = self._complete and not (self._autoscaler or self._managed)
+        return Prediction(
+            risk=risks("addresses")[risk],
+            confidence=LIKELY if sure else POSSIBLE,
+            active=not scales or was_turned_away(placement.demand),
+            subject=placement.demand.owner,
+            pods=placement.asked,
+            summary=f"No present node would take its {counted(placement.asked, 'new pod')}.",
+            evidence=(*evidence, *self._assumption()),
+        )
+
+    def _barrier(self, placement: Placement) -> tuple[str, str]:
+        pod = placement.pod
+        if placement.eligible:
+            return "not-ready", f"Not ready: {counted(placement.eligible, 'eligible node')}."
+        if pod.spec.node_name:
+            return "no-match", f"It names the node {pod.spec.node_name}, which is absent."
+        key = repr((pod.spec.node_selector, pod.spec.affinity.node_affinity, pod.spec.tolerations))
+        if key not in self._barriers and (held := self._hold(pod)):
+            self._barriers[key] = held
+        if key not in self._barriers:
+            matching = list(filter(partial(selectors.selects, pod), self._outlook.nodes))
+            keys = [t.key for node in matching for t in selectors.untolerated(pod, node)]
+            rule = listed(f"{name}={value}" for name, value in pod.spec.node_selector.items())
+            if pod.spec.affinity.node_affinity.required:
+                rule = f"{rule} and its node affinity".removeprefix(" and ")
+            unwell = all(taints.meaning_of(each) in _UNWELL for each in set(keys))
+            self._barriers[key] = (
+                (
+                    "not-ready" if unwell else "tainted",
+                    f"It does not tolerate {listed(keys)}, on "
+                    f"{counted(len(matching), 'matching node')}.",
+                )
+                if matching
+                else (
+                    "no-match",
+                    f"Of {counted(len(self._outlook.nodes), 'node')}, none matches {rule}.",
+                )
+            )
+        return self._barriers[key]
+
+    def _hold(self, pod: Pod) -> tuple[str, str] | None:
+        """A remedy's taint is no reason to add a toleration."""
+        matching = filter(partial(selectors.selects, pod), self._outlook.nodes)
+        closed = ((node, selectors.untolerated(pod, node)) for node in matching)
+        diagnosis = remedy_taints.among(self._outlook.view, closed)
+        if diagnosis is None:
+            return None
+        risk = (
+            _HOLDS.get(diagnosis.cause, "left-tainted")
+            if remedy_taints.HELD in diagnosis.tags
+            else "not-ready"
+        )
+        return risk, " ".join(f"{line.rstrip('.')}." for line in diagnosis.evidence)
+
+    def _assumption(self) -> tuple[str, ...]:
+        unsure = listed(kind.lower() for kind in ("Node", "Pod") if not self._outlook.lists(kind))
+        return (f"This assumes that the evidence shows every {unsure}.",) if unsure else ()
+
+
+def risk_of(limit: str, *, offered: bool = True) -> str:
+    """The id of the risk of reaching a limit. `offered` is whether any node has the resource."""
+    if limit.startswith(PORT):
+        return "host-port"
+    if limit == eks.WINDOWS_ADDRESS:
+        return "windows-addresses"
+    if resources.is_extended(limit):
+        return "devices" if offered else "no-device"
+    return {PODS: "max-pods", APART: "one-per-node"}.get(limit, "resources")
+
+
+def _reason(limit: str) -> str:
+    if limit.startswith(PORT):
+        return f"because {limit} is taken"
+    reasons = {
+        PODS: "because the nodes reach their limit on pods",
+        APART: "because its anti-affinity allows one pod a node",
+    }
+    return reasons.get(limit, f"for lack of {limit.replace(resources.CPU, 'CPU')}")
+
+
+def _surge(placement: Placement) -> Iterator[str]:
+    if placement.cannot_surge:
+        yield "The update may stop no old pod first, so a new one must start beside them."
+
+
+def _arithmetic(placement: Placement, room: NodeState, limit: str) -> Iterator[str]:
+    name, taken = room.node.name, room.load.taken.get(limit, 0)
+    if limit == PODS:
+        if room.supply.pool:
+            yield room.supply.arithmetic
+        yield (
+            f"{name} would run {taken:,} of its {room.max_pods:,} pods, "
+            f"{room.daemons.pods:,} of them for DaemonSets."
+        )
+        idle = [
+            resources.spelled(each, left)
+            for each in (resources.CPU, resources.MEMORY)
+            if (left := room.offers.get(each, 0) - room.load.taken.get(each, 0)) > 0
+        ]
+        if idle:
+            yield f"That leaves {listed(idle)} unrequested on it."
+    elif limit in placement.shape.needs and not limit.startswith(PORT):
+        left = max(room.offer(limit) - taken, 0)
+        yield (
+            f"A pod requests {resources.spelled(limit, placement.shape.needs[limit])}; {name} "
+            f"would have {resources.figure(limit, left) if left else 'none'} left of "
+            f"{resources.spelled(limit, room.offer(limit))}."
+        )

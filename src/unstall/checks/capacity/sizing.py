@@ -1,0 +1,401 @@
+"""How many nodes of an EC2 type some pods need."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from unstall.checks.capacity import autoscalers, pod_limits, supply
+from unstall.checks.capacity.density import BY_COUNT, Density, count_step, tags_of
+from unstall.checks.capacity.pod_limits import HOW_TO_STATE, PodLimit
+from unstall.checks.capacity.ranges import NEEDS_SUBNETS, NOT_ASKED
+from unstall.checks.capacity.rooms import Load
+from unstall.checks.capacity.shapes import (
+    ADDRESSES,
+    APART,
+    EKS_AGENTS,
+    PODS,
+    PORT,
+    PodRequests,
+    Shapes,
+    one_per_node,
+)
+from unstall.checks.capacity.shortfalls import risk_of
+from unstall.checks.demands import Demand
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, Unjudged, risks
+from unstall.model.aws import InstanceType, Sizing
+from unstall.model.errors import UsageError
+from unstall.model.forecast import Passed
+from unstall.model.meta import Ref
+from unstall.model.phrasing import counted, listed
+from unstall.model.snapshot import Unread
+from unstall.systems import resources, selectors
+from unstall.systems.aws import eks, instances
+from unstall.systems.aws.vpc_cni import HOST_PODS, EniCapacity, Mode, default_max_pods
+from unstall.systems.resources import CPU, MEMORY
+
+_NOTES = {
+    PODS: "A node reaches its limit on pods while it has CPU and memory to spare.",
+    ADDRESSES: "A node accepts more pods than it has addresses for, and the rest would hang.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Estimate:
+    """The pods on nodes with one pod limit."""
+
+    sizing: Sizing
+    pool: EniCapacity
+    limit: PodLimit
+    density: Density
+    daemons: str  # their names
+    fixed: bool  # all of --nodes run, so the pods are spread over them
+    shows_mode: bool  # aws-node or a flag gives the CNI's mode
+
+    @property
+    def short(self) -> int:
+        """The pods that --nodes leaves without a place."""
+        density, most = self.density, self.sizing.nodes
+        if density.nodes and density.nodes <= (most or density.nodes):
+            return 0
+        return max(density.pods.pods - (most or 0) * density.per_node, 1)
+
+    @property
+    def scheduled(self) -> int:
+        """The pods that the scheduler, which counts no addresses, would put on a node."""
+        return min(count for name, count in self.density.limits.items() if name != ADDRESSES)
+
+    @property
+    def hung(self) -> int:
+        """The pods without an address, if nodes are added only once the others are full."""
+        density = self.density
+        if density.limit != ADDRESSES or self.fixed:
+            return 0
+        full, rest = divmod(density.pods.pods, self.scheduled)
+        return full * (self.scheduled - density.per_node) + max(rest - density.per_node, 0)
+
+
+def judge(
+    cluster: PlannedCluster, sizing: Sizing, types: Mapping[str, InstanceType], shapes: Shapes
+) -> Iterator[CheckResult]:
+    type_ = instances.named(sizing.instance_type, types)
+    agent = supply.aws_agent(cluster)
+    if agent and supply.aws_mode(cluster, agent) is None:
+        yield Unread("aws-node's settings", "they are not written out, so the defaults are assumed")
+    if sizing.prefix_delegation and not type_.nitro:
+        raise UsageError(f"{type_.name} is no Nitro type, so it cannot take prefixes")
+    wanted = _wanted(cluster, sizing)
+    stated: Sequence[PodLimit | Unread] = (
+        [PodLimit(sizing.max_pods, "--max-pods")]
+        if sizing.max_pods
+        else pod_limits.stated(cluster, type_)
+    )
+    gaps = [each for each in stated if isinstance(each, Unread)]
+    limits = [each for each in stated if isinstance(each, PodLimit)]
+    worst = _worst(cluster, sizing, type_, wanted, limits, shapes)
+    density = worst.density
+    nodes = sizing.nodes or density.nodes or 0
+    yield density.record(type_.name, nodes, type_.name, density.changes(types))
+    doubts = [*gaps, *_uncounted(wanted, worst, shapes), *_rests_on_assumption(worst)]
+    too_large = list(_too_large(wanted, density, type_, shapes))
+    yield from (*doubts, *too_large)
+    if density.per_node or not too_large:
+        # A count of nodes is no answer while some pod fits none of them, or may not.
+        diagnosis = _verdict(worst)
+        yield from (v for v in diagnosis if not ((too_large or doubts) and isinstance(v, Passed)))
+    if nodes and density.per_node and density.addresses is not None:
+        yield from _subnet_use(cluster, density, worst.pool, nodes)
+
+
+def beyond_addresses(
+    cluster: PlannedCluster,
+    type_: InstanceType,
+    limit: PodLimit,
+    wanted: list[Demand],
+    shapes: Shapes,
+) -> Prediction | None:
+    """The stall, if new nodes with this pod limit would take more pods than get addresses."""
+    estimate = _worst(cluster, Sizing(instance_type=type_.name), type_, wanted, [limit], shapes)
+    outcomes = _verdict(estimate) if estimate.hung and not estimate.short else ()
+    return next((each for each in outcomes if isinstance(each, Prediction)), None)
+
+
+def _worst(
+    cluster: PlannedCluster,
+    sizing: Sizing,
+    type_: InstanceType,
+    wanted: list[Demand],
+    limits: Sequence[PodLimit],
+    shapes: Shapes,
+) -> _Estimate:
+    """Of the estimates for each limit. Without any, the limit is assumed."""
+    agent = supply.aws_agent(cluster)
+    mode = (supply.aws_mode(cluster, agent) if agent else None) or Mode()
+    pool = EniCapacity(
+        type_, replace(mode, prefixes=mode.prefixes or sizing.prefix_delegation or mode.ipv6)
+    )
+    daemons, names = _daemons(cluster, sizing, type_, shapes)
+    base = Density.on_eks(pool, daemons, _pods(sizing, wanted, shapes))
+    base = replace(base, offers={**base.offers, **_devices_seen(cluster, type_)})
+    base = replace(base, requests=_requests(sizing, wanted, base, shapes))
+    if not agent and cluster.lists("DaemonSet") and pod_limits.nodes_of(cluster, type_):
+        base = replace(base, addresses=None)  # such nodes run here, and without the VPC CNI
+    fixed = bool(sizing.nodes) and not autoscalers.seen(cluster)
+    estimates = (
+        _Estimate(
+            sizing=sizing,
+            pool=pool,
+            limit=limit,
+            density=base.on(pool, limit.pods),
+            daemons=names,
+            fixed=fixed,
+            shows_mode=bool(agent or sizing.prefix_delegation),
+        )
+        for limit in limits or [_assumed(pool)]
+    )
+    return max(estimates, key=lambda e: (e.short + e.hung, e.density.nodes or 0, e.limit.pods))
+
+
+def _assumed(pool: EniCapacity) -> PodLimit:
+    """A mode that leaves fewer addresses does not lower the kubelet's limit."""
+    default = default_max_pods(pool.type)
+    lowered = pool.most + HOST_PODS < default and not pool.mode.ipv6
+    return PodLimit(default if lowered else pool.max_pods)
+
+
+def _rests_on_assumption(estimate: _Estimate) -> Iterator[Unread]:
+    """Says so if --nodes would be too few under another limit that such nodes often have."""
+    sizing, pool, limit = estimate.sizing, estimate.pool, estimate.limit
+    if limit.source or sizing.prefix_delegation or not sizing.nodes or estimate.short:
+        return
+    lowest = min(default_max_pods(pool.type), pool.advised_cap, limit.pods)
+    if replace(estimate, density=estimate.density.on(pool, lowest)).short:
+        yield Unread(
+            f"the pod limit of {pool.type.name}",
+            f"{counted(sizing.nodes, 'node')} would do at {limit.pods:,} max pods, but not at "
+            f"{lowest:,}, which such nodes often have; {HOW_TO_STATE}",
+        )
+
+
+def _devices_seen(cluster: PlannedCluster, type_: InstanceType) -> dict[str, int]:
+    """What running nodes of the type offer, as time-slicing or MIG changes it."""
+    seen: dict[str, int] = {}
+    for node in pod_limits.nodes_of(cluster, type_):
+        for name, amount in resources.amounts(node.status.allocatable).items():
+            if amount and resources.is_absent_unless_listed(name):
+                seen[name] = min(amount, seen.get(name, amount))
+    return seen
+
+
+def _requests(
+    sizing: Sizing, wanted: Sequence[Demand], density: Density, shapes: Shapes
+) -> dict[str, Counter[int]]:
+    """For each limit that can be counted, how many pods take how much of it."""
+    requests: dict[str, Counter[int]] = defaultdict(Counter)
+    by_flag = {CPU: sizing.cpu, MEMORY: sizing.memory}
+    for demand in (each for each in wanted if each.wanted):
+        for name, amount in shapes.of(demand.pod).needs.items():
+            if (name in density.offers or name.startswith(PORT)) and by_flag.get(name) is None:
+                requests[name][amount] += demand.wanted
+        if one_per_node(demand.pod):
+            requests[APART] |= Counter({1: demand.wanted})
+    return dict(requests)
+
+
+def _uncounted(
+    wanted: Sequence[Demand], estimate: _Estimate, shapes: Shapes
+) -> Iterator[Unread | Unjudged]:
+    """What the pods request or select, and the type is not known to have."""
+    density, type_ = estimate.density, estimate.pool.type.name
+    labels = eks.labels_of(estimate.pool.type)
+    if unknown := [n for n in (CPU, MEMORY) if density.request(n) and n not in density.offers]:
+        yield Unread(f"{listed(unknown)} of {type_}", instances.HOW_TO_EXTEND)
+    for demand in (each for each in wanted if each.wanted):
+        for name in shapes.of(demand.pod).needs:
+            if resources.is_absent_unless_listed(name) and name not in density.offers:
+                why = f"how much {name} a {type_} has is unknown; add such a Node with -f"
+                yield Unjudged("the sizing", demand.owner, why)
+        if demand.planned and not selectors.may_select(demand.pod, labels):
+            why = f"its node selector or affinity rules out a {type_}; size it on its own"
+            yield Unjudged("the sizing", demand.owner, why)
+        if demand.pod.spec.resource_claims:
+            why = "the devices of its ResourceClaims are not counted; size it by them yourself"
+            yield Unjudged("the sizing", demand.owner, why)
+
+
+def _wanted(cluster: PlannedCluster, sizing: Sizing) -> list[Demand]:
+    """Without --pods, the planned workloads, or else those that exist."""
+    others = [d for d in cluster.demands if not d.is_daemon and d.owner.kind != "Node"]
+    return [] if sizing.pods else [each for each in others if each.planned] or others
+
+
+def _pods(sizing: Sizing, wanted: list[Demand], shapes: Shapes) -> Load:
+    pods = Load()
+    pods.add(PodRequests({PODS: 1}, addressed=True), sizing.pods or int(not wanted))
+    for demand in wanted:
+        pods.add(shapes.of(demand.pod), demand.wanted)
+    for name, request in ((CPU, sizing.cpu), (MEMORY, sizing.memory)):
+        if request is not None:
+            pods.taken[name] = request * pods.pods
+    return pods
+
+
+def _daemons(
+    cluster: PlannedCluster, sizing: Sizing, type_: InstanceType, shapes: Shapes
+) -> tuple[Load, str]:
+    """Those that EKS installs, and any in the evidence whose selector every such node meets."""
+    each, labels = dict(EKS_AGENTS), eks.labels_of(type_) | {"kubernetes.io/os": "linux"}
+    for demand in cluster.demands:
+        selector = demand.pod.spec.node_selector
+        if demand.is_daemon and selector.items() <= labels.items():
+            each[demand.owner.name] = shapes.of(demand.pod)
+    load = Load()
+    for shape in each.values():
+        load.add(shape, 1)
+    load.add(PodRequests({PODS: 1}, addressed=True), sizing.daemonsets or 0)
+    unnamed = (f"#{number}" for number in range(sizing.daemonsets or 0))
+    return load, listed([*each, *unnamed], most=min(len(each), 4))
+
+
+def _verdict(estimate: _Estimate) -> Iterator[CheckResult]:
+    """If the pods fit, the answer is the first thing that passes."""
+    sizing, density, pool = estimate.sizing, estimate.density, estimate.pool
+    name, pods, limit, needed = pool.type.name, density.pods.pods, density.limit, density.nodes
+    holds = f"Each {name} holds {counted(density.per_node, 'pod')} beside {estimate.daemons}"
+    holds += f", limited by {limit.replace(CPU, 'CPU')}.{_if_capped(estimate)}"
+    need = f"{counted(pods, 'pod')} need {counted(needed or 0, 'node')}" * (
+        pods > 1 and bool(needed)
+    )
+    short, hung = estimate.short, estimate.hung
+    if short:
+        summary = f"{need}, not {sizing.nodes:,}. {holds}" if need else holds
+    elif hung:
+        summary = (
+            f"The scheduler would put up to {estimate.scheduled:,} of the pods on a {name}, which "
+            f"has addresses for {density.per_node:,}. The rest would hang in ContainerCreating, "
+            "and no autoscaler adds a node for those."
+        )
+    else:
+        yield Passed("addresses", f"{need}. {holds}" if need else holds)
+        if limit != ADDRESSES and (limit != PODS or needed == 1):
+            yield from (Passed("addresses", step) for step in _steps(estimate))
+            return
+        summary = _NOTES[limit]
+    yield Prediction(
+        risk=risks("addresses")["beyond-addresses" if limit == ADDRESSES else risk_of(limit)],
+        confidence=POSSIBLE if hung and not (short or estimate.limit.source) else LIKELY,
+        active=bool(short or hung),
+        subject=Ref("InstanceType", "", name),
+        pods=short or hung,
+        summary=summary,
+        evidence=tuple(_steps(estimate)),
+        facts={
+            "nodes": counted(needed - sizing.nodes, "node")
+            if short and needed and sizing.nodes
+            else "",
+            "max_pods": str(pool.most + density.daemons.pods - density.daemons.addresses),
+            "resource": limit,
+        },
+        tags=tags_of(pool),
+    )
+
+
+def _if_capped(estimate: _Estimate) -> str:
+    """Some provisioners apply AWS's cap to the formula, and others do not."""
+    density, pool = estimate.density, estimate.pool
+    capped = density.on(pool, pool.advised_cap)
+    if estimate.limit.source or capped.per_node >= density.per_node:
+        return ""
+    nodes = f", on {counted(capped.nodes, 'node')}" if capped.nodes and capped.nodes > 1 else ""
+    return f" With maxPods at AWS's advised {capped.max_pods} it holds {capped.per_node}{nodes}."
+
+
+def _limit_steps(estimate: _Estimate) -> Iterator[str]:
+    """Where the pod limit comes from."""
+    pool, (count, source) = estimate.pool, estimate.limit
+    if source:
+        yield f"Max pods is {count:,}, from {source}."
+    elif count != pool.max_pods:
+        yield (
+            f"Max pods is assumed to be the type's default, {count:,}, which the CNI's mode does "
+            f"not lower. If yours differs, {HOW_TO_STATE}."
+        )
+    elif count == pool.most + HOST_PODS:
+        yield f"{pool.most:,} + {HOST_PODS} on the host's network = {count:,} max pods."
+    else:
+        yield f"AWS advises at most {count} pods on a node of this size."
+    if not source and count == pool.max_pods != default_max_pods(pool.type):
+        yield "This assumes that maxPods is set so. Nodes may not derive it from the CNI's mode."
+    if estimate.density.limit == ADDRESSES and not estimate.shows_mode:
+        yield (
+            "The VPC CNI is taken to be in its default mode. If it is not, add the aws-node "
+            "DaemonSet or --prefix-delegation."
+        )
+
+
+def _steps(estimate: _Estimate) -> Iterator[str]:
+    sizing, density, pool = estimate.sizing, estimate.density, estimate.pool
+    if density.addresses is not None:
+        yield pool.arithmetic
+    yield from _limit_steps(estimate)
+    more = " --daemonsets adds more." if sizing.daemonsets is None else ""
+    yield count_step(density) + more
+    yield from density.resource_steps()
+    if CPU in density.offers or MEMORY in density.offers:
+        yield "CPU and memory are estimates, less what EKS reserves and DaemonSets request."
+    if density.limit in BY_COUNT and not (density.request(CPU) or density.request(MEMORY)):
+        yield "The pods are taken to request nothing; --cpu and --memory say otherwise."
+
+
+def _too_large(
+    wanted: list[Demand], density: Density, type_: InstanceType, shapes: Shapes
+) -> Iterator[Prediction]:
+    """An average hides the pod that no such node can hold."""
+    for demand in wanted:
+        needs = shapes.of(demand.pod).needs
+        for name, offered in density.offers.items():
+            if demand.wanted and needs.get(name, 0) > density.spare(name):
+                spare = resources.figure(name, density.spare(name))
+                has = spare if resources.is_extended(name) else f"an estimated {spare}"
+                yield Prediction(
+                    risk=risks("addresses")[
+                        risk_of(name) if offered or name == MEMORY else "type-lacks-device"
+                    ],
+                    confidence=LIKELY,
+                    subject=demand.owner,
+                    pods=demand.wanted,
+                    summary=f"A pod requests {resources.spelled(name, needs[name])}, and an empty "
+                    f"{type_.name} has {has if offered else 'none'}.",
+                    facts={"resource": name},
+                )
+                break
+
+
+def _subnet_use(
+    cluster: PlannedCluster, density: Density, pool: EniCapacity, nodes: int
+) -> Iterator[CheckResult]:
+    each = min(-(-density.pods.addresses // nodes), density.per_node) + density.daemons.addresses
+    per_node = pool.from_subnet(pool.held(each, density.max_pods))
+    total, subnets = nodes * per_node, set(cluster.plan.subnets)
+    use = f"{counted(nodes, 'node')} × {per_node:,} = {total:,} addresses with ENIs and warm pools"
+    if not subnets:
+        yield Unread(
+            "subnet space",
+            f"it takes {use}; to compare, {NEEDS_SUBNETS}",
+            harmless_because=NOT_ASKED,
+        )
+        return
+    free = sum(subnet.available for subnet in subnets)
+    among = f"{free:,} free in {counted(len(subnets), 'given subnet')}"
+    if total <= free:
+        yield Passed("addresses", f"{use}, of {among}.")
+        return
+    bare = nodes * pool.from_subnet(each)
+    yield Prediction(
+        risk=risks("addresses")["shared-range"],
+        confidence=LIKELY if bare > free else POSSIBLE,
+        subject=Ref("InstanceType", "", pool.type.name),
+        summary=f"The nodes would take {total:,} addresses, of {among}.",
+        evidence=(f"{use}.", f"With no warm addresses it would be {bare:,}."),
+        tags=("aws",),
+    )

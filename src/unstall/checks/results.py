@@ -1,0 +1,70 @@
+"""What a check can conclude."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import yaml12
+
+from unstall.analysis.catalog.entries import Advice, CatalogEntry
+from unstall.model.capacity import Fit, NodeGroup
+from unstall.model.finding import Confidence
+from unstall.model.forecast import Passed
+from unstall.model.meta import Location, Ref
+from unstall.model.snapshot import Unread
+
+CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
+
+
+class Risk(CatalogEntry, frozen=True, kw_only=True):
+    """One way to run into a cause, with the advice that prevents it. `data/` holds them."""
+
+    id: str
+    cause: str
+    fix: tuple[Advice, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """Predictions that differ only in their subject become one finding."""
+
+    risk: Risk
+    confidence: Confidence
+    active: bool = True  # the stall is expected; otherwise this is a note
+    subject: Ref  # the workload, network or node group that the headline names
+    pods: int = 0  # how many it would hold up
+    # How `pods` falls on workloads, if on several. The subject comes first.
+    shares: Mapping[Ref, int] = field(default_factory=dict)
+    summary: str
+    evidence: tuple[str, ...] = ()  # the arithmetic, a step to a line
+    related: tuple[Ref, ...] = ()
+    nodes: tuple[str, ...] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)  # fill the advice
+    tags: tuple[str, ...] = ()  # select advice
+    advisory: str | None = None
+    location: Location | None = None  # by default that of the subject's manifest
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    """What could not be judged of one workload. Those that differ only in it become one `Unread`.
+
+    It counts only if the question is about that workload.
+    """
+
+    aspect: str  # as in "the placing"
+    subject: Ref
+    why: str
+    harmless_because: str = ""
+
+
+# An `Unread` says what could not be judged, and which evidence would allow it.
+CheckResult = Prediction | Passed | Unjudged | Unread | NodeGroup | Fit
+
+
+@cache
+def risks(check: str) -> Mapping[str, Risk]:
+    text = (Path(__file__).parent / "data" / f"{check}.yaml").read_text(encoding="utf-8")
+    return {risk.id: risk for risk in msgspec.convert(yaml12.parse_yaml(text), list[Risk])}

@@ -1,0 +1,52 @@
+"""The stop after a mismatch. It is a ConfigMap, so that it outlasts a restart."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from unstall.kube.errors import ConflictError
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient
+from unstall.model.kinds import Kind
+from unstall.model.meta import Record, Resource
+
+NAME = "unstall-fleet-halt"
+CONFIG_MAPS = Kind("configmaps")
+_log = logging.getLogger(__name__)
+
+
+class CircuitBreaker:
+    def __init__(self, objects: TypedClient, namespace: str, wake: Callable[[], None]) -> None:
+        self._objects, self._namespace, self._wake = objects, namespace, wake
+        self._unsaved = ""  # the reason, until the watch shows the ConfigMap
+        self.mirror = Informer(
+            objects.client,
+            CONFIG_MAPS,
+            Resource,
+            namespace=namespace,
+            fields=f"metadata.name={NAME}",
+            changed=self._changed,
+        )
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self._unsaved or self.mirror.items())
+
+    @property
+    def way_out(self) -> str:
+        return f"kubectl delete configmap {NAME} -n {self._namespace}"
+
+    def set(self, why: str) -> None:
+        if not self.is_set:
+            self._unsaved = why
+
+    def save(self) -> None:
+        if why := self._unsaved:
+            body = {"metadata": {"name": NAME}, "data": {"why": why}}
+            with suppress(ConflictError):
+                self._objects.create(CONFIG_MAPS, Record, body, self._namespace)
+
+    def _changed(self, _before: Resource | None, after: Resource | None) -> None:
+        self._unsaved = ""
+        _log.warning("writing is halted" if after else "the halt is lifted")
+        self._wake()

@@ -1,0 +1,156 @@
+"""Which release of Fleet is running, and whether the lane may write beside it."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from unstall.fleet.fastlane.settings import FastLaneSettings
+from unstall.fleet.upstream import controller_tag, releases
+from unstall.fleet.upstream.releases import FleetRelease
+from unstall.kube.client import Client
+from unstall.kube.informer import Informer
+from unstall.model.kinds import KINDS
+from unstall.model.meta import Record, Resource
+from unstall.systems import versions
+
+_NAME = "fleet-controller"
+_GIVEN = "fleet.version (--fleet-version)"
+# Fleet's other tags are pre-releases, hotfixes and experiments.
+_PLAIN_RELEASE = re.compile(r"v?\d+\.\d+\.\d+(-linux)?(-amd64|-arm64)?(\+[\w.-]+)?")
+
+
+class Reason(StrEnum):
+    DELETES_WRITES = "deletes-writes"
+    NOT_COMPARED = "not-compared"
+    UNKNOWN_VERSION = "unknown-version"
+    STALE_VERSION = "stale-version"
+
+
+class Hold(NamedTuple):
+    """Why the lane only shadows, though it was asked to write."""
+
+    reason: Reason
+    why: str
+
+
+class Installation(NamedTuple):
+    release: FleetRelease  # whose rules the lane follows: the nearest that is known
+    hold: Hold | None = None
+
+
+class _Container(Record):
+    name: str = ""
+    image: str = ""
+
+
+class _PodSpec(Record):
+    containers: tuple[_Container, ...] = ()
+
+
+class _Template(Record):
+    spec: _PodSpec = _PodSpec()
+
+
+class _Spec(Record):
+    replicas: int = 1
+    template: _Template = _Template()
+
+
+class _Status(Record):
+    observed_generation: int = 0
+    replicas: int = 0
+    updated_replicas: int = 0
+    available_replicas: int = 0
+
+
+class Controller(Resource):
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+    @property
+    def image(self) -> str:
+        every = self.spec.template.spec.containers
+        fleets = (each for each in every if each.name == _NAME or controller_tag(each.image))
+        return next(fleets, every[0] if every else _Container()).image
+
+
+def followed(
+    client: Client, settings: FastLaneSettings, wake: Callable[[], None]
+) -> Informer[Controller]:
+    """A given version makes the namespace optional, so it is checked wherever Fleet runs."""
+    return Informer(
+        client,
+        KINDS["Deployment"],
+        Controller,
+        namespace="" if settings.version else settings.fleet_namespace,
+        fields=f"metadata.name={_NAME}",
+        changed=lambda _before, _after: wake(),
+    )
+
+
+def chosen(found: Sequence[Controller], namespace: str) -> Controller | None:
+    """The one in that namespace, or else the first."""
+    return min(found, key=lambda each: (each.namespace != namespace, each.namespace), default=None)
+
+
+def examine(
+    controller: Controller | None, given: str, confirm: Callable[[str], Hold | None]
+) -> Installation | str:
+    """Returns what to follow, or why the lane stands back altogether.
+
+    Where the image has no version to check `given` against, `confirm` is asked about the image.
+    """
+    if why := _absence(controller, given):
+        return why
+    image, given = controller.image if controller else "", releases.upstream(given)
+    tag = releases.upstream(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+    tagged = versions.parse(tag)
+    if not given:
+        if tagged and controller_tag(image):
+            return _judged(tag, is_release=bool(_PLAIN_RELEASE.fullmatch(tag)))
+        why = f"the image {image} does not tell Fleet's version: set {_GIVEN}"
+        return Installation(releases.NEWEST, Hold(Reason.UNKNOWN_VERSION, why))
+    if tagged and tagged != versions.parse(given):
+        why = f"{_GIVEN} is {given}, but Fleet's image is {image}: correct or remove it"
+        return Installation(_nearest(tag), Hold(Reason.STALE_VERSION, why))
+    if image and tag in ("", "latest") and "@" not in image:
+        why = f"the image {image} may be another release after any restart: name it by its digest"
+        return Installation(_nearest(given), Hold(Reason.UNKNOWN_VERSION, why))
+    # A given version vouches for a vendor's rebuild, but not for a pre-release.
+    text = tag if versions.is_pre_release(tag) else given
+    found = _judged(text, is_release=bool(_PLAIN_RELEASE.fullmatch(text)))
+    return found if found.hold or tagged else found._replace(hold=confirm(image))
+
+
+def _absence(controller: Controller | None, given: str) -> str:
+    if controller is None:
+        missing = f"there is no Deployment {_NAME}: give --fleet-namespace or --fleet-version"
+        return "" if given else missing
+    status = controller.status
+    # Scaling Fleet down is how people stop all deployments in a hurry.
+    if not (controller.spec.replicas and status.available_replicas):
+        return "Fleet's controller is not running"
+    is_current = status.observed_generation == controller.metadata.generation
+    if not is_current or status.updated_replicas != status.replicas:
+        return "Fleet's controller is being replaced"
+    return ""
+
+
+def _nearest(text: str) -> FleetRelease:
+    is_older = (versions.parse(text) or ()) < (0, releases.OLDEST.minor)
+    return releases.named(text) or (releases.OLDEST if is_older else releases.NEWEST)
+
+
+def _judged(text: str, *, is_release: bool) -> Installation:
+    release = _nearest(text)
+    if release.deletes_early_writes:
+        why = (
+            f"Fleet {text} may delete a BundleDeployment that was written ahead of it, as "
+            f"{releases.FIRST_DELETING} to {releases.LAST_DELETING} do: upgrade Fleet"
+        )
+        return Installation(release, Hold(Reason.DELETES_WRITES, why))
+    if not (is_release and releases.named(text) and release.was_read):
+        why = f"Fleet {text} is not among the releases that this Unstall knows ({releases.READ})"
+        return Installation(release, Hold(Reason.NOT_COMPARED, why))
+    return Installation(release)

@@ -1,0 +1,141 @@
+"""Works out what a change of a cluster's labels would make Fleet do. It changes nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
+
+from unstall.fleet.preview import files, live, relabelling
+from unstall.fleet.preview.inputs import PreviewInputs
+from unstall.fleet.preview.results import Consequence, Effect, Preview
+from unstall.fleet.upstream import options, releases, targeting, values
+from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
+from unstall.fleet.upstream.releases import FleetRelease
+from unstall.kube.client import Client
+from unstall.kube.config import Connection
+from unstall.kube.typed_client import TypedClient
+from unstall.model.fleet import Bundle, Cluster, ClusterGroup, NamespaceMapping
+from unstall.model.meta import Ref
+from unstall.model.phrasing import counted, listed
+from unstall.model.snapshot import Unread
+
+Changes = Mapping[str, str | None]  # None removes a label
+
+
+def preview(
+    connection: Connection,
+    cluster: str,
+    changes: Changes,
+    *,
+    namespace: str = "",
+    paths: Sequence[str] = (),
+    release: FleetRelease | None = None,
+) -> Preview:
+    """From the files if there are any. `cluster` is Fleet's name for it, or Rancher's."""
+    if paths:
+        return _preview(*files.read(paths, cluster, namespace), changes, release)
+    with Client(connection) as client:
+        return _preview(*live.read(TypedClient(client), cluster, namespace), changes, release)
+
+
+def _preview(
+    estate: PreviewInputs, cluster: Cluster, changes: Changes, release: FleetRelease | None
+) -> Preview:
+    """Without a `release`, that of the estate's controller. Failing that, all are tried."""
+    release = release or releases.named(estate.tag)
+    study = _Study(estate, cluster, changes)
+    answers = [list(study.under(each)) for each in ([release] if release else releases.DISTINCT)]
+    unread = [*estate.unread, *study.gaps()]
+    if disputed := _disputed(answers):
+        seen = f"{estate.tag} is not from {releases.RANGE}" if estate.tag else "it was not found"
+        why = f"{seen}, and it matters for {listed(disputed)}; give --fleet-version"
+        unread.append(Unread("Fleet's version", why))
+        release = releases.NEWEST
+    return Preview(
+        cluster=cluster.ref,
+        changes=dict(changes),
+        release=str(release or ""),
+        consequences=tuple(answers[0]),
+        unread=tuple(unread),
+    )
+
+
+class _Study:
+    def __init__(self, estate: PreviewInputs, cluster: Cluster, changes: Changes) -> None:
+        self._estate, self._cluster = estate, cluster
+        found = estate.objects.values()
+        self._groups = groups = [each for each in found if isinstance(each, ClusterGroup)]
+        labels = {k: v for k, v in {**cluster.metadata.labels, **changes}.items() if v is not None}
+        self._before = targeting.member(cluster, groups)
+        self._after = targeting.member(cluster, groups, labels)
+        self._mappings = [each for each in found if isinstance(each, NamespaceMapping)]
+        self._home = estate.objects.get(Ref("Namespace", "", cluster.namespace))
+        self._without_values: set[str] = set()
+
+    def under(self, release: FleetRelease) -> Iterator[Consequence]:
+        if self._before == self._after:
+            return
+        for bundle in self._bundles():
+            whole = cache(partial(self._whole, bundle))
+            if found := relabelling.effect(bundle, whole, self._before, self._after, release):
+                effect, why = found
+                if effect is Effect.ADDED and self._cluster.spec.paused:
+                    why += "; the cluster is paused, so it is only staged"
+                yield Consequence(bundle.ref, effect, why)
+
+    def gaps(self) -> Iterator[Unread]:
+        namespace = self._cluster.namespace
+        yield from self._absent_groups()
+        if self._home is None and any(each.namespace != namespace for each in self._mappings):
+            yield Unread(f"Namespace {namespace}", "its labels decide which mappings reach it")
+        old, new = (options.template_labels(each.labels) for each in (self._before, self._after))
+        if self._without_values and old != new:
+            names = sorted(self._without_values)
+            why = f"they are in Secrets, and may read these labels: {listed(names)}"
+            yield Unread(f"The Helm values of {counted(len(names), 'Bundle')}", why)
+
+    def _absent_groups(self) -> Iterator[Unread]:
+        """Groups that Bundles target, and that the files may have left out."""
+        groups = [each for each in self._groups if each.namespace == self._cluster.namespace]
+        if self._estate.lists_groups:
+            return  # Fleet lets a Bundle name one that does not exist
+        names = {"", *(each.name for each in groups)}
+        bundles = [
+            bundle.name
+            for bundle in self._bundles()
+            for each in (*bundle.spec.targets, *bundle.spec.target_restrictions)
+            if each.cluster_group not in names
+            or (each.cluster_group_selector is not None and not groups)
+        ]
+        if bundles:
+            why = (
+                f"the input lacks those that decide on {listed(bundles)}; "
+                "add `kubectl get clustergroups -A -o json`"
+            )
+            yield Unread("ClusterGroups", why)
+
+    def _bundles(self) -> Iterator[Bundle]:
+        namespace = self._cluster.namespace
+        own = self._home.metadata.labels if self._home else {}
+        labels = own | {"kubernetes.io/metadata.name": namespace}
+        for ref in sorted(self._estate.specs, key=lambda ref: (ref.name, ref.namespace)):
+            bundle = self._estate.objects[ref]
+            if not isinstance(bundle, Bundle) or bundle.metadata.deletion_timestamp:
+                continue
+            if targeting.reaches(bundle, namespace, self._mappings, labels):
+                yield bundle
+
+    def _whole(self, bundle: Bundle) -> Fields:
+        spec = self._estate.specs[bundle.ref]
+        if spec.get("valuesHash"):
+            with suppress(UnfamiliarError):
+                return values.restored(spec, self._estate.secret_of(bundle) or {})
+            self._without_values.add(bundle.name)
+        return spec
+
+
+def _disputed(answers: Sequence[Sequence[Consequence]]) -> list[str]:
+    effects = [
+        {(c.bundle.name, c.effect) for c in each if c.effect is not Effect.NOTED}
+        for each in answers
+    ]
+    return sorted({name for name, _ in set.union(*effects) - set.intersection(*effects)})

@@ -1,0 +1,111 @@
+"""What Fleet does with one Bundle when a cluster's labels change."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from unstall.fleet.preview.results import Effect
+from unstall.fleet.upstream import options, targeting, values
+from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
+from unstall.fleet.upstream.releases import FleetRelease
+from unstall.fleet.upstream.targeting import Member, TargetingResult, TargetMatch
+from unstall.model.fleet import Bundle
+from unstall.model.phrasing import listed
+
+Verdict = tuple[Effect, str]
+_STAYS = "what is installed stays, and gets no more updates"
+
+
+def effect(
+    bundle: Bundle,
+    whole: Callable[[], Fields],
+    before: Member,
+    after: Member,
+    release: FleetRelease,
+) -> Verdict | None:
+    """`whole` gives the Bundle's spec with its values, and is called only if they matter."""
+    spec = bundle.spec
+    was, now = (targeting.match(spec, each, release) for each in (before, after))
+    had, gets = (
+        match.deploys and targeting.partition_of(spec, each, release) is not None
+        for match, each in ((was, before), (now, after))
+    )
+    if gets:
+        new = _Side.of(whole(), now, after, release)
+        old = _Side.of(whole(), was, before, release) if had else None
+        return _while_matching(bundle, old, new)
+    if had:
+        return _loss(bundle, now, after, release)
+    if was.outcome is TargetingResult.UNMATCHED and now.outcome is TargetingResult.VETOED:
+        return Effect.NOTED, f"matches, but {_titles(bundle, now)} says doNotDeploy"
+    if now.deploys and not was.deploys:
+        return Effect.NOTED, "matches, but none of its rollout's partitions lists the cluster"
+    return None
+
+
+def _loss(bundle: Bundle, now: TargetMatch, after: Member, release: FleetRelease) -> Verdict:
+    if now.deploys:
+        return Effect.NOTED, f"no partition of its rollout lists the cluster any more; {_STAYS}"
+    if now.outcome is TargetingResult.UNMATCHED:
+        return Effect.REMOVED, "; ".join(targeting.misses(bundle.spec, after, release)[:3])
+    veto = f"{_titles(bundle, now)} says doNotDeploy"
+    if release.removes_vetoed:
+        return Effect.REMOVED, veto
+    return Effect.NOTED, f"{veto}, but in Fleet {release} {_STAYS}"
+
+
+class _Side(NamedTuple):
+    """How a Bundle is deployed, before or after."""
+
+    match: TargetMatch
+    labels: dict[str, str]  # those that its values can read
+    chosen: Fields
+    is_whole: bool  # whether `chosen` holds all the options and values
+
+    @classmethod
+    def of(
+        cls, spec: Fields, match: TargetMatch, cluster: Member, release: FleetRelease
+    ) -> "_Side":
+        labels = options.template_labels(cluster.labels)
+        try:
+            chosen = options.for_cluster(spec, match.targets, cluster.labels, release)
+        except UnfamiliarError:
+            return cls(match, labels, {"helm": _all_values(spec, match)}, is_whole=False)
+        return cls(match, labels, chosen, is_whole=not spec.get("valuesHash"))
+
+    @property
+    def missing(self) -> list[str]:
+        required = values.labels_required(self.chosen.get("helm", {})) if self.labels else set()
+        return sorted(required - self.labels.keys())
+
+
+def _all_values(spec: Fields, match: TargetMatch) -> Fields:
+    """Unmerged, which is enough to see which labels they read."""
+    helms = [each.get("helm") for each in (spec, *(spec["targets"][at] for at in match.targets))]
+    parts = ("values", "templateValues")
+    return {
+        "values": {"all": [h.get(part) for h in helms if isinstance(h, dict) for part in parts]}
+    }
+
+
+def _while_matching(bundle: Bundle, old: _Side | None, new: _Side) -> Verdict | None:
+    if new.missing:
+        why = f"its Helm values need the label {listed(new.missing)}, so it fails for every cluster"
+        return None if old and old.missing else (Effect.BROKEN, why)
+    if old is None:
+        paused = "; it is paused, so it is only staged" if bundle.spec.paused else ""
+        return Effect.ADDED, f"gets the options of {_titles(bundle, new.match)}{paused}"
+    if old.match != new.match and (old.chosen != new.chosen or not new.is_whole):
+        switch = f"{_titles(bundle, new.match)} applies in place of {_titles(bundle, old.match)}"
+        return Effect.CHANGED, switch
+    if old.chosen != new.chosen:
+        return Effect.CHANGED, "a cluster's first or last label changes its deployment ID"
+    helm = new.chosen.get("helm", {})
+    if read := values.labels_read(helm, old.labels, new.labels):
+        return Effect.CHANGED, f"its Helm values read the label {listed(read)}"
+    if bool(old.labels) != bool(new.labels) and values.are_rendered(helm):
+        return Effect.CHANGED, "Fleet renders its Helm values only for a cluster that has a label"
+    return None
+
+
+def _titles(bundle: Bundle, match: TargetMatch) -> str:
+    return listed(targeting.titled("target", bundle.spec.targets[at], at) for at in match.targets)

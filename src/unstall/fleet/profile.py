@@ -1,0 +1,60 @@
+"""Percentiles of Fleet's deliveries. From a recording, each change that it saw counts as one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
+
+from unstall.analysis.cluster import ClusterView
+from unstall.fleet.trace import downstream, engine
+from unstall.fleet.trace.index import FleetIndex
+from unstall.model.delivery import Hop, Leg
+from unstall.model.meta import Ref
+from unstall.model.profile import TOTAL, Spread
+from unstall.model.snapshot import Snapshot
+from unstall.model.target import Target
+from unstall.model.timeline import Bound
+from unstall.profiles import spreads
+from unstall.profiles.ranges import Range
+
+
+class Rollouts(NamedTuple):
+    hops: dict[str, Spread]  # and their TOTAL
+    stage: Spread | None  # until the install, from which on the pods' own stages run
+    precision: float
+    workloads: frozenset[Ref]  # those that the snapshot holds
+
+
+def of(snapshot: Snapshot, target: Target, *, slow: float) -> Rollouts:
+    view = ClusterView(snapshot, slow)
+    journeys = engine.survey(FleetIndex(view), target).journeys
+    ways = [each.legs for each in journeys]
+    if snapshot.milestones:
+        ways = [each.legs for journey in journeys for each in journey.rounds]
+    ways = list(filter(None, ways))
+    samples: dict[Hop, list[Range]] = defaultdict(list)
+    for leg in (leg for legs in ways for leg in legs):
+        samples[leg.hop].append(_range(leg))
+    hops = {hop.value: spreads.of_ranges(samples[hop]) for hop in Hop if hop in samples}
+    stage = None
+    if ways:
+        hops[TOTAL] = spreads.of_ranges([_sum(legs, Hop.READY) for legs in ways])
+        stage = spreads.of_ranges([_sum(legs, Hop.INSTALL) for legs in ways])
+    precision = max((leg.duration.precision for legs in ways for leg in legs), default=1.0)
+    behind = (ref for each in journeys for ref in downstream.behind(view, each, trusted=False))
+    return Rollouts(hops, stage, precision, frozenset(behind))
+
+
+def _range(leg: Leg) -> Range:
+    seconds, bound = leg.duration.seconds, leg.duration.bound
+    open_ended = leg.ongoing or bound is Bound.AT_LEAST
+    return 0 if bound is Bound.AT_MOST else seconds, inf if open_ended else seconds
+
+
+def _sum(legs: Sequence[Leg], last: Hop) -> Range:
+    """A hop that every delivery passes, and that nothing times, may have taken any time."""
+    order = list(Hop)
+    counted = order[: order.index(last) + 1]
+    ranges = [_range(leg) for leg in legs if leg.hop in counted]
+    untimed = set(counted) - {Hop.GIT, Hop.LABEL} - {leg.hop for leg in legs}
+    return sum(each[0] for each in ranges), inf if untimed else sum(each[1] for each in ranges)

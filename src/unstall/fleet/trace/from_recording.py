@@ -1,0 +1,177 @@
+"""Legs from a recording, in which one clock dates every step by its arrival."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+from unstall.fleet.trace.targets import BundleTarget, agreed, copied, uses_groups
+from unstall.fleet.upstream import targeting
+from unstall.fleet.upstream.releases import FleetRelease
+from unstall.model.delivery import Hop, Leg
+from unstall.model.fleet_status import (
+    BundleDeployment,
+    GitRepo,
+    Seen,
+    TracedBundle,
+    TracedCluster,
+    TracedGroup,
+)
+from unstall.model.meta import Ref, Resource
+from unstall.model.timeline import FINE, Bound, Duration
+
+R = TypeVar("R", bound=Resource)
+
+# Each kind has a watch of its own, so an effect can arrive just before its cause.
+_OVERTAKING = timedelta(seconds=0.25)
+
+
+class Round(NamedTuple):
+    """One change on its way to the cluster."""
+
+    trigger: Resource | None  # the object that changed, if that was seen
+    legs: tuple[Leg, ...]
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether any of it happened during the recording."""
+        return any(not leg.ongoing or leg.duration.bound is Bound.MEASURED for leg in self.legs)
+
+
+@dataclass(frozen=True)
+class RecordedRollout:
+    """What a recording saw of one pair."""
+
+    milestones: Mapping[Ref, Sequence[Seen]]
+    pair: BundleTarget
+    releases: Sequence[FleetRelease]
+    now: datetime
+
+    def rounds(self) -> Iterator[Round]:
+        """Oldest first. What had reached the cluster before the recording began is left out."""
+        before: Seen | None = None
+        for steps, following in pairwise([*self._versions(), []]):
+            written, end = steps[0], following[0] if following else None
+            if written.item and not (written.late and before is None):
+                yield self._round(steps, self._trigger(before, written.time), end)
+            before = written
+        if self.pair.deployment is None and (trigger := self._trigger(None, self.now)):
+            yield Round(
+                _known(trigger), (*self._before(trigger), *self._leg(Hop.QUEUE, trigger, None))
+            )
+
+    def _versions(self) -> Iterator[list[Seen]]:
+        """The BundleDeployment's steps, parted where it is given something else to install."""
+        ref = Ref("BundleDeployment", self.pair.cluster.status.namespace, self.pair.bundle.name)
+        steps: list[Seen] = []
+        for seen in self.milestones.get(ref, ()):
+            if steps and _wanted(seen) != _wanted(steps[0]):
+                yield steps
+                steps = []
+            steps.append(seen)
+        if steps:
+            yield steps
+
+    def _round(self, steps: Sequence[Seen], trigger: Seen | None, end: Seen | None) -> Round:
+        states = [(seen, seen.item) for seen in steps if isinstance(seen.item, BundleDeployment)]
+        installed = next((seen for seen, state in states if state.is_installed), None)
+        ready = next((seen for seen, state in states if state.is_ready), None)
+        legs = [*self._before(trigger), *self._leg(Hop.QUEUE, trigger, steps[0])] if trigger else []
+        legs += self._leg(Hop.INSTALL, steps[0], installed, cut=end)
+        if installed:
+            legs += self._leg(Hop.READY, installed, ready, cut=end)
+        return Round(_known(trigger), tuple(legs))
+
+    def _trigger(self, before: Seen | None, time: datetime) -> Seen | None:
+        """For an update, the last change before it. For a new match, the one that made it."""
+        bundle, cluster = self.pair.bundle, self.pair.cluster
+        refs = [bundle.ref, cluster.ref]
+        refs += (group.ref for group in self.pair.site.groups if uses_groups(bundle.spec))
+        changes = sorted(
+            (seen for ref in refs for seen in self.milestones.get(ref, ())),
+            key=lambda seen: seen.time,
+        )
+        for limit in (time, time + _OVERTAKING):
+            earlier = [seen for seen in changes if seen.time <= limit]
+            if before and before.item:
+                found = _cause_of_update([seen for seen in earlier if seen.time > before.time])
+            else:
+                found = self._start_of_match(earlier, refs)
+            if found:
+                return found
+        return None
+
+    def _start_of_match(self, changes: Sequence[Seen], refs: Sequence[Ref]) -> Seen | None:
+        start = None
+        for seen in reversed(changes):
+            bundle = self._at(TracedBundle, refs[0], seen.time)
+            cluster = self._at(TracedCluster, refs[1], seen.time)
+            groups = filter(None, (self._at(TracedGroup, ref, seen.time) for ref in refs[2:]))
+            if not (bundle and cluster):
+                break
+            match = agreed(bundle.spec, targeting.member(cluster, groups), self.releases)
+            if not (match and match.deploys):
+                break
+            start = seen
+        return start
+
+    def _before(self, trigger: Seen) -> Iterator[Leg]:
+        """What led to the trigger: a commit, or a label that was given in Rancher."""
+        item = trigger.item
+        if trigger.late or item is None:
+            return
+        old = self._at(type(item), item.ref, trigger.time - timedelta(microseconds=1))
+        if isinstance(item, TracedBundle) and item.commit != getattr(old, "commit", None):
+            for seen in self._until(item.repo, trigger.time)[-1:]:
+                if isinstance(seen.item, GitRepo) and seen.item.status.commit == item.commit:
+                    yield from self._leg(Hop.GIT, seen, trigger) if not seen.late else ()
+        elif isinstance(item, TracedCluster) and old:
+            new = copied(item.metadata.labels).items() - old.metadata.labels.items()
+            for was, seen in reversed(list(pairwise(self._until(item.in_rancher, trigger.time)))):
+                if new and new <= _labels(seen) and not new <= _labels(was):
+                    yield from self._leg(Hop.LABEL, seen, trigger)
+                    break
+
+    def _until(self, ref: Ref, time: datetime) -> list[Seen]:
+        return [seen for seen in self.milestones.get(ref, ()) if seen.time <= time]
+
+    def _at(self, type_: type[R], ref: Ref, time: datetime) -> R | None:
+        steps = self._until(ref, time)
+        return steps[-1].item if steps and isinstance(steps[-1].item, type_) else None
+
+    def _leg(
+        self, hop: Hop, start: Seen, end: Seen | None, cut: Seen | None = None
+    ) -> Iterator[Leg]:
+        """Without an `end` it goes on until now, or until the next change `cut` it short."""
+        stop = end or cut
+        ended_early = bool(end and end.late)
+        if start.late and ended_early:
+            return
+        bound = Bound.AT_MOST if ended_early else Bound.MEASURED
+        if start.late or (cut and not end):
+            bound = Bound.AT_LEAST
+        seconds = max(((stop.time if stop else self.now) - start.time).total_seconds(), 0)
+        yield Leg(hop, start.time, Duration(seconds, FINE, bound), ongoing=stop is None)
+
+
+def _cause_of_update(changes: Sequence[Seen]) -> Seen | None:
+    """A cluster's labels seldom change what is installed, so the Bundle's change goes first."""
+    for type_ in (TracedBundle, Resource):
+        if fitting := [seen for seen in changes if isinstance(seen.item, type_)]:
+            last = fitting[-1]
+            return Seen(last.time, last.item, last.late or len(fitting) > 1)
+    return None
+
+
+def _known(trigger: Seen | None) -> Resource | None:
+    """Of the objects in a listing, any may have been the last to change."""
+    return trigger.item if trigger and not trigger.late else None
+
+
+def _wanted(seen: Seen) -> str | None:
+    return seen.item.wanted_id if isinstance(seen.item, BundleDeployment) else None
+
+
+def _labels(seen: Seen) -> set[tuple[str, str]]:
+    return set(seen.item.metadata.labels.items()) if seen.item else set()

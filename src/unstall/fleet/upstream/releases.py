@@ -1,0 +1,94 @@
+"""Where Fleet's releases differ. Each boundary was found by comparing the tagged sources."""
+
+import re
+from dataclasses import dataclass
+
+from unstall.systems import versions
+from unstall.systems.versions import Version
+
+_LAST_READ = {10: 16, 11: 14, 12: 19, 13: 15, 14: 10, 15: 6, 16: 1}  # patch, by minor version
+_CHART_PREFIX = re.compile(r"^.*\d[-+_]up(?=v?\d)")
+
+
+@dataclass(frozen=True, order=True)
+class FleetRelease:
+    minor: int
+    patch: int = 0
+
+    def __str__(self) -> str:
+        return f"0.{self.minor}.{self.patch}"
+
+    @property
+    def was_read(self) -> bool:
+        """A later patch probably targets alike, but nothing is written on that guess."""
+        return self.patch <= _LAST_READ.get(self.minor, -1)
+
+    @property
+    def matches_display_name(self) -> bool:
+        return self.since(14, 2) or self._backported({13: 7})
+
+    @property
+    def separates_customizations(self) -> bool:
+        return self.since(16)
+
+    @property
+    def partitions_ungrouped(self) -> bool:
+        """Earlier, a listed partition holds no cluster that is in no group."""
+        return self.since(13)
+
+    @property
+    def removes_vetoed(self) -> bool:
+        """Earlier, a BundleDeployment stays in place when `doNotDeploy` comes to apply."""
+        return self.since(12, 3)
+
+    @property
+    def deletes_early_writes(self) -> bool:
+        """Whether it deletes a BundleDeployment that appears just before it would create its own.
+
+        Its create fails with AlreadyExists, so it never learns the UID, and the same pass removes
+        every BundleDeployment whose UID it did not note. From 0.14.4 it reads the UID afresh.
+        """
+        return FIRST_DELETING <= self <= LAST_DELETING
+
+    @property
+    def keeps_values_in_secrets(self) -> bool:
+        return self.since(12, 1) or self._backported({10: 11, 11: 6})
+
+    @property
+    def finalizes_contents(self) -> bool:
+        return self.since(10, 1) and not self.labels_contents
+
+    @property
+    def labels_contents(self) -> bool:
+        return self.since(14, 1)
+
+    def since(self, minor: int, patch: int = 0) -> bool:
+        return (self.minor, self.patch) >= (minor, patch)
+
+    def _backported(self, first_patches: dict[int, int]) -> bool:
+        return self.minor in first_patches and self.patch >= first_patches[self.minor]
+
+
+FIRST_DELETING, LAST_DELETING = FleetRelease(12, 3), FleetRelease(14, 3)
+OLDEST, NEWEST = FleetRelease(min(_LAST_READ)), FleetRelease(*max(_LAST_READ.items()))
+# One for each way in which releases choose clusters and their options, the newest first.
+DISTINCT = (NEWEST, FleetRelease(15, 6), FleetRelease(12, 19), FleetRelease(10, 6))
+RANGE = f"0.{min(_LAST_READ)} to 0.{max(_LAST_READ)}"
+READ = f"{OLDEST} to {NEWEST}"
+
+
+def of(version: Version) -> FleetRelease | None:
+    major, minor, patch = version
+    return FleetRelease(minor, patch) if major == 0 and minor in _LAST_READ else None
+
+
+def upstream(text: str) -> str:
+    """Fleet's own version within that of Rancher's chart, "104.1.0+up0.10.2". Other text stays."""
+    return _CHART_PREFIX.sub("", text.strip())
+
+
+def named(text: str) -> FleetRelease | None:
+    """From an image's tag, or a version as people write it. None outside `RANGE`."""
+    text = upstream(text)
+    version = versions.parse(text) or versions.parse(f"{text}.0")
+    return of(version) if version else None

@@ -1,0 +1,216 @@
+"""Whether Fleet deploys a Bundle to a cluster, with which of its targets, and if not, why."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from unstall.fleet.upstream import selection
+from unstall.fleet.upstream.releases import FleetRelease
+from unstall.model.fleet import (
+    DISPLAY_NAME_LABEL,
+    Bundle,
+    BundleSpec,
+    Cluster,
+    ClusterGroup,
+    Criteria,
+    NamespaceMapping,
+)
+from unstall.model.meta import LabelSelector
+
+Labels = Mapping[str, str]
+_UNGROUPED: Mapping[str, Labels] = {"": {}}  # Fleet tries such a cluster once, with an empty group
+
+
+class Member(NamedTuple):
+    """All that targeting sees of a cluster."""
+
+    namespace: str
+    name: str
+    labels: Labels
+    groups: Mapping[str, Labels]  # each with its own labels
+
+
+class TargetingResult(Enum):
+    DEPLOYS = auto()
+    VETOED = auto()  # a target selects the cluster, and `doNotDeploy` applies
+    UNMATCHED = auto()
+    INVALID = auto()  # one bad selector fails the whole Bundle, and Fleet leaves all as it is
+
+
+class TargetMatch(NamedTuple):
+    outcome: TargetingResult
+    # Places in `targets`: those whose options apply, in order, or the one that vetoes.
+    targets: tuple[int, ...] = ()
+
+    @property
+    def deploys(self) -> bool:
+        return self.outcome is TargetingResult.DEPLOYS
+
+
+def member(
+    cluster: Cluster, groups: Iterable[ClusterGroup], labels: Labels | None = None
+) -> Member:
+    """With `labels`, as the cluster would be if it had those."""
+    labels = cluster.metadata.labels if labels is None else labels
+    joined = {
+        group.name: group.metadata.labels
+        for group in groups
+        if group.namespace == cluster.namespace and selection.picks(group.spec.selector, labels)
+    }
+    return Member(cluster.namespace, cluster.name, labels, joined)
+
+
+def reaches(
+    bundle: Bundle, namespace: str, mappings: Iterable[NamespaceMapping], namespace_labels: Labels
+) -> bool:
+    """Whether the clusters of a namespace are candidates at all."""
+    return bundle.namespace == namespace or any(
+        mapping.namespace == bundle.namespace
+        and selection.picks(mapping.bundle_selector, bundle.metadata.labels)
+        and selection.picks(mapping.namespace_selector, namespace_labels)
+        for mapping in mappings
+    )
+
+
+def match(spec: BundleSpec, cluster: Member, release: FleetRelease) -> TargetMatch:
+    """For a cluster that the Bundle `reaches`."""
+    if fault(spec):
+        return TargetMatch(TargetingResult.INVALID)
+    allowed = _allowed_groups(spec, cluster, release)
+    first = _first_ordinary(spec, release)
+    selecting = _holding(spec.targets, range(first, len(spec.targets)), cluster, allowed, release)
+    if not selecting:
+        return TargetMatch(TargetingResult.UNMATCHED)
+    # Restrictions do not bind these. Before 0.16, any target may stand in as one.
+    places = range(first if release.separates_customizations else len(spec.targets))
+    customizing = _holding(spec.targets, places, cluster, _groups(cluster), release)
+    if release.separates_customizations and spec.target_customization_mode == "AllMatches":
+        applied = (selecting[0], *customizing)
+    else:
+        applied = ((customizing or selecting)[0],)
+    heard = (selecting[0], *applied) if release.separates_customizations else applied
+    vetoes = tuple(at for at in heard if spec.targets[at].do_not_deploy)
+    return (
+        TargetMatch(TargetingResult.VETOED, vetoes[:1])
+        if vetoes
+        else TargetMatch(TargetingResult.DEPLOYS, applied)
+    )
+
+
+def partition_of(spec: BundleSpec, cluster: Member, release: FleetRelease) -> int | None:
+    """The first listed one that holds it, or 0 if none is listed. With None it gets nothing."""
+    listed = spec.rollout_strategy.partitions if spec.rollout_strategy else ()
+    groups = _groups(cluster) if release.partitions_ungrouped else cluster.groups
+    holding = _holding(listed, range(len(listed)), cluster, groups, release)
+    return next(iter(holding), None) if listed else 0
+
+
+def fault(spec: BundleSpec) -> str:
+    """Why Fleet rejects the Bundle's targets, or nothing."""
+    for noun, entries in (("target", spec.targets), ("restriction", spec.target_restrictions)):
+        for at, entry in enumerate(entries):
+            for selector in (entry.cluster_selector, entry.cluster_group_selector):
+                if selector and (why := selection.fault(selector)):
+                    return f"{titled(noun, entry, at)}: {why}"
+    return ""
+
+
+def misses(spec: BundleSpec, cluster: Member, release: FleetRelease) -> list[str]:
+    """For an unmatched cluster: the criterion that fails, in each target that could select it."""
+    first, groups = _first_ordinary(spec, release), _groups(cluster)
+    found = []
+    for at, target in enumerate(spec.targets[first:], first):
+        failures = [_failure(target, cluster, *group, release) for group in groups.items()]
+        why = "holds, but no entry of targetRestrictions allows it"
+        if all(failures):
+            why = _closest(target, failures, cluster)
+        found.append(f"{titled('target', target, at)} {why}")
+    return found or ["the Bundle has no targets"]
+
+
+def titled(noun: str, entry: Criteria, at: int) -> str:
+    return f"{noun} {entry.name or at + 1}"
+
+
+def _first_ordinary(spec: BundleSpec, release: FleetRelease) -> int:
+    """A GitRepo's targets come last, and each is also a restriction."""
+    if not (release.separates_customizations and spec.target_restrictions):
+        return 0
+    return max(len(spec.targets) - len(spec.target_restrictions), 0)
+
+
+def _groups(cluster: Member) -> Mapping[str, Labels]:
+    return cluster.groups or _UNGROUPED
+
+
+def _allowed_groups(
+    spec: BundleSpec, cluster: Member, release: FleetRelease
+) -> Mapping[str, Labels]:
+    """A target and a restriction must hold for the same group."""
+    return {
+        name: labels
+        for name, labels in _groups(cluster).items()
+        if not spec.target_restrictions
+        or any(
+            not _failure(each, cluster, name, labels, release) for each in spec.target_restrictions
+        )
+    }
+
+
+def _holding(
+    entries: Sequence[Criteria],
+    places: range,
+    cluster: Member,
+    groups: Mapping[str, Labels],
+    release: FleetRelease,
+) -> list[int]:
+    return [
+        at
+        for at in places
+        if any(not _failure(entries[at], cluster, *group, release) for group in groups.items())
+    ]
+
+
+def _failure(
+    criteria: Criteria, cluster: Member, group: str, group_labels: Labels, release: FleetRelease
+) -> str:
+    return next(_failures(criteria, cluster, group, group_labels, release), "")
+
+
+def _failures(
+    criteria: Criteria, cluster: Member, group: str, group_labels: Labels, release: FleetRelease
+) -> Iterator[str]:
+    name, by_labels = criteria.cluster_name, criteria.cluster_selector
+    wanted_group, by_group_labels = criteria.cluster_group, criteria.cluster_group_selector
+    if not (name or wanted_group or by_labels is not None or by_group_labels is not None):
+        yield "has no criteria, and so matches nothing"
+    if name and name != cluster.name:
+        if name != cluster.labels.get(DISPLAY_NAME_LABEL):
+            yield f"wants the cluster {name}"
+        elif not release.matches_display_name:
+            yield f"gives the display name {name}, which Fleet {release} does not match"
+    if unmet := _unmet(by_labels, cluster.labels):
+        yield f"wants {unmet.wanted}, and the cluster has {unmet.held}"
+    if wanted_group and wanted_group != group:
+        yield f"wants the group {wanted_group}, which does not hold the cluster"
+    if unmet := _unmet(by_group_labels, group_labels):
+        fact = f"its group {group} has {unmet.held}" if group else "the cluster is in no group"
+        yield f"wants a group with {unmet.wanted}, and {fact}"
+
+
+class _Unmet(NamedTuple):
+    wanted: str
+    held: str
+
+
+def _unmet(selector: LabelSelector | None, labels: Labels) -> _Unmet | None:
+    if selector is None or (requirement := selection.unmet(selector, labels)) is None:
+        return None
+    key = requirement.key
+    held = f"{key}={labels[key]}" if key in labels else f"no label {key}"
+    return _Unmet(selection.written(requirement), held)
+
+
+def _closest(target: Criteria, failures: Sequence[str], cluster: Member) -> str:
+    """Of one failure for each group, that of the group which the target names."""
+    return dict(zip(cluster.groups, failures, strict=False)).get(target.cluster_group, failures[0])

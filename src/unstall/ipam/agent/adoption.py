@@ -1,0 +1,104 @@
+"""Takes over addresses that may be in use on this node, and that the journal knows nothing of.
+
+They come from a journal that was lost during this boot, or from Whereabouts. Each stays in
+quarantine until every pod that might have it is gone.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_interface
+
+from unstall.ipam.agent.node_context import NodeContext
+from unstall.ipam.agent.node_pool import NodeAddressPool
+from unstall.ipam.ranges import NetworkAddress
+from unstall.ipam.settings import Clock
+from unstall.ipam.store import holders
+from unstall.ipam.store.holders import HolderStore, ReleaseTimer
+from unstall.model import ipam
+from unstall.model.ipam import AddressHolder, Grant, Release
+from unstall.model.pod import Pod
+from unstall.systems import delegates
+
+_log = logging.getLogger(__name__)
+
+
+class GrantAdopter:
+    def __init__(self, stock: NodeAddressPool, around: NodeContext, clock: Clock) -> None:
+        self._stock, self._around, self._clock = stock, around, clock
+        self._holders, self._vigil = HolderStore(around.objects), ReleaseTimer(clock)
+        self._ask_again_at: dict[str, float] = {}
+
+    def pursue(
+        self, others: Sequence[AddressHolder], grants: Mapping[NetworkAddress, Grant]
+    ) -> float | None:
+        """`others` are the node's other holders. Returns the seconds until one can be taken over.
+
+        One from another boot is left alone, unless we had asked for it before the reboot: it may
+        be another machine of the same name.
+        """
+        identity = self._stock.identity
+        self._quarantine([s for s, grant in grants.items() if grant.holder == ipam.IMPORTED])
+        ours = identity.holder, *identity.former
+        orphans = [
+            self._ask_for(each)
+            for each in others
+            if each.name not in ours
+            and (each.spec.boot_id == identity.boot_id or holders.heir_of(each) in ours)
+        ]
+        self._vigil.observe(orphans)
+        waits = []
+        for holder in orphans:
+            release = holder.spec.release
+            if release is None or not release.heir:
+                continue
+            if remaining := self._vigil.remaining(holder):
+                waits.append(remaining)
+            elif not release.begun:
+                self._holders.change(holder, {"release": {"begun": True}})
+                waits.append(0)  # its grants are read again, now that they cannot change
+            else:
+                _log.info("taking over a lost journal's addresses", extra={"holder": holder.name})
+                slots = [slot for slot, grant in grants.items() if grant.holder == holder.name]
+                self._quarantine(slots, holder.name)
+        return min(waits, default=None)
+
+    def _ask_for(self, holder: AddressHolder) -> AddressHolder:
+        """One that removes the release has an agent of its own, which may end at any time.
+
+        Ours replaces a release that would free the addresses: this machine is not off.
+        """
+        release, asked = holder.spec.release, self._ask_again_at.get(holder.name)
+        if release and (release.heir or release.begun):
+            return holder
+        if release is None and asked is not None and self._clock() < asked:
+            return holder
+        ours = Release(holders.new_id(), "journal-lost", heir=self._stock.identity.holder)
+        holder = self._holders.change(holder, {"release": ours})
+        self._ask_again_at[holder.name] = self._clock() + holder.spec.valid_seconds
+        if asked is None:
+            why = f"The addresses of {holder.name} stay reserved until their pods are gone."
+            self._around.warn("JournalLost", why)
+        return holder
+
+    def _quarantine(self, slots: Sequence[NetworkAddress], holder: str = "") -> None:
+        if not (holder or any(slot not in self._stock.entries for slot in slots)):
+            return
+        pods = [pod for pod in self._around.live_pods() if not pod.spec.host_network]
+        suspects = {
+            slot: tuple(pod.metadata.uid for pod in pods if _may_have(pod, slot)) for slot in slots
+        }
+        with self._stock.lock:
+            self._stock.inherit(suspects, holder)
+
+
+def _may_have(pod: Pod, slot: NetworkAddress) -> bool:
+    """Multus lists all of a pod's addresses, once it has them all."""
+    listed = [address for network in delegates.reported(pod) for address in network.ips or ()]
+    try:
+        addresses = [ip_interface(each).ip for each in (*listed, pod.status.pod_ip) if each]
+    except ValueError:
+        return True
+    # A daemon on the default network alone would otherwise hold every address for good.
+    awaited = delegates.attached if pod.metadata.annotations.networks else delegates.reported
+    is_complete = any(network.ips for network in awaited(pod))
+    return not is_complete or slot.address in addresses

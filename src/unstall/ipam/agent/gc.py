@@ -1,0 +1,88 @@
+"""Frees the addresses of sandboxes that went without a DEL. One sign of life keeps an address."""
+
+import logging
+import os
+from collections.abc import Sequence
+
+from unstall.ipam.agent.journal import Attachment, JournalEntry
+from unstall.ipam.agent.node_context import NodeContext
+from unstall.ipam.agent.node_pool import NodeAddressPool
+from unstall.ipam.ranges import NetworkAddress
+from unstall.ipam.settings import Clock
+from unstall.model.pod import Pod
+
+_log = logging.getLogger(__name__)
+
+
+def netns_inode(path: str) -> int:
+    """0 unless the path is a network namespace other than ours."""
+    try:
+        found, own = os.stat(path), os.stat("/proc/self/ns/net")  # noqa: PTH116
+    except (OSError, ValueError):
+        return 0
+    return found.st_ino if found.st_dev == own.st_dev and found.st_ino != own.st_ino else 0
+
+
+def has_live_netns(attachment: Attachment) -> bool:
+    return 0 != attachment.netns_inode == netns_inode(attachment.netns)
+
+
+def is_pod_of(attachment: Attachment, pod: Pod) -> bool:
+    """A static pod's UID is not that of its mirror in the API."""
+    owner = pod.metadata.controller
+    is_mirror = owner is not None and owner.kind == "Node"
+    same_uid = is_mirror or attachment.pod_uid in ("", pod.metadata.uid)
+    return same_uid and (attachment.namespace, attachment.pod) == (pod.namespace, pod.name)
+
+
+class LeakCollector:
+    def __init__(
+        self, stock: NodeAddressPool, around: NodeContext, grace: float, clock: Clock
+    ) -> None:
+        self.freed = 0
+        self._stock, self._around, self._grace, self._clock = stock, around, grace, clock
+        self._dead_since: dict[tuple[NetworkAddress, JournalEntry], float] = {}
+
+    def sweep(self) -> None:
+        """An address is freed once every sweep for the whole grace has found it unused."""
+        with self._stock.lock:
+            busy = {s: entry for s, entry in self._stock.entries.items() if not entry.is_idle}
+        alive = {
+            e.attachment for e in busy.values() if e.attachment and has_live_netns(e.attachment)
+        }
+        doubted = {slot: entry for slot, entry in busy.items() if entry.attachment not in alive}
+        earlier, self._dead_since = self._dead_since, {}
+        # The cache is cheap, and clears most. The entries are older than the fresh listing, which
+        # so has the pod of each.
+        dead = list(doubted.items())
+        for stale in (True, False):
+            pods = self._around.live_pods(stale=stale) if dead else []
+            dead = [each for each in dead if _is_dead(each[1], pods, alive)]
+        if not (dead and self._around.kubelet_is_well()):
+            return
+        now = self._clock()
+        self._dead_since = {each: earlier.get(each, now) for each in dead}
+        with self._stock.lock:
+            leaked = [
+                slot
+                for (slot, entry), since in self._dead_since.items()
+                if now - since >= self._grace and self._stock.entries.get(slot) is entry
+            ]
+            self._stock.release(leaked)
+        self.freed += len(leaked)
+        for slot in leaked:
+            _log.warning("freed an address that no pod uses", extra={"address": str(slot)})
+
+
+def _is_dead(entry: JournalEntry, pods: Sequence[Pod], alive: set[Attachment]) -> bool:
+    attachment = entry.attachment
+    if attachment is None:
+        return not any(pod.metadata.uid in (entry.suspects or ()) for pod in pods)
+    netns_is_gone = attachment.netns_inode != 0
+    if not attachment.pod:  # not Kubernetes' at all
+        return netns_is_gone
+    if not any(is_pod_of(attachment, pod) for pod in pods):
+        return True
+    # The pod lives on in another sandbox.
+    own = attachment.namespace, attachment.pod
+    return netns_is_gone and any((other.namespace, other.pod) == own for other in alive)

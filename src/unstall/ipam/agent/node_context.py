@@ -1,0 +1,56 @@
+"""What the keeper knows of its node, beside addresses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from unstall.kube.typed_client import TypedClient
+from unstall.model.kinds import KINDS
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.systems.taints import Meaning, meaning_of
+
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+
+
+@dataclass
+class NodeContext:
+    objects: TypedClient
+    name: str
+    # Tells people of something that needs them: a reason in CamelCase, and a message.
+    warn: Callable[[str, str], None]
+    node: Node | None = None  # kept up to date by a watch
+
+    @property
+    def uid(self) -> str:
+        return self.node.metadata.uid if self.node else ""
+
+    @property
+    def is_draining(self) -> bool:
+        """Whether the node is cordoned, out of service, being deleted or being scaled down."""
+        node = self.node
+        return node is not None and (
+            node.spec.unschedulable
+            or node.metadata.deletion_timestamp is not None
+            or is_out_of_service(node)
+            or any(meaning_of(taint.key) is Meaning.LEAVING for taint in node.spec.taints)
+        )
+
+    def live_pods(self, *, stale: bool = False) -> list[Pod]:
+        """No address may be freed on the word of a `stale` answer."""
+        here = f"spec.nodeName={self.name}"
+        pods = self.objects.list(KINDS["Pod"], Pod, fields=here, stale=stale).items
+        return [pod for pod in pods if may_have_sandbox(pod)]
+
+    def kubelet_is_well(self) -> bool:
+        """A kubelet that is down leaves the sandbox of a force-deleted pod running."""
+        node = self.objects.get(KINDS["Node"], Node, self.name)
+        ready = node and node.condition("Ready")
+        return node is not None and (ready is None or ready.status == "True")
+
+
+def is_out_of_service(node: Node) -> bool:
+    return any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints)
+
+
+def may_have_sandbox(pod: Pod) -> bool:
+    return pod.status.phase not in ("Succeeded", "Failed")

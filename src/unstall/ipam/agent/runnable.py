@@ -1,0 +1,231 @@
+"""The agent's part: one node's journal, socket and keeper, and the watches that prompt them."""
+
+import logging
+import threading
+from functools import partial
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry
+
+from unstall.ipam.agent.journal import Journal
+from unstall.ipam.agent.node_context import NodeContext
+from unstall.ipam.agent.node_pool import NodeAddressPool
+from unstall.ipam.agent.prefetch import Prefetch
+from unstall.ipam.agent.reconciler import AddressReconciler
+from unstall.ipam.cni.server import Server
+from unstall.ipam.errors import UnavailableError
+from unstall.ipam.metrics import AgentMetrics
+from unstall.ipam.migration.presence import Reporter
+from unstall.ipam.settings import Clock, Settings, uptime
+from unstall.ipam.store import blocks, holders
+from unstall.ipam.store.epochs import Epoch
+from unstall.kube.client import Client
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import TypedClient
+from unstall.manager import boot
+from unstall.manager.event_recorder import EventRecorder
+from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.model.ipam import EPOCH_BLOCK, AddressHolder
+from unstall.model.kinds import KINDS
+from unstall.model.node import Node
+
+_LOCK_PAUSE, _BIND_PAUSE = 0.1, 0.02
+_NODE_PATIENCE = 2.0  # seconds that the first turn waits for the Node, whose UID the holder names
+_log = logging.getLogger(__name__)
+
+
+class IpamAgent:
+    """Agents that share a process may share a `client`. Each makes connections of its own."""
+
+    def __init__(
+        self,
+        client: Client,
+        node: str,
+        *,
+        state_dir: Path,
+        socket_path: Path,
+        settings: Settings,
+        events: EventRecorder | None = None,
+        registry: CollectorRegistry | None = None,
+        boot_id: str = "",
+        clock: Clock = uptime,
+    ) -> None:
+        self._client, self._node, self._settings, self._clock = client, node, settings, clock
+        self._state_dir, self._socket_path, self._boot_id = state_dir, socket_path, boot_id
+        self._events = events or EventRecorder()
+        self._metrics = AgentMetrics(registry, lambda: self.keeper, clock)
+        self._shift: _Shift | None = None
+        self._idle_because = "starting"
+
+    @property
+    def keeper(self) -> AddressReconciler | None:
+        """While it has the journal."""
+        shift = self._shift
+        return shift.keeper if shift else None
+
+    def problem(self) -> str:
+        shift = self._shift
+        return shift.problem() if shift else self._idle_because
+
+    def run(self, stop: threading.Event) -> None:
+        opened = self._await_journal(stop)
+        if opened is None:
+            return
+        with self._client.sibling() as client:
+            warn = partial(self._events.warn, self._node)
+            around = NodeContext(TypedClient(client), self._node, warn)
+            self._shift = shift = _Shift(*opened, around, self._settings, self._clock)
+            try:
+                with running(*shift.workers):
+                    shift.server = Server(
+                        shift.keeper.desk,
+                        self._socket_path,
+                        state_dir=self._state_dir,
+                        settings=self._settings,
+                        clock=self._clock,
+                        observe=self._metrics.observe,
+                    )
+                    shift.server.serve(stop)
+            finally:
+                self._shift, self._idle_because = None, "stopped"
+
+    def _await_journal(self, stop: threading.Event) -> tuple[Journal, NodeAddressPool] | None:
+        while not stop.is_set():
+            try:
+                return self._open()
+            except UnavailableError as error:
+                if self._idle_because != (why := f"waiting: {error}"):
+                    _log.warning("waiting for the journal's lock", extra={"error": str(error)})
+                self._idle_because = why
+            stop.wait(_LOCK_PAUSE)
+        return None
+
+    def _open(self) -> tuple[Journal, NodeAddressPool]:
+        boot_id, cooldown = self._boot_id or boot.current_id(), self._settings.cooldown
+        journal = Journal(self._state_dir, counter=Path(f"{self._socket_path}.writes"))
+        try:
+            return journal, NodeAddressPool(
+                journal, node=self._node, boot_id=boot_id, cooldown=cooldown, clock=self._clock
+            )
+        except BaseException:
+            journal.close()
+            raise
+
+
+class _Shift:
+    """The threads of one time that the journal is open."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        stock: NodeAddressPool,
+        around: NodeContext,
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
+        self._journal, self._stock, self._around = journal, stock, around
+        self._loop = ReconcileLoop("keeper", self._turn, finish=self._close)
+        self.keeper = keeper = AddressReconciler(
+            stock, around, settings, clock, wake=self._loop.wake
+        )
+        self.server: Server | None = None
+        self._silences = around.objects.client.silences
+        self._news: dict[str, AddressHolder | None] = {}  # by name, since the last turn
+        client, name = around.objects.client, around.name
+        self._node = Informer(
+            client,
+            KINDS["Node"],
+            Node,
+            fields=f"metadata.name={name}",
+            changed=lambda _, node: keeper.notice_node(node),
+        )
+        self._epoch = Informer(
+            client,
+            blocks.KIND,
+            Epoch,
+            fields=f"metadata.name={EPOCH_BLOCK}",
+            stale=True,
+            changed=self._epoch_changed,
+            broke=keeper.doubt,
+        )
+        self._epoch_has_changed = False
+        # By name, since the server hands every holder's changes to each watch by label.
+        self._holders = Informer(
+            client,
+            holders.KIND,
+            AddressHolder,
+            fields=None,
+            stale=True,
+            changed=self._holder_changed,
+            broke=keeper.doubt,
+        )
+        self._pods = Prefetch(around.objects, name, keeper.desk.expect, clock).pods
+        self._mirrors = (self._holders, self._epoch, self._node, self._pods)
+        reporter = Reporter(around.objects, settings.cni_bin_dir, self._ready_holder, clock)
+        self.workers = (self._loop, ReconcileLoop("reporter", reporter.turn), *self._mirrors)
+
+    def _ready_holder(self) -> str:
+        return "" if self.problem() else self._stock.identity.holder
+
+    @property
+    def _is_listening(self) -> bool:
+        return self.server is not None and self.server.listening.is_set()
+
+    def problem(self) -> str:
+        if not self._is_listening:
+            return "the socket is not open"
+        if trouble := self._loop.trouble or self.keeper.trouble or first_trouble(self._mirrors):
+            return trouble
+        if not (self._stock.is_confirmed and self.keeper.tenure.holder):
+            return "this node's grants are not confirmed yet"
+        if not self.keeper.recovery.is_settled:
+            return "claims wait a few seconds for the other agents"
+        if not all(each.is_current for each in self._mirrors):
+            return "the watches have yet to start"
+        return "" if self._around.node else f"the cluster has no node {self._around.name}"
+
+    def _turn(self) -> float:
+        if not self._is_listening:  # an agent that cannot have the socket must not become a holder
+            return _BIND_PAUSE
+        if self.keeper.tenure.holder is None:
+            self._node.tried.wait(_NODE_PATIENCE)
+        # Told between turns, the keeper knows its own writes, and need not confirm them again.
+        for name in list(self._news):
+            self.keeper.notice(self._news.pop(name))
+        if self._epoch_has_changed:
+            self._epoch_has_changed = False
+            self.keeper.notice_epoch(self._epoch.get(EPOCH_BLOCK))
+        try:
+            return self.keeper.turn()
+        except Exception:
+            self.keeper.doubt()
+            raise
+        finally:
+            if holder := self._stock.identity.holder:
+                self._holders.select(f"metadata.name={holder}")
+            self._renew_watches_after_silence()
+
+    def _renew_watches_after_silence(self) -> None:
+        """They took the same way as the request that met it, and could wait for minutes."""
+        before, self._silences = self._silences, self._around.objects.client.silences
+        if self._silences != before:
+            for mirror in self._mirrors:
+                mirror.interrupt()
+
+    def _close(self) -> None:
+        """The lock outlasts our last request, which could otherwise undo a successor's claim."""
+        with self._stock.lock:
+            self._journal.close()
+
+    def _epoch_changed(self, before: Epoch | None, after: Epoch | None) -> None:
+        if not (
+            before and after and (before.id, before.is_complete) == (after.id, after.is_complete)
+        ):
+            self._epoch_has_changed = True
+            self._loop.wake()
+
+    def _holder_changed(self, before: AddressHolder | None, after: AddressHolder | None) -> None:
+        holder = after or before
+        if holder and not (before and after and before.spec == after.spec):
+            self._news[holder.name] = after
+            self._loop.wake()

@@ -1,0 +1,38 @@
+"""Failures as the CNI specification numbers them."""
+
+from enum import IntEnum
+
+from unstall.ipam.errors import ExhaustedError, JournalError
+from unstall.model.errors import UnstallError
+
+
+class Code(IntEnum):
+    INCOMPATIBLE_VERSION = 1
+    UNKNOWN_CONTAINER = 3
+    BAD_ENVIRONMENT = 4
+    IO_FAILURE = 5
+    UNDECODABLE = 6
+    BAD_CONFIG = 7
+    TRY_LATER = 11
+    NOT_AVAILABLE = 50
+    # From 100 on, each plugin has its own.
+    EXHAUSTED = 100
+    MISMATCH = 101
+    FORBIDDEN = 102
+    INTERNAL = 999
+
+
+class CniError(UnstallError):
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def code_of(error: Exception) -> Code:
+    if not isinstance(error, UnstallError):
+        return Code.INTERNAL
+    if isinstance(error, CniError):
+        return error.code
+    if isinstance(error, ExhaustedError):
+        return Code.EXHAUSTED
+    return Code.IO_FAILURE if isinstance(error, JournalError) else Code.TRY_LATER

@@ -1,0 +1,87 @@
+"""What the plugin prints."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from unstall.ipam.agent.allocator import Allocation
+from unstall.ipam.cni.calls import bad_environment
+from unstall.ipam.cni.codes import Code
+from unstall.model.ipam import CNI_VERSIONS, PLUGIN
+from unstall.systems.whereabouts.config import Route, StaticAddress, WhereaboutsConfig
+from unstall.systems.whereabouts.fields import parse_address, parse_cidr
+from unstall.systems.whereabouts.ranges import Address
+
+_LONGEST_MESSAGE = 600  # it ends up in an event
+
+
+class Ip(NamedTuple):
+    address: Address
+    prefix: int
+    gateway: Address | None
+
+
+def dynamic(config: WhereaboutsConfig, addresses: Sequence[Allocation]) -> list[Ip]:
+    """Unlike in Whereabouts, the gateway goes only with addresses of its own family."""
+    gateways: dict[int, Address] = (
+        {config.gateway.version: config.gateway} if config.gateway else {}
+    )
+    return [Ip(slot.address, prefix, gateways.get(slot.version)) for slot, prefix in addresses]
+
+
+def static(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[Ip]:
+    """From `addresses` and CNI_ARGS' IP. Each GATEWAY goes to those whose subnet has it."""
+    try:
+        asked = [parse_cidr(each, "IP", sloppy=True) for each in _items(arguments, "IP")]
+        gateways = [
+            parse_address(each, "GATEWAY", sloppy=True) for each in _items(arguments, "GATEWAY")
+        ]
+    except ValueError as error:
+        raise bad_environment(f"in CNI_ARGS, {error}") from None
+    return [
+        Ip(
+            each.address,
+            each.network.prefixlen,
+            next((g for g in reversed(gateways) if g in each.network), each.gateway),
+        )
+        for each in (*config.addresses, *(StaticAddress(*pair) for pair in asked))
+    ]
+
+
+def success(version: str, config: WhereaboutsConfig, ips: Sequence[Ip]) -> bytes:
+    result: dict[str, object] = {"cniVersion": version, "ips": [_ip(ip, version) for ip in ips]}
+    if config.routes:
+        result["routes"] = [_route(route) for route in config.routes]
+    if dns := msgspec.to_builtins(config.dns):
+        result["dns"] = dns
+    return msgspec.json.encode(result) + b"\n"
+
+
+def failure(version: str, code: Code, message: str) -> bytes:
+    if len(message) > _LONGEST_MESSAGE:  # the end often says what is wrong with a long value
+        message = f"{message[: _LONGEST_MESSAGE // 2]}...{message[-_LONGEST_MESSAGE // 2 :]}"
+    error = {
+        "cniVersion": version if version in CNI_VERSIONS else CNI_VERSIONS[-1],
+        "code": code,
+        "msg": f"{PLUGIN}: {message}",
+    }
+    if code == Code.TRY_LATER:
+        error["details"] = "try again later"
+    return msgspec.json.encode(error) + b"\n"
+
+
+def _items(arguments: Mapping[str, str], key: str) -> list[str]:
+    return [each.strip() for each in arguments[key].split(",")] if arguments.get(key) else []
+
+
+def _ip(ip: Ip, version: str) -> dict[str, str]:
+    entry = {"version": str(ip.address.version)} if version.startswith("0.") else {}
+    entry["address"] = f"{ip.address}/{ip.prefix}"
+    if ip.gateway:
+        entry["gateway"] = str(ip.gateway)
+    return entry
+
+
+def _route(route: Route) -> object:
+    return msgspec.to_builtins(route, enc_hook=str)

@@ -1,0 +1,1 @@
+"""TODO: say how this package's modules fit together."""

@@ -1,0 +1,174 @@
+"""Holds the grants against the pods. One look gives suspicions, and only lasting ones are faults.
+
+The kinds are read moments apart, holders report late, and a pod's annotation outlives its
+sandbox. So each suspicion names exactly who is involved, and must be seen again in every look.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+from unstall.ipam.agent.node_context import may_have_sandbox
+from unstall.ipam.inspect.shares import Share, readiness, shares_of
+from unstall.ipam.inspect.state import IpamState, PodAddress, podref
+from unstall.ipam.ranges import NetworkAddress
+from unstall.ipam.results import Fault
+from unstall.ipam.store import blocks
+from unstall.model.finding import Step
+from unstall.model.ipam import Grant
+from unstall.model.phrasing import listed
+from unstall.model.pod import Pod
+
+_Suspicion = tuple[Hashable, Fault]
+
+FIX = {
+    "duplicate": Step(
+        "now", "Delete the pod whose node lacks the grant. On one node, delete both."
+    ),
+    "not-granted": Step(
+        "now",
+        "See that the node's agent runs: it claims back what is free. If the finding stays, "
+        "delete the pod, so that it gets an address of its own.",
+    ),
+    "contested": Step("now", "Delete the pod. Another node may give its address out."),
+    "misfiled": Step(
+        "now",
+        "No agent wrote that block. See which pods have its addresses, annotate it with "
+        "ipam.unstall.io/deletable=true, and delete it.",
+    ),
+    "leak": Step(
+        "now",
+        "See that the node's agent runs. It frees such an address after a grace period, unless "
+        "the sandbox still exists.",
+    ),
+}
+
+
+def suspicions(books: IpamState) -> dict[Hashable, Fault]:
+    """The gravest kind first. The key stays the same for as long as the fault does."""
+    shares = shares_of(books)
+    seen: dict[NetworkAddress, list[PodAddress]] = defaultdict(list)
+    for each in books.sightings:
+        if has_its_addresses(each.pod):
+            seen[each.slot].append(each)
+    seen = dict(sorted(seen.items()))
+    # What is missing from books that were read in part may only be in the other part.
+    found = (
+        *_duplicates(books, seen),
+        *(() if books.unread else _not_granted(books, seen)),
+        *_contested(books, shares),
+        *_misfiled(books),
+        *(() if books.unread else _leaks(books, shares)),
+    )
+    return {(fault.kind, key): fault for key, fault in found}
+
+
+def has_its_addresses(pod: Pod) -> bool:
+    """A pod that is ending, or whose sandbox is being made again, may have given them back."""
+    ending = pod.metadata.deletion_timestamp or not may_have_sandbox(pod)
+    return not ending and pod.holds("PodReadyToStartContainers") is not False
+
+
+def _duplicates(
+    books: IpamState, seen: Mapping[NetworkAddress, Sequence[PodAddress]]
+) -> Iterator[_Suspicion]:
+    for slot, sightings in seen.items():
+        pods = {each.pod.metadata.uid: each.pod for each in sightings}
+        if len(pods) > 1 and (slot in books.grants or any(each.ours for each in sightings)):
+            names = listed(_placed(books, pod) for pod in pods.values())
+            fault = Fault(
+                kind="duplicate",
+                space=slot.space,
+                address=str(slot.address),
+                pods=tuple(map(podref, pods.values())),
+                nodes=tuple(dict.fromkeys(pod.spec.node_name for pod in pods.values())),
+                summary=f"{names} have {slot}, which {_fate(books, slot)}.",
+            )
+            yield (slot, frozenset(pods)), fault
+
+
+def _not_granted(
+    books: IpamState, seen: Mapping[NetworkAddress, Sequence[PodAddress]]
+) -> Iterator[_Suspicion]:
+    for slot, sightings in seen.items():
+        grant, reservation = books.grants.get(slot), books.reservations.get(slot)
+        if len({each.pod.metadata.uid for each in sightings}) > 1:
+            continue
+        pod, ours = sightings[0].pod, sightings[0].ours
+        if grant:
+            is_covered = grant.node == pod.spec.node_name
+        else:  # pods that started before a migration have their addresses from Whereabouts
+            is_covered = not ours or (reservation is not None and reservation.podref == podref(pod))
+        if not is_covered:
+            fault = Fault(
+                kind="not-granted",
+                # The pods of a machine that was released stay in the API, as if they ran.
+                active=not _is_lost(books, pod.spec.node_name),
+                space=slot.space,
+                address=str(slot.address),
+                pods=(podref(pod),),
+                nodes=(pod.spec.node_name,),
+                summary=f"{_placed(books, pod)} has {slot}, which {_fate(books, slot)}.",
+            )
+            yield (slot, pod.metadata.uid), fault
+
+
+def _contested(books: IpamState, shares: Mapping[Grant, Share]) -> Iterator[_Suspicion]:
+    for slot, uses in sorted(books.uses.items(), key=lambda each: each[0]):
+        for holder, use in uses:
+            regained = books.grants.get(slot) == holder.grant
+            if use.state == "contested" and not (regained or shares[holder.grant].stranding):
+                fault = Fault(
+                    kind="contested",
+                    space=slot.space,
+                    address=str(slot.address),
+                    pods=(use.pod,) if use.pod else (),
+                    nodes=(holder.spec.node,),
+                    summary=f"The agent on {holder.spec.node} says that {use.pod or 'a pod'} "
+                    f"may be using {slot}, which {_fate(books, slot)}.",
+                )
+                yield (slot, holder.name), fault
+
+
+def _misfiled(books: IpamState) -> Iterator[_Suspicion]:
+    """Addresses are unique only while each block has the name that follows from its content."""
+    for block in books.blocks:
+        name, first = block.metadata.name, NetworkAddress.of(block.spec.space, block.spec.first)
+        if name != blocks.name_of(first) or first != blocks.first_of(first):
+            summary = f"AddressBlock {name} starts at {first}, which does not fit its name."
+            address = str(first.address)
+            yield name, Fault(kind="misfiled", space=first.space, address=address, summary=summary)
+
+
+def _leaks(books: IpamState, shares: Mapping[Grant, Share]) -> Iterator[_Suspicion]:
+    alive = {(pod.spec.node_name, podref(pod)) for pod in books.pods if may_have_sandbox(pod)}
+    for slot, grant in sorted(books.grants.items()):
+        use = books.use(slot)
+        if use and use.pod and (grant.node, use.pod) not in alive and not shares[grant].stranding:
+            fault = Fault(
+                kind="leak",
+                space=slot.space,
+                address=str(slot.address),
+                pods=(use.pod,),
+                nodes=(grant.node,),
+                summary=f"{grant.node} keeps {slot} for {use.pod}, which is gone or has finished.",
+            )
+            yield (slot, grant, use.pod), fault
+
+
+def _is_lost(books: IpamState, name: str) -> bool:
+    if books.nodes is None:
+        return False
+    return name not in books.nodes or readiness(books.nodes[name]) == "Unknown"
+
+
+def _placed(books: IpamState, pod: Pod) -> str:
+    node = pod.spec.node_name
+    return f"{podref(pod)} on {node}" + " (a lost node)" * _is_lost(books, node)
+
+
+def _fate(books: IpamState, slot: NetworkAddress) -> str:
+    if grant := books.grants.get(slot):
+        return f"is granted to {grant.node}"
+    if reservation := books.reservations.get(slot):
+        return f"Whereabouts keeps for {reservation.podref or 'no pod'}"
+    return "is granted to no node"

@@ -1,0 +1,92 @@
+"""Reads what an operator's commands need, and notes what the cluster withholds."""
+
+from typing import TypeVar
+
+from unstall.ipam.inspect.state import IpamState
+from unstall.ipam.store import blocks, whereabouts_sync
+from unstall.ipam.store.blocks import BlockStore
+from unstall.ipam.store.epochs import EpochStore
+from unstall.ipam.store.holders import HolderStore
+from unstall.kube.errors import ApiError
+from unstall.kube.typed_client import TypedClient, decoded
+from unstall.model import ipam
+from unstall.model.kinds import KINDS, Kind
+from unstall.model.meta import Record, Timestamp
+from unstall.model.networks import NetworkAttachmentDefinition
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.model.remedies import CONTROLLER_LEASE
+from unstall.model.snapshot import Unread
+
+T = TypeVar("T")
+
+LEASE = CONTROLLER_LEASE
+_LEASES = Kind("leases", "coordination.k8s.io")
+_SKEW = 60  # seconds by which a controller's clock may be behind the API server's
+
+
+class _LeaseSpec(Record):
+    holder_identity: str = ""
+    lease_duration_seconds: int = 0
+    renew_time: Timestamp | None = None
+
+
+class _Lease(Record):
+    spec: _LeaseSpec = _LeaseSpec()
+
+
+class _Leases(Record):
+    items: list[_Lease]
+
+
+def books(objects: TypedClient, *, pods: str | None = None) -> IpamState:
+    """`pods` is a field selector for those to read. Grants and holders must be readable."""
+    unread: list[Unread] = []
+
+    def listing(kind: Kind, type_: type[T], labels: str = "", fields: str = "") -> list[T] | None:
+        try:
+            return objects.list(kind, type_, labels=labels, fields=fields).items
+        except ApiError as error:
+            if not (kind.custom and error.no_such_kind):
+                unread.append(Unread(kind.plural, str(error)))
+            return None
+
+    # A pod exists before a holder reports it, and a grant before a pod shows its address.
+    holders = {each.name: each for each in HolderStore(objects).every()}
+    found_pods = None if pods is None else listing(KINDS["Pod"], Pod, fields=pods)
+    found_blocks = BlockStore(objects).every()
+    named = {grant.holder for grant in blocks.grants_of(found_blocks).values()}
+    if named - holders.keys() - {ipam.IMPORTED}:  # one may have registered meanwhile
+        holders |= {each.name: each for each in HolderStore(objects).every()}
+    epoch, nodes = EpochStore(objects).listed(), listing(KINDS["Node"], Node)
+    return IpamState(
+        blocks=found_blocks,
+        holders=list(holders.values()),
+        nodes=None if nodes is None else {node.name: node for node in nodes},
+        definitions=listing(KINDS["NetworkAttachmentDefinition"], NetworkAttachmentDefinition)
+        or (),
+        pools=listing(
+            whereabouts_sync.KIND, whereabouts_sync.EditableIPPool, labels=f"!{ipam.RETIRED_LABEL}"
+        )
+        or (),
+        pods=found_pods or (),
+        epoch=epoch,
+        unread=unread,
+    )
+
+
+def controller_leads(objects: TypedClient) -> bool | None:
+    """In any namespace. None if the Leases cannot be read."""
+    try:
+        answer = objects.client.list(
+            _LEASES.path(),
+            lambda content: decoded(content, _Leases).items,
+            {"fieldSelector": f"metadata.name={LEASE}"},
+        )
+    except ApiError:
+        return None
+    return any(
+        (answer.time - spec.renew_time).total_seconds() < spec.lease_duration_seconds + _SKEW
+        for spec in (lease.spec for lease in answer.content)
+        if spec.holder_identity and spec.renew_time
+    )

@@ -1,0 +1,157 @@
+"""One reading of the cluster, indexed for an operator's questions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from ipaddress import ip_interface
+from typing import NamedTuple
+
+from unstall.ipam.ranges import IPRange, NetworkAddress, sources_of
+from unstall.ipam.store import blocks
+from unstall.ipam.store.epochs import LOST, Epoch
+from unstall.ipam.store.whereabouts_sync import EditableIPPool
+from unstall.model import ipam
+from unstall.model.ipam import AddressBlock, AddressHolder, Grant, Use
+from unstall.model.networks import IPAllocation, NetworkAttachmentDefinition
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Unread
+from unstall.systems import delegates
+from unstall.systems.whereabouts import config
+from unstall.systems.whereabouts.ranges import Address
+
+
+class IpamNetwork(NamedTuple):
+    """A definition that uses unstall-ipam or Whereabouts."""
+
+    ours: bool
+    space: str
+    sources: Sequence[IPRange] = ()
+    fault: str = ""  # why its ranges are unknown
+
+
+class PodAddress(NamedTuple):
+    """A pod says that it has an address."""
+
+    slot: NetworkAddress
+    pod: Pod
+    interface: str
+    network: str
+    ours: bool  # and not given by Whereabouts
+
+
+@dataclass(kw_only=True)
+class IpamState:
+    blocks: Sequence[AddressBlock]
+    holders: Sequence[AddressHolder]
+    nodes: Mapping[str, Node] | None  # None if they could not be read
+    definitions: Sequence[NetworkAttachmentDefinition] = ()
+    pools: Sequence[EditableIPPool] = ()  # of Whereabouts, that still serve
+    pods: Sequence[Pod] = ()
+    epoch: Epoch | None = None
+    unread: list[Unread] = field(default_factory=list)
+
+    @cached_property
+    def grants(self) -> dict[NetworkAddress, Grant]:
+        return blocks.grants_of(self.blocks)
+
+    @property
+    def awaited(self) -> list[str]:
+        """The nodes that have yet to write back what was lost. Without an epoch, all have."""
+        return (self.epoch or LOST).awaited((self.nodes or {}).values())
+
+    @cached_property
+    def uses(self) -> dict[NetworkAddress, list[tuple[AddressHolder, Use]]]:
+        """As last reported, so a holder may list an address that it has since given up."""
+        found = defaultdict(list)
+        for holder in self.holders:
+            for use in holder.status.uses:
+                if address := _address(use.address):
+                    found[NetworkAddress.of(use.space, address)].append((holder, use))
+        return dict(found)
+
+    def use(self, slot: NetworkAddress) -> Use | None:
+        """What the holder that has the grant says."""
+        grant = self.grants.get(slot)
+        return next((use for by, use in self.uses.get(slot, ()) if by.grant == grant), None)
+
+    @cached_property
+    def networks(self) -> dict[str, IpamNetwork]:
+        found = {f"{each.namespace}/{each.name}": _network(each) for each in self.definitions}
+        return {name: network for name, network in found.items() if network}
+
+    @cached_property
+    def reservations(self) -> dict[NetworkAddress, IPAllocation]:
+        """What Whereabouts has given out."""
+        kinds = {(s.space, s.slice_length) for n in self.networks.values() for s in n.sources}
+        return {
+            slot: entry
+            for space, slice_length in kinds
+            for pool in self.pools
+            if pool.serves(space, slice_length)
+            for slot, entry in pool.given(space).items()
+        }
+
+    @cached_property
+    def sightings(self) -> list[PodAddress]:
+        return [each for pod in self.pods if not pod.spec.host_network for each in self._seen(pod)]
+
+    @property
+    def gaps(self) -> tuple[Unread, ...]:
+        networks = self.networks.items()
+        faults = (Unread(f"the ranges of {name}", n.fault) for name, n in networks if n.fault)
+        return (*self.unread, *faults)
+
+    @cached_property
+    def _reported(self) -> dict[tuple[str, str, Address], list[tuple[NetworkAddress, Use]]]:
+        found = defaultdict(list)
+        for slot, uses in self.uses.items():
+            for holder, use in uses:
+                found[holder.spec.node, use.pod, slot.address].append((slot, use))
+        return found
+
+    def _seen(self, pod: Pod) -> Iterator[PodAddress]:
+        """The agent knows an address's space best, since a definition can be edited or deleted."""
+        for name, interface, address in _interfaces(pod):
+            reported = self._reported.get((pod.spec.node_name, podref(pod), address), ())
+            known = next((s for s, use in reported if interface in ("", use.interface)), None)
+            if known:
+                yield PodAddress(known, pod, interface, name, ours=True)
+            elif network := self.networks.get(name):
+                slot = NetworkAddress.of(network.space, address)
+                # An address outside the ranges is static, and nobody keeps a record of those.
+                if any(source.holds(slot) for source in network.sources):
+                    yield PodAddress(slot, pod, interface, name, network.ours)
+
+
+def podref(pod: Pod) -> str:
+    return f"{pod.namespace}/{pod.name}"
+
+
+def _interfaces(pod: Pod) -> Iterator[tuple[str, str, Address]]:
+    yield from delegates.addresses(pod)
+    if primary := _address(pod.status.pod_ip):
+        yield "", "", primary
+
+
+def _address(text: str) -> Address | None:
+    with suppress(ValueError):
+        return ip_interface(text).ip if text else None
+    return None
+
+
+def _network(definition: NetworkAttachmentDefinition) -> IpamNetwork | None:
+    ours = False
+    try:
+        delegate = delegates.delegate_of(definition)
+        ours = delegate.ipam_type == ipam.PLUGIN
+        if not (ours or delegate.ipam_type == config.TYPE):
+            return None
+        parsed = config.parse(delegate.ipam)
+        sources = sources_of(parsed)
+    except ValueError as error:
+        return IpamNetwork(ours, "", fault=str(error)) if ours else None
+    fault = "it names none, and the nodes' flat files cannot be read" * (ours and not sources)
+    return IpamNetwork(ours, parsed.network_name, sources, fault)

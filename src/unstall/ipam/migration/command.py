@@ -1,0 +1,44 @@
+"""Moves networks from Whereabouts to unstall-ipam, or back."""
+
+import time
+from collections.abc import Callable
+
+from unstall.ipam.migration.finish import finish
+from unstall.ipam.migration.outcome import (
+    Action,
+    MigrationResult,
+    MigrationStep,
+    Obstacle,
+    RefusedError,
+    Request,
+)
+from unstall.ipam.migration.run import MigrationRun
+from unstall.ipam.migration.switch import switch
+from unstall.kube.client import Client
+from unstall.kube.config import Connection
+from unstall.kube.typed_client import TypedClient
+
+
+def migrate(
+    connection: Connection, request: Request, announce: Callable[[MigrationStep], None]
+) -> MigrationResult:
+    """`announce` hears of each step as it begins."""
+    with Client(connection) as client:
+        return carry_out(MigrationRun(TypedClient(client), request, time.sleep, announce))
+
+
+def carry_out(run: MigrationRun) -> MigrationResult:
+    request = run.request
+    obstacles: tuple[Obstacle, ...] = ()
+    try:
+        (finish if request.action is Action.FINISH else switch)(run)
+    except RefusedError as refusal:
+        obstacles = refusal.obstacles
+    return MigrationResult(
+        action=request.action,
+        dry_run=request.dry_run,
+        networks=request.networks,
+        steps=tuple(run.steps),
+        obstacles=obstacles,
+        warnings=tuple(dict.fromkeys(run.warnings)),
+    )

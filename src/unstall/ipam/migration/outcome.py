@@ -1,0 +1,69 @@
+"""What a migration is asked to do, and what came of it."""
+
+from enum import StrEnum
+from typing import Literal
+
+from unstall.model.meta import Record
+
+# The kubelet gives a sandbox four minutes, and an ADD of Whereabouts gives itself two.
+QUIET_PERIOD = 360
+
+
+class Action(StrEnum):
+    SWITCH = "switch"
+    FINISH = "finish"
+    REVERSE = "reverse"
+
+
+class Request(Record, kw_only=True):
+    networks: tuple[str, ...]  # "namespace/name"
+    action: Action = Action.SWITCH
+    dry_run: bool = False
+    node_selector: str = ""  # the nodes that could run the networks' pods
+    pool_namespace: str = ""  # where Whereabouts keeps its pools
+    quiet_period: float = QUIET_PERIOD
+
+
+class MigrationStep(Record):
+    name: Literal["open", "wait", "mark", "switch", "import", "retire", "seal", "unseal"]
+    detail: str
+
+
+class Obstacle(Record, order=True):
+    cause: Literal[
+        "not-installed",
+        "no-agent",
+        "no-plugin",
+        "grants-lost",
+        "unreadable",
+        "cni-version",
+        "node-slices",
+        "uncovered-pool",
+        "offset",
+        "unknown-namespace",
+        "duplicate",
+        "still-whereabouts",
+        "stale-manifest",
+        "no-policy",
+        "orphans",
+        "changed",
+    ]
+    detail: str
+    fix: str
+
+
+class RefusedError(Exception):
+    """Going on would not be safe. What has been done so far is safe to leave."""
+
+    def __init__(self, *obstacles: Obstacle) -> None:
+        self.obstacles = obstacles
+
+
+class MigrationResult(Record, kw_only=True, omit_defaults=False):
+    schema_version: int = 1
+    action: Action
+    dry_run: bool
+    networks: tuple[str, ...]
+    steps: tuple[MigrationStep, ...]  # taken, or in a dry run, due
+    obstacles: tuple[Obstacle, ...]
+    warnings: tuple[str, ...]

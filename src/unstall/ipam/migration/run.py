@@ -1,0 +1,135 @@
+"""What a switch, a reversal and a finish have in common: looking, refusing, and taking a step."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from unstall.ipam.migration import preflight, state, usage
+from unstall.ipam.migration.definitions import SHARED, Definition, MigratedNetwork
+from unstall.ipam.migration.outcome import Action, MigrationStep, Obstacle, RefusedError, Request
+from unstall.ipam.migration.pools import Pools, changed
+from unstall.ipam.migration.state import MigrationState, Placed
+from unstall.ipam.store.whereabouts_sync import NOTICE, EditableIPPool
+from unstall.kube.errors import ApiError, ConflictError
+from unstall.kube.typed_client import TypedClient
+from unstall.model.phrasing import span_of
+
+Judge = Callable[[MigrationState], Iterable[Obstacle]]
+
+# A claim or a DEL that is under way looks like a duplicate for a moment.
+LOOKS, LOOK_PAUSE = 5, 2.0
+_MARGIN = 1.1  # for clocks that run at different rates
+
+
+@dataclass
+class MigrationRun:
+    objects: TypedClient
+    request: Request
+    sleep: Callable[[float], None]
+    announce: Callable[[MigrationStep], None]  # before the step is taken
+    steps: list[MigrationStep] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.pools = Pools(self.objects)
+
+    def do(self, step: MigrationStep, action: Callable[[], object]) -> None:
+        """Every write and every long wait goes through here, so a dry run makes none."""
+        if not self.request.dry_run:
+            self.announce(step)
+            action()
+        self.steps.append(step)
+
+    def look(self, judge: Judge) -> MigrationState:
+        """A survey that shows no obstacle, and no duplicate that all those before it showed."""
+        lasting: set[Obstacle] | None = None
+        for _ in range(LOOKS):
+            if lasting:
+                self.sleep(LOOK_PAUSE)
+            seen = state.take(self.objects, self.request.networks)
+            found, duplicates = [*preflight.to_sharing(seen), *judge(seen)], usage.duplicates(seen)
+            if found:
+                raise RefusedError(*dict.fromkeys(found))
+            lasting = set(duplicates) if lasting is None else lasting.intersection(duplicates)
+            if not lasting:
+                return seen
+        assert lasting
+        if self.request.action is not Action.REVERSE:
+            raise RefusedError(*sorted(lasting))
+        # They may be the very reason for going back.
+        self.warnings += [each.detail for each in sorted(lasting)]
+        return seen
+
+    def look_again(self, first: MigrationState, judge: Judge) -> MigrationState:
+        """The wait counts only if the networks and their pools have been the same throughout."""
+        if self.request.dry_run:
+            return first
+        seen = self.look(judge)
+        if edited := sorted(name for name, _ in _revisions(first) ^ _revisions(seen)):
+            raise changed(f"{edited[0]} was edited")
+        return seen
+
+    def open(self, seen: MigrationState, placed: Sequence[Placed]) -> None:
+        """Has agents use the pools. A retired one lacks marks, so it is sealed first."""
+        exposed = [each for each in placed if each.pool.is_retired and not each.pool.is_sealed]
+        for _, pool in exposed:
+            self.seal(pool)
+        # Whereabouts overlooks a refused write to a pool, if its reservation is then admitted.
+        if seen.on_whereabouts([subnet for subnet, _ in exposed]):
+            self.wait("until the ADDs that came before the seal have ended")
+        for _, pool in placed:
+            self.do(
+                MigrationStep("open", f"have agents use IPPool {pool}"),
+                partial(self.pools.open, pool),
+            )
+
+    def seal(self, pool: EditableIPPool) -> None:
+        step = MigrationStep("seal", f"make Whereabouts' ADDs fail on IPPool {pool}")
+        self.do(step, partial(self.pools.set_seal, pool, sealed=True))
+
+    def unseal(self, pool: EditableIPPool, *, if_retired: bool = True) -> None:
+        step = MigrationStep("unseal", f"let Whereabouts read IPPool {pool}")
+        self.do(step, partial(self.pools.set_seal, pool, sealed=False, if_retired=if_retired))
+
+    def has_policy(self, pool: EditableIPPool) -> bool:
+        """Whether the admission policy is in force. A dry run that may not ask assumes so."""
+        try:
+            return self.pools.has_policy(pool)
+        except ApiError as error:
+            if not (self.request.dry_run and error.code == 403):
+                raise
+        self.warnings.append(
+            "These steps assume the admission policy for Whereabouts. "
+            "Testing for it takes the right to patch IPPools."
+        )
+        return True
+
+    def edit(self, network: MigratedNetwork, *, shared: bool, config: str = "") -> None:
+        """Marks a definition as shared or not, with any new `config`, unless it has changed."""
+        meta = network.definition.metadata
+        changes = {"metadata": {"annotations": {SHARED: "true" if shared else None}}}
+        try:
+            self.objects.patch(
+                state.DEFINITIONS,
+                Definition,
+                meta.name,
+                {**changes, "spec": {"config": config}} if config else changes,
+                namespace=meta.namespace,
+                version=meta.resource_version,
+            )
+        except ConflictError:
+            raise changed(f"{network.name} was edited") from None
+
+    def wait(self, reason: str, at_least: float = 0) -> None:
+        seconds = max(at_least, NOTICE * _MARGIN)
+        self.do(
+            MigrationStep("wait", f"{span_of(seconds)}, {reason}"), partial(self.sleep, seconds)
+        )
+
+
+def _revisions(seen: MigrationState) -> set[tuple[str, tuple[str, int]]]:
+    return {
+        (network.name, network.revision)
+        for network in seen.networks
+        if any(each.meets(other) for each in state.subnets_of([network]) for other in seen.subnets)
+    }

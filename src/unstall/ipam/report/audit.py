@@ -1,0 +1,57 @@
+"""`unstall ipam audit`"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from unstall.ipam.report import words
+from unstall.ipam.results import Audit, Fault
+from unstall.model.phrasing import counted, listed
+from unstall.report.terminal import Page, aside
+
+_MOST_LINES = 6
+# A label, and the noun for one and for several.
+_KINDS = {
+    "duplicate": ("Duplicate", "duplicate address", "duplicate addresses"),
+    "not-granted": ("No grant", "address without its grant", "addresses without their grant"),
+    "contested": ("Contested", "contested address", "contested addresses"),
+    "misfiled": ("Misfiled", "misfiled block", "misfiled blocks"),
+    "leak": ("Leak", "leak", "leaks"),
+}
+
+
+def render(audit: Audit, page: Page) -> str:
+    kinds: dict[str, list[Fault]] = defaultdict(list)
+    for fault in audit.findings:
+        if fault.active:
+            kinds[fault.kind].append(fault)
+    if kinds:
+        counts = (counted(len(faults), *_KINDS[kind][1:]) for kind, faults in kinds.items())
+        verdict = "✗", listed(counts, len(_KINDS))
+    elif audit.inconclusive:
+        verdict = "?", "No verdict, since some evidence could not be read"
+    else:
+        verdict = "✓", "No duplicate and no leak"
+    most = max(_MOST_LINES // max(len(kinds), 1), 2)
+    notes = [fault.summary for fault in audit.findings if not fault.active]
+    return words.screen(
+        page,
+        audit,
+        words.verdict(page, *verdict),
+        *(_kind(audit, faults, most, page) for faults in kinds.values()),
+        page.section("Note", words.some(notes, 2), fg="yellow"),
+        aside(page, " ".join(_scope(audit))),
+    )
+
+
+def _kind(audit: Audit, faults: Sequence[Fault], most: int, page: Page) -> Iterator[str]:
+    kind, summaries = faults[0].kind, [fault.summary for fault in faults]
+    yield from page.section(_KINDS[kind][0], words.some(summaries, most), fg="red")
+    yield from page.steps([audit.fix[kind]])
+
+
+def _scope(audit: Audit) -> Iterator[str]:
+    yield f"Compared {counted(audit.grants, 'grant')} with {counted(audit.pods, 'pod')}."
+    if audit.passing:
+        yield f"A later look cleared {counted(audit.passing, 'suspicion')}."
+    if audit.stranded:
+        yield f"`unstall ipam status` shows {audit.stranded:,} stranded."

@@ -1,0 +1,41 @@
+"""What the answers of `unstall ipam` say alike."""
+
+from collections.abc import Iterable, Sequence
+
+from unstall.ipam.results import Stranding
+from unstall.model.answer import Answer
+from unstall.model.phrasing import counted
+from unstall.report.terminal import Page, joined
+
+STRANDINGS = {
+    Stranding.NODE_GONE: "the node is gone",
+    Stranding.NODE_NOT_READY: "the node is not Ready",
+    Stranding.NODE_REPLACED: "another node has taken the name",
+    Stranding.EARLIER_BOOT: "the holder is from another boot",
+    Stranding.NO_HOLDER: "the holder does not exist",
+    Stranding.NOT_TAKEN: "imported, and no agent has taken them",
+}
+_COLOURS = {"✗": "red", "?": "yellow", "●": "yellow", "✓": "green"}
+
+
+def addresses(count: int) -> str:
+    return counted(count, "address", "addresses")
+
+
+def in_space(what: str, space: str) -> str:
+    return f"{what} in {space}" if space else what
+
+
+def verdict(page: Page, mark: str, headline: str) -> list[str]:
+    return list(page.title(mark, headline, "", fg=_COLOURS[mark]))
+
+
+def some(lines: Sequence[str], most: int) -> list[str]:
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[: most - 1], f"{len(lines) - most + 1:,} more; -o json has them all."]
+
+
+def screen(page: Page, answer: Answer, *blocks: Iterable[str]) -> str:
+    gaps = some([f"{each.what}: {each.why}" for each in answer.unread], 3)
+    return joined((*blocks, page.section("Unread", gaps, fg="yellow")))

@@ -1,0 +1,216 @@
+"""While Whereabouts serves a range too, each of our addresses is also entered in its IPPools.
+
+An entry with an empty `podref` makes Whereabouts pass over the address, and its reconciler keeps
+it. An address is granted before it is entered, and taken out before its grant is given up.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from ipaddress import ip_network
+
+from unstall.ipam.ranges import IPRange, NetworkAddress
+from unstall.ipam.settings import Clock
+from unstall.kube import retry
+from unstall.kube.errors import ApiError, ConflictError
+from unstall.kube.typed_client import Body, TypedClient
+from unstall.model import ipam
+from unstall.model.kinds import KINDS
+from unstall.model.meta import Record
+from unstall.model.networks import IPAllocation, IPPoolSpec
+from unstall.systems.whereabouts import names
+from unstall.systems.whereabouts.names import SEAL
+from unstall.systems.whereabouts.ranges import Network
+
+KIND = KINDS["IPPool"]
+# An agent learns of a pool that is new, or no longer retired, within this many seconds.
+NOTICE = 30
+
+_MARK = "unstall:"
+_KEY = re.compile(r"[+-]?[0-9]{1,39}")
+_ATTEMPTS = 50
+
+
+class Annotated(ipam.Versioned):
+    annotations: dict[str, str] = {}
+
+
+class EditableIPPool(Record):
+    metadata: Annotated
+    spec: IPPoolSpec = IPPoolSpec()
+
+    def __str__(self) -> str:
+        return f"{self.metadata.namespace}/{self.metadata.name}"
+
+    @property
+    def is_retired(self) -> bool:
+        return ipam.RETIRED_LABEL in self.metadata.labels
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.spec.range.startswith(SEAL)
+
+    @property
+    def network(self) -> Network | None:
+        try:
+            return ip_network(self.spec.range.removeprefix(SEAL), strict=False)
+        except ValueError:
+            return None
+
+    def serves(self, space: str, slice_length: int = 0) -> bool:
+        """A slice's name also has its node's, which only the network's configuration gives away."""
+        network = self.network
+        prefix = names.pool_prefix(self.metadata.name, network) if network else None
+        if network is None or prefix is None:
+            return False
+        is_slice = network.prefixlen == slice_length and prefix.startswith(space and f"{space}-")
+        return prefix == space or is_slice
+
+    def entries(self, space: str) -> Iterator[tuple[NetworkAddress, IPAllocation]]:
+        """The entries that name an address of the range, even where Whereabouts overlooks them."""
+        network = self.network
+        for key, entry in self.spec.allocations.items():
+            if network and _KEY.fullmatch(key):
+                # Old releases wrote the upper half of 64 bits as negative numbers.
+                distance = int(key) + (1 << 64) * (int(key) < 0)
+                if 0 <= distance < network.num_addresses:
+                    first = int(network.network_address)
+                    yield NetworkAddress(space, network.version, first + distance), entry
+
+    def given(self, space: str) -> dict[NetworkAddress, IPAllocation]:
+        """What Whereabouts has given out."""
+        return {slot: entry for slot, entry in self.entries(space) if not is_mark(entry)}
+
+    def keys_for(self, slots: Iterable[NetworkAddress]) -> dict[NetworkAddress, str]:
+        """Of those in its range. Whereabouts would drop an entry that lies beyond its limit."""
+        network = self.network
+        keys = {
+            s: names.offset(s.address, network) for s in slots if network and s.address in network
+        }
+        return {slot: key for slot, key in keys.items() if int(key) < names.OFFSET_LIMIT}
+
+
+def mark(holder: str, space: str) -> IPAllocation:
+    return IPAllocation(podref="", id=f"{_MARK}{holder}:{space}")
+
+
+def is_mark(entry: IPAllocation) -> bool:
+    return not entry.podref and entry.id.startswith(_MARK)
+
+
+def write(
+    objects: TypedClient,
+    pool: EditableIPPool,
+    marks: Mapping[str, IPAllocation | None],
+    **metadata: Body,
+) -> EditableIPPool:
+    """Raises ConflictError unless the pool is still as it was read. None removes an entry.
+
+    The stamp makes every write a change, which defeats an older one still on its way.
+    """
+    meta = pool.metadata
+    stamp = {f"{ipam.GROUP}/edited-after": meta.resource_version}
+    metadata["annotations"] = {**metadata.get("annotations", {}), **stamp}
+    allocations = {
+        key: entry and {"id": entry.id, "podref": "", "ifname": None}
+        for key, entry in marks.items()
+    }
+    changes = {"metadata": metadata, "spec": {"allocations": allocations}}
+    return objects.patch(
+        KIND,
+        EditableIPPool,
+        meta.name,
+        changes,
+        namespace=meta.namespace,
+        version=meta.resource_version,
+    )
+
+
+class WhereaboutsSync:
+    def __init__(self, objects: TypedClient, clock: Clock) -> None:
+        self._objects, self._clock = objects, clock
+        self._pools: dict[tuple[str, str], EditableIPPool] = {}
+        self._good_until = float("-inf")
+
+    def refresh(self) -> None:
+        """Reads the pools again now, if there are any."""
+        self._active(fresh=True)
+
+    def taken(self, source: IPRange) -> set[NetworkAddress]:
+        """What Whereabouts had given out when its pools were last read."""
+        return {
+            slot
+            for pool in self._active()
+            if pool.serves(source.space, source.slice_length)
+            for slot in pool.given(source.space)
+        }
+
+    def enter(
+        self, slots: Collection[NetworkAddress], holder: str, slice_length: int = 0
+    ) -> list[NetworkAddress]:
+        """Returns those that Whereabouts has not given out, and now cannot."""
+        refused: set[NetworkAddress] = set()
+        for pool in self._active() if slots else ():
+            served = [slot for slot in slots if pool.serves(slot.space, slice_length)]
+            refused |= self._edit(pool, served, holder, entering=True)
+        return [slot for slot in slots if slot not in refused]
+
+    def withdraw(self, slots: Collection[NetworkAddress], holder: str) -> None:
+        for pool in self._active() if slots else ():
+            self._edit(pool, slots, holder, entering=False)
+
+    def _active(self, *, fresh: bool = False) -> list[EditableIPPool]:
+        if (fresh and self._pools) or self._clock() >= self._good_until:
+            asked = self._clock()
+            try:
+                pools = self._objects.list(
+                    KIND, EditableIPPool, labels=f"!{ipam.RETIRED_LABEL}"
+                ).items
+            except ApiError as error:
+                if not error.no_such_kind:
+                    raise
+                pools = []
+            self._pools = {_key(pool): pool for pool in pools}
+            self._good_until = asked + NOTICE
+        return list(self._pools.values())
+
+    def _edit(
+        self,
+        pool: EditableIPPool,
+        slots: Collection[NetworkAddress],
+        holder: str,
+        *,
+        entering: bool,
+    ) -> set[NetworkAddress]:
+        """Returns the addresses that Whereabouts has given out."""
+        keys, (namespace, name) = pool.keys_for(slots), _key(pool)
+
+        def attempt() -> set[NetworkAddress]:
+            present = self._objects.get(KIND, EditableIPPool, name, namespace) if keys else None
+            if present is None:
+                return set()
+            if present.is_retired:  # whoever opens it again marks all that is granted by then
+                self._pools.pop(_key(pool), None)
+                return set()
+            self._pools[_key(pool)] = present
+            given = {space: present.given(space) for space in {slot.space for slot in keys}}
+            theirs = {slot for slot in keys if slot in given[slot.space]}
+            changes: dict[str, IPAllocation | None] = {}
+            for slot in keys.keys() - theirs:
+                ours = mark(holder, slot.space)
+                if entering:
+                    changes[keys[slot]] = ours
+                elif present.spec.allocations.get(keys[slot]) == ours:
+                    changes[keys[slot]] = None
+            if changes:
+                self._pools[_key(pool)] = write(self._objects, present, changes)
+            return theirs
+
+        return retry.on_conflict(
+            attempt,
+            attempts=_ATTEMPTS,
+            failure=lambda: ConflictError(f"IPPool {name} keeps changing"),
+        )
+
+
+def _key(pool: EditableIPPool) -> tuple[str, str]:
+    return pool.metadata.namespace, pool.metadata.name

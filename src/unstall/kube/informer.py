@@ -1,0 +1,224 @@
+"""A copy of some objects that follows the API server, for code that acts on present state.
+
+Unlike a recording's watch, it keeps no account of what it missed: after a failure it lists again.
+"""
+
+import logging
+import random
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from unstall.kube.client import Client
+from unstall.kube.errors import ApiError, EarlyEndError
+from unstall.kube.reflector import Reflector
+from unstall.kube.stream import Stream
+from unstall.kube.typed_client import TypedClient, decoded, items_in, revision
+from unstall.model.errors import ClusterError, UnstallError, described
+from unstall.model.kinds import Kind
+from unstall.model.meta import Record
+
+T = TypeVar("T")
+Key = tuple[str, str]  # namespace and name
+
+WATCH_SECONDS = 300  # at most. Each is shorter by chance, so that nodes do not renew together
+_log = logging.getLogger(__name__)
+
+
+class _Place(Record):
+    name: str = ""
+    namespace: str = ""
+    resource_version: str = ""
+
+
+class _Head(Record):
+    metadata: _Place = _Place()
+    code: int = 0  # of an error
+
+
+class _Line(Record):
+    type: str
+    object: msgspec.Raw
+
+
+class Informer(Reflector, Generic[T]):
+    """One thread runs it, and makes the calls. Any thread may read it, or stop it."""
+
+    def __init__(
+        self,
+        client: Client,
+        kind: Kind,
+        type_: type[T],
+        *,
+        namespace: str = "",
+        labels: str = "",
+        fields: str | None = "",
+        stale: bool = False,
+        page_size: int = 0,
+        changed: Callable[[T | None, T | None], None] = lambda before, after: None,
+        broke: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`changed` hears only of fields that `type_` has. None stands for an absent object.
+
+        `broke` hears that a working watch could not be resumed, as after a restore of etcd.
+        A `stale` mirror starts from the server's cache, which spares etcd and may lag.
+        With `fields` None, it waits for `select`.
+        """
+        super().__init__(client, kind.path(namespace))
+        self.name = f"watch of {kind.plural}"
+        self.tried = threading.Event()  # the first attempt has succeeded or failed
+        self.trouble = ""  # why the last attempt failed
+        self.is_current = False  # it holds a whole listing, and a watch follows on from that
+        self._kind, self._type, self._page_size = kind, type_, page_size
+        self._namespace, self._labels, self._stale = namespace, labels, stale
+        self._fields = self._wanted_fields = fields or ""
+        self._may_start = threading.Event()
+        if fields is not None:
+            self._may_start.set()
+        self._changed, self._broke = changed, broke
+        self._items: dict[Key, T] = {}
+        self._version = ""
+        self._ended_early = False
+
+    def items(self) -> list[T]:
+        return list(self._items.copy().values())
+
+    def get(self, name: str, namespace: str = "") -> T | None:
+        return self._items.get((namespace, name))
+
+    def run(self) -> None:
+        self._may_start.wait()
+        super().run()
+
+    def connect(self) -> Stream:
+        if self._is_reselected():
+            self._fields, self._version = self._wanted_fields, ""
+        return super().connect()
+
+    def select(self, fields: str) -> None:
+        """Follows the objects of another field selector from now on."""
+        if fields != self._wanted_fields:
+            self._wanted_fields = fields
+            self.interrupt()
+        self._may_start.set()
+
+    def stop(self) -> None:
+        super().stop()
+        self._may_start.set()
+
+    @property
+    def _selectors(self) -> dict[str, str]:
+        return {"labelSelector": self._labels, "fieldSelector": self._fields}
+
+    def _is_reselected(self) -> bool:
+        return self._fields != self._wanted_fields
+
+    def _is_unwanted(self) -> bool:
+        return super()._is_unwanted() or self._is_reselected()
+
+    def _resumable_version(self) -> str:
+        return self._version
+
+    def _list_and_watch(self) -> Stream:
+        self._list()
+        return self._watch(self._version)
+
+    def _resume(self, version: str) -> Stream:
+        if self._ended_early:
+            self._rule_out_restore()
+        return self._watch(version)
+
+    def _watch(self, version: str) -> Stream:
+        self._ended_early = False
+        seconds = max(round(WATCH_SECONDS * random.uniform(0.8, 1)), 1)
+        return self._open(self._selectors, version, seconds=seconds)
+
+    def _on_open(self) -> None:
+        if self.trouble:
+            _log.info("watching again", extra={"kind": self._kind.plural})
+        self.trouble, self.is_current = "", True
+        self.tried.set()
+
+    def _on_lines(self, lines: list[bytes]) -> None:
+        for line in lines:
+            self._apply(decoded(line, _Line))
+
+    def _on_failure(self, error: Exception) -> None:
+        if self._is_reselected():
+            return
+        # A busy server sheds many watchers at once, and must not then get a listing from each.
+        if isinstance(error, EarlyEndError):
+            self._ended_early = True
+            return
+        # Our version may be one that a restored etcd has yet to reach, so it is never resumed.
+        was_current, self.is_current, self._version = self.is_current, False, ""
+        if self._stopped.is_set():
+            return
+        if not (isinstance(error, ApiError) and error.code == 410):  # which a listing cures
+            self._complain(error)
+        if was_current:
+            self._broke()
+
+    def _rule_out_restore(self) -> None:
+        """A server accepts a watch from a version that it has yet to reach, and says nothing."""
+        if revision(self._client.peek(self._path, {}).version) < revision(self._version):
+            raise ClusterError("the API server has gone back to an earlier state")
+
+    def _list(self) -> None:
+        def read(page: bytes) -> list[tuple[Key, T | None]]:
+            raws = items_in(page, msgspec.Raw)  # each keeps its whole page alive
+            return [(_key(decoded(raw, _Head)), self._read(raw)) for raw in raws]
+
+        query = self._selectors
+        listing = TypedClient(self._client).pages(
+            self._kind, read, self._namespace, query, stale=self._stale, page_size=self._page_size
+        )
+        found = dict(listing.items)
+        for key in self._items.keys() - found.keys():
+            self._put(key, None)
+        for key, item in found.items():
+            self._put(key, item)
+        self._version = listing.version
+
+    def _apply(self, line: _Line) -> None:
+        head = decoded(line.object, _Head)
+        if line.type == "ERROR":
+            raise ApiError(head.code, bytes(line.object))
+        if line.type in ("ADDED", "MODIFIED", "DELETED"):
+            self._put(_key(head), None if line.type == "DELETED" else self._read(line.object))
+        self._version = head.metadata.resource_version or self._version
+
+    def _read(self, raw: msgspec.Raw) -> T | None:
+        """One unfamiliar object must not hide all the others."""
+        try:
+            return decoded(raw, self._type)
+        except ApiError as error:
+            name = decoded(raw, _Head).metadata.name
+            details = {"kind": self._kind.plural, "object": name, "error": str(error)}
+            _log.warning("passing over an object that cannot be read", extra=details)
+            return None
+
+    def _put(self, key: Key, item: T | None) -> None:
+        before = self._items.get(key)
+        if item == before:
+            return
+        if item is None:
+            del self._items[key]
+        else:
+            self._items[key] = item
+        self._changed(before, item)
+
+    def _complain(self, error: Exception) -> None:
+        is_bug = not isinstance(error, UnstallError)
+        trouble = f"cannot watch {self._kind.plural}: {described(error)}"
+        if trouble != self.trouble:
+            details = {"kind": self._kind.plural, "error": str(error)}
+            _log.warning("cannot watch", extra=details, exc_info=is_bug)
+        self.trouble = trouble
+        self.tried.set()
+
+
+def _key(head: _Head) -> Key:
+    return head.metadata.namespace, head.metadata.name

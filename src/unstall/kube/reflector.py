@@ -1,0 +1,102 @@
+"""The one loop that lists and watches. What to keep, and what a failure means, is a subclass's."""
+
+import threading
+from abc import ABC, abstractmethod
+from time import monotonic
+
+from unstall.kube import retry
+from unstall.kube.client import Client, Parameters
+from unstall.kube.stream import Stream
+
+
+class Reflector(ABC):
+    """Follows one collection through any fault. One thread runs it, and any thread may stop it."""
+
+    def __init__(self, client: Client, path: str, *, optional: bool = False) -> None:
+        self._client, self._path = client, path
+        self._backoff = retry.WatchBackoff(optional=optional)
+        self._stream: Stream | None = None
+        self._stopped = threading.Event()
+
+    def run(self) -> None:
+        pause = 0.0
+        while not self._stopped.wait(pause):
+            pause = 0.0
+            try:
+                self._follow()
+            except Exception as error:
+                self._on_failure(error)
+                if not self._is_unwanted():  # or else we broke it ourselves
+                    pause = self._backoff.next_pause(error, monotonic())
+        self._disconnect()
+
+    def connect(self) -> Stream:
+        """Opens the watch, after a listing if need be. Called before `run`, it shows a refusal."""
+        version = self._resumable_version()
+        return self._resume(version) if version else self._list_and_watch()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """Breaks the present watch."""
+        if stream := self._stream:
+            stream.interrupt()
+
+    def _follow(self) -> None:
+        try:
+            stream = self._stream or self.connect()
+            if self._is_unwanted():  # while it connected, there was no stream yet to interrupt
+                return
+            self._backoff.opened(monotonic())
+            self._on_open()
+            for lines in stream:
+                self._on_lines(lines)
+            self._on_expiry()
+        finally:
+            self._disconnect()
+
+    def _open(
+        self, selectors: Parameters, version: str, *, seconds: int = 0, grace: float = 0
+    ) -> Stream:
+        """The loop closes this stream, whatever fails from here on."""
+        self._stream = self._client.watch(
+            self._path, selectors, version, seconds=seconds, grace=grace
+        )
+        return self._stream
+
+    def _disconnect(self) -> None:
+        if stream := self._stream:
+            self._stream = None
+            stream.close()
+
+    def _is_unwanted(self) -> bool:
+        return self._stopped.is_set()
+
+    @abstractmethod
+    def _resumable_version(self) -> str:
+        """Empty if a listing must come first."""
+
+    @abstractmethod
+    def _list_and_watch(self) -> Stream:
+        """Lists, and calls `_open` with the listing's version."""
+
+    @abstractmethod
+    def _resume(self, version: str) -> Stream:
+        """Calls `_open` with no listing."""
+
+    @abstractmethod
+    def _on_open(self) -> None:
+        """The watch is about to be read."""
+
+    @abstractmethod
+    def _on_lines(self, lines: list[bytes]) -> None:
+        """The lines that one read has just completed."""
+
+    def _on_expiry(self) -> None:  # noqa: B027
+        """The server ended the watch at the agreed time. The next follows at once."""
+
+    @abstractmethod
+    def _on_failure(self, error: Exception) -> None:
+        """An attempt has failed. Another follows after a pause, unless this calls `stop`."""

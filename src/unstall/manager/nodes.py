@@ -1,0 +1,201 @@
+"""Reads Nodes, and changes only our own taints, conditions and annotations on them."""
+
+import logging
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from unstall.kube import retry
+from unstall.kube.client import Client
+from unstall.kube.errors import ConflictError
+from unstall.kube.informer import Informer
+from unstall.kube.typed_client import Body, TypedClient, decoded
+from unstall.model.ipam import Versioned
+from unstall.model.kinds import KINDS
+from unstall.model.masking import mask
+from unstall.model.meta import Condition, Quantity, Record, Timestamp, find_condition
+from unstall.model.node import NodeInfo, NodeSpec, Taint
+
+KIND = KINDS["Node"]
+
+_ATTEMPTS = 8  # of one change, while others keep changing the node
+_log = logging.getLogger(__name__)
+
+
+class _Meta(Record):
+    name: str
+    uid: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    creation_timestamp: Timestamp | None = None
+    deletion_timestamp: Timestamp | None = None
+
+
+class _Status(Record):
+    allocatable: dict[str, Quantity] = {}
+    conditions: tuple[Condition, ...] = ()
+    node_info: NodeInfo = NodeInfo()
+
+
+class LiveNode(Record):
+    """A Node, as far as a remedy acts on it."""
+
+    metadata: _Meta
+    spec: NodeSpec = NodeSpec()
+    status: _Status = _Status()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def is_ready(self) -> bool:
+        return self.holds("Ready")
+
+    def holds(self, type_: str) -> bool:
+        held = self.condition(type_)
+        return held is not None and held.status == "True"
+
+    def condition(self, type_: str) -> Condition | None:
+        return find_condition(self.status.conditions, type_)
+
+    def has_taint(self, key: str) -> bool:
+        return any(taint.key == key for taint in self.spec.taints)
+
+
+Test = Callable[[LiveNode], object]
+Owns = Callable[[Taint], bool]
+
+
+class Reading(NamedTuple):
+    """What a condition should say. A changing figure in the message costs a write each time."""
+
+    type: str
+    status: Literal["True", "False", "Unknown"]
+    reason: str
+    message: str
+
+    def is_on(self, node: LiveNode) -> bool:
+        held = node.condition(self.type)
+        if held is None:
+            return False
+        return (held.type, held.status, held.reason, held.message) == self.masked()
+
+    def masked(self) -> "Reading":
+        """Return it as it is written, and so as it is read back."""
+        return self._replace(message=mask(self.message))
+
+
+class _Taints(Record):
+    taints: list[dict[str, Any]] = []  # whole, since they are written back
+
+
+class _Tainted(Record):
+    metadata: Versioned
+    spec: _Taints = _Taints()
+
+
+def followed(
+    client: Client, wake: Callable[[], None], name: str = "", *, labels: str = ""
+) -> Informer[LiveNode]:
+    """One node, or all that match a label selector."""
+    fields = f"metadata.name={name}" if name else ""
+    return Informer(client, KIND, LiveNode, fields=fields, labels=labels, changed=lambda *_: wake())
+
+
+class NodeWriter:
+    """Each method says whether it made a change. A dry run logs each once, and makes none."""
+
+    def __init__(self, client: Client, *, dry_run: bool = False) -> None:
+        self._objects, self._dry_run = TypedClient(client), dry_run
+        self._pretended: dict[tuple[str, str], str] = {}
+
+    def taint(self, name: str, key: str, *, value: str = "", only_if: Test | None = None) -> bool:
+        """NoSchedule, so no running pod is evicted. `only_if` holds at the moment of the change."""
+        ours = {"key": key, "value": value, "effect": "NoSchedule"}
+        return self._set_taint(name, key, [ours], lambda _taint: True, only_if)
+
+    def untaint(self, name: str, key: str, *, is_ours: Owns = lambda _taint: True) -> bool:
+        """One key can stand on a node once for each effect, and so have several owners."""
+        return self._set_taint(name, key, [], is_ours, None)
+
+    def report(self, node: LiveNode, reading: Reading, *, heartbeat: bool = False) -> bool:
+        """Writes nothing if `node` says so already, but for a `heartbeat`."""
+        if reading.is_on(node) and not heartbeat:
+            return False
+        if self._pretends(node.name, reading.type, f"{reading.status} ({reading.reason})"):
+            return False
+        now, held = datetime.now(UTC).replace(microsecond=0), node.condition(reading.type)
+        since = held.last_transition_time if held and held.status == reading.status else None
+        times = {"lastHeartbeatTime": now, "lastTransitionTime": since or now}
+        condition = reading.masked()._asdict() | times
+        self._objects.merge_status(KIND, node.name, {"conditions": [condition]})
+        return True
+
+    def withdraw(self, node: LiveNode, type_: str) -> bool:
+        """Removes a condition."""
+        if node.condition(type_) is None or self._pretends(node.name, type_, "removed"):
+            return False
+        removal = {"type": type_, "$patch": "delete"}
+        self._objects.merge_status(KIND, node.name, {"conditions": [removal]})
+        return True
+
+    def annotate(self, node: LiveNode, wanted: Mapping[str, str | None]) -> bool:
+        """None removes an annotation."""
+        held = node.metadata.annotations
+        changes = {key: value for key, value in wanted.items() if held.get(key) != value}
+        pretended = [self._pretends(node.name, k, v or "removed") for k, v in changes.items()]
+        if not changes or any(pretended):
+            return False
+        self._objects.patch(KIND, Record, node.name, {"metadata": {"annotations": changes}})
+        return True
+
+    def unannotate(self, name: str, *keys: str, only_if: Test) -> bool:
+        """Removes them together. `only_if` holds at the moment of the change."""
+        if self._pretends(name, ", ".join(keys), "removed"):
+            return False
+        removal = {"metadata": {"annotations": dict.fromkeys(keys)}}
+        return self._swap(name, lambda _node: removal, only_if, f"annotation {keys[0]}")
+
+    def _set_taint(
+        self, name: str, key: str, ours: list[dict[str, Any]], counts: Owns, only_if: Test | None
+    ) -> bool:
+        def change(node: _Tainted) -> Body | None:
+            """The list can only be replaced whole."""
+            others = [
+                taint
+                for taint in node.spec.taints
+                if taint.get("key") != key or not counts(msgspec.convert(taint, Taint))
+            ]
+            is_done = (len(others) < len(node.spec.taints)) == bool(ours)
+            return None if is_done else {"spec": {"taints": others + ours}}
+
+        if self._pretends(name, key, "added" if ours else "removed"):
+            return False
+        return self._swap(name, change, only_if, f"taint {key}")
+
+    def _swap(
+        self, name: str, change: Callable[[_Tainted], Body | None], only_if: Test | None, what: str
+    ) -> bool:
+        """Writes against the version just read."""
+
+        def attempt() -> bool:
+            raw = self._objects.get(KIND, msgspec.Raw, name)
+            if raw is None or (only_if and not only_if(decoded(raw, LiveNode))):
+                return False
+            node = decoded(raw, _Tainted)
+            if (body := change(node)) is None:
+                return False
+            self._objects.patch(KIND, Record, name, body, version=node.metadata.resource_version)
+            return True
+
+        why = f"node {name} keeps changing, so its {what} is as it was"
+        return retry.on_conflict(attempt, attempts=_ATTEMPTS, failure=lambda: ConflictError(why))
+
+    def _pretends(self, node: str, what: str, change: str) -> bool:
+        if self._dry_run and self._pretended.get((node, what)) != change:
+            self._pretended[node, what] = change
+            _log.info("would change the node", extra={"node": node, "what": what, "to": change})
+        return self._dry_run

@@ -1,0 +1,69 @@
+"""The controller's side of restarts: it gives the turn to one node at a time."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from unstall.manager.event_recorder import EventRecorder
+from unstall.manager.nodes import LiveNode, NodeWriter
+from unstall.remedies.dra import restart_lock
+from unstall.remedies.dra.affected import is_marked
+from unstall.remedies.dra.goroutine_poller import GoroutinePoller
+from unstall.remedies.dra.restart_lock import ASKED, GRANTED
+
+_log = logging.getLogger(__name__)
+
+
+class RollingRestart:
+    def __init__(
+        self,
+        writer: NodeWriter,
+        lookout: GoroutinePoller,
+        events: EventRecorder,
+        *,
+        wall_clock: Callable[[], float],
+        dry_run: bool = False,
+    ) -> None:
+        self.overdue: set[str] = set()  # nodes that a restart did not bring back
+        self._writer, self._lookout, self._events = writer, lookout, events
+        self._now, self._dry_run, self._pretended = wall_clock, dry_run, ""
+
+    def advance(
+        self,
+        found: Sequence[LiveNode],
+        known: Sequence[LiveNode],
+        afresh: Callable[[], Sequence[LiveNode]],
+    ) -> None:
+        holders = list(filter(restart_lock.holds_turn, known))
+        self.overdue = {node.name for node in holders if self._follow(node) == "overdue"}
+        waiting = [node for node in found if restart_lock.asks(node) and is_marked(node)]
+        if holders or not waiting:
+            return
+        first = min(waiting, key=lambda node: (node.metadata.annotations[ASKED], node.name))
+        if self._dry_run:
+            if self._pretended != first.name:
+                _log.info("would grant a kubelet restart", extra={"node": first.name})
+            self._pretended = first.name
+        # The mirror may have yet to hear of our last grant, and the last dump may be a minute old.
+        elif (
+            not any(map(restart_lock.holds_turn, afresh())) and self._lookout.look(first) == "stuck"
+        ):
+            self._writer.annotate(first, {GRANTED: restart_lock.stamp(self._now())})
+            self._events.note(first.name, "DRARestartGranted", "The kubelet may restart now.")
+
+    def _follow(self, node: LiveNode) -> str:
+        progress = restart_lock.progress(node, self._lookout.streak(node), self._now())
+        if progress == "back":
+            self._writer.annotate(node, {ASKED: None, GRANTED: None})
+        # The agent may be taking its turn just now, and only one of us can remove the request.
+        if progress == "unused" and self._writer.unannotate(
+            node.name, GRANTED, ASKED, only_if=restart_lock.asks
+        ):
+            why = "The agent did not take its turn: it is down, or the node's clock is wrong."
+            self._events.warn(node.name, "DRARestartUnused", why)
+        if progress == "overdue" and node.name not in self.overdue:
+            why = (
+                "A kubelet restart did not bring this node back, so no other is restarted. "
+                f"To go on, repair the node or remove its annotation {GRANTED}."
+            )
+            self._events.warn(node.name, "DRARestartsHalted", why)
+        return progress

@@ -1,0 +1,106 @@
+"""Looks at every source that a new pod would draw on."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unstall.kube.typed_client import TypedClient
+from unstall.manager.nodes import LiveNode
+from unstall.model import ipam
+from unstall.model.errors import described
+from unstall.remedies.gate.ip_counters import aws, host_local, networks
+from unstall.remedies.gate.ip_counters.counts import (
+    Count,
+    NoConfigError,
+    Sight,
+    UnreadableError,
+    scarcest,
+    uncounted,
+)
+from unstall.remedies.gate.ip_counters.folder import CniFolder
+from unstall.remedies.gate.ip_counters.networks import CniNetwork
+from unstall.remedies.gate.settings import GateAgentSettings
+from unstall.systems.delegates import HOST_LOCAL
+
+if TYPE_CHECKING:
+    from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam
+
+_ALLOCATORS = {"host-local": HOST_LOCAL, "unstall": ipam.PLUGIN}
+_log = logging.getLogger(__name__)
+
+
+class FreeIpCounter:
+    def __init__(
+        self,
+        objects: TypedClient,
+        settings: GateAgentSettings,
+        *,
+        node: str,
+        socket: Path,
+        clock: Callable[[], float],
+    ) -> None:
+        self._objects, self._settings, self._clock = objects, settings, clock
+        self._node, self._socket = node, socket
+        self._definitions = networks.Definitions(objects, clock)
+        self.folder = CniFolder(settings, clock)
+        self._logged = ""
+
+    def look(self, node: LiveNode) -> Sight:
+        """The scarcest source's count. It never raises, so that even a bug here fails open."""
+        try:
+            count = scarcest(list(self._counts(node)))
+        except (NoConfigError, UnreadableError) as error:
+            self._log_once(str(error), is_bug=False)
+            return error
+        except Exception as error:
+            self._log_once(described(error), is_bug=True)
+            return UnreadableError(described(error))
+        self._logged = ""
+        return count
+
+    def _counts(self, node: LiveNode) -> Iterator[Count]:
+        settings = self._settings
+        configured = self.folder.configured(node)
+        if settings.source == "aws":
+            yield self._count(CniNetwork("", networks.AWS), node)
+        elif configured is not None:
+            yield from (self._count(each, node) for each in self._chosen(configured))
+        elif settings.source != "none":
+            yield Count(left_out=self.folder.doubt, is_blind=True)
+        for namespace, name in settings.networks:
+            yield self._count(self._definitions.network(namespace, name), node)
+
+    def _chosen(self, configured: list[CniNetwork]) -> list[CniNetwork]:
+        source = self._settings.source
+        if source not in _ALLOCATORS:
+            return configured if source == "auto" else []
+        chosen = [each for each in configured if each.allocator == _ALLOCATORS[source]]
+        if not (chosen or self._settings.networks):
+            raise UnreadableError(f"the CNI configuration does not use {_ALLOCATORS[source]}")
+        return chosen
+
+    def _count(self, network: CniNetwork, node: LiveNode) -> Count:
+        if network.allocator == networks.AWS:
+            return aws.count(self._settings.aws_url, self._settings.aws_cooldown)
+        if network.allocator == HOST_LOCAL:
+            cidrs = node.spec.pod_cidrs or tuple(filter(None, [node.spec.pod_cidr]))
+            return host_local.count(network, cidrs, self._settings)
+        if network.allocator == ipam.PLUGIN:
+            return self._own_ipam.count(network)
+        if not network.allocator:
+            return uncounted(network.name, "is configured where only Multus looks")
+        return uncounted(network.name, f"is served by {network.allocator}")
+
+    @cached_property
+    def _own_ipam(self) -> "OwnIpam":
+        from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam
+
+        wanted = self._settings.min_free
+        return OwnIpam(self._objects, self._node, self._socket, wanted, self._clock)
+
+    def _log_once(self, why: str, *, is_bug: bool) -> None:
+        if why != self._logged:
+            _log.warning("cannot count addresses", extra={"error": why}, exc_info=is_bug)
+        self._logged = why

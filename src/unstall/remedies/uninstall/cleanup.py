@@ -1,0 +1,79 @@
+"""Removes the marks of remedies that no longer run on a Node."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from unstall.kube.client import Client
+from unstall.kube.errors import ConflictError
+from unstall.kube.informer import Informer
+from unstall.manager import nodes
+from unstall.manager.attempts import try_all
+from unstall.manager.nodes import LiveNode, NodeWriter
+from unstall.manager.reconcile import ReconcileLoop, Worker
+from unstall.manager.runnable import Runnable, Workers
+from unstall.manager.service import Service
+from unstall.model.kinds import KINDS
+from unstall.model.remedies import ADDRESSES, QUOTAS, START_TAINT
+from unstall.remedies.dra import node_status as dra
+from unstall.remedies.gate import marks as gate
+from unstall.remedies.uninstall.agents import Agents
+from unstall.systems import selectors
+
+_REST, _RECHECK = 1.0, 5.0  # seconds
+
+
+def clear(writer: NodeWriter, node: LiveNode, remedies: Collection[str], start_taint: str) -> None:
+    """Taints go first, since only they keep pods away."""
+    if "gate" in remedies:
+        gate.lift_retaints(writer, node)
+        gate.lift_start_taint(writer, node, start_taint)
+    if "dra" in remedies:
+        dra.erase(writer, node)
+    with suppress(ConflictError):  # the node has gone
+        for remedy, condition in (("gate", ADDRESSES), ("cpu", QUOTAS)):
+            if remedy in remedies:
+                writer.withdraw(node, condition)
+
+
+def outside(shared: Service, remedy: str, selector: str) -> Runnable:
+    """Return a part that keeps a remedy's marks off the nodes that its selector leaves out."""
+    wanted = selectors.parse(selector)
+
+    def is_outside(node: LiveNode) -> bool:
+        return not selectors.matches(wanted, node.metadata.labels)
+
+    return Workers(shared.client, lambda client: _sweeper(shared, client, remedy, is_outside))
+
+
+def after(shared: Service, remedy: str, namespace: str) -> Runnable:
+    """Return a part that removes a remedy's marks once the chart's controller no longer runs it."""
+
+    def workers(client: Client) -> tuple[Worker, ...]:
+        def has_gone(_node: LiveNode) -> bool:
+            return found.is_current and not any(remedy in each.remedies for each in found.items())
+
+        loop, every = _sweeper(shared, client, remedy, has_gone, recheck=_RECHECK)
+        named = "metadata.name=unstall-controller"
+        found = Informer(client, KINDS["Deployment"], Agents, namespace=namespace, fields=named)
+        return loop, every, found
+
+    return Workers(shared.client, workers)
+
+
+def _sweeper(
+    shared: Service, client: Client, remedy: str, is_due: nodes.Test, recheck: float | None = None
+) -> tuple[Worker, Worker]:
+    """Clear the nodes that are due, whenever one changes and after each `recheck` seconds."""
+
+    def turn() -> float | None:
+        if not every.is_current:
+            return _REST
+        due = filter(is_due, every.items())
+        try_all(partial(clear, writer, node, [remedy], START_TAINT) for node in due)
+        return recheck
+
+    writer = NodeWriter(client, dry_run=shared.options.dry_run)
+    loop = ReconcileLoop("sweep", turn, rest=_REST)
+    every = nodes.followed(client, loop.wake)
+    return loop, every

@@ -1,0 +1,81 @@
+"""Why a remedy must stay for now. Without `ipam` or `gate`, pods would stop starting."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from unstall.ipam.inspect.shares import shares_of
+from unstall.ipam.inspect.state import IpamState
+from unstall.ipam.store import whereabouts_sync
+from unstall.model import ipam
+from unstall.model.phrasing import counted, listed
+from unstall.remedies.uninstall.agents import UNTAINTED, Agents
+
+
+class UninstallBlocker(NamedTuple):
+    what: str
+    way_out: str
+    command: str = ""
+
+
+def of_release(unknown: Collection[str], *, namespace: str) -> Iterator[UninstallBlocker]:
+    """Helm deletes what its latest revision lists, even if that one never took effect."""
+    if unknown:
+        yield UninstallBlocker(
+            f"The agents run {listed(sorted(unknown))}, which the release's latest revision lacks.",
+            "Upgrade with the last values that succeeded, or Helm would leave them behind:",
+            f"helm upgrade -n {namespace} RELEASE CHART --reset-then-reuse-values",
+        )
+
+
+def of_gate(agents: Agents, *, annotate: str) -> Iterator[UninstallBlocker]:
+    """No object shows the kubelets' flags of nodes to come, so only the operator can know.
+
+    The confirmation names the DaemonSet's generation, so that it lapses with the next change.
+    """
+    metadata = agents.metadata
+    if metadata.annotations.get(UNTAINTED) != str(metadata.generation):
+        yield UninstallBlocker(
+            "New nodes may still register with the start-up taint, which no agent would lift.",
+            "Take it out of every node template and NodeReadinessRule. Then confirm that:",
+            f"{annotate} daemonset/{metadata.name} {UNTAINTED}={metadata.generation}",
+        )
+
+
+def of_ipam(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]:
+    networks = [
+        f"{each.namespace}/{each.name}"
+        for each in books.definitions
+        # By its text, so that one which does not parse, or has it further down its chain, counts.
+        if f'"{ipam.PLUGIN}"' in each.spec.config
+    ]
+    if networks:
+        yield UninstallBlocker(
+            f"{ipam.PLUGIN} is still named by {listed(networks)}.",
+            "Delete each such network, or move it back to Whereabouts:",
+            f"unstall ipam migrate {networks[0]} --reverse {flags}".rstrip(),
+        )
+    if used := _in_use(books):
+        yield UninstallBlocker(
+            f"Pods may still use {counted(used, 'address', 'addresses')} from {ipam.PLUGIN}.",
+            "Replace those pods. A node's own CNI configuration may name the plugin too. "
+            "If they are gone already, the agents free their addresses within minutes.",
+            f"unstall ipam status {flags}".rstrip(),
+        )
+    marked = [
+        str(pool)
+        for pool in books.pools
+        if any(map(whereabouts_sync.is_mark, pool.spec.allocations.values()))
+    ]
+    if marked and not (networks or used):
+        yield UninstallBlocker(
+            f"Nodes still hold addresses in Whereabouts' {listed(marked)}, which it would lose.",
+            "Wait for --ipam-forget-after, and release any node that is stranded:",
+            f"unstall ipam status {flags}".rstrip(),
+        )
+
+
+def _in_use(books: IpamState) -> int:
+    """Those that a live agent has not reported as unused."""
+    live = (share for share in shares_of(books).values() if not share.stranding)
+    uses = (books.use(slot) for share in live for slot in share.slots)
+    return sum(use is None or use.state != "idle" for use in uses)

@@ -1,0 +1,194 @@
+"""Keeps what the parsers find in one file, and where they fail."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from unstall.model.errors import InputError
+from unstall.model.event import Event
+from unstall.model.meta import Origin, Ref, Resource
+from unstall.model.node import ContainerLog, KubeletEvidence
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Existing, Unread
+from unstall.sources import decode, kinds
+from unstall.sources.files import limits, node_evidence
+from unstall.sources.interning import PodInterner
+
+_NAMED_REJECTS = 10
+
+# Is given the kind and fields of an object. Those that become records in bulk pass it by.
+OnObject = Callable[[str, dict[Any, Any]], None]
+
+
+class ParseFailure(NamedTuple):
+    """A place where the syntax breaks, or the file ends too soon."""
+
+    line: int
+    why: str
+    cut_off: bool = False
+    in_list: bool = False
+    in_log: bool = False
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.why}"
+
+
+class TooManyFaultsError(Exception):
+    """The rest of the file is not worth the search for a place to resume."""
+
+
+class ObjectSink:
+    takes_records = True  # so a parser may skip the fields that no record has
+
+    def __init__(self, name: str, on_object: OnObject | None = None) -> None:
+        self.name = name
+        self._on_object = on_object
+        self.logs: list[ContainerLog] = []
+        self.kubelet: list[KubeletEvidence] = []
+        self.faults: list[ParseFailure] = []
+        self.lists: list[str] = []  # the kind that each list gave its items
+        self.other_kinds: set[str] = set()
+        self.failing: list[Unread] = []  # the first objects of other kinds that report a failure
+        self.existing: list[Existing] = []
+        self.refusal = ""  # the message of a failed `Status`
+        self.objects = 0  # of any kind, used or not
+        self.nameless = 0  # of our kinds, and left out
+        self._records: list[Resource | Event] = []
+        self._sharing = PodInterner()
+        self._values = 0
+        self._strays = 0  # values in the open list that are no object of any kind
+        self._rejects: list[Unread] = []
+        self._more_pages: dict[str, bool] = {}  # by kind, as its latest list says
+        self._awaiting_kind: list[dict[Any, Any]] = []
+        self._deleted: dict[Ref, int] = {}  # to the number of records that came before
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.objects or self.lists)
+
+    def records(self, *, with_deleted: bool = False) -> list[Resource | Event]:
+        if with_deleted or not self._deleted:
+            return self._records
+        return [
+            record
+            for index, record in enumerate(self._records)
+            if isinstance(record, Event) or index >= self._deleted.get(record.ref, 0)
+        ]
+
+    def unread(self) -> list[Unread]:
+        named, rest = self._rejects[:_NAMED_REJECTS], self._rejects[_NAMED_REJECTS:]
+        if rest:
+            why = f"{len(rest):,} more objects could not be read"
+            named.append(Unread(self.name, why))
+        if any(self._more_pages.get(kind) for kind in ("", *kinds.API_GROUPS)):
+            named.append(Unread(self.name, "ends before the last page of a list"))
+        return named
+
+    def unread_nameless(self) -> list[Unread]:
+        """Apart from `unread`, since a paste's nameless objects are left to the text reader."""
+        why = f"left out {self.nameless:,} of its objects, for want of a name"
+        return [Unread(self.name, why)] if self.nameless else []
+
+    def add_records(self, records: list[Resource | Event]) -> None:
+        self.objects += len(records)
+        self._count(len(records))
+        self._records += records
+        for record in records:
+            if isinstance(record, Pod):
+                self._sharing.apply(record)
+
+    def add_document(self, value: object) -> None:
+        """Takes a value that stands alone in the file."""
+        if isinstance(value, dict) and kinds.is_list(value):
+            self.add_item(value.get("items"), kinds.item_kind(value))
+            self.close_list(value)
+        elif isinstance(value, dict) and (evidence := node_evidence.from_object(value)):
+            self.kubelet.append(evidence)
+        else:
+            self.add_item(value)
+            self._awaiting_kind.clear()
+            self._strays = 0
+
+    def add_item(self, value: object, listed_as: str = "", origin: Origin = Origin.OBJECT) -> None:
+        change = kinds.text_at(value, "type")
+        if change == "BOOKMARK":
+            return
+        before, known = len(self._records), self._known()
+        for kind, obj in decode.objects_in(value, listed_as):
+            self._add_object(kind, obj, origin)
+        self._strays += bool(value) and self._known() == known
+        self._count(1)
+        if change == "DELETED":
+            gone = (r.ref for r in self._records[before:] if isinstance(r, Resource))
+            self._deleted |= dict.fromkeys(gone, len(self._records))
+
+    def close_list(self, envelope: dict[Any, Any]) -> None:
+        """Takes all but a list's items. Its `kind` may have come after them."""
+        waiting, self._awaiting_kind = self._awaiting_kind, []
+        strays, self._strays = self._strays, 0
+        if not kinds.text_at(envelope, "kind").endswith("List"):
+            return
+        self.lists.append(kind := kinds.item_kind(envelope))
+        for obj in waiting if kind else ():
+            self._add_object(kind, obj, Origin.OBJECT)
+        if strays + (0 if kind else len(waiting)):
+            why = "a list has items that are not Kubernetes objects, or do not say their kind"
+            self._rejects.append(Unread(self.name, why))
+        self._more_pages[kind] = bool(kinds.text_at(envelope, "metadata.continue"))
+
+    def add_fault(self, fault: ParseFailure) -> None:
+        self.faults.append(fault)
+        if len(self.faults) >= limits.FAULTS:
+            raise TooManyFaultsError
+
+    def reject(self, kind: str, obj: object, why: str) -> None:
+        """Lists an object as unread."""
+        self._rejects.append(Unread(self._name_of(kind, obj), why))
+
+    def _name_of(self, kind: str, obj: object) -> str:
+        path = (kinds.text_at(obj, f"metadata.{part}") for part in ("namespace", "name"))
+        return f"{self.name}: {kind} {'/'.join(filter(None, path))}".rstrip()
+
+    def _add_object(self, kind: str, obj: dict[Any, Any], origin: Origin) -> None:
+        api_version = kinds.text_at(obj, "apiVersion")
+        named = kinds.value_at(obj, "metadata.name") is not None
+        if self._on_object and kind:
+            self._on_object(kind, obj)
+        if kinds.is_ours(kind, api_version):
+            if named or kind == "Event":
+                self._decode(kind, obj, origin)
+            else:
+                self.nameless += 1
+        elif kind == "Status" and obj.get("status") == "Failure":
+            self.refusal = kinds.text_at(obj, "message")
+        elif kind and (named or api_version):
+            self.objects += 1
+            self.other_kinds.add(f"{api_version}/{kind}" if kind in kinds.API_GROUPS else kind)
+            if kind in kinds.REFERRED_TO and kinds.value_at(obj, "metadata.creationTimestamp"):
+                names = (kinds.text_at(obj, f"metadata.{part}") for part in ("namespace", "name"))
+                self.existing.append(Existing(Ref(kind, *names)))
+            if len(self.failing) < _NAMED_REJECTS and (complaint := kinds.complaint_of(obj)):
+                why = f"we do not read this kind, and it reports {complaint}"
+                self.failing.append(Unread(self._name_of(kind, obj), why))
+        elif named and ("spec" in obj or "status" in obj):
+            self._awaiting_kind.append(obj)
+
+    def _decode(self, kind: str, obj: dict[Any, Any], origin: Origin) -> None:
+        self.objects += 1
+        try:
+            self._records.append(decode.to_record(kind, obj, origin=origin))
+        except msgspec.ValidationError as error:
+            self.reject(kind, obj, str(error))
+
+    def _known(self) -> int:
+        return self.objects + self.nameless + len(self._awaiting_kind)
+
+    def _count(self, values: int) -> None:
+        self._values += values
+        objects = self.objects + len(self._awaiting_kind)
+        if objects > limits.OBJECTS:
+            raise InputError(self.name, f"more objects than the limit of {limits.OBJECTS:,}")
+        if self._values - objects > limits.STRAY_VALUES:
+            why = f"over {limits.STRAY_VALUES:,} values that are not Kubernetes objects"
+            raise InputError(self.name, why)

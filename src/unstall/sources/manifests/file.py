@@ -1,0 +1,237 @@
+"""Sorts the documents of one file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from unstall.model.aws import InstanceType, Subnet
+from unstall.model.meta import Location, Resource
+from unstall.model.node import KubeletConfig
+from unstall.model.plan import NodeGroupLimits
+from unstall.model.workload import WORKLOAD_KINDS
+from unstall.sources import aws, decode, kinds
+from unstall.sources.manifests import kustomize, node_groups, operators, records, sniff
+from unstall.sources.manifests.records import ManifestError
+from unstall.sources.parse import documents
+from unstall.sources.parse.documents import Fields
+from unstall.sources.parse.safe_yaml import YamlError
+
+_KUBELET = "KubeletConfiguration"
+_JUDGED_KINDS = ("Pod", *WORKLOAD_KINDS, "NetworkAttachmentDefinition", "LimitRange")
+_PLACEHOLDER = rb"\$\{\w[^}]{0,80}\}|\$\(\w{1,80}\)|\$[A-Z][A-Z_]{2,80}|\{\{[^{}]{1,80}\}\}"
+# What Helm prints before a chart's manifests.
+_HELM_KEYS = {
+    *("Pulled", "Digest", "WARNING", "NAME", "LAST DEPLOYED", "NAMESPACE", "STATUS", "REVISION"),
+    *("DESCRIPTION", "TEST SUITE", "HOOKS", "MANIFEST"),
+}
+_STRAY = "it is no Kubernetes object; if it was cut or is part of one, mend it"
+_TEST_HOOKS = {"test", "test-success", "test-failure"}
+
+
+@dataclass(kw_only=True)
+class ManifestFile:
+    """What one file adds to the plan."""
+
+    planned: list[tuple[Resource, Location]] = field(default_factory=list)
+    generated: set[Location] = field(default_factory=set)  # where the server picks the name
+    observed: list[dict[str, Any]] = field(default_factory=list)  # a cluster's own objects
+    kubelet_configs: dict[Location, KubeletConfig] = field(default_factory=dict)
+    of_kind: set[Location] = field(default_factory=set)  # configurations for a cluster of kind's
+    pod_limits: list[NodeGroupLimits] = field(default_factory=list)
+    # Each is what was not judged, and why.
+    unjudged: list[tuple[str, str]] = field(default_factory=list, compare=False)
+    cloud: list[InstanceType | Subnet] = field(default_factory=list)
+    kustomization: kustomize.Kustomization | None = None
+    written: int = 0  # manifests of any kind
+
+
+def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> ManifestFile:
+    """Raises YamlError for a broken manifest."""
+    sheet = ManifestFile()
+    objects: list[tuple[str, Fields]] = []
+    strays: list[str] = []
+    for document in parsed:
+        try:
+            cloud = aws.read(document)
+        except ValueError as error:
+            raise YamlError(str(error), getattr(document, "line", 1)) from None
+        if cloud is not None:
+            sheet.cloud += cloud
+            sheet.written += 1
+        elif isinstance(document, Fields) and (found := kustomize.read(name, document)):
+            sheet.kustomization = found
+        else:
+            objects += _objects_in(document)
+            strays += [name] * _has_stray_value(document)
+    in_dump = any(sniff.is_observed(kind, obj) for kind, obj in objects if _is_object(kind, obj))
+    alone = set(map(id, parsed))
+    for kind, obj in objects:
+        location = Location(name, obj.line)
+        try:
+            configs = _kubelet_configs(name, kind, obj)
+            sheet.kubelet_configs |= configs
+            sheet.pod_limits += node_groups.pod_limits(location, kind, obj)
+            sheet.of_kind.update(configs if kind == "Cluster" else ())
+            if not _is_object(kind, obj):
+                if not (configs or obj.keys() <= _HELM_KEYS):
+                    strays.append(str(location))
+                    sheet.unjudged += _of_other_document(location, obj)
+            elif _is_state(kind, obj, in_dump=in_dump, all_planned=all_planned):
+                sheet.observed.append(obj | {"kind": kind})
+            else:
+                _add_manifest(sheet, location, kind, obj, namespace)
+                sheet.written += 1
+        except ManifestError as error:
+            # People who write or trim a dump by hand leave out much that a manifest must have.
+            if error.is_omission and in_dump and id(obj) not in alone and not all_planned:
+                sheet.observed.append(obj | {"kind": kind})
+                continue
+            title = _title(kind, obj)
+            raise YamlError(f"{title}: {error}" if title else str(error), error.line) from None
+    if sheet.written:
+        sheet.unjudged += ((f"a document in {where}", _STRAY) for where in strays)
+    return sheet
+
+
+def is_applied(kind: str, *, owned: bool) -> bool:
+    """Whether someone would apply such an export, as opposed to a controller making it."""
+    return kind not in sniff.STATE_KINDS and not (owned and kind in ("Pod", "ReplicaSet", "Job"))
+
+
+def _title(kind: str, obj: dict[str, Any]) -> str:
+    return " ".join(f"{kind} {kinds.text_at(obj, 'metadata.name')}".split())[:100]
+
+
+def _objects_in(document: object) -> Iterator[tuple[str, Fields]]:
+    for kind, obj in decode.objects_in(document):
+        # To kubectl, whatever has items is a list.
+        if "apiVersion" in obj and isinstance(obj.get("items"), list):
+            yield from _objects_in(obj["items"])
+        elif isinstance(obj, Fields):
+            yield kind, obj
+
+
+def _has_stray_value(value: object) -> bool:
+    """Whether a document is or lists something that is no mapping, or is a list that was cut."""
+    if isinstance(value, list):
+        return any(map(_has_stray_value, value))
+    if not isinstance(value, dict):
+        return value is not None
+    is_cut = "apiVersion" in value and "kind" not in value
+    return kinds.is_list(value) and (is_cut or _has_stray_value(value.get("items")))
+
+
+def _of_other_document(location: Location, obj: Fields) -> Iterator[tuple[str, str]]:
+    """Values and CI files are none of our business, unlike the pieces of a manifest."""
+    is_header = "apiVersion" in obj and obj.keys() <= {"apiVersion", "metadata"}
+    if is_header or operators.holds_containers(obj.get("spec")):
+        yield f"a document in {location}", _STRAY
+    elif operators.names_charts(obj):
+        yield location.file, operators.INSTALLS
+
+
+def of_other_kind(
+    location: Location | str, kind: str, obj: dict[str, Any]
+) -> Iterator[tuple[str, str]]:
+    """Why an object that is not read as a workload may lead to pods all the same."""
+    api_version, what = kinds.text_at(obj, "apiVersion"), f"{_title(kind, obj)} at {location}"
+    if kind != "GitRepo" and kinds.is_ours(kind, api_version):
+        return
+    if meant := _misspelt(kind, api_version):
+        group = kinds.API_GROUPS[meant][0] or "the core group"
+        yield what, f"{api_version} has no such kind; if it is a {meant} of {group}, correct it"
+    elif obj.keys() <= {"apiVersion", "kind", "metadata"} and _title(kind, obj) == kind:
+        yield f"a document in {location}", _STRAY
+    elif why := operators.why_unjudged(kind, obj):
+        yield what, why
+
+
+@lru_cache(maxsize=1024)
+def _misspelt(kind: str, api_version: str) -> str:
+    """The kind that we judge and that it nearly is, if any. Custom groups have a dot."""
+    from difflib import get_close_matches
+
+    group = api_version.rpartition("/")[0]
+    for meant in get_close_matches(kind, _JUDGED_KINDS, n=1, cutoff=0.85):
+        if "." not in group or get_close_matches(group, kinds.API_GROUPS[meant], cutoff=0.85):
+            return meant
+    return ""
+
+
+def _is_object(kind: str, obj: Fields) -> bool:
+    if "apiVersion" in obj and "kind" in obj:
+        return True
+    return "metadata" in obj and bool(kind or "apiVersion" in obj)
+
+
+def _is_state(kind: str, obj: Fields, *, in_dump: bool, all_planned: bool) -> bool:
+    if all_planned:
+        owned = bool(kinds.value_at(obj, "metadata.ownerReferences"))
+        return sniff.is_observed(kind, obj) and not is_applied(kind, owned=owned)
+    is_bound = kind == "Pod" and bool(kinds.text_at(obj, "spec.nodeName"))
+    return sniff.is_observed(kind, obj) or (in_dump and (is_bound or "apiVersion" not in obj))
+
+
+def _add_manifest(
+    sheet: ManifestFile, location: Location, kind: str, obj: Fields, namespace: str
+) -> None:
+    if not kind or ("kind" not in obj and "apiVersion" in obj):
+        raise ManifestError(obj, ("kind",), "is missing")
+    api_version = kinds.text_at(obj, "apiVersion")
+    if kind in kinds.API_GROUPS and "kind" in obj and not api_version:
+        raise ManifestError(obj, ("apiVersion",), "is missing")
+    if api_version == "v1" and kind in kinds.API_GROUPS and not kinds.is_ours(kind, api_version):
+        raise ManifestError(obj, ("apiVersion",), f"lacks its group, {kinds.API_GROUPS[kind][0]}")
+    is_known = kinds.is_ours(kind, api_version) or kind == "ControllerRevision"
+    if api_version in ("apps/v1", "batch/v1") and not is_known:
+        raise ManifestError(obj, ("kind",), f"is none that {api_version} has")
+    if _is_test_hook(obj):
+        return
+    if kind == "GitRepo" or not kinds.is_ours(kind, api_version):
+        sheet.unjudged += of_other_kind(location, kind, obj)
+        return
+    record = records.to_record(kind, obj, namespace)
+    fields = msgspec.json.encode(record)  # with no command or variable, where `$` is at home
+    if re.search(rb"\{\{-? *(?:\.Values|\.Release|\.Chart|include )", fields):
+        raise ManifestError(obj, ("spec",), "holds a placeholder")
+    if kind in _JUDGED_KINDS and (found := re.search(_PLACEHOLDER, fields)):
+        why = f"it holds the placeholder {found[0].decode(errors='replace')}; fill that in first"
+        sheet.unjudged.append((f"{_title(kind, obj)} at {location}", why))
+        return
+    sheet.planned.append((record, location))
+    if not kinds.text_at(obj, "metadata.name"):
+        sheet.generated.add(location)
+
+
+def _is_test_hook(obj: Fields) -> bool:
+    annotations = kinds.value_at(obj, "metadata.annotations")
+    hooks = annotations.get("helm.sh/hook") if isinstance(annotations, dict) else None
+    return isinstance(hooks, str) and {hook.strip() for hook in hooks.split(",")} <= _TEST_HOOKS
+
+
+def _kubelet_configs(name: str, kind: str, obj: Fields) -> dict[Location, KubeletConfig]:
+    if kind == _KUBELET:
+        return {Location(name, obj.line): records.convert(obj, obj, KubeletConfig)}
+    quoted: list[tuple[object, int]] = []
+    if kind == "ConfigMap" and isinstance(data := obj.get("data"), Fields):
+        quoted = [(text, data.lines[key]) for key, text in data.items()]
+    elif kind == "Cluster":
+        key = "kubeadmConfigPatches"
+        holders = (each for each in (obj, *kinds.list_at(obj, "nodes")) if isinstance(each, Fields))
+        quoted = [(text, h.lines[key]) for h in holders for text in kinds.list_at(h, key)]
+    found: dict[Location, dict[str, Any]] = {}
+    for text, line in quoted:
+        if isinstance(text, str) and _KUBELET in text:
+            with suppress(YamlError):  # any text may mention the kind
+                for document in documents.parse(text):
+                    if kinds.text_at(document, "kind") == _KUBELET:
+                        found.setdefault(Location(name, line), {}).update(document)
+    return {
+        place: records.convert(Fields(place.line), fields, KubeletConfig)
+        for place, fields in found.items()
+    }

@@ -1,0 +1,212 @@
+"""Parses a stream of YAML or JSON as kubectl does, and remembers the line of each field."""
+
+import json
+import json.decoder
+import json.scanner
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from unstall.sources.parse import safe_yaml, scalars
+from unstall.sources.parse.safe_yaml import YamlError
+
+_SEPARATOR = r"(?m)^---(?=[ \t]*(?:#.*)?$)"
+_JSON = r'\s*(?:\[\s*)?\{\s*["}]'
+_SPACE = re.compile(r"\s*")
+_TYPED = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_MERGE = object()
+_OBJECT_KEYS = ("apiVersion", "kind", "metadata", "spec", "items")
+
+_Children = list[tuple[Any, int]]  # each with its line
+
+
+class Fields(dict[str, Any]):
+    """A mapping that knows where it was written."""
+
+    __slots__ = ("line", "lines")
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: dict[str, int] = {}
+
+    def put(self, key: str, value: object, line: int) -> None:
+        self[key], self.lines[key] = value, line
+
+
+class _RepeatedKeyError(YamlError):
+    """Two objects run together, of which kubectl would silently apply only the last."""
+
+
+def parse(text: str, *, appended: bool = False) -> list[Any]:
+    """The documents that are not empty. Raises YamlError.
+
+    With `appended`, a second `apiVersion` or `kind` begins a document, as `>>` writes no `---`.
+    """
+    if not re.match(_JSON, text):
+        return _yaml_documents(text, appended)
+    try:
+        return list(_json_documents(text))
+    except RecursionError:
+        raise safe_yaml.too_deep() from None
+    except _RepeatedKeyError:
+        raise
+    except ValueError as error:
+        try:
+            # YAML allows trailing commas, comments and `---`.
+            return _yaml_documents(text, appended)
+        except YamlError:
+            why = getattr(error, "msg", "a number is too long").removesuffix(" at").lower()
+            raise YamlError(f"invalid JSON: {why}", getattr(error, "lineno", 1)) from None
+
+
+def _json_documents(text: str) -> Iterator[Any]:
+    breaks = [found.start() for found in re.finditer("\n", text)]
+
+    def parse_object(start: tuple[str, int], strict: bool, scan: Any, *_: Any) -> tuple[Any, int]:
+        def scan_placed(string: str, offset: int) -> tuple[Any, int]:
+            value, end = scan(string, offset)
+            return (value, bisect_left(breaks, offset) + 1), end
+
+        pairs, end = standard(start, strict, scan_placed, None, list)
+        fields = Fields(bisect_left(breaks, start[1]) + 1)
+        for key, (value, line) in pairs:
+            fields.put(key, value, line)
+        _refuse_repeats(fields, ((key, value, line) for key, (value, line) in pairs))
+        return fields, end
+
+    decoder: Any = json.JSONDecoder(parse_float=scalars.resolve)
+    standard, decoder.parse_object = decoder.parse_object, parse_object
+    # The scanner in C would not call back.
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    offset = 0
+    while (space := _SPACE.match(text, offset)) and space.end() < len(text):
+        document, offset = decoder.raw_decode(text, space.end())
+        yield document
+
+
+def _yaml_documents(text: str, appended: bool) -> list[Any]:
+    documents, before = [], 0
+    for part in re.split(_SEPARATOR, text):
+        try:
+            # A directive belongs to the next document, and changes nothing.
+            documents += _Builder(before, appended).build(re.sub(r"(?m)^%YAML .*", "", part))
+        except YamlError as error:
+            refused = isinstance(error, safe_yaml.YamlLimitError | _RepeatedKeyError)
+            why = error.why if refused else f"invalid YAML: {error}"
+            last = part.rstrip().count("\n") + 1
+            raise type(error)(why, before + min(error.line, last)) from None
+        before += part.count("\n")
+    return [document for document in documents if document is not None]
+
+
+class _Builder:
+    """Builds values from PyYAML's events, since its own rules for scalars and merges differ."""
+
+    def __init__(self, lines_before: int, appended: bool) -> None:
+        self._lines_before, self._appended = lines_before, appended
+        self._anchors: dict[str | None, Any] = {}
+        # Each open collection, with its anchor, its line and its children so far.
+        self._open: list[tuple[str | None, int, _Children]] = [(None, 1, [])]
+
+    def build(self, text: str) -> list[Any]:
+        import yaml
+
+        safe_yaml.check_limits(text)
+        try:
+            for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+                self._take(type(event).__name__, event)
+        except yaml.MarkedYAMLError as error:
+            if "nesting depth" in str(error.problem):
+                raise safe_yaml.too_deep() from None
+            # What is left open shows only further down, and is best sought where it began.
+            unclosed = re.search("quoted scalar|simple key|flow", str(error.context))
+            mark = (unclosed and error.context_mark) or error.problem_mark
+            raise YamlError(str(error.problem), mark.line + 1 if mark else 1) from None
+        except (yaml.YAMLError, UnicodeError):
+            odd = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]", text)
+            line = text.count("\n", 0, odd.start() if odd else 0) + 1
+            raise YamlError("a character is not allowed", line) from None
+        return [value for value, _ in self._open[0][2]]
+
+    def _take(self, name: str, event: Any) -> None:
+        line = event.start_mark.line + 1
+        if name == "ScalarEvent":
+            self._add(_scalar(event, line), line, event.anchor)
+        elif name == "AliasEvent":
+            if event.anchor not in self._anchors:
+                raise YamlError("an alias names no earlier anchor", line)
+            self._add(self._anchors[event.anchor], line, None)
+        elif name in ("MappingStartEvent", "SequenceStartEvent"):
+            if len(self._open) > safe_yaml.MAX_DEPTH:
+                raise safe_yaml.too_deep()
+            self._open.append((event.anchor, line, []))
+        elif name == "SequenceEndEvent":
+            anchor, line, children = self._open.pop()
+            self._add([_plain(value) for value, _ in children], line, anchor)
+        elif name == "MappingEndEvent":
+            anchor, line, children = self._open.pop()
+            may_be_several = self._appended and len(self._open) == 1
+            for start, run in _runs(line, children) if may_be_several else [(line, children)]:
+                self._add(self._mapping(start, run), start, anchor)
+
+    def _add(self, value: object, line: int, anchor: str | None) -> None:
+        if anchor:
+            self._anchors[anchor] = value
+        self._open[-1][2].append((value, line))
+
+    def _mapping(self, start: int, children: _Children) -> Fields:
+        """The last value of a key wins, even if a merge brings it."""
+        fields, written = Fields(self._lines_before + start), []
+        for (key, line), (value, _) in zip(children[::2], children[1::2], strict=True):
+            if key is _MERGE:
+                for source in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(source, Fields):
+                        raise YamlError("only mappings can be merged", line)
+                    fields.update(source)
+                    fields.lines.update(source.lines)
+            elif key is None or isinstance(key, dict | list):
+                raise YamlError("a key must be a string, a number or a boolean", line)
+            else:
+                fields.put(scalars.as_key(key), _plain(value), self._lines_before + line)
+                written.append((key, value, line))
+        _refuse_repeats(fields, written)
+        return fields
+
+
+def _refuse_repeats(fields: Fields, written: Iterable[tuple[object, object, int]]) -> None:
+    """Raises YamlError if a later value of one of an object's own keys hides an earlier one."""
+    if "kind" not in fields or not ("metadata" in fields or "items" in fields):
+        return
+    first: dict[object, object] = {}
+    for key, value, line in written:
+        if key in _OBJECT_KEYS and first.setdefault(key, value) != value:
+            why = f"{key} is given twice, which hides the first; is a `---` missing before it?"
+            raise _RepeatedKeyError(why, line)
+
+
+def _runs(start: int, children: _Children) -> Iterator[tuple[int, _Children]]:
+    """The keys and values of each object in one mapping, after the line that it starts on."""
+    first, seen = 0, set[str]()
+    for index in range(0, len(children), 2):
+        key, line = children[index]
+        if key in ("apiVersion", "kind"):
+            if key in seen:
+                yield start, children[first:index]
+                start, first, seen = line, index, set()
+            seen.add(key)
+    yield start, children[first:]
+
+
+def _scalar(event: Any, line: int) -> object:
+    typed = event.tag in _TYPED if event.tag else not event.style
+    if not typed:
+        return event.value
+    try:
+        return _MERGE if event.value == "<<" else scalars.resolve(event.value)
+    except ValueError as error:
+        raise YamlError(str(error), line) from None
+
+
+def _plain(value: object) -> object:
+    return "<<" if value is _MERGE else value

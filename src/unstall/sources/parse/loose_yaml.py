@@ -1,0 +1,152 @@
+"""Parses YAML that may begin or end anywhere, or have lost its indentation.
+
+It knows what kubectl writes and no more. An alias stays a word, so nothing can expand.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from unstall.sources.parse import loose_json
+from unstall.sources.paste import lines
+from unstall.sources.paste.names import words
+
+_NAME = r'[\w./-]{1,320}+|"[^"]{1,320}+"|f:\S{1,320}?|k:\{\S{1,320}?\}'
+KEY = rf"(?P<key>{_NAME}):(?:\s++(?P<value>.*)|$)"
+_EXIT = {"containerID", "exitCode", "finishedAt", "startedAt", "reason", "message", "signal"}
+# Keys that belong below another even when they are level with it.
+_CHILDREN = {
+    **{key: {"waiting", "running", "terminated"} for key in ("state", "lastState")},
+    **{key: {"cpu", "memory", "ephemeral-storage"} for key in ("limits", "requests")},
+    "waiting": {"reason", "message"},
+    "running": {"startedAt"},
+    "terminated": _EXIT,
+    "resources": {"limits", "requests"},
+}
+_FLAT_ITEM_KEYS = words(
+    "lastTransitionTime message reason status type image imageID lastState name ready "
+    "restartCount started state"
+)
+
+
+@dataclass
+class _Level:
+    indent: int  # of the key or dash that opened it
+    value: Any
+    key: str = ""
+    parent: Any = None
+
+
+def parse(text: Sequence[str]) -> dict[str, Any]:
+    """What stood below a key that was cut off is listed under the key ""."""
+    root: dict[str, Any] = {}
+    levels = [_Level(-1, root)]
+    floor, index = None, 0
+    text = _with_first_indent(text)
+    while index < len(text):
+        line = text[index]
+        index += 1
+        indent, body = lines.indent(line), line.strip()
+        item = body[:2] in ("-", "- ")
+        if not body or body.startswith("#"):
+            continue
+        if floor is not None and indent < floor:
+            root = {"": [root]}
+            levels = [_Level(-1, root)]
+        floor = indent if floor is None else min(floor, indent)
+        if item and len(levels) >= loose_json.MAX_DEPTH:
+            continue
+        if item:
+            inner = body[1:].lstrip()
+            _open_item(levels, indent)
+            indent, body = indent + len(body) - len(inner), inner
+        pair = re.fullmatch(KEY, body)
+        if not pair:
+            if item:
+                levels.pop().parent[-1] = _scalar([body])
+            continue
+        key, value = pair["key"].strip('"'), pair["value"] or ""
+        parent = _mapping_for(levels, indent, key)
+        if value:
+            end = _end_of_value(text, index, indent, value)
+            parent[key], index = _scalar([value, *text[index:end]]), end
+        elif len(levels) < loose_json.MAX_DEPTH:
+            parent[key] = {}
+            levels.append(_Level(indent, parent[key], key, parent))
+    return root
+
+
+def _with_first_indent(text: Sequence[str]) -> Sequence[str]:
+    """A selection that starts at a key leaves that line's indentation behind."""
+    indents = [lines.indent(line) for line in text if line.strip()]
+    if len(indents) < 3 or indents[0] or not text[0].endswith(":"):
+        return text
+    stranded = 0 < min(indents[2:]) < indents[1]
+    return [" " * (indents[1] - 2) + text[0], *text[1:]] if stranded else text
+
+
+def _open_item(levels: list[_Level], indent: int) -> None:
+    """kubectl writes a list's dashes level with its key."""
+    while (top := levels[-1]).indent > indent or (top.indent == indent and not _is_list(top)):
+        levels.pop()
+    if top.key and not top.value:
+        top.value = top.parent[top.key] = []
+    items = top.value if isinstance(top.value, list) else top.value.setdefault("", [])
+    items.append({})
+    levels.append(_Level(indent, items[-1], parent=items))
+
+
+def _is_list(level: _Level) -> bool:
+    return bool(level.key) and (isinstance(level.value, list) or not level.value)
+
+
+def _mapping_for(levels: list[_Level], indent: int, key: str) -> dict[str, Any]:
+    while True:
+        top = levels[-1]
+        if isinstance(top.value, dict):
+            level = top.indent == indent and key in _CHILDREN.get(top.key, ())
+            # Without indentation, a list item runs on until a key repeats or the next one starts.
+            flat = top.indent == indent == 0 and not top.key and key in _FLAT_ITEM_KEYS
+            if top.indent < indent or ((level or flat) and key not in top.value):
+                return top.value
+        levels.pop()
+
+
+def _end_of_value(text: Sequence[str], start: int, indent: int, value: str) -> int:
+    end = start
+    while end < len(text):
+        line = text[end]
+        keyed = re.match(r"\s*+(?:- |#|[A-Za-z][\w./-]*+:(?: |$))", line)
+        deeper = lines.indent(line) > indent
+        # Only a quoted or a block value can hold what looks like a key, a plain one cannot.
+        if line and keyed and not (deeper and value[0] in "|>'\"{["):
+            break
+        if (
+            keyed
+            and value[0] in "'\""
+            and _is_closed(value, text[end - 1] if end > start else value)
+        ):
+            break
+        end += 1
+    return end
+
+
+def _is_closed(value: str, latest: str) -> bool:
+    return latest.endswith(value[0]) and latest != value[0]
+
+
+def _scalar(parts: Sequence[str]) -> object:
+    if re.fullmatch(r"[|>][-+\d]{0,2}", parts[0]):
+        return ("\n" if parts[0][0] == "|" else " ").join(p.strip() for p in parts[1:]).strip()
+    text = " ".join(filter(None, (part.strip() for part in parts)))
+    if text[:1] == "'":
+        return re.sub(r"'(?: #[^']*+)?$", "", text[1:]).replace("''", "'")
+    if text[:1] == '"':
+        quoted = re.match(r'"(?:[^"\\]++|\\.)*+"?', text.replace("\\ \\ ", " "))
+        return loose_json.scalar(quoted[0]) if quoted else text
+    if text[:1] in ("{", "[") and text[-1] in "}]":
+        builder = loose_json.Builder()
+        builder.feed(text)
+        return builder.root.get("", [text])[0]
+    return loose_json.scalar(text.partition(" #")[0].rstrip())

@@ -1,0 +1,197 @@
+"""The output of `kubectl describe`: which kind it shows, and the kinds other than pods."""
+
+from collections.abc import Sequence
+
+from unstall.model import dra, node, storage, workload
+from unstall.model.meta import ObjectMeta, Origin, Ref, Resource
+from unstall.model.pod import Pod, PodStatus
+from unstall.sources import identity, namesakes
+from unstall.sources.paste import describe_fields, describe_pod, names, times
+from unstall.sources.paste.describe_fields import Field
+from unstall.sources.paste.describe_values import Fields
+from unstall.sources.paste.paste import Paste
+from unstall.systems import naming
+
+opens = describe_fields.opens
+
+_OTHER = "Object"  # a kind that we do not know
+# A describe does not print its kind. The first of these that shares a key with it gives it away.
+_SIGNS = (
+    ("Deployment", {"StrategyType", "NewReplicaSet"}),
+    ("DaemonSet", {"Desired Number of Nodes Scheduled"}),
+    ("CronJob", {"Schedule"}),
+    ("HorizontalPodAutoscaler", {"Min replicas"}),
+    ("Job", {"Parallelism", "Pods Statuses"}),
+    ("ReplicaSet", {"Replicas", "Pod Template", "Pods Status"}),
+    ("Node", {"Roles", "Taints", "Unschedulable", "Allocatable", "System Info", "PodCIDR"}),
+    ("Pod", {"Node", "Containers", "Init Containers", "State", "Container ID", "QoS Class"}),
+    ("PersistentVolume", {"Claim", "Reclaim Policy"}),
+    ("StorageClass", {"Provisioner", "IsDefaultClass"}),
+    ("PersistentVolumeClaim", {"StorageClass", "Used By", "Mounted By", "Access Modes"}),
+    ("Service", {"Endpoints", "Selector"}),
+    ("ResourceClaim", {"Allocation"}),
+    (_OTHER, {"API Version", "Last Transition Time", "Spec"}),
+)
+
+
+def read(paste: Paste) -> None:
+    gathered = describe_fields.gather(paste)
+    fields = Fields(gathered)
+    prompted = paste.take_subject()
+    kind = _kind(fields, prompted.kind)
+    name = fields.text("Name") if gathered[0].key == "Name" else ""
+    ref = names.ref_of(
+        kind,
+        fields.text("Namespace") or prompted.namespace,
+        name or (prompted.name if prompted.kind == kind else ""),
+    )
+    # Its events follow, unless this is a headless piece that may be anything's.
+    paste.subject = ref if ref.name or kind != "Pod" else prompted
+    paste.table = None
+    resource = _pod(paste, gathered, ref) if kind == "Pod" else _other(paste, gathered, ref)
+    if isinstance(resource, Pod) and name and _is_another(paste, resource):
+        paste.subject = paste.another(ref)
+        resource = identity.renamed(resource, paste.subject)
+    if resource:
+        paste.objects.append(resource)
+    else:
+        for each in gathered:
+            if each.key == "Message":
+                paste.note(" ".join(each.items))
+
+
+def _is_another(paste: Paste, pod: Pod) -> bool:
+    """Whether a pod of this name has been described, and cannot be this one or its predecessor."""
+    first = paste.described.setdefault(pod.ref, pod)
+    return first != pod and (naming.is_placeholder(pod.name) or namesakes.coexisted(first, pod))
+
+
+def _kind(fields: Fields, prompted: str) -> str:
+    if "API Version" in fields.keys and fields.text("Kind"):
+        return fields.text("Kind")
+    kind = next((kind for kind, keys in _SIGNS if not keys.isdisjoint(fields.keys)), "")
+    if kind == "ReplicaSet" and "|" in fields.text("Replicas"):
+        return "Deployment" if "updated" in fields.text("Replicas") else "StatefulSet"
+    types = {condition.type for condition in fields.conditions()}
+    if types & {"MemoryPressure", "DiskPressure", "NetworkUnavailable"}:
+        return "Node"
+    if not kind and types & {"Available", "Progressing", "ReplicaFailure"}:
+        return prompted or "Deployment"
+    if not kind and "Capacity" in fields.keys:
+        return prompted or "Node"
+    return kind or prompted or "Pod"
+
+
+def _pod(paste: Paste, gathered: Sequence[Field], ref: Ref) -> Pod | None:
+    pod = describe_pod.build(gathered, ref)
+    if pod.status == PodStatus(message=pod.status.message) and not ref.name:
+        paste.manifests.append(pod)
+        return None
+    if not pod.status.phase and not pod.statuses:
+        paste.note(pod.status.message)  # nothing shows that this message is a pod's
+    return pod
+
+
+def _other(paste: Paste, gathered: Sequence[Field], ref: Ref) -> Resource | None:
+    fields = Fields(gathered)
+    keys = [each.key for each in gathered]
+    head = keys.index("Pod Template") if "Pod Template" in keys else len(keys)
+    meta = Fields(gathered[:head]).meta(ref.namespace, ref.name)
+    if ref.kind in workload.WORKLOAD_KINDS:
+        if head < len(keys):
+            paste.manifests.append(describe_pod.build(gathered[head:], ref))
+        return _workload(ref.kind, meta, fields)
+    match ref.kind:
+        case "Node":
+            return _node(meta, fields)
+        case "PersistentVolumeClaim":
+            return _volume_claim(meta, fields)
+        case "ResourceClaim":
+            return _device_claim(meta, gathered)
+        case "StorageClass":
+            return storage.StorageClass(
+                metadata=meta,
+                origin=Origin.DESCRIBE,
+                provisioner=fields.text("Provisioner"),
+                volume_binding_mode=fields.text("VolumeBindingMode"),
+            )
+    return None
+
+
+def _node(meta: ObjectMeta, fields: Fields) -> node.Node:
+    spec = node.NodeSpec(
+        unschedulable=fields.text("Unschedulable") == "true",
+        taints=tuple(map(_taint, fields.field("Taints").items)),
+        pod_cidr=fields.text("PodCIDR"),
+        provider_id=fields.text("ProviderID"),
+    )
+    status = node.NodeStatus(
+        capacity=fields.quantities("Capacity"),
+        allocatable=fields.quantities("Allocatable"),
+        conditions=fields.conditions(),
+        node_info=node.NodeInfo(
+            kubelet_version=fields.text("Kubelet Version"),
+            container_runtime_version=fields.text("Container Runtime Version"),
+            architecture=fields.text("Architecture"),
+            os_image=fields.text("OS Image"),
+        ),
+    )
+    return node.Node(metadata=meta, origin=Origin.DESCRIBE, spec=spec, status=status)
+
+
+def _taint(line: str) -> node.Taint:
+    pair, _, effect = line.partition(":")
+    key, _, value = pair.partition("=")
+    return node.Taint(key, value, effect)
+
+
+def _volume_claim(meta: ObjectMeta, fields: Fields) -> storage.PersistentVolumeClaim:
+    spec = storage.PersistentVolumeClaimSpec(
+        storage_class_name=fields.text("StorageClass") if "StorageClass" in fields.keys else None,
+        volume_name=fields.text("Volume"),
+    )
+    phase = "" if meta.deletion_timestamp else fields.text("Status")
+    status = storage.PersistentVolumeClaimStatus(phase)
+    return storage.PersistentVolumeClaim(
+        metadata=meta, origin=Origin.DESCRIBE, spec=spec, status=status
+    )
+
+
+def _device_claim(meta: ObjectMeta, gathered: Sequence[Field]) -> dra.ResourceClaim:
+    devices = [each.value for each in gathered if each.key == "Device"]
+    drivers = [each.value for each in gathered if each.key == "Driver"]
+    results = tuple(map(dra.AllocatedDevice, drivers, devices + [""] * len(drivers)))
+    allocated = any(each.key == "Allocation" for each in gathered)
+    allocation = dra.AllocationResult(dra.AllocatedDevices(results))
+    status = dra.ResourceClaimStatus(allocation if allocated else None)
+    return dra.ResourceClaim(metadata=meta, origin=Origin.DESCRIBE, status=status)
+
+
+def _workload(kind: str, meta: ObjectMeta, fields: Fields) -> workload.Workload:
+    def count(key: str, *labels: str) -> int:
+        return next(filter(None, (fields.number(key, label) for label in labels or [""])), 0)
+
+    # Other kinds do not print how many pods are ready. Running ones are the nearest thing.
+    running = count("Pods Status", "Running") if kind in ("ReplicaSet", "StatefulSet") else 0
+    spec = workload.WorkloadSpec(
+        strategy=workload.Strategy(fields.text("StrategyType")),
+        parallelism=fields.number("Parallelism"),
+        replicas=fields.number("Replicas", "desired"),
+        suspend=fields.text("Suspend").lower() == "true",
+    )
+    status = workload.WorkloadStatus(
+        replicas=count("Replicas", "total", "current"),
+        ready_replicas=count("Replicas", "available") or running,
+        number_ready=count("Number of Nodes Scheduled with Available Pods"),
+        updated_replicas=count("Replicas", "updated"),
+        desired_number_scheduled=count("Desired Number of Nodes Scheduled"),
+        current_number_scheduled=count("Current Number of Nodes Scheduled"),
+        active=count("Pods Statuses", "Active", "Running"),
+        succeeded=count("Pods Statuses", "Succeeded"),
+        failed=count("Pods Statuses", "Failed"),
+        completion_time=times.parse_date(fields.text("Completed At")),
+        conditions=fields.conditions(),
+    )
+    return workload.Workload(
+        kind=kind, metadata=meta, origin=Origin.DESCRIBE, spec=spec, status=status
+    )

@@ -1,0 +1,212 @@
+"""Splits the output of `kubectl describe` into fields.
+
+Pastes often lose their indentation, so a field is known by its key. Indentation only keeps the
+user's own text, such as arguments and environment values, from being taken for fields.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from unstall.sources.paste import lines
+from unstall.sources.paste.paste import Paste
+
+HEADING = "heading"  # the key of a line that names a container or a volume
+
+
+def _keys(text: str) -> frozenset[str]:
+    return frozenset(text.split(", "))
+
+
+_FREE_FORM = _keys(
+    "Annotations, Command, Args, Environment, Environment Variables, Environment Variables from, "
+    "Metadata, Spec, Addresses, Lease, Non-terminated Pods, Allocated resources, Used By, "
+    "Mounted By, Topology Spread Constraints, VolumeAttributes, Source"
+)
+_MOUNT = r"/\S*+ from \S++ \(r[ow].*"
+_RESOURCE = r"[a-z][\w./-]*+:\s++[\d.]++[A-Za-z]{0,2}"
+_PAIR = r"[\w./-]++=\S*+"
+_TAINT = (
+    r"(?:[\w./=-]*+:No\w++|[\w./=-]*+:Prefer\w++|(?:\S++ )?op=Exists|[\w./-]++=\S++)(?: .{0,40})?"
+)
+_CONDITION = r"Type\s++Status.*|[-\s]++|[\w./-]++\s++(?:True|False|Unknown|<none>)(?:\s.*)?"
+# The shape of each further line of a list.
+_LISTS = {
+    **dict.fromkeys(("Limits", "Requests", "Capacity", "Allocatable"), _RESOURCE),
+    **dict.fromkeys(("Labels", "Node-Selectors"), _PAIR),
+    **dict.fromkeys(("Tolerations", "Taints"), _TAINT),
+    **dict.fromkeys(("Conditions", "Readiness Gates"), _CONDITION),
+    **dict.fromkeys(("Mounts", "Volume Mounts"), _MOUNT),
+    **dict.fromkeys(("Scheduling Gates", "SchedulingGates"), r"[a-z][\w./-]*+"),
+}
+# No sentence starts with these, so one of them is enough to open a describe.
+_TELLING = _keys(
+    "Containers, Init Containers, Container ID, Restart Count, Exit Code, QoS Class, "
+    "Node-Selectors, Tolerations, Taints, Readiness Gates, Controlled By, Allocatable"
+)
+_TELLING_VALUES = {
+    **dict.fromkeys(("State", "Last State"), r"Waiting|Running|Terminated"),
+    **dict.fromkeys(("Liveness", "Readiness", "Startup"), r".* delay=\d.*"),
+    "Status": r"Pending|Failed|Terminating.*",
+    "Reason": r"[A-Z]++[a-z]++[A-Z]\w++|OOMKilled|Evicted",
+}
+_OTHERS = _keys(
+    "Name, Namespace, Priority, Priority Class Name, PriorityClassName, Runtime Class Name, "
+    "Service Account, Node, Host, Start Time, Termination Grace Period, Message, IP, IPs, "
+    "Created By, Controllers, NominatedNodeName, SeccompProfile, Ephemeral Containers, Image, "
+    "Image ID, Port, Ports, Host Port, Host Ports, Started, Finished, Signal, Ready, Volumes, "
+    "Last Termination State, Type, ClaimName, SecretName, ReadOnly, Optional, ConfigMapName, "
+    "Reference, PullPolicy, SchedulingGroup, PodGroupName, OS Image, "
+    "Roles, Role, CreationTimestamp, Unschedulable, System Info, Kubelet Version, Architecture, "
+    "Container Runtime Version, PodCIDR, PodCIDRs, ProviderID, StorageClass, Volume, Claim, "
+    "Finalizers, Access Modes, VolumeMode, Reclaim Policy, Provisioner, VolumeBindingMode, "
+    "IsDefaultClass, Selector, Replicas, StrategyType, Pods Status, Pod Template, NewReplicaSet, "
+    "Desired Number of Nodes Scheduled, Current Number of Nodes Scheduled, Parallelism, "
+    "Completions, Completed At, Pods Statuses, Schedule, Suspend, Volume Claims, Endpoints, "
+    "API Version, Kind, Allocation, Device, Driver, Last Transition Time, "
+    "Number of Nodes Scheduled with Available Pods, Min replicas"
+)
+_KNOWN = _FREE_FORM | _LISTS.keys() | _TELLING | _TELLING_VALUES.keys() | _OTHERS
+_UNKNOWN_FIELD = r"(?!Error|ERROR)(?:[\w./-]++ ?){1,8}:(?:\s\s|\t|$)"
+_NESTED_FIELD = r"(?!Error|ERROR)(?:[A-Z][\w./-]*+ ?){1,8}:\s"
+_ENTRY = rf"{_UNKNOWN_FIELD}.*|{_MOUNT}|{_RESOURCE}|{_PAIR}|{_TAINT}"
+_LOOKAHEAD = 100  # lines; a termination message holds at most 80
+
+
+@dataclass
+class Field:
+    key: str
+    value: str
+    indent: int = 0
+    body: list[str] = field(default_factory=list)
+
+    @property
+    def items(self) -> list[str]:
+        """The entries of a list, whose first one shares the key's line."""
+        return [item for item in (self.value, *self.body) if item not in ("", "<none>")]
+
+
+def opens(paste: Paste, index: int) -> bool:
+    line = paste.line(index).strip()
+    first = _field(paste, index)
+    if first is None:
+        # An entry of a list whose key was cut off. A bare "Word:" is a report's heading.
+        entry = re.fullmatch(_ENTRY, line) is not None and not line.endswith(":")
+        return entry and (line[0] == "/" or _next_field(paste, index + 1, within=30) is not None)
+    if first.key in _TELLING or first.key == HEADING:
+        return True
+    if first.key in _TELLING_VALUES and re.fullmatch(_TELLING_VALUES[first.key], first.value):
+        return True
+    index += 1 if paste.line(index + 1) else 2
+    if first.key in _LISTS and re.fullmatch(_LISTS[first.key], paste.line(index).strip()):
+        return True
+    if first.key in _FREE_FORM and paste.line(index)[:1].isspace():
+        return _next_field(paste, index) is not None
+    second = _field(paste, index)
+    # A describe may be cut off after its first line, whose value is aligned with those below.
+    alone = paste.line(index).startswith("Events:") or line.startswith("Name:   ")
+    return second is not None or (first.key == "Name" and alone)
+
+
+def gather(paste: Paste) -> list[Field]:
+    """Takes the fields of one object, as far as its events."""
+    fields = [_field(paste, paste.at) or Field("Mounts", "")]
+    paste.at += 1
+    _finish_message(paste, fields[0])
+    resumes_at = 0
+    while (line := paste.line(paste.at)) != lines.FENCE:
+        last, found = fields[-1], _field(paste, paste.at)
+        # The first line of a paste is the one most likely to have lost its indentation.
+        nested = lines.indent(line) > last.indent and not (found and len(fields) == 1)
+        if not line or lines.is_elision(line):
+            paste.at += 1
+        elif line.strip().startswith("Events:"):
+            break
+        elif (nested and last.key in _FREE_FORM) or (not found and _fits(last, line)):
+            last.body.append(paste.take().strip())
+        elif found:
+            if _starts_another(paste, found, fields):
+                break
+            paste.at += 1
+            fields.append(found)
+            _finish_message(paste, found)
+        else:
+            if resumes_at <= paste.at:
+                resumes_at = _next_field(paste, paste.at) or 0
+            if not _take_stray(paste, last, surrounded=resumes_at > paste.at):
+                break
+    return fields
+
+
+def _field(paste: Paste, index: int) -> Field | None:
+    line = paste.line(index)
+    key, colon, value = line.strip().partition(":")
+    if not colon:
+        return None
+    if key in _KNOWN:
+        return Field(key, value.strip(), lines.indent(line))
+    if not value and re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,62}", key):
+        following = paste.line(index + 1) or paste.line(index + 2)
+        if following.lstrip().startswith(("Container ID:", "Image:", "Type:", "State:")):
+            return Field(HEADING, key, lines.indent(line))
+    return None
+
+
+def _fits(last: Field, line: str) -> bool:
+    return last.key in _LISTS and re.fullmatch(_LISTS[last.key], line.strip()) is not None
+
+
+def _starts_another(paste: Paste, found: Field, fields: list[Field]) -> bool:
+    if found.key != "Name":
+        return False
+    following = _field(paste, paste.at + 1)
+    if following and following.key in ("Namespace", "Roles", "Role", "Priority"):
+        return True
+    return found.indent <= fields[0].indent and fields[-1].key not in ("Type", "Volume Claims")
+
+
+def _next_field(paste: Paste, start: int, *, within: int = _LOOKAHEAD) -> int | None:
+    """Where the describe goes on, if it does so before a blank line."""
+    for index in range(start, start + within):
+        line = paste.line(index)
+        if line in ("", lines.FENCE):
+            return None
+        if (
+            line[:200].lstrip().startswith("Events:")
+            or line[:200].strip().partition(":")[0] in _KNOWN
+        ):
+            return index
+    return None
+
+
+def _take_stray(paste: Paste, last: Field, *, surrounded: bool) -> bool:
+    """Deals with a line that has no key we know. Returns False if the describe ends before it."""
+    line = paste.line(paste.at)
+    text, adjacent = line.strip(), paste.line(paste.at - 1) != ""
+    if adjacent and surrounded and last.key in _FREE_FORM | {"Conditions"}:
+        last.body.append(text)
+    elif not (surrounded or (adjacent and line[0].isspace())):
+        return False
+    elif not re.fullmatch(_ENTRY, text) and not re.match(_NESTED_FIELD, text):
+        if paste.opens_block(paste, paste.at):
+            return False
+        paste.note(text)
+    paste.at += 1
+    return True
+
+
+def _finish_message(paste: Paste, message: Field) -> None:
+    """A container's last words can be anything, and run as far as its exit code."""
+    if message.key != "Message":
+        return
+    for index in range(paste.at, paste.at + _LOOKAHEAD):
+        start = paste.line(index)[:200].lstrip()
+        if start.startswith("Exit Code:"):
+            message.body += (line.strip() for line in paste.lines[paste.at : index])
+            paste.at = index
+            return
+        if start.startswith((lines.FENCE, "State:", "Last State:", "Message:", "Events:", "Name:")):
+            break
+    while paste.continues() and not _field(paste, paste.at):
+        if re.match(_UNKNOWN_FIELD, paste.line(paste.at).strip()):
+            break
+        message.body.append(paste.take().strip())

@@ -1,0 +1,167 @@
+"""Event tables: their headers, their wrapped rows, and what they are about."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from unstall.model.event import Event
+from unstall.model.meta import Origin, Ref
+from unstall.sources import identity
+from unstall.sources.paste import event_rows, lines, names
+from unstall.sources.paste.names import words
+from unstall.sources.paste.paste import Paste, Table
+
+_HEADER_WORDS = words(
+    "type reason age from message last first seen lastseen firstseen count object subobject "
+    "subobjectpath sub-object name namespace kind source events: time updated"
+)
+_CONTROLLERS = {
+    "replicaset-controller": "ReplicaSet",
+    "replication-controller": "ReplicationController",
+    "deployment-controller": "Deployment",
+    "statefulset-controller": "StatefulSet",
+    "daemonset-controller": "DaemonSet",
+    "daemon-set": "DaemonSet",
+    "job-controller": "Job",
+    "cronjob-controller": "CronJob",
+    "persistentvolume-controller": "PersistentVolumeClaim",
+    "node-controller": "Node",
+    "horizontal-pod-autoscaler": "HorizontalPodAutoscaler",
+    "service-controller": "Service",
+}
+_REASONS = {
+    "Pod": "Scheduled FailedScheduling NotTriggerScaleUp TriggeredScaleUp FailedMount Pulling "
+    "FailedAttachVolume FailedCreatePodSandBox SandboxChanged NetworkNotReady Pulled BackOff "
+    "Unhealthy FailedPrepareDynamicResources TaintManagerEviction",
+    "ReplicaSet": "FailedCreate failedCreate SuccessfulCreate SuccessfulDelete",
+    "Deployment": "ScalingReplicaSet",
+    "Job": "BackoffLimitExceeded",
+    "PersistentVolumeClaim": "ProvisioningFailed Provisioning ProvisioningSucceeded FailedBinding "
+    "ExternalProvisioning WaitForFirstConsumer WaitForPodScheduled",
+    "Node": "NodeHasSufficientMemory NodeHasNoDiskPressure NodeHasDiskPressure NodeReady "
+    "NodeHasSufficientPID NodeAllocatableEnforced RegisteredNode EvictionThresholdMet "
+    "ImageGCFailed FreeDiskSpaceFailed InvalidDiskCapacity SystemOOM Rebooted",
+}
+_KIND_BY_REASON = {reason: kind for kind, each in _REASONS.items() for reason in each.split()}
+
+
+def opens(paste: Paste, index: int) -> bool:
+    return _is_header(paste.line(index)) or event_rows.parse(_head(paste, index)) is not None
+
+
+def read(paste: Paste) -> None:
+    line = paste.line(paste.at)
+    if _is_header(line):
+        paste.at += 1
+        if paste.table is None or (paste.table.rows and line.strip()[0] not in "-─"):
+            paste.table = Table(paste.take_subject())
+        paste.table.described |= line.strip().startswith("Events:")
+        if line.endswith("<none>"):
+            paste.table = None
+        return
+    head = _head(paste, paste.at)
+    paste.at += 2 if head != lines.without_bullet(line) else 1
+    event = event_rows.parse(head)
+    assert event is not None
+    if rest := " ".join(_wrapped(paste, event)):
+        # The break may have come before the message, among the columns.
+        event = event_rows.parse(f"{head}{' ' if event.message else '  '}{rest}") or replace(
+            event, message=f"{event.message} {rest}"
+        )
+    table = paste.table = paste.table or Table(paste.take_subject())
+    if not table.rows:
+        paste.tables.append(table)
+    table.rows.append(event)
+
+
+def _is_header(line: str) -> bool:
+    cells = line.lower().split(None, 20)
+    if cells[:1] == ["events:"] and cells[1:] in ([], ["<none>"]):
+        return line.lstrip()[0] == "E"
+    named = [word for word in cells if word.strip("-─")]
+    if not named:
+        return len(cells) >= 4  # the rule below a header
+    return len(named) >= 3 and "message" in named and _HEADER_WORDS.issuperset(named)
+
+
+def _head(paste: Paste, index: int) -> str:
+    """A row's first line. Some dashboards copy each cell to a line of its own."""
+    line = lines.without_bullet(paste.line(index))
+    if line in ("Normal", "Warning") and re.fullmatch(r"\s*+[A-Z]\w++", paste.line(index + 1)):
+        return f"{line}  {paste.line(index + 1).strip()}  "
+    return line
+
+
+def _wrapped(paste: Paste, event: Event) -> Iterator[str]:
+    previous = event.message
+    if not previous and _is_rest_of_row(paste.line(paste.at)):
+        previous = paste.take().strip()
+        yield previous
+    while paste.continues():
+        line = paste.line(paste.at)
+        ended = previous.endswith((".", "!", "?")) or (event.type == "Normal" and previous)
+        if (ended and line[0].isupper()) or lines.is_elision(line):
+            return
+        previous = paste.take().strip()
+        yield previous
+
+
+def _is_rest_of_row(line: str) -> bool:
+    """The columns after the age can pass for a row of their own."""
+    row = event_rows.parse(line.strip())
+    return row is not None and row.last is None and "<unknown>" not in line
+
+
+def attribute(table: Table) -> tuple[list[Event], set[Ref]]:
+    """The rows with their subjects filled in, and the pods that no column names."""
+    namespace = table.subject.namespace or _shared_namespace(table)
+    hints = [None if row.about.name else names.pod_in(row.message) for row in table.rows]
+    pod = next(filter(None, hints), Ref("Pod", namespace))
+    events, pods = [], set()
+    for row, hint in zip(table.rows, hints, strict=True):
+        # The start of a name is what is left of it where a line was cut.
+        if hint and (
+            not pod.name.startswith(hint.name) or (hint.name == pod.name and hint.namespace)
+        ):
+            pod = hint
+        about = _subject(row, table, pod)
+        about = names.ref_of(about.kind, about.namespace or namespace, about.name)
+        if about.kind == "Pod" and about.name and not row.about.name:
+            pods.add(about)
+        described = table.described and not row.about.name
+        events.append(
+            replace(row, about=about, origin=Origin.DESCRIBE if described else row.origin)
+        )
+    return events, pods
+
+
+def _subject(row: Event, table: Table, pod: Ref) -> Ref:
+    plain = _plain_kind(row)
+    if row.about.name:
+        return replace(row.about, kind=row.about.kind or plain or "Pod")
+    named = table.subject
+    # Rows that come after a describe which was cut short need not be its own.
+    foreign = plain == "Pod" or (named.kind == "Pod" and not (table.described and named.name))
+    kind = row.about.kind or (plain if foreign else "") or named.kind or plain or "Pod"
+    if named.name and named.kind == kind:
+        return named
+    return pod if kind == "Pod" else Ref(kind, row.about.namespace)
+
+
+def _plain_kind(row: Event) -> str:
+    """The kind that a reason or a source only ever concerns."""
+    if row.reason == "NodeNotReady":  # written to a node, and to each of its pods
+        return "Pod" if row.message.startswith("Node is not ready") else "Node"
+    kind = _KIND_BY_REASON.get(row.reason, "")
+    return kind if kind == "Pod" else _CONTROLLERS.get(row.source, kind)
+
+
+def _shared_namespace(table: Table) -> str:
+    """A table with no namespace column shows one namespace, which a message may give away."""
+    assigned = filter(None, (identity.assignment(row.message) for row in table.rows))
+    shown = {pod.namespace for pod, _ in assigned} - {""}
+    if not shown:
+        named = ((row.about.name, names.pod_in(row.message)) for row in table.rows)
+        shown = {pod.namespace for name, pod in named if pod and pod.name == name} - {""}
+    return shown.pop() if len(shown) == 1 else ""

@@ -1,0 +1,86 @@
+"""The text being read, and what has been found in it so far."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from unstall.model.event import Event, WatchLogLine
+from unstall.model.meta import Ref, Resource
+from unstall.model.node import ContainerLog, KubeletEvidence
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Unread
+from unstall.sources.paste.lines import FENCE
+
+
+@dataclass
+class Table:
+    """Event rows that were printed together."""
+
+    subject: Ref  # what a describe or a prompt says they are about; any part may be empty
+    described: bool = False  # whether they stand under a describe's "Events:"
+    rows: list[Event] = field(default_factory=list)
+
+
+@dataclass
+class Paste:
+    lines: list[str]
+    # Whether a line opens something with a layout, and so cannot be the rest of a wrapped one.
+    opens_block: Callable[["Paste", int], bool]
+    at: int = 0
+
+    # What the latest prompt or describe named, for output that does not repeat it.
+    subject: Ref = field(default_factory=Ref)
+    filtered: bool = False  # whether that prompt asked for only some rows
+    table: Table | None = None  # the event table that a further row would belong to
+    columns: tuple[str, ...] = ()  # the latest header of `kubectl get`
+
+    objects: list[Resource] = field(default_factory=list)
+    rows: dict[Ref, Resource] = field(default_factory=dict)  # of `kubectl get`; the last one wins
+    manifests: list[Pod] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # from JSON or YAML
+    logged: dict[tuple[Ref, str], Event] = field(default_factory=dict)
+    others: list[WatchLogLine | KubeletEvidence | ContainerLog] = field(default_factory=list)
+    listed_namespaces: set[str] = field(default_factory=set)
+    witnessed: list[datetime] = field(default_factory=list)
+    notes: dict[str, bool] = field(default_factory=dict)  # to whether it is severe
+    watched: set[Ref] = field(default_factory=set)  # the rows since the latest other text
+    earlier_rows: list[Resource] = field(default_factory=list)  # that a later one replaced
+    unread: list[Unread] = field(default_factory=list)
+    lost_rows: list[str] = field(default_factory=list)  # of `kubectl get`, that we cannot read
+    names: Counter[Ref] = field(default_factory=Counter)  # how many pods have gone by each
+    described: dict[Ref, Pod] = field(default_factory=dict)  # the first of each name
+
+    def line(self, index: int) -> str:
+        """A line. Beyond the end, the text is as good as fenced."""
+        return self.lines[index] if index < len(self.lines) else FENCE
+
+    def take(self) -> str:
+        self.at += 1
+        return self.lines[self.at - 1]
+
+    def continues(self) -> bool:
+        """Whether the next line could be the rest of the one before it."""
+        line = self.line(self.at)
+        return line not in ("", FENCE) and not self.opens_block(self, self.at)
+
+    def note(self, text: str, *, severe: bool = False) -> None:
+        if any(character.isalnum() for character in text):
+            self.notes[text.strip()] = severe
+
+    def another(self, ref: Ref) -> Ref:
+        """A name for one more pod that the text calls by this one: "web (2)", "web (3)"."""
+        self.names[ref] += 1
+        return Ref(ref.kind, ref.namespace, f"{ref.name} ({self.names[ref] + 1})")
+
+    def end_block(self) -> None:
+        """Forgets a prompt that has had its answer. One that has not may stand above the block."""
+        if self.table or self.columns:
+            self.subject, self.filtered = Ref(), False
+        self.table, self.columns = None, ()
+
+    def take_subject(self) -> Ref:
+        """A name applies to one block of output. Its namespace holds until the next prompt."""
+        subject, self.subject = self.subject, Ref(namespace=self.subject.namespace)
+        return subject

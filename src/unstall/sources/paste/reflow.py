@@ -1,0 +1,64 @@
+"""Puts back the line breaks that a paste lost."""
+
+import re
+from itertools import pairwise
+
+from unstall.sources.paste.names import NAME
+from unstall.sources.paste.times import AGE, DATE
+
+_TYPED = r"(?:Normal|Warning)\s++[A-Z]\w{1,63}+\s++"
+_SERIES = rf"(?: \(x\d{{1,9}} over {AGE}\))?"
+# Each of these finds where a row starts.
+_DESCRIBED_EVENT = rf"(?<![^\s`:]){_TYPED}{AGE}\s"
+_LISTED_EVENT = rf"(?<![^\s`]){AGE}{_SERIES}\s++{_TYPED}[A-Za-z.]{{2,63}}+/"
+_OLD_EVENT = rf"(?<!\S){AGE}\s++{AGE}\s++\d{{1,9}}\s++[{{a-z]"
+_DATED_EVENT = rf"(?<!\S){DATE} \[(?:Normal|Warning)\]"
+_POD = rf"(?<!\S){NAME}\s++\d\d?/\d\d?\s++[A-Z][\w:/]{{1,63}}+\s++\d"
+_HEADER = r"(?<!\S)(?:Events:|(?:NAMESPACE\s++)?(?:NAME\s++READY|LAST SEEN)\s)"
+_FIELD = (
+    r"(?<!\S)(?:Name|Namespace|Node|Start Time|Labels|Annotations|Status|IPs?|Controlled By"
+    r"|(?:Init )?Containers|(?:[a-z0-9-]{1,63}+:(?=\s++(?:Container ID|Type):)|Container ID)"
+    r"|Image(?: ID)?"
+    r"|(?:Host )?Ports?|Command|Args|(?:Last )?State|Reason|Message|Exit Code|Started|Finished"
+    r"|Ready|Restart Count|Limits|Requests|cpu|memory|Liveness|Readiness|Startup|Environment"
+    r"|Mounts|Conditions|Volumes|Type|ClaimName|QoS Class|Node-Selectors|Tolerations|Priority"
+    r"|Service Account)(?::|(?<=:))(?!\S)"
+)
+_CONDITION = r"(?<!\S)(?:Initialized|(?:Containers)?Ready|Pod[A-Za-z]{1,30}+)\s++(?:True|False)\b"
+
+
+def separate(line: str) -> list[str]:
+    """The rows or fields that run together on one line."""
+    if len(line) < 40:
+        return [line]
+    starts: set[int] = set()
+    if "Warning" in line or "Normal" in line:
+        starts |= _starts(_DESCRIBED_EVENT, line)
+        # One word before these is a namespace column.
+        rows = _starts(f"{_LISTED_EVENT}|{_OLD_EVENT}|{_DATED_EVENT}", line)
+        if rows and len(line[: min(rows)].split()) == 1:
+            rows = {_word_before(line, start) for start in rows}
+        starts |= rows
+    if "RESTARTS" in line:
+        rows = _starts(_POD, line)
+        starts |= {_word_before(line, start) for start in rows} if "NAMESPACE" in line else rows
+    if starts:
+        starts |= _starts(_HEADER, line)
+    if "State:" in line or "Namespace:" in line:
+        head = line[: min(starts, default=len(line))]
+        if len(fields := _starts(_FIELD, head)) >= 4:
+            starts |= fields | _starts(_CONDITION, head)
+    cuts = sorted(start for start in starts if start)
+    if cuts and not line[: cuts[0]].strip(" \t*`-+•"):
+        del cuts[0]
+    return [line[start:end].rstrip() for start, end in pairwise([0, *cuts, len(line)])]
+
+
+def _starts(pattern: str, line: str) -> set[int]:
+    return {found.start() for found in re.finditer(pattern, line)}
+
+
+def _word_before(line: str, position: int) -> int:
+    start = max(0, position - 128)
+    before = line[start:position].rstrip().replace("\t", " ")
+    return start + before.rfind(" ") + 1

@@ -1,0 +1,80 @@
+"""Reads the entries of one file of a recording, and counts the lines that cannot be read."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from typing import BinaryIO, NamedTuple, Protocol
+
+from unstall.model.errors import InputError
+from unstall.sources.recording import format
+
+_TORN = "the last record is torn, so what followed is missing"
+_HEADLESS = "its start is missing, and with it every pod that did not change afterwards"
+
+
+class File(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def open(self) -> BinaryIO: ...
+
+
+class Damage(NamedTuple):
+    time: datetime  # of the last record before it
+    why: str
+    line: int = 0  # 0 if it concerns the whole file
+
+
+class RecordingReader:
+    """One file, which is open only while it plays."""
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.over = False
+        try:
+            with file.open() as stream:
+                head = stream.read(format.HEAD_BYTES)
+        except OSError as error:
+            raise InputError(file.name, error.strerror or str(error)) from None
+        first = format.first_entry(file.name, head)
+        if first is None:
+            raise InputError(file.name, "changed while it was being read")
+        self.has_header = isinstance(first, format.Header)
+        # The latest that has been played. Without one, the file is a recording of its own.
+        self.header = (
+            first
+            if isinstance(first, format.Header)
+            else format.Header(time=first.time, target=f"unknown, in {file.name}")
+        )
+
+    def entries(self) -> Iterator[tuple["RecordingReader", format.Entry | Damage]]:
+        yield self, self.header
+        name, time = self.file.name, self.header.time
+        awaited = self.header if self.has_header else None
+        if not self.has_header:
+            yield self, Damage(time, _HEADLESS)
+        try:
+            with self.file.open() as stream:
+                lines = enumerate(iter(partial(stream.readline, format.LONGEST_LINE), b""), 1)
+                for number, line in lines:
+                    try:
+                        entry = format.decode(name, line)
+                    except format.UnreadableLineError as error:
+                        is_torn = not line.endswith(b"\n") and len(line) < format.LONGEST_LINE
+                        yield self, Damage(time, _TORN if is_torn else error.why, number)
+                        continue
+                    if entry is None:
+                        continue
+                    if awaited is None:
+                        time = entry.time
+                        yield self, entry
+                    elif entry == awaited:
+                        awaited = None
+                    else:
+                        raise OSError("it was rotated while it was being read")
+        except OSError as error:
+            yield self, Damage(time, error.strerror or str(error))
+        self.over = True

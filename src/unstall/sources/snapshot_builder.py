@@ -1,0 +1,235 @@
+"""Gathers what readers find, and makes one snapshot of it.
+
+Whole objects and events, of which a dump has many, are only filed. Partial evidence is kept
+apart until the snapshot, when it is named, dated and merged.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import chain
+
+from msgspec.structs import replace
+
+from unstall.model.event import Event, Note, WatchLogLine
+from unstall.model.meta import Origin, Ref, Resource
+from unstall.model.node import ContainerLog, KubeletEvidence, Node
+from unstall.model.pod import Pod, PodStatus
+from unstall.model.snapshot import Coverage, Existing, Snapshot, Unread
+from unstall.sources import identity, merge, namesakes, timestamps
+
+Item = (
+    Resource
+    | Event
+    | KubeletEvidence
+    | ContainerLog
+    | Note
+    | WatchLogLine
+    | Coverage
+    | Existing
+    | Unread
+)
+_Tables = dict[Ref, list[list[Event]]]
+
+
+class SnapshotBuilder:
+    def __init__(self) -> None:
+        self.whole_objects: dict[Ref, Resource] = {}
+        self._displaced: dict[Ref, list[Resource]] = defaultdict(list)  # by a better whole copy
+        self._events: dict[Ref, list[Event]] = defaultdict(list)
+        self._parts: list[Resource] = []
+        self._tables: list[Sequence[Event]] = []
+        self._loose_rows: list[Event] = []
+        self._rest: list[Item] = []
+        self.prose_files: list[str] = []
+        # Namespaces ("" if not shown) whose pods an uncut `kubectl get pods` table lists.
+        self.listed_namespaces: set[str] = set()
+        # Times at which the evidence was still being written, though no record holds them.
+        self.witnessed: list[datetime] = []
+        # Stuck states that a file's text shows, with that file, and those that reached a record.
+        self.states_shown: dict[str, str] = {}
+        self.states_held: set[str] = set()
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(vars(self).values())
+
+    def add(self, item: Item) -> None:
+        if isinstance(item, Event):
+            whole = item.origin is Origin.OBJECT
+            (self._events[item.about] if whole else self._loose_rows).append(item)
+        elif not isinstance(item, Resource):
+            self._rest.append(item)
+        elif item.origin is not Origin.OBJECT:
+            self._parts.append(item)
+        elif (other := self.whole_objects.setdefault(item.ref, item)) is not item and other != item:
+            self.whole_objects[item.ref] = kept = merge.best_of([item, other])
+            self._displaced[item.ref].append(other if kept is item else item)
+
+    def add_table(self, rows: Sequence[Event]) -> None:
+        """Adds events that were printed together, so that no two of them are the same event."""
+        self._tables.append(rows)
+
+    def snapshot(self, now: datetime | None = None) -> Snapshot:
+        """`now` is when the evidence was taken. Without it, the evidence itself must tell."""
+        rest = self._rest
+        coverage = frozenset(item for item in rest if isinstance(item, Coverage))
+        kubelets = [item for item in rest if isinstance(item, KubeletEvidence)]
+        sightings = [item for item in rest if isinstance(item, WatchLogLine)]
+
+        parts, tables = self._named(coverage)
+        printed = chain(
+            self.witnessed, (sighting.time for sighting in sightings), _times(parts, tables)
+        )
+        calendar = timestamps.settle(
+            now,
+            dated=self._dates(),
+            printed=list(filter(None, printed)),
+            proven=self._proofs(parts, tables),
+        )
+        events = self._merged_events(tables, calendar)
+        # Sorted, so that a rule which takes the first of several does so in any order of files.
+        objects = {ref: self.whole_objects[ref] for ref in sorted(self.whole_objects)}
+        unread = [item for item in rest if isinstance(item, Unread)]
+        for state in sorted(self.states_shown.keys() - self.states_held):
+            why = f"it shows {state}, but no object in that state could be read from it"
+            unread.append(Unread(self.states_shown[state], why))
+        for ref, copies in self._displaced.items():
+            unread += namesakes.hidden_among([objects[ref], *copies])
+        for ref, copies in parts.items():
+            unread += namesakes.hidden(objects.get(ref) or merge.best_of(copies), copies)
+            if ref not in objects and (ref in events or _says_something(copies, kubelets)):
+                objects[ref] = calendar.place_object(merge.merge_objects(copies))
+        identity.locate(objects, {ref: events[ref] for ref in parts if ref in events})
+        dated = {replace(each, time=calendar.place(each.time)): None for each in sightings}
+        return Snapshot(
+            now=calendar.now,
+            clock=calendar.clock,
+            objects=objects,
+            events=events,
+            notes=list(dict.fromkeys(item for item in rest if isinstance(item, Note))),
+            sightings=sorted(dated, key=lambda sighting: sighting.time),
+            kubelets=_by_node(kubelets, objects),
+            logs=[item for item in rest if isinstance(item, ContainerLog)],
+            coverage=coverage,
+            existing=frozenset(item.ref for item in rest if isinstance(item, Existing)),
+            unread=list(dict.fromkeys(unread)),
+            prose_files=self.prose_files,
+        )
+
+    def _named(self, coverage: frozenset[Coverage]) -> tuple[dict[Ref, list[Resource]], _Tables]:
+        """Partial objects and event tables, under the fullest name that the input gives them."""
+        rows = [*self._tables, self._loose_rows]
+        refs = {part.ref for part in self._parts} | {row.about for table in rows for row in table}
+        names = identity.full_names(refs, chain(refs, self.whole_objects, self._events))
+        parts: dict[Ref, list[Resource]] = defaultdict(list)
+        for part in self._parts:
+            ref = names.get(part.ref, part.ref)
+            parts[ref].append(identity.renamed(part, ref))
+        for ref in self._mentioned(parts, _by_subject(rows, names), coverage):
+            parts[ref].append(identity.mention(ref))
+
+        if nameless := [ref for ref in refs if ref.kind == "Pod" and not ref.name]:
+            shown = {ref: merge.merge_objects(copies) for ref, copies in parts.items()}
+            shown |= self.whole_objects
+            pods = [pod for pod in shown.values() if isinstance(pod, Pod)]
+            tables = _by_subject(rows, names)
+            for ref in sorted(nameless):
+                meant = identity.pod_meant(pods, ref.namespace)
+                if meant and namesakes.can_be_of(shown[meant], parts.get(ref, ()), tables[ref]):
+                    names[ref] = meant
+                    parts[meant] += [identity.renamed(part, meant) for part in parts.pop(ref, ())]
+        return parts, _by_subject(rows, names)
+
+    def _mentioned(
+        self, parts: Mapping[Ref, object], tables: _Tables, coverage: frozenset[Coverage]
+    ) -> Iterator[Ref]:
+        """The pods that only events name, unless a listing shows that they are gone."""
+        missing = [
+            ref
+            for ref in dict.fromkeys(chain(self._events, tables))
+            if ref.kind == "Pod" and ref not in self.whole_objects and ref not in parts
+        ]
+        if not missing:
+            return
+        covered = {each.namespace for each in coverage if each.kind == "Pod" and not each.node}
+        listed = self.listed_namespaces | {
+            r.namespace for r in self.whole_objects if r.kind == "Pod"
+        }
+        # A table that does not show its namespace takes the one that its pods turned out to have.
+        if "" in listed:
+            bare = {part.name for part in self._parts if not part.namespace}
+            listed |= {ref.namespace for ref in parts if ref.name in bare}
+        for ref in missing:
+            origins = {table[0].origin for table in tables.get(ref, ())}
+            gone = bool(covered & {"", ref.namespace}) or (
+                ref.namespace in listed and origins <= {Origin.TABLE}
+            )
+            if not (gone and ref.name):
+                yield ref
+
+    def _dates(self) -> Iterator[datetime | None]:
+        yield from chain.from_iterable(map(timestamps.moments_in, self.whole_objects.values()))
+        yield from (event.last for events in self._events.values() for event in events)
+
+    def _proofs(
+        self, parts: Mapping[Ref, Sequence[Resource]], tables: _Tables
+    ) -> Iterator[datetime]:
+        for ref in parts.keys() | tables.keys():
+            copies = [*parts.get(ref, ()), *filter(None, [self.whole_objects.get(ref)])]
+            rows = list(chain.from_iterable(tables.get(ref, ())))
+            yield from timestamps.proofs(copies, rows, self._events.get(ref, ()))
+
+    def _merged_events(
+        self, tables: _Tables, calendar: timestamps.TimestampResolver
+    ) -> dict[Ref, list[Event]]:
+        events = {
+            ref: merge.in_time_order(merge.distinct_events(whole)) if len(whole) > 1 else whole
+            for ref, whole in self._events.items()
+        }
+        for ref, views in tables.items():
+            placed = [[calendar.place_event(row) for row in view] for view in views]
+            events[ref] = merge.in_time_order(merge.merge_events(events.get(ref, ()), placed))
+        return events
+
+
+def _by_subject(tables: Iterable[Sequence[Event]], names: Mapping[Ref, Ref]) -> _Tables:
+    by_subject: _Tables = defaultdict(list)
+    for table in tables:
+        rows = defaultdict(list)
+        for row in table:
+            ref = names.get(row.about, row.about)
+            rows[ref].append(replace(row, about=ref))
+        for ref, own in rows.items():
+            by_subject[ref].append(own)
+    return by_subject
+
+
+def _times(parts: Mapping[Ref, Sequence[Resource]], tables: _Tables) -> Iterator[datetime | None]:
+    for part in chain.from_iterable(parts.values()):
+        yield from timestamps.moments_in(part)
+    for table in chain.from_iterable(tables.values()):
+        yield from (row.last for row in table)
+
+
+def _says_something(copies: Sequence[Resource], kubelets: Sequence[KubeletEvidence]) -> bool:
+    """A piece of a manifest is no pod, unless counters that name no pod need one."""
+    if any(not isinstance(c, Pod) or c.name or c.status != PodStatus() for c in copies):
+        return True
+    return any(not each.pod for kubelet in kubelets for each in kubelet.throttling or ())
+
+
+def _by_node(
+    evidence: Sequence[KubeletEvidence], objects: Mapping[Ref, Resource]
+) -> dict[str, KubeletEvidence]:
+    only = ""
+    if any(not item.node for item in evidence):
+        nodes = {item.node for item in evidence}
+        nodes |= {each.name for each in objects.values() if isinstance(each, Node)}
+        nodes |= {each.spec.node_name for each in objects.values() if isinstance(each, Pod)}
+        nodes.discard("")
+        only = nodes.pop() if len(nodes) == 1 else ""
+    grouped = defaultdict(list)
+    for item in evidence:
+        grouped[item.node or only].append(replace(item, node=item.node or only))
+    return {node: merge.merge_kubelets(items) for node, items in grouped.items()}

@@ -1,1 +1,0 @@
-"""A Bundle's way to a cluster, as a row of legs: `dated` by the objects, or `watched`."""

@@ -1,0 +1,201 @@
+"""The moments at which a pod passed from one stage to the next."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from unstall.model.event import Event
+from unstall.model.pod import ContainerStatus, Pod
+from unstall.model.timeline import FINE, Stage
+from unstall.systems import pulls
+from unstall.systems.signals import AFTER_SANDBOX, EventClass
+from unstall.timeline import current_stage
+from unstall.timeline.pod_events import PodEvents
+
+
+class Moment(NamedTuple):
+    time: datetime
+    precision: float = 1.0
+
+
+class Mark(NamedTuple):
+    """From this moment on, the pod was in this stage."""
+
+    moment: Moment
+    stage: Stage
+    includes: tuple[Stage, ...] = ()
+
+
+def first_seen(event: Event) -> Moment | None:
+    time = event.first or event.last
+    return Moment(time, event.precision) if time else None
+
+
+def last_seen(event: Event) -> Moment | None:
+    return Moment(event.last, event.precision) if event.last else None
+
+
+def earliest(moments: Iterable[Moment | None]) -> Moment | None:
+    return min(filter(None, moments), default=None)
+
+
+def at(time: datetime | None) -> Moment | None:
+    # A process that never ran is said to have started in 1970.
+    if time is None or time.year <= 1970:
+        return None
+    return Moment(time, FINE if time.microsecond else 1.0)
+
+
+def became(pod: Pod, condition_type: str) -> Moment | None:
+    condition = pod.condition(condition_type)
+    return at(condition.last_transition_time) if condition and condition.status == "True" else None
+
+
+def started(status: ContainerStatus) -> Moment | None:
+    """When the container first ran. After a restart the status no longer tells."""
+    run = status.state.running or status.state.terminated
+    return at(run.started_at) if run and not status.restart_count else None
+
+
+def bound(pod: Pod, pod_events: PodEvents) -> Moment | None:
+    binding = pod_events.last(EventClass.SCHEDULED)
+    by_event = last_seen(binding.event) if binding else None
+    return became(pod, "PodScheduled") or _finer(by_event, at(pod.status.start_time))
+
+
+def marks_of(pod: Pod, pod_events: PodEvents) -> list[Mark]:
+    """In the order in which they happened, which skewed clocks may contradict."""
+    owner = pod.metadata.controller
+    if owner and owner.kind == "Node":
+        # A static pod's record is only a mirror, whose dates are not those of this start.
+        return sorted(_containers(pod, pod_events), key=lambda mark: mark.moment.time)
+    on_node = bound(pod, pod_events)
+    return [*_to_node(pod, pod_events, on_node), *_on_node(pod, pod_events, on_node)]
+
+
+def _finer(one: Moment | None, other: Moment | None) -> Moment | None:
+    return min(filter(None, (one, other)), key=lambda moment: moment.precision, default=None)
+
+
+def _sooner(by_status: Moment | None, by_event: Moment | None) -> Moment | None:
+    finely_dated = by_status and by_event and by_event.precision <= FINE
+    return earliest([by_status, by_event]) if finely_dated else by_status
+
+
+def _to_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterator[Mark]:
+    waits = pod_events.of(
+        EventClass.UNSCHEDULABLE, EventClass.SCALING_UP, EventClass.NOT_SCALING_UP
+    )
+    refusal = pod.condition("PodScheduled") if pod.holds("PodScheduled") is False else None
+    if created := at(pod.metadata.creation_timestamp):
+        # Without the moment of binding, nothing says that the time went on scheduling.
+        unseen = (*current_stage.SET_UP, Stage.IMAGE) if on_node is None and not waits else ()
+        yield Mark(created, Stage.SCHEDULING, () if refusal else unseen)
+    elif since := earliest(
+        [at(refusal.last_transition_time if refusal else None)]
+        + [first_seen(entry.event) for entry in waits]
+    ):
+        yield Mark(since, Stage.SCHEDULING)
+
+
+def _on_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterator[Mark]:
+    accepted = at(pod.status.start_time)
+    # A second's difference is rounding, or two clocks.
+    if (
+        on_node
+        and accepted
+        and (accepted.time - on_node.time).total_seconds() > 1 + on_node.precision
+    ):
+        yield Mark(on_node, Stage.NODE)
+        on_node = accepted
+    containers = sorted(_containers(pod, pod_events), key=lambda mark: mark.moment.time)
+    yield from _set_up(pod, pod_events, on_node, until=containers[0].moment if containers else None)
+    yield from containers
+
+
+def _set_up(
+    pod: Pod, pod_events: PodEvents, since: Moment | None, until: Moment | None
+) -> Iterator[Mark]:
+    """Each report during set-up shows which stage the time before it went on."""
+    reports: dict[Stage, Moment] = {}
+    first = since
+    for entry in pod_events:
+        stage = (
+            Stage.VOLUMES if entry.signal is EventClass.ATTACHED else current_stage.stage_of(entry)
+        )
+        begun, ended = first_seen(entry.event), last_seen(entry.event)
+        if (
+            stage not in current_stage.SET_UP
+            or entry.signal is EventClass.SCHEDULED
+            or stage is None
+        ):
+            continue
+        if begun and ended and (until is None or begun.time <= until.time):
+            stage = Stage.SANDBOX if stage is Stage.NETWORK else stage
+            reports[stage] = min(ended, until or ended)
+            first = first if since else earliest([first, begun])
+    if first is None:
+        return
+    # Before the first pull is reported, a pull cannot be told from set-up.
+    unseen = (Stage.IMAGE,) if until and not pod_events.of(*AFTER_SANDBOX) else ()
+    final = current_stage.set_up_stage(pod_events)
+    for stage in (Stage.VOLUMES, Stage.DEVICES):
+        if stage in reports and stage is not final:
+            yield Mark(first, stage)
+            first = reports[stage]
+    silent = _silent_stages(pod) if final is Stage.SANDBOX and final not in reports else ()
+    yield Mark(first, final, silent + unseen)
+
+
+def _silent_stages(pod: Pod) -> tuple[Stage, ...]:
+    devices = (Stage.DEVICES,) if pod.spec.resource_claims else ()
+    return (Stage.VOLUMES, *devices, *(() if pod.spec.host_network else (Stage.NETWORK,)))
+
+
+def _containers(pod: Pod, pod_events: PodEvents) -> Iterator[Mark]:
+    has_init = bool(pod.spec.init_containers or pod.status.init_container_statuses)
+    initialized = _initialized(pod) if has_init else None
+    in_init = has_init and pod.holds("Initialized") is not True
+
+    def between_pulls(moment: Moment) -> Stage:
+        before = initialized is not None and moment.time < initialized.time
+        return Stage.INIT if before or (in_init and not initialized) else Stage.CONTAINER
+
+    seen = set()
+    for entry in sorted(
+        pod_events.of(EventClass.PULLING, EventClass.PULLED), key=lambda e: e.signal.value
+    ):
+        # A restart pulls again, which is no part of the start.
+        key = (entry.signal, entry.event.container or pulls.image_in(entry.event.message))
+        moment = first_seen(entry.event)
+        if moment and key not in seen:
+            seen.add(key)
+            pulling = entry.signal is EventClass.PULLING
+            yield Mark(moment, Stage.IMAGE if pulling else between_pulls(moment))
+    if not seen and (failed := earliest(first_seen(e.event) for e in pod_events.of(*_NO_PULL))):
+        yield Mark(failed, Stage.IMAGE)
+    for status in pod.status.init_container_statuses:
+        if moment := started(status):
+            yield Mark(moment, Stage.INIT)
+    if initialized:
+        yield Mark(initialized, Stage.CONTAINER, () if seen else (Stage.IMAGE,))
+    # The event of a start is sent at once, and the status up to a second or two later.
+    announced = {e.event.container: first_seen(e.event) for e in pod_events.of(EventClass.STARTED)}
+    moments = [
+        _sooner(started(status), announced.get(status.name))
+        for status in pod.status.container_statuses
+    ]
+    if moments and all(moments):
+        yield Mark(max(filter(None, moments)), Stage.READINESS)
+
+
+_NO_PULL = (EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF)
+
+
+def _initialized(pod: Pod) -> Moment | None:
+    """The end of the last init container. The condition follows it by up to a second or two."""
+    exits = [status.state.terminated for status in pod.status.init_container_statuses]
+    if exits and all(done and done.exit_code == 0 for done in exits):
+        ends = filter(None, (at(done.finished_at) for done in exits if done))
+        return max(ends, default=None) or became(pod, "Initialized")
+    return became(pod, "Initialized")
