@@ -39,7 +39,7 @@ def test_the_help_which_imports_every_command(group):
     [
         ("demo",),
         ("why", "-f", DUMP, "-o", "html"),
-        ("why", "-f", CASES.parent / "trace/captured/0.10.6"),
+        ("why", "-f", CASES.parent / "fleet/trace/captured/0.10.6"),
         ("profile", "-f", RECORDING),
         ("check", "-f", DUMP, "--instance-type", "t3.medium", "--pods", "9", "-o", "sarif"),
         ("fleet", "preview", "edge", "env=prod", "-f", "-"),
