@@ -9,7 +9,7 @@ from bench import population
 from bench.measure import Ratio, compare
 from bench.population import Object
 from bench.why import WHY
-from tests import plans, scenes
+from tests import builders, plans
 from tests.plans import container, stored, workload
 
 _NODES, _PODS = 5000, 150_000
@@ -57,7 +57,7 @@ def _surroundings() -> Iterator[Object]:
     config = {"type": "ib-sriov", "ipam": {"type": "whereabouts", "range": "10.200.0.0/20"}}
     definition = "k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "ib0"
     yield stored(plans.manifest(*definition, spec={"config": json.dumps(config)}))
-    yield scenes.thing("ResourceClaim", "gpu")
+    yield builders.thing("ResourceClaim", "gpu")
     yield stored(plans.manifest("resource.k8s.io/v1", "ResourceSlice", "gpus", namespace=""))
 
 
@@ -69,4 +69,4 @@ def _node(number: int) -> Object:
         "pool": f"pool-{number % _GROUPS}",
     }
     room = {"cpu": "8", "memory": "30Gi", "pods": "58"}
-    return scenes.node(f"node-{number}", version="v1.34.1", labels=labels, allocatable=room)
+    return builders.node(f"node-{number}", version="v1.34.1", labels=labels, allocatable=room)

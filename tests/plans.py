@@ -1,6 +1,6 @@
-"""Builds clusters and manifests for the checks. `tests/scenes.py` builds stuck pods."""
+"""Builds clusters and manifests for the checks. `tests/builders.py` builds stuck pods."""
 
-from tests import scenes
+from tests import builders
 from unstall.app.check import import_checks
 from unstall.checks import run
 from unstall.checks.planned_cluster import PlannedCluster
@@ -9,7 +9,7 @@ from unstall.model.plan import Plan
 from unstall.sources.decode import from_builtins
 from unstall.sources.kinds import API_GROUPS
 
-NAMESPACE = scenes.NAMESPACE
+NAMESPACE = builders.NAMESPACE
 # What a reading of a whole live cluster promises.
 EVERYTHING = tuple(kind for kind in API_GROUPS if kind != "Event")
 
@@ -45,7 +45,7 @@ def workload(
 
 def stored(obj):
     """The manifest as the API server would return it."""
-    assigned = {"uid": f"uid-{obj['metadata']['name']}", "creationTimestamp": scenes.ago(3600)}
+    assigned = {"uid": f"uid-{obj['metadata']['name']}", "creationTimestamp": builders.ago(3600)}
     return obj | {"metadata": obj["metadata"] | assigned | {"resourceVersion": "1"}}
 
 
@@ -73,7 +73,7 @@ def outlook(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
     """With nothing existing there is no cluster. `plan` holds more fields of the Plan."""
     records = [record for obj in planned for record in from_builtins(obj)]
     return PlannedCluster(
-        scenes.snapshot(*existing, covers=covers if existing else ()),
+        builders.snapshot(*existing, covers=covers if existing else ()),
         Plan(
             objects={record.ref: record for record in records},
             locations={r.ref: Location("plan.yaml", line) for line, r in enumerate(records, 1)},

@@ -1,6 +1,6 @@
 import pytest
 
-from tests import scenes
+from tests import builders
 from tests.sources.recording.updates import at, change, ready_pod, start, synced
 from unstall.app.monitor import Monitor
 from unstall.model.change import Gap, Synced, WatchDenied
@@ -26,7 +26,7 @@ def test_only_a_start_that_was_watched_to_its_end_is_observed():
             *start("watched", 1),
             change(9, ready_pod("watched", 1), deleted=True),
             *start("abandoned", 10)[:-1],
-            change(20, scenes.pod("abandoned", age=-10), deleted=True),
+            change(20, builders.pod("abandoned", age=-10), deleted=True),
         ]
     )
     assert values(monitor, "unstall_pod_start_seconds_count") == {"": 1}
@@ -42,7 +42,7 @@ def test_only_a_start_that_was_watched_to_its_end_is_observed():
     ],
 )
 def test_the_gauge_counts_the_targets_stalled_pods(target, stalled):
-    pods = (scenes.unscheduled(name=name, spec={"schedulerName": "nobody"}) for name in "ab")
+    pods = (builders.unscheduled(name=name, spec={"schedulerName": "nobody"}) for name in "ab")
     monitor = monitor_of([change(0, pod, listed=True) for pod in pods], target)
     monitor.refresh(at(1), [])
     assert values(monitor, "unstall_stalled_pods") == stalled

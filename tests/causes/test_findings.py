@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from tests.scenes import (
+from tests.builders import (
     NETWORK,
     crashing,
     ended,

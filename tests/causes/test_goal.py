@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.scenes import (
+from tests.builders import (
     IMAGE,
     NOW,
     ago,

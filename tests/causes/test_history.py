@@ -1,6 +1,6 @@
 import pytest
 
-from tests.scenes import (
+from tests.builders import (
     IMAGE,
     ago,
     ended,

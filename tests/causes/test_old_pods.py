@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenes import (
+from tests.builders import (
     IMAGE,
     ago,
     condition,

@@ -2,9 +2,7 @@
 
 import pytest
 
-from tests.causes.rules.test_dra import ALLOCATION, DEADLOCK, HUNG, WANTS
-from tests.marks import CANARY, advice, marked
-from tests.scenes import (
+from tests.builders import (
     NETWORK,
     event,
     finding,
@@ -16,6 +14,8 @@ from tests.scenes import (
     verdicts,
     waiting,
 )
+from tests.causes.rules.test_dra import ALLOCATION, DEADLOCK, HUNG, WANTS
+from tests.marked_nodes import CANARY, advice, marked
 from unstall.model.node import DraStacks, KubeletConfig, KubeletEvidence, Throttling
 from unstall.model.pod import Pod
 from unstall.model.remedies import KEEP_QUOTA

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenes import ended, event, pod, report, running, status_of, verdicts
+from tests.builders import ended, event, pod, report, running, status_of, verdicts
 
 CRASH = "container/app-crash"
 

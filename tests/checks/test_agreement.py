@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from tests.builders import ago
 from tests.command import unstall
 from tests.plans import manifest, stored
-from tests.scenes import ago
 from unstall.model.ipam import RETIRED_LABEL
 
 LEAKED, EXHAUSTED = "network/ip-leaked", "network/ip-exhausted"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests import plans, scenes
+from tests import builders, plans
 from tests.plans import container, workload
 from unstall.model.meta import Location
 from unstall.model.node import KubeletConfig, KubeletEvidence
@@ -18,7 +18,7 @@ def fixed(cpu, name="app", **fields):
 def forecast(*containers, version="v1.32.3", config=STATIC, pod=None):
     evidence = [KubeletEvidence("n1", config=config)] if config else []
     planned = [workload("Deployment", "dsp", *containers, replicas=3, pod=pod)]
-    return plans.forecast("cpu", scenes.node(version=version), *evidence, planned=planned)
+    return plans.forecast("cpu", builders.node(version=version), *evidence, planned=planned)
 
 
 def verdicts(answer):
@@ -81,14 +81,14 @@ def test_a_limit_range_can_make_a_pod_guaranteed():
     rule = {"type": "Container", "default": {"cpu": "100m", "memory": "64Mi"}}
     limits = plans.manifest("v1", "LimitRange", "defaults", spec={"limits": [rule]})
     planned = [limits, workload("Job", "dsp", fixed("2"), container("proxy"))]
-    node, kubelet = scenes.node(version="v1.32.3"), KubeletEvidence("n1", config=STATIC)
+    node, kubelet = builders.node(version="v1.32.3"), KubeletEvidence("n1", config=STATIC)
     assert verdicts(plans.forecast("cpu", node, kubelet, planned=planned)) == [(EXCLUSIVE, True)]
 
 
 def test_running_pods_are_judged_by_their_own_nodes_and_by_kubelets_like_theirs():
     running = plans.stored(workload("StatefulSet", "dsp", fixed("2"), replicas=2))
-    nodes = [scenes.node(name, version="v1.32.3") for name in ("asked", "twin")]
-    evidence = [*nodes, scenes.node("new"), KubeletEvidence("asked", config=STATIC), running]
+    nodes = [builders.node(name, version="v1.32.3") for name in ("asked", "twin")]
+    evidence = [*nodes, builders.node("new"), KubeletEvidence("asked", config=STATIC), running]
     [finding] = plans.forecast("cpu", *evidence, *plans.pods_of(running, ["twin", "new"])).findings
     assert (finding.active, finding.nodes, finding.groups[0].pods) == (True, ("twin",), 1)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests import plans, scenes
+from tests import builders, plans
 from tests.plans import container, pods_of, stored, workload
 
 
@@ -62,9 +62,9 @@ def test_pods_count_once_under_their_outermost_workload(with_replica_set):
 
 def test_a_daemon_set_wants_a_pod_on_each_node_that_would_take_it():
     nodes = [
-        scenes.node("plain"),
-        scenes.node("cordoned", taints=["node.kubernetes.io/unschedulable"]),
-        scenes.node("reserved", taints=["gpu"]),
+        builders.node("plain"),
+        builders.node("cordoned", taints=["node.kubernetes.io/unschedulable"]),
+        builders.node("reserved", taints=["gpu"]),
     ]
     assert demand(*nodes, planned=[workload("DaemonSet")]).wanted == 2
 

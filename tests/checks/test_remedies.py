@@ -2,16 +2,16 @@
 
 import pytest
 
-from tests import plans, scenes
+from tests import builders, plans
 from tests.causes.rules.test_dra import DEADLOCK, WANTS
 from tests.checks.capacity import clusters as addresses
 from tests.checks.test_cpu import EXCLUSIVE, STATIC, fixed
 from tests.checks.versions import clusters as versions
-from tests.marks import CANARY, advice, marked
+from tests.marked_nodes import CANARY, advice, marked
 from unstall.model.node import KubeletEvidence
 from unstall.model.remedies import DEADLOCK_TAINT, EXHAUSTED_TAINT, KEEP_QUOTA, START_TAINT
 
-OLD = scenes.node(version="v1.32.3")
+OLD = builders.node(version="v1.32.3")
 AFFECTED = versions.node(kubelet="v1.34.0")
 EXHAUSTED = "network/ip-exhausted"
 
@@ -41,7 +41,7 @@ def test_the_cpu_finding_stays_where_the_remedy_does_not_act(reason, workload):
 
 @pytest.mark.parametrize("runs_there", [True, False])
 def test_a_node_without_the_condition_lacks_the_remedy_only_if_such_a_pod_runs_there(runs_there):
-    nodes = [marked(OLD, "Lifted"), scenes.node("n2", version="v1.32.3")]
+    nodes = [marked(OLD, "Lifted"), builders.node("n2", version="v1.32.3")]
     pods = addresses.running(pinned(), ["n2"] * runs_there)
     [found] = plans.forecast("cpu", *nodes, *pods, KubeletEvidence("n2", config=STATIC)).findings
     assert (found.nodes, found.active, ".enabled" in advice(found)) == (
@@ -107,13 +107,13 @@ def test_the_condition_of_an_upgraded_kubelet_is_stale():
 
 @pytest.mark.parametrize(("age", "subjects"), [(3, ["Component"]), (90, ["Node", "Component"])])
 def test_only_a_canary_that_hangs_shows_a_deadlock(age, subjects):
-    canary = scenes.pod(age=age, spec=WANTS, metadata=CANARY)
-    found = versions.forecast(AFFECTED, versions.resource_slice(), canary, scenes.scheduled(age))
+    canary = builders.pod(age=age, spec=WANTS, metadata=CANARY)
+    found = versions.forecast(AFFECTED, versions.resource_slice(), canary, builders.scheduled(age))
     assert [each.objects[0].kind for each in found.findings] == subjects
 
 
 def test_a_canary_is_no_workload_to_place():
     job = plans.stored(plans.workload("Job", "canary"))
     job["metadata"] |= CANARY
-    answer = addresses.forecast(addresses.node(), job, scenes.unscheduled(metadata=CANARY))
+    answer = addresses.forecast(addresses.node(), job, builders.unscheduled(metadata=CANARY))
     assert (answer.findings, answer.fits) == ((), ())

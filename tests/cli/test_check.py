@@ -7,7 +7,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from tests import plans, scenes
+from tests import builders, plans
 from tests.command import unstall
 from tests.plans import container, manifest, stored, workload
 
@@ -15,7 +15,8 @@ from tests.plans import container, manifest, stored, workload
 def nodes(count, *, version="v1.33.4", pods="110", labels=None):
     room = {"cpu": "2", "memory": "4Gi", "pods": pods}
     return [
-        scenes.node(f"n{n}", version=version, labels=labels, allocatable=room) for n in range(count)
+        builders.node(f"n{n}", version=version, labels=labels, allocatable=room)
+        for n in range(count)
     ]
 
 

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
+from tests.builders import event, node, pod, running
 from tests.command import unstall
 from tests.lab import objects
 from tests.profiles.runs import dump, many, no_room, profile
-from tests.scenes import event, node, pod, running
 
 FINE = [*many(9), *many(1, "cold", pull=10)]
 

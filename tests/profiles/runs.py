@@ -4,9 +4,9 @@ import json
 from contextlib import closing
 from datetime import timedelta
 
-from tests import scenes
+from tests import builders
+from tests.builders import IMAGE, NOW, event, pod, running, scheduled
 from tests.command import unstall
-from tests.scenes import IMAGE, NOW, event, pod, running, scheduled
 from unstall.model.change import Synced, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.recording import Writer
@@ -32,7 +32,7 @@ def many(count, prefix="ok", **options):
 
 
 def no_room(name, **options):
-    return scenes.unscheduled("0/3 nodes are available: 3 Insufficient cpu.", name, **options)
+    return builders.unscheduled("0/3 nodes are available: 3 Insufficient cpu.", name, **options)
 
 
 def dump(path, items):
@@ -42,7 +42,7 @@ def dump(path, items):
 
 def profile(tmp_path, items, *arguments, **options):
     path = dump(tmp_path / "dump.json", items)
-    return unstall("profile", "-f", path, "--now", scenes.ago(0), *arguments, **options)
+    return unstall("profile", "-f", path, "--now", builders.ago(0), *arguments, **options)
 
 
 def change(age, item, **flags):

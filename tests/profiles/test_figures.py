@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests import scenes
+from tests import builders
+from tests.builders import pod, running
 from tests.profiles.runs import many, no_room, started
-from tests.scenes import pod, running
 from unstall.app.profile import profile
 
 
 def figures(*items, **options):
-    return profile(scenes.snapshot(*items), **options)[0]
+    return profile(builders.snapshot(*items), **options)[0]
 
 
 def ends(spread):
@@ -26,7 +26,7 @@ def test_percentiles_are_by_nearest_rank(pods, ranks):
 
 
 def test_a_stuck_pod_opens_only_the_figures_that_it_could_change():
-    found = figures(*many(19), pod("stuck"), scenes.scheduled(about="Pod/stuck"))
+    found = figures(*many(19), pod("stuck"), builders.scheduled(about="Pod/stuck"))
     assert ends(found.total) == [(3, 3), (3, 3), (600, None), (600, None)]
     assert [figure.bound for figure in found.total.figures] == ["measured"] * 2 + ["at-least"] * 2
     assert ends(found.stages["scheduling"]) == [(0, 0)] * 4
@@ -78,7 +78,7 @@ def test_an_outlier_needs_enough_pods_and_a_real_excess():
         ("node", [("n2", 1), ("n1", 2)]),
         ("workload", [("shop/job/load", 1), ("shop/statefulset/db", 2)]),
         ("namespace", [("shop", 3)]),
-        ("image", [("other:1", 1), (scenes.IMAGE, 2)]),
+        ("image", [("other:1", 1), (builders.IMAGE, 2)]),
     ],
 )
 def test_groups_come_slowest_first(by, expected):
@@ -95,12 +95,12 @@ def test_no_clock_skew_gives_a_negative_time(ages, ready):
         age=created,
         state=running(run),
         ready_after=created - became if ready else None,
-        status={"startTime": scenes.ago(accepted)},
+        status={"startTime": builders.ago(accepted)},
     )
     found = figures(
         skewed,
-        scenes.event("Pulling", 'Pulling image "x"', pulling),
-        scenes.event("Pulled", 'Successfully pulled image "x"', pulled),
+        builders.event("Pulling", 'Pulling image "x"', pulling),
+        builders.event("Pulled", 'Successfully pulled image "x"', pulled),
     )
     assert sum(found.pods.values()) == 1
     for spread in filter(None, (found.total, found.sli, *found.stages.values())):

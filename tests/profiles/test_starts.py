@@ -1,9 +1,9 @@
 import pytest
 
-from tests import scenes
+from tests import builders
+from tests.builders import NETWORK, ago, condition, ended, event, pod, running
 from tests.command import CASES, unstall
 from tests.profiles.runs import change, no_room, record, started
-from tests.scenes import NETWORK, ago, condition, ended, event, pod, running
 from unstall.app import evidence
 from unstall.app.explain import explain
 from unstall.app.profile import starts_of
@@ -15,7 +15,7 @@ DAY = 86400
 
 
 def only(*items):
-    (start,) = starts_of(scenes.snapshot(*items), Target(), slow=30)
+    (start,) = starts_of(builders.snapshot(*items), Target(), slow=30)
     return start
 
 
@@ -133,7 +133,7 @@ def test_a_recording_counts_each_pod_of_a_name_at_its_own_time(tmp_path):
 
 @pytest.mark.parametrize(("down_for", "blamed"), [(950, True), (100, False)])
 def test_a_node_is_blamed_only_for_what_it_was_at_the_time(tmp_path, down_for, blamed):
-    down = scenes.node() | {"status": {"conditions": [condition("Ready", "Unknown", down_for)]}}
+    down = builders.node() | {"status": {"conditions": [condition("Ready", "Unknown", down_for)]}}
     changes = [
         change(down_for, down),
         change(899.5, pod(age=900)),

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tests.scenes import crashing, ended, event, pod, report
+from tests.builders import crashing, ended, event, pod, report
 from unstall.model.node import ContainerLog
 from unstall.model.snapshot import Unread
 from unstall.report import json as json_report

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 import pytest
 
+from tests.builders import pod, report
 from tests.command import CASES, unstall
-from tests.scenes import pod, report
 from unstall import checks
 from unstall.analysis import catalog
 from unstall.analysis.catalog.entries import alternatives

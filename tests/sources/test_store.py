@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from tests.scenes import NOW, ago, event, pod, running
+from tests.builders import NOW, ago, event, pod, running
 from unstall.app.explain import explain
 from unstall.model.change import Gap, WatchEvent
 from unstall.sources.decode import from_builtins

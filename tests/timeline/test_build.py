@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.scenes import (
+from tests.builders import (
     IMAGE,
     NETWORK,
     ago,

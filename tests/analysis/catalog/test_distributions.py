@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.scenes import finding, node, pod
+from tests.builders import finding, node, pod
 from unstall.analysis.catalog import advise, causes
 from unstall.analysis.catalog.distributions import distributions
 from unstall.analysis.catalog.entries import alternatives

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenes import event, finding, node, thing, unscheduled, verdicts
+from tests.builders import event, finding, node, thing, unscheduled, verdicts
 
 SELECTOR = "node(s) didn't match Pod's node affinity/selector"
 CORDON = "node.kubernetes.io/unschedulable"

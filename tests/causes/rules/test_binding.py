@@ -1,6 +1,6 @@
 import pytest
 
-from tests.scenes import ago, condition, event, finding, pod, report, thing, unscheduled, verdicts
+from tests.builders import ago, condition, event, finding, pod, report, thing, unscheduled, verdicts
 
 NO_CPU = "0/2 nodes are available: 2 Insufficient cpu."
 VOLUME = {"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.scenes import ago, event, finding, node, pod, report, scheduled, thing, verdicts
+from tests.builders import ago, event, finding, node, pod, report, scheduled, thing, verdicts
 from unstall.model.node import DraStacks, KubeletEvidence
 
 DEADLOCK = "devices/dra-idle-deadlock"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.marks import advice, marked
-from tests.scenes import ago, event, finding, node, report, unscheduled, verdicts
+from tests.builders import ago, event, finding, node, report, unscheduled, verdicts
+from tests.marked_nodes import advice, marked
 from unstall.model.remedies import (
     DEADLOCK_TAINT,
     DEADLOCK_VALUE,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.scenes import NETWORK, event, finding, pod, thing
+from tests.builders import NETWORK, event, finding, pod, thing
 from unstall.analysis.catalog import advise
 
 MULTUS = NETWORK + '[shop/app/1:ib1]: error adding container to network "ib1": '

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.scenes import (
+from tests.builders import (
     NETWORK,
     SANDBOX,
     event,

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.scenes import event, finding, node, pod, scheduled, thing, unscheduled, verdicts
+from tests.builders import event, finding, node, pod, scheduled, thing, unscheduled, verdicts
 
 SELECTOR = "node(s) didn't match Pod's node affinity/selector"
 CONTROL_PLANE = "node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.scenes import (
+from tests.builders import (
     ago,
     condition,
     crashing,

@@ -1,6 +1,6 @@
 """Nodes and components at chosen versions."""
 
-from tests import plans, scenes
+from tests import builders, plans
 from unstall.model.meta import Location
 from unstall.model.plan import Pin
 from unstall.systems import advisories
@@ -9,7 +9,7 @@ DEADLOCK, SYMLINK = "kubelet-dra-idle-deadlock", "containerd-absolute-symlink"
 
 
 def node(name="n1", kubelet="v1.34.3", runtime="containerd://2.1.4", *, kind=False):
-    made = scenes.node(name, version=kubelet)
+    made = builders.node(name, version=kubelet)
     made["status"]["nodeInfo"]["containerRuntimeVersion"] = runtime
     if kind:
         made["spec"]["providerID"] = f"kind://docker/dev/{name}"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests import plans, scenes
+from tests import builders, plans
 from tests.checks.versions.clusters import (
     DEADLOCK,
     SYMLINK,
@@ -92,16 +92,16 @@ def test_the_cni_deadlock_needs_multus(multus):
 
 def test_a_symptom_makes_a_note_active_only_on_an_affected_node():
     nodes = node(runtime="containerd://2.2.1"), node("n2")
-    state = scenes.waiting("CreateContainerError", "openat etc/passwd: path escapes from parent")
-    assert verdicts(*nodes, scenes.pod(state=state)) == {SYMLINK: True}
-    assert verdicts(*nodes, scenes.pod(state=state, node="n2")) == {SYMLINK: False}
+    state = builders.waiting("CreateContainerError", "openat etc/passwd: path escapes from parent")
+    assert verdicts(*nodes, builders.pod(state=state)) == {SYMLINK: True}
+    assert verdicts(*nodes, builders.pod(state=state, node="n2")) == {SYMLINK: False}
 
 
 def test_grade_b_needs_a_symptom_that_has_not_passed():
     cluster = node(), *running("calico/node:v3.30.1")
-    error = scenes.event("FailedCreatePodSandBox", "connection is unauthorized: Unauthorized", 60)
-    assert verdicts(*cluster, scenes.pod(), error) == {"calico-stale-token": True}
-    assert verdicts(*cluster, scenes.pod(ready_after=590), error) == {}
+    error = builders.event("FailedCreatePodSandBox", "connection is unauthorized: Unauthorized", 60)
+    assert verdicts(*cluster, builders.pod(), error) == {"calico-stale-token": True}
+    assert verdicts(*cluster, builders.pod(ready_after=590), error) == {}
     assert verdicts(**pin("calico/node", "v3.30.1")) == {}
 
 
@@ -138,7 +138,7 @@ def test_node_slices_need_a_hostname_that_differs():
 
 
 def test_the_ebs_taint_must_be_on_a_node():
-    tainted = scenes.node(taints=["ebs.csi.aws.com/agent-not-ready"])
+    tainted = builders.node(taints=["ebs.csi.aws.com/agent-not-ready"])
     parts = running("public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.44.0")
     assert verdicts(tainted, *parts) == {"ebs-csi-taint-stays": False}
     assert verdicts(node(), *parts) == {}
@@ -256,9 +256,9 @@ def test_every_bug_behind_one_error_is_named_and_cleared(kubelet, bugs):
         "name": "app",
         "state": {"waiting": {"reason": "CreateContainerError", "message": error}},
     }
-    dump = [node(kubelet=kubelet), scenes.pod(status={"containerStatuses": [waiting]})]
+    dump = [node(kubelet=kubelet), builders.pod(status={"containerStatuses": [waiting]})]
     assert verdicts(*dump) == dict.fromkeys(bugs, True)
     assert verdicts(node(kubelet=kubelet)) == {}
-    found = scenes.finding(*dump)
+    found = builders.finding(*dump)
     assert [bug for bug in bugs if bug in " ".join(found.evidence)] == bugs
     assert ("kubelet 1.34.9" in " ".join(step.text for step in found.fix)) == bool(bugs)

@@ -2,10 +2,10 @@
 
 import pytest
 
+from tests.builders import NETWORK
 from tests.lab import cni, ipam, wait_for
 from tests.lab.agents import Fleet
 from tests.lab.objects import node
-from tests.scenes import NETWORK
 from unstall.analysis import catalog
 
 

@@ -5,11 +5,11 @@ import json
 import pytest
 from prometheus_client import CollectorRegistry
 
+from tests.builders import NETWORK
 from tests.command import unstall
 from tests.ipam.live.acts import add, delete, edit_node, events, granted, holders
 from tests.lab import cni, ipam, wait_for
 from tests.lab.cluster import LabError
-from tests.scenes import NETWORK
 from unstall.analysis import catalog
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store.blocks import name_of

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry
 from tests.lab import ipamd, objects, wait_for
 from tests.lab.agents import Threaded
 from tests.lab.stand_in import HANG_UP, stand_in
-from tests.remedies.gate.scenes import Host, conflist, taint
+from tests.remedies.gate.builders import Host, conflist, taint
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.manager.event_recorder import EventRecorder

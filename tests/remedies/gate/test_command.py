@@ -5,7 +5,7 @@ import pytest
 from tests.command import unstall
 from tests.lab import chart, wait_for
 from tests.lab.agents import Fleet
-from tests.remedies.gate.scenes import conflist
+from tests.remedies.gate.builders import conflist
 from unstall.model.remedies import EXHAUSTED_TAINT, START_TAINT
 
 NAMESPACE = "gate-system"  # so that the usual accounts gain no right in the shared cluster

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.remedies.gate.scenes import DATE, condition, live, taint
+from tests.remedies.gate.builders import DATE, condition, live, taint
 from unstall.model.remedies import START_TAINT
 from unstall.remedies.gate.ip_counters.counts import Count, NoConfigError, UnreadableError
 from unstall.remedies.gate.settings import GateAgentSettings

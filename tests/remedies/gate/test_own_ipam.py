@@ -5,7 +5,7 @@ import pytest
 from tests.ipam.live import acts
 from tests.lab import cni, ipam, wait_for
 from tests.lab.agents import Fleet
-from tests.remedies.gate.scenes import bridge, conflist
+from tests.remedies.gate.builders import bridge, conflist
 from unstall.kube.typed_client import TypedClient
 from unstall.model.remedies import START_TAINT
 from unstall.remedies.gate.ip_counters.networks import CniNetwork

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.lab import ipamd, objects, wait_for
 from tests.lab.cluster import LabError
 from tests.lab.stand_in import HANG_UP
-from tests.remedies.gate.scenes import taint
+from tests.remedies.gate.builders import taint
 from unstall.manager.nodes import NodeWriter
 from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, EXHAUSTED_VALUE, START_TAINT
 from unstall.remedies.gate import agent, controller, marks

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import wait_for
-from tests.remedies.gate.scenes import PORTMAP, bridge, conflist
+from tests.remedies.gate.builders import PORTMAP, bridge, conflist
 from unstall.model.remedies import START_TAINT
 
 CALICO = conflist(

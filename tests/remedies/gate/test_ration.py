@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.remedies.gate.scenes import DATE, condition, live, taint
+from tests.remedies.gate.builders import DATE, condition, live, taint
 from unstall.model.remedies import EXHAUSTED_VALUE, START_TAINT
 from unstall.remedies.gate import marks, taint_budget
 from unstall.remedies.gate.settings import Cap

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.remedies.gate.scenes import FLANNEL, bridge, condition, conflist, live
+from tests.remedies.gate.builders import FLANNEL, bridge, condition, conflist, live
 from unstall.remedies.gate.ip_counters import networks
 from unstall.remedies.gate.ip_counters.counter import FreeIpCounter
 from unstall.remedies.gate.ip_counters.counts import Count, NoConfigError, UnreadableError

@@ -6,8 +6,8 @@ Pulls are slow on one rack, a few nodes have run out of addresses, and the last 
 import random
 from itertools import accumulate
 
-from tests import scenes
-from tests.scenes import NETWORK, condition, ended, event, running, status_of
+from tests import builders
+from tests.builders import NETWORK, condition, ended, event, running, status_of
 
 AGE = 240
 NO_ADDRESS = NETWORK + "failed to allocate for range 0: no IP addresses available in range set: "
@@ -19,7 +19,7 @@ def rollout(pods, nodes):
     objects = []
     for workload in dict.fromkeys(_WORKLOADS):
         objects.append(
-            scenes.thing("ReplicaSet", f"{workload}-7d9c6b", owner=f"Deployment/{workload}")
+            builders.thing("ReplicaSet", f"{workload}-7d9c6b", owner=f"Deployment/{workload}")
         )
     for number in range(pods):
         workload = _WORKLOADS[number % len(_WORKLOADS)]
@@ -29,7 +29,7 @@ def rollout(pods, nodes):
         node = number * 7 % nodes
         if number >= pods * 0.97:
             refusal = f"0/{nodes} nodes are available: {nodes} Insufficient cpu."
-            objects.append(scenes.unscheduled(refusal, name, **shared))
+            objects.append(builders.unscheduled(refusal, name, **shared))
         elif node % 24 == 17 and number > pods * 0.2:
             objects += _without_address(name, node, shared)
         else:
@@ -43,8 +43,8 @@ def _without_address(name, node, shared):
     age, about, subnet = shared["age"], f"Pod/{name}", f"10.42.{node % 256}"
     message = f"{NO_ADDRESS}{subnet}.1-{subnet}.30"
     return [
-        scenes.pod(name, node=f"worker-{node}", **shared),
-        scenes.scheduled(age, about),
+        builders.pod(name, node=f"worker-{node}", **shared),
+        builders.scheduled(age, about),
         event("FailedCreatePodSandBox", message, 0, about=about, since=age - 2, count=age // 13),
     ]
 
@@ -64,7 +64,7 @@ def _started(name, node, workload, shared, chance, *, slow):
         shared["age"] - at for at in accumulate(steps)
     )
     status = {
-        "startTime": scenes.ago(bound),
+        "startTime": builders.ago(bound),
         "conditions": [
             condition("PodScheduled", True, bound),
             condition("Initialized", True, migrated),
@@ -77,7 +77,7 @@ def _started(name, node, workload, shared, chance, *, slow):
     }
     done = f'Successfully pulled image "{image}" in {pull}s ({pull}s including waiting)'
     return [
-        scenes.pod(
+        builders.pod(
             name,
             node=f"worker-{node}",
             state=running(started),
@@ -86,7 +86,7 @@ def _started(name, node, workload, shared, chance, *, slow):
             status=status,
             **shared,
         ),
-        scenes.scheduled(bound, about),
+        builders.scheduled(bound, about),
         event("Pulling", f'Pulling image "{image}"', pulling, about=about),
         event("Pulled", done, pulled, about=about),
         event("Started", "Started container app", started, about=about, container="app"),

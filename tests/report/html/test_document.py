@@ -9,7 +9,7 @@ from itertools import combinations
 import pytest
 from msgspec.structs import replace
 
-from tests import scenes
+from tests import builders
 from tests.command import CASES, unstall
 from tests.report.html.rollout import rollout
 from unstall.app.explain import explain
@@ -33,7 +33,7 @@ TO_OKLAB = ((0.2105, 0.7936, -0.0041), (1.9780, -2.4286, 0.4506), (0.0259, 0.782
 
 def page_of(*objects, command="why", flags=()):
     dump = json.dumps({"kind": "List", "items": objects}).encode()
-    return unstall(command, "-f", "-", "-o", "html", "--now", scenes.ago(0), *flags, stdin=dump)
+    return unstall(command, "-f", "-", "-o", "html", "--now", builders.ago(0), *flags, stdin=dump)
 
 
 def states_in(page):
@@ -54,10 +54,10 @@ def test_no_secret_of_the_input_is_in_the_file(command):
     planted = {"container": container, "metadata": {"annotations": applied}}
     refused = "Readiness probe failed: HTTP probe failed with statuscode: 503"
     page = page_of(
-        scenes.pod("well", ready_after=3, **planted),
-        scenes.pod("unready", state=scenes.running(590), **planted),
-        scenes.event("Unhealthy", refused, 5, about="Pod/unready", container="app", count=50),
-        scenes.crashing(scenes.ended(1), name="crashing", **planted),
+        builders.pod("well", ready_after=3, **planted),
+        builders.pod("unready", state=builders.running(590), **planted),
+        builders.event("Unhealthy", refused, 5, about="Pod/unready", container="app", count=50),
+        builders.crashing(builders.ended(1), name="crashing", **planted),
         command=command,
     ).out
     assert {name: state for name, state, _ in states_in(page)} == {
@@ -69,8 +69,8 @@ def test_no_secret_of_the_input_is_in_the_file(command):
 
 
 def test_the_exit_status_is_that_of_any_other_format():
-    assert page_of(scenes.pod()).status == 1
-    well = page_of(scenes.pod(ready_after=3))
+    assert page_of(builders.pod()).status == 1
+    well = page_of(builders.pod(ready_after=3))
     assert well.status == 0
     assert ">Nothing is stuck.</h1>" in well.out
 
@@ -86,7 +86,7 @@ def test_only_a_profile_has_percentiles():
 
 
 def test_missing_evidence_does_not_pass_for_health():
-    snapshot = scenes.snapshot(scenes.pod(ready_after=3))
+    snapshot = builders.snapshot(builders.pod(ready_after=3))
     report = replace(explain(snapshot), unread=(Unread("events", "forbidden"),))
     page = html.render(report, starts_of(snapshot, Target(), slow=30))
     assert '<h1 class="unsure">No verdict' in page
@@ -94,7 +94,7 @@ def test_missing_evidence_does_not_pass_for_health():
 
 
 def test_a_silenced_cause_is_not_shown_for_a_pod_either():
-    refused = scenes.unscheduled("0/3 nodes are available: 3 Insufficient cpu.")
+    refused = builders.unscheduled("0/3 nodes are available: 3 Insufficient cpu.")
     page = page_of(refused, flags=["--ignore", "scheduling"]).out
     assert states_in(page) == [("app", "ignored", "")]
 
@@ -105,17 +105,19 @@ def test_a_pod_that_suffers_after_its_start_is_marked_as_its_finding_is():
 
 
 def test_a_finding_marks_only_the_last_pod_of_its_name():
-    (earlier,) = starts_of(scenes.snapshot(scenes.pod(age=900, ready_after=3)), Target(), slow=30)
-    snapshot = scenes.snapshot(scenes.pod())
+    (earlier,) = starts_of(
+        builders.snapshot(builders.pod(age=900, ready_after=3)), Target(), slow=30
+    )
+    snapshot = builders.snapshot(builders.pod())
     page = html.render(explain(snapshot), [*starts_of(snapshot, Target(), slow=30), earlier])
     assert [state for _, state, _ in states_in(page)] == ["stuck", "ready"]
 
 
 def test_a_pod_at_fault_is_not_counted_as_held_up():
-    snapshot = scenes.snapshot(scenes.pod(), scenes.pod("agent", ready_after=3))
+    snapshot = builders.snapshot(builders.pod(), builders.pod("agent", ready_after=3))
     report = explain(snapshot)
     (finding,) = report.findings
-    blaming = replace(finding, objects=(*finding.objects, Ref("Pod", scenes.NAMESPACE, "agent")))
+    blaming = replace(finding, objects=(*finding.objects, Ref("Pod", builders.NAMESPACE, "agent")))
     page = html.render(replace(report, findings=(blaming,)), starts_of(snapshot, Target(), slow=30))
     assert ">1 of 2 pods is stuck</h1>" in page
     assert ("agent", "ready", "") in states_in(page)

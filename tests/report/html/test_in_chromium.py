@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from tests import scenes
+from tests import builders
 from tests.command import CASES, unstall
 from tests.report.html.browser import CHROMIUM, chromium, visit
 from tests.report.html.rollout import rollout
@@ -21,7 +21,7 @@ MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'&
 
 
 def rendered(*objects):
-    figures, report = profile(scenes.snapshot(*objects))
+    figures, report = profile(builders.snapshot(*objects))
     return html.render(report, figures.starts, figures)
 
 
@@ -33,7 +33,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def run():
-    return profile(scenes.snapshot(*rollout(200, 48)))
+    return profile(builders.snapshot(*rollout(200, 48)))
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_the_policy_refuses_any_load_and_any_other_script(browser, tmp_path):
         '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
     )
     added = '<img src="dot.svg"><script>document.title = "ran"</script></main>'
-    (tmp_path / "page.html").write_text(rendered(scenes.pod()).replace("</main>", added), "utf-8")
+    (tmp_path / "page.html").write_text(rendered(builders.pod()).replace("</main>", added), "utf-8")
     page, faults = visit(browser, tmp_path / "page.html")
     assert page.title() != "ran"
     assert page.locator("img").evaluate("image => image.naturalWidth") == 0
@@ -100,11 +100,11 @@ def test_the_policy_refuses_any_load_and_any_other_script(browser, tmp_path):
 
 def test_markup_from_the_cluster_stays_text(show):
     figures, report = profile(
-        scenes.snapshot(
-            scenes.pod(ready_after=3),
-            scenes.pod(MARKUP, node=MARKUP, owner=f"Job/{MARKUP}", container={"image": MARKUP}),
-            scenes.event(
-                "FailedCreatePodSandBox", scenes.NETWORK + MARKUP, 5, about=f"Pod/{MARKUP}"
+        builders.snapshot(
+            builders.pod(ready_after=3),
+            builders.pod(MARKUP, node=MARKUP, owner=f"Job/{MARKUP}", container={"image": MARKUP}),
+            builders.event(
+                "FailedCreatePodSandBox", builders.NETWORK + MARKUP, 5, about=f"Pod/{MARKUP}"
             ),
         )
     )
@@ -157,7 +157,7 @@ def test_a_finding_leads_to_its_pods_whose_bars_are_open(page, run):
 def test_sorting(show):
     times = {"web-10": (50, 9), "web-2": (40, 20), "web-9": (60, 4)}
     page = show(
-        rendered(*(scenes.pod(n, age=age, ready_after=took) for n, (age, took) in times.items()))
+        rendered(*(builders.pod(n, age=age, ready_after=took) for n, (age, took) in times.items()))
     )
     for order, names in {
         "start time": ["web-9", "web-10", "web-2"],
@@ -170,7 +170,7 @@ def test_sorting(show):
 
 def test_starts_that_lie_days_apart_are_drawn_from_zero(show):
     page = show(
-        rendered(scenes.pod("old", age=900_000, ready_after=20), scenes.pod(ready_after=10))
+        rendered(builders.pod("old", age=900_000, ready_after=20), builders.pod(ready_after=10))
     )
     expect(page.locator("#axis")).to_have_value("age")
     old, new = (page.locator(f"#row-{n} .bar").nth(1).bounding_box() for n in (0, 1))
@@ -247,7 +247,7 @@ def test_ten_thousand_pods_on_five_thousand_nodes_make_few_elements(show, run):
 
 
 def test_it_follows_the_systems_theme_until_switched(show):
-    text = rendered(scenes.pod())
+    text = rendered(builders.pod())
     light, dark = show(text), show(text, scheme="dark")
     background = light.evaluate("() => getComputedStyle(document.body).backgroundColor")
     expect(dark.locator("body")).not_to_have_css("background-color", background)
@@ -256,7 +256,7 @@ def test_it_follows_the_systems_theme_until_switched(show):
 
 
 def test_a_narrow_window_does_not_scroll_sideways(show):
-    page = show(rendered(*rollout(60, 24), scenes.pod("x" * 253, node="n" * 253)), width=360)
+    page = show(rendered(*rollout(60, 24), builders.pod("x" * 253, node="n" * 253)), width=360)
     page.click("#worst button >> nth=0")
     assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
 

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
+from tests.builders import NETWORK, event, pod, running
 from tests.profiles.runs import dump, many, no_room, profile, started
-from tests.scenes import NETWORK, event, pod, running
 
 RUN = [*many(3), *started("cold", pull=50, node="n2"), no_room("big")]
 

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests import scenes
+from tests import builders
 from tests.command import unstall, why
 from tests.sources.recording.updates import (
     at,
@@ -35,7 +35,7 @@ def gap(kind, since=10):
 
 
 def slow(name, began):
-    pod = scenes.pod(name, age=-began, ready_after=200)
+    pod = builders.pod(name, age=-began, ready_after=200)
     return [*start(name, began)[:-1], change(began + 200, pod)]
 
 
@@ -51,7 +51,7 @@ def later(pods, since=300):
         ([gap("Event")], (3, 3)),
         ([gap("Job")], (3, 3)),
         ([gap("Pod", since=59)], (3, 3)),
-        ([gap("Pod"), change(61, scenes.node())], (3, 3)),
+        ([gap("Pod"), change(61, builders.node())], (3, 3)),
         ([gap("Node")], (0, 0)),
         ([gap("Pod"), *AFTER], (0, 3)),
         ([gap("Event"), *AFTER], (0, 3)),
@@ -68,7 +68,7 @@ def test_a_gap_counts_where_it_can_hide_something(path, updates, expected):
 
 
 def test_a_gap_that_is_open_stays_so_in_a_rotated_file(path):
-    nodes = [change(61, scenes.node(f"n{number}")) for number in range(30)]
+    nodes = [change(61, builders.node(f"n{number}")) for number in range(30)]
     write(path, [*BEFORE, gap("Pod"), *nodes], max_bytes=3000, keep=0)
     assert verdicts(path) == (3, 3)
 
@@ -130,7 +130,7 @@ def test_a_recording_without_its_start_is_read_and_never_passes(path, offset):
 
 
 def test_a_stuck_pod_keeps_its_age_in_a_recording_without_its_start(path):
-    stuck = scenes.unscheduled("0/3 nodes are available: 3 Insufficient cpu.", age=1200)
+    stuck = builders.unscheduled("0/3 nodes are available: 3 Insufficient cpu.", age=1200)
     content = write(path, [*synced(0), change(1, stuck)]).read_bytes()
     answer = why("-f", "-", stdin=content.splitlines(keepends=True)[-1])
     assert (answer.status, round(answer.json["findings"][0]["duration"]["seconds"])) == (1, 1201)
@@ -149,7 +149,7 @@ def test_a_log_that_looks_alike_is_no_recording(path):
 
 
 def test_a_moment_after_the_end_is_no_verdict(path):
-    assert why("-f", write(path, BEFORE), "--now", scenes.ago(-60)).status == 3
+    assert why("-f", write(path, BEFORE), "--now", builders.ago(-60)).status == 3
 
 
 @pytest.fixture(params=["named", "unnamed"])
@@ -197,7 +197,7 @@ def test_a_file_brings_no_other_recording(tmp_path, path):
     write(tmp_path / "run.jsonl.1", [*synced(0), *slow("same-target", 1)], target="all")
     forget_recording(write(tmp_path / "run.jsonl.2", [*synced(0), *slow("old", 1)], target="all"))
     write(tmp_path / "run.jsonl.3", [*synced(0), *slow("other-target", 1)], target="lab")
-    (tmp_path / "run.jsonl.4").write_text(json.dumps(scenes.pod("dumped")))
+    (tmp_path / "run.jsonl.4").write_text(json.dumps(builders.pod("dumped")))
     (tmp_path / "run.jsonl.5").mkdir()
     write(path, [*synced(299), *later(1)], target="all")
     assert (started(read(path)), verdicts(path)) == (["q0"], (0, 0))

@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from tests import scenes
+from tests import builders
 from tests.command import why
 from tests.sources.recording.updates import (
     FROZEN,
@@ -84,7 +84,7 @@ def test_recordings_made_side_by_side_count_a_pod_once(tmp_path):
 
 
 def test_a_listing_stamped_before_the_header_is_kept(path):
-    late = [change(1, scenes.pod("a"), listed=True), *synced(1)]
+    late = [change(1, builders.pod("a"), listed=True), *synced(1)]
     assert names(read(write(path, [Synced(at(2), "Node"), *late]))) == ["a"]
 
 
@@ -153,8 +153,8 @@ def test_now_within_a_gap_is_no_verdict(tmp_path, path):
 
 def test_other_evidence_adds_to_it_and_counts_nothing_twice(tmp_path, path):
     recorded = read(write(path, churn(2)))
-    others = [ready_pod("p0", 1), ready_pod("p1", 11), scenes.scheduled(-1, "Pod/p0")]
-    both = read(path, dump(tmp_path / "dump", *others, scenes.pod("other"), scenes.node()))
+    others = [ready_pod("p0", 1), ready_pod("p1", 11), builders.scheduled(-1, "Pod/p0")]
+    both = read(path, dump(tmp_path / "dump", *others, builders.pod("other"), builders.node()))
     assert (names(both), started(both)) == (["other", "p0"], ["other", "p0", "p1"])
     assert both.node("n1")
     assert (both.now, both.events) == (recorded.now, recorded.events)
@@ -163,7 +163,7 @@ def test_other_evidence_adds_to_it_and_counts_nothing_twice(tmp_path, path):
 
 def test_a_later_dump_shows_how_an_unfinished_start_went_on(tmp_path, path):
     write(path, [*synced(0), *start("a", 1)[:-1]])
-    both = read(dump(tmp_path / "dump", scenes.pod("a", age=-1, ready_after=90)), path)
+    both = read(dump(tmp_path / "dump", builders.pod("a", age=-1, ready_after=90)), path)
     (past,) = both.history
     assert past.pod.holds("Ready")
     assert both.objects[past.pod.ref] == past.pod
@@ -174,7 +174,7 @@ def test_a_recorded_pod_does_not_hide_a_failing_namesake_in_a_dump(
     tmp_path, path, metadata, status
 ):
     write(path, [*synced(0), *start("a", 1)])
-    broken = scenes.pod("a", state=scenes.waiting("ErrImagePull"), metadata=metadata)
+    broken = builders.pod("a", state=builders.waiting("ErrImagePull"), metadata=metadata)
     assert why("-f", path, "-f", dump(tmp_path / "dump", broken)).status == status
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests import scenes
+from tests import builders
 from tests.sources.recording.updates import (
     LARGE,
     at,
@@ -57,18 +57,18 @@ def test_every_file_is_private_whatever_the_umask(path):
 
 def test_a_change_to_nothing_that_we_keep_is_skipped(path):
     def node(heartbeat, **options):
-        made = scenes.node(**options)
-        made["status"]["conditions"][0]["lastHeartbeatTime"] = scenes.ago(-heartbeat)
+        made = builders.node(**options)
+        made["status"]["conditions"][0]["lastHeartbeatTime"] = builders.ago(-heartbeat)
         return change(heartbeat, made)
 
-    annotated = scenes.pod(metadata={"annotations": {"note": "x"}})
-    pods = [change(4, scenes.pod()), change(5, annotated)]
+    annotated = builders.pod(metadata={"annotations": {"note": "x"}})
+    pods = [change(4, builders.pod()), change(5, annotated)]
     write(path, [node(1), node(2), node(3, ready=False), *pods])
     assert types(path) == ["header", "node", "node", "pod"]
 
 
 def test_a_network_definition_is_never_written(path):
-    network = scenes.thing("NetworkAttachmentDefinition", "n", spec={"config": "hunter2"})
+    network = builders.thing("NetworkAttachmentDefinition", "n", spec={"config": "hunter2"})
     assert b"hunter2" not in write(path, [*synced(0), change(1, network)]).read_bytes()
 
 
@@ -144,7 +144,7 @@ def test_rotation_keeps_the_newest_files_and_spares_strangers(path):
 
 
 def test_a_state_above_the_size_limit_does_not_rotate_on_every_record(path):
-    updates = [change(0, scenes.pod(f"p{number}")) for number in range(200)]
+    updates = [change(0, builders.pod(f"p{number}")) for number in range(200)]
     write(path, [*updates, *synced(0)], max_bytes=1000)
     assert len(list(path.parent.iterdir())) < 10
     assert len(names(read(path))) == 200
@@ -164,10 +164,10 @@ def test_each_file_stands_alone_with_its_arrival_dates(tmp_path, path):
 
 def test_a_later_file_still_has_the_first_readiness_of_a_pod_that_flapped(path):
     flapped = [
-        change(50, scenes.pod("a", age=-1)),
-        change(60, scenes.pod("a", age=-1, ready_after=59)),
+        change(50, builders.pod("a", age=-1)),
+        change(60, builders.pod("a", age=-1, ready_after=59)),
     ]
-    filler = [change(70, scenes.node(f"n{number}")) for number in range(20)]
+    filler = [change(70, builders.node(f"n{number}")) for number in range(20)]
     alone = read(
         write(path, [*synced(0), *start("a", 1), *flapped, *filler], max_bytes=4000, keep=0)
     )

@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
-from tests import scenes
+from tests import builders
 from tests.command import unstall
 from unstall.model.change import Synced, WatchEvent
 from unstall.sources.decode import from_builtins
@@ -17,7 +17,7 @@ LARGE = 2**30
 
 
 def at(seconds):
-    return scenes.NOW + timedelta(seconds=seconds, microseconds=7)
+    return builders.NOW + timedelta(seconds=seconds, microseconds=7)
 
 
 def change(seconds, obj, **fields):
@@ -30,15 +30,15 @@ def synced(seconds, namespace=""):
 
 
 def ready_pod(name, began, **options):
-    return scenes.pod(name, age=-began, ready_after=2, **options)
+    return builders.pod(name, age=-began, ready_after=2, **options)
 
 
 def start(name, began):
     """A pod that is ready 2.25 s after it was created."""
     return [
-        change(began, scenes.unscheduled(name=name, age=-began)),
-        change(began + 0.25, scenes.pod(name, age=-began)),
-        change(began + 0.5, scenes.scheduled(-began, f"Pod/{name}")),
+        change(began, builders.unscheduled(name=name, age=-began)),
+        change(began + 0.25, builders.pod(name, age=-began)),
+        change(began + 0.5, builders.scheduled(-began, f"Pod/{name}")),
         change(began + 2.25, ready_pod(name, began)),
     ]
 

@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from tests.feeds import Follower
 from tests.lab.link import Link
+from tests.sources.watch.follower import Follower
 from unstall.kube.config import Connection
 from unstall.model.target import Target
 from unstall.sources.watch import Feed

@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.feeds import Follower
 from tests.lab.stand_in import SILENCE, page, refusal, stand_in
+from tests.sources.watch.follower import Follower
 from unstall.kube import client, retry
 from unstall.kube.config import Connection
 from unstall.model.change import Synced, WatchDenied, WatchEvent

@@ -5,9 +5,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.feeds import Follower
 from tests.lab import objects, roles, wait_for
 from tests.lab.control_plane import free_ports
+from tests.sources.watch.follower import Follower
 from unstall.kube.config import Connection
 from unstall.model.change import Synced, WatchDenied, WatchEvent
 from unstall.model.errors import ClusterError, UsageError

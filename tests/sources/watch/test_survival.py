@@ -13,9 +13,9 @@ from datetime import timedelta
 import pytest
 from urllib3.exceptions import HTTPError
 
-from tests.feeds import Follower
 from tests.lab import objects, roles, wait_for
 from tests.lab.cluster import LabError
+from tests.sources.watch.follower import Follower
 from unstall.kube import client, retry
 from unstall.kube.config import Connection
 from unstall.model.change import Gap, Synced, WatchDenied, WatchEvent

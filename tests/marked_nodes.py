@@ -1,6 +1,6 @@
 """What the remedies leave on a node, added to the nodes that other builders make."""
 
-from tests.scenes import condition
+from tests.builders import condition
 from unstall.model import remedies
 
 _STATUS = {
