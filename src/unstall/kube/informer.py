@@ -13,34 +13,17 @@ import msgspec
 
 from unstall.kube.client import Client
 from unstall.kube.errors import ApiError, EarlyEndError
-from unstall.kube.reflector import Reflector
+from unstall.kube.reflector import CHANGES, ObjectHead, Reflector, parse_watch_line, revision
 from unstall.kube.stream import Stream
-from unstall.kube.typed_client import TypedClient, decoded, items_in, revision
+from unstall.kube.typed_client import TypedClient, decoded, items_in
 from unstall.model.errors import ClusterError, UnstallError, described
 from unstall.model.kinds import Kind
-from unstall.model.meta import Record
 
 T = TypeVar("T")
-Key = tuple[str, str]  # namespace and name
+_ObjectKey = tuple[str, str]  # namespace and name
 
 WATCH_SECONDS = 300  # at most. Each is shorter by chance, so that nodes do not renew together
 _log = logging.getLogger(__name__)
-
-
-class _Place(Record):
-    name: str = ""
-    namespace: str = ""
-    resource_version: str = ""
-
-
-class _Head(Record):
-    metadata: _Place = _Place()
-    code: int = 0  # of an error
-
-
-class _Line(Record):
-    type: str
-    object: msgspec.Raw
 
 
 class Informer(Reflector, Generic[T]):
@@ -78,7 +61,7 @@ class Informer(Reflector, Generic[T]):
         if fields is not None:
             self._may_start.set()
         self._changed, self._broke = changed, broke
-        self._items: dict[Key, T] = {}
+        self._items: dict[_ObjectKey, T] = {}
         self._version = ""
         self._ended_early = False
 
@@ -143,7 +126,10 @@ class Informer(Reflector, Generic[T]):
 
     def _on_lines(self, lines: list[bytes]) -> None:
         for line in lines:
-            self._apply(decoded(line, _Line))
+            change, head, raw = parse_watch_line(line)
+            if change in CHANGES:
+                self._put(_key(head), None if change == "DELETED" else self._read(raw))
+            self._version = head.metadata.resource_version or self._version
 
     def _on_failure(self, error: Exception) -> None:
         if self._is_reselected():
@@ -167,9 +153,9 @@ class Informer(Reflector, Generic[T]):
             raise ClusterError("the API server has gone back to an earlier state")
 
     def _list(self) -> None:
-        def read(page: bytes) -> list[tuple[Key, T | None]]:
+        def read(page: bytes) -> list[tuple[_ObjectKey, T | None]]:
             raws = items_in(page, msgspec.Raw)  # each keeps its whole page alive
-            return [(_key(decoded(raw, _Head)), self._read(raw)) for raw in raws]
+            return [(_key(decoded(raw, ObjectHead)), self._read(raw)) for raw in raws]
 
         query = self._selectors
         listing = TypedClient(self._client).pages(
@@ -182,25 +168,17 @@ class Informer(Reflector, Generic[T]):
             self._put(key, item)
         self._version = listing.version
 
-    def _apply(self, line: _Line) -> None:
-        head = decoded(line.object, _Head)
-        if line.type == "ERROR":
-            raise ApiError(head.code, bytes(line.object))
-        if line.type in ("ADDED", "MODIFIED", "DELETED"):
-            self._put(_key(head), None if line.type == "DELETED" else self._read(line.object))
-        self._version = head.metadata.resource_version or self._version
-
     def _read(self, raw: msgspec.Raw) -> T | None:
         """One unfamiliar object must not hide all the others."""
         try:
             return decoded(raw, self._type)
         except ApiError as error:
-            name = decoded(raw, _Head).metadata.name
+            name = decoded(raw, ObjectHead).metadata.name
             details = {"kind": self._kind.plural, "object": name, "error": str(error)}
             _log.warning("passing over an object that cannot be read", extra=details)
             return None
 
-    def _put(self, key: Key, item: T | None) -> None:
+    def _put(self, key: _ObjectKey, item: T | None) -> None:
         before = self._items.get(key)
         if item == before:
             return
@@ -220,5 +198,5 @@ class Informer(Reflector, Generic[T]):
         self.tried.set()
 
 
-def _key(head: _Head) -> Key:
+def _key(head: ObjectHead) -> _ObjectKey:
     return head.metadata.namespace, head.metadata.name

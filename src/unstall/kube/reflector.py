@@ -4,9 +4,64 @@ import threading
 from abc import ABC, abstractmethod
 from time import monotonic
 
+import msgspec
+
 from unstall.kube import retry
 from unstall.kube.client import Client, Parameters
+from unstall.kube.errors import ApiError
 from unstall.kube.stream import Stream
+from unstall.model.meta import Record
+
+
+class _Identity(Record):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+
+
+class ObjectHead(Record):
+    """What identifies an object and its version. A pass for this costs far less than a dict."""
+
+    metadata: _Identity = _Identity()
+    code: int = 500  # of the Status in an ERROR line
+
+
+class _WatchLine(Record):
+    type: str
+    object: msgspec.Raw
+
+
+CHANGES = ("ADDED", "MODIFIED", "DELETED")  # the types of line that are not a mere bookmark
+
+_LINE = msgspec.json.Decoder(_WatchLine)
+_HEAD = msgspec.json.Decoder(ObjectHead)
+
+
+def parse_watch_line(line: bytes) -> tuple[str, ObjectHead, msgspec.Raw]:
+    """Return a line's type, and its object's head and JSON. An ERROR line raises `ApiError`."""
+    try:
+        event = _LINE.decode(line)
+        head = _HEAD.decode(event.object)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise ApiError(200, b"the answer is not a Kubernetes watch") from None
+    if event.type == "ERROR":
+        raise ApiError(head.code, bytes(event.object))
+    return event.type, head, event.object
+
+
+def revision(version: str) -> int:
+    """Return a resource version as etcd's count of writes, which only a restore lowers.
+
+    A version that is no such count, as an aggregated API may give, is 0.
+    """
+    return int(version) if version.isdecimal() and len(version) < 40 else 0
+
+
+def precedes(version: str, other: str, *, or_equals: bool = False) -> bool:
+    """Whether `version` is older than `other`. Versions that are not integers have no order."""
+    first, second = revision(version), revision(other)
+    return 0 < first < second or (or_equals and 0 < first == second)
 
 
 class Reflector(ABC):

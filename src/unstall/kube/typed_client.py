@@ -112,11 +112,6 @@ class TypedClient:
             raise
 
 
-def revision(version: str) -> int:
-    """etcd's count of writes, which only a restore lowers. 0 if the version is not that."""
-    return int(version) if version.isdecimal() else 0
-
-
 def items_in(page: bytes, type_: type[T]) -> list[T]:
     return cast(list[T], decoded(page, _page_of(cast(Hashable, type_))).items)
 

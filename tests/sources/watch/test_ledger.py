@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from unstall.sources.watch.deltas import DeltaTracker, precedes
+from unstall.kube.reflector import precedes
+from unstall.sources.watch.deltas import DeltaTracker
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 

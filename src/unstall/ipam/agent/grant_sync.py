@@ -18,7 +18,7 @@ from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.holders import HolderStore
 from unstall.ipam.store.whereabouts_sync import WhereaboutsSync
 from unstall.kube.errors import ConflictError
-from unstall.kube.typed_client import revision
+from unstall.kube.reflector import revision
 from unstall.model import ipam
 from unstall.model.ipam import AddressHolder, AddressHolderSpec, Grant
 

@@ -2,41 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-import msgspec
-
-from unstall.kube.errors import ApiError
+from unstall.kube.reflector import CHANGES, ObjectHead, parse_watch_line, precedes
+from unstall.kube.typed_client import decoded
 from unstall.model.change import WatchEvent
 from unstall.model.event import Event
 from unstall.model.meta import ObjectMeta, Record, Ref
 from unstall.sources import decode
 from unstall.sources.cluster.query import Found, decode_object, decode_page
 
-T = TypeVar("T")
-
-_CHANGES = ("ADDED", "MODIFIED", "DELETED")
-
-
-class _Identity(Record):
-    uid: str = ""
-    resource_version: str = ""
-
-
-class _Head(Record):
-    """What our records leave out. A second pass for it costs far less than building dicts."""
-
-    metadata: _Identity = _Identity()
-    code: int = 500  # of the Status in an ERROR line
-
 
 class _Heads(Record):
-    items: list[_Head] | None = None
-
-
-class _Line(Record):
-    type: str
-    object: msgspec.Raw
+    items: list[ObjectHead] | None = None
 
 
 class _Known(NamedTuple):
@@ -45,11 +23,7 @@ class _Known(NamedTuple):
     about_uid: str = ""
 
 
-Listed = tuple[_Identity, Found]
-
-_LINE = msgspec.json.Decoder(_Line)
-_HEAD = msgspec.json.Decoder(_Head)
-_HEADS = msgspec.json.Decoder(_Heads)
+Listed = tuple[str, str, Found]  # UID, resource version and object
 
 
 class DeltaTracker:
@@ -61,15 +35,16 @@ class DeltaTracker:
         self._known: dict[str, _Known] = {}
 
     def read_page(self, page: bytes) -> Iterator[Listed]:
-        heads = _decode(_HEADS, page).items or []
-        return zip((head.metadata for head in heads), decode_page(self._kind, page), strict=True)
+        heads = decoded(page, _Heads).items or []
+        for head, item in zip(heads, decode_page(self._kind, page), strict=True):
+            yield head.metadata.uid, head.metadata.resource_version, item
 
     def reconcile(
         self, listing: Sequence[Listed], version: str, time: datetime
     ) -> list[WatchEvent]:
         """How a listing differs from the reports. Deletions lead, since names are used again."""
         before = self._known
-        self._known = {each.uid: _known(each, item) for each, item in listing}
+        self._known = {uid: _known(at, item) for uid, at, item in listing}
         self.version = version
         changes = [
             WatchEvent(time, self._remains(uid, known), uid, deleted=True, listed=True)
@@ -77,29 +52,26 @@ class DeltaTracker:
             if uid not in self._known
         ]
         return changes + [
-            WatchEvent(time, item, each.uid, listed=True)
-            for each, item in listing
-            if before.get(each.uid) != self._known[each.uid]
+            WatchEvent(time, item, uid, listed=True)
+            for uid, _, item in listing
+            if before.get(uid) != self._known[uid]
         ]
 
     def read_line(self, line: bytes, time: datetime, *, late_until: str) -> WatchEvent | None:
         """None for a bookmark. Changes up to the version `late_until` are older than `time`."""
         if not line.strip():
             return None
-        envelope = _decode(_LINE, line)
-        head = _decode(_HEAD, envelope.object)
-        if envelope.type == "ERROR":
-            raise ApiError(head.code, bytes(envelope.object))
+        type_, head, raw = parse_watch_line(line)
         identity, change = head.metadata, None
-        if envelope.type in _CHANGES:
-            item = decode_object(self._kind, envelope.object)
-            deleted = envelope.type == "DELETED"
+        if type_ in CHANGES:
+            item = decode_object(self._kind, raw)
+            deleted = type_ == "DELETED"
             late = precedes(identity.resource_version, late_until, or_equals=True)
             change = WatchEvent(time, item, identity.uid, deleted, late)
             if deleted:
                 self._known.pop(identity.uid, None)
             else:
-                self._known[identity.uid] = _known(identity, item)
+                self._known[identity.uid] = _known(identity.resource_version, item)
         self.version = identity.resource_version or self.version
         return change
 
@@ -111,21 +83,7 @@ class DeltaTracker:
         return type_(kind=self._kind, metadata=metadata)
 
 
-def precedes(version: str, other: str, *, or_equals: bool = False) -> bool:
-    """The versions of built-in kinds are growing integers. Any others have no order."""
-    if not (version.isdecimal() and other.isdecimal()):
-        return False
-    return (or_equals and version == other) or (len(version), version) < (len(other), other)
-
-
-def _known(identity: _Identity, item: Found) -> _Known:
+def _known(version: str, item: Found) -> _Known:
     if isinstance(item, Event):
-        return _Known(identity.resource_version, item.about, item.about_uid)
-    return _Known(identity.resource_version, item.ref)
-
-
-def _decode(decoder: msgspec.json.Decoder[T], content: bytes | msgspec.Raw) -> T:
-    try:
-        return decoder.decode(content)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise ApiError(200, b"the answer is not a Kubernetes watch") from None
+        return _Known(version, item.about, item.about_uid)
+    return _Known(version, item.ref)

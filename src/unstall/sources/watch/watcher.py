@@ -4,14 +4,14 @@ from datetime import datetime
 
 from unstall.kube.client import Client, Response
 from unstall.kube.errors import ApiError
-from unstall.kube.reflector import Reflector
+from unstall.kube.reflector import Reflector, precedes
 from unstall.kube.stream import Stream
 from unstall.model.change import Gap, Synced, Update
 from unstall.model.errors import UnstallError
 from unstall.model.kinds import KINDS
 from unstall.sources.cluster.query import Query
 from unstall.sources.watch.clock import LATE, ArrivalClock
-from unstall.sources.watch.deltas import DeltaTracker, Listed, precedes
+from unstall.sources.watch.deltas import DeltaTracker, Listed
 from unstall.sources.watch.health import Health
 from unstall.sources.watch.queue import UpdateQueue
 
