@@ -21,7 +21,7 @@ def main() -> None:
         sys.exit("standard input lists no instance types")
     old = instances.TABLE.read_text(encoding="utf-8").splitlines()
     header = [line for line in old if line.startswith("#")]
-    rows = instances.lines(instances.known(added).values())
+    rows = instances.table_lines(instances.known_types(added).values())
     instances.TABLE.write_text("\n".join((*header, *rows, "")), encoding="utf-8")
 
 

@@ -19,8 +19,8 @@ def load(tmp_path, text, encoding="utf-8"):
 def test_the_catalogue_is_consistent():
     known = advisories.load()
     assert len({each.id for each in known}) == len(known)
-    assert {each.component for each in known} == set(entries.data("images", dict))
-    assert {each.test for each in known} == {None, *get_args(entries.Test)}
+    assert {each.component for each in known} == set(entries.read_data("images", dict))
+    assert {each.test for each in known} == {None, *get_args(entries.PreconditionTest)}
     assert all(each.cause in catalog.causes() and each.source for each in known)
 
 

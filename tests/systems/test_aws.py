@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 
 from unstall.systems.aws import eks, instances
-from unstall.systems.aws.vpc_cni import EniCapacity, Mode, mode_from
+from unstall.systems.aws.vpc_cni import CniSettings, EniCapacity, parse_settings
 
-TYPES = instances.known()
+TYPES = instances.known_types()
 PREFIXES = {"ENABLE_PREFIX_DELEGATION": "true"}
 
 
 def pool(name, settings):
-    return EniCapacity(TYPES[name], mode_from(settings))
+    return EniCapacity(TYPES[name], parse_settings(settings))
 
 
 def targets(warm, minimum):
@@ -39,7 +39,10 @@ def targets(warm, minimum):
     ],
 )
 def test_limits_in_each_mode(name, settings, addresses, max_pods):
-    assert (pool(name, settings).most, pool(name, settings).max_pods) == (addresses, max_pods)
+    assert (pool(name, settings).max_addresses, pool(name, settings).max_pods) == (
+        addresses,
+        max_pods,
+    )
 
 
 @pytest.mark.skipif(
@@ -49,7 +52,9 @@ def test_the_formula_agrees_with_the_table_that_aws_publishes():
     lines = Path(os.environ["ENI_MAX_PODS"]).read_text().splitlines()
     published = dict(line.split() for line in lines if line and not line.startswith("#"))
     assert published
-    assert {name: str(EniCapacity(TYPES[name], Mode()).max_pods) for name in published} == published
+    assert {
+        name: str(EniCapacity(TYPES[name], CniSettings()).max_pods) for name in published
+    } == published
 
 
 # The figures are those of docs/eni-and-ip-target.md in aws/amazon-vpc-cni-k8s.
@@ -70,18 +75,18 @@ def test_the_formula_agrees_with_the_table_that_aws_publishes():
 def test_warm_pools(name, settings, cases):
     node = pool(name, settings)
     for pods, (enis, addresses) in cases.items():
-        assert node.held(pods, node.max_pods) == addresses
-        assert node.from_subnet(addresses) == enis + addresses
+        assert node.addresses_held(pods, node.max_pods) == addresses
+        assert node.subnet_usage(addresses) == enis + addresses
 
 
 def test_the_table_is_as_its_writer_would_leave_it():
     rows = [line for line in instances.TABLE.read_text().splitlines() if not line.startswith("#")]
-    assert list(instances.lines(TYPES.values())) == rows
+    assert list(instances.table_lines(TYPES.values())) == rows
 
 
 def test_the_larger_type_is_the_next_with_more_addresses():
-    assert instances.larger(TYPES["m5.xlarge"], TYPES).name == "m5.4xlarge"
-    assert instances.larger(TYPES["t3.2xlarge"], TYPES) is None
+    assert instances.next_larger(TYPES["m5.xlarge"], TYPES).name == "m5.4xlarge"
+    assert instances.next_larger(TYPES["t3.2xlarge"], TYPES) is None
 
 
 def test_allocatable_is_what_karpenter_publishes():

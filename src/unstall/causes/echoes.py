@@ -7,9 +7,9 @@ from unstall.analysis.diagnosis import Diagnosis
 from unstall.causes.pod_context import PodContext
 from unstall.model.finding import Echo
 from unstall.model.timeline import Stage
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import parts
-from unstall.timeline.current_stage import SET_UP
+from unstall.timeline.current_stage import SETUP_STAGES
 from unstall.timeline.pod_events import ClassifiedEvent
 
 
@@ -23,10 +23,10 @@ def echoes_of(context: PodContext, diagnosis: Diagnosis) -> tuple[Echo, ...]:
 
 def _echo(entry: ClassifiedEvent, diagnosis: Diagnosis) -> str:
     event, stage = entry.event, diagnosis.stage_reached
-    match entry.signal:
-        case EventClass.SANDBOX_CHANGED if stage in SET_UP:
+    match entry.event_class:
+        case EventClass.SANDBOX_CHANGED if stage in SETUP_STAGES:
             return "SandboxChanged"
-        case EventClass.SANDBOX_FAILED if stage in SET_UP:
+        case EventClass.SANDBOX_FAILED if stage in SETUP_STAGES:
             return _sandbox_echo(event.message, diagnosis)
         case EventClass.PULL_BACK_OFF:
             return "ErrImagePull and ImagePullBackOff" if stage is not Stage.SCHEDULING else ""

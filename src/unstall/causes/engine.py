@@ -15,7 +15,7 @@ from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.model.timeline import Duration, Stage, State, Timeline
 from unstall.timeline import build
-from unstall.timeline.current_stage import SET_UP
+from unstall.timeline.current_stage import SETUP_STAGES
 
 # Loose text is tried on every unexplained pod, so a paste of many cannot make that quadratic.
 _MOST_PODS_FOR_NOTES = 20
@@ -87,7 +87,7 @@ def _of_pod(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
             context.pod.ref, top, diagnosis, Duration(late), _without_spans(context.timeline)
         )
     stage = diagnosis.stage_reached
-    timeline = build.attribute(context.timeline, stage) if stage else context.timeline
+    timeline = build.narrow_stage(context.timeline, stage) if stage else context.timeline
     return Stall(context.pod.ref, top, diagnosis, timeline.total, timeline)
 
 
@@ -115,7 +115,7 @@ def _from_siblings(stalls: list[Stall]) -> list[Stall]:
             stall.owner,
             stall.diagnosis.active,
             state,
-            Stage.SANDBOX if stage in SET_UP else stage,
+            Stage.SANDBOX if stage in SETUP_STAGES else stage,
         )
 
     explained = {twins(stall): stall for stall in stalls if stall.diagnosis.known}

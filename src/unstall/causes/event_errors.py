@@ -10,7 +10,7 @@ from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.pod_context import PodContext
 from unstall.model.event import Event
 from unstall.systems import pulls
-from unstall.systems.signals import AFTER_SANDBOX, ON_NODE, EventClass
+from unstall.systems.event_classes import AFTER_SANDBOX, ON_NODE, EventClass
 from unstall.timeline.pod_events import ClassifiedEvent, PodEvents
 
 # The kubelet retries within seconds, yet may report only once in five minutes. Errors closer
@@ -75,25 +75,27 @@ def clues_in(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:
     """The errors that name a cause, but for those that a different error has long replaced."""
     found = []
     unfamiliar: dict[tuple[EventClass, str, str, str], Event] = {}
-    for entry in reversed([entry for entry in entries if entry.signal not in _GOOD_NEWS]):
+    for entry in reversed([entry for entry in entries if entry.event_class not in _GOOD_NEWS]):
         event = entry.event
-        step = (entry.signal, event.reason, event.container, _subject_of(entry))
+        step = (entry.event_class, event.reason, event.container, _subject_of(entry))
         if match := catalog.match(event.reason, event.message):
             later = unfamiliar.get(step)
             if later is None or seconds_between(event.last, later.last) <= _RETRY + event.precision:
                 found.append(MatchedEvent(entry, match))
             elif same_episode(event, later):
                 found.append(MatchedEvent(entry, match, later))
-        elif entry.signal in _RETRIED and _says_why(event):
+        elif entry.event_class in _RETRIED and _says_why(event):
             unfamiliar.setdefault(step, event)
     return found[::-1]
 
 
 def _subject_of(entry: ClassifiedEvent) -> str:
     """The volume or the image that failed, as a pod may have several."""
-    if entry.signal is EventClass.VOLUME_FAILED:
+    if entry.event_class is EventClass.VOLUME_FAILED:
         return _volume_in(entry)
-    return pulls.image_in(entry.event.message) if entry.signal is EventClass.PULL_FAILED else ""
+    return (
+        pulls.image_in(entry.event.message) if entry.event_class is EventClass.PULL_FAILED else ""
+    )
 
 
 def _says_why(event: Event) -> bool:
@@ -102,7 +104,7 @@ def _says_why(event: Event) -> bool:
 
 
 def is_current(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
-    outdated = pod_events.followed(entry, _OUTDATED_BY.get(entry.signal, ()))
+    outdated = pod_events.followed_by(entry, _OUTDATED_BY.get(entry.event_class, ()))
     return not (outdated or _has_attached_since(entry, pod_events))
 
 
@@ -119,7 +121,7 @@ def unless_started_since(context: PodContext, found: Sequence[MatchedEvent]) -> 
         event = clue.event
         start = (
             starts.get(event.container)
-            if clue.entry.signal is EventClass.CONTAINER_FAILED
+            if clue.entry.event_class is EventClass.CONTAINER_FAILED
             else None
         )
         return (
@@ -199,7 +201,7 @@ def seconds_between(earlier: datetime | None, later: datetime | None) -> float:
 
 def _has_attached_since(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
     """Whether it is the failed attach of a volume that has been attached since."""
-    if entry.signal is not EventClass.VOLUME_FAILED or not pod_events.followed(
+    if entry.event_class is not EventClass.VOLUME_FAILED or not pod_events.followed_by(
         entry, {EventClass.ATTACHED}
     ):
         return False

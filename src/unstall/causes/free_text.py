@@ -16,7 +16,7 @@ from unstall.model.meta import ObjectMeta, Origin
 from unstall.model.pod import Pod
 from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.workload import WORKLOAD_KINDS
-from unstall.systems.signals import EventClass, signal_of
+from unstall.systems.event_classes import EventClass, classify
 from unstall.timeline.pod_events import PodEvents
 
 # A journal can hold any number of errors. The latest are those that may still hold.
@@ -130,7 +130,7 @@ def telling(view: ClusterView) -> list[Note]:
 
 def is_known(event: Event) -> bool:
     """Whether any rule or signature has a meaning for it."""
-    known = signal_of(event) is not EventClass.OTHER
+    known = classify(event) is not EventClass.OTHER
     return known or catalog.match(event.reason, event.message) is not None
 
 

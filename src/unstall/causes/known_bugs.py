@@ -13,8 +13,8 @@ from unstall.model.snapshot import Snapshot
 from unstall.model.workload import Workload
 from unstall.systems import versions
 from unstall.systems.advisories import KNOWN_BUG, Advisory, components, upgrades
-from unstall.systems.advisories.components import Build, Recogniser
-from unstall.systems.signals import squash
+from unstall.systems.advisories.components import Build, ComponentRecogniser
+from unstall.systems.event_classes import squash
 
 
 def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
@@ -26,7 +26,7 @@ def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
         (not shown, advisory.grade, advisory, build)
         for advisory in view.known_bugs()
         for build in builds
-        if build.has(advisory)
+        if build.is_affected_by(advisory)
         and ((shown := any(map(advisory.shows_in, said))) or _explains(advisory, finding))
     ]
     if not fitting:
@@ -82,7 +82,7 @@ def _builds(view: ClusterView, stall: Stall) -> list[Build]:
     node = snapshot.node(name)
     pods = snapshot.pods_on(name) if name else [pod] if pod else []
     daemons = (each.template for each in snapshot.every(Workload) if each.kind == "DaemonSet")
-    recogniser = Recogniser(view.advisories or ())
+    recogniser = ComponentRecogniser(view.advisories or ())
     builds = list(components.of_node(node)) if node else []
     for specs in ([each.spec for each in pods], [each.spec for each in daemons if each]):
         seen = {build.component for build in builds} | {components.KUBELET}

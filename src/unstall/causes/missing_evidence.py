@@ -62,7 +62,7 @@ def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
     for note in view.snapshot.notes:
         if note.source in errors or note.routine or note in used:
             continue
-        if line := note.text if note.severe else failure_words.first_in(note.text):
+        if line := note.text if note.severe else failure_words.first_failure_line(note.text):
             errors[note.source] = quoted(_UNEXPLAINED, line)
     return errors
 
@@ -169,7 +169,7 @@ def _reports_health(workload: Workload) -> bool:
             workload.origin is Origin.TABLE and status.succeeded and not status.conditions
         )
         return workload.finished or bool(done_in_table)
-    if status.observed_generation and rollouts.is_unseen(workload):
+    if status.observed_generation and rollouts.is_status_stale(workload):
         return False
     # In a rollout, the old pods may be the ready ones.
     if workload.kind == "Deployment" and 0 < status.updated_replicas < wanted:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Stall
 from unstall.model.timeline import Stage
-from unstall.timeline.current_stage import SET_UP
+from unstall.timeline.current_stage import SETUP_STAGES
 
 
 def shared_out(stalls: list[Stall]) -> list[Stall]:
@@ -40,4 +40,4 @@ def shared_out(stalls: list[Stall]) -> list[Stall]:
 
 def _stage(stall: Stall) -> Stage | None:
     stage = stall.timeline.stage if stall.timeline and stall.diagnosis.active else None
-    return Stage.SANDBOX if stage in SET_UP else stage
+    return Stage.SANDBOX if stage in SETUP_STAGES else stage

@@ -18,7 +18,7 @@ from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
 from unstall.model.timeline import Timeline
 from unstall.model.workload import Workload
-from unstall.systems.signals import squash
+from unstall.systems.event_classes import squash
 from unstall.timeline import build
 from unstall.timeline.pod_events import PodEvents
 

@@ -23,7 +23,7 @@ from unstall.model.phrasing import counted
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Bound, Stage, State
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import current_stage
 
 # A pod this far in the future shows that `now` is wrong, and so its age is unknown.
@@ -122,14 +122,18 @@ def _has_gone_quiet(context: PodContext) -> bool:
         EventClass.CRASH_BACK_OFF,
         EventClass.PULL_BACK_OFF,
     )
-    if context.pod.origin is not Origin.MENTION or latest is None or latest.signal not in repeats:
+    if (
+        context.pod.origin is not Origin.MENTION
+        or latest is None
+        or latest.event_class not in repeats
+    ):
         return False
     return event_errors.has_lapsed(latest.event, context.view)
 
 
 def _ends_on_good_news(context: PodContext) -> bool:
     """Pasted events are often cut after the row that the writer found surprising."""
-    latest = context.pod_events.entries[-1].signal if context.pod_events else None
+    latest = context.pod_events.entries[-1].event_class if context.pod_events else None
     return context.pod.origin is Origin.MENTION and latest in (
         EventClass.PULLED,
         EventClass.CREATED,
@@ -218,7 +222,7 @@ def _shows_error(context: PodContext) -> bool:
         shown = pod.listing.status if pod.listing else ""
         return shown != "SchedulingGated" and not re.fullmatch(_ROW_WITHOUT_ERROR, shown)
     return any(
-        each.state.waiting.reason not in current_stage.NOT_YET
+        each.state.waiting.reason not in current_stage.NOT_STARTED_REASONS
         if each.state.waiting
         else container_exit.is_failing(context, each)
         for each in pod.statuses

@@ -3,7 +3,7 @@
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
 from unstall.model.pod import ContainerStatus, PodRow, Terminated
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import transitions
 
 # The kubelet resets its back-off after a run this long, so the container did start.
@@ -20,7 +20,7 @@ _SEVERAL, _MANY = 5, 10
 
 
 def run_time(last: Terminated) -> float:
-    ran = transitions.at(last.started_at)
+    ran = transitions.moment_at(last.started_at)
     return event_errors.seconds_between(ran.time, last.finished_at) if ran else 0
 
 

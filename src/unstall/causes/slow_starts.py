@@ -15,9 +15,9 @@ from unstall.causes.rules import (
 from unstall.model.meta import Origin
 from unstall.model.phrasing import span_of
 from unstall.model.timeline import Bound, PartKind, Stage
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import parts
-from unstall.timeline.current_stage import SET_UP
+from unstall.timeline.current_stage import SETUP_STAGES
 
 
 def slow_start(context: PodContext) -> Diagnosis | None:
@@ -52,7 +52,7 @@ def unexplained(stage: Stage, seconds: float) -> Diagnosis:
 def _in_stage(context: PodContext, stage: Stage, seconds: float) -> Diagnosis | None:
     if stage is Stage.SCHEDULING:
         return autoscaling.overrule(context, scheduling.refused(context))
-    if stage in SET_UP:
+    if stage in SETUP_STAGES:
         return _in_set_up(context)
     if stage is Stage.IMAGE:
         return _past_error(context, EventClass.PULL_FAILED) or image.finished(context)

@@ -28,12 +28,14 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
     pinned, unsure, found, lifted = 0, [], False, False
     for demand in cluster.demands:
         spec = demand.pod.spec
-        if not any(cpus.fixed_millicores(c) >= _NEARLY_WHOLE for c in cpus.long_running(spec)):
+        if not any(
+            cpus.fixed_millicores(c) >= _NEARLY_WHOLE for c in cpus.long_running_containers(spec)
+        ):
             continue
         hosts = {k: nodes for k, nodes in kubelets.of(demand).items() if k.static is not False}
         if not hosts:
             continue
-        if containers := cpus.exclusive(spec):
+        if containers := cpus.exclusive_containers(spec):
             pinned += 1
             left = _unremedied(demand, hosts)
             lifted, hosts = lifted or len(left) < len(hosts), left
@@ -157,9 +159,10 @@ def _near_miss(demand: Demand, hosts: Hosts) -> Prediction | None:
         return None
     spec = demand.pod.spec
     largest = max(
-        cpus.long_running(spec), key=lambda c: (cpus.has_whole_cpus(c), cpus.fixed_millicores(c))
+        cpus.long_running_containers(spec),
+        key=lambda c: (cpus.has_whole_cpus(c), cpus.fixed_millicores(c)),
     )
-    obstacles = list(cpus.obstacles(spec))
+    obstacles = list(cpus.reasons_for_shared_cpus(spec))
     if cpus.has_whole_cpus(largest):
         asks = f"Container {largest.name} asks for whole CPUs"
     elif obstacles:

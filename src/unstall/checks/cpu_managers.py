@@ -9,7 +9,7 @@ from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.node import KubeletConfig, Node
 from unstall.model.remedies import QUOTAS
 from unstall.systems import cpus, remedies, versions
-from unstall.systems.advisories.components import KUBELET, Recogniser
+from unstall.systems.advisories.components import KUBELET, ComponentRecogniser
 
 DEFAULT_PERIOD = "100ms"
 
@@ -52,7 +52,7 @@ class Kubelets:
     @cached_property
     def _pinned(self) -> list[str]:
         """The versions in a file that configures the kubelet too, and so describes one cluster."""
-        plan, recogniser = self._outlook.plan, Recogniser(self._outlook.advisories)
+        plan, recogniser = self._outlook.plan, ComponentRecogniser(self._outlook.advisories)
         if self._outlook.snapshot.objects:
             return []
         files = {location.file for location in plan.kubelet_configs}

@@ -15,7 +15,7 @@ from unstall.model.pod import Pod, PodSpec
 from unstall.model.provisioning import LimitRange
 from unstall.model.template import PodTemplate
 from unstall.model.workload import Workload
-from unstall.systems import defaults, remedies, replicas
+from unstall.systems import defaults, remedies, rollouts
 
 if TYPE_CHECKING:
     from unstall.checks.planned_cluster import PlannedCluster
@@ -68,7 +68,7 @@ def demands_of(cluster: PlannedCluster) -> list[Demand]:
     ]
     for ref, manifest in cluster.plan.objects.items():
         if isinstance(manifest, Pod) and ref not in cluster.snapshot.objects:
-            pod = defaults.admitted(manifest, limits[ref.namespace])
+            pod = defaults.with_defaults(manifest, limits[ref.namespace])
             demands.append(Demand(owner=ref, pod=pod, wanted=1, planned=True))
     demands += (
         Demand(owner=ref, pod=own[0], wanted=len(own), existing=own) for ref, own in pods.items()
@@ -142,15 +142,19 @@ def _of_workload(
     planned = ref in cluster.plan.objects
     present = cluster.snapshot.get(Workload, ref)
     metadata = replace(template.metadata, name=ref.name, namespace=ref.namespace)
-    pod = defaults.admitted(Pod(metadata=metadata, spec=PodSpec(**asdict(template.spec))), limits)
+    pod = defaults.with_defaults(
+        Pod(metadata=metadata, spec=PodSpec(**asdict(template.spec))), limits
+    )
     if ref.kind == "DaemonSet":
         wanted = len(cluster.nodes_for(pod, daemon=True)) if cluster.nodes else 0
         wanted = wanted or (0 if cluster.nodes or not present else present.wanted_pods or 0)
     else:
-        wanted = replicas.wanted(workload, present)
-    surge, unavailable = replicas.rolling(workload, wanted)
+        wanted = rollouts.desired_pods(workload, present)
+    surge, unavailable = rollouts.update_limits(workload, wanted)
     before = present.template if present else None
-    replaces = planned and bool(existing) and not (before and defaults.same_pods(before, template))
+    replaces = (
+        planned and bool(existing) and not (before and defaults.same_template(before, template))
+    )
     return Demand(
         owner=ref,
         pod=pod,

@@ -15,11 +15,11 @@ from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
 from unstall.systems import kubelet, selectors, taints
 from unstall.systems.advisories import Advisory
-from unstall.systems.taints import Meaning
+from unstall.systems.taints import TaintCategory
 
 R = TypeVar("R", bound=Resource)
 
-_PASSING = (Meaning.START_UP,)
+_PASSING = (TaintCategory.START_UP,)
 _SLOW = 30.0  # seconds, as in `why`
 
 
@@ -85,7 +85,7 @@ class PlannedCluster:
     def kubelet_config(self, node: str) -> KubeletConfig | None:
         """The node's own, that of a node of its kind, or the only one that names no node."""
         own = self.snapshot.node(node)
-        for name in (node, self._asked.get(kubelet.kind_of(own), "") if own else "", ""):
+        for name in (node, self._asked.get(kubelet.config_key(own), "") if own else "", ""):
             if (evidence := self.snapshot.kubelets.get(name)) and evidence.config:
                 return evidence.config
         planned = list(self.plan.kubelet_configs.values())
@@ -94,12 +94,14 @@ class PlannedCluster:
     @cached_property
     def _asked(self) -> dict[object, str]:
         told = (name for name, evidence in self.snapshot.kubelets.items() if evidence.config)
-        return {kubelet.kind_of(node): node.name for node in map(self.snapshot.node, told) if node}
+        return {
+            kubelet.config_key(node): node.name for node in map(self.snapshot.node, told) if node
+        }
 
     def _admitting(self, pod: Pod, daemon: bool) -> Iterable[Node]:
         for node in self.nodes:
             if selectors.selects(pod, node) and not any(
-                taints.meaning_of(taint.key) not in _PASSING
+                taints.category_of(taint.key) not in _PASSING
                 # The DaemonSet controller adds tolerations for the node controller's taints.
                 and not (daemon and taint.key.startswith("node.kubernetes.io/"))
                 for taint in selectors.untolerated(pod, node)

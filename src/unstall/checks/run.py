@@ -17,7 +17,7 @@ from unstall.model.plan import Pin
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.systems import remedies
-from unstall.systems.advisories.components import Recogniser
+from unstall.systems.advisories.components import ComponentRecogniser
 
 Check = Callable[[PlannedCluster], Iterable[CheckResult]]
 
@@ -112,7 +112,7 @@ def _of_files(cluster: PlannedCluster, checks: Collection[str]) -> Iterator[Unre
 
 def _has_known_pin(cluster: PlannedCluster, pins: Iterable[Pin]) -> bool:
     """Whether a file asks for a version of a component that some advisory is about."""
-    recogniser = Recogniser(cluster.advisories)
+    recogniser = ComponentRecogniser(cluster.advisories)
     known = {advisory.component for advisory in cluster.advisories}
     builds = (build for pin in pins for build in recogniser.pin(pin.name, pin.version))
     return any(build.component in known for build in builds)

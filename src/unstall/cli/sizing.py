@@ -8,7 +8,7 @@ import click
 from unstall.cli.options import Command
 from unstall.model.aws import Sizing
 from unstall.model.errors import UsageError
-from unstall.systems import podranges, resources
+from unstall.systems import cni, resources
 
 _NEED_A_TYPE = ("pods", "cpu", "memory", "nodes", "daemonsets", "max_pods", "prefix_delegation")
 
@@ -55,7 +55,7 @@ def flags(command: Command) -> Command:
         given = {name: rest.pop(name) for name in _NEED_A_TYPE}
         if not instance_type and (stray := next((n for n in given if given[n]), None)):
             raise UsageError(f"--{stray.replace('_', '-')} needs --instance-type")
-        if pod_range and not podranges.network(pod_range):
+        if pod_range and not cni.parse_ipv4_network(pod_range):
             raise UsageError(
                 f"--pod-range takes an IPv4 range such as 10.4.0.0/14, not {pod_range!r}"
             )

@@ -50,7 +50,7 @@ def outcome_of(context: PodContext, past: PastPod, watched_since: datetime | Non
         return Outcome.UNTIMED
     if _ends_at_ready(context):
         return Outcome.READY
-    ran = statuses and all(map(transitions.started, statuses))
+    ran = statuses and all(map(transitions.started_at, statuses))
     if (ran and timeline.state is not State.READY) or timeline.state is State.STARTED:
         return Outcome.RAN
     return Outcome.UNTIMED
@@ -62,7 +62,7 @@ def timeline_of(context: PodContext, outcome: Outcome) -> Timeline:
         return replace(timeline, total=None, spans=(), parts=())
     if outcome is not Outcome.READY:
         return timeline
-    pod, ready = context.pod, transitions.became(context.pod, "Ready")
+    pod, ready = context.pod, transitions.condition_true_at(context.pod, "Ready")
     if ready and was_watched(ready.time) and was_watched(pod.metadata.creation_timestamp):
         # The first change to Ready was seen, though the events that would prove it may be lost.
         in_readiness = timeline.spans[-1].stage is Stage.READINESS
@@ -82,7 +82,7 @@ def _ending(timeline: Timeline, bound: Bound) -> Timeline:
 
 def _ends_at_ready(context: PodContext) -> bool:
     """Where the date of readiness is missing or is a restart's, the timeline stops short of it."""
-    ready, last = transitions.became(context.pod, "Ready"), context.timeline.spans[-1]
+    ready, last = transitions.condition_true_at(context.pod, "Ready"), context.timeline.spans[-1]
     end = last.start + timedelta(seconds=last.duration.seconds + last.duration.precision)
     return ready is not None and end >= ready.time
 

@@ -5,7 +5,7 @@ from math import inf
 
 from unstall.model.start import PodStart
 from unstall.model.timeline import Bound, Span, Stage, Timeline
-from unstall.timeline.current_stage import SET_UP
+from unstall.timeline.current_stage import SETUP_STAGES
 
 Range = tuple[float, float]
 
@@ -61,8 +61,8 @@ def longest_stage(timelines: Iterable[Timeline], *, but: Stage | None = None) ->
 def _ahead(timeline: Timeline) -> Iterator[Stage]:
     """The stages in which an unfinished start could still spend time."""
     reached = timeline.stage or (timeline.spans[-1].stage if timeline.spans else Stage.SCHEDULING)
-    if reached in SET_UP:
-        yield from SET_UP  # a retry runs through them again
+    if reached in SETUP_STAGES:
+        yield from SETUP_STAGES  # a retry runs through them again
     if reached is Stage.INIT:
         yield Stage.IMAGE  # the next container's
     yield from (stage for stage in POD_STAGES if _ORDER.index(stage) >= _ORDER.index(reached))

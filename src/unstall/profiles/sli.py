@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from unstall.causes.pod_context import PodContext
 from unstall.model.pod import ContainerStatus, Volume
 from unstall.model.timeline import Bound, Span, Stage, State, Timeline
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import transitions
 
 _EXCLUDED = (Stage.IMAGE, Stage.INIT)
@@ -64,7 +64,7 @@ def _is_stateless(volume: Volume) -> bool:
 
 def _first_run(context: PodContext, status: ContainerStatus) -> datetime | None:
     events = (entry.event for entry in context.pod_events.of(EventClass.STARTED))
-    moment = transitions.started(status)
+    moment = transitions.started_at(status)
     if moment is None and context.pod_events.of(
         EventClass.SCHEDULED
     ):  # so the first events are still here

@@ -59,7 +59,7 @@ def _start(context: PodContext, outcome: Outcome, stall: Stall | None) -> PodSta
     elif diagnosis := _past_cause(context, outcome, timeline):
         stall = Stall(pod.ref, workload, diagnosis)
     if stall and (stage := stall.diagnosis.stage_reached):
-        timeline = build.attribute(timeline, stage)
+        timeline = build.narrow_stage(timeline, stage)
     seconds, bound = sli.sli_of(context, timeline, unfinished=outcome.unfinished)
     images = (container.image for container in pod.spec.init_containers + pod.spec.containers)
     return PodStart(

@@ -2,7 +2,7 @@
 
 import re
 
-Cpus = frozenset[int]
+CpuSet = frozenset[int]
 
 _LEAST_QUOTA = 1000  # microseconds
 _MOST_CPUS = 8192  # that Linux can be built for
@@ -13,7 +13,7 @@ _CONTAINER = re.compile(r"(?:cri-containerd-|crio-|docker-)?([0-9a-f]{64})(?:\.s
 _CPU_RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 
 
-def holds_guaranteed_pods(name: str) -> bool:
+def is_kubepods(name: str) -> bool:
     """Their cgroups lie directly in this one. Those of other classes lie a level deeper."""
     return bool(_GUARANTEED.fullmatch(name))
 
@@ -30,12 +30,12 @@ def container_id(name: str) -> str:
     return found[1] if found else ""
 
 
-def is_monitor(name: str) -> bool:
+def is_conmon(name: str) -> bool:
     """CRI-O's conmon, which runs beside each container and has no quota."""
     return name.startswith(("crio-conmon-", "conmon"))
 
 
-def parse_cpus(text: str) -> Cpus:
+def parse_cpus(text: str) -> CpuSet:
     """Reads a list such as "0,4-7"."""
     cpus: set[int] = set()
     for part in text.strip().split(",") if text.strip() else ():
@@ -52,6 +52,6 @@ def quota(millicores: int, period: int) -> int:
     return max(millicores * period // 1000, _LEAST_QUOTA)
 
 
-def stands_for(found: int, millicores: int, period: int) -> bool:
+def quota_matches_limit(found: int, millicores: int, period: int) -> bool:
     """Whether a quota is this limit's. Through systemd it may be rounded up to a whole percent."""
     return 0 <= found - quota(millicores, period) <= period // 100

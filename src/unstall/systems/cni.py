@@ -2,11 +2,13 @@
 
 import ipaddress
 from collections.abc import Iterator
+from ipaddress import IPv4Network
 from typing import Any, NamedTuple
 
 import msgspec
 
 from unstall.model.meta import Ref
+from unstall.model.node import Node
 from unstall.model.pod import Pod
 
 # Each agent's DaemonSet, with the plugins that it serves.
@@ -30,7 +32,7 @@ _AGENTS = {
     "weave-net": ("weave",),
 }
 # What gives a plugin away in its errors, for those that cannot work without their agent.
-_MARKS = {
+_ERROR_PHRASES = {
     "calico": ("calico", "clusterinformation"),
     "cilium": ("cilium",),
     "flannel": ("flannel",),
@@ -39,7 +41,7 @@ _MARKS = {
     "aws-cni": ("aws-cni",),
     "kube-ovn": ("kube-ovn",),
 }
-PLUGINS = (*_MARKS, "kuberouter", "kindnet", "aws")
+PLUGINS = (*_ERROR_PHRASES, "kuberouter", "kindnet", "aws")
 
 
 class AddressRange(NamedTuple):
@@ -51,7 +53,7 @@ class AddressRange(NamedTuple):
     def size(self) -> int:
         return self.last - self.first + 1
 
-    def holds(self, address: str) -> bool:
+    def contains(self, address: str) -> bool:
         try:
             parsed = ipaddress.ip_address(address)
         except ValueError:
@@ -70,7 +72,9 @@ def plugins_served(agent: Pod) -> tuple[str, ...]:
 
 def plugin_in(error: str) -> str:
     text = error.lower()
-    return next((name for name, marks in _MARKS.items() if any(m in text for m in marks)), "")
+    return next(
+        (name for name, marks in _ERROR_PHRASES.items() if any(m in text for m in marks)), ""
+    )
 
 
 def _daemon_set(pod: Pod) -> str:
@@ -135,3 +139,54 @@ def _objects(items: object) -> Iterator[dict[str, Any]]:
     return (
         (item for item in items if isinstance(item, dict)) if isinstance(items, list) else iter(())
     )
+
+
+# By the name of their DaemonSet. K3s, kubenet and a plain bridge use it too, and have none.
+_POD_CIDR_USERS = ("antrea-agent", "canal", "kindnet", "kube-flannel", "kube-router", "rke2-canal")
+_OWN_ALLOCATORS = (
+    "azure-cns",
+    "calico-node",
+    "cilium",
+    "kube-ovn-cni",
+    "ovnkube-node",
+    "terway",
+    "weave-net",
+)
+HOST_LOCAL_RESERVED = 3  # by host-local: the network's own address, the gateway and the broadcast
+
+
+def uses_pod_cidr(daemon_set: str) -> bool:
+    return daemon_set.startswith(_POD_CIDR_USERS)
+
+
+def allocates_itself(daemon_set: str) -> bool:
+    return daemon_set in _OWN_ALLOCATORS
+
+
+def pod_cidr(node: Node) -> IPv4Network | None:
+    """The IPv4 one. An IPv6 range is never the smaller."""
+    ranges = map(parse_ipv4_network, (node.spec.pod_cidr, *node.spec.pod_cidrs))
+    return next(filter(None, ranges), None)
+
+
+def parse_ipv4_network(text: str) -> IPv4Network | None:
+    try:
+        return IPv4Network(text, strict=False) if text else None
+    except ValueError:
+        return None
+
+
+def internal_ip(node: Node) -> ipaddress.IPv4Address | None:
+    own = (
+        parse_ipv4_address(each.address)
+        for each in node.status.addresses
+        if each.type == "InternalIP"
+    )
+    return next(filter(None, own), None)
+
+
+def parse_ipv4_address(text: str) -> ipaddress.IPv4Address | None:
+    try:
+        return ipaddress.IPv4Address(text)
+    except ValueError:
+        return None

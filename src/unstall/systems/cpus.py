@@ -30,18 +30,18 @@ def has_whole_cpus(container: Container) -> bool:
     return millicores > 0 and millicores % 1000 == 0
 
 
-def exclusive(spec: PodSpec) -> list[Container]:
+def exclusive_containers(spec: PodSpec) -> list[Container]:
     """The long-running containers that would get CPUs of their own."""
-    whole = [container for container in long_running(spec) if has_whole_cpus(container)]
-    return whole if whole and not any(obstacles(spec)) else []
+    whole = [container for container in long_running_containers(spec) if has_whole_cpus(container)]
+    return whole if whole and not any(reasons_for_shared_cpus(spec)) else []
 
 
-def long_running(spec: PodSpec) -> list[Container]:
+def long_running_containers(spec: PodSpec) -> list[Container]:
     sidecars = (each for each in spec.init_containers if each.restart_policy == "Always")
     return [*spec.containers, *sidecars]
 
 
-def obstacles(spec: PodSpec) -> Iterator[str]:
+def reasons_for_shared_cpus(spec: PodSpec) -> Iterator[str]:
     """Each thing that keeps every container of the pod on shared CPUs."""
     if spec.resources and (spec.resources.requests or spec.resources.limits):
         yield "The pod sets resources as a whole, which the CPU manager does not serve."

@@ -11,7 +11,7 @@ from unstall.model.template import PodTemplate
 from unstall.systems import quantities
 
 
-def admitted(pod: Pod, limit_ranges: Sequence[LimitRange] = ()) -> Pod:
+def with_defaults(pod: Pod, limit_ranges: Sequence[LimitRange] = ()) -> Pod:
     """A limit stands for a missing request. Only then do the namespace's defaults apply."""
     requests: dict[str, Quantity] = {}
     limits: dict[str, Quantity] = {}
@@ -33,12 +33,12 @@ def admitted(pod: Pod, limit_ranges: Sequence[LimitRange] = ()) -> Pod:
     return replace(pod, spec=spec)
 
 
-def same_pods(stored: PodTemplate, manifest: PodTemplate) -> bool:
+def same_template(stored: PodTemplate, manifest: PodTemplate) -> bool:
     """Whether applying the manifest starts no rollout, as far as the fields that we read tell."""
-    return _essence(stored) == _essence(manifest)
+    return _compared_fields(stored) == _compared_fields(manifest)
 
 
-def _essence(template: PodTemplate) -> object:
+def _compared_fields(template: PodTemplate) -> object:
     """Only fields that the API server stores as they were written, and amounts by their value."""
     spec = template.spec
     containers = [

@@ -35,7 +35,7 @@ _SHAPES = (
 _ALL_WELL = r"(?i)\b(?:0|no|without) (?:errors?|fail\w++|warnings?)\b|#failure=|(?<!\S)--[\w-]++"
 
 
-def first_in(text: str) -> str:
+def first_failure_line(text: str) -> str:
     """The line of `text` that first speaks of a failure, or "" if none does."""
     found = re.search(f"(?i:{_WORDS})|{_SHAPES}", re.sub(_ALL_WELL, _blank, text))
     if found is None:

@@ -16,16 +16,16 @@ _WELL_KNOWN = (
 )
 
 
-def allows(pool: NodePool, labels: Mapping[str, str]) -> bool:
+def allows_labels(pool: NodePool, labels: Mapping[str, str]) -> bool:
     """Whether it may launch a node with these labels, whatever the node's other labels are."""
-    return selectors.matches((rule for rule in _rules(pool) if rule.key in labels), labels)
+    return selectors.matches((rule for rule in _requirements(pool) if rule.key in labels), labels)
 
 
-def suits(pool: NodePool, pod: Pod) -> bool:
+def can_launch_for(pool: NodePool, pod: Pod) -> bool:
     """Whether the pod tolerates its taints, and may select one of its nodes."""
     if selectors.untolerated(pod, Node(spec=NodeSpec(taints=pool.spec.template.spec.taints))):
         return False
-    offered, selector = _rules(pool), _equalities(pod.spec.node_selector)
+    offered, selector = _requirements(pool), _equalities(pod.spec.node_selector)
     required = pod.spec.affinity.node_affinity.required
     terms = required.node_selector_terms if required else ()
     choices = [term.match_expressions for term in terms if not term.match_fields]
@@ -35,7 +35,7 @@ def suits(pool: NodePool, pod: Pod) -> bool:
     )
 
 
-def _rules(pool: NodePool) -> list[Requirement]:
+def _requirements(pool: NodePool) -> list[Requirement]:
     template = pool.spec.template
     labels = template.metadata.labels | {"karpenter.sh/nodepool": pool.name}
     return [*template.spec.requirements, *_equalities(labels)]

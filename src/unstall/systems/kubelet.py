@@ -27,7 +27,7 @@ class _Configz(Record):
     kubeletconfig: KubeletConfig
 
 
-class _CpuCheckpoint(Record):
+class _CpuManagerState(Record):
     policy_name: str
     default_cpu_set: str
     # Version 1 maps a container ID straight to its CPUs, and so names no pod.
@@ -40,7 +40,7 @@ class CpuCheckpoint(NamedTuple):
     entries: dict[str, dict[str, str]]
 
 
-def kind_of(node: Node) -> tuple[object, ...]:
+def config_key(node: Node) -> tuple[object, ...]:
     """Equal for nodes whose kubelets are probably set up alike."""
     status = node.status
     return (
@@ -87,7 +87,7 @@ def parse_configz(text: str) -> KubeletConfig:
 def parse_cpu_checkpoint(text: str) -> CpuCheckpoint:
     """Reads `cpu_manager_state`. Versions 3 and 4 keep the fields of version 2."""
     try:
-        found = msgspec.json.decode(text, type=_CpuCheckpoint)
+        found = msgspec.json.decode(text, type=_CpuManagerState)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"not a cpu_manager_state: {error}") from error
     entries = found.entries or {}

@@ -12,7 +12,7 @@ from unstall.model.remedies import ADDRESSES, CANARY_LABEL, DEADLOCK, QUOTAS, Ad
 GATE_ON, CPU_ON, DRA_ON = "gate-on", "cpu-on", "dra-on"
 
 # An agent renews "Exhausted" twice a minute, and writes its other reasons only once.
-_SILENCE = timedelta(minutes=10)
+_HEARTBEAT_TIMEOUT = timedelta(minutes=10)
 
 
 def enabled_on(nodes: Collection[Node]) -> tuple[str, ...]:
@@ -25,26 +25,28 @@ def enabled_on(nodes: Collection[Node]) -> tuple[str, ...]:
     return (*tags, *[DRA_ON] * any(node.condition(DEADLOCK) for node in nodes))
 
 
-def reported(node: Node | None, type_: str, status: str) -> Condition | None:
+def condition_with_status(node: Node | None, type_: str, status: str) -> Condition | None:
     condition = node.condition(type_) if node else None
     return condition if condition and condition.status == status else None
 
 
 def is_exhausted(node: Node) -> bool:
-    condition = reported(node, ADDRESSES, "False")
+    condition = condition_with_status(node, ADDRESSES, "False")
     return condition is not None and condition.reason == Addresses.EXHAUSTED
 
 
-def has_lapsed(node: Node, now: datetime) -> bool:
+def is_heartbeat_stale(node: Node, now: datetime) -> bool:
     """Whether the agent has stopped standing by its word that the node is exhausted."""
     condition = node.condition(ADDRESSES)
     renewed = condition.last_heartbeat_time if condition and is_exhausted(node) else None
-    return renewed is not None and now - renewed > _SILENCE
+    return renewed is not None and now - renewed > _HEARTBEAT_TIMEOUT
 
 
 def shows_static_policy(node: Node | None) -> bool:
     """`cpu` reports only on a node whose CPU manager hands out CPUs."""
-    return bool(reported(node, QUOTAS, "True") or reported(node, QUOTAS, "False"))
+    return bool(
+        condition_with_status(node, QUOTAS, "True") or condition_with_status(node, QUOTAS, "False")
+    )
 
 
 def keeps_quota(pod: Pod) -> bool:

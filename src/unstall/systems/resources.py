@@ -57,14 +57,14 @@ def is_absent_unless_listed(name: str) -> bool:
     return is_extended(name) or name.startswith("hugepages-")
 
 
-def spelled(name: str, value: float) -> str:
+def describe(name: str, value: float) -> str:
     """ "250m CPU", "1.5 GiB of memory" or "2 nvidia.com/gpu"."""
     if name == CPU:
-        return f"{figure(name, value)} CPU"
-    return f"{figure(name, value)}{' ' if is_extended(name) else ' of '}{name}"
+        return f"{format_amount(name, value)} CPU"
+    return f"{format_amount(name, value)}{' ' if is_extended(name) else ' of '}{name}"
 
 
-def figure(name: str, value: float) -> str:
+def format_amount(name: str, value: float) -> str:
     if name == CPU:
         return f"{value:.0f}m" if value < 1000 else f"{_short(value / 1000)}"
     if is_extended(name):

@@ -11,7 +11,7 @@ from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from unstall.systems.signals import squash
+from unstall.systems.event_classes import squash
 
 
 class Filter(IntEnum):
@@ -51,7 +51,7 @@ class Clause(NamedTuple):
     whole: bool  # whether the text shows where it ends
 
 
-class Refusal(NamedTuple):
+class FitError(NamedTuple):
     total: int | None
     reasons: tuple[FilterReason, ...]
     unfamiliar: tuple[Clause, ...]  # those that match no wording here
@@ -73,7 +73,7 @@ class Refusal(NamedTuple):
 
 
 POD_SLOTS = "pods"
-BESIDE_A_PEER = "affinity"
+POD_AFFINITY = "affinity"
 BY_NAME, BY_VOLUME = "name", "volume"  # what ties a pod to the nodes that pass the pre-filter
 
 _NOT_SATISFIED = r"didn'?tsatisfyplugin(?:\(s\))?"
@@ -120,7 +120,7 @@ _WORDINGS = (
         "",
         r"didn'?tfindavailablepersistentvolumes|didnothaveenoughfreestorage|boundtonon-existentpv",
     ),
-    (Filter.PLACEMENT, BESIDE_A_PEER, r"didn'?tmatchpodaffinityrules"),
+    (Filter.PLACEMENT, POD_AFFINITY, r"didn'?tmatchpodaffinityrules"),
     (
         Filter.PLACEMENT,
         "",
@@ -176,7 +176,7 @@ _LONGEST_CLAUSE = 1024
 
 
 @lru_cache(maxsize=1024)
-def parse(message: str) -> Refusal:
+def parse(message: str) -> FitError:
     text = " ".join(message[:_LONGEST].split()).replace("’", "'").replace("''", "'")
     text, post_filter, _ = text.partition(_POST_FILTER)
     total = _TOTAL.search(squash(text))
@@ -189,7 +189,7 @@ def parse(message: str) -> Refusal:
         if not found and clause.nodes:
             unfamiliar.append(clause)
     nodes = int(total[1] or total[2]) if total else None
-    return Refusal(nodes, tuple(reasons), tuple(unfamiliar), cut_off=not clauses[-1].whole)
+    return FitError(nodes, tuple(reasons), tuple(unfamiliar), cut_off=not clauses[-1].whole)
 
 
 def _clauses(text: str) -> list[Clause]:

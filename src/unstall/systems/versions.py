@@ -13,14 +13,14 @@ DRA_IDLE_SECONDS = 30 * 60
 
 def parse(text: str) -> Version | None:
     """The upstream release within "v1.34.1-eks-113cf36" or "containerd://2.2.0"."""
-    return next(iter(every_in(text)), None)
+    return next(iter(find_all(text)), None)
 
 
-def every_in(text: str) -> list[Version]:
+def find_all(text: str) -> list[Version]:
     return [(int(major), int(minor), int(patch)) for major, minor, patch in _VERSION.findall(text)]
 
 
-def written(version: Version) -> str:
+def to_text(version: Version) -> str:
     return ".".join(map(str, version))
 
 

@@ -6,24 +6,24 @@ from msgspec.structs import replace
 
 from unstall.model.pod import Pod
 from unstall.model.timeline import FINE, Bound, Duration, Span, Stage, State, Timeline
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import current_stage, parts, transitions
 from unstall.timeline.pod_events import PodEvents
-from unstall.timeline.transitions import Mark, Moment
+from unstall.timeline.transitions import Moment, Transition
 
 _LONG_READY = timedelta(minutes=10)
 
 
 def build(pod: Pod, pod_events: PodEvents, now: datetime) -> Timeline:
     state, stage = current_stage.locate(pod, pod_events)
-    row = transitions.marks_of(pod, pod_events)
+    history = transitions.transitions_of(pod, pod_events)
     ongoing = state is State.STARTING
-    if ongoing and stage and (relapse := _relapse(pod, pod_events, stage, now)):
+    if ongoing and stage and (relapse := _unready_span(pod, pod_events, stage, now)):
         return Timeline(pod.ref, pod.spec.node_name, state, stage, relapse.duration, (relapse,))
     if ongoing and stage:
-        row = _ending_in(stage, row, pod, pod_events)
+        history = _ending_in(stage, history, pod, pod_events)
     end = Moment(now, FINE) if ongoing else _end_of_start(pod, pod_events, state)
-    spans = _spans(row, end, ongoing=ongoing)
+    spans = _spans(history, end, ongoing=ongoing)
     if (
         spans
         and spans[-1].stage is Stage.READINESS
@@ -42,7 +42,7 @@ def build(pod: Pod, pod_events: PodEvents, now: datetime) -> Timeline:
     )
 
 
-def attribute(timeline: Timeline, stage: Stage) -> Timeline:
+def narrow_stage(timeline: Timeline, stage: Stage) -> Timeline:
     """Give the open span to a silent stage within it, once a cause points there."""
     if not timeline.spans or not timeline.spans[-1].ongoing:
         return timeline
@@ -52,7 +52,7 @@ def attribute(timeline: Timeline, stage: Stage) -> Timeline:
     return replace(timeline, stage=stage, spans=(*closed, replace(last, stage=stage, includes=())))
 
 
-def _relapse(pod: Pod, pod_events: PodEvents, stage: Stage, now: datetime) -> Span | None:
+def _unready_span(pod: Pod, pod_events: PodEvents, stage: Stage, now: datetime) -> Span | None:
     """A pod that was ready for long has been stuck only since it stopped being so."""
     ready, began = pod.condition("Ready"), pod.status.start_time
     lost = ready.last_transition_time if ready else None
@@ -66,30 +66,34 @@ def _relapse(pod: Pod, pod_events: PodEvents, stage: Stage, now: datetime) -> Sp
     )
 
 
-def _ending_in(stage: Stage, row: list[Mark], pod: Pod, pod_events: PodEvents) -> list[Mark]:
+def _ending_in(
+    stage: Stage, history: list[Transition], pod: Pod, pod_events: PodEvents
+) -> list[Transition]:
     """Make the open span that of the present stage, even where its beginning left no trace."""
-    if not row or row[-1].stage is stage:
+    if not history or history[-1].stage is stage:
         return (
-            [*row[:-1], row[-1]._replace(includes=())] if stage is Stage.SCHEDULING and row else row
+            [*history[:-1], history[-1]._replace(includes=())]
+            if stage is Stage.SCHEDULING and history
+            else history
         )
-    last = row[-1]
+    last = history[-1]
     if _order(last.stage) > _order(stage):
         return (
-            [*row[:-1], Mark(last.moment, stage)]
+            [*history[:-1], Transition(last.moment, stage)]
             if stage is Stage.NODE
-            else _fallen_back(stage, row, pod)
+            else _with_regression(stage, history, pod)
         )
     if stage is Stage.READINESS and (run := pod_events.last(EventClass.STARTED)):
-        return [*row, Mark(transitions.first_seen(run.event) or last.moment, stage)]
+        return [*history, Transition(transitions.first_seen(run.event) or last.moment, stage)]
     skipped = [s for s in (last.stage, *last.includes) if s is not stage]
-    return [*row[:-1], Mark(last.moment, stage, tuple(skipped))]
+    return [*history[:-1], Transition(last.moment, stage, tuple(skipped))]
 
 
-def _fallen_back(stage: Stage, row: list[Mark], pod: Pod) -> list[Mark]:
+def _with_regression(stage: Stage, history: list[Transition], pod: Pod) -> list[Transition]:
     """A pod that ran and then lost its container or sandbox has been stuck since then."""
     ready = pod.condition("Ready")
-    lost = transitions.at(ready.last_transition_time) if ready else None
-    return [*row, Mark(max(lost or row[-1].moment, row[-1].moment), stage)]
+    lost = transitions.moment_at(ready.last_transition_time) if ready else None
+    return [*history, Transition(max(lost or history[-1].moment, history[-1].moment), stage)]
 
 
 def _order(stage: Stage) -> int:
@@ -105,30 +109,36 @@ def _end_of_start(pod: Pod, pod_events: PodEvents, state: State) -> Moment | Non
     return (
         None
         if restarted and not pod_events.of(EventClass.SCHEDULED)
-        else transitions.became(pod, "Ready")
+        else transitions.condition_true_at(pod, "Ready")
     )
 
 
-def _spans(row: list[Mark], end: Moment | None, *, ongoing: bool) -> list[Span]:
+def _spans(history: list[Transition], end: Moment | None, *, ongoing: bool) -> list[Span]:
     """A mark that skewed clocks put before its predecessor counts as simultaneous."""
     if end and not ongoing:
-        row = row[:1] + [mark for mark in row[1:] if mark.moment.time <= end.time]
-    merged: list[Mark] = []
-    for mark in row:
+        history = history[:1] + [
+            transition for transition in history[1:] if transition.moment.time <= end.time
+        ]
+    merged: list[Transition] = []
+    for transition in history:
         if not merged:
-            merged.append(mark)
-        elif mark.stage is not merged[-1].stage:
-            time = max(mark.moment.time, merged[-1].moment.time)
-            merged.append(mark._replace(moment=Moment(time, mark.moment.precision)))
-    ends = [*(mark.moment for mark in merged[1:]), end]
+            merged.append(transition)
+        elif transition.stage is not merged[-1].stage:
+            time = max(transition.moment.time, merged[-1].moment.time)
+            merged.append(transition._replace(moment=Moment(time, transition.moment.precision)))
+    ends = [*(transition.moment for transition in merged[1:]), end]
     spans = []
-    for mark, until in zip(merged, ends, strict=False):
-        is_open = ongoing and mark is merged[-1]
+    for transition, until in zip(merged, ends, strict=False):
+        is_open = ongoing and transition is merged[-1]
         # "sandbox" is the name for all of set-up. Any other stage only has a share of such a span.
-        shared = mark.includes and mark.stage is not Stage.SANDBOX
+        shared = transition.includes and transition.stage is not Stage.SANDBOX
         bound = Bound.AT_MOST if shared else Bound.MEASURED
-        if duration := parts.between(mark.moment, until, bound):
-            spans.append(Span(mark.stage, mark.moment.time, duration, is_open, mark.includes))
+        if duration := parts.duration_between(transition.moment, until, bound):
+            spans.append(
+                Span(
+                    transition.stage, transition.moment.time, duration, is_open, transition.includes
+                )
+            )
     return spans
 
 

@@ -7,15 +7,15 @@ from unstall.model.meta import Origin
 from unstall.model.pod import ContainerStatus, Pod, PodRow
 from unstall.model.timeline import Stage, State
 from unstall.systems import naming, pulls, restart_policy
-from unstall.systems.signals import AFTER_SANDBOX, ON_NODE, EventClass, squash
+from unstall.systems.event_classes import AFTER_SANDBOX, ON_NODE, EventClass, squash
 from unstall.timeline.pod_events import ClassifiedEvent, PodEvents
 
 # Between binding and the first pull. None of these stages reports success.
-SET_UP = (Stage.VOLUMES, Stage.DEVICES, Stage.SANDBOX, Stage.NETWORK)
+SETUP_STAGES = (Stage.VOLUMES, Stage.DEVICES, Stage.SANDBOX, Stage.NETWORK)
 # Waiting reasons that say only that the container's turn has not come.
-NOT_YET = ("", "ContainerCreating", "PodInitializing")
+NOT_STARTED_REASONS = ("", "ContainerCreating", "PodInitializing")
 
-_STAGE_OF_SIGNAL = {
+_STAGE_BY_CLASS = {
     EventClass.UNSCHEDULABLE: Stage.SCHEDULING,
     EventClass.SCALING_UP: Stage.SCHEDULING,
     EventClass.NOT_SCALING_UP: Stage.SCHEDULING,
@@ -41,7 +41,7 @@ _STAGE_OF_SIGNAL = {
 _JOB_RETRIES = 2
 _RESTART_STEPS = (EventClass.PULLING, EventClass.PULLED, EventClass.CREATED)
 _FAILED_FOR_GOOD = ("Evicted", "OutOf", "UnexpectedAdmission", "TopologyAffinity", "NodeAffinity")
-_SET_UP_FAILURES = (
+_SETUP_FAILURES = (
     EventClass.NETWORK_NOT_READY,
     EventClass.VOLUME_FAILED,
     EventClass.DEVICES_FAILED,
@@ -55,7 +55,7 @@ class Position(NamedTuple):
 
 
 def locate(pod: Pod, pod_events: PodEvents) -> Position:
-    if settled := _settled(pod):
+    if settled := _final_state(pod):
         return Position(settled)
     stage = (
         _by_status(pod, pod_events)
@@ -68,7 +68,7 @@ def locate(pod: Pod, pod_events: PodEvents) -> Position:
         stage = _by_conditions(pod)
     if stage is None:
         return Position(State.STARTED if pod_events.of(EventClass.STARTED) else State.UNKNOWN)
-    return Position(State.STARTING, set_up_stage(pod_events) if stage in SET_UP else stage)
+    return Position(State.STARTING, setup_stage(pod_events) if stage in SETUP_STAGES else stage)
 
 
 def is_ready(pod: Pod) -> bool:
@@ -83,21 +83,21 @@ def is_ready(pod: Pod) -> bool:
 
 
 def stage_of(entry: ClassifiedEvent) -> Stage | None:
-    if entry.signal is EventClass.SANDBOX_FAILED and "network" in squash(entry.event.message):
+    if entry.event_class is EventClass.SANDBOX_FAILED and "network" in squash(entry.event.message):
         return Stage.NETWORK
-    return _STAGE_OF_SIGNAL.get(entry.signal)
+    return _STAGE_BY_CLASS.get(entry.event_class)
 
 
-def set_up_stage(pod_events: PodEvents) -> Stage:
+def setup_stage(pod_events: PodEvents) -> Stage:
     """The stage of set-up that reported last. With no report, "sandbox" stands for them all."""
-    latest = pod_events.last(*_SET_UP_FAILURES, EventClass.INTERFACE_ADDED, EventClass.ATTACHED)
+    latest = pod_events.last(*_SETUP_FAILURES, EventClass.INTERFACE_ADDED, EventClass.ATTACHED)
     stage = stage_of(latest) if latest else None
     if stage is Stage.SANDBOX and pod_events.of(EventClass.INTERFACE_ADDED):
         return Stage.NETWORK
     return stage or Stage.SANDBOX
 
 
-def _settled(pod: Pod) -> State | None:
+def _final_state(pod: Pod) -> State | None:
     shown = pod.listing.status if pod.listing else ""
     if pod.status.phase == "Succeeded" or _row_is_completed(pod):
         return State.COMPLETED
@@ -130,7 +130,7 @@ def _by_status(pod: Pod, pod_events: PodEvents) -> Stage | None:
         s.state.waiting and s.state.waiting.reason in pulls.WAITING_REASONS for s in pod.statuses
     ):
         return Stage.IMAGE
-    if not all(_init_is_through(pod, status) for status in pod.status.init_container_statuses):
+    if not all(_init_has_finished(pod, status) for status in pod.status.init_container_statuses):
         return (
             Stage.IMAGE
             if _awaits_pull(pod.status.init_container_statuses, pod_events)
@@ -184,13 +184,13 @@ def _before_containers(pod: Pod, pod_events: PodEvents) -> Stage | None:
 def _lacks_sandbox(pod: Pod, pod_events: PodEvents) -> bool:
     if any(status.state.running for status in pod.statuses):
         return False
-    failure = pod_events.last(*_SET_UP_FAILURES)
-    failing = failure is not None and not pod_events.followed(failure, AFTER_SANDBOX)
+    failure = pod_events.last(*_SETUP_FAILURES)
+    failing = failure is not None and not pod_events.followed_by(failure, AFTER_SANDBOX)
     has_sandbox = pod.holds("PodReadyToStartContainers")
     if not all(_never_ran(status) for status in pod.statuses):
         # It had a sandbox once, and may have lost it, as in a reboot. A volume that fails to
         # refresh does not take one away.
-        lost = failure is not None and failure.signal is not EventClass.VOLUME_FAILED
+        lost = failure is not None and failure.event_class is not EventClass.VOLUME_FAILED
         return failing and has_sandbox is not True and (lost or has_sandbox is False)
     # Until 1.36 the condition and the address appear only after the first pull.
     return failing or not (has_sandbox or pod.status.pod_ip or pod_events.of(*AFTER_SANDBOX))
@@ -198,10 +198,10 @@ def _lacks_sandbox(pod: Pod, pod_events: PodEvents) -> bool:
 
 def _never_ran(status: ContainerStatus) -> bool:
     waiting = status.state.waiting
-    return not status.last_exit and (waiting is None or waiting.reason in NOT_YET)
+    return not status.last_exit and (waiting is None or waiting.reason in NOT_STARTED_REASONS)
 
 
-def _init_is_through(pod: Pod, status: ContainerStatus) -> bool:
+def _init_has_finished(pod: Pod, status: ContainerStatus) -> bool:
     if status.state.terminated:
         return status.state.terminated.exit_code == 0
     if status.started and pod.is_sidecar(status.name):
@@ -215,7 +215,7 @@ def _init_is_through(pod: Pod, status: ContainerStatus) -> bool:
 
 def _is_pulling(pod_events: PodEvents) -> bool:
     pulling = pod_events.last(EventClass.PULLING)
-    return pulling is not None and not pod_events.followed(pulling, AFTER_SANDBOX)
+    return pulling is not None and not pod_events.followed_by(pulling, AFTER_SANDBOX)
 
 
 def _by_listing(row: PodRow | None, pod_events: PodEvents) -> Stage | None:
@@ -232,7 +232,7 @@ def _by_listing(row: PodRow | None, pod_events: PodEvents) -> Stage | None:
     if reason in ("Unknown", "NodeLost", "ContainerStatusUnknown"):
         return by_events or Stage.NODE
     counts_init = reason[:1].isdigit()  # "Init:0/2" shows from the moment of binding
-    if reason in NOT_YET or counts_init:
+    if reason in NOT_STARTED_REASONS or counts_init:
         if by_events not in (None, Stage.SCHEDULING):
             return by_events
         begun = pod_events.of(EventClass.STARTED) or not reason.startswith(
@@ -249,14 +249,14 @@ def _by_events(pod_events: PodEvents) -> Stage | None:
     latest, stage = stages[-1]
     if stage is Stage.SCHEDULING and _bound_since(latest, pod_events):
         stage = Stage.SANDBOX
-    if latest.signal is EventClass.SCHEDULED and len(stages) > 1:
+    if latest.event_class is EventClass.SCHEDULED and len(stages) > 1:
         # The scheduler's clock may run ahead of the node's.
         on_node = [
-            pair for pair in stages[:-1] if pair[0].signal in ON_NODE - {EventClass.SCHEDULED}
+            pair for pair in stages[:-1] if pair[0].event_class in ON_NODE - {EventClass.SCHEDULED}
         ]
         latest, stage = on_node[-1] if on_node else (latest, stage)
-    restarting = latest.signal in _RESTART_STEPS and latest.event.count > 1
-    if not (restarting and pod_events.of(EventClass.CRASH_BACK_OFF)) and not pod_events.followed(
+    restarting = latest.event_class in _RESTART_STEPS and latest.event.count > 1
+    if not (restarting and pod_events.of(EventClass.CRASH_BACK_OFF)) and not pod_events.followed_by(
         latest, {EventClass.STARTED}
     ):
         return stage
@@ -266,7 +266,7 @@ def _by_events(pod_events: PodEvents) -> Stage | None:
     looping = pod_events.of(
         EventClass.CRASH_BACK_OFF, EventClass.PROBE_KILL, EventClass.HOOK_FAILED
     )
-    return _STAGE_OF_SIGNAL[looping[-1].signal] if looping else None
+    return _STAGE_BY_CLASS[looping[-1].event_class] if looping else None
 
 
 def unresolved_pull(pod_events: PodEvents) -> ClassifiedEvent | None:

@@ -7,7 +7,7 @@ from unstall.model.event import Event
 from unstall.model.pod import ContainerStatus, Pod
 from unstall.model.timeline import FINE, Bound, Duration, Part, PartKind
 from unstall.systems import pulls
-from unstall.systems.signals import AFTER_SANDBOX, EventClass, added_interface, squash
+from unstall.systems.event_classes import AFTER_SANDBOX, EventClass, added_interface, squash
 from unstall.timeline import transitions
 from unstall.timeline.pod_events import PodEvents
 from unstall.timeline.transitions import Moment
@@ -20,7 +20,7 @@ RUNNING = "running"
 _MILLISECOND = 0.001
 
 
-def between(
+def duration_between(
     start: Moment | None, end: Moment | None, bound: Bound = Bound.MEASURED
 ) -> Duration | None:
     if start is None or end is None:
@@ -63,7 +63,7 @@ def _sandbox_attempts(pod_events: PodEvents) -> Iterator[Part]:
         yield Part(
             PartKind.SANDBOX_ATTEMPT, "sandbox", outcome, first and first.time, None, sum(counts)
         )
-    if failures and pod_events.followed(failures[-1], AFTER_SANDBOX):
+    if failures and pod_events.followed_by(failures[-1], AFTER_SANDBOX):
         yield Part(PartKind.SANDBOX_ATTEMPT, "sandbox", "succeeded")
 
 
@@ -81,7 +81,12 @@ def _interfaces(pod_events: PodEvents) -> Iterator[Part]:
         name = f"{interface} from {network}" if network else interface
         start = previous and previous.time
         yield Part(
-            PartKind.INTERFACE, name, "attached", start, between(previous, arrived), event.count
+            PartKind.INTERFACE,
+            name,
+            "attached",
+            start,
+            duration_between(previous, arrived),
+            event.count,
         )
         previous = arrived
         attached.add(interface)
@@ -107,7 +112,7 @@ def _pulls(pod: Pod, pod_events: PodEvents, now: Moment) -> Iterator[Part]:
             began = start.time + timedelta(seconds=times.queued) if start else None
             yield Part(PartKind.PULL, image, PULLED, began, Duration(times.pulling, _MILLISECOND))
         elif start or "pulled" in event.message:
-            took = between(start, transitions.first_seen(event))
+            took = duration_between(start, transitions.first_seen(event))
             yield Part(PartKind.PULL, image, PULLED, start and start.time, took)
         else:
             yield Part(PartKind.PULL, image, "already on the node")
@@ -116,7 +121,7 @@ def _pulls(pod: Pod, pod_events: PodEvents, now: Moment) -> Iterator[Part]:
             start = transitions.first_seen(event)
             used = start and _first_use(pod, pod_events, event, start, failed=image in failed)
             outcome = "failed" if image in failed else PULLED if used else PULLING
-            took = between(start, used or now, Bound.AT_MOST if used else Bound.AT_LEAST)
+            took = duration_between(start, used or now, Bound.AT_MOST if used else Bound.AT_LEAST)
             yield Part(PartKind.PULL, image, outcome, start and start.time, took, event.count)
 
 
@@ -127,7 +132,9 @@ def _first_use(
     image, containers = pulls.image_in(pull.message), pod.spec.init_containers + pod.spec.containers
     users = {pull.container, *(each.name for each in containers if each.image == image)} - {""}
     states = (status.state for status in pod.statuses if status.name in users)
-    runs = [transitions.at(run.started_at) for s in states if (run := s.running or s.terminated)]
+    runs = [
+        transitions.moment_at(run.started_at) for s in states if (run := s.running or s.terminated)
+    ]
     # The kubelet goes on to the next container only once a pull has ended, or failed.
     reports = [
         transitions.first_seen(event)
@@ -143,11 +150,11 @@ def _first_use(
 def _init_container(status: ContainerStatus, now: Moment) -> Part:
     start, duration, outcome = None, None, "not started"
     if running := status.state.running:
-        start = transitions.at(running.started_at)
-        duration, outcome = between(start, now, Bound.AT_LEAST), RUNNING
+        start = transitions.moment_at(running.started_at)
+        duration, outcome = duration_between(start, now, Bound.AT_LEAST), RUNNING
     elif last := status.last_exit:
-        start = transitions.at(last.started_at)
-        duration = between(start, transitions.at(last.finished_at))
+        start = transitions.moment_at(last.started_at)
+        duration = duration_between(start, transitions.moment_at(last.finished_at))
         outcome = {0: "completed", None: "ended"}.get(
             last.exit_code, f"exited with {last.exit_code}"
         )

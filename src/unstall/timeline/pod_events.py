@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unstall.model.event import Event
 from unstall.model.pod import Pod
 from unstall.systems import pulls
-from unstall.systems.signals import ON_NODE, EventClass, signal_of
+from unstall.systems.event_classes import ON_NODE, EventClass, classify
 
 # Events and pods are stamped by different machines.
 _CLOCK_SKEW = 10.0
@@ -16,20 +16,20 @@ _CLOCK_SKEW = 10.0
 
 class ClassifiedEvent(NamedTuple):
     order: int  # by the last time that it was seen
-    signal: EventClass
+    event_class: EventClass
     event: Event
 
 
 class PodEvents:
     def __init__(self, pod: Pod, events: Iterable[Event]) -> None:
         entries = [
-            ClassifiedEvent(order, signal_of(event), event) for order, event in enumerate(events)
+            ClassifiedEvent(order, classify(event), event) for order, event in enumerate(events)
         ]
-        born = _birth(pod, entries)
-        self.entries = [e for e in entries if born is None or not _predates(e.event, born)]
-        self._by_signal: dict[EventClass, list[ClassifiedEvent]] = {}
+        created = _creation_time(pod, entries)
+        self.entries = [e for e in entries if created is None or not _predates(e.event, created)]
+        self._by_class: dict[EventClass, list[ClassifiedEvent]] = {}
         for entry in self.entries:
-            self._by_signal.setdefault(entry.signal, []).append(entry)
+            self._by_class.setdefault(entry.event_class, []).append(entry)
 
     def __iter__(self) -> Iterator[ClassifiedEvent]:
         return iter(self.entries)
@@ -37,21 +37,21 @@ class PodEvents:
     def __bool__(self) -> bool:
         return bool(self.entries)
 
-    def of(self, *signals: EventClass) -> list[ClassifiedEvent]:
-        if len(signals) == 1:
-            return self._by_signal.get(signals[0], [])
-        return [entry for entry in self.entries if entry.signal in signals]
+    def of(self, *classes: EventClass) -> list[ClassifiedEvent]:
+        if len(classes) == 1:
+            return self._by_class.get(classes[0], [])
+        return [entry for entry in self.entries if entry.event_class in classes]
 
-    def last(self, *signals: EventClass) -> ClassifiedEvent | None:
-        found = self.of(*signals)
+    def last(self, *classes: EventClass) -> ClassifiedEvent | None:
+        found = self.of(*classes)
         return found[-1] if found else None
 
-    def followed(self, entry: ClassifiedEvent, by: Collection[EventClass]) -> bool:
+    def followed_by(self, entry: ClassifiedEvent, by: Collection[EventClass]) -> bool:
         """Whether one of these signals came after the entry was last seen."""
         return any(
             entries[-1].order > entry.order
-            for signal, entries in self._by_signal.items()
-            if signal in by
+            for event_class, entries in self._by_class.items()
+            if event_class in by
         )
 
     def pulled_since(self, entry: ClassifiedEvent) -> bool:
@@ -64,7 +64,7 @@ class PodEvents:
         return {pulls.image_in(e.event.message): e.order for e in self.of(EventClass.PULLED)}
 
 
-def _birth(pod: Pod, entries: list[ClassifiedEvent]) -> datetime | None:
+def _creation_time(pod: Pod, entries: list[ClassifiedEvent]) -> datetime | None:
     """When this pod began, to tell its events from those of an earlier pod of the same name.
 
     Text shows no UID, and a StatefulSet reuses names. A pod is bound only once, so whatever a
@@ -72,13 +72,13 @@ def _birth(pod: Pod, entries: list[ClassifiedEvent]) -> datetime | None:
     """
     if pod.metadata.creation_timestamp:
         return pod.metadata.creation_timestamp
-    bindings = [entry for entry in entries if entry.signal is EventClass.SCHEDULED]
+    bindings = [entry for entry in entries if entry.event_class is EventClass.SCHEDULED]
     if not bindings or (bound := bindings[-1].event.last) is None:
         return None
     earlier = [
         entry.event.last
         for entry in entries
-        if entry.signal in ON_NODE and entry.event.last and _predates(entry.event, bound)
+        if entry.event_class in ON_NODE and entry.event.last and _predates(entry.event, bound)
     ]
     return bound if earlier else None
 

@@ -8,7 +8,7 @@ from unstall.model.event import Event
 from unstall.model.pod import ContainerStatus, Pod
 from unstall.model.timeline import FINE, Stage
 from unstall.systems import pulls
-from unstall.systems.signals import AFTER_SANDBOX, EventClass
+from unstall.systems.event_classes import AFTER_SANDBOX, EventClass
 from unstall.timeline import current_stage
 from unstall.timeline.pod_events import PodEvents
 
@@ -18,7 +18,7 @@ class Moment(NamedTuple):
     precision: float = 1.0
 
 
-class Mark(NamedTuple):
+class Transition(NamedTuple):
     """From this moment on, the pod was in this stage."""
 
     moment: Moment
@@ -39,37 +39,43 @@ def earliest(moments: Iterable[Moment | None]) -> Moment | None:
     return min(filter(None, moments), default=None)
 
 
-def at(time: datetime | None) -> Moment | None:
+def moment_at(time: datetime | None) -> Moment | None:
     # A process that never ran is said to have started in 1970.
     if time is None or time.year <= 1970:
         return None
     return Moment(time, FINE if time.microsecond else 1.0)
 
 
-def became(pod: Pod, condition_type: str) -> Moment | None:
+def condition_true_at(pod: Pod, condition_type: str) -> Moment | None:
     condition = pod.condition(condition_type)
-    return at(condition.last_transition_time) if condition and condition.status == "True" else None
+    return (
+        moment_at(condition.last_transition_time)
+        if condition and condition.status == "True"
+        else None
+    )
 
 
-def started(status: ContainerStatus) -> Moment | None:
+def started_at(status: ContainerStatus) -> Moment | None:
     """When the container first ran. After a restart the status no longer tells."""
     run = status.state.running or status.state.terminated
-    return at(run.started_at) if run and not status.restart_count else None
+    return moment_at(run.started_at) if run and not status.restart_count else None
 
 
-def bound(pod: Pod, pod_events: PodEvents) -> Moment | None:
+def bound_at(pod: Pod, pod_events: PodEvents) -> Moment | None:
     binding = pod_events.last(EventClass.SCHEDULED)
     by_event = last_seen(binding.event) if binding else None
-    return became(pod, "PodScheduled") or _finer(by_event, at(pod.status.start_time))
+    return condition_true_at(pod, "PodScheduled") or _finer(
+        by_event, moment_at(pod.status.start_time)
+    )
 
 
-def marks_of(pod: Pod, pod_events: PodEvents) -> list[Mark]:
+def transitions_of(pod: Pod, pod_events: PodEvents) -> list[Transition]:
     """In the order in which they happened, which skewed clocks may contradict."""
     owner = pod.metadata.controller
     if owner and owner.kind == "Node":
         # A static pod's record is only a mirror, whose dates are not those of this start.
-        return sorted(_containers(pod, pod_events), key=lambda mark: mark.moment.time)
-    on_node = bound(pod, pod_events)
+        return sorted(_containers(pod, pod_events), key=lambda transition: transition.moment.time)
+    on_node = bound_at(pod, pod_events)
     return [*_to_node(pod, pod_events, on_node), *_on_node(pod, pod_events, on_node)]
 
 
@@ -82,51 +88,55 @@ def _sooner(by_status: Moment | None, by_event: Moment | None) -> Moment | None:
     return earliest([by_status, by_event]) if finely_dated else by_status
 
 
-def _to_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterator[Mark]:
+def _to_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterator[Transition]:
     waits = pod_events.of(
         EventClass.UNSCHEDULABLE, EventClass.SCALING_UP, EventClass.NOT_SCALING_UP
     )
     refusal = pod.condition("PodScheduled") if pod.holds("PodScheduled") is False else None
-    if created := at(pod.metadata.creation_timestamp):
+    if created := moment_at(pod.metadata.creation_timestamp):
         # Without the moment of binding, nothing says that the time went on scheduling.
-        unseen = (*current_stage.SET_UP, Stage.IMAGE) if on_node is None and not waits else ()
-        yield Mark(created, Stage.SCHEDULING, () if refusal else unseen)
+        unseen = (*current_stage.SETUP_STAGES, Stage.IMAGE) if on_node is None and not waits else ()
+        yield Transition(created, Stage.SCHEDULING, () if refusal else unseen)
     elif since := earliest(
-        [at(refusal.last_transition_time if refusal else None)]
+        [moment_at(refusal.last_transition_time if refusal else None)]
         + [first_seen(entry.event) for entry in waits]
     ):
-        yield Mark(since, Stage.SCHEDULING)
+        yield Transition(since, Stage.SCHEDULING)
 
 
-def _on_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterator[Mark]:
-    accepted = at(pod.status.start_time)
+def _on_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterator[Transition]:
+    accepted = moment_at(pod.status.start_time)
     # A second's difference is rounding, or two clocks.
     if (
         on_node
         and accepted
         and (accepted.time - on_node.time).total_seconds() > 1 + on_node.precision
     ):
-        yield Mark(on_node, Stage.NODE)
+        yield Transition(on_node, Stage.NODE)
         on_node = accepted
-    containers = sorted(_containers(pod, pod_events), key=lambda mark: mark.moment.time)
-    yield from _set_up(pod, pod_events, on_node, until=containers[0].moment if containers else None)
+    containers = sorted(_containers(pod, pod_events), key=lambda transition: transition.moment.time)
+    yield from _during_setup(
+        pod, pod_events, on_node, until=containers[0].moment if containers else None
+    )
     yield from containers
 
 
-def _set_up(
+def _during_setup(
     pod: Pod, pod_events: PodEvents, since: Moment | None, until: Moment | None
-) -> Iterator[Mark]:
+) -> Iterator[Transition]:
     """Each report during set-up shows which stage the time before it went on."""
     reports: dict[Stage, Moment] = {}
     first = since
     for entry in pod_events:
         stage = (
-            Stage.VOLUMES if entry.signal is EventClass.ATTACHED else current_stage.stage_of(entry)
+            Stage.VOLUMES
+            if entry.event_class is EventClass.ATTACHED
+            else current_stage.stage_of(entry)
         )
         begun, ended = first_seen(entry.event), last_seen(entry.event)
         if (
-            stage not in current_stage.SET_UP
-            or entry.signal is EventClass.SCHEDULED
+            stage not in current_stage.SETUP_STAGES
+            or entry.event_class is EventClass.SCHEDULED
             or stage is None
         ):
             continue
@@ -138,13 +148,13 @@ def _set_up(
         return
     # Before the first pull is reported, a pull cannot be told from set-up.
     unseen = (Stage.IMAGE,) if until and not pod_events.of(*AFTER_SANDBOX) else ()
-    final = current_stage.set_up_stage(pod_events)
+    final = current_stage.setup_stage(pod_events)
     for stage in (Stage.VOLUMES, Stage.DEVICES):
         if stage in reports and stage is not final:
-            yield Mark(first, stage)
+            yield Transition(first, stage)
             first = reports[stage]
     silent = _silent_stages(pod) if final is Stage.SANDBOX and final not in reports else ()
-    yield Mark(first, final, silent + unseen)
+    yield Transition(first, final, silent + unseen)
 
 
 def _silent_stages(pod: Pod) -> tuple[Stage, ...]:
@@ -152,7 +162,7 @@ def _silent_stages(pod: Pod) -> tuple[Stage, ...]:
     return (Stage.VOLUMES, *devices, *(() if pod.spec.host_network else (Stage.NETWORK,)))
 
 
-def _containers(pod: Pod, pod_events: PodEvents) -> Iterator[Mark]:
+def _containers(pod: Pod, pod_events: PodEvents) -> Iterator[Transition]:
     has_init = bool(pod.spec.init_containers or pod.status.init_container_statuses)
     initialized = _initialized(pod) if has_init else None
     in_init = has_init and pod.holds("Initialized") is not True
@@ -163,30 +173,30 @@ def _containers(pod: Pod, pod_events: PodEvents) -> Iterator[Mark]:
 
     seen = set()
     for entry in sorted(
-        pod_events.of(EventClass.PULLING, EventClass.PULLED), key=lambda e: e.signal.value
+        pod_events.of(EventClass.PULLING, EventClass.PULLED), key=lambda e: e.event_class.value
     ):
         # A restart pulls again, which is no part of the start.
-        key = (entry.signal, entry.event.container or pulls.image_in(entry.event.message))
+        key = (entry.event_class, entry.event.container or pulls.image_in(entry.event.message))
         moment = first_seen(entry.event)
         if moment and key not in seen:
             seen.add(key)
-            pulling = entry.signal is EventClass.PULLING
-            yield Mark(moment, Stage.IMAGE if pulling else between_pulls(moment))
+            pulling = entry.event_class is EventClass.PULLING
+            yield Transition(moment, Stage.IMAGE if pulling else between_pulls(moment))
     if not seen and (failed := earliest(first_seen(e.event) for e in pod_events.of(*_NO_PULL))):
-        yield Mark(failed, Stage.IMAGE)
+        yield Transition(failed, Stage.IMAGE)
     for status in pod.status.init_container_statuses:
-        if moment := started(status):
-            yield Mark(moment, Stage.INIT)
+        if moment := started_at(status):
+            yield Transition(moment, Stage.INIT)
     if initialized:
-        yield Mark(initialized, Stage.CONTAINER, () if seen else (Stage.IMAGE,))
+        yield Transition(initialized, Stage.CONTAINER, () if seen else (Stage.IMAGE,))
     # The event of a start is sent at once, and the status up to a second or two later.
     announced = {e.event.container: first_seen(e.event) for e in pod_events.of(EventClass.STARTED)}
     moments = [
-        _sooner(started(status), announced.get(status.name))
+        _sooner(started_at(status), announced.get(status.name))
         for status in pod.status.container_statuses
     ]
     if moments and all(moments):
-        yield Mark(max(filter(None, moments)), Stage.READINESS)
+        yield Transition(max(filter(None, moments)), Stage.READINESS)
 
 
 _NO_PULL = (EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF)
@@ -196,6 +206,6 @@ def _initialized(pod: Pod) -> Moment | None:
     """The end of the last init container. The condition follows it by up to a second or two."""
     exits = [status.state.terminated for status in pod.status.init_container_statuses]
     if exits and all(done and done.exit_code == 0 for done in exits):
-        ends = filter(None, (at(done.finished_at) for done in exits if done))
-        return max(ends, default=None) or became(pod, "Initialized")
-    return became(pod, "Initialized")
+        ends = filter(None, (moment_at(done.finished_at) for done in exits if done))
+        return max(ends, default=None) or condition_true_at(pod, "Initialized")
+    return condition_true_at(pod, "Initialized")

@@ -69,7 +69,7 @@ def test_systemds_rounding_is_still_the_limits_quota():
     found = [
         each
         for each in (125_400, 125_500, 126_000, 127_000)
-        if cgroups.stands_for(each, 1255, 100_000)
+        if cgroups.quota_matches_limit(each, 1255, 100_000)
     ]
     assert found == [125_500, 126_000]
 

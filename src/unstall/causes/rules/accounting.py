@@ -8,12 +8,12 @@ from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import failed_scheduling, pinning
 from unstall.model.phrasing import counted
 from unstall.model.timeline import Stage
-from unstall.systems.scheduler import Refusal
+from unstall.systems.scheduler import FitError
 
 _MOST_QUOTED = 3
 
 
-def judge(context: PodContext, refusal: Refusal, message: str, evidence: str) -> Diagnosis:
+def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -> Diagnosis:
     """The cause in a list of reasons, held no more firmly than the part that we read allows."""
     universal = any(reason.nodes and reason.nodes == refusal.total for reason in refusal.reasons)
     # Only the last item can be a known wording that was cut short.
@@ -43,7 +43,7 @@ def judge(context: PodContext, refusal: Refusal, message: str, evidence: str) ->
     return replace(unknown(Stage.SCHEDULING, gap, evidence), message=message)
 
 
-def _unfamiliar(refusal: Refusal, evidence: str) -> Diagnosis:
+def _unfamiliar(refusal: FitError, evidence: str) -> Diagnosis:
     """Extenders and added plugins run last, so the nodes that they refuse came closest."""
     if refusal.cut_off and len(refusal.unfamiliar) == 1:
         summary = "The scheduler's message is cut off, or in words that match no known cause."
@@ -51,7 +51,7 @@ def _unfamiliar(refusal: Refusal, evidence: str) -> Diagnosis:
     return unknown(Stage.SCHEDULING, _quote(refusal), evidence)
 
 
-def _quote(refusal: Refusal) -> str:
+def _quote(refusal: FitError) -> str:
     clauses = sorted(refusal.unfamiliar, key=lambda clause: -(clause.nodes or 0))
     nodes = sum(clause.nodes or 0 for clause in clauses)
     words = "; ".join(f'"{clause.text}"' for clause in clauses[:_MOST_QUOTED])
@@ -59,7 +59,7 @@ def _quote(refusal: Refusal) -> str:
     return f"{quoted(label, words)}."
 
 
-def _share(nodes: int, refusal: Refusal) -> str:
+def _share(nodes: int, refusal: FitError) -> str:
     total = refusal.total
     if total and nodes < total:
         return f"{nodes:,} of {counted(total, 'node')}"

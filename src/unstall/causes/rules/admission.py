@@ -10,7 +10,7 @@ from unstall.causes.rules import superseded
 from unstall.model.event import Event
 from unstall.model.timeline import Stage
 from unstall.model.workload import Workload
-from unstall.systems.signals import squash
+from unstall.systems.event_classes import squash
 
 _UNFAMILIAR = "The API server refuses to create the pod, in words that match no known cause."
 

@@ -10,7 +10,7 @@ from unstall.causes.rules import pinning, remedy_taints
 from unstall.model.event import Event
 from unstall.model.phrasing import span_of
 from unstall.model.timeline import Stage
-from unstall.systems.signals import EventClass, squash
+from unstall.systems.event_classes import EventClass, squash
 
 WAITING = "scheduling/waiting-for-scale-up"
 FAILED = "scheduling/scale-up-failed"
@@ -73,7 +73,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
         for entry in context.pod_events.of(
             EventClass.SCALING_UP, EventClass.NOT_SCALING_UP, EventClass.UNSCHEDULABLE
         )
-        if entry.signal is not EventClass.UNSCHEDULABLE or is_karpenter(entry.event.message)
+        if entry.event_class is not EventClass.UNSCHEDULABLE or is_karpenter(entry.event.message)
     ]
     if not answers or (refusal and refusal.cause in ("volumes/pvc-unbound", "scheduling/gated")):
         return refusal

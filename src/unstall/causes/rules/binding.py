@@ -11,7 +11,7 @@ from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import volumes
 from unstall.model.pod import Pod
 from unstall.model.timeline import Stage
-from unstall.systems.signals import EventClass, squash
+from unstall.systems.event_classes import EventClass, squash
 
 GATED = "scheduling/gated"
 
@@ -28,7 +28,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
     if refusal and any(phrase in said for phrase in _FAILED_TO_BIND):
         return refusal
     latest = context.pod_events.last(EventClass.BINDING, EventClass.UNSCHEDULABLE)
-    pending = latest if latest and latest.signal is EventClass.BINDING else None
+    pending = latest if latest and latest.event_class is EventClass.BINDING else None
     if not (node or pending):
         return None
     wait = _for_devices(context, node) if pending else _wait(context, node)

@@ -8,8 +8,8 @@ from unstall.causes.rules import container_exit, readiness, restart_rules
 from unstall.model.phrasing import span_of
 from unstall.model.pod import ContainerStatus
 from unstall.model.timeline import Stage
-from unstall.systems.signals import EventClass
-from unstall.timeline.current_stage import NOT_YET
+from unstall.systems.event_classes import EventClass
+from unstall.timeline.current_stage import NOT_STARTED_REASONS
 
 HOOK_FAILED = "container/hook-failed"
 WAITING = "init/waiting"
@@ -36,7 +36,7 @@ def _judge(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     if _was_stopped_with_pod(context, status):
         return None
     waiting = status.state.waiting
-    if waiting and waiting.reason not in (*NOT_YET, "CrashLoopBackOff"):
+    if waiting and waiting.reason not in (*NOT_STARTED_REASONS, "CrashLoopBackOff"):
         return restart_rules.restarted_with_all(context, status) or _not_created(context, status)
     if container_exit.is_failing(context, status):
         return container_exit.judge(context, status)
@@ -121,7 +121,9 @@ def _without_status(context: PodContext) -> Diagnosis:
         f"The pod is in {row.status}." if row else "",
         context.view.quote(last.event) if last else "",
     )
-    if (last and last.signal is EventClass.CRASH_BACK_OFF) or (row and "CrashLoop" in row.status):
+    if (last and last.event_class is EventClass.CRASH_BACK_OFF) or (
+        row and "CrashLoop" in row.status
+    ):
         if log := context.log(""):
             ran = Diagnosis(container_exit.APP_CRASH, POSSIBLE, facts={"container": log.container})
             return ran.with_evidence(*shown, "Its log shows that the process ran.")

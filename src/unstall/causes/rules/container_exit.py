@@ -13,7 +13,7 @@ from unstall.model.phrasing import counted, span_of
 from unstall.model.pod import ContainerStatus, Terminated
 from unstall.model.timeline import Stage
 from unstall.systems import restart_policy
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 
 OOM_KILLED = "container/oom-killed"
 APP_CRASH = "container/app-crash"

@@ -17,7 +17,7 @@ from unstall.model.node import DraStacks, KubeletEvidence, Node
 from unstall.model.phrasing import counted, listed
 from unstall.model.timeline import Stage, State
 from unstall.systems import remedies, versions
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 
 DEADLOCK = "devices/dra-idle-deadlock"
 FORMED = (
@@ -69,7 +69,7 @@ def latent(kubelet: KubeletEvidence) -> Diagnosis | None:
 
 def found_on(view: ClusterView, node: Node) -> Diagnosis | None:
     """What the `dra` remedy last saw, unless an upgrade or a newer dump outdates it."""
-    condition = remedies.reported(node, marks.DEADLOCK, "True")
+    condition = remedies.condition_with_status(node, marks.DEADLOCK, "True")
     kubelet = view.snapshot.kubelets.get(node.name)
     stacks = kubelet.dra_stacks if kubelet else None
     if not condition or is_fixed_on(view, node) or (stacks and not stacks.deadlocked_connections):
@@ -123,7 +123,7 @@ def _deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
         return found.with_evidence(version, *reported.evidence)
     if not shown:
         return _version_unseen(context, diagnosis)
-    if remedies.reported(context.node, marks.DEADLOCK, "False"):
+    if remedies.condition_with_status(context.node, marks.DEADLOCK, "False"):
         diagnosis = diagnosis.with_evidence(
             "The last probe found no deadlock, but one can form after it."
         )
@@ -145,8 +145,8 @@ def _version_unseen(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _notes_name_version(view: ClusterView) -> bool:
-    named = (version for note in view.snapshot.notes for version in versions.every_in(note.text))
-    return any(_has_the_bug(view, versions.written(version)) for version in set(named))
+    named = (version for note in view.snapshot.notes for version in versions.find_all(note.text))
+    return any(_has_the_bug(view, versions.to_text(version)) for version in set(named))
 
 
 def _has_the_bug(view: ClusterView, kubelet_version: str) -> bool:

@@ -13,23 +13,23 @@ from unstall.model.meta import Origin
 from unstall.model.node import Node, Taint
 from unstall.model.phrasing import counted, listed
 from unstall.systems import selectors
-from unstall.systems.scheduler import Filter, Refusal
-from unstall.systems.taints import Meaning, meaning_of
+from unstall.systems.scheduler import Filter, FitError
+from unstall.systems.taints import TaintCategory, category_of
 
 MISMATCH = "scheduling/node-selector-mismatch"
 
 # Among several taints the first of these is the cause. A node without a network is also
 # not ready, and one that is still starting up may be both.
 _CAUSES = {
-    Meaning.DISK_PRESSURE: "node/disk-full",
-    Meaning.PID_PRESSURE: "node/kernel-limit",
-    Meaning.START_UP: "node/uninitialized",
-    Meaning.NO_NETWORK: "network/cni-not-ready",
-    Meaning.NOT_READY: "node/not-ready",
-    Meaning.MEMORY_PRESSURE: "scheduling/insufficient-resources",
-    Meaning.DELIBERATE: "scheduling/untolerated-taint",
-    Meaning.LEAVING: "scheduling/untolerated-taint",
-    Meaning.CONTROL_PLANE: "scheduling/untolerated-taint",
+    TaintCategory.DISK_PRESSURE: "node/disk-full",
+    TaintCategory.PID_PRESSURE: "node/kernel-limit",
+    TaintCategory.START_UP: "node/uninitialized",
+    TaintCategory.NO_NETWORK: "network/cni-not-ready",
+    TaintCategory.NOT_READY: "node/not-ready",
+    TaintCategory.MEMORY_PRESSURE: "scheduling/insufficient-resources",
+    TaintCategory.DELIBERATE: "scheduling/untolerated-taint",
+    TaintCategory.LEAVING: "scheduling/untolerated-taint",
+    TaintCategory.CONTROL_PLANE: "scheduling/untolerated-taint",
 }
 _CORDONED = "The nodes that could take the pod are cordoned."
 
@@ -58,7 +58,7 @@ def sees_every_node(context: PodContext, total: int | None) -> bool:
     return seen > 0 and (context.snapshot.covers("Node") or seen >= (total or seen + 1))
 
 
-def by_nodes(context: PodContext, refusal: Refusal) -> Diagnosis | None:
+def by_nodes(context: PodContext, refusal: FitError) -> Diagnosis | None:
     """Redo the scheduler's first filters, which settles what its message leaves open."""
     if (
         _is_over(context)
@@ -69,7 +69,7 @@ def by_nodes(context: PodContext, refusal: Refusal) -> Diagnosis | None:
     return context.view.memoize(("closed", *constraints(context)), lambda: _by_nodes(context))
 
 
-def open_node(context: PodContext, refusal: Refusal) -> Node | None:
+def open_node(context: PodContext, refusal: FitError) -> Node | None:
     """A node in the evidence that belies a refusal by cordons, taints and selectors alone."""
 
     def is_open(node: Node) -> bool:
@@ -135,19 +135,21 @@ def by_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None) -> D
     """The commonest key comes first. An empty one is a taint that the message does not name."""
     if held := remedy_taints.by_keys(keys):
         return held
-    key = min(keys, key=lambda key: list(_CAUSES).index(meaning_of(key)))
-    meaning = meaning_of(key)
+    key = min(keys, key=lambda key: list(_CAUSES).index(category_of(key)))
+    meaning = category_of(key)
     # A node is "not ready" for many reasons, and an unnamed taint may be any of them.
-    sure = meaning is not Meaning.NOT_READY and len({_CAUSES[meaning_of(k)] for k in keys}) == 1
+    sure = (
+        meaning is not TaintCategory.NOT_READY and len({_CAUSES[category_of(k)] for k in keys}) == 1
+    )
     diagnosis = Diagnosis(
         _CAUSES[meaning], CERTAIN if key and sure else LIKELY, facts={"taint": key}
     )
-    if meaning is Meaning.DELIBERATE:
+    if meaning is TaintCategory.DELIBERATE:
         diagnosis = diagnosis.with_evidence(taint=(labels or {}).get(key) or key)
         diagnosis = diagnosis.at_most(LIKELY) if len(set(keys)) > 1 else diagnosis
     if key == selectors.CORDON.key:
         return replace(diagnosis, summary=_CORDONED, tags=("cordon",))
-    if meaning is Meaning.MEMORY_PRESSURE:
+    if meaning is TaintCategory.MEMORY_PRESSURE:
         return diagnosis.at_most(LIKELY).with_evidence(
             "The nodes report memory pressure.", resource="memory"
         )
@@ -213,8 +215,8 @@ def _label(taint: Taint) -> str:
 
 def _how_deliberate(taints: Sequence[Taint]) -> tuple[bool, bool]:
     """A node that only a fault closes is one that the pod was meant to use."""
-    meanings = {meaning_of(taint.key) for taint in taints}
-    return Meaning.CONTROL_PLANE in meanings, Meaning.DELIBERATE in meanings
+    meanings = {category_of(taint.key) for taint in taints}
+    return TaintCategory.CONTROL_PLANE in meanings, TaintCategory.DELIBERATE in meanings
 
 
 def _by_label(nodes: Sequence[Node]) -> dict[tuple[str, str], list[Node]]:

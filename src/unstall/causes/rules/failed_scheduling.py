@@ -10,15 +10,15 @@ from unstall.causes.rules import devices, eligibility, held_back, remedy_taints
 from unstall.model.node import Node
 from unstall.model.phrasing import counted, listed
 from unstall.systems.scheduler import (
-    BESIDE_A_PEER,
     BY_VOLUME,
+    POD_AFFINITY,
     POD_SLOTS,
     Filter,
     FilterReason,
-    Refusal,
+    FitError,
 )
 from unstall.systems.selectors import CORDON
-from unstall.systems.taints import Meaning, meaning_of
+from unstall.systems.taints import TaintCategory, category_of
 
 _CAUSES = {
     Filter.HOST_PORT: "scheduling/host-port-conflict",
@@ -47,7 +47,7 @@ class _Shortage(IntEnum):
     DEVICES = auto()
 
 
-def judge(context: PodContext, refusal: Refusal, message: str, evidence: str) -> Diagnosis:
+def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -> Diagnosis:
     tested = [reason for reason in refusal.reasons if reason.filter is not Filter.PRE_FILTER]
     if not tested:
         return replace(_without_candidate(context, refusal), evidence=(evidence,), message=message)
@@ -56,7 +56,7 @@ def judge(context: PodContext, refusal: Refusal, message: str, evidence: str) ->
     if universal := [r.filter for r in reasons if r.nodes and r.nodes == refusal.total]:
         reasons = [reason for reason in reasons if reason.filter is min(universal)]
     # The peer that the pod must join is on none of those nodes, so probably on a full one.
-    peerless = sum(reason.nodes or 0 for reason in reasons if reason.detail == BESIDE_A_PEER)
+    peerless = sum(reason.nodes or 0 for reason in reasons if reason.detail == POD_AFFINITY)
     full = max((r.nodes or 0 for r in reasons if r.filter is Filter.RESOURCES), default=0)
     if 0 < full < peerless:
         diagnosis = _resources(context, reasons).at_most(POSSIBLE)
@@ -82,7 +82,7 @@ def judge(context: PodContext, refusal: Refusal, message: str, evidence: str) ->
     return replace(diagnosis, evidence=(*notes, *diagnosis.evidence), message=message)
 
 
-def _without_candidate(context: PodContext, refusal: Refusal) -> Diagnosis:
+def _without_candidate(context: PodContext, refusal: FitError) -> Diagnosis:
     """No node has the name that the pod or its local volume asks for."""
     if any(reason.detail == BY_VOLUME for reason in refusal.reasons):
         return Diagnosis(_CAUSES[Filter.VOLUME_ZONE], CERTAIN)
@@ -107,13 +107,13 @@ def _without_driver(reasons: Sequence[FilterReason]) -> Diagnosis:
 
 def is_beside_the_point(context: PodContext, reason: FilterReason) -> bool:
     """Whether it counts nodes that are not for ordinary pods, and that this one does not select."""
-    aside = (Meaning.CONTROL_PLANE, Meaning.LEAVING)
-    if reason.filter is not Filter.TAINT or meaning_of(reason.detail) not in aside:
+    aside = (TaintCategory.CONTROL_PLANE, TaintCategory.LEAVING)
+    if reason.filter is not Filter.TAINT or category_of(reason.detail) not in aside:
         return False
     return not _names_the_same_nodes(reason.detail, context)
 
 
-def _overlap(refusal: Refusal) -> bool:
+def _overlap(refusal: FitError) -> bool:
     """Whether some node is counted under two filters."""
     largest: dict[Filter, int] = {}
     for reason in refusal.reasons:
@@ -121,7 +121,7 @@ def _overlap(refusal: Refusal) -> bool:
     return sum(largest.values()) > (refusal.total or sum(largest.values()))
 
 
-def _why_this_reason(closest: Filter, refusal: Refusal) -> str:
+def _why_this_reason(closest: Filter, refusal: FitError) -> str:
     near = max(reason.nodes or 0 for reason in refusal.reasons if reason.filter is closest)
     if not near or all((reason.nodes or 0) <= near for reason in refusal.reasons):
         return ""
@@ -166,7 +166,7 @@ def _requests(context: PodContext, short: Sequence[FilterReason]) -> str:
 
 
 def _by_message(
-    context: PodContext, refusal: Refusal, reasons: Sequence[FilterReason]
+    context: PodContext, refusal: FitError, reasons: Sequence[FilterReason]
 ) -> Diagnosis:
     """A cordon is tested first, so a few cordoned nodes say nothing of why the rest refuse."""
     cordoned = [reason for reason in reasons if _is_cordon(reason)]

@@ -10,7 +10,7 @@ from unstall.causes.rules.network import NOT_READY
 from unstall.model.node import Node
 from unstall.model.phrasing import span_of
 from unstall.model.remedies import ADDRESSES, Addresses
-from unstall.systems.remedies import GATE_ON, has_lapsed
+from unstall.systems.remedies import GATE_ON, is_heartbeat_stale
 
 UNINITIALIZED = "node/uninitialized"
 
@@ -49,7 +49,7 @@ def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
             diagnosis = Diagnosis(UNINITIALIZED, LIKELY, evidence, summary, tags=("unreadable",))
         case _:
             return None
-    if has_lapsed(node, view.now):
+    if is_heartbeat_stale(node, view.now):
         doubt = "The unstall agent has stopped renewing that, so it may no longer be so."
         diagnosis = diagnosis.at_most(POSSIBLE).with_evidence(doubt)
     return replace(diagnosis, tags=(*diagnosis.tags, GATE_ON)).with_evidence(node=node.name)
@@ -62,6 +62,6 @@ def with_condition(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     fits = diagnosis.cause in (EXHAUSTED, LEAKED, LAG, NOT_READY)
     if node is None or condition is None or not fits or "whereabouts" in diagnosis.tags:
         return diagnosis
-    if condition.reason not in _REMARKS or has_lapsed(node, context.view.now):
+    if condition.reason not in _REMARKS or is_heartbeat_stale(node, context.view.now):
         return diagnosis
     return diagnosis.with_evidence(quote_condition(node, condition), _REMARKS[condition.reason])

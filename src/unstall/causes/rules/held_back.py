@@ -8,7 +8,7 @@ from unstall.causes.rules import eligibility
 from unstall.model.node import Node
 from unstall.systems import remedies, resources
 from unstall.systems.scheduler import Filter, FilterReason
-from unstall.systems.taints import Meaning, meaning_of
+from unstall.systems.taints import TaintCategory, category_of
 
 _Held = Sequence[tuple[Node, Diagnosis]]
 
@@ -55,5 +55,5 @@ def _is_large_enough(node: Node, asked: dict[str, int]) -> bool:
 
 
 def _is_new(node: Node) -> bool:
-    starting = any(meaning_of(taint.key) is Meaning.START_UP for taint in node.spec.taints)
+    starting = any(category_of(taint.key) is TaintCategory.START_UP for taint in node.spec.taints)
     return starting and not remedies.is_exhausted(node)

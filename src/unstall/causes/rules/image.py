@@ -10,7 +10,7 @@ from unstall.model.phrasing import duration_of, span_of
 from unstall.model.pod import ContainerStatus
 from unstall.model.timeline import Bound, Duration, Part, PartKind, Stage
 from unstall.systems import pulls
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 from unstall.timeline import current_stage, parts
 
 SLOW_PULL = "image/slow-pull"
@@ -117,7 +117,7 @@ def _failed(context: PodContext, status: ContainerStatus | None, shown: str) -> 
         and not context.pod_events.pulled_since(clue.entry)
     ]
     # An error that names no image, such as a missing pull secret, yields to the registry's answer.
-    specific = [clue for clue in errors if clue.entry.signal is not EventClass.OTHER]
+    specific = [clue for clue in errors if clue.entry.event_class is not EventClass.OTHER]
     reported = event_errors.best(specific, context.view)
     diagnosis = (
         (reported if told and told.confidence is POSSIBLE else None)

@@ -15,7 +15,7 @@ from unstall.model.event import COMBINED
 from unstall.model.phrasing import counted
 from unstall.systems import cni, quantities
 from unstall.systems.cni import AddressRange
-from unstall.systems.signals import AFTER_SANDBOX
+from unstall.systems.event_classes import AFTER_SANDBOX
 from unstall.systems.whereabouts.reservations import (
     Reservation,
     Reservations,
@@ -70,7 +70,7 @@ def lag(
     first, last = failures[0].event, failures[-1].event
     if seconds_between(first.first, last.last) > CLOUD_LAG:
         return None
-    recovered = context.pod_events.followed(failures[-1].entry, AFTER_SANDBOX)
+    recovered = context.pod_events.followed_by(failures[-1].entry, AFTER_SANDBOX)
     # A combined event hides how long it has gone on, and the kubelet may be dropping its repeats.
     folded = first.message.startswith(COMBINED)
     if not recovered and (folded or (context.view.since(last.last) or 0) < _SOON):
@@ -85,7 +85,7 @@ def _on_node(context: PodContext, span: AddressRange) -> Diagnosis | None:
     """host-local keeps its reservations on the node, so compare the range with the node's pods."""
     node = context.pod.spec.node_name
     pods = context.snapshot.pods_on(node) if node else ()
-    holders = sum(not pod.has_ended and span.holds(pod.status.pod_ip) for pod in pods)
+    holders = sum(not pod.has_ended and span.contains(pod.status.pod_ip) for pod in pods)
     held = f"Live pods on the node hold {holders:,} of the range's {span.size:,} addresses."
     if holders >= span.size - 1 and holders >= span.size * (1 - _LEAK_SHARE):  # less a gateway
         return Diagnosis(EXHAUSTED, CERTAIN, (held,))
@@ -120,7 +120,7 @@ def _is_primary(context: PodContext, span: AddressRange) -> bool:
     if not context.pod.metadata.annotations.networks:
         return True
     return any(
-        span.holds(pod.status.pod_ip)
+        span.contains(pod.status.pod_ip)
         for pod in context.snapshot.pods_on(context.pod.spec.node_name)
     )
 

@@ -8,8 +8,8 @@ from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
 from unstall.model.meta import Origin
 from unstall.model.node import Node
-from unstall.systems.signals import EventClass
-from unstall.systems.taints import Meaning, meaning_of
+from unstall.systems.event_classes import EventClass
+from unstall.systems.taints import TaintCategory, category_of
 
 NOT_READY = "node/not-ready"
 
@@ -31,7 +31,9 @@ def condition_of(node: Node) -> Diagnosis | None:
 
 
 def still_starting(node: Node) -> Diagnosis | None:
-    keys = [taint.key for taint in node.spec.taints if meaning_of(taint.key) is Meaning.START_UP]
+    keys = [
+        taint.key for taint in node.spec.taints if category_of(taint.key) is TaintCategory.START_UP
+    ]
     if not keys:
         return None
     evidence = f"The node carries the start-up taint {keys[0]}."

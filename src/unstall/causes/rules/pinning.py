@@ -6,7 +6,7 @@ from unstall.analysis.diagnosis import Diagnosis
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import eligibility
 from unstall.model.meta import Origin, Ref
-from unstall.systems.scheduler import Filter, Refusal
+from unstall.systems.scheduler import Filter, FitError
 
 PINNED = "pinned"
 _ONE_NODE = "one-node"  # only one node is open to it, and the evidence does not show why
@@ -21,7 +21,7 @@ def is_pinned(context: PodContext) -> bool:
     return bool(eligibility.pinned_to(context)) or (owner is not None and owner.kind == "DaemonSet")
 
 
-def note(context: PodContext, refusal: Refusal, diagnosis: Diagnosis) -> Diagnosis:
+def note(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diagnosis:
     """Tags the verdict, so that its advice fits a pod that cannot go elsewhere."""
     if not diagnosis.known:
         return diagnosis

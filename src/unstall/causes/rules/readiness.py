@@ -12,7 +12,7 @@ from unstall.model.event import Event
 from unstall.model.phrasing import listed, span_of
 from unstall.model.pod import Container, ContainerStatus, Probe
 from unstall.model.timeline import Stage
-from unstall.systems.signals import EventClass, squash
+from unstall.systems.event_classes import EventClass, squash
 
 MISCONFIGURED = "readiness/probe-misconfigured"
 KILLED = "readiness/killed-while-starting"

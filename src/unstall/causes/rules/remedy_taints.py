@@ -65,7 +65,7 @@ def among(view: ClusterView, closed: Iterable[tuple[Node, Sequence[Taint]]]) -> 
 def behind(view: ClusterView, node: Node, barring: Sequence[Taint]) -> Diagnosis | None:
     """None if the pod would be kept off the node even without the remedy."""
     ours = next((taint for key in _BY_KEY for taint in barring if _default_key(taint) == key), None)
-    others = [t for t in barring if not (is_ours(t) or taints.is_a_fault(t.key))]
+    others = [t for t in barring if not (is_ours(t) or taints.is_transient(t.key))]
     if ours:
         diagnosis = None if others else _by_own_taint(view, node, ours)
     else:
@@ -144,7 +144,7 @@ def _by_custom_key(
     if diagnosis is None or len(deliberate) > 1 or not suspects:
         return None
     key = suspects[0].key
-    return diagnosis.at_most(LIKELY if taints.is_for_a_state(key) else POSSIBLE).with_evidence(
+    return diagnosis.at_most(LIKELY if taints.is_managed(key) else POSSIBLE).with_evidence(
         f"Its taint {key} may be the one that was configured for this. If not, the pod also "
         "lacks a toleration."
     )
@@ -153,7 +153,7 @@ def _by_custom_key(
 def _may_be_ours(view: ClusterView, node: Node, taint: Taint) -> bool:
     if taints.has_known_owner(taint.key):
         return False
-    if taints.is_for_a_state(taint.key):
+    if taints.is_managed(taint.key):
         return True
     # A pool is set apart by a taint with a value, or one named after its label or its devices.
     sets_apart = taint.value or taint.key in (*node.metadata.labels, *node.status.allocatable)
@@ -165,6 +165,9 @@ def _on_sound(view: ClusterView) -> set[str]:
     return {
         taint.key
         for node in view.snapshot.every(Node)
-        if not (gate.shortage(view, node) or remedies.reported(node, marks.DEADLOCK, "True"))
+        if not (
+            gate.shortage(view, node)
+            or remedies.condition_with_status(node, marks.DEADLOCK, "True")
+        )
         for taint in node.spec.taints
     }

@@ -65,7 +65,7 @@ def past_deadline(workload: Workload) -> Diagnosis | None:
     progress = workload.condition("Progressing")
     if progress is None or progress.reason != "ProgressDeadlineExceeded":
         return None
-    if rollouts.is_unseen(workload) or workload.metadata.deletion_timestamp:
+    if rollouts.is_status_stale(workload) or workload.metadata.deletion_timestamp:
         return None
     status = workload.status
     counts = f"{status.updated_replicas} updated and {status.ready_replicas} ready"

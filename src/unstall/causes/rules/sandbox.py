@@ -7,7 +7,7 @@ from unstall.causes.rules import dra, gate, ip_exhaustion, network, node, volume
 from unstall.model.phrasing import span_of
 from unstall.model.timeline import Stage
 from unstall.systems import quantities
-from unstall.systems.signals import EventClass
+from unstall.systems.event_classes import EventClass
 
 FAILURES = (
     EventClass.NETWORK_NOT_READY,
@@ -87,7 +87,7 @@ def _unless_long_ago(
     """An error that the kubelet has stopped repeating may no longer be what holds the pod."""
     # The controller that attaches volumes reports a conflict once only.
     frame = latest.match.frame
-    repeated = latest.entry.signal is not EventClass.OTHER and not (
+    repeated = latest.entry.event_class is not EventClass.OTHER and not (
         frame and frame.name == "attach"
     )
     if not repeated or not event_errors.has_lapsed(latest.event, context.view):

@@ -19,7 +19,7 @@ from unstall.model.meta import Origin
 from unstall.model.phrasing import listed
 from unstall.model.timeline import Stage
 from unstall.systems import scheduler
-from unstall.systems.signals import EventClass, squash
+from unstall.systems.event_classes import EventClass, squash
 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _GATED = "SchedulingGated"

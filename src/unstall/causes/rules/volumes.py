@@ -9,7 +9,7 @@ from unstall.causes.pod_context import PodContext
 from unstall.model.meta import Ref
 from unstall.model.storage import PersistentVolumeClaim, StorageClass
 from unstall.model.timeline import Stage
-from unstall.systems.signals import EventClass, squash
+from unstall.systems.event_classes import EventClass, squash
 
 UNBOUND = "volumes/pvc-unbound"
 _KIND = "PersistentVolumeClaim"
@@ -80,7 +80,7 @@ def ownership_walk(context: PodContext) -> Diagnosis | None:
     if security.fs_group is None or security.fs_group_change_policy == "OnRootMismatch":
         return None
     attached = context.pod_events.last(EventClass.ATTACHED)
-    if attached is None or context.pod_events.followed(attached, {EventClass.SANDBOX_FAILED}):
+    if attached is None or context.pod_events.followed_by(attached, {EventClass.SANDBOX_FAILED}):
         return None
     evidence = (
         f"The volume is attached and not mounted, with no error. The pod sets fsGroup "

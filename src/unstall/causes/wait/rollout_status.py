@@ -58,7 +58,7 @@ def of(view: ClusterView, target: Target) -> Goal:
     unready = [pod for pod in pods if not _is_through(pod) or _is_between_crashes(view, pod)]
     objects = {ref: each for ref, each in snapshot.objects.items() if ref not in outdated}
     objects |= {top.ref: _without_borrowed_failure(top) for top in tops if top.kind == "Deployment"}
-    silenced = outdated | {top.ref for top in tops if rollouts.is_unseen(top)}
+    silenced = outdated | {top.ref for top in tops if rollouts.is_status_stale(top)}
     events = {ref: each for ref, each in snapshot.events.items() if ref not in silenced}
     return Goal(
         _standing(view, asked, tops, pods, unready),
@@ -147,11 +147,11 @@ def _standing(
     looping = next((pod for pod in unready if _is_through(pod)), None)
     doubt = f", but pod/{looping.name} has only just restarted" if looping else ""
     if asked.target.kind and tops:
-        own = rollouts.standing(tops[0])
+        own = rollouts.status_of(tops[0])
         return RolloutStatus(False, own.detail + doubt) if own.done and looping else own
     if not (pods or tops):
         return RolloutStatus(False, "no pod yet")
-    standings = [_named(top, rollouts.standing(top)) for top in tops]
+    standings = [_named(top, rollouts.status_of(top)) for top in tops]
     if failure := next((each for each in standings if each.failed), None):
         return failure
     if dead := next((pod for pod in unready if _has_failed(view, pod, asked)), None):
@@ -168,7 +168,7 @@ def _named(workload: Workload, standing: RolloutStatus) -> RolloutStatus:
 def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
     """All its pods count as old until the controller has seen the latest change."""
     children = view.snapshot.owned_by(top.ref)
-    if rollouts.is_unseen(top):
+    if rollouts.is_status_stale(top):
         old = list(children)
     elif top.kind == "Deployment":
         revision = top.metadata.annotations.revision

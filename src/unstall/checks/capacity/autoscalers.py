@@ -18,7 +18,7 @@ from unstall.model.snapshot import Unread
 from unstall.systems import karpenter, nodegroups, resources, taints
 from unstall.systems.aws import eks, instances, vpc_cni
 from unstall.systems.remedies import GATE_ON
-from unstall.systems.taints import Meaning
+from unstall.systems.taints import TaintCategory
 
 KARPENTER, CLUSTER_AUTOSCALER, AUTOPILOT = "Karpenter", "cluster-autoscaler", "GKE Autopilot"
 
@@ -72,7 +72,9 @@ class NewKinds:
         pools = self._outlook.every(NodePool)
         if self._autoscaler != KARPENTER or not (pools or self._outlook.lists("NodePool")):
             return None
-        answers = {self._holds(pool, shape) for pool in pools if karpenter.suits(pool, pod)}
+        answers = {
+            self._holds(pool, shape) for pool in pools if karpenter.can_launch_for(pool, pod)
+        }
         return True if True in answers else None if answers - {False} else False
 
     def _holds(self, pool: NodePool, shape: PodRequests) -> bool | None:
@@ -88,11 +90,11 @@ class NewKinds:
     @cached_property
     def _offers(self) -> Mapping[str, Sequence[Mapping[str, int]]]:
         """By NodePool, what each instance type that it allows would offer, the largest first."""
-        types = instances.known(self._outlook.plan.instance_types).values()
+        types = instances.known_types(self._outlook.plan.instance_types).values()
         ordered = sorted(types, key=lambda each: -(each.vcpus or 0))
-        offers = [(eks.labels_of(each), eks.offers(each, 0)) for each in ordered]
+        offers = [(eks.labels_of(each), eks.allocatable_with_devices(each, 0)) for each in ordered]
         return {
-            pool.name: [offer for labels, offer in offers if karpenter.allows(pool, labels)]
+            pool.name: [offer for labels, offer in offers if karpenter.allows_labels(pool, labels)]
             for pool in self._outlook.every(NodePool)
         }
 
@@ -159,7 +161,9 @@ def _is_held(pool: NodePool) -> bool:
 def _shows_start_up_taint(cluster: PlannedCluster) -> bool:
     keys = {taint.key for node in cluster.nodes for taint in node.spec.taints}
     keys.update(t.key for d in cluster.demands if d.is_daemon for t in d.pod.spec.tolerations)
-    return any(taints.meaning_of(k) is Meaning.START_UP and _may_concern_network(k) for k in keys)
+    return any(
+        taints.category_of(k) is TaintCategory.START_UP and _may_concern_network(k) for k in keys
+    )
 
 
 def _may_concern_network(key: str) -> bool:

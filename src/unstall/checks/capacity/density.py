@@ -11,7 +11,7 @@ from unstall.checks.capacity.shapes import ADDRESSES, PODS
 from unstall.model.aws import InstanceType
 from unstall.model.capacity import Change, NodeGroup
 from unstall.model.phrasing import counted
-from unstall.systems import podranges, resources
+from unstall.systems import cni, resources
 from unstall.systems.aws import eks, instances
 from unstall.systems.aws.vpc_cni import EniCapacity
 from unstall.systems.resources import CPU, MEMORY
@@ -37,8 +37,8 @@ class Density:
         max_pods = max_pods or pool.max_pods
         return cls(
             max_pods=max_pods,
-            addresses=None if pool.mode.ipv6 else pool.most,
-            offers=eks.offers(pool.type, max_pods),
+            addresses=None if pool.mode.ipv6 else pool.max_addresses,
+            offers=eks.allocatable_with_devices(pool.type, max_pods),
             daemons=daemons,
             pods=pods,
             pool=pool,
@@ -126,19 +126,19 @@ class Density:
         for name in (CPU, MEMORY):
             if name not in self.offers:
                 continue
-            spare = resources.spelled(name, self.spare(name))
+            spare = resources.describe(name, self.spare(name))
             if (stranded := self.stranded(name)) is not None:
-                request = resources.figure(name, self.request(name))
+                request = resources.format_amount(name, self.request(name))
                 step = f"{spare} / {request} a pod would hold {self.limits[name]:,}"
                 if self.limits[name] > self.per_node:
-                    step += f"; a full node strands {resources.spelled(name, stranded)}"
+                    step += f"; a full node strands {resources.describe(name, stranded)}"
                 yield f"{step}."
             elif self.per_node:
-                share = resources.figure(name, self.spare(name) / self.per_node)
+                share = resources.format_amount(name, self.spare(name) / self.per_node)
                 yield f"{spare} is {share} a pod; smaller requests strand the rest."
         for name, nodes in self.packed.items():
             if resources.is_extended(name) and nodes:
-                total = resources.spelled(name, self.pods.taken[name])
+                total = resources.describe(name, self.pods.taken[name])
                 yield f"{total} at {self.spare(name):,} a node take {counted(nodes, 'node')}."
             elif name == self.limit and len(self.requests[name]) > 1:
                 yield f"The pods' unlike requests for {name} pack onto {counted(nodes, 'node')}."
@@ -153,7 +153,7 @@ class Density:
             cpu = min(self.spare(CPU) // (self.per_node + 1) + 1, cpu)
             count = self.pods.pods or 1
             pods = Load(self.pods.taken | {CPU: cpu * count, PODS: count}, self.pods.addresses)
-            better.append((f"requests of {resources.spelled(CPU, cpu)}", replace(self, pods=pods)))
+            better.append((f"requests of {resources.describe(CPU, cpu)}", replace(self, pods=pods)))
         return tuple(
             Change(
                 what=what,
@@ -167,7 +167,7 @@ class Density:
     def _alternatives(self, types: Mapping[str, InstanceType]) -> Iterator[tuple[str, "Density"]]:
         pool = self.pool
         # A podCIDR is sized at twice the pods, so that an address is not reused at once.
-        half = ((self.addresses or 0) + podranges.SKIPPED) // 2
+        half = ((self.addresses or 0) + cni.HOST_LOCAL_RESERVED) // 2
         most = pool.max_pods if pool else min(half, _DEFAULT_MAX_PODS)
         if most > self.max_pods:
             yield f"maxPods {most}", replace(self, max_pods=most)
@@ -177,7 +177,7 @@ class Density:
             prefixed = EniCapacity(pool.type, replace(pool.mode, prefixes=True))
             what = f"prefix delegation and maxPods {prefixed.max_pods}"
             yield what, self.on(prefixed)
-        if larger := instances.larger(pool.type, types):
+        if larger := instances.next_larger(pool.type, types):
             yield larger.name, self.on(EniCapacity(larger, pool.mode))
 
 

@@ -100,7 +100,7 @@ def _qualified(label: str, marks: Sequence[str], shown: Sequence[bool]) -> str:
 
 def _size(room: NodeState) -> str:
     cpu, memory = room.offers.get(CPU), room.offers.get(MEMORY)
-    words = (cpu and resources.spelled(CPU, cpu), memory and f"{memory / GIB:.0f} GiB")
+    words = (cpu and resources.describe(CPU, cpu), memory and f"{memory / GIB:.0f} GiB")
     return ", ".join(word for word in words if word) or "unlabelled"
 
 

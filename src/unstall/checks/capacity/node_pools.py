@@ -14,7 +14,7 @@ from unstall.model.aws import InstanceType
 from unstall.model.meta import Ref
 from unstall.model.provisioning import NodePool
 from unstall.model.snapshot import Unread
-from unstall.systems import karpenter, podranges, selectors
+from unstall.systems import cni, karpenter, selectors
 from unstall.systems.aws import eks
 
 
@@ -29,7 +29,7 @@ def judge(
         return
     agent = supply.aws_agent(cluster)
     for pool in cluster.every(NodePool):
-        wanted = [d for d in unplaced if not d.is_daemon and karpenter.suits(pool, d.pod)]
+        wanted = [d for d in unplaced if not d.is_daemon and karpenter.can_launch_for(pool, d.pod)]
         choices = _choices(cluster, pool, wanted, types) if wanted else []
         if not choices:
             continue
@@ -57,7 +57,7 @@ def _has_other_cni(cluster: PlannedCluster) -> bool:
     if agent := supply.aws_agent(cluster):
         return supply.is_parked(cluster, agent)
     names = (each.owner.name for each in cluster.demands if each.is_daemon)
-    return cluster.lists("DaemonSet") or any(map(podranges.allocates_itself, names))
+    return cluster.lists("DaemonSet") or any(map(cni.allocates_itself, names))
 
 
 def _choices(
@@ -72,7 +72,7 @@ def _choices(
         (type_, limit)
         for type_, limit in stated
         if type_.vcpus
-        and karpenter.allows(pool, labels := eks.labels_of(type_))
+        and karpenter.allows_labels(pool, labels := eks.labels_of(type_))
         and any(selectors.may_select(each.pod, labels) for each in wanted)
     ]
     return sorted(allowed, key=lambda each: _size(each[0]))
@@ -93,6 +93,9 @@ def _smallest_that_holds(
     for demand in wanted:
         needs.update({k: v * demand.wanted for k, v in shapes.of(demand.pod).needs.items()})
     for type_, limit in choices:
-        if all(needs[name] <= amount for name, amount in eks.offers(type_, limit.pods).items()):
+        if all(
+            needs[name] <= amount
+            for name, amount in eks.allocatable_with_devices(type_, limit.pods).items()
+        ):
             return type_, limit
     return choices[-1]

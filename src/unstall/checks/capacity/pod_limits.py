@@ -59,7 +59,7 @@ def _unread_classes(cluster: PlannedCluster, type_: InstanceType) -> Iterator[Un
     """For the NodePools that allow the type, and whose node class the cluster withheld."""
     if cluster.snapshot.live and not cluster.lists("EC2NodeClass"):
         for pool in cluster.every(NodePool):
-            if karpenter.allows(pool, eks.labels_of(type_)) and not _class_of(cluster, pool):
+            if karpenter.allows_labels(pool, eks.labels_of(type_)) and not _class_of(cluster, pool):
                 why = f"its EC2NodeClass could not be read; {HOW_TO_STATE}"
                 yield Unread(f"the pod limit of nodepool/{pool.name}", why)
 
@@ -99,7 +99,7 @@ def _of_karpenter(cluster: PlannedCluster, type_: InstanceType) -> Iterator[_Set
     for pool in cluster.every(NodePool):
         spec = pool.spec.template.spec
         allowing = users.setdefault(spec.node_class_ref.name, [])
-        if karpenter.allows(pool, labels):
+        if karpenter.allows_labels(pool, labels):
             allowing.append(pool.ref)
             yield _Setting(f"nodepool/{pool.name}", spec.kubelet, pool.ref in planned)
     for each in cluster.every(NodeClass):

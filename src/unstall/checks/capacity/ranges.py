@@ -13,7 +13,7 @@ from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
 from unstall.model.snapshot import Unread
-from unstall.systems import nodegroups, podranges
+from unstall.systems import cni, nodegroups
 from unstall.systems.aws.vpc_cni import EniCapacity
 
 NEEDS_SUBNETS = "pass the output of 'aws ec2 describe-subnets' with -f"
@@ -79,7 +79,7 @@ def _subnets(subnets: Sequence[Subnet], rooms: Collection[NodeState]) -> Iterato
     for room in rooms:
         if (pool := room.supply.pool) is None:
             continue
-        address = podranges.internal_ip(room.node) if networks else None
+        address = cni.internal_ip(room.node) if networks else None
         around = [subnet for network, subnet in networks if address and address in network]
         if pool.mode.custom_networking:
             doubts["with custom networking pods use the ENIConfigs' subnets"].append(room)
@@ -101,19 +101,21 @@ def _subnets(subnets: Sequence[Subnet], rooms: Collection[NodeState]) -> Iterato
 def _subnet(subnet: Subnet, nodes: Sequence[tuple[NodeState, EniCapacity]]) -> Space:
     needed = wanted = per_node = 0
     for room, pool in nodes:
-        held = pool.held(room.addresses_before, room.max_pods)
-        pods = min(room.load.addresses, pool.most)
-        taken = pool.from_subnet(held)
-        needed += max(pool.from_subnet(pods) - taken, 0)
-        wanted += max(pool.from_subnet(pool.held(pods, room.max_pods)) - taken, 0)
-        per_node = max(per_node, pool.from_subnet(pool.held(room.max_pods, room.max_pods)))
+        held = pool.addresses_held(room.addresses_before, room.max_pods)
+        pods = min(room.load.addresses, pool.max_addresses)
+        taken = pool.subnet_usage(held)
+        needed += max(pool.subnet_usage(pods) - taken, 0)
+        wanted += max(pool.subnet_usage(pool.addresses_held(pods, room.max_pods)) - taken, 0)
+        per_node = max(
+            per_node, pool.subnet_usage(pool.addresses_held(room.max_pods, room.max_pods))
+        )
     evidence = [
         f"{subnet.cidr} has {counted(len(nodes), 'node')} and {subnet.available:,} addresses free.",
         f"Beyond the nodes' estimated warm pools the new pods need {needed:,}; refilling the pools "
         f"makes it {wanted:,}.",
         f"One more full node takes {per_node:,}.",
     ]
-    if nodes[0][1].step > 1:
+    if nodes[0][1].slot_size > 1:
         evidence.append("A prefix needs an unbroken /28, so a fragmented subnet fails sooner.")
     return Space(
         name=f"subnet {subnet.id}",
@@ -128,7 +130,7 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[NodeState, EniCapacity]]) -> S
 def _pod_range(cluster: PlannedCluster, rooms: Collection[NodeState]) -> Iterator[Space | Unread]:
     """Neither cloud tells Kubernetes how large the range is, so a flag has to."""
     sizing = cluster.plan.sizing
-    whole = podranges.network(sizing.pod_range) if sizing else None
+    whole = cni.parse_ipv4_network(sizing.pod_range) if sizing else None
     takers = [room for room in rooms if whole or _has_shared_range(room)]
     shares = [share for room in takers if (share := _share(room))]
     if whole is None:
@@ -175,7 +177,7 @@ def _is_flat_azure(room: NodeState) -> bool:
 
 def _share(room: NodeState) -> tuple[IPv4Network, int] | None:
     """Where in the range a node is, and how many addresses it takes."""
-    if cidr := podranges.pod_cidr(room.node):
+    if cidr := cni.pod_cidr(room.node):
         return cidr, cidr.num_addresses
-    address = podranges.internal_ip(room.node) if _is_flat_azure(room) else None
+    address = cni.internal_ip(room.node) if _is_flat_azure(room) else None
     return (IPv4Network(address), 1 + room.max_pods) if address else None

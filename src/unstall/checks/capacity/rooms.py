@@ -122,7 +122,7 @@ def rooms_of(
     agent_changes = (agent := aws_agent(cluster)) and agent.planned
     for room in rooms.values():
         room.bound_before = room.load.addresses
-        lapsed = remedies.has_lapsed(room.node, cluster.snapshot.now)
+        lapsed = remedies.is_heartbeat_stale(room.node, cluster.snapshot.now)
         room.exhausted = remedies.is_exhausted(room.node) and not lapsed
         count = room.supply.count
         if count is not None and room.addresses_before > count and not agent_changes:

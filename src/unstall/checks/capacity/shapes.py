@@ -90,7 +90,7 @@ def bypasses_scheduler(pod: Pod) -> bool:
 def _host_ports(spec: PodSpec) -> list[str]:
     numbers = (
         port.host_port or (spec.host_network and port.container_port)
-        for container in cpus.long_running(spec)
+        for container in cpus.long_running_containers(spec)
         for port in container.ports
     )
     return [f"{PORT}{number}" for number in numbers if number]

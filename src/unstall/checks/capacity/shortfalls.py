@@ -16,13 +16,13 @@ from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Pod
 from unstall.model.remedies import ADDRESSES
 from unstall.model.workload import Workload
-from unstall.systems import nodegroups, replicas, resources, selectors, taints
+from unstall.systems import nodegroups, resources, rollouts, selectors, taints
 from unstall.systems.aws import eks
-from unstall.systems.taints import Meaning
+from unstall.systems.taints import TaintCategory
 
 PLACING = "the placing"
 
-_UNWELL = (Meaning.NOT_READY, Meaning.NO_NETWORK)
+_UNWELL = (TaintCategory.NOT_READY, TaintCategory.NO_NETWORK)
 _HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.DEADLOCK: "deadlocked"}
 
 
@@ -93,7 +93,7 @@ class Shortfalls:
         risk = risk_of(limit, offered=any(each.offer(limit) for each in placement.rooms))
         fresh = placement.per_new_node
         workload = self._outlook.get(Workload, demand.owner) if is_batch(demand) else None
-        gang = bool(workload and replicas.runs_together(workload))
+        gang = bool(workload and rollouts.is_gang(workload))
         queues = (is_batch(demand) and not gang) and bool(
             placement.placed or any(each.fits_after_jobs(placement.shape) for each in sample)
         )
@@ -198,7 +198,7 @@ class Shortfalls:
             rule = listed(f"{name}={value}" for name, value in pod.spec.node_selector.items())
             if pod.spec.affinity.node_affinity.required:
                 rule = f"{rule} and its node affinity".removeprefix(" and ")
-            unwell = all(taints.meaning_of(each) in _UNWELL for each in set(keys))
+            unwell = all(taints.category_of(each) in _UNWELL for each in set(keys))
             self._barriers[key] = (
                 (
                     "not-ready" if unwell else "tainted",
@@ -268,7 +268,7 @@ def _arithmetic(placement: Placement, room: NodeState, limit: str) -> Iterator[s
             f"{room.daemons.pods:,} of them for DaemonSets."
         )
         idle = [
-            resources.spelled(each, left)
+            resources.describe(each, left)
             for each in (resources.CPU, resources.MEMORY)
             if (left := room.offers.get(each, 0) - room.load.taken.get(each, 0)) > 0
         ]
@@ -277,7 +277,7 @@ def _arithmetic(placement: Placement, room: NodeState, limit: str) -> Iterator[s
     elif limit in placement.shape.needs and not limit.startswith(PORT):
         left = max(room.offer(limit) - taken, 0)
         yield (
-            f"A pod requests {resources.spelled(limit, placement.shape.needs[limit])}; {name} "
-            f"would have {resources.figure(limit, left) if left else 'none'} left of "
-            f"{resources.spelled(limit, room.offer(limit))}."
+            f"A pod requests {resources.describe(limit, placement.shape.needs[limit])}; {name} "
+            f"would have {resources.format_amount(limit, left) if left else 'none'} left of "
+            f"{resources.describe(limit, room.offer(limit))}."
         )

@@ -31,7 +31,7 @@ from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
 from unstall.systems import resources, selectors
 from unstall.systems.aws import eks, instances
-from unstall.systems.aws.vpc_cni import HOST_PODS, EniCapacity, Mode, default_max_pods
+from unstall.systems.aws.vpc_cni import HOST_PODS, CniSettings, EniCapacity, default_max_pods
 from unstall.systems.resources import CPU, MEMORY
 
 _NOTES = {
@@ -78,7 +78,7 @@ class _Estimate:
 def judge(
     cluster: PlannedCluster, sizing: Sizing, types: Mapping[str, InstanceType], shapes: Shapes
 ) -> Iterator[CheckResult]:
-    type_ = instances.named(sizing.instance_type, types)
+    type_ = instances.lookup(sizing.instance_type, types)
     agent = supply.aws_agent(cluster)
     if agent and supply.aws_mode(cluster, agent) is None:
         yield Unread("aws-node's settings", "they are not written out, so the defaults are assumed")
@@ -130,7 +130,7 @@ def _worst(
 ) -> _Estimate:
     """Of the estimates for each limit. Without any, the limit is assumed."""
     agent = supply.aws_agent(cluster)
-    mode = (supply.aws_mode(cluster, agent) if agent else None) or Mode()
+    mode = (supply.aws_mode(cluster, agent) if agent else None) or CniSettings()
     pool = EniCapacity(
         type_, replace(mode, prefixes=mode.prefixes or sizing.prefix_delegation or mode.ipv6)
     )
@@ -159,7 +159,7 @@ def _worst(
 def _assumed(pool: EniCapacity) -> PodLimit:
     """A mode that leaves fewer addresses does not lower the kubelet's limit."""
     default = default_max_pods(pool.type)
-    lowered = pool.most + HOST_PODS < default and not pool.mode.ipv6
+    lowered = pool.max_addresses + HOST_PODS < default and not pool.mode.ipv6
     return PodLimit(default if lowered else pool.max_pods)
 
 
@@ -293,7 +293,7 @@ def _verdict(estimate: _Estimate) -> Iterator[CheckResult]:
             "nodes": counted(needed - sizing.nodes, "node")
             if short and needed and sizing.nodes
             else "",
-            "max_pods": str(pool.most + density.daemons.pods - density.daemons.addresses),
+            "max_pods": str(pool.max_addresses + density.daemons.pods - density.daemons.addresses),
             "resource": limit,
         },
         tags=tags_of(pool),
@@ -320,8 +320,8 @@ def _limit_steps(estimate: _Estimate) -> Iterator[str]:
             f"Max pods is assumed to be the type's default, {count:,}, which the CNI's mode does "
             f"not lower. If yours differs, {HOW_TO_STATE}."
         )
-    elif count == pool.most + HOST_PODS:
-        yield f"{pool.most:,} + {HOST_PODS} on the host's network = {count:,} max pods."
+    elif count == pool.max_addresses + HOST_PODS:
+        yield f"{pool.max_addresses:,} + {HOST_PODS} on the host's network = {count:,} max pods."
     else:
         yield f"AWS advises at most {count} pods on a node of this size."
     if not source and count == pool.max_pods != default_max_pods(pool.type):
@@ -355,7 +355,7 @@ def _too_large(
         needs = shapes.of(demand.pod).needs
         for name, offered in density.offers.items():
             if demand.wanted and needs.get(name, 0) > density.spare(name):
-                spare = resources.figure(name, density.spare(name))
+                spare = resources.format_amount(name, density.spare(name))
                 has = spare if resources.is_extended(name) else f"an estimated {spare}"
                 yield Prediction(
                     risk=risks("addresses")[
@@ -364,7 +364,7 @@ def _too_large(
                     confidence=LIKELY,
                     subject=demand.owner,
                     pods=demand.wanted,
-                    summary=f"A pod requests {resources.spelled(name, needs[name])}, and an empty "
+                    summary=f"A pod requests {resources.describe(name, needs[name])}, and an empty "
                     f"{type_.name} has {has if offered else 'none'}.",
                     facts={"resource": name},
                 )
@@ -375,7 +375,7 @@ def _subnet_use(
     cluster: PlannedCluster, density: Density, pool: EniCapacity, nodes: int
 ) -> Iterator[CheckResult]:
     each = min(-(-density.pods.addresses // nodes), density.per_node) + density.daemons.addresses
-    per_node = pool.from_subnet(pool.held(each, density.max_pods))
+    per_node = pool.subnet_usage(pool.addresses_held(each, density.max_pods))
     total, subnets = nodes * per_node, set(cluster.plan.subnets)
     use = f"{counted(nodes, 'node')} × {per_node:,} = {total:,} addresses with ENIs and warm pools"
     if not subnets:
@@ -390,7 +390,7 @@ def _subnet_use(
     if total <= free:
         yield Passed("addresses", f"{use}, of {among}.")
         return
-    bare = nodes * pool.from_subnet(each)
+    bare = nodes * pool.subnet_usage(each)
     yield Prediction(
         risk=risks("addresses")["shared-range"],
         confidence=LIKELY if bare > free else POSSIBLE,

@@ -8,9 +8,9 @@ from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.aws import InstanceType
 from unstall.model.node import Node
 from unstall.model.workload import Workload
-from unstall.systems import nodegroups, podranges, quantities
+from unstall.systems import cni, nodegroups, quantities
 from unstall.systems.aws import eks, instances, vpc_cni
-from unstall.systems.aws.vpc_cni import EniCapacity, Mode
+from unstall.systems.aws.vpc_cni import CniSettings, EniCapacity
 
 _NEEDS_AGENT = "add the aws-node DaemonSet as YAML or JSON, with its settings written out"
 _NEEDS_DAEMONS = "the network plugin is unknown; add the DaemonSets of all namespaces"
@@ -32,9 +32,9 @@ def aws_agent(cluster: PlannedCluster) -> Demand | None:
     return next((each for each in daemons if each.owner.name == vpc_cni.AGENT), None)
 
 
-def aws_mode(cluster: PlannedCluster, agent: Demand) -> Mode | None:
+def aws_mode(cluster: PlannedCluster, agent: Demand) -> CniSettings | None:
     workload = cluster.get(Workload, agent.owner)
-    return vpc_cni.mode_of(workload) if workload else None
+    return vpc_cni.settings_of(workload) if workload else None
 
 
 def is_parked(cluster: PlannedCluster, agent: Demand) -> bool:
@@ -45,13 +45,13 @@ def is_parked(cluster: PlannedCluster, agent: Demand) -> bool:
 class AddressSupplies:
     def __init__(self, cluster: PlannedCluster) -> None:
         self._outlook = cluster
-        self.types = instances.known(cluster.plan.instance_types)
+        self.types = instances.known_types(cluster.plan.instance_types)
         daemons = [each.owner.name for each in cluster.demands if each.is_daemon]
-        self._uses_pod_cidr = any(map(podranges.uses_pod_cidr, daemons))
-        self._allocator = next(filter(podranges.allocates_itself, daemons), "")
+        self._uses_pod_cidr = any(map(cni.uses_pod_cidr, daemons))
+        self._allocator = next(filter(cni.allocates_itself, daemons), "")
         # Azure's own Cilium runs beside azure-cns. Calico may be there for policy alone.
         self._replaces_azure = "cilium" in daemons and "azure-cns" not in daemons
-        self._mode: Mode | None = None
+        self._mode: CniSettings | None = None
         self._on_vpc_cni: set[str] = set()
         if agent := aws_agent(cluster):
             self._mode = aws_mode(cluster, agent)
@@ -92,7 +92,8 @@ class AddressSupplies:
         """An EC2 node's pod limit may exceed what the VPC CNI's default mode serves."""
         type_ = self.types.get(nodegroups.instance_type(node))
         return AddressSupply(
-            doubt=doubt, at_least=EniCapacity(type_, Mode()).most if type_ else otherwise
+            doubt=doubt,
+            at_least=EniCapacity(type_, CniSettings()).max_addresses if type_ else otherwise,
         )
 
     def _by_formula(self, node: Node) -> AddressSupply | None:
@@ -101,11 +102,11 @@ class AddressSupplies:
         max_pods = quantities.parse(node.status.allocatable.get("pods"))
         if type_ is None or vpc_cni.default_max_pods(type_) != max_pods:
             return None
-        return replace(_of_pool(type_, Mode()), doubt=_NEEDS_AGENT)
+        return replace(_of_pool(type_, CniSettings()), doubt=_NEEDS_AGENT)
 
     def _from_pod_cidr(self, node: Node) -> AddressSupply:
         complete = self._outlook.lists("DaemonSet")
-        cidr = podranges.pod_cidr(node)
+        cidr = cni.pod_cidr(node)
         if cidr is None:
             if complete:
                 return AddressSupply(
@@ -113,7 +114,7 @@ class AddressSupplies:
                 )
             return self._by_formula(node) or self._unknown(node, _NEEDS_DAEMONS)
         pods = self._outlook.snapshot.pods_on(node.name)
-        given = (podranges.address(p.status.pod_ip) for p in pods if not p.spec.host_network)
+        given = (cni.parse_ipv4_address(p.status.pod_ip) for p in pods if not p.spec.host_network)
         sample = next(filter(None, given), None)
         if sample and sample not in cidr:
             return AddressSupply(doubt="pods take their addresses from outside the podCIDR")
@@ -122,17 +123,17 @@ class AddressSupplies:
 
 
 @cache
-def _of_pool(type_: InstanceType, mode: Mode) -> AddressSupply:
+def _of_pool(type_: InstanceType, mode: CniSettings) -> AddressSupply:
     pool = EniCapacity(type_, mode)
-    return AddressSupply(pool.most, pool.arithmetic, pool=pool)
+    return AddressSupply(pool.max_addresses, pool.arithmetic, pool=pool)
 
 
 @cache
 def _of_range(prefix_length: int, doubt: str) -> AddressSupply:
     size = 2 ** (32 - prefix_length)
-    count = max(size - podranges.SKIPPED, 0)
+    count = max(size - cni.HOST_LOCAL_RESERVED, 0)
     arithmetic = (
-        f"With host-local, a /{prefix_length} podCIDR gives {size:,} - {podranges.SKIPPED} "
+        f"With host-local, a /{prefix_length} podCIDR gives {size:,} - {cni.HOST_LOCAL_RESERVED} "
         f"(network, gateway, broadcast) = {count:,} pod addresses."
     )
     return AddressSupply(count, arithmetic, doubt)

@@ -9,7 +9,7 @@ from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, facts_of, n
 from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.phrasing import counted
-from unstall.systems.delegates import Link
+from unstall.systems.multus import HostLink
 from unstall.systems.whereabouts import lock, names
 from unstall.systems.whereabouts.ranges import Address, AddressSet
 from unstall.systems.whereabouts.ranges import Network as Cidr
@@ -26,7 +26,7 @@ class _Source:
     cidr: Cidr
     usable: AddressSet
     guarded: bool
-    link: Link
+    link: HostLink
     networks: list[UsedNetwork] = field(default_factory=list)
 
     @property

@@ -13,8 +13,8 @@ from unstall.model.meta import Origin, Ref
 from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.model.phrasing import counted, listed
 from unstall.model.workload import Workload
-from unstall.systems import cni, delegates
-from unstall.systems.delegates import Delegate
+from unstall.systems import cni, multus
+from unstall.systems.multus import Delegate
 from unstall.systems.whereabouts import config
 from unstall.systems.whereabouts.ranges import AddressSet
 
@@ -171,13 +171,13 @@ def network_of(definition: NetworkAttachmentDefinition) -> UsedNetwork:
     if not definition.spec.config.strip():
         return network
     try:
-        delegate = network.delegate = delegates.delegate_of(definition)
+        delegate = network.delegate = multus.delegate_of(definition)
         if delegate.ipam_type == config.TYPE:
             network.whereabouts = config.parse(delegate.ipam)
         elif delegate.ipam_type == ipam.PLUGIN:
             network.unstall = _as_served(config.parse(delegate.ipam))
-        elif delegate.ipam_type == delegates.HOST_LOCAL:
-            network.host_local = delegates.host_local_sets(delegate.ipam)
+        elif delegate.ipam_type == multus.HOST_LOCAL:
+            network.host_local = multus.host_local_sets(delegate.ipam)
     except ValueError as error:
         # A paste may have been cut or wrapped.
         return UsedNetwork(definition.ref, fault=str(error) * (definition.origin is Origin.OBJECT))

@@ -72,7 +72,7 @@ def _sound_components(
         if release and not use.location and use.build not in affected:
             sound[use.build.component].append(release)
     names = [
-        f"{component} {listed(map(versions.written, sorted(releases)), 2)}"
+        f"{component} {listed(map(versions.to_text, sorted(releases)), 2)}"
         for component, releases in sound.items()
     ]
     if names:

@@ -16,7 +16,7 @@ from unstall.model.meta import Location
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.systems.advisories import Advisory
-from unstall.systems.signals import squash
+from unstall.systems.event_classes import squash
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Matcher:
     def matches(self, advisory: Advisory, uses: Sequence[VersionUse]) -> Iterator[AdvisoryMatch]:
         by_location = defaultdict(list)
         for use in uses:
-            if use.build.has(advisory):
+            if use.build.is_affected_by(advisory):
                 by_location[use.location].append(use)
         if not by_location:
             return

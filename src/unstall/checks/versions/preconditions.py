@@ -10,7 +10,7 @@ from unstall.model.meta import Ref
 from unstall.model.networks import NetworkAttachmentDefinition, NodeSlicePool
 from unstall.model.workload import Workload
 from unstall.systems import versions
-from unstall.systems.advisories import Test, components
+from unstall.systems.advisories import PreconditionTest, components
 
 _HEALTH_GATE = "ResourceHealthStatus"
 _EBS_TAINT = "ebs.csi.aws.com/agent-not-ready"
@@ -32,7 +32,7 @@ Tester = Callable[[str], PreconditionResult]
 UNSEEN = PreconditionResult(Holds.UNSEEN)
 
 
-def tester(cluster: PlannedCluster, test: Test) -> Tester:
+def tester(cluster: PlannedCluster, test: PreconditionTest) -> Tester:
     return _TESTS[test](cluster)
 
 
@@ -83,7 +83,7 @@ def _dra_driver(cluster: PlannedCluster) -> Tester:
 def _images(cluster: PlannedCluster) -> Iterator[tuple[Ref, str, str]]:
     for demand in cluster.demands:
         for image in components.images_of(demand.pod.spec):
-            yield demand.owner, *components.split(image)
+            yield demand.owner, *components.split_image(image)
 
 
 def _everywhere(cluster: PlannedCluster, found: Iterator[str], kind: str, lack: str) -> Tester:
@@ -139,7 +139,7 @@ def _old_policy_agent(cluster: PlannedCluster) -> Tester:
     if len(releases) < len(tags):
         return lambda _: UNSEEN
     if releases:
-        oldest = f"the agent is at {versions.written(min(releases))}"
+        oldest = f"the agent is at {versions.to_text(min(releases))}"
         return lambda _: _seen(oldest) if min(releases) < (1, 4, 1) else _absent(oldest)
     return _everywhere(cluster, iter(()), "DaemonSet", "no such agent runs")
 
@@ -163,7 +163,7 @@ def _ebs_taint(cluster: PlannedCluster) -> Tester:
     return _everywhere(cluster, signs, "Node", "no node has it")
 
 
-_TESTS: Mapping[Test, Callable[[PlannedCluster], Tester]] = {
+_TESTS: Mapping[PreconditionTest, Callable[[PlannedCluster], Tester]] = {
     "dra-driver": _dra_driver,
     "multus": _multus,
     "static-cpu-policy": _static_cpu_policy,

@@ -8,7 +8,7 @@ from unstall.checks.demands import Demand
 from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.meta import Location, Ref
 from unstall.systems.advisories import components
-from unstall.systems.advisories.components import KUBELET, Build, Recogniser
+from unstall.systems.advisories.components import KUBELET, Build, ComponentRecogniser
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Places:
 
 
 def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
-    recogniser = Recogniser(cluster.advisories)
+    recogniser = ComponentRecogniser(cluster.advisories)
     pinned = [
         (build, pin.location)
         for pin in cluster.plan.pins

@@ -25,7 +25,7 @@ def prediction(
     advisory = match.advisory
     builds = [use.build for use in match.uses]
     found = (upgrades.target(build, avoided) for build in builds)
-    targets = sorted(set(filter(None, found)), key=versions.every_in)
+    targets = sorted(set(filter(None, found)), key=versions.find_all)
     target = targets[0] if len(targets) == 1 else f"{listed(targets)} on their branches"
     if match.location:  # a pin sets the version of the whole cluster
         target = target.replace(f"{KUBELET} ", "Kubernetes ")
@@ -101,7 +101,7 @@ def _evidence(match: AdvisoryMatch, avoided: Sequence[Advisory]) -> Iterator[str
     if any(versions.is_vendor_build(build.version) for build in builds):
         yield "A vendor's build may have the fix backported, so see its release notes."
     for build in builds:
-        image, release = upgrades.kind_image(build, avoided), upgrades.release(build, avoided)
+        image, release = upgrades.kind_image(build, avoided), upgrades.fixed_release(build, avoided)
         if image and release and not image.endswith(f":v{release}"):
             yield (
                 f"{build.component} {release} has the fix, but {image} is the oldest known image "

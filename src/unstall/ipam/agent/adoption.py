@@ -17,7 +17,7 @@ from unstall.ipam.store.holders import HolderStore, ReleaseTimer
 from unstall.model import ipam
 from unstall.model.ipam import AddressHolder, Grant, Release
 from unstall.model.pod import Pod
-from unstall.systems import delegates
+from unstall.systems import multus
 
 _log = logging.getLogger(__name__)
 
@@ -93,12 +93,14 @@ class GrantAdopter:
 
 def _may_have(pod: Pod, slot: NetworkAddress) -> bool:
     """Multus lists all of a pod's addresses, once it has them all."""
-    listed = [address for network in delegates.reported(pod) for address in network.ips or ()]
+    listed = [address for network in multus.network_statuses(pod) for address in network.ips or ()]
     try:
         addresses = [ip_interface(each).ip for each in (*listed, pod.status.pod_ip) if each]
     except ValueError:
         return True
     # A daemon on the default network alone would otherwise hold every address for good.
-    awaited = delegates.attached if pod.metadata.annotations.networks else delegates.reported
+    awaited = (
+        multus.secondary_networks if pod.metadata.annotations.networks else multus.network_statuses
+    )
     is_complete = any(network.ips for network in awaited(pod))
     return not is_complete or slot.address in addresses

@@ -7,7 +7,7 @@ from unstall.kube.typed_client import TypedClient
 from unstall.model.kinds import KINDS
 from unstall.model.node import Node
 from unstall.model.pod import Pod
-from unstall.systems.taints import Meaning, meaning_of
+from unstall.systems.taints import TaintCategory, category_of
 
 OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
@@ -32,7 +32,7 @@ class NodeContext:
             node.spec.unschedulable
             or node.metadata.deletion_timestamp is not None
             or is_out_of_service(node)
-            or any(meaning_of(taint.key) is Meaning.LEAVING for taint in node.spec.taints)
+            or any(category_of(taint.key) is TaintCategory.LEAVING for taint in node.spec.taints)
         )
 
     def live_pods(self, *, stale: bool = False) -> list[Pod]:

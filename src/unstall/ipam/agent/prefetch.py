@@ -17,7 +17,7 @@ from unstall.model.errors import UnstallError
 from unstall.model.kinds import KINDS, is_name
 from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.model.pod import Pod
-from unstall.systems import cni, delegates
+from unstall.systems import cni, multus
 
 REMEMBERED_FOR = 30  # seconds, of a namespace's networks
 _MOST_NETWORKS = 32  # of one pod. Anyone who can make a pod writes its annotation
@@ -102,7 +102,7 @@ def _will_ask(pod: Pod) -> bool:
 
 def _sources_of(definition: NetworkAttachmentDefinition) -> Sequence[IPRange]:
     try:
-        delegate = delegates.delegate_of(definition)
+        delegate = multus.delegate_of(definition)
         return sources_for(delegate.ipam) if delegate.ipam_type == ipam.PLUGIN else ()
     except (ValueError, UnstallError) as error:  # the ADD will tell the pod's owner
         details = {"network": f"{definition.namespace}/{definition.name}", "error": str(error)}

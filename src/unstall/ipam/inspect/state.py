@@ -18,7 +18,7 @@ from unstall.model.networks import IPAllocation, NetworkAttachmentDefinition
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
-from unstall.systems import delegates
+from unstall.systems import multus
 from unstall.systems.whereabouts import config
 from unstall.systems.whereabouts.ranges import Address
 
@@ -131,7 +131,7 @@ def podref(pod: Pod) -> str:
 
 
 def _interfaces(pod: Pod) -> Iterator[tuple[str, str, Address]]:
-    yield from delegates.addresses(pod)
+    yield from multus.addresses(pod)
     if primary := _address(pod.status.pod_ip):
         yield "", "", primary
 
@@ -145,7 +145,7 @@ def _address(text: str) -> Address | None:
 def _network(definition: NetworkAttachmentDefinition) -> IpamNetwork | None:
     ours = False
     try:
-        delegate = delegates.delegate_of(definition)
+        delegate = multus.delegate_of(definition)
         ours = delegate.ipam_type == ipam.PLUGIN
         if not (ours or delegate.ipam_type == config.TYPE):
             return None

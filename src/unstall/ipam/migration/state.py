@@ -23,7 +23,7 @@ from unstall.model.kinds import KINDS, Kind
 from unstall.model.networks import NodeSlicePool, OverlappingRangeIPReservation
 from unstall.model.node import Node
 from unstall.model.pod import Pod
-from unstall.systems import delegates
+from unstall.systems import multus
 from unstall.systems.whereabouts import names, ranges
 
 T = TypeVar("T")
@@ -120,7 +120,7 @@ class MigrationState:
         sightings = (
             ReportedAddress(slot, name)
             for name, pod in self.pods.items()
-            for network, _, address in delegates.addresses(pod, with_default=True)
+            for network, _, address in multus.addresses(pod, with_default=True)
             for source in sources.get(network, ())
             if source.holds(slot := NetworkAddress.of(source.space, address))
         )

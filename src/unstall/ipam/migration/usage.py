@@ -10,7 +10,7 @@ from unstall.model import ipam
 from unstall.model.ipam import Grant
 from unstall.model.phrasing import listed
 from unstall.model.pod import Pod
-from unstall.systems import delegates
+from unstall.systems import multus
 from unstall.systems.whereabouts import names
 
 # With a run's id, the holder of a grant that no agent may take yet.
@@ -28,7 +28,7 @@ def unrecorded(survey: MigrationState) -> dict[NetworkAddress, str]:
     Whereabouts can report success after a failed write, and its reconciler frees the addresses of
     pods that are slow to start. A reservation is the only trace until such a pod shows its status.
     """
-    starting = {name for name, pod in survey.pods.items() if not delegates.attached(pod)}
+    starting = {name for name, pod in survey.pods.items() if not multus.secondary_networks(pod)}
     reserved = [
         ReportedAddress(slot, each.spec.podref)
         for each in survey.reservations
@@ -51,8 +51,8 @@ def orphans(survey: MigrationState) -> list[ReportedAddress]:
     def may_have(pod: Pod | None, slot: NetworkAddress) -> bool:
         if pod is None:
             return False
-        may_be_starting = not any(delegates.addresses(pod))
-        shown = (address for *_, address in delegates.addresses(pod, with_default=True))
+        may_be_starting = not any(multus.addresses(pod))
+        shown = (address for *_, address in multus.addresses(pod, with_default=True))
         return may_be_starting or slot.address in shown
 
     return [each for each in survey.recorded if not may_have(survey.pods.get(each.pod), each.slot)]

@@ -47,7 +47,7 @@ class CgroupFs:
     def read(self, path: str) -> PodTree | None:
         with _reading(f"{self._cpu}/{path}"):
             own = self._cgroup(path)
-            names = [name for name in self._children(path) if not cgroups.is_monitor(name)]
+            names = [name for name in self._children(path) if not cgroups.is_conmon(name)]
             members = (self._member(path, name) for name in names)
             return PodTree(own, tuple(each for each in members if each))
         return None
@@ -73,7 +73,7 @@ class CgroupFs:
     def _find_parents(self, path: str, depth: int) -> Iterator[str]:
         for name in self._children(path) if depth else ():
             child = f"{path}/{name}".lstrip("/")
-            if cgroups.holds_guaranteed_pods(name):
+            if cgroups.is_kubepods(name):
                 yield child
             elif not name.endswith((".scope", ".service")):  # these may hold another cluster
                 with _reading(self._cpu / child):

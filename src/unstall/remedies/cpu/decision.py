@@ -11,7 +11,7 @@ from unstall.model.meta import Record
 from unstall.remedies.cpu.pods import LivePod
 from unstall.remedies.cpu.state import Assigned
 from unstall.systems import cgroups
-from unstall.systems.cgroups import Cpus
+from unstall.systems.cgroups import CpuSet
 
 WHOLE_POD = ""  # in place of a container's name
 
@@ -28,7 +28,7 @@ class ContainerCgroup(Record):
 
     id: str
     levels: tuple[Cgroup, ...]  # its own, and the one that crun makes inside that
-    cpus: Cpus
+    cpus: CpuSet
     is_populated: bool
 
     @property
@@ -116,7 +116,7 @@ def _holder(member: ContainerCgroup, wanted: Assigned, names: Mapping[str, str])
 def _lift(verdict: QuotaDecision, cgroup: Cgroup, container: str, millicores: int) -> None:
     if cgroup.quota is None:
         return
-    if cgroups.stands_for(cgroup.quota, millicores, cgroup.period):
+    if cgroups.quota_matches_limit(cgroup.quota, millicores, cgroup.period):
         verdict.changes.append(QuotaChange(cgroup, container, None))
     else:
         verdict.obstacles.append(f"{described(container)} has a quota that is not its limit's")

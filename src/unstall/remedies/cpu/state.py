@@ -7,9 +7,9 @@ from pathlib import Path
 from unstall.model.errors import InputError
 from unstall.remedies.cpu import relay
 from unstall.systems import cgroups, kubelet
-from unstall.systems.cgroups import Cpus
+from unstall.systems.cgroups import CpuSet
 
-Assigned = Mapping[str, Cpus]  # by container
+Assigned = Mapping[str, CpuSet]  # by container
 
 
 def parse(text: str) -> dict[str, Assigned]:

@@ -8,7 +8,7 @@ from unstall.report.markdown import bullets, text
 from unstall.report.table import table
 from unstall.report.terminal import Page, aside
 from unstall.report.words import more
-from unstall.systems.resources import CPU, MEMORY, spelled
+from unstall.systems.resources import CPU, MEMORY, describe
 
 _HEADER = ("Node group", "Nodes", "Max pods", "IPs", "Holds", "Limit", "Strands")
 _LEGEND = "Holds and Strands are for a node full of average pods, beside its DaemonSets."
@@ -49,7 +49,7 @@ def for_markdown(groups: Sequence[NodeGroup]) -> Iterator[str]:
 def _row(group: NodeGroup) -> tuple[str, ...]:
     stranded = ((CPU, group.stranded_millicores), (MEMORY, group.stranded_bytes))
     strands = [
-        spelled(name, left).removesuffix(" of memory")
+        describe(name, left).removesuffix(" of memory")
         for name, left in stranded
         # What is too little for one more pod is merely left over.
         if left and group.limits[name] > group.limits[group.limit]

@@ -18,7 +18,7 @@ from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader
 from unstall.sources.interning import PodInterner
 from unstall.sources.kinds import CLUSTER_SCOPED
-from unstall.systems.kubelet import kind_of
+from unstall.systems.kubelet import config_key
 
 MOST_KUBELETS = 20
 
@@ -108,7 +108,7 @@ def _read_kubelets(reader: Reader) -> None:
     alike = defaultdict(list)
     for node in reader.objects.values():
         if isinstance(node, Node):
-            alike[kind_of(node)].append(node)
+            alike[config_key(node)].append(node)
     commonest = sorted(alike.values(), key=len, reverse=True)
     chosen = [max(nodes, key=lambda n: n.is_ready).name for nodes in commonest[:MOST_KUBELETS]]
     if len(commonest) > len(chosen):

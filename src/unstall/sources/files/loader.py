@@ -133,7 +133,7 @@ class FileLoader:
         try:
             self._settle(place, content)
         except InputError as error:
-            if content.is_broken or failure_words.first_in(text):
+            if content.is_broken or failure_words.first_failure_line(text):
                 self.fail(place, error)
 
     def _settle(self, place: InputPath, content: Content) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unstall.model.node import Node
 from unstall.model.pod import PodSpec
 from unstall.systems import versions
-from unstall.systems.advisories.entries import Advisory, data
+from unstall.systems.advisories.entries import Advisory, read_data
 
 KUBELET, CONTAINERD, RUNC = "kubelet", "containerd", "runc"
 KIND = "kindest/node"
@@ -24,7 +24,7 @@ class Build(NamedTuple):
     def __str__(self) -> str:
         return f"{self.component} {self.version}"
 
-    def has(self, advisory: Advisory) -> bool:
+    def is_affected_by(self, advisory: Advisory) -> bool:
         return (
             advisory.component == self.component
             and advisory.variant in f"{self.image}:{self.version}"
@@ -46,7 +46,7 @@ def images_of(spec: PodSpec) -> Iterator[str]:
     return (container.image for container in (*spec.containers, *spec.init_containers))
 
 
-def split(image: str) -> tuple[str, str]:
+def split_image(image: str) -> tuple[str, str]:
     """The repository and the tag, which is empty where there is none."""
     name = image.partition("@")[0]
     repository, colon, tag = name.rpartition(":")
@@ -56,20 +56,20 @@ def split(image: str) -> tuple[str, str]:
 @cache
 def kind_runtimes() -> Mapping[versions.Version, str]:
     """The containerd in each known kind node image, by the image's Kubernetes version."""
-    tags = data("kind", dict[str, list[str]])
+    tags = read_data("kind", dict[str, list[str]])
     return {
         version: runtime
         for runtime, listed in tags.items()
-        for version in versions.every_in(" ".join(listed))
+        for version in versions.find_all(" ".join(listed))
     }
 
 
 @cache
 def _built_in() -> Mapping[str, list[str]]:
-    return data("images", dict[str, list[str]])
+    return read_data("images", dict[str, list[str]])
 
 
-class Recogniser:
+class ComponentRecogniser:
     """Knows the built-in components, and those that these advisories add."""
 
     def __init__(self, advisories: Iterable[Advisory] = ()) -> None:
@@ -82,7 +82,7 @@ class Recogniser:
             self._by_image.update(dict.fromkeys(ends, name))
 
     def image(self, image: str) -> Build | None:
-        repository, tag = split(image)
+        repository, tag = split_image(image)
         parts = repository.split("/")[-8:]
         for start in range(len(parts)):
             end = "/".join(parts[start:])

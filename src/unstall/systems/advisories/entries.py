@@ -10,14 +10,14 @@ import msgspec
 import yaml12
 
 from unstall.systems import versions
-from unstall.systems.signals import squash
+from unstall.systems.event_classes import squash
 
 T = TypeVar("T")
 
 KNOWN_BUG = "node/known-bug"
 
 # The preconditions that evidence can show. `checks/versions/preconditions.py` tests them.
-Test = Literal[
+PreconditionTest = Literal[
     "dra-driver",
     "multus",
     "static-cpu-policy",
@@ -32,11 +32,11 @@ _Text = Annotated[str, msgspec.Meta(min_length=1)]
 _Phrases = Annotated[tuple[_Text, ...], msgspec.Meta(min_length=1)]
 
 
-class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+class _StrictRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
     """A record written by hand, in which a misspelt field is an error."""
 
 
-class VersionRange(_Entry, frozen=True, kw_only=True):
+class VersionRange(_StrictRecord, frozen=True, kw_only=True):
     """The affected releases of one branch. An end that is left out is open."""
 
     first: str = msgspec.field(default="", name="from")
@@ -50,10 +50,10 @@ class VersionRange(_Entry, frozen=True, kw_only=True):
                 raise ValueError(f"{end!r} is not a version such as 1.34.0")
         if not ends or (self.fixed and self.last):
             raise ValueError("a range needs `from`, one of `fixed` and `last`, or both")
-        if self.first and not self.holds(self.first):
+        if self.first and not self.contains(self.first):
             raise ValueError(f"the range from {self.first} ends before it starts")
 
-    def holds(self, text: str) -> bool:
+    def contains(self, text: str) -> bool:
         """A pre-release counts as having its release's bugs, and not yet its fixes."""
         version = versions.parse(text)
         if version is None or version < (versions.parse(self.first) or version):
@@ -69,7 +69,7 @@ class VersionRange(_Entry, frozen=True, kw_only=True):
         return " and ".join(filter(None, (self.first and f"from {self.first}", end)))
 
 
-class Advisory(_Entry, frozen=True, kw_only=True):
+class Advisory(_StrictRecord, frozen=True, kw_only=True):
     id: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,99}\Z")]
     component: _Text
     images: tuple[_Text, ...] = ()  # ends of repositories, for a component that we do not know
@@ -82,7 +82,7 @@ class Advisory(_Entry, frozen=True, kw_only=True):
     symptom: _Text
     messages: tuple[_Phrases, ...] = ()  # errors that show it: all the phrases of any one entry
     precondition: str = ""
-    test: Test | None = None  # without one, the precondition cannot be seen
+    test: PreconditionTest | None = None  # without one, the precondition cannot be seen
     trigger: str = ""  # chance or timing that it also takes, which no evidence shows beforehand
     workaround: str = ""
     source: str = ""
@@ -97,7 +97,7 @@ class Advisory(_Entry, frozen=True, kw_only=True):
             msgspec.structs.force_setattr(self, name, " ".join(getattr(self, name).split()))
 
     def range_of(self, version: str) -> VersionRange | None:
-        return next((each for each in self.affected if each.holds(version)), None)
+        return next((each for each in self.affected if each.contains(version)), None)
 
     def shows_in(self, squashed: str) -> bool:
         """Whether a message, after `squash`, is one of its symptoms."""
@@ -107,9 +107,9 @@ class Advisory(_Entry, frozen=True, kw_only=True):
 @cache
 def load() -> Sequence[Advisory]:
     """The built-in catalogue. `unstall.app.advisories` adds users' files."""
-    return data("advisories", tuple[Advisory, ...])
+    return read_data("advisories", tuple[Advisory, ...])
 
 
-def data(name: str, type_: type[T]) -> T:
+def read_data(name: str, type_: type[T]) -> T:
     text = (Path(__file__).parent / "data" / f"{name}.yaml").read_text(encoding="utf-8")
     return msgspec.convert(yaml12.parse_yaml(text), type_)

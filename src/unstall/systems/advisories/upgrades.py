@@ -17,11 +17,11 @@ def target(build: Build, avoided: Sequence[Advisory]) -> str:
     """ "containerd 2.2.3", or "kindest/node:v1.34.8" for part of a kind node. Empty if none."""
     if image := kind_image(build, avoided):
         return image
-    found = release(build, avoided)
+    found = fixed_release(build, avoided)
     return found and f"{build.component} {found}"
 
 
-def release(build: Build, avoided: Sequence[Advisory]) -> str:
+def fixed_release(build: Build, avoided: Sequence[Advisory]) -> str:
     present = versions.parse(build.version) or (0, 0, 0)
     fixes = (
         versions.parse(each.fixed)
@@ -31,7 +31,7 @@ def release(build: Build, avoided: Sequence[Advisory]) -> str:
     )
     for fix in sorted(fix for fix in fixes if fix and fix >= present):
         # The variant is part of the tag, and stays.
-        candidate = build._replace(version=versions.written(fix), image=build.image + build.version)
+        candidate = build._replace(version=versions.to_text(fix), image=build.image + build.version)
         if _is_clear(candidate, avoided):
             return candidate.version
     return ""
@@ -43,15 +43,15 @@ def kind_image(build: Build, avoided: Sequence[Advisory]) -> str:
     if present is None:
         return ""
     runtimes = components.kind_runtimes()
-    floor = versions.every_in(runtimes.get(present, ""))
+    floor = versions.find_all(runtimes.get(present, ""))
     for version, runtime in sorted(runtimes.items()):
-        tag = versions.written(version)
+        tag = versions.to_text(version)
         parts = (Build(KUBELET, tag), Build(CONTAINERD, runtime))
-        newer = version > present and versions.every_in(runtime) >= floor
+        newer = version > present and versions.find_all(runtime) >= floor
         if newer and all(_is_clear(part, avoided) for part in parts):
             return f"{KIND}:v{tag}"
     return ""
 
 
 def _is_clear(build: Build, avoided: Sequence[Advisory]) -> bool:
-    return not any(map(build.has, avoided))
+    return not any(map(build.is_affected_by, avoided))

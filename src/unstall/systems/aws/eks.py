@@ -43,7 +43,7 @@ def allocatable(type_: InstanceType, max_pods: int) -> dict[str, int]:
     return offered
 
 
-def offers(type_: InstanceType, max_pods: int) -> dict[str, int]:
+def allocatable_with_devices(type_: InstanceType, max_pods: int) -> dict[str, int]:
     """`allocatable` with the type's devices. One that it is known to lack counts 0."""
     devices = {} if type_.devices is None else dict.fromkeys(DEVICES.values(), 0)
     return allocatable(type_, max_pods) | devices | dict(type_.devices or ())

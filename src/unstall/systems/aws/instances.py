@@ -22,11 +22,11 @@ DEVICES = {
 _SHORT_NAMES = {resource: short for short, resource in DEVICES.items()}
 
 
-def known(added: Iterable[InstanceType] = ()) -> Mapping[str, InstanceType]:
+def known_types(added: Iterable[InstanceType] = ()) -> Mapping[str, InstanceType]:
     return _built_in() | {each.name: each for each in added}
 
 
-def named(name: str, types: Mapping[str, InstanceType]) -> InstanceType:
+def lookup(name: str, types: Mapping[str, InstanceType]) -> InstanceType:
     if found := types.get(name.lower()):
         return found
     near = difflib.get_close_matches(name.lower()[:40], types, n=1)
@@ -34,7 +34,7 @@ def named(name: str, types: Mapping[str, InstanceType]) -> InstanceType:
     raise UsageError(f"the instance type {name!r} is unknown{hint}; to add it, {HOW_TO_EXTEND}")
 
 
-def larger(type_: InstanceType, types: Mapping[str, InstanceType]) -> InstanceType | None:
+def next_larger(type_: InstanceType, types: Mapping[str, InstanceType]) -> InstanceType | None:
     """The smallest of its family that has more addresses."""
     family = f"{_family(type_)}."
     roomier = (
@@ -63,7 +63,7 @@ def parse(text: str) -> Iterator[InstanceType]:
             )
 
 
-def lines(types: Iterable[InstanceType]) -> Iterator[str]:
+def table_lines(types: Iterable[InstanceType]) -> Iterator[str]:
     """What `parse` reads."""
     ordered = sorted(types, key=lambda each: (_family(each), each.nitro, _size(each)))
     for (family, nitro), members in groupby(ordered, lambda each: (_family(each), each.nitro)):

@@ -18,7 +18,7 @@ class IpamdPool(NamedTuple):
     cooling: int
 
 
-class _Address(msgspec.Struct, rename="pascal"):
+class _AddressInfo(msgspec.Struct, rename="pascal"):
     key: dict[str, str] = msgspec.field(name="IPAMKey")
     unassigned_time: Timestamp
     assigned_time: Timestamp = _NEVER
@@ -29,14 +29,14 @@ class _Address(msgspec.Struct, rename="pascal"):
         return any(self.key.values())
 
 
-class _Cidr(msgspec.Struct, rename="pascal"):
+class _CidrInfo(msgspec.Struct, rename="pascal"):
     is_prefix: bool
     # Those that have been used. 1.9 has the second name.
-    used: dict[str, _Address] | None = msgspec.field(name="IPAddresses", default={})
-    used_v4: dict[str, _Address] | None = msgspec.field(name="IPv4Addresses", default={})
+    used: dict[str, _AddressInfo] | None = msgspec.field(name="IPAddresses", default={})
+    used_v4: dict[str, _AddressInfo] | None = msgspec.field(name="IPv4Addresses", default={})
 
     @property
-    def addresses(self) -> list[_Address]:
+    def addresses(self) -> list[_AddressInfo]:
         return list((self.used or self.used_v4 or {}).values())
 
     @property
@@ -45,12 +45,12 @@ class _Cidr(msgspec.Struct, rename="pascal"):
 
 
 class _Eni(msgspec.Struct):
-    v4: dict[str, _Cidr] | None = msgspec.field(name="AvailableIPv4Cidrs")
-    v6: dict[str, _Cidr] | None = msgspec.field(name="IPv6Cidrs", default=None)
+    v4: dict[str, _CidrInfo] | None = msgspec.field(name="AvailableIPv4Cidrs")
+    v6: dict[str, _CidrInfo] | None = msgspec.field(name="IPv6Cidrs", default=None)
     is_excluded: bool = msgspec.field(name="IsExcludedForPodIPs", default=False)
 
 
-class _Card(msgspec.Struct):
+class _EniInfos(msgspec.Struct):
     assigned: int = msgspec.field(name="AssignedIPs")
     enis: dict[str, _Eni] | None = msgspec.field(name="ENIs")
 
@@ -70,18 +70,18 @@ def pool_of(answer: bytes, now: datetime, cooldown: float) -> IpamdPool:
     return IpamdPool(free, cooling)
 
 
-def _cards(answer: bytes) -> list[_Card]:
+def _cards(answer: bytes) -> list[_EniInfos]:
     """Before 1.20 the answer is one card, and since then it has each under its index."""
     try:
         top = msgspec.json.decode(answer, type=dict[str, Any])
         if "ENIs" in top or not top:
-            return [msgspec.convert(top, _Card)]
-        return list(msgspec.convert(top, dict[int, _Card], str_keys=True).values())
+            return [msgspec.convert(top, _EniInfos)]
+        return list(msgspec.convert(top, dict[int, _EniInfos], str_keys=True).values())
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(str(error)) from None
 
 
-def _of_the_active_mode(cidrs: dict[str, _Cidr]) -> dict[str, _Cidr]:
+def _of_the_active_mode(cidrs: dict[str, _CidrInfo]) -> dict[str, _CidrInfo]:
     """Once prefix delegation is switched off, a prefix stays for its pods and serves no others.
 
     The answer does not name the mode, but the latest assignment gives it away. What no pod uses

@@ -30,7 +30,7 @@ _COUNTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mode:
+class CniSettings:
     prefixes: bool = False
     custom_networking: bool = False
     pod_enis: bool = False  # security groups for pods
@@ -42,15 +42,15 @@ class Mode:
     minimum_addresses: int = 0
 
 
-def mode_of(agent: Workload) -> Mode | None:
+def settings_of(agent: Workload) -> CniSettings | None:
     """None if the evidence does not show a setting that matters."""
     containers = agent.template.spec.containers if agent.template else ()
     main = next((each for each in containers if each.name == AGENT), None)
     main = main or next(iter(containers), None)
-    return mode_from(main.settings) if main else None
+    return parse_settings(main.settings) if main else None
 
 
-def mode_from(settings: Mapping[str, str | None]) -> Mode | None:
+def parse_settings(settings: Mapping[str, str | None]) -> CniSettings | None:
     if any(settings.get(name, "") is None for name in (*_SWITCHES, *_COUNTS)):
         return None
     values = {name: (value or "").lower() for name, value in settings.items()}
@@ -61,7 +61,7 @@ def mode_from(settings: Mapping[str, str | None]) -> Mode | None:
         for name, field in _COUNTS.items()
         if re.fullmatch("[0-9]{1,9}", values.get(name, ""))
     }
-    return Mode(**switches, **counts)  # type: ignore[arg-type]
+    return CniSettings(**switches, **counts)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -69,27 +69,27 @@ class EniCapacity:
     """The IPv4 addresses of one node."""
 
     type: InstanceType
-    mode: Mode
+    mode: CniSettings
 
     @property
-    def step(self) -> int:
+    def slot_size(self) -> int:
         """Addresses in one slot of an ENI."""
         return PREFIX if self.mode.prefixes and self.type.nitro else 1
 
     @property
     def per_eni(self) -> int:
-        return (self.type.addresses_per_eni - 1) * self.step  # the first is the ENI's own
+        return (self.type.addresses_per_eni - 1) * self.slot_size  # the first is the ENI's own
 
     @property
-    def most(self) -> int:
+    def max_addresses(self) -> int:
         attachable = self._enis * self.per_eni
         return min(attachable, self._frozen_at or attachable)
 
     @property
     def max_pods(self) -> int:
         """What AWS advises. With prefixes, other limits than addresses come first."""
-        pods = self.most + HOST_PODS
-        return pods if self.step == 1 else min(pods, self.advised_cap)
+        pods = self.max_addresses + HOST_PODS
+        return pods if self.slot_size == 1 else min(pods, self.advised_cap)
 
     @property
     def advised_cap(self) -> int:
@@ -99,33 +99,34 @@ class EniCapacity:
     def arithmetic(self) -> str:
         enis = f"{self._all_enis}" + "".join(f" - 1 {use}" for use in self._set_aside)
         enis = f"({enis}) ENIs" if self._set_aside else f"{enis} ENIs"
-        prefixes = f" × {PREFIX} a prefix" if self.step > 1 else ""
+        prefixes = f" × {PREFIX} a prefix" if self.slot_size > 1 else ""
         capped = " (by MAX_ENI)" if self._all_enis < self.type.enis else ""
         text = (
             f"{self.type.name}: {enis}{capped} × ({self.type.addresses_per_eni} - 1){prefixes} = "
             f"{self._enis * self.per_eni:,} pod addresses."
         )
-        if self.most < self._enis * self.per_eni:
-            text += f" MINIMUM_IP_TARGET without WARM_IP_TARGET stops the pool at {self.most:,}."
+        if self.max_addresses < self._enis * self.per_eni:
+            text += " MINIMUM_IP_TARGET without WARM_IP_TARGET stops the pool at "
+            text += f"{self.max_addresses:,}."
         if self.mode.prefixes and not self.type.nitro:
             text += " It is no Nitro type, so it takes no prefixes."
         return text
 
-    def held(self, pods: int, max_pods: int) -> int:
+    def addresses_held(self, pods: int, max_pods: int) -> int:
         """The addresses that it keeps, warm ones included, for so many pods that need one."""
-        mode, batch = self.mode, self.step
+        mode, batch = self.mode, self.slot_size
         if mode.warm_addresses or mode.minimum_addresses:
             wanted = max(pods + mode.warm_addresses, mode.minimum_addresses)
-        elif self.step > 1:
+        elif self.slot_size > 1:
             wanted = pods + (mode.warm_prefixes * PREFIX or 1)
         else:
             batch = max(self.per_eni, 1)
             wanted = pods + (mode.warm_enis * batch or 1)
-        return min(_round_up(min(wanted, max_pods), batch), self.most)
+        return min(_round_up(min(wanted, max_pods), batch), self.max_addresses)
 
-    def from_subnet(self, addresses: int) -> int:
+    def subnet_usage(self, addresses: int) -> int:
         """What holding so many takes, with the address of each ENI."""
-        addresses = _round_up(addresses, self.step)
+        addresses = _round_up(addresses, self.slot_size)
         enis = math.ceil(addresses / max(self.per_eni, 1))
         return addresses + max(enis, int(not self.mode.custom_networking)) + len(self._set_aside)
 
@@ -145,12 +146,16 @@ class EniCapacity:
 
     @property
     def _frozen_at(self) -> int:
-        return 0 if self.mode.warm_addresses else _round_up(self.mode.minimum_addresses, self.step)
+        return (
+            0
+            if self.mode.warm_addresses
+            else _round_up(self.mode.minimum_addresses, self.slot_size)
+        )
 
 
 def default_max_pods(type_: InstanceType) -> int:
     """What EKS's images and Karpenter give the kubelet unless told, whatever the CNI's mode."""
-    return EniCapacity(type_, Mode()).max_pods
+    return EniCapacity(type_, CniSettings()).max_pods
 
 
 def _round_up(count: int, batch: int) -> int:

@@ -13,7 +13,7 @@ from unstall.model.meta import Origin, Record, Ref
 from unstall.model.networks import IPAllocation, IPPool
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
-from unstall.systems import delegates
+from unstall.systems import multus
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.fields import parse_cidr
 from unstall.systems.whereabouts.ranges import Network
@@ -108,7 +108,7 @@ class Reservations:
         secondary = self.in_use.get(podref_of(pod))
         if secondary is None or any(each[2] == address for each in secondary):
             return False
-        reported = delegates.reported(pod)
+        reported = multus.network_statuses(pod)
         # Whereabouts may serve the default network too.
         texts = (pod.status.pod_ip, *(text for each in reported for text in each.ips or ()))
         if any((found := parse_address(text)) and found[1] == address for text in texts):
@@ -158,7 +158,7 @@ def _lacks_sandbox(pod: Pod) -> bool:
 
 
 def _secondary(pod: Pod) -> Iterator[tuple[str, int, int]]:
-    for each in delegates.attached(pod):
+    for each in multus.secondary_networks(pod):
         # Old releases of Multus leave out the namespace.
         name = each.name if "/" in each.name else f"{pod.namespace}/{each.name}"
         for text in each.ips or ():

@@ -22,7 +22,7 @@ from unstall.remedies.gate.ip_counters.counts import (
 from unstall.remedies.gate.ip_counters.folder import CniFolder
 from unstall.remedies.gate.ip_counters.networks import CniNetwork
 from unstall.remedies.gate.settings import GateAgentSettings
-from unstall.systems.delegates import HOST_LOCAL
+from unstall.systems.multus import HOST_LOCAL
 
 if TYPE_CHECKING:
     from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam

@@ -10,7 +10,7 @@ from unstall.remedies.gate.ip_counters import flannel, mounts
 from unstall.remedies.gate.ip_counters.counts import Count, UnreadableError, uncounted
 from unstall.remedies.gate.ip_counters.networks import FLANNEL, CniNetwork
 from unstall.remedies.gate.settings import LEASES_DIR, GateAgentSettings
-from unstall.systems import delegates
+from unstall.systems import multus
 from unstall.systems.whereabouts.fields import GoJsonFields
 from unstall.systems.whereabouts.ranges import Address
 
@@ -21,7 +21,7 @@ def count(network: CniNetwork, pod_cidrs: Sequence[str], settings: GateAgentSett
         ipam = _as_delegated(network, pod_cidrs, settings)
         if ipam is None:
             return uncounted(network.name, "gets its ranges at run time")
-        sets = delegates.host_local_sets(ipam)
+        sets = multus.host_local_sets(ipam)
         data_dir = GoJsonFields(network.ipam, "ipam").get("dataDir", "") or LEASES_DIR
     except ValueError as error:
         raise UnreadableError(f"the network {network.name} is unfamiliar: {error}") from None

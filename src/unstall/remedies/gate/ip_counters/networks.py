@@ -9,7 +9,7 @@ from unstall.model.errors import UnstallError
 from unstall.model.kinds import KINDS
 from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.remedies.gate.ip_counters.counts import NoConfigError, UnreadableError
-from unstall.systems.delegates import HOST_LOCAL
+from unstall.systems.multus import HOST_LOCAL
 from unstall.systems.whereabouts.fields import GoJsonFields
 
 AWS, FLANNEL = "aws-cni", "flannel"

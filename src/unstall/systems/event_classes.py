@@ -41,17 +41,17 @@ class EventClass(Enum):
 
 # The kubelet asks for none of these until the sandbox is up.
 AFTER_SANDBOX = frozenset(
-    signal
-    for signal in EventClass
-    if EventClass.PULLING.value <= signal.value <= EventClass.PROBE_KILL.value
+    event_class
+    for event_class in EventClass
+    if EventClass.PULLING.value <= event_class.value <= EventClass.PROBE_KILL.value
 )
 ON_NODE = AFTER_SANDBOX | {
-    signal
-    for signal in EventClass
-    if EventClass.SCHEDULED.value <= signal.value < EventClass.PULLING.value
+    event_class
+    for event_class in EventClass
+    if EventClass.SCHEDULED.value <= event_class.value < EventClass.PULLING.value
 }
 
-_BY_REASON = {
+_CLASS_BY_REASON = {
     "FailedScheduling": EventClass.UNSCHEDULABLE,
     "TriggeredScaleUp": EventClass.SCALING_UP,
     "Nominated": EventClass.SCALING_UP,
@@ -136,19 +136,19 @@ def squash(text: str) -> str:
 
 
 _PHRASES = [
-    (phrase, signal)
-    for signal, wording in _WORDINGS.items()
+    (phrase, event_class)
+    for event_class, wording in _WORDINGS.items()
     for phrase in squash(wording).split("|")
 ]
 
 
-def signal_of(event: Event) -> EventClass:
-    signal = _BY_REASON.get(event.reason) or _by_wording(event)
-    if signal is EventClass.VOLUME_FAILED:
+def classify(event: Event) -> EventClass:
+    event_class = _CLASS_BY_REASON.get(event.reason) or _by_wording(event)
+    if event_class is EventClass.VOLUME_FAILED:
         text = squash(event.message)
         if any(phrase in text for phrase in _CACHE_LAG):
             return EventClass.NOISE
-    return signal
+    return event_class
 
 
 def added_interface(message: str) -> tuple[str, str] | None:
@@ -159,9 +159,9 @@ def added_interface(message: str) -> tuple[str, str] | None:
 
 def _by_wording(event: Event) -> EventClass:
     text = squash(event.message)
-    for phrase, signal in _PHRASES:
+    for phrase, event_class in _PHRASES:
         if phrase in text:
-            return signal
+            return event_class
     if event.reason == "Failed" or (event.type == "Warning" and text.startswith("error:")):
         return EventClass.CONTAINER_FAILED
     return EventClass.INTERFACE_ADDED if added_interface(event.message) else EventClass.OTHER

@@ -14,12 +14,14 @@ from unstall.systems.whereabouts.ranges import Address, AddressSet
 
 HOST_LOCAL = "host-local"
 # These put a pod on the segment of one of the node's own interfaces.
-_ON_THE_WIRE = frozenset({"macvlan", "ipvlan", "vlan", "sriov", "ib-sriov", "ipoib", "host-device"})
+_LAYER_2_PLUGINS = frozenset(
+    {"macvlan", "ipvlan", "vlan", "sriov", "ib-sriov", "ipoib", "host-device"}
+)
 _PARENT_KEYS = ("master", "bridge", "device")
 _VLAN_KEYS = ("vlan", "vlanId", "pkey")
 
 
-class Link(NamedTuple):
+class HostLink(NamedTuple):
     parent: str  # an interface, a bridge or a device resource. Empty if none is named
     vlan: str
 
@@ -27,16 +29,16 @@ class Link(NamedTuple):
 class Delegate(NamedTuple):
     name: str
     plugin: str
-    link: Link
+    link: HostLink
     ipam_type: str
     ipam: Mapping[str, object]
 
     @property
     def spans_nodes(self) -> bool:
-        return self.plugin in _ON_THE_WIRE
+        return self.plugin in _LAYER_2_PLUGINS
 
 
-class Attached(msgspec.Struct, gc=False):
+class NetworkStatus(msgspec.Struct, gc=False):
     """An entry of a pod's network-status annotation."""
 
     name: str = ""  # "namespace/name"
@@ -45,7 +47,7 @@ class Attached(msgspec.Struct, gc=False):
     interface: str = ""
 
 
-_STATUS = msgspec.json.Decoder(list[Attached])
+_STATUS = msgspec.json.Decoder(list[NetworkStatus])
 
 
 def delegate_of(definition: NetworkAttachmentDefinition) -> Delegate:
@@ -57,7 +59,7 @@ def delegate_of(definition: NetworkAttachmentDefinition) -> Delegate:
     return Delegate(
         name=top.get("name", "") or definition.name,
         plugin=plugin.get("type", ""),
-        link=Link(_first(plugin, _PARENT_KEYS) or resource, _first(plugin, _VLAN_KEYS)),
+        link=HostLink(_first(plugin, _PARENT_KEYS) or resource, _first(plugin, _VLAN_KEYS)),
         ipam_type=plugin.child("ipam").get("type", ""),
         ipam=plugin.raw("ipam") or {},
     )
@@ -67,9 +69,9 @@ def _first(plugin: GoJsonFields, keys: tuple[str, ...]) -> str:
     return next((str(value) for key in keys if (value := plugin.raw(key))), "")
 
 
-def attached(pod: Pod) -> list[Attached]:
+def secondary_networks(pod: Pod) -> list[NetworkStatus]:
     """The secondary networks. Multus writes them once all have been added."""
-    return [entry for entry in reported(pod) if not entry.default]
+    return [entry for entry in network_statuses(pod) if not entry.default]
 
 
 def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, str, Address]]:
@@ -77,7 +79,7 @@ def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, st
 
     Multus can take the default network from a definition too, and `with_default` includes it.
     """
-    for each in reported(pod) if with_default else attached(pod):
+    for each in network_statuses(pod) if with_default else secondary_networks(pod):
         # Old releases of Multus leave out the namespace.
         network = each.name if "/" in each.name else f"{pod.namespace}/{each.name}"
         for text in each.ips or ():
@@ -85,7 +87,7 @@ def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, st
                 yield network, each.interface, ip_interface(text).ip
 
 
-def reported(pod: Pod) -> list[Attached]:
+def network_statuses(pod: Pod) -> list[NetworkStatus]:
     """The default network too."""
     try:
         return _STATUS.decode(pod.metadata.annotations.network_status or "[]")
