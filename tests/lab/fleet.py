@@ -40,7 +40,7 @@ class Peer(NamedTuple):
 def peers():
     found = []
     for path in os.environ.get("UNSTALL_FLEET", "").split():
-        if (release := releases.named(Path(path).name) or releases.named(path)) is None:
+        if (release := releases.parse(Path(path).name) or releases.parse(path)) is None:
             raise LabError(f"UNSTALL_FLEET: {path} holds no version from {releases.RANGE}")
         found.append(Peer(Path(path), release))
     return found

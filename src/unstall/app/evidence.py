@@ -47,9 +47,9 @@ def from_cluster(
     from unstall.sources.cluster import read_cluster
 
     if target.is_fleet:
-        from unstall.fleet.read import read
+        from unstall.fleet.read import read_rollouts
 
-        return read_cluster(connection, target, deep=deep, slow=slow, read_pods=read)
+        return read_cluster(connection, target, deep=deep, slow=slow, read_pods=read_rollouts)
     return read_cluster(connection, target, deep=deep, slow=slow)
 
 

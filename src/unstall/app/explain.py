@@ -42,9 +42,9 @@ def explain(
     question = Question(causes_named(ignore), all_timelines, kubectl_flags)
     view, target = ClusterView(snapshot, slow, grace, advisories), target or Target()
     if concerns_fleet(snapshot, target):
-        from unstall.fleet.explain import trace
+        from unstall.fleet.explain import explain_rollouts
 
-        return trace(view, target, question, downstream)
+        return explain_rollouts(view, target, question, downstream)
     asked = scope.select(view, target)
     found = engine.diagnose_all(view, asked, question.silenced)
     if snapshot.prose_files and not (snapshot.objects or snapshot.events or found.stalls):

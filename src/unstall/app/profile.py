@@ -20,7 +20,7 @@ from unstall.profiles.run import ProfileRun, compare
 from unstall.profiles.starts import starts_of
 
 if TYPE_CHECKING:
-    from unstall.fleet.profile import Rollouts
+    from unstall.fleet.profile import RolloutProfile
 
 __all__ = ["baseline_of", "profile", "starts_of"]
 
@@ -103,12 +103,12 @@ def _doubt(report: Report) -> str:
 
 def _timed(
     snapshot: Snapshot, target: Target, slow: float
-) -> tuple[list[PodStart], "Rollouts | None"]:
+) -> tuple[list[PodStart], "RolloutProfile | None"]:
     if not concerns_fleet(snapshot, target):
         return starts_of(snapshot, target, slow=slow), None
-    from unstall.fleet import profile as rollouts
+    from unstall.fleet.profile import profile_rollouts
 
-    fleet = rollouts.of(snapshot, target, slow=slow)
+    fleet = profile_rollouts(snapshot, target, slow=slow)
     starts = starts_of(snapshot, Target(), slow=slow)
     return [s for s in starts if not target.is_fleet or s.workload in fleet.workloads], fleet
 

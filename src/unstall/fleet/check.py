@@ -1,4 +1,4 @@
-"""How long a Bundle that newly matches a cluster waits behind those that already match it."""
+"""Predicts how long a newly matching Bundle waits in the queue of Fleet's controller."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
-from unstall.fleet import upstream
-from unstall.fleet.upstream import REQUESTS_PER_SECOND, Cost, controllers, releases
-from unstall.fleet.upstream.controllers import Controller
+from unstall.fleet.upstream import controllers, releases
+from unstall.fleet.upstream.controllers import REQUESTS_PER_SECOND, BundleCost, FleetController
 from unstall.model.fleet_status import TracedBundle, TracedCluster
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
@@ -23,8 +22,8 @@ _SECONDS_PER_REQUEST = 0.006  # measured on loopback, so a real cluster takes lo
 _SECONDS_PER_BUNDLE = 0.004  # Fleet 0.16.1 takes 3 to 7 ms, in spite of its 50 workers
 
 
-class Queue(NamedTuple):
-    """What one change of the busiest cluster sets off."""
+class BundleQueue(NamedTuple):
+    """The work that one change of the busiest cluster queues."""
 
     bundles: int
     deployments: int  # of those Bundles, on all clusters
@@ -32,7 +31,11 @@ class Queue(NamedTuple):
 
 
 def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
-    controller, bundles = controllers.among(cluster.every(Workload)), cluster.every(TracedBundle)
+    """Yield a prediction if labelling one cluster would keep the controller busy for long."""
+    controller, bundles = (
+        controllers.find_controller(cluster.every(Workload)),
+        cluster.every(TracedBundle),
+    )
     if not bundles:
         if controller and cluster.lists("Bundle"):
             yield Passed("fleet", "Fleet has no Bundles.")
@@ -43,15 +46,17 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
         return
     if controller is None:
         why = "the Deployment fleet-controller, which has the version, is not here"
-        yield Unread(_WHAT, why, _harmless(cluster, bundles) or cluster.harmless_without_cluster)
+        yield Unread(
+            _WHAT, why, _why_harmless(cluster, bundles) or cluster.harmless_without_cluster
+        )
         return
     version = versions.parse(controller.tag)
-    cost = upstream.cost_in(version) if version else None
+    cost = controllers.cost_in(version) if version else None
     if version is None or cost is None:
         why = f"its cost is known for {releases.RANGE}, and not for {controller.tag!r}"
-        yield Unread(_WHAT, why, _harmless(cluster, bundles))
+        yield Unread(_WHAT, why, _why_harmless(cluster, bundles))
         return
-    queues = _queues(cluster, bundles, by_shard=version >= upstream.SHARDS_APART_FROM)
+    queues = _queues(cluster, bundles, by_shard=version >= controllers.SEPARATE_SHARDS_SINCE)
     queue = max(queues, key=lambda each: (_estimate(each, cost, controller)[0], each.bundles))
     seconds, arithmetic = _estimate(queue, cost, controller)
     size = f"{'' if queue.cluster else 'up to '}{counted(queue.bundles, 'Bundle')}"
@@ -66,36 +71,39 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
     )
     yield Prediction(
         risk=risks("fleet")["fan-out"],
-        confidence=LIKELY if queue.cluster and cost is not Cost.SECRETS else POSSIBLE,
+        confidence=LIKELY if queue.cluster and cost is not BundleCost.SECRETS else POSSIBLE,
         subject=controller.workload.ref,
         summary=(
             f"Labelling one cluster queues {size} ahead of the one that newly matches. "
             f"Estimate: it waits about {span_of(seconds)}."
         ),
         evidence=(f"{matching}.", *arithmetic),
-        tags=("unlimited",) if cost is Cost.SECRETS else (),
+        tags=("unlimited",) if cost is BundleCost.SECRETS else (),
     )
 
 
-def _harmless(cluster: PlannedCluster, bundles: Sequence[TracedBundle]) -> str:
-    """Why the release makes no difference, if the slowest one would be fast enough."""
+def _why_harmless(cluster: PlannedCluster, bundles: Sequence[TracedBundle]) -> str:
+    """Return why the unknown version does not matter, or "" if the slowest would be slow."""
     queues = _queues(cluster, bundles, by_shard=False)
     requests = max(max(each.bundles, each.deployments) for each in queues)
     is_short = requests / REQUESTS_PER_SECOND <= _SLOW
     return "the queue is too short to be slow in any known release" * is_short
 
 
-def _estimate(queue: Queue, cost: Cost, controller: Controller) -> tuple[float, list[str]]:
-    if cost is Cost.NOTHING:
+def _estimate(
+    queue: BundleQueue, cost: BundleCost, controller: FleetController
+) -> tuple[float, list[str]]:
+    """Return the seconds that the queue takes, and the arithmetic as lines of evidence."""
+    if cost is BundleCost.NOTHING:
         return 0, []
-    writes = cost is Cost.STATUS_WRITES
+    writes = cost is BundleCost.STATUS_WRITES
     requests = queue.bundles if writes else queue.deployments
     spends = (
         "writes each Bundle's status, changed or not"
         if writes
         else f"asks for a Secret for each of their {queue.deployments:,} BundleDeployments"
     )
-    if cost is Cost.SECRETS:
+    if cost is BundleCost.SECRETS:
         seconds = requests * _SECONDS_PER_REQUEST / controller.workers
         rate = f"× {_SECONDS_PER_REQUEST * 1000:g} ms ÷ {counted(controller.workers, 'worker')}"
     else:
@@ -105,7 +113,7 @@ def _estimate(queue: Queue, cost: Cost, controller: Controller) -> tuple[float, 
         f"Fleet {controller.tag} {spends}.",
         f"{requests:,} requests {rate} = {span_of(seconds)}.",
     ]
-    if cost is Cost.SECRETS and (least := queue.bundles * _SECONDS_PER_BUNDLE) > seconds:
+    if cost is BundleCost.SECRETS and (least := queue.bundles * _SECONDS_PER_BUNDLE) > seconds:
         seconds = least
         lines.append(
             f"But on two cores a Bundle took {_SECONDS_PER_BUNDLE * 1000:g} ms even with 50 "
@@ -118,10 +126,11 @@ def _estimate(queue: Queue, cost: Cost, controller: Controller) -> tuple[float, 
 
 def _queues(
     cluster: PlannedCluster, bundles: Sequence[TracedBundle], *, by_shard: bool
-) -> Iterator[Queue]:
+) -> Iterator[BundleQueue]:
+    """Yield the longest queue of each namespace, or of each namespace and shard."""
     matches = defaultdict(list)
     for bundle in bundles:
-        shard = bundle.metadata.labels.get(upstream.SHARD_LABEL, "") if by_shard else ""
+        shard = bundle.metadata.labels.get(controllers.SHARD_LABEL, "") if by_shard else ""
         summary = bundle.status.summary
         matches[bundle.namespace, shard].append(max(summary.desired_ready, 0) if summary else 1)
     for (namespace, _), counts in matches.items():
@@ -134,10 +143,12 @@ def _queues(
             ),
             default=(len(deployed), ""),
         )
-        planned = sum(ref.kind == "Bundle" and ref.namespace == namespace for ref in _new(cluster))
+        planned = sum(
+            ref.kind == "Bundle" and ref.namespace == namespace for ref in _planned_refs(cluster)
+        )
         queued = min(busiest + planned, len(deployed))
-        yield Queue(queued, round(sum(deployed) * queued / (len(deployed) or 1)), name)
+        yield BundleQueue(queued, round(sum(deployed) * queued / (len(deployed) or 1)), name)
 
 
-def _new(cluster: PlannedCluster) -> Iterator[Ref]:
+def _planned_refs(cluster: PlannedCluster) -> Iterator[Ref]:
     return (ref for ref in cluster.plan.objects if ref not in cluster.snapshot.objects)

@@ -1,4 +1,4 @@
-"""Explains a rollout of Fleet's: from the management cluster, and on to the pods if it can."""
+"""Builds the report of `why` for Fleet: the rollouts first, then the pods that they brought."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,8 +10,7 @@ from unstall.analysis.cluster import ClusterView
 from unstall.causes import engine, findings, missing_evidence, scope
 from unstall.causes.report import Question, report_on
 from unstall.fleet.trace import downstream
-from unstall.fleet.trace import engine as rollouts
-from unstall.fleet.trace import scope as asked
+from unstall.fleet.trace.engine import merge_stalls, trace_rollouts
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.rollout import BundleRollout
 from unstall.model.delivery import Standing
@@ -22,81 +21,93 @@ from unstall.model.phrasing import listed
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.target import Target
 
-FEW_DELIVERIES = 50
+MAX_DELIVERIES = 50
 
-_NAMESAKE = "the one in that context is not the one that Fleet installed; is it the right cluster?"
+_WRONG_OBJECT = (
+    "the one in that context is not the one that Fleet installed; is it the right cluster?"
+)
 
 
 @dataclass(frozen=True)
 class Downstream:
-    """A second cluster, which has a clock of its own and so a snapshot of its own."""
+    """A downstream cluster. It has its own clock, and so is read into its own snapshot."""
 
     context: str
     kubectl_flags: str
     read: Callable[[Sequence[BundleDeployment]], Snapshot]
 
 
-def trace(
-    view: ClusterView, target: Target, question: Question, beyond: Downstream | None
+def explain_rollouts(
+    view: ClusterView, target: Target, question: Question, remote: Downstream | None
 ) -> Report:
-    """For a target that is not Fleet's, that is all of Fleet and all pods."""
-    estate = FleetIndex(view)
-    found = rollouts.survey(estate, target)
-    there, followed, unread = view, found.journeys, list(found.unread.values())
-    if beyond:
-        followed = _on_one_cluster(estate, found.journeys, beyond.context)
+    """Explain a Fleet target's rollouts and their pods, which are in `remote` if given.
+
+    If the target is not a Fleet object, explain every rollout, and the pods that it selects.
+    """
+    index = FleetIndex(view)
+    found = trace_rollouts(index, target)
+    pod_view, followed, unread = view, found.rollouts, list(found.unread.values())
+    if remote:
+        followed = _rollouts_in_context(index, found.rollouts, remote.context)
         deployments = [each.pair.deployment for each in followed if each.pair.deployment]
-        there = ClusterView(beyond.read(deployments), view.slow, view.grace, view.advisories)
+        pod_view = ClusterView(remote.read(deployments), view.slow, view.grace, view.advisories)
         unread += (
-            Unread(f"{ref.kind.lower()}/{ref.name} in {ref.namespace}", _NAMESAKE)
-            for ref in downstream.namesakes(there, followed)
+            Unread(f"{ref.kind.lower()}/{ref.name} in {ref.namespace}", _WRONG_OBJECT)
+            for ref in downstream.mismatched_workloads(pod_view, followed)
         )
     one_cluster = len({each.pair.cluster.ref for each in followed}) == 1
-    trusted = bool(beyond) or (one_cluster and not view.snapshot.live)
-    behind = {id(each): downstream.behind(there, each, trusted=trusted) for each in followed}
+    trusted = bool(remote) or (one_cluster and not view.snapshot.live)
+    workloads = {
+        id(each): downstream.find_workloads(pod_view, each, trusted=trusted) for each in followed
+    }
     if target.is_fleet:
-        pods = downstream.scope_of(there, target, (ref for refs in behind.values() for ref in refs))
+        pods = downstream.scope_of(
+            pod_view, target, (ref for refs in workloads.values() for ref in refs)
+        )
     else:
         pods = scope.select(view, target)
-    examined = engine.diagnose_all(there, pods, question.silenced)
-    journeys = [
-        downstream.reconsidered(there, j, behind.get(id(j), []), examined) for j in found.journeys
+    examined = engine.diagnose_all(pod_view, pods, question.silenced)
+    rollouts = [
+        downstream.refine_not_ready(pod_view, j, workloads.get(id(j), []), examined)
+        for j in found.rollouts
     ]
 
-    flags = beyond.kubectl_flags if beyond else question.kubectl_flags
-    own = engine.Diagnoses(list(rollouts.stalls_of(journeys, found.stalls)))
+    flags = remote.kubectl_flags if remote else question.kubectl_flags
+    own = engine.Diagnoses(list(merge_stalls(rollouts, found.stalls)))
     failing = question.fails_on([*examined.stalls, *own.stalls])
-    unsaid = missing_evidence.unsaid(there, pods, examined, failing=failing, pods_expected=False)
-    of_pods = report_on(there, pods, examined, replace(question, kubectl_flags=flags), unsaid)
-    of_fleet = report_on(view, scope.Scope(target, [], []), own, question)
-    if not target.is_fleet and of_pods.pods:
+    unsaid = missing_evidence.unsaid(pod_view, pods, examined, failing=failing, pods_expected=False)
+    pod_report = report_on(pod_view, pods, examined, replace(question, kubectl_flags=flags), unsaid)
+    fleet_report = report_on(view, scope.Scope(target, [], []), own, question)
+    if not target.is_fleet and pod_report.pods:
         harmless = "the question is about pods, and not about Fleet's rollouts"
         unread = [Unread(each.what, each.why, harmless) for each in unread]
-    journeys.sort(
-        key=lambda each: (each.diagnosis is None, each.state is Standing.READY, not each.rounds)
+    rollouts.sort(
+        key=lambda each: (each.diagnosis is None, each.state is Standing.READY, not each.changes)
     )
-    shown = journeys if question.all_timelines else journeys[:FEW_DELIVERIES]
+    shown = rollouts if question.all_timelines else rollouts[:MAX_DELIVERIES]
     return structs.replace(
-        of_pods,
-        findings=tuple(sorted((*of_fleet.findings, *of_pods.findings), key=findings.importance)),
-        unread=tuple(dict.fromkeys((*of_fleet.unread, *of_pods.unread, *unread))),
+        pod_report,
+        findings=tuple(
+            sorted((*fleet_report.findings, *pod_report.findings), key=findings.importance)
+        ),
+        unread=tuple(dict.fromkeys((*fleet_report.unread, *pod_report.unread, *unread))),
         now=view.now,
-        ignored=dict(Counter(of_fleet.ignored) + Counter(of_pods.ignored)),
-        rollouts=dict(Counter(each.state for each in journeys)),
+        ignored=dict(Counter(fleet_report.ignored) + Counter(pod_report.ignored)),
+        rollouts=dict(Counter(each.state for each in rollouts)),
         deliveries=tuple(each.delivery for each in shown),
     )
 
 
-def _on_one_cluster(
-    estate: FleetIndex, journeys: list[BundleRollout], context: str
+def _rollouts_in_context(
+    index: FleetIndex, rollouts: list[BundleRollout], context: str
 ) -> list[BundleRollout]:
-    """The target's only cluster, or the one that goes by the context's name."""
-    clusters = {each.pair.cluster.ref for each in journeys}
+    """Return the rollouts to the only cluster, or to the one named like the context."""
+    clusters = {each.pair.cluster.ref for each in rollouts}
     if len(clusters) <= 1:
-        return journeys
+        return rollouts
     try:
-        meant = asked.site_named(estate, context).cluster.ref
+        meant = index.find_cluster(context).cluster.ref
     except UsageError:
         names = listed(sorted(ref.name for ref in clusters))
         raise UsageError(f"say with --cluster which of {names} the context {context} is") from None
-    return [each for each in journeys if each.pair.cluster.ref == meant]
+    return [each for each in rollouts if each.pair.cluster.ref == meant]

@@ -1,4 +1,4 @@
-"""Percentiles of Fleet's deliveries. From a recording, each change that it saw counts as one."""
+"""Computes percentiles of Fleet's deliveries. Each change that a recording saw counts as one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,31 +18,36 @@ from unstall.profiles import spreads
 from unstall.profiles.ranges import Range
 
 
-class Rollouts(NamedTuple):
+class RolloutProfile(NamedTuple):
+    """How long each hop of the deliveries took."""
+
     hops: dict[str, Spread]  # and their TOTAL
     stage: Spread | None  # until the install, from which on the pods' own stages run
     precision: float
     workloads: frozenset[Ref]  # those that the snapshot holds
 
 
-def of(snapshot: Snapshot, target: Target, *, slow: float) -> Rollouts:
+def profile_rollouts(snapshot: Snapshot, target: Target, *, slow: float) -> RolloutProfile:
+    """Return the percentiles of the target's deliveries."""
     view = ClusterView(snapshot, slow)
-    journeys = engine.survey(FleetIndex(view), target).journeys
-    ways = [each.legs for each in journeys]
+    rollouts = engine.trace_rollouts(FleetIndex(view), target).rollouts
+    deliveries = [each.legs for each in rollouts]
     if snapshot.milestones:
-        ways = [each.legs for journey in journeys for each in journey.rounds]
-    ways = list(filter(None, ways))
+        deliveries = [each.legs for rollout in rollouts for each in rollout.changes]
+    deliveries = list(filter(None, deliveries))
     samples: dict[Hop, list[Range]] = defaultdict(list)
-    for leg in (leg for legs in ways for leg in legs):
+    for leg in (leg for legs in deliveries for leg in legs):
         samples[leg.hop].append(_range(leg))
     hops = {hop.value: spreads.of_ranges(samples[hop]) for hop in Hop if hop in samples}
     stage = None
-    if ways:
-        hops[TOTAL] = spreads.of_ranges([_sum(legs, Hop.READY) for legs in ways])
-        stage = spreads.of_ranges([_sum(legs, Hop.INSTALL) for legs in ways])
-    precision = max((leg.duration.precision for legs in ways for leg in legs), default=1.0)
-    behind = (ref for each in journeys for ref in downstream.behind(view, each, trusted=False))
-    return Rollouts(hops, stage, precision, frozenset(behind))
+    if deliveries:
+        hops[TOTAL] = spreads.of_ranges([_sum(legs, Hop.READY) for legs in deliveries])
+        stage = spreads.of_ranges([_sum(legs, Hop.INSTALL) for legs in deliveries])
+    precision = max((leg.duration.precision for legs in deliveries for leg in legs), default=1.0)
+    workloads = (
+        ref for each in rollouts for ref in downstream.find_workloads(view, each, trusted=False)
+    )
+    return RolloutProfile(hops, stage, precision, frozenset(workloads))
 
 
 def _range(leg: Leg) -> Range:
@@ -52,7 +57,7 @@ def _range(leg: Leg) -> Range:
 
 
 def _sum(legs: Sequence[Leg], last: Hop) -> Range:
-    """A hop that every delivery passes, and that nothing times, may have taken any time."""
+    """Add up the hops through `last`. If a mandatory hop is untimed, there is no upper bound."""
     order = list(Hop)
     counted = order[: order.index(last) + 1]
     ranges = [_range(leg) for leg in legs if leg.hop in counted]

@@ -1,9 +1,9 @@
-"""Reads what bears on one GitRepo, Bundle or cluster of Fleet's, and the workloads behind it."""
+"""Reads from the API server what a GitRepo, Bundle or Cluster depends on, and its workloads."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from unstall.fleet.upstream import controllers, installed, names
+from unstall.fleet.upstream import controllers, installed, targeting
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
@@ -25,76 +25,85 @@ R = TypeVar("R", bound=Resource)
 # A list by label makes the API server go through every BundleDeployment that it has.
 MOST_BY_NAME = 200
 MOST_WORKLOADS = 20
-ABSENT = "this cluster has no Fleet: choose the management cluster"
+NO_FLEET = "this cluster has no Fleet: choose the management cluster"
 _MAPPING = "BundleNamespaceMapping"
 
 
-class Root(NamedTuple):
-    """What the user named."""
+class FleetTarget(NamedTuple):
+    """The GitRepo, Bundle or Cluster that the user named, as found on the server."""
 
     resource: Resource
     cluster: TracedCluster | None  # if the question is about only one
 
-    def bundles(self) -> Query:
+    def bundles_query(self) -> Query:
+        """Return the query for the Bundles that the target can concern."""
         kind, namespace, name = self.resource.kind, self.resource.namespace, self.resource.name
         if kind == "Bundle":
             return Query("Bundle", namespace, name)
         return Query("Bundle", namespace, labels=f"{fleet.REPO_LABEL}={name}" * (kind == "GitRepo"))
 
-    def deployments(self) -> Query:
+    def deployments_query(self) -> Query:
+        """Return the query for the target's BundleDeployments."""
         found = self.resource
         label = {"Bundle": fleet.BUNDLE_LABEL, "GitRepo": fleet.REPO_LABEL}.get(found.kind)
         labels = f"{label}={found.name},{fleet.BUNDLE_NAMESPACE_LABEL}={found.namespace}"
-        home = self.cluster.status.namespace if self.cluster else ""
-        return Query("BundleDeployment", home, labels=labels if label else "")
+        namespace = self.cluster.status.namespace if self.cluster else ""
+        return Query("BundleDeployment", namespace, labels=labels if label else "")
 
 
-def read(reader: Reader, target: Target) -> list[Pod]:
-    """Returns the pods that the management cluster itself runs for the target.
+def read_rollouts(reader: Reader, target: Target) -> list[Pod]:
+    """Read Fleet's objects for the target, and return its pods on the management cluster.
 
     BundleDeployments are read after what they follow from, so that a new one is not missed.
     """
-    root = find(reader, target)
-    _attempt(reader, [root.bundles()])
-    if root.cluster and root.resource.kind == "Cluster":
-        _read_mappings(reader, "", root.cluster.namespace)
-    bundles, clusters = _held(reader, TracedBundle), _held(reader, TracedCluster)
-    clusters = [root.cluster] if root.cluster else clusters
+    named = find_target(reader, target)
+    _attempt(reader, [named.bundles_query()])
+    if named.cluster and named.resource.kind == "Cluster":
+        _read_mappings(reader, "", named.cluster.namespace)
+    bundles, clusters = _objects(reader, TracedBundle), _objects(reader, TracedCluster)
+    clusters = [named.cluster] if named.cluster else clusters
     with reader.optional("a Bundle that targets a group is listed on its own"):
         _attempt(reader, (Query("ClusterGroup", each.namespace) for each in clusters))
     with reader.optional("the question is about the Bundles that exist, and not later commits"):
-        repos = {each.repo for each in bundles if is_name(each.repo.name)} - {root.resource.ref}
+        repos = {each.repo for each in bundles if is_name(each.repo.name)} - {named.resource.ref}
         _attempt(reader, (Query(r.kind, r.namespace, r.name * (len(repos) == 1)) for r in repos))
-    if twins := {each.in_rancher.name for each in clusters if is_name(each.in_rancher.name)}:
-        _attempt(reader, [Query("ManagementCluster", name=min(twins) * (len(twins) == 1))])
+    if in_rancher := {each.in_rancher.name for each in clusters if is_name(each.in_rancher.name)}:
+        _attempt(
+            reader, [Query("ManagementCluster", name=min(in_rancher) * (len(in_rancher) == 1))]
+        )
     with reader.optional("a match that depends on the version is listed on its own"):
-        usual = controllers.USUAL
-        reader.attempt("Fleet's version", [Query(usual.kind, usual.namespace, usual.name)])
-    _read_deployments(reader, root, bundles, clusters)
+        default = controllers.DEFAULT_REF
+        reader.attempt("Fleet's version", [Query(default.kind, default.namespace, default.name)])
+    _read_deployments(reader, named, bundles, clusters)
     local = [each for each in clusters if installed.is_management_cluster(each.ref)]
-    homes = {each.status.namespace for each in local}
-    unready = [d for d in _held(reader, BundleDeployment) if d.is_installed and not d.is_ready]
-    pods = read_workloads(reader, (d for d in unready if d.namespace in homes), trusted=True)
-    others = (d for d in unready if d.namespace not in homes)
+    namespaces = {each.status.namespace for each in local}
+    unready = [d for d in _objects(reader, BundleDeployment) if d.is_installed and not d.is_ready]
+    pods = read_workloads(reader, (d for d in unready if d.namespace in namespaces), trusted=True)
+    others = (d for d in unready if d.namespace not in namespaces)
     return pods + read_workloads(reader, others, trusted=False)
 
 
 def read_downstream(
     connection: Connection, deployments: Iterable[BundleDeployment], *, deep: bool, slow: float
 ) -> Snapshot:
-    """Read the workloads that Fleet installed in this cluster. What fails is in `unread`."""
+    """Read the workloads that Fleet installed in a downstream cluster. Failures go in `unread`."""
     with Client(connection) as client:
         reader = Reader(client)
         pods = read_workloads(reader, deployments, trusted=True)
         return with_context(reader, Target(), pods, deep=deep, slow=slow)
 
 
-def find(reader: Reader, target: Target) -> Root:
-    """Also reads the clusters that it could reach. Raises UsageError unless exactly one fits."""
+def find_target(reader: Reader, target: Target) -> FleetTarget:
+    """Read the object that the target names, and the Clusters that it could reach.
+
+    Raises UsageError unless exactly one object fits.
+    """
     if target.kind == "Cluster":
         _search(reader, Query("Cluster", target.namespace))
-        cluster = _cluster(reader, target.name, target.namespace)
-        return Root(cluster, cluster)
+        cluster = targeting.find_cluster(
+            _objects(reader, TracedCluster), target.name, target.namespace
+        )
+        return FleetTarget(cluster, cluster)
     found = _search(reader, Query(target.kind, target.namespace, target.name, search=True))
     if len(found) > 1:
         where = listed(sorted(each.namespace for each in found))
@@ -102,26 +111,33 @@ def find(reader: Reader, target: Target) -> Root:
     if not found:
         where = f" in the namespace {target.namespace!r}" if target.namespace else ""
         raise NotFoundError(f"no {target.kind} {target.name!r}{where}")
-    home = found[0].namespace
+    namespace = found[0].namespace
     if target.cluster:
-        reader.require(Query("Cluster", home))
-    _attempt(reader, [Query("Cluster", home)])
-    _read_mappings(reader, home)
-    return Root(found[0], _cluster(reader, target.cluster) if target.cluster else None)
+        reader.require(Query("Cluster", namespace))
+    _attempt(reader, [Query("Cluster", namespace)])
+    _read_mappings(reader, namespace)
+    clusters = _objects(reader, TracedCluster)
+    return FleetTarget(
+        found[0], targeting.find_cluster(clusters, target.cluster) if target.cluster else None
+    )
 
 
 def read_workloads(
     reader: Reader, deployments: Iterable[BundleDeployment], *, trusted: bool
 ) -> list[Pod]:
-    """Unless the cluster is `trusted` to be theirs, only an object's identity makes it count."""
+    """Read the workloads that the BundleDeployments list, and return their pods.
+
+    Unless the cluster is `trusted` to be theirs, a workload counts only if its UID or creation time
+    is the one that the agent reported.
+    """
     unready_first = sorted(deployments, key=lambda each: each.is_ready)
-    claims = [
-        claim
+    workloads = [
+        workload
         for each in unready_first
-        for claim in installed.claims(each)
-        if is_name(claim.ref.name) and is_name(claim.ref.namespace)
+        for workload in installed.workloads_of(each)
+        if is_name(workload.ref.name) and is_name(workload.ref.namespace)
     ]
-    refs = list(dict.fromkeys(claim.ref for claim in claims))
+    refs = list(dict.fromkeys(workload.ref for workload in workloads))
     if trusted and len(refs) > MOST_WORKLOADS:
         why = f"only {MOST_WORKLOADS} of {len(refs):,} were read; name a Bundle for the others"
         reader.missed("workloads", why)
@@ -129,7 +145,7 @@ def read_workloads(
     for ref in refs[:MOST_WORKLOADS]:
         query = Query(ref.kind, ref.namespace, ref.name)
         try:
-            if trusted or _is_theirs(reader, query, (c for c in claims if c.ref == ref)):
+            if trusted or _is_installed_here(reader, query, (w for w in workloads if w.ref == ref)):
                 target = Target(kind=ref.kind, name=ref.name, namespace=ref.namespace)
                 pods += targets.read(reader, target)
         except (UsageError, ClusterError) as error:
@@ -137,53 +153,63 @@ def read_workloads(
     return pods
 
 
-def _is_theirs(reader: Reader, query: Query, claims: Iterable[installed.Claim]) -> bool:
+def _is_installed_here(
+    reader: Reader, query: Query, workloads: Iterable[installed.InstalledWorkload]
+) -> bool:
     try:
         (found,) = query.run(reader.client).content
     except ClusterError:
         return False  # it is hardly ever here, so no right is asked for
-    return isinstance(found, Resource) and any(claim.fits(found) for claim in claims)
+    return isinstance(found, Resource) and any(workload.matches(found) for workload in workloads)
 
 
 def _search(reader: Reader, query: Query) -> list[Resource]:
-    """In every namespace if none is given, or else in the context's own."""
+    """Run the query, and retry in the context's namespace if all namespaces are forbidden."""
     try:
         return reader.require(query)
     except ApiError as error:
         if error.no_such_kind:
-            raise ClusterError(ABSENT) from None
+            raise ClusterError(NO_FLEET) from None
         if query.namespace or error.code != 403:
             raise ClusterError(f"cannot read {KINDS[query.kind].plural}: {error}") from None
     return _search(reader, Query(query.kind, reader.client.namespace, query.name, search=True))
 
 
-def _cluster(reader: Reader, name: str, namespace: str = "") -> TracedCluster:
-    return names.cluster_named(_held(reader, TracedCluster), name, namespace)
-
-
 def _read_mappings(reader: Reader, source: str, destination: str = "") -> None:
-    """Those of a Bundle's namespace, with the clusters; or those of all, with their Bundles."""
+    """Read the BundleNamespaceMappings of `source`, and the Clusters that they may reach.
+
+    With a `destination`, read the Bundles that they may bring to it instead.
+    """
     _attempt(reader, [Query(_MAPPING, source)])
-    sources = {each.namespace for each in _held(reader, fleet.NamespaceMapping)} - {destination}
+    sources = {each.namespace for each in _objects(reader, fleet.NamespaceMapping)} - {destination}
     if not sources:
         return
     others = [Query("Bundle", each) for each in sources] if destination else [Query("Cluster")]
     _attempt(reader, others)
-    homes = {destination} if destination else {c.namespace for c in _held(reader, TracedCluster)}
-    _attempt(reader, (Query("Namespace", name=each) for each in sorted(homes - {source})))
+    namespaces = (
+        {destination} if destination else {c.namespace for c in _objects(reader, TracedCluster)}
+    )
+    _attempt(reader, (Query("Namespace", name=each) for each in sorted(namespaces - {source})))
 
 
 def _read_deployments(
-    reader: Reader, root: Root, bundles: Sequence[TracedBundle], clusters: Sequence[TracedCluster]
+    reader: Reader,
+    named: FleetTarget,
+    bundles: Sequence[TracedBundle],
+    clusters: Sequence[TracedCluster],
 ) -> None:
-    homes = [each.status.namespace for each in clusters if is_name(each.status.namespace)]
-    queries = [root.deployments()] if homes else []
-    if root.resource.kind != "Cluster" and len(homes) * len(bundles) <= MOST_BY_NAME:
-        queries = [Query("BundleDeployment", home, b.name) for home in homes for b in bundles]
+    namespaces = [each.status.namespace for each in clusters if is_name(each.status.namespace)]
+    queries = [named.deployments_query()] if namespaces else []
+    if named.resource.kind != "Cluster" and len(namespaces) * len(bundles) <= MOST_BY_NAME:
+        queries = [
+            Query("BundleDeployment", namespace, b.name)
+            for namespace in namespaces
+            for b in bundles
+        ]
     _attempt(reader, queries)
     awaited = [
         Query(each.kind, each.namespace, dependency.name)
-        for each in _held(reader, BundleDeployment)
+        for each in _objects(reader, BundleDeployment)
         for dependency in each.spec.depends_on
         if not each.is_applied and is_name(dependency.name)
     ]
@@ -192,10 +218,10 @@ def _read_deployments(
 
 
 def _attempt(reader: Reader, queries: Iterable[Query]) -> None:
-    """What is missed gets the name that a watch gives it, by which the rules know."""
+    """Run queries of one kind. A failure is named as a watch names it, for `is_complete`."""
     if asked := list(queries):
         reader.attempt(f"{asked[0].kind} objects", asked)
 
 
-def _held(reader: Reader, type_: type[R]) -> list[R]:
+def _objects(reader: Reader, type_: type[R]) -> list[R]:
     return [each for each in reader.objects.values() if isinstance(each, type_)]

@@ -65,7 +65,7 @@ class Site:
 
     def blueprint(self, name):
         pair = Pair(self.namespace, name, "edge")
-        return Cases(TypedClient(self.client)).drawn(pair, releases.named(self.version)).blueprint
+        return Cases(TypedClient(self.client)).drawn(pair, releases.parse(self.version)).blueprint
 
     def deploy_as_fleet(self, name, **spec):
         """That our blueprint is what Fleet writes is shown in tests/fleet."""

@@ -10,7 +10,7 @@ from tests.fleet.trace import estates
 from tests.fleet.trace.estates import HOME, bundle, installed
 from tests.lab import ControlPlane, fleet, objects, roles
 from tests.lab.cluster import tethered, wait_for
-from unstall.fleet import read as reading
+from unstall.fleet import read
 
 pytestmark = pytest.mark.cluster
 
@@ -65,7 +65,7 @@ def test_the_documented_role_is_enough(user, target, causes):
 
 
 def test_many_pairs_are_listed_by_label(user, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_BY_NAME", 0)
+    monkeypatch.setattr(read, "MOST_BY_NAME", 0)
     assert why("gitrepo/shop", *user).json["rollouts"] == {"queued": 1, "ready": 1}
 
 

@@ -14,7 +14,7 @@ from unstall.model.fleet import Bundle, Cluster, ClusterGroup
 
 _RECORDED = Path(__file__).with_name("recorded")
 _SAMPLE = 100
-RECORDED_RELEASES = sorted(releases.named(each.name) for each in _RECORDED.glob("*.jsonl.gz"))
+RECORDED_RELEASES = sorted(releases.parse(each.name) for each in _RECORDED.glob("*.jsonl.gz"))
 
 
 def preview(setup, *flags):
@@ -110,7 +110,7 @@ def drawn(setup, name, labels, release):
             spec = values.restored(spec, secret["data"])
     if any(unsupported.of_pair(bundle, cluster)) or any(unsupported.of_spec(spec, release)):
         return None
-    member = targeting.member(
+    member = targeting.target_cluster(
         cluster, msgspec.convert(setup.every("ClusterGroup"), list[ClusterGroup])
     )
     ours = render.render(

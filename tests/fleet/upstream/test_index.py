@@ -16,7 +16,7 @@ def any_member(chance, release):
     """Its labels, its groups and their labels all come from set-ups of their own."""
     [labelled, _] = read(chance.randrange(40), release, "Cluster", Cluster)
     groups = read(chance.randrange(40), release, "ClusterGroup", ClusterGroup)
-    return targeting.Member(
+    return targeting.TargetCluster(
         "s", "c0", labelled.metadata.labels, {g.name: g.metadata.labels for g in groups}
     )
 
@@ -62,6 +62,6 @@ def test_a_change_looks_only_at_bundles_that_mention_it(monkeypatch):
         )
     shift = index.shift
     monkeypatch.setattr(index, "shift", lambda b, *rest: looked.append(b.name) or shift(b, *rest))
-    before = targeting.Member("", "c", {"env": "prod"}, {})
+    before = targeting.TargetCluster("", "c", {"env": "prod"}, {})
     filed.shifts(before, before._replace(labels={"env": "prod", "app": "a7"}), releases.NEWEST)
     assert looked == ["b7"]

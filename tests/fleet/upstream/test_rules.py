@@ -4,10 +4,12 @@ import msgspec
 import pytest
 
 from unstall.fleet.upstream import gojson, options, releases, render, targeting, values
-from unstall.fleet.upstream.targeting import Member, TargetingResult
+from unstall.fleet.upstream.targeting import TargetCluster, TargetingResult
 from unstall.model.fleet import DISPLAY_NAME_LABEL, BundleSpec
 
-EDGE = Member("ws", "c-m-1", {"env": "prod", DISPLAY_NAME_LABEL: "edge"}, {"eu": {"law": "gdpr"}})
+EDGE = TargetCluster(
+    "ws", "c-m-1", {"env": "prod", DISPLAY_NAME_LABEL: "edge"}, {"eu": {"law": "gdpr"}}
+)
 
 
 def spec(*targets, **fields):
@@ -27,7 +29,7 @@ def spec(*targets, **fields):
 )
 def test_a_display_name_matches_where_that_was_backported(version, matches):
     assert (
-        targeting.match(spec({"clusterName": "edge"}), EDGE, releases.named(version)).deploys
+        targeting.match(spec({"clusterName": "edge"}), EDGE, releases.parse(version)).deploys
         == matches
     )
 
@@ -44,7 +46,7 @@ def test_a_display_name_matches_where_that_was_backported(version, matches):
     ],
 )
 def test_so_do_values_move_into_secrets(version, in_secrets):
-    assert releases.named(version).keeps_values_in_secrets == in_secrets
+    assert releases.parse(version).keeps_values_in_secrets == in_secrets
 
 
 @pytest.mark.parametrize(
@@ -80,9 +82,9 @@ def test_so_do_values_move_into_secrets(version, in_secrets):
     ],
 )
 def test_a_miss_names_the_criterion(bundle, said):
-    release = releases.named("0.10.6")
+    release = releases.parse("0.10.6")
     assert targeting.match(bundle, EDGE, release).outcome is TargetingResult.UNMATCHED
-    assert targeting.misses(bundle, EDGE, release) == [said]
+    assert targeting.mismatch_reasons(bundle, EDGE, release) == [said]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_a_miss_names_the_criterion(bundle, said):
 def test_one_invalid_selector_fails_the_whole_bundle(selector, said):
     bundle = spec({"clusterSelector": {}}, {"clusterSelector": selector})
     assert targeting.match(bundle, EDGE, releases.NEWEST).outcome is TargetingResult.INVALID
-    assert targeting.fault(bundle) == f"target 2: {said}"
+    assert targeting.validation_error(bundle) == f"target 2: {said}"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,7 @@ def test_one_invalid_selector_fails_the_whole_bundle(selector, said):
     ],
 )
 def test_options_hash_as_in_deployment_ids_that_fleet_has_published(version, given, digest):
-    release = releases.named(version)
+    release = releases.parse(version)
     assert render.options_hash(options.tidy(given, release), release).startswith(digest)
 
 

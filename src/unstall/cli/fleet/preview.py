@@ -50,7 +50,7 @@ def command(
 
     CLUSTER is Fleet's name for it, or Rancher's. Labels are given as to `kubectl label`.
     """
-    release = None if fleet_version is None else releases.named(fleet_version)
+    release = None if fleet_version is None else releases.parse(fleet_version)
     if fleet_version is not None and release is None:
         raise UsageError(f"--fleet-version takes one from {releases.RANGE}, not {fleet_version!r}")
     prefix, _, name = cluster.rpartition("/")

@@ -67,7 +67,7 @@ class Cases:
         if raw is None or cluster is None:
             raise LeftToFleetError(Reason.GONE, "the Bundle or the Cluster is gone")
         bundle = decoded(raw, Bundle)
-        match = targeting.match(bundle.spec, targeting.member(cluster, groups), release)
+        match = targeting.match(bundle.spec, targeting.target_cluster(cluster, groups), release)
         if not match.deploys:
             raise LeftToFleetError(Reason.GONE, "the Bundle no longer matches")
         _respect(unsupported.of_pair(bundle, cluster))

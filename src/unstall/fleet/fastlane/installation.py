@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from unstall.fleet.fastlane.settings import FastLaneSettings
-from unstall.fleet.upstream import controller_tag, releases
+from unstall.fleet.upstream import releases
+from unstall.fleet.upstream.controllers import controller_tag
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.kube.client import Client
 from unstall.kube.informer import Informer
@@ -103,8 +104,8 @@ def examine(
     """
     if why := _absence(controller, given):
         return why
-    image, given = controller.image if controller else "", releases.upstream(given)
-    tag = releases.upstream(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+    image, given = controller.image if controller else "", releases.strip_chart_version(given)
+    tag = releases.strip_chart_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
     tagged = versions.parse(tag)
     if not given:
         if tagged and controller_tag(image):
@@ -139,7 +140,7 @@ def _absence(controller: Controller | None, given: str) -> str:
 
 def _nearest(text: str) -> FleetRelease:
     is_older = (versions.parse(text) or ()) < (0, releases.OLDEST.minor)
-    return releases.named(text) or (releases.OLDEST if is_older else releases.NEWEST)
+    return releases.parse(text) or (releases.OLDEST if is_older else releases.NEWEST)
 
 
 def _judged(text: str, *, is_release: bool) -> Installation:
@@ -150,7 +151,8 @@ def _judged(text: str, *, is_release: bool) -> Installation:
             f"{releases.FIRST_DELETING} to {releases.LAST_DELETING} do: upgrade Fleet"
         )
         return Installation(release, Hold(Reason.DELETES_WRITES, why))
-    if not (is_release and releases.named(text) and release.was_read):
-        why = f"Fleet {text} is not among the releases that this Unstall knows ({releases.READ})"
+    if not (is_release and releases.parse(text) and release.is_verified):
+        known = releases.VERIFIED
+        why = f"Fleet {text} is not among the releases that this Unstall knows ({known})"
         return Installation(release, Hold(Reason.NOT_COMPARED, why))
     return Installation(release)

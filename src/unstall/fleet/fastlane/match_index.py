@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.index import Index
 from unstall.fleet.upstream.releases import FleetRelease
-from unstall.fleet.upstream.targeting import Member
+from unstall.fleet.upstream.targeting import TargetCluster
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup
 from unstall.model.meta import Ref
 
@@ -27,7 +27,7 @@ class MatchIndex:
         self._index = Index()
         self._clusters: dict[str, dict[str, Cluster]] = defaultdict(dict)  # by namespace, and name
         self._groups: dict[str, dict[str, ClusterGroup]] = defaultdict(dict)
-        self._members: dict[str, dict[str, Member]] = defaultdict(dict)
+        self._members: dict[str, dict[str, TargetCluster]] = defaultdict(dict)
 
     def learn(self, obj: Watched, *, gone: bool, release: FleetRelease | None) -> list[Pair]:
         """Returns the pairs that newly match. Without a `release`, it only takes note.
@@ -69,7 +69,9 @@ class MatchIndex:
     def _reseat(self, cluster: Cluster, release: FleetRelease | None) -> Iterator[Pair]:
         namespace, members = cluster.namespace, self._members[cluster.namespace]
         before = members.get(cluster.name)
-        members[cluster.name] = after = targeting.member(cluster, self._groups[namespace].values())
+        members[cluster.name] = after = targeting.target_cluster(
+            cluster, self._groups[namespace].values()
+        )
         if release is None or before is None or before == after:
             return
         for bundle, was, now in self._index.shifts(before, after, release):

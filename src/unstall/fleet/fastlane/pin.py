@@ -35,7 +35,9 @@ class Pin:
         self, objects: TypedClient, namespace: str, version: str, wake: Callable[[], None]
     ) -> None:
         self._objects, self._namespace, self._version = objects, namespace, version
-        self._key = versions.to_text(versions.parse(releases.upstream(version)) or (0, 0, 0))
+        self._key = versions.to_text(
+            versions.parse(releases.strip_chart_version(version)) or (0, 0, 0)
+        )
         self.mirror = Informer(
             objects.client,
             CONFIG_MAPS,

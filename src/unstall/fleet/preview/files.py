@@ -9,7 +9,7 @@ import msgspec
 
 from unstall.fleet.preview import parsing
 from unstall.fleet.preview.inputs import TYPES, PreviewInputs
-from unstall.fleet.upstream import names
+from unstall.fleet.upstream import targeting
 from unstall.model.errors import InputError
 from unstall.model.fleet import GROUP, REPO_LABEL, Cluster
 from unstall.model.meta import Ref, Resource
@@ -38,7 +38,7 @@ def read(paths: Sequence[str], name: str, namespace: str) -> tuple[PreviewInputs
         if all(each.kind != kind for each in found):
             where = ", ".join(map(walk.name_of, paths))
             raise InputError(where, f"no {kind} of Fleet's is there; save `{_DUMP}`")
-    cluster = names.cluster_named([c for c in found if isinstance(c, Cluster)], name, namespace)
+    cluster = targeting.find_cluster([c for c in found if isinstance(c, Cluster)], name, namespace)
     estate.secret_of = lambda bundle: reader.secrets.get((bundle.namespace, bundle.name))
     estate.unread += _without_bundles(reader.sources, found, cluster.namespace)
     return estate, cluster

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from unstall.fleet.upstream import controller_tag
+from unstall.fleet.upstream.controllers import controller_tag
 from unstall.fleet.upstream.option_schema import Fields
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup, NamespaceMapping
 from unstall.model.meta import Ref, Resource

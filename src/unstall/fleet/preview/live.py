@@ -9,7 +9,7 @@ import msgspec
 
 from unstall.fleet import read as fleet
 from unstall.fleet.preview.inputs import CONTROLLER, PreviewInputs
-from unstall.fleet.upstream import names, values
+from unstall.fleet.upstream import targeting, values
 from unstall.kube.errors import ApiError
 from unstall.kube.typed_client import TypedClient, items_in
 from unstall.model.errors import ClusterError
@@ -27,12 +27,12 @@ def read(objects: TypedClient, name: str, namespace: str) -> tuple[PreviewInputs
         _list(objects, estate, "Cluster", namespace)
     except ApiError as error:
         if error.no_such_kind:
-            raise ClusterError(fleet.ABSENT) from None
+            raise ClusterError(fleet.NO_FLEET) from None
         if namespace or error.code != 403:
             raise
         _list(objects, estate, "Cluster", objects.client.namespace)
     clusters = [each for each in estate.objects.values() if isinstance(each, Cluster)]
-    cluster = names.cluster_named(clusters, name, namespace)
+    cluster = targeting.find_cluster(clusters, name, namespace)
     for kind in ("ClusterGroup", "Bundle"):
         _list(objects, estate, kind, cluster.namespace)
     with _optional(estate, "Bundles that other namespaces map to this one"):

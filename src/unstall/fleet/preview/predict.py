@@ -41,7 +41,7 @@ def _preview(
     estate: PreviewInputs, cluster: Cluster, changes: Changes, release: FleetRelease | None
 ) -> Preview:
     """Without a `release`, that of the estate's controller. Failing that, all are tried."""
-    release = release or releases.named(estate.tag)
+    release = release or releases.parse(estate.tag)
     study = _Study(estate, cluster, changes)
     answers = [list(study.under(each)) for each in ([release] if release else releases.DISTINCT)]
     unread = [*estate.unread, *study.gaps()]
@@ -65,8 +65,8 @@ class _Study:
         found = estate.objects.values()
         self._groups = groups = [each for each in found if isinstance(each, ClusterGroup)]
         labels = {k: v for k, v in {**cluster.metadata.labels, **changes}.items() if v is not None}
-        self._before = targeting.member(cluster, groups)
-        self._after = targeting.member(cluster, groups, labels)
+        self._before = targeting.target_cluster(cluster, groups)
+        self._after = targeting.target_cluster(cluster, groups, labels)
         self._mappings = [each for each in found if isinstance(each, NamespaceMapping)]
         self._home = estate.objects.get(Ref("Namespace", "", cluster.namespace))
         self._without_values: set[str] = set()

@@ -7,7 +7,7 @@ from unstall.fleet.preview.results import Effect
 from unstall.fleet.upstream import options, targeting, values
 from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
 from unstall.fleet.upstream.releases import FleetRelease
-from unstall.fleet.upstream.targeting import Member, TargetingResult, TargetMatch
+from unstall.fleet.upstream.targeting import TargetCluster, TargetingResult, TargetMatch
 from unstall.model.fleet import Bundle
 from unstall.model.phrasing import listed
 
@@ -18,8 +18,8 @@ _STAYS = "what is installed stays, and gets no more updates"
 def effect(
     bundle: Bundle,
     whole: Callable[[], Fields],
-    before: Member,
-    after: Member,
+    before: TargetCluster,
+    after: TargetCluster,
     release: FleetRelease,
 ) -> Verdict | None:
     """`whole` gives the Bundle's spec with its values, and is called only if they matter."""
@@ -42,11 +42,13 @@ def effect(
     return None
 
 
-def _loss(bundle: Bundle, now: TargetMatch, after: Member, release: FleetRelease) -> Verdict:
+def _loss(bundle: Bundle, now: TargetMatch, after: TargetCluster, release: FleetRelease) -> Verdict:
     if now.deploys:
         return Effect.NOTED, f"no partition of its rollout lists the cluster any more; {_STAYS}"
     if now.outcome is TargetingResult.UNMATCHED:
-        return Effect.REMOVED, "; ".join(targeting.misses(bundle.spec, after, release)[:3])
+        return Effect.REMOVED, "; ".join(
+            targeting.mismatch_reasons(bundle.spec, after, release)[:3]
+        )
     veto = f"{_titles(bundle, now)} says doNotDeploy"
     if release.removes_vetoed:
         return Effect.REMOVED, veto
@@ -63,7 +65,7 @@ class _Side(NamedTuple):
 
     @classmethod
     def of(
-        cls, spec: Fields, match: TargetMatch, cluster: Member, release: FleetRelease
+        cls, spec: Fields, match: TargetMatch, cluster: TargetCluster, release: FleetRelease
     ) -> "_Side":
         labels = options.template_labels(cluster.labels)
         try:
@@ -108,4 +110,6 @@ def _while_matching(bundle: Bundle, old: _Side | None, new: _Side) -> Verdict | 
 
 
 def _titles(bundle: Bundle, match: TargetMatch) -> str:
-    return listed(targeting.titled("target", bundle.spec.targets[at], at) for at in match.targets)
+    return listed(
+        targeting.entry_title("target", bundle.spec.targets[at], at) for at in match.targets
+    )

@@ -1,4 +1,4 @@
-"""The workloads behind a BundleDeployment, whose stalls say more than that it is not ready."""
+"""Links a rollout to its workloads, whose pods' stalls say more than "not ready"."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,46 +17,53 @@ from unstall.model.target import Target
 from unstall.model.workload import Workload
 
 
-def behind(view: ClusterView, journey: BundleRollout, *, trusted: bool) -> list[Ref]:
-    """Its workloads in this scene. If it is `trusted` to be their cluster, a name is enough."""
-    deployment, objects = journey.pair.deployment, view.snapshot.objects
-    trusted = trusted or installed.is_management_cluster(journey.pair.cluster.ref)
+def find_workloads(view: ClusterView, rollout: BundleRollout, *, trusted: bool) -> list[Ref]:
+    """Return the rollout's workloads that the view holds.
+
+    If the view is `trusted` to be of their cluster, a name is enough where no UID or date can tell.
+    """
+    deployment, objects = rollout.pair.deployment, view.snapshot.objects
+    trusted = trusted or installed.is_management_cluster(rollout.pair.cluster.ref)
     fits = {
-        claim.ref: claim.fits(objects[claim.ref])
-        for claim in (installed.claims(deployment) if deployment else ())
-        if claim.ref in objects
+        workload.ref: workload.matches(objects[workload.ref])
+        for workload in (installed.workloads_of(deployment) if deployment else ())
+        if workload.ref in objects
     }
     return [ref for ref, fit in fits.items() if fit or (fit is None and trusted)]
 
 
 def scope_of(view: ClusterView, target: Target, refs: Iterable[Ref]) -> Scope:
+    """Return the scope that holds these workloads, those that they own, and their pods."""
     snapshot, tops = view.snapshot, dict.fromkeys(refs)
     pods = [pod for ref in tops for pod in (snapshot.get(Pod, ref), *view.pods_of(ref)) if pod]
     owned = (each for ref in tops for each in (snapshot.objects[ref], *snapshot.owned_by(ref)))
     return Scope(target, pods, [each.ref for each in owned if isinstance(each, Workload)])
 
 
-def reconsidered(
-    view: ClusterView, journey: BundleRollout, refs: list[Ref], found: Diagnoses
+def refine_not_ready(
+    view: ClusterView, rollout: BundleRollout, refs: list[Ref], found: Diagnoses
 ) -> BundleRollout:
-    """`refs` are its workloads that were examined, and `found` is what came of that."""
-    diagnosis = journey.diagnosis
+    """Drop or reword a "not ready" diagnosis, now that the rollout's pods are diagnosed.
+
+    `refs` are its workloads that were examined, and `found` is the result.
+    """
+    diagnosis = rollout.diagnosis
     if diagnosis is None or diagnosis.cause != rules_deployment.NOT_READY or not refs:
-        return journey
+        return rollout
     if any(stall.diagnosis.active and stall.owner in refs for stall in found.stalls):
-        return journey._replace(diagnosis=None)
-    if ready := _ready_after_all(view, journey, refs):
+        return rollout._replace(diagnosis=None)
+    if ready := _wrongly_not_ready(view, rollout, refs):
         fact = f"{listed(ready)} {'have' if ready[1:] else 'has'} all pods ready"
-        summary = f"Fleet calls Bundle {journey.pair.bundle.name} not ready, yet {fact}."
+        summary = f"Fleet calls Bundle {rollout.pair.bundle.name} not ready, yet {fact}."
         stale = diagnosis.at_most(LIKELY).with_evidence("The agent's report is out of date.")
-        return journey._replace(diagnosis=replace(stale, summary=summary, tags=("stale",)))
+        return rollout._replace(diagnosis=replace(stale, summary=summary, tags=("stale",)))
     note = "Its workloads were examined, and none of their pods is stuck."
-    return journey._replace(diagnosis=replace(diagnosis.with_evidence(note), tags=("examined",)))
+    return rollout._replace(diagnosis=replace(diagnosis.with_evidence(note), tags=("examined",)))
 
 
-def _ready_after_all(view: ClusterView, journey: BundleRollout, refs: list[Ref]) -> list[str]:
-    """What the agent reports as not ready, if it is all workloads whose pods are ready."""
-    deployment = journey.pair.deployment
+def _wrongly_not_ready(view: ClusterView, rollout: BundleRollout, refs: list[Ref]) -> list[str]:
+    """Return what the agent calls not ready, if all of it is workloads with ready pods."""
+    deployment = rollout.pair.deployment
     blamed = [each.ref for each in deployment.status.non_ready_status] if deployment else []
     for ref in blamed:
         workload = view.snapshot.get(Workload, ref)
@@ -69,11 +76,11 @@ def _ready_after_all(view: ClusterView, journey: BundleRollout, refs: list[Ref])
     return [f"{ref.kind.lower()}/{ref.name}" for ref in blamed]
 
 
-def namesakes(view: ClusterView, journeys: Iterable[BundleRollout]) -> Iterator[Ref]:
-    """Workloads whose namesake in this scene is another object."""
-    for journey in journeys:
-        deployment = journey.pair.deployment
-        for claim in installed.claims(deployment) if deployment else ():
-            found = view.snapshot.objects.get(claim.ref)
-            if found and claim.fits(found) is False:
-                yield claim.ref
+def mismatched_workloads(view: ClusterView, rollouts: Iterable[BundleRollout]) -> Iterator[Ref]:
+    """Yield the rollouts' workloads for which the view has another object of that name."""
+    for rollout in rollouts:
+        deployment = rollout.pair.deployment
+        for workload in installed.workloads_of(deployment) if deployment else ():
+            found = view.snapshot.objects.get(workload.ref)
+            if found and workload.matches(found) is False:
+                yield workload.ref

@@ -6,7 +6,12 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from unstall.fleet.trace.targets import BundleTarget, agreed, copied, uses_groups
+from unstall.fleet.trace.targets import (
+    BundleTarget,
+    labels_rancher_copies,
+    match_across_releases,
+    uses_groups,
+)
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.model.delivery import Hop, Leg
@@ -24,10 +29,10 @@ from unstall.model.timeline import FINE, Bound, Duration
 R = TypeVar("R", bound=Resource)
 
 # Each kind has a watch of its own, so an effect can arrive just before its cause.
-_OVERTAKING = timedelta(seconds=0.25)
+_REORDER_WINDOW = timedelta(seconds=0.25)
 
 
-class Round(NamedTuple):
+class RecordedChange(NamedTuple):
     """One change on its way to the cluster."""
 
     trigger: Resource | None  # the object that changed, if that was seen
@@ -48,17 +53,18 @@ class RecordedRollout:
     releases: Sequence[FleetRelease]
     now: datetime
 
-    def rounds(self) -> Iterator[Round]:
+    def changes(self) -> Iterator[RecordedChange]:
         """Oldest first. What had reached the cluster before the recording began is left out."""
         before: Seen | None = None
         for steps, following in pairwise([*self._versions(), []]):
             written, end = steps[0], following[0] if following else None
             if written.item and not (written.late and before is None):
-                yield self._round(steps, self._trigger(before, written.time), end)
+                yield self._change(steps, self._trigger(before, written.time), end)
             before = written
         if self.pair.deployment is None and (trigger := self._trigger(None, self.now)):
-            yield Round(
-                _known(trigger), (*self._before(trigger), *self._leg(Hop.QUEUE, trigger, None))
+            yield RecordedChange(
+                _trigger_object(trigger),
+                (*self._upstream_legs(trigger), *self._leg(Hop.QUEUE, trigger, None)),
             )
 
     def _versions(self) -> Iterator[list[Seen]]:
@@ -66,33 +72,39 @@ class RecordedRollout:
         ref = Ref("BundleDeployment", self.pair.cluster.status.namespace, self.pair.bundle.name)
         steps: list[Seen] = []
         for seen in self.milestones.get(ref, ()):
-            if steps and _wanted(seen) != _wanted(steps[0]):
+            if steps and _wanted_id(seen) != _wanted_id(steps[0]):
                 yield steps
                 steps = []
             steps.append(seen)
         if steps:
             yield steps
 
-    def _round(self, steps: Sequence[Seen], trigger: Seen | None, end: Seen | None) -> Round:
+    def _change(
+        self, steps: Sequence[Seen], trigger: Seen | None, end: Seen | None
+    ) -> RecordedChange:
         states = [(seen, seen.item) for seen in steps if isinstance(seen.item, BundleDeployment)]
         installed = next((seen for seen, state in states if state.is_installed), None)
         ready = next((seen for seen, state in states if state.is_ready), None)
-        legs = [*self._before(trigger), *self._leg(Hop.QUEUE, trigger, steps[0])] if trigger else []
+        legs = (
+            [*self._upstream_legs(trigger), *self._leg(Hop.QUEUE, trigger, steps[0])]
+            if trigger
+            else []
+        )
         legs += self._leg(Hop.INSTALL, steps[0], installed, cut=end)
         if installed:
             legs += self._leg(Hop.READY, installed, ready, cut=end)
-        return Round(_known(trigger), tuple(legs))
+        return RecordedChange(_trigger_object(trigger), tuple(legs))
 
     def _trigger(self, before: Seen | None, time: datetime) -> Seen | None:
         """For an update, the last change before it. For a new match, the one that made it."""
         bundle, cluster = self.pair.bundle, self.pair.cluster
         refs = [bundle.ref, cluster.ref]
-        refs += (group.ref for group in self.pair.site.groups if uses_groups(bundle.spec))
+        refs += (group.ref for group in self.pair.cluster_info.groups if uses_groups(bundle.spec))
         changes = sorted(
             (seen for ref in refs for seen in self.milestones.get(ref, ())),
             key=lambda seen: seen.time,
         )
-        for limit in (time, time + _OVERTAKING):
+        for limit in (time, time + _REORDER_WINDOW):
             earlier = [seen for seen in changes if seen.time <= limit]
             if before and before.item:
                 found = _cause_of_update([seen for seen in earlier if seen.time > before.time])
@@ -110,13 +122,15 @@ class RecordedRollout:
             groups = filter(None, (self._at(TracedGroup, ref, seen.time) for ref in refs[2:]))
             if not (bundle and cluster):
                 break
-            match = agreed(bundle.spec, targeting.member(cluster, groups), self.releases)
+            match = match_across_releases(
+                bundle.spec, targeting.target_cluster(cluster, groups), self.releases
+            )
             if not (match and match.deploys):
                 break
             start = seen
         return start
 
-    def _before(self, trigger: Seen) -> Iterator[Leg]:
+    def _upstream_legs(self, trigger: Seen) -> Iterator[Leg]:
         """What led to the trigger: a commit, or a label that was given in Rancher."""
         item = trigger.item
         if trigger.late or item is None:
@@ -127,7 +141,7 @@ class RecordedRollout:
                 if isinstance(seen.item, GitRepo) and seen.item.status.commit == item.commit:
                     yield from self._leg(Hop.GIT, seen, trigger) if not seen.late else ()
         elif isinstance(item, TracedCluster) and old:
-            new = copied(item.metadata.labels).items() - old.metadata.labels.items()
+            new = labels_rancher_copies(item.metadata.labels).items() - old.metadata.labels.items()
             for was, seen in reversed(list(pairwise(self._until(item.in_rancher, trigger.time)))):
                 if new and new <= _labels(seen) and not new <= _labels(was):
                     yield from self._leg(Hop.LABEL, seen, trigger)
@@ -164,12 +178,12 @@ def _cause_of_update(changes: Sequence[Seen]) -> Seen | None:
     return None
 
 
-def _known(trigger: Seen | None) -> Resource | None:
+def _trigger_object(trigger: Seen | None) -> Resource | None:
     """Of the objects in a listing, any may have been the last to change."""
     return trigger.item if trigger and not trigger.late else None
 
 
-def _wanted(seen: Seen) -> str | None:
+def _wanted_id(seen: Seen) -> str | None:
     return seen.item.wanted_id if isinstance(seen.item, BundleDeployment) else None
 
 

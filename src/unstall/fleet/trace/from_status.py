@@ -17,7 +17,7 @@ _NEGATIVE = ("NotIn", "DoesNotExist")
 def legs(pair: BundleTarget, now: datetime) -> list[Leg]:
     deployment = pair.deployment
     if deployment is None:
-        return list(_queue(pair, now, ongoing=True))
+        return list(_queue_leg(pair, now, ongoing=True))
     created = deployment.metadata.creation_timestamp
     if not deployment.is_installed and deployment.status.applied_id not in (
         "",
@@ -26,10 +26,10 @@ def legs(pair: BundleTarget, now: datetime) -> list[Leg]:
         return list(
             _leg(Hop.INSTALL, deployment.metadata.edited, now, Bound.AT_LEAST, ongoing=True)
         )
-    return [*(_queue(pair, created) if created else ()), *_by_agent(deployment, now)]
+    return [*(_queue_leg(pair, created) if created else ()), *_agent_legs(deployment, now)]
 
 
-def _queue(pair: BundleTarget, end: datetime, *, ongoing: bool = False) -> Iterator[Leg]:
+def _queue_leg(pair: BundleTarget, end: datetime, *, ongoing: bool = False) -> Iterator[Leg]:
     """The two began to match after both existed, and no later than their last edit."""
     births = [each.metadata.creation_timestamp for each in (pair.bundle, pair.cluster)]
     earliest = max(filter(None, births), default=None)
@@ -44,7 +44,11 @@ def _queue(pair: BundleTarget, end: datetime, *, ongoing: bool = False) -> Itera
 def _last_edit(pair: BundleTarget) -> datetime | None:
     """None if the match may have come of something that leaves no date, such as a removal."""
     bundle, spec = pair.bundle, pair.bundle.spec
-    groups = [group for group in pair.site.groups if group.name in pair.site.member.groups]
+    groups = [
+        group
+        for group in pair.cluster_info.groups
+        if group.name in pair.cluster_info.targeted_as.groups
+    ]
     groups *= uses_groups(spec)
     entries = (*spec.targets, *spec.target_restrictions)
     selectors = [
@@ -60,7 +64,7 @@ def _last_edit(pair: BundleTarget) -> datetime | None:
     return max(filter(None, edits)) if all(edits) else None
 
 
-def _by_agent(deployment: BundleDeployment, now: datetime) -> Iterator[Leg]:
+def _agent_legs(deployment: BundleDeployment, now: datetime) -> Iterator[Leg]:
     created, conditions = deployment.metadata.creation_timestamp, deployment.status.conditions
     if not deployment.is_installed:
         # A later version may have failed where an earlier one was installed.

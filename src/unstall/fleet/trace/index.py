@@ -1,14 +1,21 @@
 """Fleet's objects in a snapshot, and how much the absence of one means."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from unstall.analysis.cluster import ClusterView
-from unstall.fleet.trace.targets import BundleTarget, ClusterInfo, agreed, uses_groups
+from unstall.fleet.trace.targets import (
+    BundleTarget,
+    ClusterInfo,
+    match_across_releases,
+    uses_groups,
+)
 from unstall.fleet.upstream import controllers, releases, selection, targeting
 from unstall.fleet.upstream.targeting import TargetingResult, TargetMatch
 from unstall.model import fleet
+from unstall.model.errors import UsageError
 from unstall.model.fleet_status import (
     BundleDeployment,
     EditedMeta,
@@ -20,6 +27,8 @@ from unstall.model.fleet_status import (
     TracedGroup,
 )
 from unstall.model.meta import Origin, Ref
+from unstall.model.phrasing import listed
+from unstall.model.target import Target
 from unstall.model.workload import Workload
 
 _NAME_LABEL = "kubernetes.io/metadata.name"  # every namespace has it
@@ -28,8 +37,8 @@ _NAME_LABEL = "kubernetes.io/metadata.name"  # every namespace has it
 class FleetIndex:
     def __init__(self, view: ClusterView) -> None:
         self.view, self.snapshot = view, view.snapshot
-        self.controller = controllers.among(self.snapshot.every(Workload))
-        self.release = releases.named(self.controller.tag) if self.controller else None
+        self.controller = controllers.find_controller(self.snapshot.every(Workload))
+        self.release = releases.parse(self.controller.tag) if self.controller else None
         self.releases = (self.release,) if self.release else releases.DISTINCT
         self._deployments = self.snapshot.every(BundleDeployment)
         self._of_bundle = Counter(each.bundle for each in self._deployments)
@@ -46,33 +55,45 @@ class FleetIndex:
         return [each for each in known.values() if not each.metadata.deletion_timestamp]
 
     @cached_property
-    def sites(self) -> list[ClusterInfo]:
+    def cluster_infos(self) -> list[ClusterInfo]:
         """With the clusters that only a BundleDeployment names."""
-        homes: dict[str, dict[str, BundleDeployment]] = defaultdict(dict)
+        namespaces: dict[str, dict[str, BundleDeployment]] = defaultdict(dict)
         for each in self._deployments:
-            homes[each.namespace][each.name] = each
+            namespaces[each.namespace][each.name] = each
         clusters = list(self.snapshot.every(TracedCluster))
-        strays = homes.keys() - {each.status.namespace for each in clusters}
+        strays = namespaces.keys() - {each.status.namespace for each in clusters}
         if not self.is_complete("Cluster"):
-            clusters += (_mentioned(home, homes[home]) for home in sorted(strays))
-        return [self._site(cluster, homes[cluster.status.namespace]) for cluster in clusters]
+            clusters += (
+                _placeholder_cluster(namespace, namespaces[namespace])
+                for namespace in sorted(strays)
+            )
+        return [
+            self._cluster_info(cluster, namespaces[cluster.status.namespace])
+            for cluster in clusters
+        ]
 
-    def pair(self, bundle: TracedBundle, site: ClusterInfo) -> BundleTarget:
-        deployment = site.deployments.get(bundle.name)
+    def find_cluster(self, name: str, namespace: str = "") -> ClusterInfo:
+        cluster = targeting.find_cluster(
+            [info.cluster for info in self.cluster_infos], name, namespace
+        )
+        return next(info for info in self.cluster_infos if info.cluster is cluster)
+
+    def pair(self, bundle: TracedBundle, info: ClusterInfo) -> BundleTarget:
+        deployment = info.deployments.get(bundle.name)
         if deployment and deployment.bundle.namespace not in ("", bundle.namespace):
             deployment = None  # of a namesake
         repo = self.snapshot.get(GitRepo, bundle.repo)
-        match = None if self.doubt(bundle, site) else self._match(bundle, site)
-        return BundleTarget(bundle, site, repo, deployment, match)
+        match = None if self.missing_kind(bundle, info) else self._match(bundle, info)
+        return BundleTarget(bundle, info, repo, deployment, match)
 
-    def doubt(self, bundle: TracedBundle, site: ClusterInfo) -> str:
+    def missing_kind(self, bundle: TracedBundle, info: ClusterInfo) -> str:
         """The kind of object that a match depends on, and that the evidence lacks."""
-        if Origin.MENTION in (bundle.origin, site.cluster.origin):
+        if Origin.MENTION in (bundle.origin, info.cluster.origin):
             return "Bundle" if bundle.origin is Origin.MENTION else "Cluster"
-        reached = self.reaches(bundle, site.cluster.namespace)
+        reached = self.reaches(bundle, info.cluster.namespace)
         if reached is None:
             return "Namespace"
-        known = site.groups or self.is_complete("ClusterGroup", site.cluster.namespace)
+        known = info.groups or self.is_complete("ClusterGroup", info.cluster.namespace)
         return "ClusterGroup" if reached and not known and uses_groups(bundle.spec) else ""
 
     def reaches(self, bundle: TracedBundle, namespace: str) -> bool | None:
@@ -82,7 +103,7 @@ class FleetIndex:
         mappings = self.snapshot.every(fleet.NamespaceMapping)
         found = self.snapshot.objects.get(Ref("Namespace", "", namespace))
         labels = found.metadata.labels if found else {_NAME_LABEL: namespace}
-        if not found and any(key != _NAME_LABEL for key in self._keys_mapping(bundle)):
+        if not found and any(key != _NAME_LABEL for key in self._mapping_label_keys(bundle)):
             return None
         return targeting.reaches(bundle, namespace, mappings, labels)
 
@@ -98,46 +119,88 @@ class FleetIndex:
 
     def lacks_deployment(self, pair: BundleTarget) -> bool:
         """A dump promises nothing, but Fleet's own counts can show that it left none out."""
-        home, summary = pair.cluster.status.namespace, pair.bundle.status.summary
-        if not home or self.is_complete("BundleDeployment", home):
+        namespace, summary = pair.cluster.status.namespace, pair.bundle.status.summary
+        if not namespace or self.is_complete("BundleDeployment", namespace):
             return True
         if self.snapshot.live:
             return False
         own = pair.cluster.status.summary
-        if own and 0 < own.desired_ready <= len(pair.site.deployments):
+        if own and 0 < own.desired_ready <= len(pair.cluster_info.deployments):
             return True
         if summary is None:  # Fleet has not dealt with it, unless the status was cut off
             return bool(self._deployments or self.snapshot.milestones)
         return summary.desired_ready - summary.pending <= self._of_bundle[pair.bundle.ref]
 
-    def _match(self, bundle: TracedBundle, site: ClusterInfo) -> TargetMatch | None:
-        if not self.reaches(bundle, site.cluster.namespace):
+    def _match(self, bundle: TracedBundle, info: ClusterInfo) -> TargetMatch | None:
+        if not self.reaches(bundle, info.cluster.namespace):
             return TargetMatch(TargetingResult.UNMATCHED)
-        return agreed(bundle.spec, site.member, self.releases)
+        return match_across_releases(bundle.spec, info.targeted_as, self.releases)
 
-    def _keys_mapping(self, bundle: TracedBundle) -> Iterator[str]:
+    def _mapping_label_keys(self, bundle: TracedBundle) -> Iterator[str]:
         for each in self.snapshot.every(fleet.NamespaceMapping):
             beside = each.namespace == bundle.namespace
-            picked = beside and selection.picks(each.bundle_selector, bundle.metadata.labels)
+            picked = beside and selection.selects(each.bundle_selector, bundle.metadata.labels)
             if picked and each.namespace_selector:
                 yield from (r.key for r in selection.requirements(each.namespace_selector))
 
-    def _site(
+    def _cluster_info(
         self, cluster: TracedCluster, deployments: Mapping[str, BundleDeployment]
     ) -> ClusterInfo:
         groups = [g for g in self.snapshot.every(TracedGroup) if g.namespace == cluster.namespace]
         reports = (c.last_update_time for d in deployments.values() for c in d.status.conditions)
-        heard = max(filter(None, (cluster.status.agent.last_seen, *reports)), default=None)
-        twin = self.snapshot.get(ManagementCluster, cluster.in_rancher)
+        last_seen = max(filter(None, (cluster.status.agent.last_seen, *reports)), default=None)
+        rancher_cluster = self.snapshot.get(ManagementCluster, cluster.in_rancher)
         return ClusterInfo(
-            cluster, groups, targeting.member(cluster, groups), twin, deployments, heard
+            cluster,
+            groups,
+            targeting.target_cluster(cluster, groups),
+            rancher_cluster,
+            deployments,
+            last_seen,
         )
 
 
-def _mentioned(home: str, deployments: Mapping[str, BundleDeployment]) -> TracedCluster:
+def _placeholder_cluster(
+    namespace: str, deployments: Mapping[str, BundleDeployment]
+) -> TracedCluster:
     labels = next(iter(deployments.values())).metadata.labels
     meta = EditedMeta(
-        labels.get(fleet.CLUSTER_LABEL, home), labels.get(fleet.CLUSTER_NAMESPACE_LABEL, "")
+        labels.get(fleet.CLUSTER_LABEL, namespace), labels.get(fleet.CLUSTER_NAMESPACE_LABEL, "")
     )
-    status = TracedClusterStatus(namespace=home)
+    status = TracedClusterStatus(namespace=namespace)
     return TracedCluster(metadata=meta, status=status, origin=Origin.MENTION)
+
+
+class FleetScope(NamedTuple):
+    bundles: Sequence[TracedBundle]
+    cluster_infos: Sequence[ClusterInfo]
+    repo: Ref | None = None  # if it is the target
+
+
+def select_scope(index: FleetIndex, target: Target) -> FleetScope:
+    """All of them, for a target that is not Fleet's. Raises UsageError."""
+    namespace = "" if target.all_namespaces else target.namespace
+    bundles, repo = index.bundles, None
+    if target.kind == "Cluster":
+        return FleetScope(bundles, [index.find_cluster(target.name, namespace)])
+    if target.kind == "Bundle":
+        refs = {each.ref for each in bundles}
+        meant = _find_ref(refs, target, namespace)
+        bundles = [each for each in bundles if each.ref == meant]
+    elif target.kind == "GitRepo":
+        refs = {each.ref for each in index.snapshot.every(GitRepo)} | {b.repo for b in bundles}
+        repo = _find_ref(refs, target, namespace)
+        bundles = [each for each in bundles if each.repo == repo]
+    cluster_infos = [index.find_cluster(target.cluster)] if target.cluster else index.cluster_infos
+    return FleetScope(bundles, cluster_infos, repo)
+
+
+def _find_ref(refs: set[Ref], target: Target, namespace: str) -> Ref:
+    found = sorted(r for r in refs if r.name == target.name and namespace in ("", r.namespace))
+    kind = target.kind.lower()
+    if not found:
+        raise UsageError(f"the evidence holds no {kind} named {target.name}")
+    if len(found) > 1:
+        where = listed(ref.namespace for ref in found)
+        raise UsageError(f"there is a {target.kind} {target.name!r} in {where}: choose with -n")
+    return found[0]

@@ -3,14 +3,8 @@
 from typing import NamedTuple
 
 from unstall.analysis.diagnosis import LIKELY, Diagnosis
-from unstall.fleet.trace import (
-    dependencies,
-    from_status,
-    rules_bundle,
-    rules_deployment,
-    rules_paused,
-)
-from unstall.fleet.trace.from_recording import RecordedRollout, Round
+from unstall.fleet.trace import from_status, rules_blocked, rules_bundle, rules_deployment
+from unstall.fleet.trace.from_recording import RecordedChange, RecordedRollout
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget
 from unstall.fleet.upstream import installed
@@ -21,9 +15,9 @@ from unstall.model.timeline import Bound, Duration
 
 _STANDINGS = {
     **dict.fromkeys(
-        (rules_paused.PAUSED, rules_paused.PARTITION, dependencies.DEPENDS_ON), Standing.HELD
+        (rules_blocked.PAUSED, rules_blocked.PARTITION, rules_deployment.DEPENDS_ON), Standing.HELD
     ),
-    rules_paused.BACKLOG: Standing.QUEUED,
+    rules_blocked.BACKLOG: Standing.QUEUED,
     rules_deployment.FAILED: Standing.FAILED,
 }
 
@@ -32,14 +26,14 @@ class BundleRollout(NamedTuple):
     pair: BundleTarget
     state: Standing
     legs: tuple[Leg, ...]
-    rounds: tuple[Round, ...]  # those that a recording saw
+    changes: tuple[RecordedChange, ...]  # those that a recording saw
     diagnosis: Diagnosis | None = None
     wait: Duration | None = None
 
     @property
     def delivery(self) -> Delivery:
         bundle, deployment = self.pair.bundle, self.pair.deployment
-        claims = installed.claims(deployment) if deployment else ()
+        claims = installed.workloads_of(deployment) if deployment else ()
         return Delivery(
             bundle=bundle.ref,
             cluster=self.pair.cluster.ref,
@@ -47,33 +41,33 @@ class BundleRollout(NamedTuple):
             commit=bundle.commit,
             state=self.state,
             legs=self.legs,
-            workloads=tuple(claim.ref for claim in claims),
+            workloads=tuple(workload.ref for workload in claims),
         )
 
 
-def of(estate: FleetIndex, pair: BundleTarget) -> BundleRollout:
+def trace_pair(index: FleetIndex, pair: BundleTarget) -> BundleRollout:
     """For a pair that `is_meant`."""
-    deployment, milestones, now = pair.deployment, estate.snapshot.milestones, estate.view.now
-    if deployment is None and not estate.lacks_deployment(pair):
+    deployment, milestones, now = pair.deployment, index.snapshot.milestones, index.view.now
+    if deployment is None and not index.lacks_deployment(pair):
         return BundleRollout(pair, Standing.UNKNOWN, (), ())
-    rounds = (
-        tuple(RecordedRollout(milestones, pair, estate.releases, now).rounds())
+    changes = (
+        tuple(RecordedRollout(milestones, pair, index.releases, now).changes())
         if milestones
         else ()
     )
-    latest = rounds[-1] if rounds and rounds[-1].is_watched else None
+    latest = changes[-1] if changes and changes[-1].is_watched else None
     legs = latest.legs if latest else tuple(from_status.legs(pair, now))
     wait = legs[-1] if legs and legs[-1].ongoing else None
     if deployment:
-        diagnosis = rules_deployment.diagnose(estate, pair, deployment, wait)
+        diagnosis = rules_deployment.diagnose(index, pair, deployment, wait)
     else:
-        diagnosis = rules_bundle.diagnose(estate, pair, wait, latest.trigger if latest else None)
+        diagnosis = rules_bundle.diagnose(index, pair, wait, latest.trigger if latest else None)
     state = _STANDINGS.get(diagnosis.cause if diagnosis else "") or _standing(pair)
-    if diagnosis is None and (slow := _slow_queue(estate, pair, rounds)):
-        return BundleRollout(pair, state, legs, rounds, *slow)
+    if diagnosis is None and (slow := _slow_queue(index, pair, changes)):
+        return BundleRollout(pair, state, legs, changes, *slow)
     # "Stuck for at most a year" would say nothing.
     known = wait.duration if wait and wait.duration.bound is not Bound.AT_MOST else None
-    return BundleRollout(pair, state, legs, rounds, diagnosis, known)
+    return BundleRollout(pair, state, legs, changes, diagnosis, known)
 
 
 def _standing(pair: BundleTarget) -> Standing:
@@ -86,21 +80,21 @@ def _standing(pair: BundleTarget) -> Standing:
 
 
 def _slow_queue(
-    estate: FleetIndex, pair: BundleTarget, rounds: tuple[Round, ...]
+    index: FleetIndex, pair: BundleTarget, changes: tuple[RecordedChange, ...]
 ) -> tuple[Diagnosis, Duration] | None:
     """A wait that is over. A rollout's partitions would explain it as well."""
     waits = [
         (leg.duration, each.trigger)
-        for each in rounds
+        for each in changes
         for leg in each.legs
         if leg.hop is Hop.QUEUE and not leg.ongoing and leg.duration.bound is not Bound.AT_MOST
     ]
     if not waits or len(pair.bundle.status.partitions) > 1:
         return None
     wait, trigger = max(waits, key=lambda each: each[0].seconds)
-    if wait.seconds < estate.view.slow:
+    if wait.seconds < index.view.slow:
         return None
     change = f"{trigger.kind} {trigger.name} changed" if trigger else "It was due"
     evidence = f"{change}, and the BundleDeployment followed {duration_of(wait)} later."
-    cause = rules_paused.NOT_QUEUED if isinstance(trigger, TracedGroup) else rules_paused.BACKLOG
+    cause = rules_blocked.NOT_QUEUED if isinstance(trigger, TracedGroup) else rules_blocked.BACKLOG
     return Diagnosis(cause, LIKELY, (evidence,)).ended(), wait

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
-from unstall.fleet.trace import rules_paused
+from unstall.fleet.trace import rules_blocked
 from unstall.fleet.trace.index import FleetIndex
-from unstall.fleet.trace.targets import BundleTarget, agreed
+from unstall.fleet.trace.targets import BundleTarget, match_across_releases
 from unstall.fleet.upstream import targeting
 from unstall.model.delivery import Leg
 from unstall.model.fleet_status import TracedGroup
@@ -17,31 +17,33 @@ _INDIRECT = "An edit of a ClusterGroup or a mapping queues no Bundle."
 
 
 def diagnose(
-    estate: FleetIndex, pair: BundleTarget, wait: Leg | None, trigger: Resource | None
+    index: FleetIndex, pair: BundleTarget, wait: Leg | None, trigger: Resource | None
 ) -> Diagnosis | None:
     """`trigger` is the change that made the match, if a recording saw it."""
-    view, bundle, cluster = estate.view, pair.bundle, pair.cluster
+    view, bundle, cluster = index.view, pair.bundle, pair.cluster
     if not cluster.status.namespace:
         summary = f"Cluster {cluster.name} is not registered, so nothing can be deployed to it."
         evidence = "The Cluster has no status.namespace."
-        return Diagnosis(rules_paused.OFFLINE, LIKELY, (evidence,), summary)
-    if held := rules_paused.paused(pair) or rules_paused.behind_partition(estate, pair):
+        return Diagnosis(rules_blocked.OFFLINE, LIKELY, (evidence,), summary)
+    if held := rules_blocked.diagnose_pause(pair) or rules_blocked.diagnose_partition(index, pair):
         return held
     evidence = f"Bundle {bundle.name} matches {cluster.name}, and has no BundleDeployment there."
-    diagnosis = rules_paused.with_controller(estate, bundle, evidence)
-    if diagnosis.cause != rules_paused.BACKLOG:
+    diagnosis = rules_blocked.diagnose_controller(index, bundle, evidence)
+    if diagnosis.cause != rules_blocked.BACKLOG:
         return diagnosis
-    if _is_new(estate, pair, wait, watched=trigger is not None):
+    if _is_brief(index, pair, wait, watched=trigger is not None):
         return None
-    if group := _edited_last(estate, pair, trigger):
+    if group := _triggering_group(index, pair, trigger):
         why = f"It matches by way of the group {group.name}, which was edited last. {_INDIRECT}"
-        return Diagnosis(rules_paused.NOT_QUEUED, LIKELY, (evidence, why), related=(group.ref,))
-    if trigger is None and (bundle.namespace != cluster.namespace or _is_undated(estate, pair)):
+        return Diagnosis(rules_blocked.NOT_QUEUED, LIKELY, (evidence, why), related=(group.ref,))
+    if trigger is None and (
+        bundle.namespace != cluster.namespace or _needs_undated_group(index, pair)
+    ):
         doubt = f"The match may have come of a group or a mapping. {_INDIRECT}"
         return replace(
             diagnosis.with_evidence(doubt), confidence=POSSIBLE, tags=(*diagnosis.tags, "indirect")
         )
-    if others := len(pair.site.deployments) or _counted_by(pair):
+    if others := len(pair.cluster_info.deployments) or _bundle_count(pair):
         diagnosis = diagnosis.with_evidence(
             f"A change of the cluster queues {counted(others, 'other Bundle')}."
         )
@@ -49,46 +51,52 @@ def diagnose(
     return diagnosis.at_most(POSSIBLE) if brief else diagnosis
 
 
-def _counted_by(pair: BundleTarget) -> int:
+def _bundle_count(pair: BundleTarget) -> int:
     summary = pair.cluster.status.summary
     return summary.desired_ready if summary else 0
 
 
-def _is_new(estate: FleetIndex, pair: BundleTarget, wait: Leg | None, *, watched: bool) -> bool:
+def _is_brief(index: FleetIndex, pair: BundleTarget, wait: Leg | None, *, watched: bool) -> bool:
     """Whether the wait is known to be short. A label's date gives only the least that it can be."""
     if wait is None or wait.duration.bound is Bound.AT_LEAST:
         return False
     unseen = not pair.bundle.status.observed_generation
-    return (watched or unseen) and wait.duration.seconds < estate.view.slow
+    return (watched or unseen) and wait.duration.seconds < index.view.slow
 
 
-def _groups_needed(estate: FleetIndex, pair: BundleTarget) -> list[TracedGroup]:
+def _groups_needed(index: FleetIndex, pair: BundleTarget) -> list[TracedGroup]:
     """The cluster's groups, if it would not match without them."""
-    alone = agreed(pair.bundle.spec, targeting.member(pair.cluster, ()), estate.releases)
-    joined = [group for group in pair.site.groups if group.name in pair.site.member.groups]
+    alone = match_across_releases(
+        pair.bundle.spec, targeting.target_cluster(pair.cluster, ()), index.releases
+    )
+    joined = [
+        group
+        for group in pair.cluster_info.groups
+        if group.name in pair.cluster_info.targeted_as.groups
+    ]
     if alone and alone.deploys:
         return []
     return [
         group
         for group in joined
         if (
-            match := agreed(
-                pair.bundle.spec, targeting.member(pair.cluster, [group]), estate.releases
+            match := match_across_releases(
+                pair.bundle.spec, targeting.target_cluster(pair.cluster, [group]), index.releases
             )
         )
         and match.deploys
     ]
 
 
-def _is_undated(estate: FleetIndex, pair: BundleTarget) -> bool:
-    return any(group.metadata.edited is None for group in _groups_needed(estate, pair))
+def _needs_undated_group(index: FleetIndex, pair: BundleTarget) -> bool:
+    return any(group.metadata.edited is None for group in _groups_needed(index, pair))
 
 
-def _edited_last(
-    estate: FleetIndex, pair: BundleTarget, trigger: Resource | None
+def _triggering_group(
+    index: FleetIndex, pair: BundleTarget, trigger: Resource | None
 ) -> TracedGroup | None:
     """The group that made the match, if neither the cluster nor the Bundle has changed since."""
-    groups = _groups_needed(estate, pair)
+    groups = _groups_needed(index, pair)
     if trigger is not None:
         return trigger if isinstance(trigger, TracedGroup) else None
     edits = [pair.bundle.metadata.edited, pair.cluster.metadata.edited]

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.releases import FleetRelease
-from unstall.fleet.upstream.targeting import Member, TargetMatch
+from unstall.fleet.upstream.targeting import TargetCluster, TargetMatch
 from unstall.model.fleet import BundleSpec
 from unstall.model.fleet_status import (
     BundleDeployment,
@@ -26,38 +26,44 @@ class ClusterInfo:
 
     cluster: TracedCluster
     groups: Sequence[TracedGroup]  # of its namespace
-    member: Member
-    twin: ManagementCluster | None
+    targeted_as: TargetCluster
+    rancher_cluster: ManagementCluster | None
     deployments: Mapping[str, BundleDeployment]  # by name
-    heard: datetime | None  # the agent's last sign of life
+    last_seen: datetime | None  # the agent's last sign of life
 
     @property
-    def labels_due(self) -> dict[str, str]:
+    def uncopied_labels(self) -> dict[str, str]:
         """Those that Rancher has yet to copy."""
-        labels = copied(self.twin.metadata.labels) if self.twin else {}
-        return {key: value for key, value in labels.items() if self.member.labels.get(key) != value}
+        labels = (
+            labels_rancher_copies(self.rancher_cluster.metadata.labels)
+            if self.rancher_cluster
+            else {}
+        )
+        return {
+            key: value for key, value in labels.items() if self.targeted_as.labels.get(key) != value
+        }
 
 
 @dataclass(frozen=True, slots=True)
 class BundleTarget:
     bundle: TracedBundle
-    site: ClusterInfo
+    cluster_info: ClusterInfo
     repo: GitRepo | None
     deployment: BundleDeployment | None
     match: TargetMatch | None  # None if the evidence cannot tell
 
     @property
     def cluster(self) -> TracedCluster:
-        return self.site.cluster
+        return self.cluster_info.cluster
 
     @property
-    def is_meant(self) -> bool:
+    def is_targeted(self) -> bool:
         """Whether the Bundle is to go to the cluster."""
         return self.match.deploys if self.match else self.deployment is not None
 
 
-def agreed(
-    spec: BundleSpec, member: Member, releases: Iterable[FleetRelease]
+def match_across_releases(
+    spec: BundleSpec, member: TargetCluster, releases: Iterable[FleetRelease]
 ) -> TargetMatch | None:
     """None if it depends on the release."""
     first, *others = (targeting.match(spec, member, release) for release in releases)
@@ -69,5 +75,5 @@ def uses_groups(spec: BundleSpec) -> bool:
     return any(each.cluster_group or each.cluster_group_selector is not None for each in entries)
 
 
-def copied(labels: Mapping[str, str]) -> dict[str, str]:
+def labels_rancher_copies(labels: Mapping[str, str]) -> dict[str, str]:
     return {key: labels[key] for key in labels if not any(own in key for own in _RANCHERS_OWN)}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from unstall.fleet.upstream import selection, targeting
 from unstall.fleet.upstream.releases import FleetRelease
-from unstall.fleet.upstream.targeting import Labels, Member, TargetMatch
+from unstall.fleet.upstream.targeting import Labels, TargetCluster, TargetMatch
 from unstall.model.fleet import DISPLAY_NAME_LABEL, Bundle, BundleSpec, Criteria
 from unstall.model.meta import LabelSelector, Ref
 
@@ -49,14 +49,18 @@ class Index:
                 if not self._filed[term]:
                     del self._filed[term]
 
-    def shifts(self, before: Member, after: Member, release: FleetRelease) -> list[Shift]:
+    def shifts(
+        self, before: TargetCluster, after: TargetCluster, release: FleetRelease
+    ) -> list[Shift]:
         """Each Bundle whose match differs, in any namespace: the caller knows which it reaches."""
         refs = {ref for term in _turned(before, after) for ref in self._filed.get(term, ())}
         found = (shift(self._bundles[ref], before, after, release) for ref in sorted(refs))
         return [each for each in found if each.before != each.after]
 
 
-def shift(bundle: Bundle, before: Member, after: Member, release: FleetRelease) -> Shift:
+def shift(
+    bundle: Bundle, before: TargetCluster, after: TargetCluster, release: FleetRelease
+) -> Shift:
     spec = bundle.spec
     return Shift(
         bundle, targeting.match(spec, before, release), targeting.match(spec, after, release)
@@ -76,7 +80,7 @@ def _terms(criteria: Criteria) -> Iterator[Term]:
         yield "group", criteria.cluster_group
     if selector := criteria.cluster_group_selector:
         yield from _asked("group label", selector)
-        if selection.unmet(selector, {}) is None:
+        if selection.first_unmet(selector, {}) is None:
             yield _ANY_GROUP
 
 
@@ -88,7 +92,7 @@ def _asked(scope: str, selector: LabelSelector) -> Iterator[Term]:
             yield scope, requirement.key, value
 
 
-def _turned(before: Member, after: Member) -> Iterator[Term]:
+def _turned(before: TargetCluster, after: TargetCluster) -> Iterator[Term]:
     yield from _held("label", before.labels) ^ _held("label", after.labels)
     for group in before.groups.keys() | after.groups.keys():
         old, new = before.groups.get(group), after.groups.get(group)

@@ -10,27 +10,27 @@ from unstall.model.workload import WORKLOAD_KINDS
 _LOCAL = Ref("Cluster", "fleet-local", "local")
 
 
-class Claim(NamedTuple):
+class InstalledWorkload(NamedTuple):
     ref: Ref
-    accounts: tuple[Installed, ...]
+    reports: tuple[Installed, ...]
 
-    def fits(self, found: Resource) -> bool | None:
+    def matches(self, found: Resource) -> bool | None:
         """Clusters run workloads of the same name. None if nothing tells them apart."""
         meta = found.metadata
-        if meta.uid and (uids := {each.uid for each in self.accounts} - {""}):
+        if meta.uid and (uids := {each.uid for each in self.reports} - {""}):
             return meta.uid in uids
-        births = {each.created_at for each in self.accounts} - {None}
-        return meta.creation_timestamp in births if births and meta.creation_timestamp else None
+        created = {each.created_at for each in self.reports} - {None}
+        return meta.creation_timestamp in created if created and meta.creation_timestamp else None
 
 
-def claims(deployment: BundleDeployment) -> Iterator[Claim]:
+def workloads_of(deployment: BundleDeployment) -> Iterator[InstalledWorkload]:
     """Its workloads and bare pods, those that are not ready first."""
-    accounts: dict[Ref, tuple[Installed, ...]] = {}
+    reports: dict[Ref, tuple[Installed, ...]] = {}
     for each in (*deployment.status.non_ready_status, *deployment.status.resources):
         built_in = "." not in each.api_version
         if built_in and each.kind in ("Pod", *WORKLOAD_KINDS) and each.namespace and each.name:
-            accounts[each.ref] = (*accounts.get(each.ref, ()), each)
-    return (Claim(*each) for each in accounts.items())
+            reports[each.ref] = (*reports.get(each.ref, ()), each)
+    return (InstalledWorkload(*each) for each in reports.items())
 
 
 def is_management_cluster(cluster: Ref) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from unstall.systems import versions
 from unstall.systems.versions import Version
 
-_LAST_READ = {10: 16, 11: 14, 12: 19, 13: 15, 14: 10, 15: 6, 16: 1}  # patch, by minor version
+_LAST_VERIFIED = {10: 16, 11: 14, 12: 19, 13: 15, 14: 10, 15: 6, 16: 1}  # patch, by minor version
 _CHART_PREFIX = re.compile(r"^.*\d[-+_]up(?=v?\d)")
 
 
@@ -19,9 +19,9 @@ class FleetRelease:
         return f"0.{self.minor}.{self.patch}"
 
     @property
-    def was_read(self) -> bool:
+    def is_verified(self) -> bool:
         """A later patch probably targets alike, but nothing is written on that guess."""
-        return self.patch <= _LAST_READ.get(self.minor, -1)
+        return self.patch <= _LAST_VERIFIED.get(self.minor, -1)
 
     @property
     def matches_display_name(self) -> bool:
@@ -70,25 +70,25 @@ class FleetRelease:
 
 
 FIRST_DELETING, LAST_DELETING = FleetRelease(12, 3), FleetRelease(14, 3)
-OLDEST, NEWEST = FleetRelease(min(_LAST_READ)), FleetRelease(*max(_LAST_READ.items()))
+OLDEST, NEWEST = FleetRelease(min(_LAST_VERIFIED)), FleetRelease(*max(_LAST_VERIFIED.items()))
 # One for each way in which releases choose clusters and their options, the newest first.
 DISTINCT = (NEWEST, FleetRelease(15, 6), FleetRelease(12, 19), FleetRelease(10, 6))
-RANGE = f"0.{min(_LAST_READ)} to 0.{max(_LAST_READ)}"
-READ = f"{OLDEST} to {NEWEST}"
+RANGE = f"0.{min(_LAST_VERIFIED)} to 0.{max(_LAST_VERIFIED)}"
+VERIFIED = f"{OLDEST} to {NEWEST}"
 
 
-def of(version: Version) -> FleetRelease | None:
+def from_version(version: Version) -> FleetRelease | None:
     major, minor, patch = version
-    return FleetRelease(minor, patch) if major == 0 and minor in _LAST_READ else None
+    return FleetRelease(minor, patch) if major == 0 and minor in _LAST_VERIFIED else None
 
 
-def upstream(text: str) -> str:
+def strip_chart_version(text: str) -> str:
     """Fleet's own version within that of Rancher's chart, "104.1.0+up0.10.2". Other text stays."""
     return _CHART_PREFIX.sub("", text.strip())
 
 
-def named(text: str) -> FleetRelease | None:
+def parse(text: str) -> FleetRelease | None:
     """From an image's tag, or a version as people write it. None outside `RANGE`."""
-    text = upstream(text)
+    text = strip_chart_version(text)
     version = versions.parse(text) or versions.parse(f"{text}.0")
-    return of(version) if version else None
+    return from_version(version) if version else None

@@ -18,16 +18,20 @@ def requirements(selector: LabelSelector) -> Iterator[Requirement]:
     yield from selector.match_expressions
 
 
-def picks(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
+def selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
     """For a group or a mapping, where an absent or invalid selector picks nothing."""
-    return selector is not None and not unmet(selector, labels) and not fault(selector)
+    return (
+        selector is not None
+        and not first_unmet(selector, labels)
+        and not validation_error(selector)
+    )
 
 
-def unmet(selector: LabelSelector, labels: Mapping[str, str]) -> Requirement | None:
+def first_unmet(selector: LabelSelector, labels: Mapping[str, str]) -> Requirement | None:
     return next((r for r in requirements(selector) if not selectors.matches((r,), labels)), None)
 
 
-def fault(selector: LabelSelector) -> str:
+def validation_error(selector: LabelSelector) -> str:
     """Why Fleet cannot use it, or nothing."""
     for each in requirements(selector):
         takes_values = _TAKES_VALUES.get(each.operator)
@@ -53,7 +57,7 @@ def is_value(value: str) -> bool:
     return not value or bool(_NAME.fullmatch(value))
 
 
-def written(requirement: Requirement) -> str:
+def format_requirement(requirement: Requirement) -> str:
     """In the syntax of `kubectl -l`."""
     key, values = requirement.key, ",".join(requirement.values)
     match requirement.operator, len(requirement.values):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from unstall.fleet.upstream import selection
 from unstall.fleet.upstream.releases import FleetRelease
+from unstall.model.errors import UsageError
 from unstall.model.fleet import (
     DISPLAY_NAME_LABEL,
+    MANAGEMENT_NAME_LABEL,
     Bundle,
     BundleSpec,
     Cluster,
@@ -16,12 +18,13 @@ from unstall.model.fleet import (
     NamespaceMapping,
 )
 from unstall.model.meta import LabelSelector
+from unstall.model.phrasing import listed
 
 Labels = Mapping[str, str]
 _UNGROUPED: Mapping[str, Labels] = {"": {}}  # Fleet tries such a cluster once, with an empty group
 
 
-class Member(NamedTuple):
+class TargetCluster(NamedTuple):
     """All that targeting sees of a cluster."""
 
     namespace: str
@@ -47,17 +50,17 @@ class TargetMatch(NamedTuple):
         return self.outcome is TargetingResult.DEPLOYS
 
 
-def member(
+def target_cluster(
     cluster: Cluster, groups: Iterable[ClusterGroup], labels: Labels | None = None
-) -> Member:
+) -> TargetCluster:
     """With `labels`, as the cluster would be if it had those."""
     labels = cluster.metadata.labels if labels is None else labels
     joined = {
         group.name: group.metadata.labels
         for group in groups
-        if group.namespace == cluster.namespace and selection.picks(group.spec.selector, labels)
+        if group.namespace == cluster.namespace and selection.selects(group.spec.selector, labels)
     }
-    return Member(cluster.namespace, cluster.name, labels, joined)
+    return TargetCluster(cluster.namespace, cluster.name, labels, joined)
 
 
 def reaches(
@@ -66,24 +69,24 @@ def reaches(
     """Whether the clusters of a namespace are candidates at all."""
     return bundle.namespace == namespace or any(
         mapping.namespace == bundle.namespace
-        and selection.picks(mapping.bundle_selector, bundle.metadata.labels)
-        and selection.picks(mapping.namespace_selector, namespace_labels)
+        and selection.selects(mapping.bundle_selector, bundle.metadata.labels)
+        and selection.selects(mapping.namespace_selector, namespace_labels)
         for mapping in mappings
     )
 
 
-def match(spec: BundleSpec, cluster: Member, release: FleetRelease) -> TargetMatch:
+def match(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> TargetMatch:
     """For a cluster that the Bundle `reaches`."""
-    if fault(spec):
+    if validation_error(spec):
         return TargetMatch(TargetingResult.INVALID)
     allowed = _allowed_groups(spec, cluster, release)
     first = _first_ordinary(spec, release)
-    selecting = _holding(spec.targets, range(first, len(spec.targets)), cluster, allowed, release)
+    selecting = _matching(spec.targets, range(first, len(spec.targets)), cluster, allowed, release)
     if not selecting:
         return TargetMatch(TargetingResult.UNMATCHED)
     # Restrictions do not bind these. Before 0.16, any target may stand in as one.
     places = range(first if release.separates_customizations else len(spec.targets))
-    customizing = _holding(spec.targets, places, cluster, _groups(cluster), release)
+    customizing = _matching(spec.targets, places, cluster, _groups(cluster), release)
     if release.separates_customizations and spec.target_customization_mode == "AllMatches":
         applied = (selecting[0], *customizing)
     else:
@@ -97,25 +100,25 @@ def match(spec: BundleSpec, cluster: Member, release: FleetRelease) -> TargetMat
     )
 
 
-def partition_of(spec: BundleSpec, cluster: Member, release: FleetRelease) -> int | None:
+def partition_of(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> int | None:
     """The first listed one that holds it, or 0 if none is listed. With None it gets nothing."""
     listed = spec.rollout_strategy.partitions if spec.rollout_strategy else ()
     groups = _groups(cluster) if release.partitions_ungrouped else cluster.groups
-    holding = _holding(listed, range(len(listed)), cluster, groups, release)
+    holding = _matching(listed, range(len(listed)), cluster, groups, release)
     return next(iter(holding), None) if listed else 0
 
 
-def fault(spec: BundleSpec) -> str:
+def validation_error(spec: BundleSpec) -> str:
     """Why Fleet rejects the Bundle's targets, or nothing."""
     for noun, entries in (("target", spec.targets), ("restriction", spec.target_restrictions)):
         for at, entry in enumerate(entries):
             for selector in (entry.cluster_selector, entry.cluster_group_selector):
-                if selector and (why := selection.fault(selector)):
-                    return f"{titled(noun, entry, at)}: {why}"
+                if selector and (why := selection.validation_error(selector)):
+                    return f"{entry_title(noun, entry, at)}: {why}"
     return ""
 
 
-def misses(spec: BundleSpec, cluster: Member, release: FleetRelease) -> list[str]:
+def mismatch_reasons(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> list[str]:
     """For an unmatched cluster: the criterion that fails, in each target that could select it."""
     first, groups = _first_ordinary(spec, release), _groups(cluster)
     found = []
@@ -123,12 +126,12 @@ def misses(spec: BundleSpec, cluster: Member, release: FleetRelease) -> list[str
         failures = [_failure(target, cluster, *group, release) for group in groups.items()]
         why = "holds, but no entry of targetRestrictions allows it"
         if all(failures):
-            why = _closest(target, failures, cluster)
-        found.append(f"{titled('target', target, at)} {why}")
+            why = _most_relevant_failure(target, failures, cluster)
+        found.append(f"{entry_title('target', target, at)} {why}")
     return found or ["the Bundle has no targets"]
 
 
-def titled(noun: str, entry: Criteria, at: int) -> str:
+def entry_title(noun: str, entry: Criteria, at: int) -> str:
     return f"{noun} {entry.name or at + 1}"
 
 
@@ -139,12 +142,12 @@ def _first_ordinary(spec: BundleSpec, release: FleetRelease) -> int:
     return max(len(spec.targets) - len(spec.target_restrictions), 0)
 
 
-def _groups(cluster: Member) -> Mapping[str, Labels]:
+def _groups(cluster: TargetCluster) -> Mapping[str, Labels]:
     return cluster.groups or _UNGROUPED
 
 
 def _allowed_groups(
-    spec: BundleSpec, cluster: Member, release: FleetRelease
+    spec: BundleSpec, cluster: TargetCluster, release: FleetRelease
 ) -> Mapping[str, Labels]:
     """A target and a restriction must hold for the same group."""
     return {
@@ -157,10 +160,10 @@ def _allowed_groups(
     }
 
 
-def _holding(
+def _matching(
     entries: Sequence[Criteria],
     places: range,
-    cluster: Member,
+    cluster: TargetCluster,
     groups: Mapping[str, Labels],
     release: FleetRelease,
 ) -> list[int]:
@@ -172,13 +175,21 @@ def _holding(
 
 
 def _failure(
-    criteria: Criteria, cluster: Member, group: str, group_labels: Labels, release: FleetRelease
+    criteria: Criteria,
+    cluster: TargetCluster,
+    group: str,
+    group_labels: Labels,
+    release: FleetRelease,
 ) -> str:
     return next(_failures(criteria, cluster, group, group_labels, release), "")
 
 
 def _failures(
-    criteria: Criteria, cluster: Member, group: str, group_labels: Labels, release: FleetRelease
+    criteria: Criteria,
+    cluster: TargetCluster,
+    group: str,
+    group_labels: Labels,
+    release: FleetRelease,
 ) -> Iterator[str]:
     name, by_labels = criteria.cluster_name, criteria.cluster_selector
     wanted_group, by_group_labels = criteria.cluster_group, criteria.cluster_group_selector
@@ -204,13 +215,35 @@ class _Unmet(NamedTuple):
 
 
 def _unmet(selector: LabelSelector | None, labels: Labels) -> _Unmet | None:
-    if selector is None or (requirement := selection.unmet(selector, labels)) is None:
+    if selector is None or (requirement := selection.first_unmet(selector, labels)) is None:
         return None
     key = requirement.key
     held = f"{key}={labels[key]}" if key in labels else f"no label {key}"
-    return _Unmet(selection.written(requirement), held)
+    return _Unmet(selection.format_requirement(requirement), held)
 
 
-def _closest(target: Criteria, failures: Sequence[str], cluster: Member) -> str:
+def _most_relevant_failure(
+    target: Criteria, failures: Sequence[str], cluster: TargetCluster
+) -> str:
     """Of one failure for each group, that of the group which the target names."""
     return dict(zip(cluster.groups, failures, strict=False)).get(target.cluster_group, failures[0])
+
+
+C = TypeVar("C", bound=Cluster)
+
+
+def find_cluster(clusters: Sequence[C], name: str, namespace: str = "") -> C:
+    """Fleet's own name wins. Raises UsageError unless exactly one fits."""
+    candidates = [each for each in clusters if namespace in ("", each.namespace)]
+    for label in ("", MANAGEMENT_NAME_LABEL, DISPLAY_NAME_LABEL):
+        found = [
+            c for c in candidates if (c.metadata.labels.get(label) if label else c.name) == name
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            which = listed(f"{each.namespace}/{each.name}" for each in found)
+            raise UsageError(f"{name!r} could be {which}: give Fleet's name, and -n")
+    where = f" in {namespace}" if namespace else ""
+    known = f"; it has {listed(sorted(each.name for each in candidates))}" if candidates else ""
+    raise UsageError(f"Fleet has no cluster {name!r}{where}{known}")

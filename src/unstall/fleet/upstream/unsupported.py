@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from unstall.fleet.upstream import option_schema, options, values
-from unstall.fleet.upstream.costs import SHARD_LABEL
+from unstall.fleet.upstream.controllers import SHARD_LABEL
 from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.model.fleet import GROUP, Bundle, Cluster

@@ -4,7 +4,8 @@ from unstall.analysis.cluster import ClusterView, quoted
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget, ClusterInfo
-from unstall.fleet.upstream import SHARD_LABEL, Cost, cost_in, releases, targeting
+from unstall.fleet.upstream import releases, targeting
+from unstall.fleet.upstream.controllers import SHARD_LABEL, BundleCost, cost_in
 from unstall.model.fleet_status import FleetCondition, TracedBundle, condition
 from unstall.model.meta import Origin
 from unstall.model.phrasing import span_of
@@ -18,11 +19,11 @@ _CHECK_IN = 15 * 60  # seconds, by default
 _SILENT = _CHECK_IN + 5 * 60  # the agent's clock is not the API server's
 
 
-def said(label: str, found: FleetCondition) -> str:
+def quote_condition(label: str, found: FleetCondition) -> str:
     return quoted(label, found.message or found.reason)
 
 
-def paused(pair: BundleTarget) -> Diagnosis | None:
+def diagnose_pause(pair: BundleTarget) -> Diagnosis | None:
     cluster, repo, deployment = pair.cluster, pair.repo, pair.deployment
     # A GitRepo's pause acts by way of its Bundles.
     by_repo = repo if repo and repo.spec.paused and pair.bundle.spec.paused else None
@@ -51,15 +52,17 @@ def paused(pair: BundleTarget) -> Diagnosis | None:
     return None
 
 
-def behind_partition(estate: FleetIndex, pair: BundleTarget) -> Diagnosis | None:
+def diagnose_partition(index: FleetIndex, pair: BundleTarget) -> Diagnosis | None:
     """Fleet takes partitions in order, and stops after the one that is one too many unavailable."""
     spec, status = pair.bundle.spec, pair.bundle.status
-    own = {targeting.partition_of(spec, pair.site.member, each) for each in estate.releases}
+    own = {
+        targeting.partition_of(spec, pair.cluster_info.targeted_as, each) for each in index.releases
+    }
     # Where releases differ, it was left out only if Fleet counts fewer in partitions than in all.
     placed = sum(each.count for each in status.partitions)
     left_out = status.summary is not None and placed < status.summary.desired_ready
     if pair.match and (own == {None} or (None in own and left_out and not pair.deployment)):
-        return _in_no_partition(estate, pair, in_all_releases=own == {None})
+        return _in_no_partition(index, pair, in_all_releases=own == {None})
     failing = [at for at, p in enumerate(status.partitions) if p.unavailable > p.max_unavailable]
     stop = next(iter(failing[max(status.max_unavailable_partitions, 0) :]), None)
     by_hand = bool(spec.rollout_strategy and spec.rollout_strategy.partitions)
@@ -74,46 +77,51 @@ def behind_partition(estate: FleetIndex, pair: BundleTarget) -> Diagnosis | None
     return Diagnosis(PARTITION, LIKELY, (evidence,))
 
 
-def _in_no_partition(estate: FleetIndex, pair: BundleTarget, *, in_all_releases: bool) -> Diagnosis:
+def _in_no_partition(index: FleetIndex, pair: BundleTarget, *, in_all_releases: bool) -> Diagnosis:
     summary = f"No partition of the Bundle holds {pair.cluster.name}, so it gets nothing."
     evidence = ["rolloutStrategy lists partitions, and the cluster is in none of them."]
-    if targeting.partition_of(pair.bundle.spec, pair.site.member, releases.NEWEST) is not None:
+    if (
+        targeting.partition_of(pair.bundle.spec, pair.cluster_info.targeted_as, releases.NEWEST)
+        is not None
+    ):
         evidence.append("Before Fleet 0.13, a partition holds only clusters of some ClusterGroup.")
-    grouped = estate.is_complete("ClusterGroup", pair.cluster.namespace)
+    grouped = index.is_complete("ClusterGroup", pair.cluster.namespace)
     confidence = (CERTAIN if grouped else LIKELY) if in_all_releases else POSSIBLE
     tags = ("unlisted",) if len(evidence) == 1 else ("ungrouped",)
     return Diagnosis(PARTITION, confidence, tuple(evidence), summary, tags=tags)
 
 
-def offline(view: ClusterView, site: ClusterInfo) -> Diagnosis | None:
-    cluster = site.cluster
+def diagnose_offline(view: ClusterView, info: ClusterInfo) -> Diagnosis | None:
+    cluster = info.cluster
     if cluster.origin is Origin.MENTION:
         return None
-    if site.heard is None:
-        reported = any(each.status.applied_id for each in site.deployments.values())
+    if info.last_seen is None:
+        reported = any(each.status.applied_id for each in info.deployments.values())
         age = view.since(cluster.metadata.creation_timestamp)
         if reported or age is None or age < view.slow:
             return None
         summary = f"The agent of cluster {cluster.name} has never checked in."
         evidence = f"The Cluster is {span_of(age)} old, and has no status.agent.lastSeen."
         return Diagnosis(OFFLINE, LIKELY, (evidence,), summary)
-    silence = view.since(site.heard) or 0
+    silence = view.since(info.last_seen) or 0
     if silence <= _SILENT:
         return None
     evidence = (
-        f"It was last heard at {site.heard:%F %T} UTC by its own clock, {span_of(silence)} ago. "
-        f"By default it checks in every {span_of(_CHECK_IN)}."
+        f"It was last heard at {info.last_seen:%F %T} UTC by its own clock, "
+        f"{span_of(silence)} ago. By default it checks in every {span_of(_CHECK_IN)}."
     )
     return Diagnosis(OFFLINE, LIKELY, (evidence,))
 
 
-def with_controller(estate: FleetIndex, bundle: TracedBundle, evidence: str) -> Diagnosis:
+def diagnose_controller(index: FleetIndex, bundle: TracedBundle, evidence: str) -> Diagnosis:
     """For a Bundle that the controller has yet to act on."""
     error = condition(bundle.status.conditions, "Ready", "False")
     if error and error.reason == "Error":
-        return Diagnosis("rollout/fleet-bundle-error", LIKELY, (said("The Bundle reports", error),))
+        return Diagnosis(
+            "rollout/fleet-bundle-error", LIKELY, (quote_condition("The Bundle reports", error),)
+        )
     queued = f"Bundle {bundle.name} is due, and still waits in Fleet's queue."
-    controller = estate.controller
+    controller = index.controller
     if controller is None or SHARD_LABEL in bundle.metadata.labels:
         unseen = "The evidence does not show whether the Bundle's controller runs."
         return Diagnosis(BACKLOG, LIKELY, (evidence, unseen), queued)
@@ -123,6 +131,6 @@ def with_controller(estate: FleetIndex, bundle: TracedBundle, evidence: str) -> 
         facts = {"namespace": workload.namespace, "workload": f"deployment/{workload.name}"}
         return Diagnosis("rollout/fleet-controller-down", LIKELY, (down, evidence), facts=facts)
     version = versions.parse(controller.tag)
-    tags = ("unlimited",) if version and cost_in(version) is Cost.SECRETS else ()
+    tags = ("unlimited",) if version and cost_in(version) is BundleCost.SECRETS else ()
     running = f"The controller is Fleet {controller.tag}."
     return Diagnosis(BACKLOG, LIKELY, (evidence, running), queued, tags=tags)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis
 from unstall.fleet.trace.index import FleetIndex
-from unstall.fleet.trace.targets import BundleTarget, agreed, uses_groups
+from unstall.fleet.trace.targets import BundleTarget, match_across_releases, uses_groups
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.targeting import TargetingResult
 from unstall.model.fleet_status import TracedBundle
@@ -15,44 +15,46 @@ NO_MATCH, UNCOPIED = "rollout/fleet-no-match", "rollout/fleet-label-not-copied"
 _MOST_REASONS = 5
 
 
-def invalid(bundle: TracedBundle) -> Diagnosis | None:
-    if not (fault := targeting.fault(bundle.spec)):
+def diagnose_invalid(bundle: TracedBundle) -> Diagnosis | None:
+    if not (fault := targeting.validation_error(bundle.spec)):
         return None
     summary = f"Bundle {bundle.name} has an invalid selector, so Fleet deploys it nowhere."
     return Diagnosis(NO_MATCH, CERTAIN, (f"In {fault}.",), summary, tags=("invalid",))
 
 
-def uncopied(estate: FleetIndex, pair: BundleTarget) -> Diagnosis | None:
+def diagnose_uncopied_labels(index: FleetIndex, pair: BundleTarget) -> Diagnosis | None:
     """It would match, if Fleet's Cluster had the labels of Rancher's."""
-    site = pair.site
-    if not (site.twin and (due := site.labels_due)):
+    info = pair.cluster_info
+    if not (info.rancher_cluster and (due := info.uncopied_labels)):
         return None
-    member = targeting.member(site.cluster, site.groups, {**site.member.labels, **due})
-    match = agreed(pair.bundle.spec, member, estate.releases)
-    if not (match and match.deploys and estate.reaches(pair.bundle, site.cluster.namespace)):
+    member = targeting.target_cluster(info.cluster, info.groups, {**info.targeted_as.labels, **due})
+    match = match_across_releases(pair.bundle.spec, member, index.releases)
+    if not (match and match.deploys and index.reaches(pair.bundle, info.cluster.namespace)):
         return None
     labels = listed(f"{key}={value}" for key, value in due.items())
     evidence = (
-        f"Rancher's Cluster {site.twin.name} has {labels}, and Fleet's does not.",
+        f"Rancher's Cluster {info.rancher_cluster.name} has {labels}, and Fleet's does not.",
         f"With {'it' if len(due) == 1 else 'those'}, Bundle {pair.bundle.name} would match.",
     )
-    return Diagnosis(UNCOPIED, LIKELY, evidence, related=(site.twin.ref,))
+    return Diagnosis(UNCOPIED, LIKELY, evidence, related=(info.rancher_cluster.ref,))
 
 
-def of_pair(estate: FleetIndex, pair: BundleTarget) -> Diagnosis:
-    reasons = [f"{reason[0].upper()}{reason[1:]}." for reason in _reasons(estate, pair)]
+def diagnose_pair(index: FleetIndex, pair: BundleTarget) -> Diagnosis:
+    reasons = [f"{reason[0].upper()}{reason[1:]}." for reason in _mismatch_reasons(index, pair)]
     tags = ("vetoed",) * _is_vetoed(pair)
     summary = f"Bundle {pair.bundle.name} does not match cluster {pair.cluster.name}."
     diagnosis = Diagnosis(NO_MATCH, CERTAIN, tuple(reasons[:_MOST_REASONS]), summary, tags=tags)
-    return _as_sure_as(diagnosis, estate, [pair])
+    return _cap_confidence(diagnosis, index, [pair])
 
 
-def of_bundle(estate: FleetIndex, bundle: TracedBundle, pairs: Sequence[BundleTarget]) -> Diagnosis:
+def diagnose_bundle(
+    index: FleetIndex, bundle: TracedBundle, pairs: Sequence[BundleTarget]
+) -> Diagnosis:
     """For one that matches no cluster. Clusters that fail alike share a line."""
     alike: dict[str, list[str]] = {}
-    near = [pair for pair in pairs if estate.reaches(bundle, pair.cluster.namespace)]
+    near = [pair for pair in pairs if index.reaches(bundle, pair.cluster.namespace)]
     for pair in near:
-        for reason in _reasons(estate, pair):
+        for reason in _mismatch_reasons(index, pair):
             alike.setdefault(reason, []).append(pair.cluster.name)
     evidence = [f"For {listed(names)}, {reason}." for reason, names in alike.items()]
     if not near:
@@ -61,35 +63,35 @@ def of_bundle(estate: FleetIndex, bundle: TracedBundle, pairs: Sequence[BundleTa
     summary = f"Bundle {bundle.name} matches {among}, so it deploys nowhere."
     tags = ("vetoed",) * (bool(near) and all(map(_is_vetoed, near)))
     diagnosis = Diagnosis(NO_MATCH, CERTAIN, tuple(evidence[:_MOST_REASONS]), summary, tags=tags)
-    whole = estate.shows_all("Cluster", bundle.namespace)
-    return _as_sure_as(diagnosis if whole else diagnosis.at_most(LIKELY), estate, pairs)
+    whole = index.shows_all("Cluster", bundle.namespace)
+    return _cap_confidence(diagnosis if whole else diagnosis.at_most(LIKELY), index, pairs)
 
 
-def _reasons(estate: FleetIndex, pair: BundleTarget) -> list[str]:
+def _mismatch_reasons(index: FleetIndex, pair: BundleTarget) -> list[str]:
     bundle, namespace = pair.bundle, pair.cluster.namespace
-    if not estate.reaches(bundle, namespace):
+    if not index.reaches(bundle, namespace):
         return [
             f"the cluster is in {namespace}, and no mapping leads there from {bundle.namespace}"
         ]
     if pair.match and _is_vetoed(pair):
         (at,) = pair.match.targets
-        return [f"{targeting.titled('target', bundle.spec.targets[at], at)} has doNotDeploy"]
-    return targeting.misses(bundle.spec, pair.site.member, estate.releases[0])
+        return [f"{targeting.entry_title('target', bundle.spec.targets[at], at)} has doNotDeploy"]
+    return targeting.mismatch_reasons(bundle.spec, pair.cluster_info.targeted_as, index.releases[0])
 
 
 def _is_vetoed(pair: BundleTarget) -> bool:
     return pair.match is not None and pair.match.outcome is TargetingResult.VETOED
 
 
-def _as_sure_as(
-    diagnosis: Diagnosis, estate: FleetIndex, pairs: Sequence[BundleTarget]
+def _cap_confidence(
+    diagnosis: Diagnosis, index: FleetIndex, pairs: Sequence[BundleTarget]
 ) -> Diagnosis:
     """A dump may hold only some of the groups or mappings."""
     for pair in pairs:
         bundle, namespace = pair.bundle, pair.cluster.namespace
-        if uses_groups(bundle.spec) and not estate.is_complete("ClusterGroup", namespace):
+        if uses_groups(bundle.spec) and not index.is_complete("ClusterGroup", namespace):
             return diagnosis.at_most(LIKELY)
-        mapped = estate.is_complete("BundleNamespaceMapping", bundle.namespace)
+        mapped = index.is_complete("BundleNamespaceMapping", bundle.namespace)
         if bundle.namespace != namespace and not mapped:
             return diagnosis.at_most(LIKELY)
     return diagnosis
