@@ -14,8 +14,8 @@ from tests.command import unstall
 from tests.lab.binaries import CACHE
 from tests.lab.cluster import run
 from tests.lab.stand_in import page, stand_in
-from unstall.manager.runnable import Manager
-from unstall.manager.service import Service
+from unstall.manager.runnable import RunnableManager
+from unstall.manager.service import ManagerContext
 from unstall.report.metrics import RecorderMetrics
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -85,11 +85,11 @@ def test_the_remedies_alerts_parse_and_name_metrics_that_they_export(
     exported = set()
 
     def note(service, parts, *_):
-        Manager(parts, service.registry)
+        RunnableManager(parts, service.registry)
         exported.update(family.name for family in service.registry.collect())
 
-    monkeypatch.setattr(Service, "run", note)
-    monkeypatch.setattr(Service, "run_elected", note)
+    monkeypatch.setattr(ManagerContext, "run", note)
+    monkeypatch.setattr(ManagerContext, "run_elected", note)
     with stand_in(tmp_path, lambda _path: page()) as server:
         where = f"--kubeconfig={server.kubeconfig}"
         assert unstall("agent", "--node-name=a", "--enable=gate,cpu,dra", where).status == 0

@@ -146,7 +146,7 @@ def test_output_that_cannot_be_read_is_not_quoted(plugin, tmp_path):
 def test_all_threads_and_clients_share_one_run_at_each_expiry(plugin, clock):
     plugin.answer(expirationTimestamp=stamp(clock.now + 600))
     connection = Connection(kubeconfig=plugin.kubeconfig())
-    with Client(connection) as first, Client(connection) as second, first.sibling() as third:
+    with Client(connection) as first, Client(connection) as second, first.clone() as third:
 
         def runs_after(seconds):
             clock.now += seconds

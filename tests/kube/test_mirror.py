@@ -44,13 +44,13 @@ def mirrored(kubeconfig, namespace="", kind=MAPS):
             kind,
             Map,
             labels=f"mirrored={namespace}",
-            changed=changed,
-            broke=lambda: heard.append("broke"),
+            on_change=changed,
+            on_disconnect=lambda: heard.append("broke"),
         )
         it.heard = heard
         thread = threading.Thread(target=it.run, daemon=True)
         thread.start()
-        assert it.tried.wait(60)
+        assert it.attempted.wait(60)
         try:
             yield it
         finally:
@@ -83,7 +83,7 @@ def test_it_turns_to_another_name_with_no_alarm(control_plane):
         control_plane.create(config_map(namespace, "c", v="2"))
         control_plane.create(config_map(namespace, "b", v="3"))
         wait_for(it.items, "the second to come")
-    assert (it.heard, it.trouble) == ([(None, "1"), ("1", None), (None, "3")], "")
+    assert (it.heard, it.last_error) == ([(None, "1"), ("1", None), (None, "3")], "")
 
 
 def test_a_watch_that_expires_is_no_break_and_costs_no_listing(control_plane, monkeypatch):
@@ -130,7 +130,7 @@ def test_a_version_that_is_gone_is_a_break_and_no_trouble(tmp_path):
 
     with stand_in(tmp_path, answer) as server, mirrored(server.kubeconfig) as it:
         wait_for(lambda: ("1", "2") in it.heard, "the second listing")
-    assert (it.heard[:3], it.trouble) == ([(None, "1"), "broke", ("1", "2")], "")
+    assert (it.heard[:3], it.last_error) == ([(None, "1"), "broke", ("1", "2")], "")
 
 
 def test_a_watch_that_a_busy_server_sheds_goes_on_without_a_listing(tmp_path):
@@ -167,12 +167,12 @@ def test_a_listing_that_no_watch_follows_is_not_current(tmp_path):
 
     with stand_in(tmp_path, answer) as server, mirrored(server.kubeconfig) as it:
         assert not it.is_current
-        assert it.trouble == "cannot watch configmaps: may not watch (HTTP 403)"
+        assert it.last_error == "cannot watch configmaps: may not watch (HTTP 403)"
 
 
 def test_a_missing_crd_is_named(control_plane):
     with mirrored(control_plane.kubeconfig, kind=Kind("cats", "pets.example", custom=True)) as it:
-        assert it.trouble.endswith("the cluster has no cats.pets.example: install that CRD")
+        assert it.last_error.endswith("the cluster has no cats.pets.example: install that CRD")
 
 
 def test_a_sibling_outlives_another_and_follows_a_rotated_token(
@@ -184,8 +184,8 @@ def test_a_sibling_outlives_another_and_follows_a_rotated_token(
     file = tmp_path / "token"
     file.write_text(token([]))
     kubeconfig = control_plane.write_kubeconfig({"tokenFile": str(file)})
-    with Client(Connection(kubeconfig=str(kubeconfig))) as first, first.sibling() as api:
-        with first.sibling():
+    with Client(Connection(kubeconfig=str(kubeconfig))) as first, first.clone() as api:
+        with first.clone():
             pass
         file.write_text(
             token([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])

@@ -1,7 +1,7 @@
 import pytest
 
 from unstall.kube import retry
-from unstall.kube.errors import ApiError, BrokenConnectionError, ConflictError, SilenceError
+from unstall.kube.errors import ApiError, BrokenConnectionError, ConflictError, NoAnswerError
 
 CUT, FORBIDDEN = BrokenConnectionError("cut"), ApiError(403, b"forbidden")
 
@@ -29,8 +29,8 @@ def test_it_gives_up_in_the_callers_words():
 
 
 def test_a_write_that_may_have_been_made_is_not_repeated():
-    outcomes = [SilenceError(), "written"]
-    with pytest.raises(SilenceError):
+    outcomes = [NoAnswerError(), "written"]
+    with pytest.raises(NoAnswerError):
         swap(outcomes)
     assert outcomes == ["written"]
 
@@ -48,7 +48,7 @@ def test_a_watchs_pauses_grow_to_a_cap_and_only_lasting_resets_them():
 
 def test_an_attempt_that_is_slow_to_fail_does_not_reset_the_pauses():
     backoff = retry.WatchBackoff()
-    pauses = [backoff.next_pause(SilenceError(), second) for second in range(0, 400, 40)]
+    pauses = [backoff.next_pause(NoAnswerError(), second) for second in range(0, 400, 40)]
     assert pauses[-1] >= 2.5
 
 

@@ -47,7 +47,7 @@ class Threaded:
     def is_ready(self):
         if self._error:
             raise self._error
-        return not self.part.problem()
+        return not self.part.readiness_error()
 
     def ask_to_stop(self):
         self._stop.set()

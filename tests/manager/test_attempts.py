@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from unstall.manager.attempts import try_all
+from unstall.manager.reconcile import try_all
 from unstall.model.errors import UnstallError
 
 

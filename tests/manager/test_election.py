@@ -16,8 +16,8 @@ class Candidate(LeaderElector):
 
     def tries(self, after=0):
         self.now += after
-        self.turn()
-        return self.leads
+        self.try_acquire_or_renew()
+        return self.is_leader
 
 
 class Lease:
@@ -54,7 +54,7 @@ def test_a_leader_that_renews_is_never_replaced(pair):
 def test_a_silent_leader_stops_before_another_starts(pair, lease):
     a, b = pair
     a.now += 10
-    assert (a.leads, b.tries(14.9), b.tries(0.2), a.tries()) == (False, False, True, False)
+    assert (a.is_leader, b.tries(14.9), b.tries(0.2), a.tries()) == (False, False, True, False)
     spec = lease.request("GET")["spec"]
     assert (spec["holderIdentity"], spec["leaseTransitions"]) == ("b", 1)
 
@@ -71,9 +71,9 @@ def test_the_leaders_own_duration_counts(lease):
 
 def test_a_resignation_hands_over_at_once_and_a_late_one_does_nothing(pair, lease):
     a, b = pair
-    a.resign()
-    assert (a.leads, b.tries(), a.tries(), a.tries(16)) == (False, True, False, True)
-    b.resign()
+    a.release()
+    assert (a.is_leader, b.tries(), a.tries(), a.tries(16)) == (False, True, False, True)
+    b.release()
     assert lease.request("GET")["spec"]["holderIdentity"] == "a"
 
 

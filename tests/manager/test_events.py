@@ -6,7 +6,7 @@ from tests.lab.link import Link
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.manager.event_recorder import BURST, QUIET_FOR, REFILL, EventRecorder
-from unstall.manager.reconcile import running
+from unstall.manager.reconcile import run_workers
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_an_event_is_masked_before_it_is_cut(control_plane, node):
     with connect(control_plane.kubeconfig) as client:
         events = EventRecorder(client)
         events.warn(node, "Failed", f"bob:{'p' * 2000}@tcp(db:3306)/shop refused")
-        with running(events.sender):
+        with run_workers(events.sender):
             assert wait_for(lambda: written(control_plane, node), "the Event") == [
                 "bob:***@tcp(db:3306)/shop refused"
             ]
@@ -48,7 +48,7 @@ def test_a_flood_is_cut_short_and_hides_no_other_reason(control_plane, node):
         now += QUIET_FOR
         events.note(node, "Echo", "echo")
         expected = ["echo", "echo", *(f"flood {number:02}" for number in range(BURST)), "later"]
-        with running(events.sender):
+        with run_workers(events.sender):
             wait_for(
                 lambda: "later" in (seen := written(control_plane, node)) and seen[1] == "echo",
                 "all",
@@ -62,9 +62,9 @@ def test_an_event_waits_out_an_outage(control_plane, node):
     with Link(control_plane) as link, connect(link.kubeconfig()) as client:
         link.cut()
         events = EventRecorder(client)
-        with running(events.sender):
+        with run_workers(events.sender):
             events.warn(node, "Lost", "during the outage")
-            wait_for(lambda: events.sender.trouble, "a failed attempt")
+            wait_for(lambda: events.sender.last_error, "a failed attempt")
             link.mend()
             assert wait_for(lambda: written(control_plane, node), "it") == ["during the outage"]
 
@@ -72,8 +72,8 @@ def test_an_event_waits_out_an_outage(control_plane, node):
 def test_a_refused_event_is_dropped_with_the_reason(control_plane, node, caplog):
     with connect(control_plane.user([])) as client:
         events = EventRecorder(client)
-        with running(events.sender):
+        with run_workers(events.sender):
             events.warn(node, "Lost", "unheard")
             wait_for(lambda: "cannot write an Event" in caplog.messages, "the refusal")
     assert 'cannot create resource "events"' in caplog.records[-1].error
-    assert not events.sender.trouble
+    assert not events.sender.last_error

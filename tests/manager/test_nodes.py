@@ -9,7 +9,7 @@ from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ConflictError
 from unstall.kube.typed_client import TypedClient
-from unstall.manager.nodes import KIND, LiveNode, NodeWriter, Reading
+from unstall.manager.nodes import KIND, DesiredCondition, LiveNode, NodeWriter
 
 OTHER = {
     "key": "a.example/b",
@@ -18,7 +18,7 @@ OTHER = {
     "timeAdded": "2026-01-01T00:00:00Z",
 }
 READY = {"type": "Ready", "status": "True"}
-OURS = Reading("unstall.io/Test", "False", "Because", "Words.")
+OURS = DesiredCondition("unstall.io/Test", "False", "Because", "Words.")
 _serial = itertools.count()
 
 
@@ -84,16 +84,16 @@ def test_concurrent_writers_lose_none_of_each_others_taints(site):
 
 def test_a_condition_is_written_on_change_alone_and_beside_the_kubelets(site):
     writer = NodeWriter(site.client)
-    assert [writer.report(site.live(), OURS) for _ in range(2)] == [True, False]
+    assert [writer.set_condition(site.live(), OURS) for _ in range(2)] == [True, False]
     assert site.live().is_ready
-    assert writer.report(site.live(), OURS, heartbeat=True)
-    assert [writer.withdraw(site.live(), OURS.type) for _ in range(2)] == [True, False]
+    assert writer.set_condition(site.live(), OURS, heartbeat=True)
+    assert [writer.remove_condition(site.live(), OURS.type) for _ in range(2)] == [True, False]
     assert [each.type for each in site.live().status.conditions] == ["Ready"]
 
 
 def test_a_condition_is_masked_and_still_written_once(site):
     writer, reading = NodeWriter(site.client), OURS._replace(message="GET /x?token=" + "sword")
-    assert [writer.report(site.live(), reading) for _ in range(2)] == [True, False]
+    assert [writer.set_condition(site.live(), reading) for _ in range(2)] == [True, False]
     messages = [each.get("message") for each in site.raw()["status"]["conditions"]]
     assert "GET /x?token=***" in messages
 
@@ -103,7 +103,7 @@ def test_a_dry_run_logs_each_change_once_and_makes_none(site, caplog):
     writer, before = NodeWriter(site.client, dry_run=True), site.raw()
     for _ in range(2):
         assert not writer.untaint(site.name, OTHER["key"])
-        assert not writer.report(site.live(), OURS)
+        assert not writer.set_condition(site.live(), OURS)
         assert not writer.annotate(site.live(), {"a": "b"})
     assert site.raw() == before
     assert [record.what for record in caplog.records] == [OTHER["key"], OURS.type, "a"]

@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry
 
 from tests.lab import wait_for
 from unstall.manager import healthz, logs
-from unstall.manager.reconcile import ReconcileLoop, running
-from unstall.manager.runnable import Manager
+from unstall.manager.reconcile import ReconcileLoop, run_workers
+from unstall.manager.runnable import RunnableManager
 from unstall.model.errors import UsageError
 
 
@@ -25,17 +25,17 @@ class Scripted:
             raise self.errors.pop(0)
         self.stopped = stop.wait()
 
-    def problem(self):
+    def readiness_error(self):
         return ""
 
 
 def test_a_failing_part_is_restarted_and_stops_no_other():
     steady, shaky = Scripted(), Scripted(KeyError("x"), UsageError("no disk"))
     registry, seen = CollectorRegistry(), set()
-    supervisor = Manager({"steady": steady, "shaky": shaky}, registry)
+    supervisor = RunnableManager({"steady": steady, "shaky": shaky}, registry)
 
     def recovered():
-        problems = supervisor.problems()
+        problems = supervisor.readiness_errors()
         seen.add((problems["steady"], problems["shaky"]))
         return shaky.runs == 3 and not problems["shaky"]
 
@@ -46,7 +46,9 @@ def test_a_failing_part_is_restarted_and_stops_no_other():
 
 
 def test_with_every_part_down_the_error_ends_the_process():
-    supervisor = Manager({"only": Scripted(*[UsageError("no disk")] * 99)}, CollectorRegistry())
+    supervisor = RunnableManager(
+        {"only": Scripted(*[UsageError("no disk")] * 99)}, CollectorRegistry()
+    )
     with pytest.raises(UsageError, match="no disk"):
         supervisor.run(lambda: False)
 
@@ -55,14 +57,14 @@ def test_a_loop_outlives_a_bug_hears_a_wake_during_its_turn_and_finishes():
     turns, finished = [], threading.Event()
 
     def turn():
-        turns.append(loop.trouble)
+        turns.append(loop.last_error)
         if len(turns) == 1:
             raise KeyError("x")
         if len(turns) == 2:
             loop.wake()
 
-    loop = ReconcileLoop("it", turn, finish=finished.set)
-    with running(loop):
+    loop = ReconcileLoop("it", turn, on_stop=finished.set)
+    with run_workers(loop):
         wait_for(lambda: len(turns) == 3, "three turns")
     assert turns == ["", "internal error (KeyError('x'))", ""]
     assert finished.wait(60)
@@ -70,12 +72,12 @@ def test_a_loop_outlives_a_bug_hears_a_wake_during_its_turn_and_finishes():
 
 def test_only_readiness_fails_with_a_part_and_a_taken_port_is_named():
     problems, registry = {"a": "", "b": "no disk"}, CollectorRegistry()
-    with healthz.served(("127.0.0.1", 0), registry, lambda: problems) as port:
+    with healthz.serve(("127.0.0.1", 0), registry, lambda: problems) as port:
         paths = ("healthz", "readyz?verbose", "metrics", "other")
         answers = [urllib3.request("GET", f"http://127.0.0.1:{port}/{path}") for path in paths]
         with (
             pytest.raises(UsageError, match=f"127.0.0.1:{port}: address already in use"),
-            healthz.served(("127.0.0.1", port), registry, dict),
+            healthz.serve(("127.0.0.1", port), registry, dict),
         ):
             pass
     assert [each.status for each in answers] == [200, 503, 200, 404]

@@ -6,9 +6,15 @@ from pathlib import Path
 
 from unstall.ipam.settings import Settings
 from unstall.manager import service
-from unstall.manager.catalog import Remedy, built, chosen, undo
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Options, Service
+from unstall.manager.service import (
+    ManagerContext,
+    ManagerOptions,
+    Remedy,
+    build_remedies,
+    select_remedies,
+    undo_remedies,
+)
 from unstall.remedies.cpu import settings as cpu_settings
 from unstall.remedies.dra import settings as dra_settings
 from unstall.remedies.gate import settings as gate_settings
@@ -25,7 +31,7 @@ class AgentOptions:
     dra: dra_settings.DraAgentSettings = field(default_factory=dra_settings.DraAgentSettings)
 
 
-def _ipam(shared: Service, plan: AgentOptions) -> Runnable:
+def _ipam(shared: ManagerContext, plan: AgentOptions) -> Runnable:
     from unstall.ipam.agent.runnable import IpamAgent
 
     return IpamAgent(
@@ -39,7 +45,7 @@ def _ipam(shared: Service, plan: AgentOptions) -> Runnable:
     )
 
 
-def _gate(shared: Service, plan: AgentOptions) -> Runnable:
+def _gate(shared: ManagerContext, plan: AgentOptions) -> Runnable:
     from unstall.remedies.gate import agent
 
     return agent.build(
@@ -47,31 +53,31 @@ def _gate(shared: Service, plan: AgentOptions) -> Runnable:
     )
 
 
-def _undo_gate(shared: Service, plan: AgentOptions) -> None:
+def _undo_gate(shared: ManagerContext, plan: AgentOptions) -> None:
     from unstall.remedies.gate import agent
 
     agent.undo(shared, plan.gate, node=plan.node)
 
 
-def _cpu(shared: Service, plan: AgentOptions) -> Runnable:
+def _cpu(shared: ManagerContext, plan: AgentOptions) -> Runnable:
     from unstall.remedies.cpu import agent
 
     return agent.build(shared, plan.cpu, node=plan.node, state_dir=plan.state_dir)
 
 
-def _undo_cpu(shared: Service, plan: AgentOptions) -> None:
+def _undo_cpu(shared: ManagerContext, plan: AgentOptions) -> None:
     from unstall.remedies.cpu import agent
 
     agent.undo(shared, plan.cpu, node=plan.node, state_dir=plan.state_dir)
 
 
-def _dra(shared: Service, plan: AgentOptions) -> Runnable:
+def _dra(shared: ManagerContext, plan: AgentOptions) -> Runnable:
     from unstall.remedies.dra import agent
 
     return agent.build(shared, plan.dra, node=plan.node, state_dir=plan.state_dir)
 
 
-def _undo_dra(shared: Service, plan: AgentOptions) -> None:
+def _undo_dra(shared: ManagerContext, plan: AgentOptions) -> None:
     from unstall.remedies.dra import agent
 
     agent.undo(shared, plan.dra, node=plan.node)
@@ -85,10 +91,10 @@ REMEDIES = {
 }
 
 
-def run(options: Options, plan: AgentOptions, *, stopped: Callable[[], bool]) -> None:
-    remedies = chosen(REMEDIES, options)
-    with service.opened("unstall-agent", options) as shared:
+def run(options: ManagerOptions, plan: AgentOptions, *, stopped: Callable[[], bool]) -> None:
+    remedies = select_remedies(REMEDIES, options)
+    with service.open_context("unstall-agent", options) as shared:
         if options.undo:
-            undo(remedies, shared, plan)
+            undo_remedies(remedies, shared, plan)
             return
-        shared.run(built(remedies, shared, plan), stopped)
+        shared.run(build_remedies(remedies, shared, plan), stopped)

@@ -9,10 +9,16 @@ from unstall.fleet.fastlane import settings as fleet_settings
 from unstall.ipam.settings import uptime
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import service
-from unstall.manager.catalog import Remedy, built, chosen, undo
 from unstall.manager.leader_election import LeaderElector
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Options, Service
+from unstall.manager.service import (
+    ManagerContext,
+    ManagerOptions,
+    Remedy,
+    build_remedies,
+    select_remedies,
+    undo_remedies,
+)
 from unstall.model.remedies import CONTROLLER_LEASE
 from unstall.remedies.dra import settings as dra_settings
 from unstall.remedies.gate import settings as gate_settings
@@ -35,7 +41,7 @@ class ControllerOptions:
     fleet: fleet_settings.FastLaneSettings = field(default_factory=fleet_settings.FastLaneSettings)
 
 
-def _ipam(shared: Service, plan: ControllerOptions) -> Runnable:
+def _ipam(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
     from unstall.ipam.controller.runnable import IpamController
 
     return IpamController(
@@ -46,37 +52,37 @@ def _ipam(shared: Service, plan: ControllerOptions) -> Runnable:
     )
 
 
-def _gate(shared: Service, plan: ControllerOptions) -> Runnable:
+def _gate(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
     from unstall.remedies.gate import controller
 
     return controller.build(shared, plan.gate)
 
 
-def _undo_gate(shared: Service, plan: ControllerOptions) -> None:
+def _undo_gate(shared: ManagerContext, plan: ControllerOptions) -> None:
     from unstall.remedies.gate import controller
 
     controller.undo(shared, plan.gate)
 
 
-def _dra(shared: Service, plan: ControllerOptions) -> Runnable:
+def _dra(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
     from unstall.remedies.dra import controller
 
     return controller.build(shared, plan.dra)
 
 
-def _dra_sweep(shared: Service, plan: ControllerOptions) -> Runnable:
+def _dra_sweep(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
     from unstall.remedies.uninstall import cleanup
 
-    return cleanup.outside(shared, "dra", plan.dra.node_selector)
+    return cleanup.build_selector_sweeper(shared, "dra", plan.dra.node_selector)
 
 
-def _undo_dra(shared: Service, plan: ControllerOptions) -> None:
+def _undo_dra(shared: ManagerContext, plan: ControllerOptions) -> None:
     from unstall.remedies.dra import controller
 
     controller.undo(shared, plan.dra)
 
 
-def _fleet(shared: Service, plan: ControllerOptions) -> Runnable:
+def _fleet(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
     from unstall.fleet.fastlane.controller import FastLane
 
     return FastLane(
@@ -96,24 +102,26 @@ REMEDIES = {
 }
 
 
-def run(options: Options, plan: ControllerOptions, *, stopped: Callable[[], bool]) -> None:
-    remedies = chosen(REMEDIES, options)
-    with service.opened("unstall-controller", options) as shared:
+def run(options: ManagerOptions, plan: ControllerOptions, *, stopped: Callable[[], bool]) -> None:
+    remedies = select_remedies(REMEDIES, options)
+    with service.open_context("unstall-controller", options) as shared:
         if options.undo:
-            undo(remedies, shared, plan)
+            undo_remedies(remedies, shared, plan)
             return
-        parts = built(remedies, shared, plan)
+        parts = build_remedies(remedies, shared, plan)
         if "dra" in parts and plan.dra.node_selector:
             parts["dra-sweep"] = _dra_sweep(shared.for_remedy("dra"), plan)
         if options.dry_run:  # with the Lease, it would keep a real controller from working
             shared.run(parts, stopped)
             return
         # A renewal that meets silence must leave time for another.
-        with shared.client.sibling(timeout=plan.lease_duration / 4) as hasty:
+        with shared.client.clone(timeout=plan.lease_duration / 4) as hasty:
             shared.run_elected(parts, _election(TypedClient(hasty), options, plan), stopped)
 
 
-def _election(objects: TypedClient, options: Options, plan: ControllerOptions) -> LeaderElector:
+def _election(
+    objects: TypedClient, options: ManagerOptions, plan: ControllerOptions
+) -> LeaderElector:
     return LeaderElector(
         objects,
         namespace=plan.namespace or objects.client.namespace,

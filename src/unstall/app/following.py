@@ -9,7 +9,7 @@ from typing import Self
 from unstall.causes.wait import rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
-from unstall.kube.errors import SilenceError
+from unstall.kube.errors import NoAnswerError
 from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.errors import ClusterError
 from unstall.model.kinds import KINDS
@@ -129,7 +129,7 @@ class Following:
             self._logged_in, starts = True, starts + 1
             try:
                 return feed.__enter__()
-            except SilenceError:
+            except NoAnswerError:
                 if not feed.answered or starts == _STARTS:
                     raise
 

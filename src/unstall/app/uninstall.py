@@ -6,13 +6,13 @@ from functools import partial
 from unstall.ipam.inspect import read
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import logs, nodes, service
-from unstall.manager.attempts import try_all
-from unstall.manager.service import Options, Stopped
+from unstall.manager.reconcile import try_all
+from unstall.manager.service import ManagerOptions, Stopped
 from unstall.model.errors import ClusterError, UsageError
 from unstall.model.kinds import KINDS
 from unstall.model.meta import Record
 from unstall.model.remedies import MARKING
-from unstall.remedies.uninstall import agents, cleanup, gate_guard, guards, ipam_guard, preflight
+from unstall.remedies.uninstall import agents, cleanup, guards, preflight
 from unstall.remedies.uninstall.preflight import UninstallBlocker
 
 
@@ -28,22 +28,24 @@ def check(
 
     `released` are those that Helm believes to be running.
     """
-    daemon_sets = agents.every(objects, namespace)
+    daemon_sets = agents.get_daemon_sets(objects, namespace)
     if not daemon_sets and keep is None and not _has_release(objects, namespace):
         raise UsageError(f"nothing of the chart's runs in {namespace}: give its -n")
     running = {name for each in daemon_sets for name in each.remedies}
     leaving = running.difference(keep or ())
     unknown = running.difference(running if released is None else released)
-    found = list(preflight.of_release(unknown, namespace=namespace))
+    found = list(preflight.release_blockers(unknown, namespace=namespace))
     if "ipam" in leaving:
         books = read.books(objects)
         if books.unread:
             raise ClusterError(f"cannot read {books.unread[0].what}: {books.unread[0].why}")
-        found += preflight.of_ipam(books, flags=kubectl_flags)
+        found += preflight.ipam_blockers(books, flags=kubectl_flags)
     if "gate" in leaving:
         kubectl = f"kubectl {kubectl_flags}".rstrip()
         gate = next(each for each in daemon_sets if "gate" in each.remedies)
-        found += preflight.of_gate(gate, annotate=f"{kubectl} annotate --overwrite -n {namespace}")
+        found += preflight.gate_blockers(
+            gate, annotate=f"{kubectl} annotate --overwrite -n {namespace}"
+        )
     return found
 
 
@@ -55,30 +57,32 @@ def remove_guards(
     That of a gate which has gone already stays, since nobody was asked about its taint.
     """
     if "ipam" not in keep:
-        guards.remove(objects, guards.IPAM, namespace)
-    if "gate" not in keep and any("gate" in e.remedies for e in agents.every(objects, namespace)):
-        guards.remove(objects, of_gate, namespace)
+        guards.delete_guard(objects, guards.IPAM, namespace)
+    if "gate" not in keep and any(
+        "gate" in e.remedies for e in agents.get_daemon_sets(objects, namespace)
+    ):
+        guards.delete_guard(objects, of_gate, namespace)
 
 
 def remove_swept_guards(objects: TypedClient, namespace: str, swept: Collection[str]) -> None:
     """Remove the guard of `dra` after its sweep, which an upgrade that fails never reaches."""
     if "dra" in swept:
-        guards.remove(objects, guards.DRA, namespace)
+        guards.delete_guard(objects, guards.DRA, namespace)
 
 
 def guard(
-    options: Options, namespace: str, *, taint: str, max_hold: float, stopped: Stopped
+    options: ManagerOptions, namespace: str, *, taint: str, max_hold: float, stopped: Stopped
 ) -> None:
     """Run the guard of the one remedy that `options` enables."""
-    with service.opened("unstall-guard", options) as shared:
+    with service.open_context("unstall-guard", options) as shared:
         namespace = namespace or shared.client.namespace
         if options.enable == ("gate",):
-            part = gate_guard.build(shared, namespace, taint=taint, max_hold=max_hold)
+            part = guards.build_gate_guard(shared, namespace, taint=taint, max_hold=max_hold)
         elif options.enable == ("dra",):
-            part = cleanup.after(shared, "dra", namespace)
+            part = cleanup.build_removal_sweeper(shared, "dra", namespace)
         else:
             of_ipam = partial(check, namespace=namespace, keep=MARKING)
-            part = ipam_guard.build(shared, namespace, of_ipam)
+            part = guards.build_ipam_guard(shared, namespace, of_ipam)
         shared.run({"guard": part}, stopped)
 
 
@@ -94,5 +98,5 @@ def sweep_nodes(
     writer = nodes.NodeWriter(objects.client, dry_run=dry_run)
     every = objects.list(nodes.KIND, nodes.LiveNode).items
     with logs.to_stderr("info"):
-        try_all(partial(cleanup.clear, writer, node, remedies, start_taint) for node in every)
+        try_all(partial(cleanup.clear_node, writer, node, remedies, start_taint) for node in every)
     return len(every)

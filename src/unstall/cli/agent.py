@@ -14,7 +14,7 @@ from unstall.cli.status import ExitStatus
 from unstall.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from unstall.manager.service import Options
+    from unstall.manager.service import ManagerOptions
 
 _EXAMPLES = """\b
 Examples:
@@ -48,7 +48,7 @@ _LONGEST_NAME, _LONGEST_SOCKET = 253, 107
 @cpu.agent_flags
 @dra.agent_flags
 def command(
-    *, node_name: str, shared: "Options", state_dir: str, socket: str, **settings: Any
+    *, node_name: str, shared: "ManagerOptions", state_dir: str, socket: str, **settings: Any
 ) -> ExitStatus:
     """Run remedies on one node, until SIGTERM.
 

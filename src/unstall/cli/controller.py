@@ -11,7 +11,7 @@ from unstall.cli.status import ExitStatus
 from unstall.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from unstall.manager.service import Options
+    from unstall.manager.service import ManagerOptions
 
 _SHORTEST_LEASE = 2
 _EXAMPLES = """\b
@@ -36,7 +36,7 @@ Examples:
 @dra.controller_flags
 @fleet.controller_flags
 def command(
-    *, shared: "Options", namespace: str, lease_duration: float, **settings: Any
+    *, shared: "ManagerOptions", namespace: str, lease_duration: float, **settings: Any
 ) -> ExitStatus:
     """Do the remedies' work that spans nodes, until SIGTERM.
 

@@ -44,10 +44,10 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
         @options.connection
         @wraps(command)
         def gather(*, enable: Sequence[str], connection: Connection, **rest: Any) -> Any:
-            from unstall.manager.service import Options
+            from unstall.manager.service import ManagerOptions
 
             enable, dry = _names(enable), _names(rest.pop("dry_run_remedies"))
-            shared = Options(
+            shared = ManagerOptions(
                 enable=enable,
                 connection=connection,
                 dry_run=rest.pop("dry_run") or set(dry) == set(enable),

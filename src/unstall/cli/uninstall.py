@@ -135,12 +135,12 @@ def guard(
     Logs are JSON lines on stderr.
     """
     from unstall.app import uninstall
-    from unstall.manager.service import Options
+    from unstall.manager.service import ManagerOptions
 
     key = taint_key(gate_taint, "--gate-taint", default=START_TAINT)
     with signals.until_signalled() as stopped:
         uninstall.guard(
-            Options(enable=(remedy,), connection=connection),
+            ManagerOptions(enable=(remedy,), connection=connection),
             namespace and object_name(namespace),
             taint="" if gate_condition_only else key,
             max_hold=max_hold,

@@ -20,7 +20,7 @@ from unstall.kube.errors import (
     BrokenConnectionError,
     HandshakeCutError,
     ListMeta,
-    SilenceError,
+    NoAnswerError,
 )
 from unstall.kube.stream import Stream
 from unstall.kube.transport import Payload, Transport
@@ -60,7 +60,7 @@ class Client:
         self._context = kubeconfig.load_context(connection)
         self._transport = Transport(self._context)
         self._request_timeout = connection.request_timeout
-        self.silences = 0  # requests that got no answer in time
+        self.timeouts = 0  # requests that got no answer in time
         self.answered = False  # whether the server ever has
         self._closed = False
         self._login = threading.Lock()
@@ -72,10 +72,10 @@ class Client:
         self._closed = True
         self._transport.close()
 
-    def sibling(self, *, timeout: float | None = None) -> Self:
+    def clone(self, *, timeout: float | None = None) -> Self:
         """A client with the same login and TLS context, to be closed on its own."""
         other = copy.copy(self)
-        other._transport, other._login = self._transport.sibling(), threading.Lock()
+        other._transport, other._login = self._transport.clone(), threading.Lock()
         other._request_timeout = timeout or self._request_timeout
         return other
 
@@ -176,8 +176,8 @@ class Client:
         while True:
             try:
                 response = self._send(method, path, self._timeout(timeout, stream), stream, body)
-            except SilenceError:
-                self.silences += 1
+            except NoAnswerError:
+                self.timeouts += 1
                 raise
             except BrokenConnectionError as error:
                 # A server that has never answered is more likely a wrong address than a restart.

@@ -57,7 +57,7 @@ class EarlyEndError(BrokenConnectionError):
     """The server closed a watch in good order, and before its time."""
 
 
-class SilenceError(ClusterError):
+class NoAnswerError(ClusterError):
     """The connection was accepted, and no answer came in time."""
 
 

@@ -15,7 +15,7 @@ from unstall.kube.client import Client
 from unstall.kube.errors import ApiError, EarlyEndError
 from unstall.kube.reflector import CHANGES, ObjectHead, Reflector, parse_watch_line, revision
 from unstall.kube.stream import Stream
-from unstall.kube.typed_client import TypedClient, decoded, items_in
+from unstall.kube.typed_client import TypedClient, decode_items, decode_json
 from unstall.model.errors import ClusterError, UnstallError, described
 from unstall.model.kinds import Kind
 
@@ -40,8 +40,8 @@ class Informer(Reflector, Generic[T]):
         fields: str | None = "",
         stale: bool = False,
         page_size: int = 0,
-        changed: Callable[[T | None, T | None], None] = lambda before, after: None,
-        broke: Callable[[], None] = lambda: None,
+        on_change: Callable[[T | None, T | None], None] = lambda before, after: None,
+        on_disconnect: Callable[[], None] = lambda: None,
     ) -> None:
         """`changed` hears only of fields that `type_` has. None stands for an absent object.
 
@@ -51,8 +51,8 @@ class Informer(Reflector, Generic[T]):
         """
         super().__init__(client, kind.path(namespace))
         self.name = f"watch of {kind.plural}"
-        self.tried = threading.Event()  # the first attempt has succeeded or failed
-        self.trouble = ""  # why the last attempt failed
+        self.attempted = threading.Event()  # the first attempt has succeeded or failed
+        self.last_error = ""  # why the last attempt failed
         self.is_current = False  # it holds a whole listing, and a watch follows on from that
         self._kind, self._type, self._page_size = kind, type_, page_size
         self._namespace, self._labels, self._stale = namespace, labels, stale
@@ -60,7 +60,7 @@ class Informer(Reflector, Generic[T]):
         self._may_start = threading.Event()
         if fields is not None:
             self._may_start.set()
-        self._changed, self._broke = changed, broke
+        self._on_change, self._on_disconnect = on_change, on_disconnect
         self._items: dict[_ObjectKey, T] = {}
         self._version = ""
         self._ended_early = False
@@ -119,10 +119,10 @@ class Informer(Reflector, Generic[T]):
         return self._open(self._selectors, version, seconds=seconds)
 
     def _on_open(self) -> None:
-        if self.trouble:
+        if self.last_error:
             _log.info("watching again", extra={"kind": self._kind.plural})
-        self.trouble, self.is_current = "", True
-        self.tried.set()
+        self.last_error, self.is_current = "", True
+        self.attempted.set()
 
     def _on_lines(self, lines: list[bytes]) -> None:
         for line in lines:
@@ -145,7 +145,7 @@ class Informer(Reflector, Generic[T]):
         if not (isinstance(error, ApiError) and error.code == 410):  # which a listing cures
             self._complain(error)
         if was_current:
-            self._broke()
+            self._on_disconnect()
 
     def _rule_out_restore(self) -> None:
         """A server accepts a watch from a version that it has yet to reach, and says nothing."""
@@ -154,8 +154,8 @@ class Informer(Reflector, Generic[T]):
 
     def _list(self) -> None:
         def read(page: bytes) -> list[tuple[_ObjectKey, T | None]]:
-            raws = items_in(page, msgspec.Raw)  # each keeps its whole page alive
-            return [(_key(decoded(raw, ObjectHead)), self._read(raw)) for raw in raws]
+            raws = decode_items(page, msgspec.Raw)  # each keeps its whole page alive
+            return [(_key(decode_json(raw, ObjectHead)), self._read(raw)) for raw in raws]
 
         query = self._selectors
         listing = TypedClient(self._client).pages(
@@ -171,9 +171,9 @@ class Informer(Reflector, Generic[T]):
     def _read(self, raw: msgspec.Raw) -> T | None:
         """One unfamiliar object must not hide all the others."""
         try:
-            return decoded(raw, self._type)
+            return decode_json(raw, self._type)
         except ApiError as error:
-            name = decoded(raw, ObjectHead).metadata.name
+            name = decode_json(raw, ObjectHead).metadata.name
             details = {"kind": self._kind.plural, "object": name, "error": str(error)}
             _log.warning("passing over an object that cannot be read", extra=details)
             return None
@@ -186,16 +186,16 @@ class Informer(Reflector, Generic[T]):
             del self._items[key]
         else:
             self._items[key] = item
-        self._changed(before, item)
+        self._on_change(before, item)
 
     def _complain(self, error: Exception) -> None:
         is_bug = not isinstance(error, UnstallError)
-        trouble = f"cannot watch {self._kind.plural}: {described(error)}"
-        if trouble != self.trouble:
+        message = f"cannot watch {self._kind.plural}: {described(error)}"
+        if message != self.last_error:
             details = {"kind": self._kind.plural, "error": str(error)}
             _log.warning("cannot watch", extra=details, exc_info=is_bug)
-        self.trouble = trouble
-        self.tried.set()
+        self.last_error = message
+        self.attempted.set()
 
 
 def _key(head: ObjectHead) -> _ObjectKey:

@@ -6,7 +6,7 @@ from time import monotonic
 
 import urllib3
 
-from unstall.kube.errors import BrokenConnectionError, EarlyEndError, SilenceError
+from unstall.kube.errors import BrokenConnectionError, EarlyEndError, NoAnswerError
 from unstall.kube.transport import Transport
 
 _MOST_BYTES = 64 * 1024  # of one read
@@ -52,6 +52,6 @@ class Stream:
         except urllib3.exceptions.HTTPError as error:
             failure = self._transport.failure(error)
         server = self._transport.server
-        if isinstance(failure, SilenceError):
-            raise SilenceError(f"the connection to {server} fell silent")
+        if isinstance(failure, NoAnswerError):
+            raise NoAnswerError(f"the connection to {server} fell silent")
         raise BrokenConnectionError(f"the connection to {server} was cut")

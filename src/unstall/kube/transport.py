@@ -13,7 +13,7 @@ import urllib3
 from urllib3 import exceptions
 
 from unstall.kube import credentials, proxy, tls
-from unstall.kube.errors import BrokenConnectionError, HandshakeCutError, SilenceError, one_line
+from unstall.kube.errors import BrokenConnectionError, HandshakeCutError, NoAnswerError, one_line
 from unstall.kube.kubeconfig import AuthInfo, Context
 from unstall.model.errors import ClusterError, UsageError
 
@@ -56,7 +56,7 @@ class Transport:
         self._new_pool = partial(_pool, proxy_url, options)
         self._pool = self._new_pool()
 
-    def sibling(self) -> Self:
+    def clone(self) -> Self:
         """One with connections of its own, and the same TLS context, which is costly to make."""
         other = copy.copy(self)
         other._pool = self._new_pool()
@@ -105,7 +105,7 @@ class Transport:
             return BrokenConnectionError(message)
         if isinstance(error, exceptions.ReadTimeoutError):
             self.close()  # the idle connections took the same way, and would each cost a wait
-            return SilenceError(message)
+            return NoAnswerError(message)
         return ClusterError(message)
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ class TypedClient:
     def get(self, kind: Kind, type_: type[T], name: str, namespace: str = "") -> T | None:
         try:
             with _naming(kind):
-                return decoded(self.client.get(kind.path(namespace, name)).content, type_)
+                return decode_json(self.client.get(kind.path(namespace, name)).content, type_)
         except ApiError as error:
             if error.no_such_object:
                 return None
@@ -47,7 +47,7 @@ class TypedClient:
     ) -> ObjectList[T]:
         """A `stale` listing comes from the server's cache, which is cheaper and may lag."""
         query = {"labelSelector": labels, "fieldSelector": fields}
-        return self.pages(kind, partial(items_in, type_=type_), namespace, query, stale=stale)
+        return self.pages(kind, partial(decode_items, type_=type_), namespace, query, stale=stale)
 
     def pages(
         self,
@@ -64,14 +64,14 @@ class TypedClient:
         with _naming(kind):
             if stale:
                 content = self.client.get(path, {**query, "resourceVersion": "0"}).content
-                version = decoded(content, _page_of(msgspec.Raw)).metadata.resource_version
+                version = decode_json(content, _page_of(msgspec.Raw)).metadata.resource_version
                 return ObjectList([*decode(content)], version)
             answer = self.client.list(path, decode, query, page_size=page_size)
         return ObjectList(answer.content, answer.version)
 
     def create(self, kind: Kind, type_: type[T], body: Body, namespace: str = "") -> T:
         with _naming(kind):
-            return decoded(self._write("POST", kind.path(namespace), body), type_)
+            return decode_json(self._write("POST", kind.path(namespace), body), type_)
 
     def patch(
         self,
@@ -89,7 +89,7 @@ class TypedClient:
             metadata = {**changes.get("metadata", {}), "resourceVersion": version}
             changes = {**changes, "metadata": metadata}
         path = kind.path(namespace, name) + (subresource and f"/{subresource}")
-        return decoded(self._write("PATCH", path, changes), type_)
+        return decode_json(self._write("PATCH", path, changes), type_)
 
     def merge_status(self, kind: Kind, name: str, status: Body) -> None:
         """A strategic patch, so a list's other entries stay. Only built-in kinds take one."""
@@ -112,11 +112,11 @@ class TypedClient:
             raise
 
 
-def items_in(page: bytes, type_: type[T]) -> list[T]:
-    return cast(list[T], decoded(page, _page_of(cast(Hashable, type_))).items)
+def decode_items(page: bytes, type_: type[T]) -> list[T]:
+    return cast(list[T], decode_json(page, _page_of(cast(Hashable, type_))).items)
 
 
-def decoded(content: bytes | msgspec.Raw, type_: type[T]) -> T:
+def decode_json(content: bytes | msgspec.Raw, type_: type[T]) -> T:
     try:
         return msgspec.json.decode(content, type=type_)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

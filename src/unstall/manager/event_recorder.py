@@ -29,7 +29,7 @@ _LONGEST_MESSAGE = 1024
 _log = logging.getLogger(__name__)
 
 
-class Subject(Record):
+class InvolvedObject(Record):
     api_version: str
     kind: str
     name: str
@@ -49,7 +49,7 @@ class EventRecorder:
         clock: Callable[[], float] = monotonic,
     ) -> None:
         """Without a client, as in a dry run, no Event is written."""
-        self.sender = ReconcileLoop("events", self._send, finish=self._send)
+        self.sender = ReconcileLoop("events", self._send, on_stop=self._send)
         self._objects = TypedClient(client) if client else None
         self._component, self._clock = component, clock
         self._lock = threading.Lock()
@@ -69,14 +69,18 @@ class EventRecorder:
         """`reason` is a constant in CamelCase, since it labels a metric."""
         self._tell("Warning", _of_node(node), reason, message)
 
-    def warn_about(self, subject: Subject, reason: str, message: str) -> None:
+    def warn_about(self, subject: InvolvedObject, reason: str, message: str) -> None:
         self._tell("Warning", subject, reason, message)
 
     def note(self, node: str, reason: str, message: str) -> None:
         self._tell("Normal", _of_node(node), reason, message)
 
     def _tell(
-        self, type_: Literal["Normal", "Warning"], subject: Subject, reason: str, message: str
+        self,
+        type_: Literal["Normal", "Warning"],
+        subject: InvolvedObject,
+        reason: str,
+        message: str,
     ) -> None:
         level = logging.WARNING if type_ == "Warning" else logging.INFO
         name, message = subject.name, mask(message)
@@ -131,6 +135,6 @@ class EventRecorder:
             self._queue.popleft()
 
 
-def _of_node(name: str) -> Subject:
+def _of_node(name: str) -> InvolvedObject:
     """As with the kubelet's Events, the name stands for the UID."""
-    return Subject("v1", "Node", name, uid=name)
+    return InvolvedObject("v1", "Node", name, uid=name)

@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def served(address: tuple[str, int], registry: CollectorRegistry, ask: Problems) -> Iterator[int]:
+def serve(address: tuple[str, int], registry: CollectorRegistry, ask: Problems) -> Iterator[int]:
     """Yields the port, which the system chooses if it is 0."""
     try:
         server = _Server(address, registry, ask)

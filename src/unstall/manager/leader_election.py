@@ -54,14 +54,14 @@ class LeaderElector:
         self._leads_until = self._taken_until = -math.inf
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return self._clock() < self._leads_until
 
-    def turn(self) -> float:
+    def try_acquire_or_renew(self) -> float:
         """Renews the Lease or tries for it, and returns the seconds until the next turn."""
         period = min(self._duration * _PERIOD, _LONGEST_PERIOD)
         try:
-            if not self.leads:
+            if not self.is_leader:
                 self._read()
             self._try()
         except ConflictError:  # perhaps only with a renewal of ours whose answer was lost
@@ -69,7 +69,7 @@ class LeaderElector:
             return period * random.uniform(0, 0.1)
         return period * random.uniform(0.8, 1)
 
-    def resign(self) -> None:
+    def release(self) -> None:
         """Lets another take over at once, so all work must have stopped."""
         self._leads_until = -math.inf
         if self._is_ours:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -11,7 +12,8 @@ from unstall.kube import retry
 from unstall.kube.client import Client
 from unstall.kube.errors import ConflictError
 from unstall.kube.informer import Informer
-from unstall.kube.typed_client import Body, TypedClient, decoded
+from unstall.kube.typed_client import Body, TypedClient, decode_json
+from unstall.model.errors import UnstallError
 from unstall.model.ipam import Versioned
 from unstall.model.kinds import KINDS
 from unstall.model.masking import mask
@@ -65,11 +67,11 @@ class LiveNode(Record):
         return any(taint.key == key for taint in self.spec.taints)
 
 
-Test = Callable[[LiveNode], object]
-Owns = Callable[[Taint], bool]
+NodePredicate = Callable[[LiveNode], object]
+TaintPredicate = Callable[[Taint], bool]
 
 
-class Reading(NamedTuple):
+class DesiredCondition(NamedTuple):
     """What a condition should say. A changing figure in the message costs a write each time."""
 
     type: str
@@ -83,7 +85,7 @@ class Reading(NamedTuple):
             return False
         return (held.type, held.status, held.reason, held.message) == self.masked()
 
-    def masked(self) -> "Reading":
+    def masked(self) -> "DesiredCondition":
         """Return it as it is written, and so as it is read back."""
         return self._replace(message=mask(self.message))
 
@@ -97,12 +99,14 @@ class _Tainted(Record):
     spec: _Taints = _Taints()
 
 
-def followed(
+def informer(
     client: Client, wake: Callable[[], None], name: str = "", *, labels: str = ""
 ) -> Informer[LiveNode]:
     """One node, or all that match a label selector."""
     fields = f"metadata.name={name}" if name else ""
-    return Informer(client, KIND, LiveNode, fields=fields, labels=labels, changed=lambda *_: wake())
+    return Informer(
+        client, KIND, LiveNode, fields=fields, labels=labels, on_change=lambda *_: wake()
+    )
 
 
 class NodeWriter:
@@ -112,16 +116,22 @@ class NodeWriter:
         self._objects, self._dry_run = TypedClient(client), dry_run
         self._pretended: dict[tuple[str, str], str] = {}
 
-    def taint(self, name: str, key: str, *, value: str = "", only_if: Test | None = None) -> bool:
+    def taint(
+        self, name: str, key: str, *, value: str = "", only_if: NodePredicate | None = None
+    ) -> bool:
         """NoSchedule, so no running pod is evicted. `only_if` holds at the moment of the change."""
         ours = {"key": key, "value": value, "effect": "NoSchedule"}
         return self._set_taint(name, key, [ours], lambda _taint: True, only_if)
 
-    def untaint(self, name: str, key: str, *, is_ours: Owns = lambda _taint: True) -> bool:
+    def untaint(
+        self, name: str, key: str, *, is_ours: TaintPredicate = lambda _taint: True
+    ) -> bool:
         """One key can stand on a node once for each effect, and so have several owners."""
         return self._set_taint(name, key, [], is_ours, None)
 
-    def report(self, node: LiveNode, reading: Reading, *, heartbeat: bool = False) -> bool:
+    def set_condition(
+        self, node: LiveNode, reading: DesiredCondition, *, heartbeat: bool = False
+    ) -> bool:
         """Writes nothing if `node` says so already, but for a `heartbeat`."""
         if reading.is_on(node) and not heartbeat:
             return False
@@ -134,7 +144,7 @@ class NodeWriter:
         self._objects.merge_status(KIND, node.name, {"conditions": [condition]})
         return True
 
-    def withdraw(self, node: LiveNode, type_: str) -> bool:
+    def remove_condition(self, node: LiveNode, type_: str) -> bool:
         """Removes a condition."""
         if node.condition(type_) is None or self._pretends(node.name, type_, "removed"):
             return False
@@ -152,7 +162,7 @@ class NodeWriter:
         self._objects.patch(KIND, Record, node.name, {"metadata": {"annotations": changes}})
         return True
 
-    def unannotate(self, name: str, *keys: str, only_if: Test) -> bool:
+    def unannotate(self, name: str, *keys: str, only_if: NodePredicate) -> bool:
         """Removes them together. `only_if` holds at the moment of the change."""
         if self._pretends(name, ", ".join(keys), "removed"):
             return False
@@ -160,7 +170,12 @@ class NodeWriter:
         return self._swap(name, lambda _node: removal, only_if, f"annotation {keys[0]}")
 
     def _set_taint(
-        self, name: str, key: str, ours: list[dict[str, Any]], counts: Owns, only_if: Test | None
+        self,
+        name: str,
+        key: str,
+        ours: list[dict[str, Any]],
+        counts: TaintPredicate,
+        only_if: NodePredicate | None,
     ) -> bool:
         def change(node: _Tainted) -> Body | None:
             """The list can only be replaced whole."""
@@ -177,15 +192,19 @@ class NodeWriter:
         return self._swap(name, change, only_if, f"taint {key}")
 
     def _swap(
-        self, name: str, change: Callable[[_Tainted], Body | None], only_if: Test | None, what: str
+        self,
+        name: str,
+        change: Callable[[_Tainted], Body | None],
+        only_if: NodePredicate | None,
+        what: str,
     ) -> bool:
         """Writes against the version just read."""
 
         def attempt() -> bool:
             raw = self._objects.get(KIND, msgspec.Raw, name)
-            if raw is None or (only_if and not only_if(decoded(raw, LiveNode))):
+            if raw is None or (only_if and not only_if(decode_json(raw, LiveNode))):
                 return False
-            node = decoded(raw, _Tainted)
+            node = decode_json(raw, _Tainted)
             if (body := change(node)) is None:
                 return False
             self._objects.patch(KIND, Record, name, body, version=node.metadata.resource_version)
@@ -199,3 +218,13 @@ class NodeWriter:
             self._pretended[node, what] = change
             _log.info("would change the node", extra={"node": node, "what": what, "to": change})
         return self._dry_run
+
+
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+def boot_id() -> str:
+    try:
+        return _BOOT_ID.read_text().strip()
+    except OSError as error:
+        raise UnstallError(f"cannot read {_BOOT_ID}: {error.strerror}") from None

@@ -1,7 +1,9 @@
 """A part's threads: loops that take turns, and the way to run several until a block ends."""
 
 import logging
+import random
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -17,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 class Worker(Protocol):
     name: str
-    trouble: str  # why it is failing, or nothing
+    last_error: str  # why it is failing, or nothing
 
     def run(self) -> None: ...
 
@@ -25,7 +27,7 @@ class Worker(Protocol):
 
 
 @contextmanager
-def running(*workers: Worker) -> Iterator[None]:
+def run_workers(*workers: Worker) -> Iterator[None]:
     """Gives each a thread. Close their client afterwards, so that a straggler can do no more."""
     threads = [threading.Thread(target=w.run, name=w.name, daemon=True) for w in workers]
     try:
@@ -38,8 +40,8 @@ def running(*workers: Worker) -> Iterator[None]:
         join(threads, _STOP_SECONDS)
 
 
-def first_trouble(workers: Iterable[Worker]) -> str:
-    return next(filter(None, (each.trouble for each in workers)), "")
+def first_error(workers: Iterable[Worker]) -> str:
+    return next(filter(None, (each.last_error for each in workers)), "")
 
 
 def join(threads: list[threading.Thread], seconds: float) -> None:
@@ -55,18 +57,18 @@ class ReconcileLoop:
     def __init__(
         self,
         name: str,
-        turn: Callable[[], float | None],
+        reconcile: Callable[[], float | None],
         *,
-        rest: float = 0,
-        finish: Callable[[], None] = lambda: None,
+        min_interval: float = 0,
+        on_stop: Callable[[], None] = lambda: None,
     ) -> None:
         """`turn` returns the seconds that may pass, or None to sleep until it is woken.
 
         A `rest` after each turn lets a burst of wakings become one. `finish` follows the last turn.
         """
         self.name = name
-        self.trouble = ""  # why the last turn failed
-        self._turn, self._rest, self._finish = turn, rest, finish
+        self.last_error = ""  # why the last turn failed
+        self._reconcile, self._min_interval, self._on_stop = reconcile, min_interval, on_stop
         self._woken, self._stopped = threading.Event(), threading.Event()
 
     def wake(self) -> None:
@@ -84,27 +86,44 @@ class ReconcileLoop:
             if self._stopped.is_set():
                 break
             try:
-                wait = self._turn()
+                wait = self._reconcile()
             except Exception as error:
                 self._fail(error)
                 self._stopped.wait(next(pauses))
                 continue
-            if self.trouble:
+            if self.last_error:
                 _log.info("working again", extra={"task": self.name})
-                self.trouble, pauses = "", retry.endless_pauses()
-            if self._rest:
-                self._stopped.wait(self._rest)
+                self.last_error, pauses = "", retry.endless_pauses()
+            if self._min_interval:
+                self._stopped.wait(self._min_interval)
             self._woken.wait(wait)
         try:
-            self._finish()
+            self._on_stop()
         except Exception as error:
             self._report(error)
 
     def _fail(self, error: Exception) -> None:
-        if described(error) != self.trouble and not self._stopped.is_set():
+        if described(error) != self.last_error and not self._stopped.is_set():
             self._report(error)
-        self.trouble = described(error)
+        self.last_error = described(error)
 
     def _report(self, error: Exception) -> None:
         details = {"task": self.name, "error": described(error)}
         _log.error("a task failed", extra=details, exc_info=not isinstance(error, UnstallError))
+
+
+_MOST_FAILURES = 10  # beyond which the fault is hardly a node's, and more requests would be a storm
+
+
+def try_all(changes: Iterable[Callable[[], object]]) -> None:
+    """Raises the first failure. The order is kept until then."""
+    waiting, failures = deque(changes), list[UnstallError]()
+    while waiting and len(failures) < _MOST_FAILURES:
+        try:
+            waiting.popleft()()
+        except UnstallError as error:
+            if not failures:  # so that the same few cannot keep the rest waiting each time
+                waiting = deque(random.sample(list(waiting), len(waiting)))
+            failures.append(error)
+    if failures:
+        raise failures[0]

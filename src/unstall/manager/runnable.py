@@ -24,11 +24,11 @@ class Runnable(Protocol):
     def run(self, stop: threading.Event) -> None:
         """Works until `stop`, through any outage. It may be run again, even after it raised."""
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         """Why it cannot do its work just now, or nothing. Any thread may ask, and none waits."""
 
 
-class Workers:
+class WorkerGroup:
     """A part that is no more than its workers. Each run gets new ones, and a client of its own."""
 
     def __init__(
@@ -38,16 +38,16 @@ class Workers:
         self._workers: Sequence[reconcile.Worker] = ()
 
     def run(self, stop: threading.Event) -> None:
-        with self._client.sibling() as client:
+        with self._client.clone() as client:
             self._workers = self._make(client)
-            with reconcile.running(*self._workers):
+            with reconcile.run_workers(*self._workers):
                 stop.wait()
 
-    def problem(self) -> str:
-        return reconcile.first_trouble(self._workers) if self._workers else "starting"
+    def readiness_error(self) -> str:
+        return reconcile.first_error(self._workers) if self._workers else "starting"
 
 
-class Manager:
+class RunnableManager:
     def __init__(self, parts: Mapping[str, Runnable], registry: CollectorRegistry) -> None:
         self._parts = parts
         self._failures: dict[str, Exception] = {}
@@ -62,7 +62,7 @@ class Manager:
             self._failed.labels(name)
             ready.labels(name).set_function(partial(self._is_ready, name))
 
-    def problems(self) -> dict[str, str]:
+    def readiness_errors(self) -> dict[str, str]:
         """By part. Empty for one that is ready."""
         return {name: self._problem(name) for name in self._parts}
 
@@ -108,7 +108,7 @@ class Manager:
 
     def _problem(self, name: str) -> str:
         error = self._failure(name)
-        return described(error) if error else self._parts[name].problem()
+        return described(error) if error else self._parts[name].readiness_error()
 
     def _is_ready(self, name: str) -> bool:
         return not self._problem(name)

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from time import sleep
+from typing import Generic, TypeVar
 
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
 
@@ -13,15 +15,16 @@ from unstall.kube.config import Connection
 from unstall.manager import healthz, logs
 from unstall.manager.event_recorder import EventRecorder
 from unstall.manager.leader_election import LeaderElector
-from unstall.manager.reconcile import ReconcileLoop, running
-from unstall.manager.runnable import POLL, Manager, Runnable
+from unstall.manager.reconcile import ReconcileLoop, run_workers, try_all
+from unstall.manager.runnable import POLL, Runnable, RunnableManager
+from unstall.model.errors import UsageError
 
 Stopped = Callable[[], bool]
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ManagerOptions:
     """What the agent and the controller are both told."""
 
     enable: tuple[str, ...]
@@ -37,15 +40,15 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Service:
+class ManagerContext:
     """What the parts of a process share."""
 
-    options: Options
+    options: ManagerOptions
     client: Client
     events: EventRecorder
     registry: CollectorRegistry
 
-    def for_remedy(self, name: str) -> "Service":
+    def for_remedy(self, name: str) -> "ManagerContext":
         """Return it as one remedy sees it, which may be as a dry run."""
         if not self.options.is_dry(name):
             return self
@@ -53,30 +56,32 @@ class Service:
         return replace(self, options=options, events=self.events.unwritten())
 
     def run(self, parts: Mapping[str, Runnable], stopped: Stopped) -> None:
-        supervisor = Manager(parts, self.registry)
-        with self._serving(supervisor.problems):
+        supervisor = RunnableManager(parts, self.registry)
+        with self._serving(supervisor.readiness_errors):
             supervisor.run(stopped)
 
     def run_elected(
         self, parts: Mapping[str, Runnable], election: LeaderElector, stopped: Stopped
     ) -> None:
         """The parts run only while this process leads. One that stands by is ready."""
-        supervisor = Manager(parts, self.registry)
-        campaign = ReconcileLoop("election", election.turn, finish=election.resign)
+        supervisor = RunnableManager(parts, self.registry)
+        campaign = ReconcileLoop(
+            "election", election.try_acquire_or_renew, on_stop=election.release
+        )
         leader = Gauge("unstall_leader", "1 while it holds the Lease.", registry=self.registry)
-        leader.set_function(lambda: election.leads)
+        leader.set_function(lambda: election.is_leader)
 
         def problems() -> dict[str, str]:
             return {
-                "election": campaign.trouble,
-                **(supervisor.problems() if election.leads else {}),
+                "election": campaign.last_error,
+                **(supervisor.readiness_errors() if election.is_leader else {}),
             }
 
-        with self._serving(problems), running(campaign):
+        with self._serving(problems), run_workers(campaign):
             while not stopped():
-                if election.leads:
+                if election.is_leader:
                     _log.info("leading")
-                    supervisor.run(lambda: stopped() or not election.leads)
+                    supervisor.run(lambda: stopped() or not election.is_leader)
                     if not stopped():
                         _log.warning("lost the Lease, and stopped all work")
                 sleep(POLL)
@@ -85,8 +90,8 @@ class Service:
     def _serving(self, problems: healthz.Problems) -> Iterator[None]:
         with ExitStack() as stack:
             if address := self.options.metrics_address:
-                stack.enter_context(healthz.served(address, self.registry, problems))
-            stack.enter_context(running(self.events.sender))
+                stack.enter_context(healthz.serve(address, self.registry, problems))
+            stack.enter_context(run_workers(self.events.sender))
             options = self.options
             details = {"parts": options.enable, "dryRun": options.dry_run}
             _log.info("started", extra=details | {"dryRunRemedies": options.dry_run_remedies})
@@ -95,7 +100,7 @@ class Service:
 
 
 @contextmanager
-def opened(component: str, options: Options) -> Iterator[Service]:
+def open_context(component: str, options: ManagerOptions) -> Iterator[ManagerContext]:
     """It makes no request, so a process starts while the API server is down."""
     with logs.to_stderr(options.log_level), Client(options.connection) as client:
         disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -103,4 +108,49 @@ def opened(component: str, options: Options) -> Iterator[Service]:
         ProcessCollector(registry=registry)
         writer = None if options.dry_run else client
         events = EventRecorder(writer, component=component, registry=registry)
-        yield Service(options, client, events, registry)
+        yield ManagerContext(options, client, events, registry)
+
+
+S = TypeVar("S")  # the settings of all remedies of one process
+
+
+@dataclass(frozen=True)
+class Remedy(Generic[S]):
+    build: Callable[[ManagerContext, S], Runnable]  # imports it, so one that is off costs nothing
+    no_dry_run: str = ""  # why it cannot honour --dry-run, if it cannot
+    undo: Callable[[ManagerContext, S], None] | None = None  # takes back all that it has changed
+
+
+def select_remedies(
+    known: Mapping[str, Remedy[S]], options: ManagerOptions
+) -> dict[str, Remedy[S]]:
+    offer = f"--enable takes {', '.join(known)}"
+    if not options.enable:
+        raise UsageError(f"no remedy is enabled: {offer}")
+    for name in options.enable:
+        if name not in known:
+            raise UsageError(f"there is no remedy {name!r}: {offer}")
+        if options.is_dry(name) and (why := known[name].no_dry_run):
+            raise UsageError(f"{name} has no --dry-run: {why}")
+        if options.undo and known[name].undo is None:
+            raise UsageError(f"{name} has no --undo: its manual says how to leave it")
+    for name in options.dry_run_remedies:
+        if name not in options.enable:
+            raise UsageError(f"--dry-run-remedies names {name!r}, which --enable does not")
+    return {name: known[name] for name in options.enable}
+
+
+def build_remedies(
+    remedies: Mapping[str, Remedy[S]], shared: ManagerContext, plan: S
+) -> dict[str, Runnable]:
+    return {name: each.build(shared.for_remedy(name), plan) for name, each in remedies.items()}
+
+
+def undo_remedies(remedies: Mapping[str, Remedy[S]], shared: ManagerContext, plan: S) -> None:
+    """Tries each, and then raises the first failure."""
+    with run_workers(shared.events.sender):
+        try_all(
+            partial(each.undo, shared.for_remedy(name), plan)
+            for name, each in remedies.items()
+            if each.undo
+        )

@@ -124,7 +124,7 @@ class Site:
 
     def await_problem(self, words):
         def probe():
-            problem = self._lane.part.problem()
+            problem = self._lane.part.readiness_error()
             return words in problem if words else not problem
 
         wait_for(probe, f"the problem {words!r}", timeout=30)

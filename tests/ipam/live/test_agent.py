@@ -54,7 +54,7 @@ def test_a_second_agent_on_one_folder_waits_and_then_takes_over(fleet, cluster):
     old = fleet.agent("a")
     address = add(old, "one")
     new = fleet.agent("a", wait=False)
-    wait_for(lambda: "another agent is using" in new.part.problem(), "it to wait")
+    wait_for(lambda: "another agent is using" in new.part.readiness_error(), "it to wait")
     assert add(old, "two") != address
     old.stop()
     wait_for(new.is_ready, "it to take over")
@@ -73,20 +73,20 @@ def test_an_agent_that_cannot_have_the_socket_says_so_and_registers_nothing(
 
 def test_missing_rights_and_a_wrong_node_name_are_named(fleet, cluster):
     refused = fleet.agent("a", kubeconfig=cluster.user([]), wait=False)
-    wait_for(lambda: 'cannot get resource "addressblocks"' in refused.part.problem(), "why")
+    wait_for(lambda: 'cannot get resource "addressblocks"' in refused.part.readiness_error(), "why")
     with pytest.raises(cni.CniError, match="cannot get resource"):
         add(refused, "one")
     stray = fleet.agent("typo", wait=False)
-    wait_for(lambda: stray.part.problem() == "the cluster has no node typo", "why")
+    wait_for(lambda: stray.part.readiness_error() == "the cluster has no node typo", "why")
 
 
 def test_a_token_of_no_node_is_named_and_logged_once(fleet, cluster, caplog):
     fleet.agent("b")  # it makes the epoch, so the first write to be refused is the holder's
     caplog.set_level("INFO")
     agent = fleet.agent("a", kubeconfig=accounts.kubeconfig(cluster, "unstall-agent"), wait=False)
-    first = wait_for(lambda: agent.part.keeper and agent.part.keeper.trouble, "a refusal")
-    wait_for(lambda: agent.part.keeper.trouble != first, "another, under a new name")
-    assert "must be bound to a node" in agent.part.problem()
+    first = wait_for(lambda: agent.part.keeper and agent.part.keeper.last_error, "a refusal")
+    wait_for(lambda: agent.part.keeper.last_error != first, "another, under a new name")
+    assert "must be bound to a node" in agent.part.readiness_error()
     assert caplog.messages == ["cannot keep the node's addresses"]
 
 
@@ -158,7 +158,7 @@ def test_without_the_api_server_dels_go_on_and_warm_adds_until_they_are_invalid(
         agent.stop()
 
         agent = fleet.agent("a", wait=False, **way)
-        wait_for(lambda: "cannot reach" in agent.part.problem(), "a start without it")
+        wait_for(lambda: "cannot reach" in agent.part.readiness_error(), "a start without it")
         assert add(agent, "two") != first
         delete(agent, "one")
         agent.stop()

@@ -11,7 +11,7 @@ from unstall.ipam.controller.cache import HolderCache
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
-from unstall.manager.reconcile import running
+from unstall.manager.reconcile import run_workers
 
 pytestmark = pytest.mark.cluster
 
@@ -147,12 +147,12 @@ def test_a_watch_that_lags_condemns_no_node(fleet, cluster):
         roster = HolderCache(TypedClient(client), lambda: 0, lambda: None)
         of_holders, of_nodes, _ = roster.mirrors
         edit_node(cluster, "a", taints=OUT_OF_SERVICE)
-        with running(of_nodes):
+        with run_workers(of_nodes):
             wait_for(lambda: of_nodes.is_current, "the nodes")
         edit_node(cluster, "a", taints=None)
         cluster.create(objects.node("new"))
         fleet.agents(["a", "new"])
-        with running(of_holders):
+        with run_workers(of_holders):
             wait_for(lambda: roster.knows_holders, "the holders")
             assert not roster.is_whole
         nodes = roster.nodes_of(roster.holders(), on_node_deletion=True)
@@ -168,7 +168,7 @@ def test_contested_addresses_are_counted_and_a_newer_holder_is_left_alone(fleet,
     registry = CollectorRegistry()
     controller = fleet.controller(registry=registry, wait=False)
     wait_for(lambda: registry.get_sample_value("unstall_ipam_contested_addresses") == 1, "it")
-    assert controller.part.problem().endswith("has a newer format: upgrade unstall")
+    assert controller.part.readiness_error().endswith("has a newer format: upgrade unstall")
     assert not holders(cluster)[0]["spec"].get("release")
 
 

@@ -3,7 +3,7 @@
 import threading
 from functools import partial
 
-from unstall.kube.errors import ApiError, BrokenConnectionError, ConflictError, SilenceError
+from unstall.kube.errors import ApiError, BrokenConnectionError, ConflictError, NoAnswerError
 
 _WRITES = ("create", "patch", "delete")
 
@@ -89,7 +89,7 @@ class Process:
 
         self.world.note(f"{what}: times out{', still on its way' if is_late else ''}")
         self.world.in_flight.append(commit) if is_late else commit()
-        raise SilenceError("no answer")
+        raise NoAnswerError("no answer")
 
     def _stall(self):
         if self._turn and self._turn.is_stalling and self.is_alive:

@@ -19,8 +19,8 @@ from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
 from unstall.manager.event_recorder import EventRecorder
-from unstall.manager.reconcile import running
-from unstall.manager.service import Options, Service
+from unstall.manager.reconcile import run_workers
+from unstall.manager.service import ManagerContext, ManagerOptions
 from unstall.model.errors import ClusterError, UnstallError
 from unstall.model.kinds import KINDS
 from unstall.remedies.dra.agent import Restarter
@@ -76,9 +76,9 @@ class Site:
 
     def service(self, kubeconfig, dry_run=False):
         connection = Connection(kubeconfig=str(kubeconfig))
-        options = Options(enable=("dra",), connection=connection, dry_run=dry_run)
+        options = ManagerOptions(enable=("dra",), connection=connection, dry_run=dry_run)
         client = self._stack.enter_context(Client(connection))
-        return Service(options, client, self.told, CollectorRegistry())
+        return ManagerContext(options, client, self.told, CollectorRegistry())
 
     def add(self, *names, version="v1.34.0", drivers=(deployed.DRIVER,), dump=SOUND, **spec):
         for name in names:
@@ -112,7 +112,7 @@ class Site:
             clock=clock,
             wall_clock=clock,
         )
-        self._stack.enter_context(running(*self.term.mirrors, *self.term.configs.mirrors))
+        self._stack.enter_context(run_workers(*self.term.mirrors, *self.term.configs.mirrors))
 
     def _dump(self, name):
         self.dumped.append(name)

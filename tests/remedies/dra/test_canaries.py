@@ -39,7 +39,7 @@ def test_without_an_affected_node_no_slice_is_even_listed(site):
         site.lead(detect=True)
         site.step(0, 600)
     assert "resourceslices" not in {entry["objectRef"]["resource"] for entry in entries}
-    assert site.term.problem() == ""
+    assert site.term.readiness_error() == ""
 
 
 def test_the_next_comes_within_the_interval_and_nothing_is_written_between(site):
@@ -154,10 +154,13 @@ def test_a_namespace_without_the_label_is_named(site):
         site.step()
     finally:
         label("true")
-    assert "unstall-dra lacks the label resource.kubernetes.io/admin-access" in site.term.problem()
+    assert (
+        "unstall-dra lacks the label resource.kubernetes.io/admin-access"
+        in site.term.readiness_error()
+    )
     assert deployed.is_swept(site.cluster)
     site.step(30)
-    assert (site.visited(), site.term.problem()) == (["a"], "")
+    assert (site.visited(), site.term.readiness_error()) == (["a"], "")
 
 
 def test_a_server_that_drops_admin_access_gets_no_claim(site, monkeypatch):
@@ -172,7 +175,7 @@ def test_a_server_that_drops_admin_access_gets_no_claim(site, monkeypatch):
     site.lead()
     monkeypatch.setattr(Client, "write", dropping)
     site.step()
-    assert "DRAAdminAccess" in site.term.problem()
+    assert "DRAAdminAccess" in site.term.readiness_error()
     assert deployed.is_swept(site.cluster)
 
 

@@ -13,7 +13,7 @@ from tests.remedies.gate.builders import Host, conflist, taint
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.manager.event_recorder import EventRecorder
-from unstall.manager.service import Options, Service
+from unstall.manager.service import ManagerContext, ManagerOptions
 from unstall.model.remedies import ADDRESSES
 from unstall.remedies.gate import agent, controller
 from unstall.remedies.gate.settings import GateAgentSettings, GateControllerSettings
@@ -107,8 +107,8 @@ class Site:
 
     def service(self, dry_run=False):
         registry = CollectorRegistry()
-        options = Options(enable=("gate",), connection=self._connection, dry_run=dry_run)
-        return Service(options, self._client, EventRecorder(registry=registry), registry)
+        options = ManagerOptions(enable=("gate",), connection=self._connection, dry_run=dry_run)
+        return ManagerContext(options, self._client, EventRecorder(registry=registry), registry)
 
     def agent(self, name, *, dry_run=False, socket=None, **chosen):
         settings = GateAgentSettings(host_root=self.host.root, aws_url=self.source.url, **chosen)

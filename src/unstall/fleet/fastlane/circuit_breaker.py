@@ -25,7 +25,7 @@ class CircuitBreaker:
             Resource,
             namespace=namespace,
             fields=f"metadata.name={NAME}",
-            changed=self._changed,
+            on_change=self._changed,
         )
 
     @property

@@ -21,8 +21,8 @@ from unstall.fleet.fastlane.settings import FastLaneSettings
 from unstall.kube.client import Client
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
-from unstall.manager.event_recorder import EventRecorder, Subject
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.event_recorder import EventRecorder, InvolvedObject
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup
 from unstall.model.kinds import KINDS
 
@@ -55,17 +55,17 @@ class FastLane:
         self._metrics.writing.set_function(lambda: bool((term := self._term) and term.is_writing))
         self._metrics.halted.set_function(lambda: bool((term := self._term) and term.is_halted))
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         term = self._term
-        return term.problem() if term else "not running"
+        return term.readiness_error() if term else "not running"
 
     def run(self, stop: threading.Event) -> None:
-        with self._client.sibling() as client:
+        with self._client.clone() as client:
             self._term = term = _Term(
                 client, self._settings, self._namespace, self._events, self._metrics, self._clock
             )
             try:
-                with running(term.loop, *term.mirrors, term.pin.mirror):
+                with run_workers(term.loop, *term.mirrors, term.pin.mirror):
                     stop.wait()
             finally:
                 self._term = None
@@ -105,12 +105,12 @@ class _Term:
         self.pin = Pin(self._objects, namespace, settings.version, self.loop.wake)
         self._fleet = installation.followed(client, settings, self.loop.wake)
         self._bundles = Informer(
-            client, KINDS["Bundle"], Bundle, page_size=_BUNDLES_PER_PAGE, changed=self._hear
+            client, KINDS["Bundle"], Bundle, page_size=_BUNDLES_PER_PAGE, on_change=self._hear
         )
         self.mirrors: list[Informer[Any]] = [
             self._bundles,
-            Informer(client, KINDS["Cluster"], Cluster, changed=self._hear),
-            Informer(client, KINDS["ClusterGroup"], ClusterGroup, changed=self._hear),
+            Informer(client, KINDS["Cluster"], Cluster, on_change=self._hear),
+            Informer(client, KINDS["ClusterGroup"], ClusterGroup, on_change=self._hear),
             self._fleet,
             *([self._halt.mirror] if self._halt else []),
         ]
@@ -122,12 +122,12 @@ class _Term:
     @property
     def is_writing(self) -> bool:
         lane = self._lane
-        return lane is not None and not (self.problem() or lane.why_not_writing())
+        return lane is not None and not (self.readiness_error() or lane.why_not_writing())
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         """A hold is none, or an upgrade of Fleet would fail every later rollout of ours."""
         lane = self._lane
-        if trouble := first_trouble((*self.mirrors, self.loop)):
+        if trouble := first_error((*self.mirrors, self.loop)):
             return trouble
         if lane is None or self._no_lane_because or not self._is_current:
             return self._no_lane_because or "a watch is starting again"
@@ -202,9 +202,9 @@ class _Term:
             return
         _log.warning("only shadowing", extra=hold._asdict())
         if write:
-            subject = Subject("v1", "Namespace", self._namespace)
+            subject = InvolvedObject("v1", "Namespace", self._namespace)
             if controller:
                 name, uid = controller.name, controller.metadata.uid
-                subject = Subject("apps/v1", "Deployment", name, controller.namespace, uid)
+                subject = InvolvedObject("apps/v1", "Deployment", name, controller.namespace, uid)
             message = f"The fast lane only shadows, since {hold.why}"
             self._events.warn_about(subject, "FastLaneShadowing", message)

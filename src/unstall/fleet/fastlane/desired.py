@@ -13,7 +13,7 @@ from unstall.fleet.upstream.releases import FleetRelease
 from unstall.fleet.upstream.render import Blueprint
 from unstall.fleet.upstream.unsupported import Limit, Reason
 from unstall.kube.errors import ApiError
-from unstall.kube.typed_client import TypedClient, decoded
+from unstall.kube.typed_client import TypedClient, decode_json
 from unstall.model.errors import UnstallError
 from unstall.model.fleet import GROUP, Bundle, Cluster, ClusterGroup, ValuesSecret
 from unstall.model.kinds import KINDS, SECRETS, Kind
@@ -66,18 +66,18 @@ class Cases:
         cluster = objects.get(KINDS["Cluster"], Cluster, pair.cluster, namespace)
         if raw is None or cluster is None:
             raise LeftToFleetError(Reason.GONE, "the Bundle or the Cluster is gone")
-        bundle = decoded(raw, Bundle)
+        bundle = decode_json(raw, Bundle)
         match = targeting.match(bundle.spec, targeting.target_cluster(cluster, groups), release)
         if not match.deploys:
             raise LeftToFleetError(Reason.GONE, "the Bundle no longer matches")
         _respect(unsupported.of_pair(bundle, cluster))
         try:
-            spec = self._with_values(bundle, decoded(raw, _Whole).spec, release)
+            spec = self._with_values(bundle, decode_json(raw, _Whole).spec, release)
             _respect(unsupported.of_spec(spec, release))
             drawn = render.render(bundle, spec, cluster, match, release)
         except UnfamiliarError as error:
             raise LeftToFleetError(Reason.UNKNOWN_FIELD, str(error)) from None
-        status = decoded(raw, _Reported).status
+        status = decode_json(raw, _Reported).status
         if any(each.type == "Ready" and each.reason == "Error" for each in status.conditions):
             raise LeftToFleetError(Reason.UNSETTLED, "Fleet reports an error for the Bundle")
         if drawn.content["sha256sum"] != status.resources_sha256_sum:

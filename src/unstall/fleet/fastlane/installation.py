@@ -86,7 +86,7 @@ def followed(
         Controller,
         namespace="" if settings.version else settings.fleet_namespace,
         fields=f"metadata.name={_NAME}",
-        changed=lambda _before, _after: wake(),
+        on_change=lambda _before, _after: wake(),
     )
 
 

@@ -16,7 +16,7 @@ from unstall.fleet.fastlane.verify import Followup, Outcome, Result, Stage, Veri
 from unstall.fleet.upstream.render import API_VERSION
 from unstall.fleet.upstream.unsupported import PARTITIONED_FROM, Reason
 from unstall.kube.typed_client import TypedClient
-from unstall.manager.event_recorder import EventRecorder, Subject
+from unstall.manager.event_recorder import EventRecorder, InvolvedObject
 from unstall.model.errors import ClusterError
 from unstall.model.fleet import Bundle
 
@@ -200,5 +200,5 @@ class Lane:
                 self._events.warn_about(subject, "FastLaneCheckFailed", self._check_problem)
 
 
-def _subject(pair: Pair, uid: str) -> Subject:
-    return Subject(API_VERSION, "Bundle", pair.bundle, pair.namespace, uid)
+def _subject(pair: Pair, uid: str) -> InvolvedObject:
+    return InvolvedObject(API_VERSION, "Bundle", pair.bundle, pair.namespace, uid)

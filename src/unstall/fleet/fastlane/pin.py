@@ -44,14 +44,14 @@ class Pin:
             _ConfigMap,
             namespace=namespace,
             fields=None,
-            changed=lambda _before, _after: wake(),
+            on_change=lambda _before, _after: wake(),
         )
 
     def confirm(self, image: str) -> Hold | None:
         """None if the version was given for this image, which is empty without a Deployment."""
         self.mirror.select(f"metadata.name={NAME}")
-        if self.mirror.trouble:
-            return _unconfirmed(self.mirror.trouble)
+        if self.mirror.last_error:
+            return _unconfirmed(self.mirror.last_error)
         if not self.mirror.is_current:
             raise PendingError
         held = self.mirror.get(NAME, self._namespace)

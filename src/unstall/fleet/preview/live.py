@@ -11,7 +11,7 @@ from unstall.fleet import read as fleet
 from unstall.fleet.preview.inputs import CONTROLLER, PreviewInputs
 from unstall.fleet.upstream import targeting, values
 from unstall.kube.errors import ApiError
-from unstall.kube.typed_client import TypedClient, items_in
+from unstall.kube.typed_client import TypedClient, decode_items
 from unstall.model.errors import ClusterError
 from unstall.model.fleet import Cluster, NamespaceMapping, ValuesSecret
 from unstall.model.kinds import KINDS, SECRETS
@@ -65,7 +65,7 @@ def _list(
     objects: TypedClient, estate: PreviewInputs, kind: str, namespace: str = "", **query: str
 ) -> None:
     def take(page: bytes) -> tuple[()]:
-        for obj in items_in(page, dict[str, Any]):
+        for obj in decode_items(page, dict[str, Any]):
             try:
                 estate.add(kind, obj)
             except msgspec.ValidationError as error:

@@ -41,7 +41,7 @@ class Prefetch:
         self._known: dict[str, tuple[float, _Networks]] = {}  # by namespace
         fields = f"spec.nodeName={node},status.phase=Pending"
         self.pods = Informer(
-            objects.client, KINDS["Pod"], Pod, fields=fields, stale=True, changed=self._changed
+            objects.client, KINDS["Pod"], Pod, fields=fields, stale=True, on_change=self._changed
         )
 
     def _changed(self, before: Pod | None, after: Pod | None) -> None:

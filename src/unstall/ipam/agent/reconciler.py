@@ -51,7 +51,7 @@ class AddressReconciler:
         self.desk = Allocator(stock, settings, clock, wake)
         self.tenure = GrantSync(stock, around, coexistence, self.recovery, settings, clock)
         self.leaks = LeakCollector(stock, around, settings.leak_grace, clock)
-        self.trouble = ""  # why the last turn failed
+        self.last_error = ""  # why the last turn failed
         self._logged = ""
         self._supply = WarmPool(self.desk, self.tenure, claims, around, settings, clock)
         self._stock, self._around, self._holders = stock, around, HolderStore(around.objects)
@@ -102,9 +102,9 @@ class AddressReconciler:
                 return self._rng.uniform(0, 0.1)
             self._fail(error)
             return _RETRY
-        if self.trouble:
+        if self.last_error:
             _log.info("in touch with the API server again")
-        self.trouble = self._logged = ""
+        self.last_error = self._logged = ""
         return max(wait, 0)
 
     def _work(self) -> float:
@@ -150,7 +150,7 @@ class AddressReconciler:
         fault = str(error).replace(self.tenure.grant.holder, "")
         if fault != self._logged:
             _log.error("cannot keep the node's addresses", extra={"error": str(error)})
-        self.trouble, self._logged = str(error), fault
+        self.last_error, self._logged = str(error), fault
         self._retry_at = self._clock() + _RETRY
         with self._stock.lock:
             confirmed = self._stock.is_confirmed

@@ -22,9 +22,9 @@ from unstall.ipam.store.epochs import Epoch
 from unstall.kube.client import Client
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
-from unstall.manager import boot
+from unstall.manager import nodes
 from unstall.manager.event_recorder import EventRecorder
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers
 from unstall.model.ipam import EPOCH_BLOCK, AddressHolder
 from unstall.model.kinds import KINDS
 from unstall.model.node import Node
@@ -63,20 +63,20 @@ class IpamAgent:
         shift = self._shift
         return shift.keeper if shift else None
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         shift = self._shift
-        return shift.problem() if shift else self._idle_because
+        return shift.readiness_error() if shift else self._idle_because
 
     def run(self, stop: threading.Event) -> None:
         opened = self._await_journal(stop)
         if opened is None:
             return
-        with self._client.sibling() as client:
+        with self._client.clone() as client:
             warn = partial(self._events.warn, self._node)
             around = NodeContext(TypedClient(client), self._node, warn)
             self._shift = shift = _Shift(*opened, around, self._settings, self._clock)
             try:
-                with running(*shift.workers):
+                with run_workers(*shift.workers):
                     shift.server = Server(
                         shift.keeper.desk,
                         self._socket_path,
@@ -101,7 +101,7 @@ class IpamAgent:
         return None
 
     def _open(self) -> tuple[Journal, NodeAddressPool]:
-        boot_id, cooldown = self._boot_id or boot.current_id(), self._settings.cooldown
+        boot_id, cooldown = self._boot_id or nodes.boot_id(), self._settings.cooldown
         journal = Journal(self._state_dir, counter=Path(f"{self._socket_path}.writes"))
         try:
             return journal, NodeAddressPool(
@@ -124,12 +124,12 @@ class _Shift:
         clock: Clock,
     ) -> None:
         self._journal, self._stock, self._around = journal, stock, around
-        self._loop = ReconcileLoop("keeper", self._turn, finish=self._close)
+        self._loop = ReconcileLoop("keeper", self._turn, on_stop=self._close)
         self.keeper = keeper = AddressReconciler(
             stock, around, settings, clock, wake=self._loop.wake
         )
         self.server: Server | None = None
-        self._silences = around.objects.client.silences
+        self._silences = around.objects.client.timeouts
         self._news: dict[str, AddressHolder | None] = {}  # by name, since the last turn
         client, name = around.objects.client, around.name
         self._node = Informer(
@@ -137,7 +137,7 @@ class _Shift:
             KINDS["Node"],
             Node,
             fields=f"metadata.name={name}",
-            changed=lambda _, node: keeper.notice_node(node),
+            on_change=lambda _, node: keeper.notice_node(node),
         )
         self._epoch = Informer(
             client,
@@ -145,8 +145,8 @@ class _Shift:
             Epoch,
             fields=f"metadata.name={EPOCH_BLOCK}",
             stale=True,
-            changed=self._epoch_changed,
-            broke=keeper.doubt,
+            on_change=self._epoch_changed,
+            on_disconnect=keeper.doubt,
         )
         self._epoch_has_changed = False
         # By name, since the server hands every holder's changes to each watch by label.
@@ -156,8 +156,8 @@ class _Shift:
             AddressHolder,
             fields=None,
             stale=True,
-            changed=self._holder_changed,
-            broke=keeper.doubt,
+            on_change=self._holder_changed,
+            on_disconnect=keeper.doubt,
         )
         self._pods = Prefetch(around.objects, name, keeper.desk.expect, clock).pods
         self._mirrors = (self._holders, self._epoch, self._node, self._pods)
@@ -165,16 +165,16 @@ class _Shift:
         self.workers = (self._loop, ReconcileLoop("reporter", reporter.turn), *self._mirrors)
 
     def _ready_holder(self) -> str:
-        return "" if self.problem() else self._stock.identity.holder
+        return "" if self.readiness_error() else self._stock.identity.holder
 
     @property
     def _is_listening(self) -> bool:
         return self.server is not None and self.server.listening.is_set()
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         if not self._is_listening:
             return "the socket is not open"
-        if trouble := self._loop.trouble or self.keeper.trouble or first_trouble(self._mirrors):
+        if trouble := self._loop.last_error or self.keeper.last_error or first_error(self._mirrors):
             return trouble
         if not (self._stock.is_confirmed and self.keeper.tenure.holder):
             return "this node's grants are not confirmed yet"
@@ -188,7 +188,7 @@ class _Shift:
         if not self._is_listening:  # an agent that cannot have the socket must not become a holder
             return _BIND_PAUSE
         if self.keeper.tenure.holder is None:
-            self._node.tried.wait(_NODE_PATIENCE)
+            self._node.attempted.wait(_NODE_PATIENCE)
         # Told between turns, the keeper knows its own writes, and need not confirm them again.
         for name in list(self._news):
             self.keeper.notice(self._news.pop(name))
@@ -207,7 +207,7 @@ class _Shift:
 
     def _renew_watches_after_silence(self) -> None:
         """They took the same way as the request that met it, and could wait for minutes."""
-        before, self._silences = self._silences, self._around.objects.client.silences
+        before, self._silences = self._silences, self._around.objects.client.timeouts
         if self._silences != before:
             for mirror in self._mirrors:
                 mirror.interrupt()

@@ -92,9 +92,9 @@ class HolderCache:
         self._objects, self._clock = objects, clock
         self._read: dict[str, tuple[float, Node | None]] = {}  # by holder
         client = objects.client
-        self._holders = Informer(client, holders.KIND, _Holder, changed=lambda *_: changed())
-        self._nodes = Informer(client, KINDS["Node"], _Node, changed=lambda *_: changed())
-        self._blocks = Informer(client, blocks.KIND, _Block, changed=self._block_changed)
+        self._holders = Informer(client, holders.KIND, _Holder, on_change=lambda *_: changed())
+        self._nodes = Informer(client, KINDS["Node"], _Node, on_change=lambda *_: changed())
+        self._blocks = Informer(client, blocks.KIND, _Block, on_change=self._block_changed)
         self.mirrors = self._holders, self._nodes, self._blocks
         self.deleted_blocks: set[str] = set()  # the UIDs of those with grants. The reader clears it
         self._changed = changed

@@ -20,7 +20,7 @@ from unstall.kube.client import Client
 from unstall.kube.errors import ConflictError
 from unstall.kube.typed_client import TypedClient
 from unstall.manager.event_recorder import EventRecorder
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers
 from unstall.model.ipam import AddressHolder, Grant
 from unstall.model.phrasing import counted
 
@@ -46,13 +46,13 @@ class IpamController:
         self._events, self._metrics = events or EventRecorder(), ControllerMetrics(registry)
         self._term: _Term | None = None
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         term = self._term
-        return term.problem() if term else "starting"
+        return term.readiness_error() if term else "starting"
 
     def run(self, stop: threading.Event) -> None:
         try:
-            with self._client.sibling() as client:
+            with self._client.clone() as client:
                 self._term = term = _Term(
                     TypedClient(client),
                     self._events,
@@ -60,7 +60,7 @@ class IpamController:
                     self._on_node_deletion,
                     self._clock,
                 )
-                with running(*term.workers):
+                with run_workers(*term.workers):
                     stop.wait()
         finally:
             self._term = None
@@ -88,9 +88,9 @@ class _Term:
         )
         # Pods wait on a recall, so it must not queue behind the freeing of a hundred nodes.
         self._prompt = (
-            ReconcileLoop("losses", self._report_losses, rest=_REST),
-            ReconcileLoop("recalls", self._recall, rest=_REST),
-            ReconcileLoop("reclaims", self._reclaim, rest=4 * _REST),
+            ReconcileLoop("losses", self._report_losses, min_interval=_REST),
+            ReconcileLoop("recalls", self._recall, min_interval=_REST),
+            ReconcileLoop("reclaims", self._reclaim, min_interval=4 * _REST),
         )
         self.workers = (
             *self._roster.mirrors,
@@ -100,8 +100,8 @@ class _Term:
         self._sweep_at = -math.inf
         self._strandings: dict[Grant, Stranding | None] = {}
 
-    def problem(self) -> str:
-        if trouble := first_trouble(self.workers):
+    def readiness_error(self) -> str:
+        if trouble := first_error(self.workers):
             return trouble
         if newer := self._roster.newer():
             return f"AddressHolder {newer[0]} has a newer format: upgrade unstall"

@@ -8,7 +8,7 @@ from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.epochs import EpochStore
 from unstall.ipam.store.holders import HolderStore
 from unstall.kube.errors import ApiError
-from unstall.kube.typed_client import TypedClient, decoded
+from unstall.kube.typed_client import TypedClient, decode_json
 from unstall.model import ipam
 from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import Record, Timestamp
@@ -80,7 +80,7 @@ def controller_leads(objects: TypedClient) -> bool | None:
     try:
         answer = objects.client.list(
             _LEASES.path(),
-            lambda content: decoded(content, _Leases).items,
+            lambda content: decode_json(content, _Leases).items,
             {"fieldSelector": f"metadata.name={LEASE}"},
         )
     except ApiError:

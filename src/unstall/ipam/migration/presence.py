@@ -17,7 +17,7 @@ from unstall.ipam.migration.definitions import OURS, WHEREABOUTS
 from unstall.ipam.settings import Clock
 from unstall.ipam.store import holders
 from unstall.ipam.store.whereabouts_sync import Annotated
-from unstall.kube.typed_client import TypedClient, items_in
+from unstall.kube.typed_client import TypedClient, decode_items
 from unstall.model import ipam
 from unstall.model.errors import UnstallError
 from unstall.model.meta import Record, Timestamp
@@ -51,7 +51,7 @@ class _Holder(Record):
 
 def read(objects: TypedClient) -> Reports:
     """The reports of all holders. One that cannot be understood counts as none."""
-    answer = objects.client.list(holders.KIND.path(), partial(items_in, type_=_Holder))
+    answer = objects.client.list(holders.KIND.path(), partial(decode_items, type_=_Holder))
     reports = {}
     for meta in (each.metadata for each in answer.content):
         with suppress(msgspec.DecodeError):

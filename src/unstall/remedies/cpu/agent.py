@@ -11,10 +11,10 @@ from prometheus_client import Gauge
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
-from unstall.manager.nodes import LiveNode, NodeWriter, Reading
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.nodes import DesiredCondition, LiveNode, NodeWriter
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Service
+from unstall.manager.service import ManagerContext
 from unstall.model.errors import InputError, UnstallError
 from unstall.model.kinds import KINDS
 from unstall.model.remedies import QUOTAS, Quotas
@@ -29,14 +29,16 @@ from unstall.remedies.cpu.writer import QuotaWriter
 
 TICK = 0.5  # seconds between looks, which bounds the time that a new container is throttled
 RELAY_GRACE = 15.0  # seconds for which the relay may be away, as when it starts, unreported
-_LIFTED = Reading(QUOTAS, "True", Quotas.LIFTED, "Exclusive CPUs run without a CFS quota.")
+_LIFTED = DesiredCondition(QUOTAS, "True", Quotas.LIFTED, "Exclusive CPUs run without a CFS quota.")
 _WARNINGS = {"False": "CannotLiftCPUQuota", "Unknown": "CPUStateUnreadable"}
 
 
 class CpuAgent:
     """Quotas and the condition have a loop each, so a slow API server delays no lifting."""
 
-    def __init__(self, shared: Service, settings: CpuAgentSettings, node: str, state_dir: Path):
+    def __init__(
+        self, shared: ManagerContext, settings: CpuAgentSettings, node: str, state_dir: Path
+    ):
         self._shared, self._settings, self._name = shared, settings, node
         self._state_dir, self._dry_run = state_dir, shared.options.dry_run
         self._writer = QuotaWriter(node, shared.events, shared.registry, dry_run=self._dry_run)
@@ -58,27 +60,27 @@ class CpuAgent:
             KINDS["Pod"],
             LivePod,
             fields=_on(self._name),
-            changed=lambda _before, _after: self._pods_changed.set(),
+            on_change=lambda _before, _after: self._pods_changed.set(),
         )
-        self._node = nodes.followed(self._shared.client, self._reporter.wake, self._name)
+        self._node = nodes.informer(self._shared.client, self._reporter.wake, self._name)
         self._pods_changed = threading.Event()
         self._by_uid: dict[str, LivePod] = {}
         self._open: tuple[QuotaCheckpoint, QuotaReconciler] | None = None
         self._held = ExitStack()
-        self._reading: Reading | None = None
+        self._reading: DesiredCondition | None = None
         self._has_looked = False
         self._relay_down_since = math.inf
 
     def run(self, stop: threading.Event) -> None:
         try:
-            with self._held, running(self._pods, self._node, self._lifter, self._reporter):
+            with self._held, run_workers(self._pods, self._node, self._lifter, self._reporter):
                 stop.wait()
         finally:
             self._prepare()
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         reading = self._reading
-        if trouble := first_trouble((self._pods, self._lifter, self._node, self._reporter)):
+        if trouble := first_error((self._pods, self._lifter, self._node, self._reporter)):
             return trouble
         if reading and reading.status == "Unknown":
             return reading.message
@@ -100,7 +102,7 @@ class CpuAgent:
         except InputError as error:
             if isinstance(error, RelayDownError) and self._is_relay_starting():
                 return TICK
-            reading = Reading(QUOTAS, "Unknown", Quotas.UNREADABLE, str(error))
+            reading = DesiredCondition(QUOTAS, "Unknown", Quotas.UNREADABLE, str(error))
         self._lifted.set(0 if self._dry_run else len(book.entries))
         self._blocked.set(len(keeper.obstacles()))
         self._publish(reading)
@@ -118,7 +120,7 @@ class CpuAgent:
         self._open = book, keeper
         return self._open
 
-    def _publish(self, reading: Reading | None) -> None:
+    def _publish(self, reading: DesiredCondition | None) -> None:
         if reading == self._reading and self._has_looked:
             return
         if reading and reading.status in _WARNINGS:
@@ -132,15 +134,15 @@ class CpuAgent:
             return 1.0  # a watch that comes back to an unchanged node wakes nobody
         if node is not None and self._has_looked:
             if reading is None:
-                self._node_writer.withdraw(node, QUOTAS)
+                self._node_writer.remove_condition(node, QUOTAS)
             else:
-                self._node_writer.report(node, reading)
+                self._node_writer.set_condition(node, reading)
         return None
 
 
-def _reading(obstacles: list[str], *, is_lifted: bool) -> Reading | None:
+def _reading(obstacles: list[str], *, is_lifted: bool) -> DesiredCondition | None:
     if obstacles:
-        return Reading(QUOTAS, "False", Quotas.FAILED, obstacles[0])
+        return DesiredCondition(QUOTAS, "False", Quotas.FAILED, obstacles[0])
     return _LIFTED if is_lifted else None
 
 
@@ -148,11 +150,13 @@ def _on(node: str) -> str:
     return f"spec.nodeName={node}"
 
 
-def build(shared: Service, settings: CpuAgentSettings, *, node: str, state_dir: Path) -> Runnable:
+def build(
+    shared: ManagerContext, settings: CpuAgentSettings, *, node: str, state_dir: Path
+) -> Runnable:
     return CpuAgent(shared, settings, node, state_dir)
 
 
-def undo(shared: Service, settings: CpuAgentSettings, *, node: str, state_dir: Path) -> None:
+def undo(shared: ManagerContext, settings: CpuAgentSettings, *, node: str, state_dir: Path) -> None:
     """What cannot be restored stays in the ledger, for the next attempt."""
     dry_run, objects = shared.options.dry_run, TypedClient(shared.client)
     node_now = objects.get(nodes.KIND, LiveNode, node)
@@ -168,7 +172,7 @@ def undo(shared: Service, settings: CpuAgentSettings, *, node: str, state_dir: P
         if failures:
             raise UnstallError(f"some quotas are still lifted: {'; '.join(failures[:3])}")
         if node_now:
-            NodeWriter(shared.client, dry_run=dry_run).withdraw(node_now, QUOTAS)
+            NodeWriter(shared.client, dry_run=dry_run).remove_condition(node_now, QUOTAS)
 
 
 def _restore(

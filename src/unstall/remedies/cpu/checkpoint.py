@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from unstall.manager import boot
+from unstall.manager import nodes
 from unstall.model.errors import InputError
 from unstall.model.meta import Record
 from unstall.remedies.cpu.decision import Cgroup
@@ -82,7 +82,7 @@ def is_kept_in(state_dir: Path) -> bool:
 def opened(state_dir: Path, *, dry_run: bool) -> Iterator[QuotaCheckpoint]:
     """One process at a time may change quotas. A dry run only reads, and so needs no lock."""
     folder = state_dir / _FOLDER
-    file = folder / f"lifted-{boot.current_id()}.json"
+    file = folder / f"lifted-{nodes.boot_id()}.json"
     if dry_run:
         yield QuotaCheckpoint(file, dry_run=True)
         return

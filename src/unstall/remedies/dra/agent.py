@@ -12,9 +12,9 @@ from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
 from unstall.manager.nodes import LiveNode, NodeWriter
-from unstall.manager.reconcile import ReconcileLoop, running
+from unstall.manager.reconcile import ReconcileLoop, run_workers
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Service
+from unstall.manager.service import ManagerContext
 from unstall.remedies.dra import restart, restart_lock
 from unstall.remedies.dra.affected import is_affected, is_marked
 from unstall.remedies.dra.settings import DraAgentSettings
@@ -24,13 +24,15 @@ _REST = 0.25  # in which the mirror hears of our own writes
 _log = logging.getLogger(__name__)
 
 
-def build(shared: Service, settings: DraAgentSettings, *, node: str, state_dir: Path) -> Runnable:
+def build(
+    shared: ManagerContext, settings: DraAgentSettings, *, node: str, state_dir: Path
+) -> Runnable:
     if not settings.restart_command:
         return _Idle()
     return _Agent(shared, node, Restarter(shared, settings, state_dir))
 
 
-def undo(shared: Service, settings: DraAgentSettings, *, node: str) -> None:
+def undo(shared: ManagerContext, settings: DraAgentSettings, *, node: str) -> None:
     """The time of the last restart stays, so that the rate limit holds."""
     if found := TypedClient(shared.client).get(nodes.KIND, LiveNode, node):
         writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
@@ -40,7 +42,7 @@ def undo(shared: Service, settings: DraAgentSettings, *, node: str) -> None:
 class Restarter:
     def __init__(
         self,
-        shared: Service,
+        shared: ManagerContext,
         settings: DraAgentSettings,
         state_dir: Path,
         wall_clock: Callable[[], float] = time.time,
@@ -108,16 +110,16 @@ class Restarter:
 
 
 class _Agent:
-    def __init__(self, shared: Service, node: str, restarter: Restarter) -> None:
+    def __init__(self, shared: ManagerContext, node: str, restarter: Restarter) -> None:
         self._client, self._name, self._restarter = shared.client, node, restarter
         self._workers: tuple[Informer[LiveNode], ReconcileLoop] | None = None
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         if not (workers := self._workers):
             return "starting"
         mirror, loop = workers
         unseen = "" if mirror.get(self._name) else f"node {self._name} has not been seen"
-        return mirror.trouble or loop.trouble or unseen
+        return mirror.last_error or loop.last_error or unseen
 
     def run(self, stop: threading.Event) -> None:
         def turn() -> float | None:
@@ -128,16 +130,16 @@ class _Agent:
             self._restarter.consider(node)
             return _PERIOD if is_marked(node) else None
 
-        loop = ReconcileLoop("restarts", turn, rest=_REST)
-        with self._client.sibling() as client:
-            mirror = nodes.followed(client, loop.wake, self._name)
+        loop = ReconcileLoop("restarts", turn, min_interval=_REST)
+        with self._client.clone() as client:
+            mirror = nodes.informer(client, loop.wake, self._name)
             self._workers = mirror, loop
-            with running(mirror, loop):
+            with run_workers(mirror, loop):
                 stop.wait()
 
 
 class _Idle:
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         return ""
 
     def run(self, stop: threading.Event) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from unstall.kube.errors import ConflictError
 from unstall.kube.informer import Informer
-from unstall.manager.attempts import try_all
 from unstall.manager.event_recorder import EventRecorder
 from unstall.manager.nodes import LiveNode
+from unstall.manager.reconcile import try_all
 from unstall.model.errors import ClusterError
 from unstall.remedies.dra import coverage, manifests
 from unstall.remedies.dra.affected import is_affected, is_marked

@@ -6,7 +6,7 @@ from typing import Any
 
 from unstall.kube.client import Client
 from unstall.kube.informer import Informer
-from unstall.manager.reconcile import first_trouble
+from unstall.manager.reconcile import first_error
 from unstall.model.kinds import KINDS
 from unstall.model.meta import Record
 
@@ -71,7 +71,7 @@ class Configs:
                 wake()
 
         self.mirrors = [
-            Informer(client, kind, _Holder, fields=None, changed=changed)
+            Informer(client, kind, _Holder, fields=None, on_change=changed)
             for kind in _KINDS.values()
         ]
 
@@ -80,8 +80,8 @@ class Configs:
         return all(each.is_current for each in self.mirrors)
 
     @property
-    def trouble(self) -> str:
-        return first_trouble(self.mirrors)
+    def last_error(self) -> str:
+        return first_error(self.mirrors)
 
     def of(self, driver: str) -> Iterator[tuple[str, object]]:
         """Yields the name of each object that configures the driver, with the parameters."""

@@ -11,10 +11,9 @@ from unstall.kube.client import Client
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
-from unstall.manager.attempts import try_all
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers, try_all
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Service
+from unstall.manager.service import ManagerContext
 from unstall.remedies.dra import goroutine_poller, node_status
 from unstall.remedies.dra.canaries import Canaries
 from unstall.remedies.dra.configs import Configs
@@ -29,11 +28,11 @@ _REST = 0.25  # in which the mirrors hear of our own writes
 _log = logging.getLogger(__name__)
 
 
-def build(shared: Service, settings: DraControllerSettings) -> Runnable:
+def build(shared: ManagerContext, settings: DraControllerSettings) -> Runnable:
     return _Controller(shared, settings)
 
 
-def undo(shared: Service, settings: DraControllerSettings) -> None:
+def undo(shared: ManagerContext, settings: DraControllerSettings) -> None:
     objects, dry_run = TypedClient(shared.client), shared.options.dry_run
     writer = nodes.NodeWriter(shared.client, dry_run=dry_run)
     every, jobs = objects.list(nodes.KIND, nodes.LiveNode).items, Jobs(objects, settings)
@@ -49,20 +48,20 @@ def undo(shared: Service, settings: DraControllerSettings) -> None:
 
 
 class _Controller:
-    def __init__(self, shared: Service, settings: DraControllerSettings) -> None:
+    def __init__(self, shared: ManagerContext, settings: DraControllerSettings) -> None:
         self._shared, self._settings, self._metrics = shared, settings, DraMetrics(shared.registry)
         self._term: Term | None = None
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         term = self._term
-        return term.problem() if term else "starting"
+        return term.readiness_error() if term else "starting"
 
     def run(self, stop: threading.Event) -> None:
         try:
-            with self._shared.client.sibling() as client:
+            with self._shared.client.clone() as client:
                 dump = partial(goroutine_poller.dump, client)
                 term = self._term = Term(client, self._shared, self._settings, self._metrics, dump)
-                with running(*term.mirrors, *term.configs.mirrors, *term.loops):
+                with run_workers(*term.mirrors, *term.configs.mirrors, *term.loops):
                     stop.wait()
         finally:
             self._term = None
@@ -75,7 +74,7 @@ class Term:
     def __init__(
         self,
         client: Client,
-        shared: Service,
+        shared: ManagerContext,
         settings: DraControllerSettings,
         metrics: DraMetrics,
         dump: Callable[[str], str],
@@ -122,9 +121,9 @@ class Term:
             )
             self.loops.append(_periodic("detection", self.detection.turn))
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         refusal = self.canaries.refusal if self.canaries else ""
-        if trouble := first_trouble((*self.mirrors, *self.loops)) or refusal:
+        if trouble := first_error((*self.mirrors, *self.loops)) or refusal:
             return trouble
         return "" if self.survey.is_current() else "the nodes and their devices are not listed yet"
 
@@ -138,4 +137,4 @@ def _periodic(name: str, turn: Callable[[], None]) -> ReconcileLoop:
         turn()
         return _PERIOD
 
-    return ReconcileLoop(name, timed, rest=_REST)
+    return ReconcileLoop(name, timed, min_interval=_REST)

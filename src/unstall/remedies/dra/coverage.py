@@ -79,7 +79,7 @@ def _unmet(
                 CoverageGapReason.CONFIGURED,
                 f"it offers {device.name} in {pool}, and {conditions.harm}",
             )
-    if trouble := configs.trouble:
+    if trouble := configs.last_error:
         return CoverageGap(
             CoverageGapReason.UNREADABLE, f"its configurations cannot be read: {trouble}"
         )

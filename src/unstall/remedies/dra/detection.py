@@ -6,9 +6,9 @@ from functools import cache, partial
 
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
-from unstall.manager.attempts import try_all
 from unstall.manager.event_recorder import EventRecorder
 from unstall.manager.nodes import LiveNode, NodeWriter
+from unstall.manager.reconcile import try_all
 from unstall.model.errors import UnstallError
 from unstall.remedies.dra.affected import is_affected, is_marked
 from unstall.remedies.dra.goroutine_poller import GoroutinePoller

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from unstall.kube.client import Client
 from unstall.manager import nodes
-from unstall.manager.nodes import LiveNode, Reading
+from unstall.manager.nodes import DesiredCondition, LiveNode
 from unstall.model.errors import ClusterError
 from unstall.model.remedies import DEADLOCK, Deadlock
 from unstall.remedies.dra import restart_lock
@@ -29,7 +29,7 @@ Outcome = Literal["clear", "stuck", "unreadable"]
 
 UNREADABLE_FOR = 300.0  # seconds for which the last finding stands
 
-FOUND = Reading(
+FOUND = DesiredCondition(
     DEADLOCK,
     "True",
     Deadlock.FOUND,
@@ -37,8 +37,8 @@ FOUND = Reading(
     "driver hang. Upgrade to kubelet 1.34.2 or later. Until then restart the kubelet, and never "
     "the driver.",
 )
-CLEAR = Reading(DEADLOCK, "False", Deadlock.CLEAR, "The goroutine dump shows no deadlock.")
-UNREADABLE = Reading(
+CLEAR = DesiredCondition(DEADLOCK, "False", Deadlock.CLEAR, "The goroutine dump shows no deadlock.")
+UNREADABLE = DesiredCondition(
     DEADLOCK, "Unknown", Deadlock.UNREADABLE, "The kubelet's goroutine dump cannot be read."
 )
 
@@ -53,7 +53,7 @@ class DumpHistory(NamedTuple):
     def is_repeated(self, outcome: Outcome) -> bool:
         return self.outcome == outcome and self.last > self.first
 
-    def reading(self) -> Reading | None:
+    def reading(self) -> DesiredCondition | None:
         """None leaves the condition as it is."""
         if self.outcome == "stuck":  # a sound connection passes through the same frames
             return FOUND if self.is_repeated("stuck") else None

@@ -8,7 +8,7 @@ import msgspec
 
 from unstall.kube.errors import ApiError, ConflictError
 from unstall.kube.informer import Informer
-from unstall.kube.typed_client import TypedClient, decoded
+from unstall.kube.typed_client import TypedClient, decode_json
 from unstall.model.errors import ClusterError
 from unstall.model.kinds import KINDS
 from unstall.model.meta import Condition, Record, Timestamp, find_condition
@@ -86,7 +86,7 @@ class Jobs:
             Job,
             namespace=self._namespace,
             labels=CANARY_LABEL,
-            changed=lambda *_: wake(),
+            on_change=lambda *_: wake(),
         )
 
     def every(self) -> list[Job]:
@@ -132,7 +132,7 @@ class Jobs:
         body = msgspec.json.encode(manifests.claim(target, name))
         path = f"{_CLAIM.path(self._namespace)}?dryRun=All"
         try:
-            kept = decoded(self._objects.client.write("POST", path, body), _Claim)
+            kept = decode_json(self._objects.client.write("POST", path, body), _Claim)
         except ApiError as error:
             if _ADMIN_LABEL in str(error):
                 lack = f"namespace {self._namespace} lacks the label {_ADMIN_LABEL}=true"

@@ -46,9 +46,9 @@ class _Slice(Record):
 
 class DriverCache:
     def __init__(self, client: Client, wake: Callable[[], None], node_selector: str) -> None:
-        self.nodes = nodes.followed(client, wake, labels=node_selector)
+        self.nodes = nodes.informer(client, wake, labels=node_selector)
         self._slices = Informer(
-            client, KINDS["ResourceSlice"], _Slice, fields=None, changed=lambda *_: wake()
+            client, KINDS["ResourceSlice"], _Slice, fields=None, on_change=lambda *_: wake()
         )
         self.mirrors = (self.nodes, self._slices)
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 
 from unstall.kube.errors import ConflictError
-from unstall.manager.attempts import try_all
 from unstall.manager.event_recorder import EventRecorder
-from unstall.manager.nodes import LiveNode, NodeWriter, Reading
+from unstall.manager.nodes import DesiredCondition, LiveNode, NodeWriter
+from unstall.manager.reconcile import try_all
 from unstall.model.node import Taint
 from unstall.model.remedies import DEADLOCK, DEADLOCK_TAINT, DEADLOCK_VALUE
 from unstall.remedies.dra import restart_lock
@@ -35,7 +35,7 @@ def erase(writer: NodeWriter, node: LiveNode) -> None:
         untaint(writer, node.name, key)
     with suppress(ConflictError):  # the node has gone
         writer.annotate(node, {restart_lock.ASKED: None, restart_lock.GRANTED: None})
-        writer.withdraw(node, DEADLOCK)
+        writer.remove_condition(node, DEADLOCK)
 
 
 class Marks:
@@ -54,7 +54,7 @@ class Marks:
                 if key != self._key or not stands:
                     untaint(self._writer, node.name, key)
             if not is_affected(node):
-                self._writer.withdraw(node, DEADLOCK)
+                self._writer.remove_condition(node, DEADLOCK)
             elif reading and (reading is FOUND or has_driver or node.condition(DEADLOCK)):
                 self._report(node, reading)
 
@@ -78,8 +78,8 @@ class Marks:
     def _room(self, every: Sequence[LiveNode]) -> int:
         return max(self._cap - sum(bool(our_taints(node)) for node in every), 0)
 
-    def _report(self, node: LiveNode, reading: Reading) -> None:
-        if not self._writer.report(node, reading):
+    def _report(self, node: LiveNode, reading: DesiredCondition) -> None:
+        if not self._writer.set_condition(node, reading):
             return
         if reading is FOUND:
             self._events.warn(node.name, "DRADeadlockFound", reading.message)

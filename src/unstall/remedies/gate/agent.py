@@ -13,9 +13,9 @@ from unstall.kube.client import Client
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
 from unstall.manager.nodes import LiveNode, NodeWriter
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Service
+from unstall.manager.service import ManagerContext
 from unstall.model.errors import UsageError
 from unstall.model.remedies import ADDRESSES
 from unstall.remedies.gate import marks
@@ -35,19 +35,24 @@ _REWRITE_PAUSE = 5.0  # seconds before a reason is written again, as with anothe
 
 
 def build(
-    shared: Service, settings: GateAgentSettings, *, node: str, state_dir: Path, socket_path: Path
+    shared: ManagerContext,
+    settings: GateAgentSettings,
+    *,
+    node: str,
+    state_dir: Path,
+    socket_path: Path,
 ) -> Runnable:
     """It has no use for `state_dir`: what must outlast a restart is on the Node."""
     return GateAgent(shared, settings, node, socket_path)
 
 
-def undo(shared: Service, settings: GateAgentSettings, *, node: str) -> None:
+def undo(shared: ManagerContext, settings: GateAgentSettings, *, node: str) -> None:
     live = TypedClient(shared.client).get(nodes.KIND, LiveNode, node)
     if live is None:
         raise UsageError(f"the cluster has no node {node}")
     writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
     try:
-        writer.withdraw(live, ADDRESSES)
+        writer.remove_condition(live, ADDRESSES)
     finally:
         _lift(writer, live, Phase.OPEN, settings)
 
@@ -64,18 +69,18 @@ def _lift(writer: NodeWriter, node: LiveNode, phase: Phase, settings: GateAgentS
 
 class GateAgent:
     def __init__(
-        self, shared: Service, settings: GateAgentSettings, node: str, socket: Path
+        self, shared: ManagerContext, settings: GateAgentSettings, node: str, socket: Path
     ) -> None:
         self._shared, self._settings, self._node, self._socket = shared, settings, node, socket
         self._gauges = _Gauges(shared.registry)
         self._keeper: _Keeper | None = None
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         keeper = self._keeper
-        return keeper.problem() if keeper else "starting"
+        return keeper.readiness_error() if keeper else "starting"
 
     def run(self, stop: threading.Event) -> None:
-        with self._shared.client.sibling() as client:
+        with self._shared.client.clone() as client:
             survey = FreeIpCounter(
                 TypedClient(client),
                 self._settings,
@@ -86,7 +91,7 @@ class GateAgent:
             self._keeper = keeper = _Keeper(
                 self._shared, client, self._settings, self._node, survey, self._gauges
             )
-            with running(*keeper.workers):
+            with run_workers(*keeper.workers):
                 stop.wait()
 
 
@@ -106,7 +111,7 @@ class _Keeper:
 
     def __init__(
         self,
-        shared: Service,
+        shared: ManagerContext,
         client: Client,
         settings: GateAgentSettings,
         name: str,
@@ -117,7 +122,7 @@ class _Keeper:
         self._settings, self._name, self._survey, self._gauges = settings, name, survey, gauges
         self._writer = NodeWriter(client, dry_run=self._dry_run)
         self._loop = ReconcileLoop("gate", self._turn)
-        self._nodes = nodes.followed(client, self._loop.wake, name)
+        self._nodes = nodes.informer(client, self._loop.wake, name)
         self._occupancy = Occupancy(client)
         self.workers = (self._loop, self._nodes, self._occupancy.pods)
         self._latches: dict[
@@ -128,8 +133,8 @@ class _Keeper:
         self._doubt = "starting" if settings.expects_config else ""
         self._has_warned = False
 
-    def problem(self) -> str:
-        if trouble := first_trouble(self.workers):
+    def readiness_error(self) -> str:
+        if trouble := first_error(self.workers):
             return trouble
         if not self._nodes.is_current:
             return "the watch has yet to start"
@@ -191,7 +196,7 @@ class _Keeper:
         """Returns whether nothing is left to write."""
         if (reading := latch.reading) is None:
             self._written = ""
-            self._writer.withdraw(node, ADDRESSES)
+            self._writer.remove_condition(node, ADDRESSES)
             return True
         age = monotonic() - self._written_at.get(reading.reason, -math.inf)
         beat = latch.phase == Phase.EXHAUSTED and is_sure and age >= HEARTBEAT
@@ -202,6 +207,6 @@ class _Keeper:
         may_wait = reading.reason == self._written or latch.phase == Phase.HOLDING
         if may_wait and age < _REWRITE_PAUSE:
             return False
-        self._writer.report(node, reading, heartbeat=True)
+        self._writer.set_condition(node, reading, heartbeat=True)
         self._written, self._written_at[reading.reason] = reading.reason, monotonic()
         return self._dry_run

@@ -10,11 +10,10 @@ from prometheus_client import Gauge
 from unstall.kube.client import Client
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import nodes
-from unstall.manager.attempts import try_all
 from unstall.manager.nodes import LiveNode, NodeWriter
-from unstall.manager.reconcile import ReconcileLoop, first_trouble, running
+from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers, try_all
 from unstall.manager.runnable import Runnable
-from unstall.manager.service import Service
+from unstall.manager.service import ManagerContext
 from unstall.model.remedies import EXHAUSTED_VALUE
 from unstall.remedies.gate import marks, taint_budget
 from unstall.remedies.gate.settings import GateControllerSettings
@@ -22,11 +21,11 @@ from unstall.remedies.gate.settings import GateControllerSettings
 _REST, _LONGEST_PAUSE = 0.25, 5.0  # seconds
 
 
-def build(shared: Service, settings: GateControllerSettings) -> Runnable:
+def build(shared: ManagerContext, settings: GateControllerSettings) -> Runnable:
     return GateController(shared, settings)
 
 
-def undo(shared: Service, settings: GateControllerSettings) -> None:
+def undo(shared: ManagerContext, settings: GateControllerSettings) -> None:
     """The condition and the start-up taint are for each node's agent to undo."""
     writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
     every = TypedClient(shared.client).list(nodes.KIND, LiveNode).items
@@ -36,7 +35,7 @@ def undo(shared: Service, settings: GateControllerSettings) -> None:
 
 
 class GateController:
-    def __init__(self, shared: Service, settings: GateControllerSettings) -> None:
+    def __init__(self, shared: ManagerContext, settings: GateControllerSettings) -> None:
         self._shared, self._settings = shared, settings
         self._term: _Term | None = None
         about = "Nodes whose agents say that they have run out of addresses."
@@ -46,15 +45,15 @@ class GateController:
         tainted = Gauge("unstall_gate_tainted_nodes", about, registry=shared.registry)
         tainted.set_function(lambda: term.tainted if (term := self._term) else 0)
 
-    def problem(self) -> str:
+    def readiness_error(self) -> str:
         term = self._term
-        return term.problem() if term else "starting"
+        return term.readiness_error() if term else "starting"
 
     def run(self, stop: threading.Event) -> None:
-        with self._shared.client.sibling() as client:
+        with self._shared.client.clone() as client:
             self._term = term = _Term(self._shared, client, self._settings)
             try:
-                with running(*term.workers):
+                with run_workers(*term.workers):
                     stop.wait()
             finally:
                 self._term = None
@@ -63,11 +62,13 @@ class GateController:
 class _Term:
     """The threads and the state of one time as the leader."""
 
-    def __init__(self, shared: Service, client: Client, settings: GateControllerSettings) -> None:
+    def __init__(
+        self, shared: ManagerContext, client: Client, settings: GateControllerSettings
+    ) -> None:
         self._events, self._dry_run = shared.events, shared.options.dry_run
         self._settings, self._writer = settings, NodeWriter(client, dry_run=self._dry_run)
-        self._loop = ReconcileLoop("gate", self._turn, rest=_REST)
-        self._nodes = nodes.followed(client, self._loop.wake)
+        self._loop = ReconcileLoop("gate", self._turn, min_interval=_REST)
+        self._nodes = nodes.informer(client, self._loop.wake)
         self.workers = (self._loop, self._nodes)
         self.exhausted = self.tainted = 0
         self._pulses = taint_budget.HeartbeatTracker(settings.silence)
@@ -75,8 +76,8 @@ class _Term:
         self._sent: set[str] = set()
         self._refused: set[str] = set()
 
-    def problem(self) -> str:
-        trouble = first_trouble(self.workers)
+    def readiness_error(self) -> str:
+        trouble = first_error(self.workers)
         return trouble or ("" if self._nodes.is_current else "the watch has yet to start")
 
     def _turn(self) -> float | None:

@@ -9,7 +9,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from unstall.manager.nodes import LiveNode, Reading
+from unstall.manager.nodes import DesiredCondition, LiveNode
 from unstall.model.masking import mask
 from unstall.model.phrasing import counted
 from unstall.model.remedies import ADDRESSES, Addresses
@@ -62,7 +62,7 @@ class GateStateMachine:
         self._settings = settings
         self._saw_taint = self._has_taint(node)
         self.phase = self._phase_of(node)
-        self.reading: Reading | None = None  # None means no condition
+        self.reading: DesiredCondition | None = None  # None means no condition
         self.since = now if self.phase != Phase.OPEN else -math.inf
         self._blind_since: float | None = None
         self._dry_since: float | None = None
@@ -197,4 +197,4 @@ class GateStateMachine:
         self._blind_since = self._dry_since = None
 
     def _say(self, status: Literal["True", "False", "Unknown"], reason: str, message: str) -> None:
-        self.reading = Reading(ADDRESSES, status, str(reason), mask(message)[:1024])
+        self.reading = DesiredCondition(ADDRESSES, status, str(reason), mask(message)[:1024])

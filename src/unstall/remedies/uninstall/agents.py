@@ -29,7 +29,7 @@ class _Spec(Record):
     template: Pod = Pod()
 
 
-class Agents(Record):
+class ChartWorkload(Record):
     metadata: _Metadata = _Metadata()
     spec: _Spec = _Spec()
 
@@ -51,5 +51,5 @@ class Agents(Record):
         return selectors.selects(self.spec.template, labelled)
 
 
-def every(objects: TypedClient, namespace: str) -> list[Agents]:
-    return [found for name in NAMES if (found := objects.get(KIND, Agents, name, namespace))]
+def get_daemon_sets(objects: TypedClient, namespace: str) -> list[ChartWorkload]:
+    return [found for name in NAMES if (found := objects.get(KIND, ChartWorkload, name, namespace))]

@@ -8,22 +8,23 @@ from unstall.kube.client import Client
 from unstall.kube.errors import ConflictError
 from unstall.kube.informer import Informer
 from unstall.manager import nodes
-from unstall.manager.attempts import try_all
 from unstall.manager.nodes import LiveNode, NodeWriter
-from unstall.manager.reconcile import ReconcileLoop, Worker
-from unstall.manager.runnable import Runnable, Workers
-from unstall.manager.service import Service
+from unstall.manager.reconcile import ReconcileLoop, Worker, try_all
+from unstall.manager.runnable import Runnable, WorkerGroup
+from unstall.manager.service import ManagerContext
 from unstall.model.kinds import KINDS
 from unstall.model.remedies import ADDRESSES, QUOTAS, START_TAINT
 from unstall.remedies.dra import node_status as dra
 from unstall.remedies.gate import marks as gate
-from unstall.remedies.uninstall.agents import Agents
+from unstall.remedies.uninstall.agents import ChartWorkload
 from unstall.systems import selectors
 
 _REST, _RECHECK = 1.0, 5.0  # seconds
 
 
-def clear(writer: NodeWriter, node: LiveNode, remedies: Collection[str], start_taint: str) -> None:
+def clear_node(
+    writer: NodeWriter, node: LiveNode, remedies: Collection[str], start_taint: str
+) -> None:
     """Taints go first, since only they keep pods away."""
     if "gate" in remedies:
         gate.lift_retaints(writer, node)
@@ -33,20 +34,20 @@ def clear(writer: NodeWriter, node: LiveNode, remedies: Collection[str], start_t
     with suppress(ConflictError):  # the node has gone
         for remedy, condition in (("gate", ADDRESSES), ("cpu", QUOTAS)):
             if remedy in remedies:
-                writer.withdraw(node, condition)
+                writer.remove_condition(node, condition)
 
 
-def outside(shared: Service, remedy: str, selector: str) -> Runnable:
+def build_selector_sweeper(shared: ManagerContext, remedy: str, selector: str) -> Runnable:
     """Return a part that keeps a remedy's marks off the nodes that its selector leaves out."""
     wanted = selectors.parse(selector)
 
     def is_outside(node: LiveNode) -> bool:
         return not selectors.matches(wanted, node.metadata.labels)
 
-    return Workers(shared.client, lambda client: _sweeper(shared, client, remedy, is_outside))
+    return WorkerGroup(shared.client, lambda client: _sweeper(shared, client, remedy, is_outside))
 
 
-def after(shared: Service, remedy: str, namespace: str) -> Runnable:
+def build_removal_sweeper(shared: ManagerContext, remedy: str, namespace: str) -> Runnable:
     """Return a part that removes a remedy's marks once the chart's controller no longer runs it."""
 
     def workers(client: Client) -> tuple[Worker, ...]:
@@ -55,14 +56,20 @@ def after(shared: Service, remedy: str, namespace: str) -> Runnable:
 
         loop, every = _sweeper(shared, client, remedy, has_gone, recheck=_RECHECK)
         named = "metadata.name=unstall-controller"
-        found = Informer(client, KINDS["Deployment"], Agents, namespace=namespace, fields=named)
+        found = Informer(
+            client, KINDS["Deployment"], ChartWorkload, namespace=namespace, fields=named
+        )
         return loop, every, found
 
-    return Workers(shared.client, workers)
+    return WorkerGroup(shared.client, workers)
 
 
 def _sweeper(
-    shared: Service, client: Client, remedy: str, is_due: nodes.Test, recheck: float | None = None
+    shared: ManagerContext,
+    client: Client,
+    remedy: str,
+    is_due: nodes.NodePredicate,
+    recheck: float | None = None,
 ) -> tuple[Worker, Worker]:
     """Clear the nodes that are due, whenever one changes and after each `recheck` seconds."""
 
@@ -70,10 +77,10 @@ def _sweeper(
         if not every.is_current:
             return _REST
         due = filter(is_due, every.items())
-        try_all(partial(clear, writer, node, [remedy], START_TAINT) for node in due)
+        try_all(partial(clear_node, writer, node, [remedy], START_TAINT) for node in due)
         return recheck
 
     writer = NodeWriter(client, dry_run=shared.options.dry_run)
-    loop = ReconcileLoop("sweep", turn, rest=_REST)
-    every = nodes.followed(client, loop.wake)
+    loop = ReconcileLoop("sweep", turn, min_interval=_REST)
+    every = nodes.informer(client, loop.wake)
     return loop, every

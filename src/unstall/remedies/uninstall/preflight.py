@@ -8,7 +8,7 @@ from unstall.ipam.inspect.state import IpamState
 from unstall.ipam.store import whereabouts_sync
 from unstall.model import ipam
 from unstall.model.phrasing import counted, listed
-from unstall.remedies.uninstall.agents import UNTAINTED, Agents
+from unstall.remedies.uninstall.agents import UNTAINTED, ChartWorkload
 
 
 class UninstallBlocker(NamedTuple):
@@ -17,7 +17,7 @@ class UninstallBlocker(NamedTuple):
     command: str = ""
 
 
-def of_release(unknown: Collection[str], *, namespace: str) -> Iterator[UninstallBlocker]:
+def release_blockers(unknown: Collection[str], *, namespace: str) -> Iterator[UninstallBlocker]:
     """Helm deletes what its latest revision lists, even if that one never took effect."""
     if unknown:
         yield UninstallBlocker(
@@ -27,7 +27,7 @@ def of_release(unknown: Collection[str], *, namespace: str) -> Iterator[Uninstal
         )
 
 
-def of_gate(agents: Agents, *, annotate: str) -> Iterator[UninstallBlocker]:
+def gate_blockers(agents: ChartWorkload, *, annotate: str) -> Iterator[UninstallBlocker]:
     """No object shows the kubelets' flags of nodes to come, so only the operator can know.
 
     The confirmation names the DaemonSet's generation, so that it lapses with the next change.
@@ -41,7 +41,7 @@ def of_gate(agents: Agents, *, annotate: str) -> Iterator[UninstallBlocker]:
         )
 
 
-def of_ipam(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]:
+def ipam_blockers(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]:
     networks = [
         f"{each.namespace}/{each.name}"
         for each in books.definitions

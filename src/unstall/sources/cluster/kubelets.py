@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from unstall.kube.client import Client, Parameters
-from unstall.kube.errors import ApiError, SilenceError
+from unstall.kube.errors import ApiError, NoAnswerError
 from unstall.model.errors import ClusterError
 from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref
@@ -90,7 +90,7 @@ def fetch_text(client: Client, path: str, query: Parameters | None = None) -> st
     """Something that the API server fetches from a kubelet."""
     try:
         return client.get(path, query, timeout=_TIMEOUT).content.decode(errors="replace")
-    except SilenceError:
+    except NoAnswerError:
         raise ClusterError("the kubelet did not answer in time") from None
 
 

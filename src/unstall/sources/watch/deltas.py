@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from unstall.kube.reflector import CHANGES, ObjectHead, parse_watch_line, precedes
-from unstall.kube.typed_client import decoded
+from unstall.kube.typed_client import decode_json
 from unstall.model.change import WatchEvent
 from unstall.model.event import Event
 from unstall.model.meta import ObjectMeta, Record, Ref
@@ -35,7 +35,7 @@ class DeltaTracker:
         self._known: dict[str, _Known] = {}
 
     def read_page(self, page: bytes) -> Iterator[Listed]:
-        heads = decoded(page, _Heads).items or []
+        heads = decode_json(page, _Heads).items or []
         for head, item in zip(heads, decode_page(self._kind, page), strict=True):
             yield head.metadata.uid, head.metadata.resource_version, item
 
