@@ -7,12 +7,9 @@
 """
 
 from datetime import UTC, datetime
-from typing import Literal
 
 from unstall.manager.nodes import LiveNode
 from unstall.model.remedies import GROUP
-from unstall.remedies.dra.affected import is_affected
-from unstall.remedies.dra.goroutine_poller import DumpHistory
 
 ASKED = f"{GROUP}/dra-restart-asked"
 GRANTED = f"{GROUP}/dra-restart-granted"
@@ -34,22 +31,10 @@ def holds_turn(node: LiveNode) -> bool:
 
 
 def may_start(node: LiveNode, now: float) -> bool:
-    return asks(node) and _age(node, now) <= FRESH_FOR
+    return asks(node) and grant_age(node, now) <= FRESH_FOR
 
 
-def progress(
-    node: LiveNode, streak: DumpHistory | None, now: float
-) -> Literal["back", "running", "unused", "overdue"]:
-    """Of the node that holds the turn. One clear dump could come from a kubelet that crashes."""
-    is_clear = streak is not None and streak.is_repeated("clear")
-    if node.is_ready and (is_clear or not is_affected(node)):
-        return "back"
-    if _age(node, now) <= BACK_WITHIN:
-        return "running"
-    return "unused" if asks(node) else "overdue"
-
-
-def _age(node: LiveNode, now: float) -> float:
+def grant_age(node: LiveNode, now: float) -> float:
     """A grant from the future is as doubtful as an old one."""
     try:
         granted = datetime.strptime(node.metadata.annotations[GRANTED], "%Y-%m-%dT%H:%M:%S%z")

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from unstall.manager.event_recorder import EventRecorder
 from unstall.manager.nodes import LiveNode, NodeWriter
 from unstall.remedies.dra import restart_lock
-from unstall.remedies.dra.affected import is_marked
-from unstall.remedies.dra.goroutine_poller import GoroutinePoller
+from unstall.remedies.dra.affected import is_affected, is_marked
+from unstall.remedies.dra.goroutine_poller import DumpHistory, GoroutinePoller
 from unstall.remedies.dra.restart_lock import ASKED, GRANTED
 
 _log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class RollingRestart:
             self._events.note(first.name, "DRARestartGranted", "The kubelet may restart now.")
 
     def _follow(self, node: LiveNode) -> str:
-        progress = restart_lock.progress(node, self._lookout.streak(node), self._now())
+        progress = restart_progress(node, self._lookout.streak(node), self._now())
         if progress == "back":
             self._writer.annotate(node, {ASKED: None, GRANTED: None})
         # The agent may be taking its turn just now, and only one of us can remove the request.
@@ -67,3 +68,15 @@ class RollingRestart:
             )
             self._events.warn(node.name, "DRARestartsHalted", why)
         return progress
+
+
+def restart_progress(
+    node: LiveNode, streak: DumpHistory | None, now: float
+) -> Literal["back", "running", "unused", "overdue"]:
+    """Of the node that holds the turn. One clear dump could come from a kubelet that crashes."""
+    is_clear = streak is not None and streak.is_repeated("clear")
+    if node.is_ready and (is_clear or not is_affected(node)):
+        return "back"
+    if restart_lock.grant_age(node, now) <= restart_lock.BACK_WITHIN:
+        return "running"
+    return "unused" if restart_lock.asks(node) else "overdue"
