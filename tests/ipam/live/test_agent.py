@@ -154,7 +154,7 @@ def test_without_the_api_server_dels_go_on_and_warm_adds_until_they_are_invalid(
         agent = fleet.agent("a", **way)
         first = add(agent, "one")
         link.cut()
-        wait_for(agent.part.problem, "it to notice")
+        wait_for(agent.part.readiness_error, "it to notice")
         agent.stop()
 
         agent = fleet.agent("a", wait=False, **way)
