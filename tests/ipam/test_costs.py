@@ -55,7 +55,7 @@ def test_starting_claiming_confirming_and_sweeping_scan_nothing(world):
 
 def test_a_crowded_range_costs_one_listing_for_a_nodes_first_addresses(world):
     store, [source] = BlockStore(world.objects), LARGE
-    slots = [source.slot(int(address)) for address in source.usable.ascending()]
+    slots = [source.slot(int(source.usable.nth(n))) for n in range(source.usable.size)]
     for group in blocks.by_block(slots):
         store.transfer(group[:12], [None], Grant("b", "b-1"))
     agent = world.agent("a")

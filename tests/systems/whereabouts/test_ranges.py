@@ -1,5 +1,4 @@
 from ipaddress import ip_address, ip_network
-from itertools import islice
 
 import pytest
 from hypothesis import given, settings
@@ -26,14 +25,13 @@ def test_intervals_behave_as_plain_sets(left, right, point):
     assert [int(one.nth(index)) for index in range(one.size)] == ordered
     assert (ip_address(point) in one) == (point in ordered)
     assert members(one.lowest(point).spans) == set(ordered[:point])
-    assert list(map(int, one.ascending(ip_address(point)))) == [n for n in ordered if n >= point]
 
 
 def test_a_huge_range_is_never_enumerated():
     usable = AddressSet.hosts(ip_network("fd00::/48")) - AddressSet.whole(ip_network("fd00::/49"))
 
     assert usable.size == 2**79 - 1
-    assert list(map(str, islice(usable.ascending(), 2))) == ["fd00:0:0:8000::", "fd00:0:0:8000::1"]
+    assert [str(usable.nth(index)) for index in (0, 1)] == ["fd00:0:0:8000::", "fd00:0:0:8000::1"]
     with pytest.raises(IndexError):
         usable.nth(usable.size)
 

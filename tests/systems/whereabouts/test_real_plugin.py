@@ -42,7 +42,8 @@ def plugin(cluster):
 )
 def test_the_plugin_gives_out_exactly_the_usable_addresses(plugin, ipam):
     parsed = config.parse(ipam)
-    predicted = list(zip(*(each.usable.ascending() for each in parsed.ranges), strict=False))
+    usable = (map(each.usable.nth, range(each.usable.size)) for each in parsed.ranges)
+    predicted = list(zip(*usable, strict=False))
 
     given = [plugin.add(ipam, f"pod-{number}") for number in range(len(predicted))]
 

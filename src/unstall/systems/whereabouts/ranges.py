@@ -1,7 +1,7 @@
 """Sets of addresses, held as intervals so that an IPv6 /64 costs no more than an IPv4 /24."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from operator import itemgetter
 
@@ -94,13 +94,6 @@ class AddressSet(Record):
             kept.append((first, min(last, first + count - 1)))
             count -= last - first + 1
         return self.of(self.version, kept)
-
-    def ascending(self, start: Address | None = None) -> Iterator[Address]:
-        """Lazily, from `start` or else from the next address above it."""
-        floor = 0 if start is None else int(start)
-        for first, last in self.spans:
-            for number in range(max(first, floor), last + 1):
-                yield address_of(self.version, number)
 
     def __str__(self) -> str:
         return ", ".join(
