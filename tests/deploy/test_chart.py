@@ -148,13 +148,6 @@ def test_dra_without_an_agent_needs_no_privileged_namespace():
     assert [name for name, pod in pods.items() if pod.get("hostNetwork")] == []
 
 
-def test_the_plain_manifests_of_ipam_give_the_same_rights():
-    plain = list(yaml.safe_load_all((image.ROOT / "deploy/ipam/accounts.yaml").read_text()))
-    objects = chart.rendered(on("ipam"))
-    for account in ("unstall-agent", "unstall-controller"):
-        assert rights(plain, account) == rights(objects, account)
-
-
 @pytest.mark.parametrize(
     "values",
     [

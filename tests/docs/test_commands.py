@@ -20,7 +20,10 @@ _UNTIL = {r"unstall (agent|controller)(?!.*--undo)": '"started"', r"unstall reco
 _STOPPED = """exec 2>said; {command} &
 until grep -q '{sign}' said || ! kill -0 $!; do sleep 0.1; done; sleep 0.5; kill $!; wait $!"""
 # The chart comes first and goes last. In between, the pages are in any order.
-_FIRST, _LAST = r"helm install", r"helm uninstall|kubectl (delete|apply -f deploy)"
+_FIRST, _LAST = (
+    r"helm install",
+    r"helm (uninstall|template unstall)|kubectl (delete|apply -f deploy)",
+)
 
 COMMANDS = list(dict.fromkeys(each for page in manual.PAGES for each in manual.commands(page)))
 

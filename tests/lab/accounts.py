@@ -1,6 +1,6 @@
-"""The accounts and the policy of deploy/ipam, with tokens as their pods would get them."""
+"""The chart's accounts and policy for IPAM, with tokens as their pods would get them."""
 
-from tests.lab import ipam, objects
+from tests.lab import chart, ipam, objects
 from tests.lab.cluster import LabError, wait_for
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
@@ -9,8 +9,16 @@ from unstall.kube.errors import ApiError
 NAMESPACE = "unstall-system"
 
 
+def rendered():
+    """The accounts and roles that the manual has those without the chart apply."""
+    templates = ("agent/rights", "controller/rights", "ipam-roles")
+    return chart.rendered(chart.on("ipam"), *(f"-s=templates/{each}.yaml" for each in templates))
+
+
 def install(cluster):
     """Returns once the policy refuses what it should."""
+    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}
+    cluster.apply([home, *rendered()])
     cluster.kubectl("apply", "-f", ipam.ROOT / "deploy/ipam")
     with Client(Connection(kubeconfig=str(kubeconfig(cluster, "unstall-agent")))) as unbound:
         wait_for(lambda: _is_held(unbound), "the admission policy")

@@ -102,7 +102,6 @@ def cluster(tmp_path_factory):
         lab.define(objects.multus_crd())
         ipam.install(lab)
         whereabouts.install(lab)
-        lab.kubectl("apply", "-f", ipam.ROOT / "deploy/ipam/accounts.yaml")
         yield lab
 
 

@@ -3,12 +3,11 @@
 import random
 
 import pytest
-import yaml
 
 from tests.cli.ipam.operated import cluster, site  # noqa: F401
 from tests.command import unstall
 from tests.ipam.stepped import sources
-from tests.lab import ipam, objects, roles
+from tests.lab import accounts, ipam, objects, roles
 from unstall.ipam.errors import UnavailableError
 from unstall.ipam.inspect import queries
 from unstall.ipam.ranges import NetworkAddress
@@ -26,8 +25,7 @@ def words(result):
 
 
 def user_with(site, *names):
-    shipped = yaml.safe_load_all((ipam.ROOT / "deploy/ipam/accounts.yaml").read_text())
-    own = [each for each in shipped if each["metadata"]["name"] in names]
+    own = [each for each in accounts.rendered() if each["metadata"]["name"] in names]
     return site.cluster.user([rule for each in own for rule in each["rules"]])
 
 

@@ -30,8 +30,9 @@ nodeSelector and port. `.Component` is its name after "unstall-", and `.All` the
 {{- $_ := set $values.agent "nodeSelector" (fromJson $agent.nodes) }}
 {{- $scope := dict "Values" $values "All" $all "Component" $component "Release" $root.Release "Chart" $root.Chart "Capabilities" $root.Capabilities }}
 {{- if include "unstall.hasAgent" $scope }}
+{{- /* After two separators in a row, `helm template --show-only` would drop the object. */}}
 ---
-{{ include (last $) $scope }}
+{{ regexReplaceAll "^\\s*---\n" (include (last $) $scope) "" }}
 {{- end }}
 {{- end }}
 {{- end }}
