@@ -15,7 +15,7 @@ from unstall.model.finding import Report
 from unstall.model.forecast import Forecast
 from unstall.model.profile import Profile
 from unstall.report.causes import Catalogue
-from unstall.report.profile import trace
+from unstall.report.profile import exports
 from unstall.report.progress import Waited
 
 # Keyed by the arguments that print them.
@@ -24,7 +24,7 @@ OUTPUTS: dict[str, type] = {
     "check -o json": Forecast,
     "wait -o json": Waited,
     "profile -o json": Profile,
-    "profile -o trace": trace.Trace,
+    "profile -o trace": exports.Trace,
     "causes -o json": Catalogue,
     "demo -o json": Demo,
     "fleet preview -o json": Bundles,
@@ -47,7 +47,7 @@ def file_name(output: str) -> str:
 def schema(output: str) -> dict[str, Any]:
     """No object is closed, so that a later release may add fields."""
     record = OUTPUTS[output]
-    events = get_args(trace.Event) if record is trace.Trace else ()
+    events = get_args(exports.TraceEvent) if record is exports.Trace else ()
     (_, *event_refs), parts = msgspec.json.schema_components([record, *events])
     text = json.dumps(parts)
     for name, key in _KEYS.items():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.cli.tree import COMMANDS
 from tests.command import unstall
-from unstall.cli.values import as_click_reads
+from unstall.cli.groups import normalise_arguments
 
 NAMES = [path[0] for path in COMMANDS if len(path) == 1]
 
@@ -24,7 +24,7 @@ def test_a_flag_may_come_first(path):
 def test_a_value_never_passes_for_the_command(name):
     for flag in filter(takes_a_value, COMMANDS[name,].params):
         for spelling in flag.opts:
-            words = as_click_reads([spelling, "controller", name], NAMES)
+            words = normalise_arguments([spelling, "controller", name], NAMES)
             assert words == [name, spelling, "controller"]
 
 
@@ -41,4 +41,4 @@ def test_a_value_never_passes_for_the_command(name):
     ],
 )
 def test_the_command_is_moved_to_the_front(given, read):
-    assert as_click_reads(given.split(), NAMES) == read.split()
+    assert normalise_arguments(given.split(), NAMES) == read.split()

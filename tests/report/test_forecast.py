@@ -16,7 +16,7 @@ def test_refusals_share_a_line_for_each_scope():
 
     own = (refused(kind, " outside shop") for kind in ("jobs", "pods"))
     unread = (refused("nodes"), *own, Unread("bundles", "timed out"))
-    assert words.blocking(replace(forecast(), unread=unread)) == [
+    assert words.blocking_gaps(replace(forecast(), unread=unread)) == [
         'nodes: User "ann" is forbidden to list them (HTTP 403)',
         'jobs and pods outside shop: User "ann" is forbidden to list them (HTTP 403)',
         "bundles: timed out",

@@ -13,7 +13,7 @@ from tests.builders import crashing, ended, event, pod, report
 from unstall.model.node import ContainerLog
 from unstall.model.snapshot import Unread
 from unstall.report import json as json_report
-from unstall.report import markdown, terminal
+from unstall.report import layout, markdown, terminal
 from unstall.report.text import wrap_command
 
 TRICKY = [
@@ -47,7 +47,7 @@ def carrying(text):
 def test_no_control_character_reaches_a_terminal(text):
     answer = carrying(text)
     for shown in (
-        terminal.render(answer, terminal.Page()),
+        terminal.render(answer, layout.TerminalPage()),
         markdown.render(answer),
         json_report.render(answer),
     ):

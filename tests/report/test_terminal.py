@@ -9,7 +9,7 @@ from unstall import checks
 from unstall.analysis import catalog
 from unstall.analysis.catalog.entries import alternatives
 from unstall.model.snapshot import Unread
-from unstall.report import terminal, text
+from unstall.report import layout, terminal, text
 
 
 @pytest.mark.parametrize(
@@ -31,20 +31,20 @@ def test_the_verdict_comes_first():
 
 def test_colour_adds_nothing_that_plain_text_lacks():
     answer = report(pod())
-    coloured = terminal.render(answer, terminal.Page(colour=True))
+    coloured = terminal.render(answer, layout.TerminalPage(colour=True))
     assert "\x1b[" in coloured
-    assert click.unstyle(coloured) == terminal.render(answer, terminal.Page())
+    assert click.unstyle(coloured) == terminal.render(answer, layout.TerminalPage())
 
 
 def test_a_healthy_pod_shows_its_timeline():
-    shown = terminal.render(report(pod(ready_after=4)), terminal.Page())
+    shown = terminal.render(report(pod(ready_after=4)), layout.TerminalPage())
     assert shown.startswith("✓ Nothing is stuck.")
     assert "pod/app in shop on n1: ready after" in shown
 
 
 def test_missing_evidence_is_never_a_tick():
     shown = terminal.render(
-        report(pod(ready_after=4), Unread("events", "forbidden")), terminal.Page()
+        report(pod(ready_after=4), Unread("events", "forbidden")), layout.TerminalPage()
     )
     assert shown.startswith("? No verdict")
     assert "events: forbidden" in shown
@@ -67,4 +67,4 @@ def test_every_symbol_that_we_write_has_an_ascii_stand_in(module):
 def test_every_command_can_be_broken_to_fit(cause):
     tags = [tag for step in cause.fix for tag in alternatives(step.tag)]
     steps = (*catalog.advise(cause.id, {}), *catalog.advise(cause.id, {}, tags))
-    assert max(map(len, terminal.Page().steps(steps))) <= 80
+    assert max(map(len, layout.TerminalPage().steps(steps))) <= 80

@@ -12,7 +12,7 @@ from unstall.model.errors import UsageError
 from unstall.model.snapshot import PastPod
 from unstall.model.target import Target
 from unstall.model.timeline import State
-from unstall.profiles.subjects import was_watched
+from unstall.profiles.selection import was_watched
 from unstall.report.metrics import RecorderMetrics
 from unstall.sources.store import Store
 from unstall.timeline import build, current_stage

@@ -14,9 +14,8 @@ from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.start import PodStart
 from unstall.model.target import Target
 from unstall.model.timeline import Stage
-from unstall.profiles import objectives, rankings
-from unstall.profiles.objectives import Objective
-from unstall.profiles.run import ProfileRun, compare
+from unstall.profiles import rankings
+from unstall.profiles.run import Objective, ProfileRun, compare, judge
 from unstall.profiles.starts import starts_of
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def profile(
         outliers=tuple(rankings.outliers(counted)),
         by=by,
         groups=tuple(rankings.groups(counted, by)) if by else (),
-        slos=tuple(objectives.judge(objective, run.spreads, doubt=doubt) for objective in slos),
+        slos=tuple(judge(objective, run.spreads, doubt=doubt) for objective in slos),
         findings=tuple(finding for finding in report.findings if finding.active),
         comparison=compare(baseline, run) if baseline else None,
         unread=run.unread,

@@ -15,8 +15,9 @@ _OFFER_FILES, _NO_FILES = ":0", ":4"
 
 
 def main() -> None:
-    *words, begun = sys.argv[1:] or [""]
-    items = ShellComplete(unstall, {}, "unstall", "").get_completions(words, begun)
+    """Print the completions for the words in `sys.argv`."""
+    *words, prefix = sys.argv[1:] or [""]
+    items = ShellComplete(unstall, {}, "unstall", "").get_completions(words, prefix)
     plain = [item for item in items if item.type == "plain"]
     lines = [f"{item.value}\t{item.help}" if item.help else item.value for item in plain]
     lines.append(_NO_FILES if plain == items else _OFFER_FILES)

@@ -37,7 +37,7 @@ Examples:
 
 
 @click.group(
-    cls=groups.lazy("unstall.cli", _COMMANDS),
+    cls=groups.lazy_group("unstall.cli", _COMMANDS),
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=_EXAMPLES,
 )
@@ -47,6 +47,7 @@ def unstall() -> None:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         return int(unstall.main(words, standalone_mode=False) or ExitStatus.CLEAR)
@@ -70,6 +71,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
+    """Run `unstall` or `kubectl unstall`, and exit."""
     sys.excepthook = _print_traceback
     sys.exit(run())
 

@@ -1,8 +1,8 @@
-"""The flags that several commands share, gathered into the records that the use cases take."""
+"""The flags that several commands share, as decorators, and their shell completion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -10,16 +10,40 @@ import msgspec
 from unstall.app import targets
 from unstall.app.explain import causes_named
 from unstall.app.targets import object_name
-from unstall.cli import completers, values
+from unstall.cli import values
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.model.target import Target
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 Command = Callable[..., Any]
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+
+# No completer contacts a cluster, so none can hang a shell.
+def complete_paths(
+    context: click.Context, flag: click.Parameter, prefix: str
+) -> "list[CompletionItem]":
+    """Complete a file's path."""
+    return click.Path().shell_complete(context, flag, prefix)
+
+
+def complete_from(names: Iterable[str]) -> Completer:
+    """Return a completer that offers these names."""
+    return lambda _context, _flag, prefix: [name for name in names if name.startswith(prefix)]
+
+
+def complete_causes(context: click.Context, flag: click.Parameter, prefix: str) -> list[str]:
+    """Complete a cause's id."""
+    from unstall.analysis import catalog
+
+    return complete_from(catalog.causes())(context, flag, prefix)
 
 
 def target(command: Command) -> Command:
-    """Passes `target: Target`."""
+    """Add TYPE/NAME, `-n`, `-A` and `-l`, and pass them as `target: Target`."""
 
     @click.argument("words", nargs=-1, metavar="[TYPE/NAME]")
     @click.option("-n", "--namespace", default="", help="The namespace to look in.")
@@ -38,7 +62,7 @@ def target(command: Command) -> Command:
 
 
 def cluster(command: Command) -> Command:
-    """Narrows `target`, so it goes below that."""
+    """Add `--cluster`. It narrows `target`, so it goes below that decorator."""
 
     @click.option("--cluster", metavar="NAME", help="For a gitrepo or bundle: only this cluster.")
     @wraps(command)
@@ -52,12 +76,12 @@ def cluster(command: Command) -> Command:
 
 
 def connection(command: Command) -> Command:
-    """Passes `connection: Connection`."""
+    """Add kubectl's connection flags, and pass them as `connection: Connection`."""
 
     @click.option(
         "--kubeconfig",
         metavar="FILE",
-        shell_complete=completers.paths,
+        shell_complete=complete_paths,
         help="The kubeconfig to use.",
     )
     @click.option("--context", help="The kubeconfig context to use.")
@@ -75,7 +99,7 @@ def connection(command: Command) -> Command:
 
 
 def duration(flag: str, default: str | None, help_: str) -> Callable[[Command], Command]:
-    """Passes seconds, or None."""
+    """Return a flag that takes a duration and passes seconds, or None."""
     return click.option(
         flag,
         default=default,
@@ -83,13 +107,13 @@ def duration(flag: str, default: str | None, help_: str) -> Callable[[Command], 
         show_default=True,
         help=help_,
         callback=lambda _context, _option, text: (
-            None if text is None else values.seconds(text, flag)
+            None if text is None else values.parse_duration(text, flag)
         ),
     )
 
 
 def ignore(help_: str) -> Callable[[Command], Command]:
-    """Passes the set of cause ids."""
+    """Return `--ignore`, which takes causes and stages and passes a set of cause ids."""
 
     def ids(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> set[str]:
         return causes_named([name for names in given for name in names.split(",")])
@@ -100,7 +124,7 @@ def ignore(help_: str) -> Callable[[Command], Command]:
         metavar="CAUSE",
         help=help_,
         callback=ids,
-        shell_complete=completers.causes,
+        shell_complete=complete_causes,
     )
 
 
@@ -111,22 +135,20 @@ files = click.option(
     "files",
     multiple=True,
     metavar="FILE|DIR|-",
-    shell_complete=completers.paths,
+    shell_complete=complete_paths,
     help="Read this instead of a cluster. Repeatable.",
 )
 now = click.option(
     "--now",
     metavar="TIME",
     help="When the files were taken.  [default: their newest]",
-    callback=lambda _context, _option, text: values.moment(text, "--now") if text else None,
+    callback=lambda _context, _option, text: values.parse_time(text, "--now") if text else None,
 )
-# No check depends on the time, but a script may pass the same flags to `why` and `check`.
-unused_now = click.option("--now", hidden=True, expose_value=False)
 advisories = click.option(
     "--advisories",
     "advisory_files",
     multiple=True,
     metavar="FILE",
-    shell_complete=completers.paths,
+    shell_complete=complete_paths,
     help="More known bugs, in the catalogue's format. Repeatable.",
 )

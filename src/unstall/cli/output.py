@@ -1,4 +1,4 @@
-"""Where results go, and what that place can show."""
+"""The `-o` flag, and writing to standard output."""
 
 import os
 import shutil
@@ -10,13 +10,14 @@ import click
 from unstall.cli.options import Command
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
-from unstall.report import json, terminal
+from unstall.report import json, layout, terminal
 from unstall.report.text import for_encoding
 
 _NARROWEST, _WIDEST = 60, 110
 
 
 def formats(*names: str) -> Callable[[Command], Command]:
+    """Return an `-o` flag that offers these formats, and passes `output_format`."""
     return click.option(
         "-o",
         "--output",
@@ -28,19 +29,20 @@ def formats(*names: str) -> Callable[[Command], Command]:
 
 
 format_option = formats("text", "json", "markdown")
-format_option_with_html = formats("text", "json", "markdown", "html")
 
 
-def page() -> terminal.Page:
+def page() -> layout.TerminalPage:
+    """Return the width and use of colour that suit standard output."""
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     columns = shutil.get_terminal_size().columns
-    return terminal.Page(
+    return layout.TerminalPage(
         min(max(columns, _NARROWEST), _WIDEST),
         bool(sys.stdout and sys.stdout.isatty()) and not plain,
     )
 
 
 def show_report(report: Report, output: str, *, all_timelines: bool = False) -> None:
+    """Print the report of `why` as text, JSON or Markdown."""
     if output == "json":
         write_document(json.render(report))
     elif output == "markdown":
@@ -52,11 +54,12 @@ def show_report(report: Report, output: str, *, all_timelines: bool = False) -> 
 
 
 def write_text(text: str) -> None:
+    """Print text in the terminal's encoding."""
     _write(for_encoding(text, (sys.stdout and sys.stdout.encoding) or "utf-8"))
 
 
 def write_document(text: str) -> None:
-    """JSON, Markdown and HTML are UTF-8, whatever the locale."""
+    """Print JSON, Markdown or HTML in UTF-8, whatever the locale."""
     _write(text.encode(errors="replace"))
 
 

@@ -10,17 +10,16 @@ import click
 from unstall.app import evidence
 from unstall.app.kubectl import kubectl_flags
 from unstall.app.profile import baseline_of, profile
-from unstall.cli import completers, options, output, values
+from unstall.cli import options, output, values
 from unstall.cli.status import ExitStatus
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
 from unstall.model.profile import PERCENTILES, TOTAL, Profile
 from unstall.model.target import Target
-from unstall.profiles.objectives import MEASURES, Objective
 from unstall.profiles.rankings import GROUPINGS
-from unstall.profiles.run import ProfileRun
-from unstall.report.profile import csv, json, terminal, trace, words
+from unstall.profiles.run import MEASURES, Objective, ProfileRun
+from unstall.report.profile import exports, terminal, words
 from unstall.report.text import inert
 
 _EXAMPLES = """\b
@@ -36,7 +35,7 @@ Exit status with --slo (without it, that of `why`):
   1  one is missed, or something is stuck   3  one cannot be judged
 """
 _OBJECTIVE = re.compile(rf"(?:([a-z]{{1,20}}):)?({'|'.join(PERCENTILES)})(<=?)(.+)")
-_STREAMS = {"json": json.render, "csv": csv.render, "trace": trace.render}
+_STREAMS = {"json": exports.render_json, "csv": exports.render_csv, "trace": exports.render_trace}
 _PIECES_PER_WRITE = 1000
 
 
@@ -58,17 +57,10 @@ _PIECES_PER_WRITE = 1000
 @click.option(
     "--compare",
     metavar="FILE|DIR",
-    shell_complete=completers.paths,
+    shell_complete=options.complete_paths,
     help="Show what changed since this baseline.",
 )
-@click.option(
-    "-o",
-    "--output",
-    "output_format",
-    type=click.Choice(["text", *_STREAMS, "html"]),
-    default="text",
-    help="The format of the answer.",
-)
+@output.formats("text", *_STREAMS, "html")
 @options.connection
 def command(
     *,
@@ -120,7 +112,9 @@ def _objective(text: str) -> Objective:
     what, percentile, relation, limit = found.groups(TOTAL)
     if what not in MEASURES:
         raise UsageError(f"--slo cannot measure {what!r}, only {', '.join(MEASURES)}")
-    return Objective(plain, what, percentile, values.seconds(limit, "--slo"), relation == "<=")
+    return Objective(
+        plain, what, percentile, values.parse_duration(limit, "--slo"), relation == "<="
+    )
 
 
 def _baseline(path: str | None, target: Target, slow: float) -> ProfileRun | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import click
 
 from unstall.app.record import RecordOptions, record
-from unstall.cli import completers, options, signals, values
+from unstall.cli import options, signals, values
 from unstall.cli.status import ExitStatus
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
@@ -35,7 +35,7 @@ Examples:
     "path",
     required=True,
     metavar="FILE",
-    shell_complete=completers.paths,
+    shell_complete=options.complete_paths,
     help="The recording.",
 )
 @click.option(
@@ -93,7 +93,7 @@ def command(
         keep=keep,
         slow=slow,
         duration=duration,
-        metrics_address=values.listen_address(metrics_address),
+        metrics_address=values.parse_listen_address(metrics_address),
         with_fleet=with_fleet,
     )
     with signals.until_signalled() as stopped:

@@ -12,7 +12,9 @@ from unstall.kube.config import Connection
 
 
 def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Command]:
-    """Passes `shared: Options`. Nothing of a remedy is imported until the command runs."""
+    """Add the shared flags, and pass them as `shared`. No remedy is imported until the command
+    runs.
+    """
 
     def decorate(command: Command) -> Command:
         @click.option(
@@ -52,7 +54,7 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
                 connection=connection,
                 dry_run=rest.pop("dry_run") or set(dry) == set(enable),
                 dry_run_remedies=dry,
-                metrics_address=values.listen_address(rest.pop("metrics_address")),
+                metrics_address=values.parse_listen_address(rest.pop("metrics_address")),
                 log_level=rest.pop("log_level"),
                 undo=rest.pop("undo"),
             )
@@ -64,5 +66,4 @@ def flags(*, offered: str, enabled: Sequence[str]) -> Callable[[Command], Comman
 
 
 def _names(given: Sequence[str]) -> tuple[str, ...]:
-    names = (name.strip() for each in given for name in each.split(","))
-    return tuple(dict.fromkeys(filter(None, names)))
+    return tuple(dict.fromkeys(filter(None, values.comma_separated(given))))

@@ -1,4 +1,4 @@
-"""How a command that runs until it is told to stop hears of that."""
+"""Turns SIGINT and SIGTERM into a flag that a long-running command polls."""
 
 import signal
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from threading import current_thread, main_thread
 
 
-class Received:
-    """The signals that have asked for an end. Calling it says whether any has."""
+class StopSignals:
+    """The signals received so far. Calling it says whether there has been any."""
 
     def __init__(self) -> None:
         self.numbers: list[int] = []
@@ -17,9 +17,9 @@ class Received:
 
 
 @contextmanager
-def until_signalled() -> Iterator[Received]:
-    """The first signal asks for a clean end. A second Ctrl-C does not wait for it."""
-    received = Received()
+def until_signalled() -> Iterator[StopSignals]:
+    """Catch SIGINT and SIGTERM, so that the command can end cleanly. A second Ctrl-C aborts it."""
+    received = StopSignals()
 
     def note(number: int, _frame: object) -> None:
         if number == signal.SIGINT and number in received.numbers:

@@ -6,6 +6,8 @@ from unstall.model.answer import Answer, Conclusion
 
 
 class ExitStatus(IntEnum):
+    """The process's exit status. The last two are the shell's for SIGINT and SIGTERM."""
+
     CLEAR = 0
     FINDING = 1
     BAD_INPUT = 2
@@ -15,6 +17,7 @@ class ExitStatus(IntEnum):
 
     @classmethod
     def of(cls, answer: Answer) -> "ExitStatus":
+        """Return the status for an answer's conclusion."""
         return {
             Conclusion.CLEAR: cls.CLEAR,
             Conclusion.FAILING: cls.FINDING,

@@ -4,7 +4,7 @@ import click
 
 from unstall.app.kubectl import kubectl_flags
 from unstall.app.targets import object_name
-from unstall.cli import groups, options, output, signals
+from unstall.cli import groups, options, output, signals, values
 from unstall.cli.remedies.names import taint_key
 from unstall.cli.status import ExitStatus
 from unstall.kube.client import Client
@@ -150,7 +150,7 @@ def guard(
 
 
 def _remedies(flag: str, text: str, known: tuple[str, ...]) -> list[str]:
-    names = [name.strip() for name in text.split(",") if name.strip()]
+    names = list(filter(None, values.comma_separated([text])))
     for name in names:
         if name not in known:
             raise UsageError(f"{flag} takes {', '.join(known)}, not {name!r}")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,15 +12,19 @@ from unstall.app.kubectl import kubectl_flags
 from unstall.app.wait import wait
 from unstall.cli import options, output, signals
 from unstall.cli.status import ExitStatus
-from unstall.cli.ticker import Ticker
 from unstall.kube.config import Connection
-from unstall.model.answer import Conclusion
 from unstall.model.errors import UsageError
+from unstall.model.phrasing import span_of
 from unstall.model.progress import Progress, WaitOutcome
 from unstall.model.target import Target
-from unstall.report import json, markdown, terminal
-from unstall.report import progress as wording
-from unstall.report.text import inert
+from unstall.report import json
+from unstall.report.progress import as_markdown, as_record, as_text, finding_lines, status_line
+from unstall.report.text import for_encoding, inert, wrap
+
+# CI systems end a job that stays silent for long.
+_LONGEST_SILENCE = 30
+_SHORTEST_PAUSE = 1
+
 
 _EXAMPLES = """\b
 Examples:
@@ -71,7 +76,7 @@ def command(
         )
         _show(progress, name, output_format)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            _summarise(Path(path), _as_markdown(progress, name))
+            _summarise(Path(path), as_markdown(progress, name))
     if progress.outcome is WaitOutcome.INTERRUPTED:
         return (
             ExitStatus.TERMINATED if signal.SIGTERM in stopped.numbers else ExitStatus.INTERRUPTED
@@ -80,54 +85,28 @@ def command(
 
 
 def _follow(steps: Iterable[Progress]) -> Progress:
-    """Shows each step on standard error, and returns the last."""
-    ticker = Ticker()
+    """Show each step on standard error, and return the last."""
+    printer = ProgressPrinter()
     try:
         for progress in steps:
             if progress.outcome is WaitOutcome.WAITING or progress.unread:
-                ticker.show(progress)
+                printer.show(progress)
     finally:
-        ticker.clear()
+        printer.clear()
     return progress
 
 
 def _show(progress: Progress, name: str, output_format: str) -> None:
     if output_format == "json":
-        output.write_document(json.render(wording.as_data(progress)))
+        output.write_document(json.render(as_record(progress)))
     elif output_format == "markdown":
-        output.write_document(_as_markdown(progress, name))
+        output.write_document(as_markdown(progress, name))
     else:
-        page = output.page()
-        mark, colour = terminal.MARKS[progress.conclusion]
-        lines = page.paragraph(f"{mark} {wording.verdict(progress, name)}", "")
-        text = "".join(page.style(line, fg=colour, bold=True) + "\n" for line in lines)
-        if _explains(progress):
-            text += "\n" + terminal.render(progress.report, page)
-        else:
-            text += "".join(
-                f"{line}\n" for each in _missing(progress) for line in page.paragraph(each, "  ")
-            )
-        output.write_text(text)
-
-
-def _explains(progress: Progress) -> bool:
-    return progress.conclusion is not Conclusion.CLEAR and progress.report.active
-
-
-def _missing(progress: Progress) -> list[str]:
-    return [wording.not_read(entry) for entry in progress.unread if entry.needed]
-
-
-def _as_markdown(progress: Progress, name: str) -> str:
-    if _explains(progress):
-        body = markdown.render(progress.report)
-    else:
-        body = "".join(f"- {markdown.text(line)}\n" for line in _missing(progress))
-    return f"# {markdown.text(wording.verdict(progress, name))}\n\n{body}"
+        output.write_text(as_text(progress, name, output.page()))
 
 
 def _summarise(path: Path, text: str) -> None:
-    """A summary that cannot be written must not change the verdict."""
+    """Append to GitHub's step summary. A failure is reported, and does not change the verdict."""
     try:
         with path.open("a", encoding="utf-8") as summary:
             summary.write(text)
@@ -135,3 +114,41 @@ def _summarise(path: Path, text: str) -> None:
         click.echo(
             inert(f"unstall: cannot write the step summary {path}: {error.strerror}"), err=True
         )
+
+
+class ProgressPrinter:
+    """Prints progress on standard error: each finding once, and a status line.
+
+    On a terminal the status is redrawn in place.
+    """
+
+    def __init__(self) -> None:
+        self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._width = output.page().width
+        self._status = ""
+        self._shown_at = -float(_LONGEST_SILENCE)
+        self._findings: set[str] = set()
+
+    def show(self, progress: Progress) -> None:
+        """Print the new findings, and the status if it is due."""
+        stamp = f"{span_of(progress.elapsed):>6}  "
+        for key, line in finding_lines(progress).items():
+            if key not in self._findings:
+                self._findings.add(key)
+                self.clear()
+                self._print(f"{stamp}{line}\n")
+        status, quiet = status_line(progress), progress.elapsed - self._shown_at
+        if self._in_place:
+            self.clear()
+            self._print(stamp + wrap(status, self._width - len(stamp) - 1)[0])
+        elif quiet >= (_LONGEST_SILENCE if status == self._status else _SHORTEST_PAUSE):
+            self._status, self._shown_at = status, progress.elapsed
+            self._print(f"{stamp}{status}\n")
+
+    def clear(self) -> None:
+        """Erase the status line, on a terminal."""
+        if self._in_place:
+            self._print("\r\x1b[K")
+
+    def _print(self, text: str) -> None:
+        click.echo(for_encoding(text, sys.stderr.encoding or "utf-8"), nl=False, err=True)

@@ -46,7 +46,7 @@ Exit status:
 @options.ignore("Silence a cause or stage. Repeatable.")
 @click.option("--timelines", is_flag=True, help="Show the timeline of every pod.")
 @options.advisories
-@output.format_option_with_html
+@output.formats("text", "json", "markdown", "html")
 @options.connection
 def command(
     *,

@@ -14,8 +14,8 @@ from unstall.model.profile import TOTAL, Spread
 from unstall.model.snapshot import Snapshot
 from unstall.model.target import Target
 from unstall.model.timeline import Bound
-from unstall.profiles import spreads
-from unstall.profiles.ranges import Range
+from unstall.profiles import percentiles
+from unstall.profiles.ranges import TimeRange
 
 
 class RolloutProfile(NamedTuple):
@@ -35,14 +35,14 @@ def profile_rollouts(snapshot: Snapshot, target: Target, *, slow: float) -> Roll
     if snapshot.milestones:
         deliveries = [each.legs for rollout in rollouts for each in rollout.changes]
     deliveries = list(filter(None, deliveries))
-    samples: dict[Hop, list[Range]] = defaultdict(list)
+    samples: dict[Hop, list[TimeRange]] = defaultdict(list)
     for leg in (leg for legs in deliveries for leg in legs):
         samples[leg.hop].append(_range(leg))
-    hops = {hop.value: spreads.of_ranges(samples[hop]) for hop in Hop if hop in samples}
+    hops = {hop.value: percentiles.of_ranges(samples[hop]) for hop in Hop if hop in samples}
     stage = None
     if deliveries:
-        hops[TOTAL] = spreads.of_ranges([_sum(legs, Hop.READY) for legs in deliveries])
-        stage = spreads.of_ranges([_sum(legs, Hop.INSTALL) for legs in deliveries])
+        hops[TOTAL] = percentiles.of_ranges([_sum(legs, Hop.READY) for legs in deliveries])
+        stage = percentiles.of_ranges([_sum(legs, Hop.INSTALL) for legs in deliveries])
     precision = max((leg.duration.precision for legs in deliveries for leg in legs), default=1.0)
     workloads = (
         ref for each in rollouts for ref in downstream.find_workloads(view, each, trusted=False)
@@ -50,13 +50,13 @@ def profile_rollouts(snapshot: Snapshot, target: Target, *, slow: float) -> Roll
     return RolloutProfile(hops, stage, precision, frozenset(workloads))
 
 
-def _range(leg: Leg) -> Range:
+def _range(leg: Leg) -> TimeRange:
     seconds, bound = leg.duration.seconds, leg.duration.bound
     open_ended = leg.ongoing or bound is Bound.AT_LEAST
     return 0 if bound is Bound.AT_MOST else seconds, inf if open_ended else seconds
 
 
-def _sum(legs: Sequence[Leg], last: Hop) -> Range:
+def _sum(legs: Sequence[Leg], last: Hop) -> TimeRange:
     """Add up the hops through `last`. If a mandatory hop is untimed, there is no upper bound."""
     order = list(Hop)
     counted = order[: order.index(last) + 1]

@@ -9,7 +9,7 @@ from unstall.causes.pod_context import PodContext
 from unstall.model.snapshot import PastPod
 from unstall.model.start import Outcome
 from unstall.model.timeline import Bound, Stage, State, Timeline
-from unstall.profiles.subjects import was_watched
+from unstall.profiles.selection import was_watched
 from unstall.timeline import transitions
 from unstall.timeline.pod_events import PodEvents
 
@@ -17,8 +17,8 @@ from unstall.timeline.pod_events import PodEvents
 _EVENT_LAG = timedelta(seconds=5)
 
 
-def case_of(view: ClusterView, past: PastPod) -> PodContext:
-    """The pod at the end of its start, without what happened to it afterwards."""
+def context_at_end(view: ClusterView, past: PastPod) -> PodContext:
+    """Return the pod and its events as of the end of its start, without what came later."""
     pod, time = past.pod, past.time
     deadline = pod.metadata.deletion_timestamp
     if deadline and not (pod.status.phase == "Running" or any(s.last_exit for s in pod.statuses)):
@@ -34,7 +34,7 @@ def case_of(view: ClusterView, past: PastPod) -> PodContext:
 
 
 def outcome_of(context: PodContext, past: PastPod, watched_since: datetime | None) -> Outcome:
-    """Only a cause can tell STARTING from STUCK, so this gives the former for both."""
+    """Return how a start ended. STARTING covers STUCK too, which takes a cause to tell."""
     pod, timeline = context.pod, context.timeline
     if timeline.state is State.STARTING:
         gone = past.gone or past.pod.metadata.deletion_timestamp
@@ -57,6 +57,7 @@ def outcome_of(context: PodContext, past: PastPod, watched_since: datetime | Non
 
 
 def timeline_of(context: PodContext, outcome: Outcome) -> Timeline:
+    """Return the timeline, emptied if the start does not count, with its last bound corrected."""
     timeline = context.timeline
     if not outcome.counts:
         return replace(timeline, total=None, spans=(), parts=())
@@ -81,14 +82,17 @@ def _ending(timeline: Timeline, bound: Bound) -> Timeline:
 
 
 def _ends_at_ready(context: PodContext) -> bool:
-    """Where the date of readiness is missing or is a restart's, the timeline stops short of it."""
+    """Whether the timeline reaches Ready. It does not if that date is missing or is a restart's."""
     ready, last = transitions.condition_true_at(context.pod, "Ready"), context.timeline.spans[-1]
     end = last.start + timedelta(seconds=last.duration.seconds + last.duration.precision)
     return ready is not None and end >= ready.time
 
 
 def _was_over(context: PodContext, past: PastPod, watched_since: datetime) -> bool:
-    """A start that ended in a gap of the watch has the API's dates too, but later ones."""
+    """Whether the start ended before the recording began.
+
+    One that ended in a gap of the watch also has only the API's dates, but later ones.
+    """
     pod = context.pod
     dates = [pod.metadata.creation_timestamp]
     dates += (condition.last_transition_time for condition in pod.status.conditions)

@@ -8,11 +8,11 @@ from statistics import median
 from unstall.model.profile import Breakdown, Loss, Outlier
 from unstall.model.start import PodStart
 from unstall.model.timeline import Stage
-from unstall.profiles import ranges, spreads
+from unstall.profiles import percentiles, ranges
 
-Keys = Callable[[PodStart], Iterable[str]]
+GroupKeys = Callable[[PodStart], Iterable[str]]
 
-GROUPINGS: dict[str, Keys] = {
+GROUPINGS: dict[str, GroupKeys] = {
     "node": lambda start: [start.timeline.node],
     "workload": lambda start: [
         f"{start.workload.namespace}/{start.workload.kind.lower()}/{start.workload.name}"
@@ -30,7 +30,7 @@ _LEAST_FACTOR, _LEAST_EXCESS = 1.5, 2.0
 
 
 def losses(starts: Sequence[PodStart]) -> list[Loss]:
-    """A pod loses the time by which it exceeds the median of the starts that went well."""
+    """Rank the causes by time lost. A pod loses what it took beyond the median healthy start."""
     well = [ranges.of_total(s)[0] for s in starts if not (s.cause or s.outcome.unfinished)]
     usual = median(well) if well else 0
     found = [
@@ -40,31 +40,34 @@ def losses(starts: Sequence[PodStart]) -> list[Loss]:
             sum(start.outcome.unfinished for start in members),
             round(sum(max(ranges.of_total(start)[0] - usual, 0.0) for start in members), 3),
         )
-        for cause, members in _split(starts, lambda s: [s.cause] if s.cause else []).items()
+        for cause, members in _group_by(starts, lambda s: [s.cause] if s.cause else []).items()
     ]
     return sorted(found, key=lambda loss: (-loss.pod_seconds, loss.cause))
 
 
 def slowest(starts: Sequence[PodStart]) -> list[PodStart]:
+    """Return the slowest starts, the slowest first."""
     return heapq.nlargest(_SLOWEST, starts, key=lambda start: ranges.of_total(start)[0])
 
 
 def groups(starts: Sequence[PodStart], by: str) -> list[Breakdown]:
+    """Return percentiles for each group of one of `GROUPINGS`, the slowest first."""
     found = [
         Breakdown(
             name,
             sum(start.outcome.unfinished for start in members),
-            spreads.of_total(members),
-            {stage: each for stage, each in spreads.of_stages(members).items() if each.pods},
+            percentiles.of_total(members),
+            {stage: each for stage, each in percentiles.of_stages(members).items() if each.pods},
             ranges.longest_stage(start.timeline for start in members),
         )
-        for name, members in _split(starts, GROUPINGS[by]).items()
+        for name, members in _group_by(starts, GROUPINGS[by]).items()
     ]
     return sorted(found, key=lambda g: (-g.total.p90.seconds, -g.total.max.seconds, g.name))
 
 
 def outliers(starts: Sequence[PodStart]) -> list[Outlier]:
-    by_node = _split(starts, GROUPINGS["node"])
+    """Return the nodes whose median start is far slower than that of the other nodes."""
+    by_node = _group_by(starts, GROUPINGS["node"])
     medians = {
         node: median(map(_on_node, members))
         for node, members in by_node.items()
@@ -84,16 +87,16 @@ def outliers(starts: Sequence[PodStart]) -> list[Outlier]:
 
 
 def _on_node(start: PodStart) -> float:
-    """The wait for a node is no fault of the node that it ends on."""
+    """Return a start's time without scheduling, which is no fault of the node."""
     spans = start.timeline.spans
     return sum(ranges.least_of(span) for span in spans if span.stage is not Stage.SCHEDULING)
 
 
 def _blamed(starts: Sequence[PodStart]) -> Stage | None:
-    return ranges.longest_stage((start.timeline for start in starts), but=Stage.SCHEDULING)
+    return ranges.longest_stage((start.timeline for start in starts), excluding=Stage.SCHEDULING)
 
 
-def _split(starts: Iterable[PodStart], keys: Keys) -> dict[str, list[PodStart]]:
+def _group_by(starts: Iterable[PodStart], keys: GroupKeys) -> dict[str, list[PodStart]]:
     members = defaultdict(list)
     for start in starts:
         for key in keys(start):

@@ -15,7 +15,11 @@ _EXCLUDED = (Stage.IMAGE, Stage.INIT)
 def sli_of(
     context: PodContext, timeline: Timeline, *, unfinished: bool
 ) -> tuple[float | None, Bound]:
-    """Creation until every container has started, less pulls and init containers."""
+    """Return the seconds from creation until every container started, less pulls and init
+    containers.
+
+    They are None for a pod that the SLI does not cover, or whose times are unknown.
+    """
     from_creation = timeline.spans and timeline.spans[0].stage is Stage.SCHEDULING
     if not (from_creation and _is_eligible(context)):
         return None, Bound.MEASURED
@@ -45,7 +49,7 @@ def _before(until: datetime, spans: Iterable[Span]) -> float:
 
 
 def _is_eligible(context: PodContext) -> bool:
-    """Stateless, and placed without waiting for room."""
+    """Whether the pod is stateless, and was placed without waiting for room."""
     pod = context.pod
     return (
         context.is_full_object
@@ -65,9 +69,8 @@ def _is_stateless(volume: Volume) -> bool:
 def _first_run(context: PodContext, status: ContainerStatus) -> datetime | None:
     events = (entry.event for entry in context.pod_events.of(EventClass.STARTED))
     moment = transitions.started_at(status)
-    if moment is None and context.pod_events.of(
-        EventClass.SCHEDULED
-    ):  # so the first events are still here
+    # While the Scheduled event has not expired, neither has the first Started event.
+    if moment is None and context.pod_events.of(EventClass.SCHEDULED):
         moment = transitions.earliest(
             transitions.first_seen(e) for e in events if e.container == status.name
         )

@@ -15,24 +15,24 @@ from unstall.model.snapshot import PastPod, Snapshot
 from unstall.model.start import Outcome, PodStart
 from unstall.model.target import Target
 from unstall.model.timeline import Bound, Timeline
-from unstall.profiles import outcomes, ranges, sli, subjects
+from unstall.profiles import outcomes, ranges, selection, sli
 from unstall.timeline import build, current_stage
 
 T = TypeVar("T")
 
 
 def starts_of(snapshot: Snapshot, target: Target, *, slow: float) -> list[PodStart]:
-    """Every pod in scope. From a recording, also those that were deleted or re-created."""
+    """Return the start of every pod in scope. A recording also has deleted and re-created pods."""
     view = ClusterView(snapshot, slow)
-    chosen = subjects.select(view, target)
+    chosen = selection.select(view, target)
     stalls = _present_stalls(view, target, chosen)
-    watched_since = subjects.beginning(snapshot.history)
+    watched_since = selection.watch_start(snapshot.history)
     # That a node or a claim is gone by the end says nothing of an earlier moment.
     lasting = frozenset(each for each in snapshot.coverage if each.kind == "Event")
     earlier = ClusterView(dataclasses.replace(snapshot, coverage=lasting), slow)
     starts = []
     for past in chosen:
-        context = outcomes.case_of(view if past.time >= snapshot.now else earlier, past)
+        context = outcomes.context_at_end(view if past.time >= snapshot.now else earlier, past)
         outcome = outcomes.outcome_of(context, past, watched_since)
         stall = stalls.pop(past.pod.ref, None) if outcome is Outcome.STARTING else None
         starts.append(_start(context, outcome, stall))
@@ -40,7 +40,7 @@ def starts_of(snapshot: Snapshot, target: Target, *, slow: float) -> list[PodSta
 
 
 def _present_stalls(view: ClusterView, target: Target, chosen: list[PastPod]) -> dict[Ref, Stall]:
-    """Pods that are starting now are judged together, as one may show what holds up another."""
+    """Diagnose the pods that are starting now together, as one may show what holds up another."""
     starting = [past.pod for past in chosen if not past.gone and _may_be_starting(past.pod)]
     stalls = engine.diagnose_all(view, Scope(target, starting, [])).stalls if starting else []
     return {stall.subject: stall for stall in stalls if stall.timeline}
@@ -52,7 +52,7 @@ def _may_be_starting(pod: Pod) -> bool:
 
 def _start(context: PodContext, outcome: Outcome, stall: Stall | None) -> PodStart:
     view, pod = context.view, context.pod
-    workload = subjects.lineage(view, pod)[-1]
+    workload = selection.owner_chain(view, pod)[-1]
     timeline = outcomes.timeline_of(context, outcome)
     if stall:
         outcome = Outcome.STUCK if stall.diagnosis.active else outcome
@@ -76,7 +76,7 @@ def _start(context: PodContext, outcome: Outcome, stall: Stall | None) -> PodSta
 
 
 def _past_cause(context: PodContext, outcome: Outcome, timeline: Timeline) -> Diagnosis | None:
-    """What a pod suffers after its start, such as throttling or a hung deletion, is left out."""
+    """Diagnose a start that is over. Later trouble, such as throttling, is left out."""
     if outcome is Outcome.FAILED:
         return terminated.failed(context)
     if outcome is Outcome.DELETED:
@@ -94,5 +94,5 @@ def _past_cause(context: PodContext, outcome: Outcome, timeline: Timeline) -> Di
 
 
 def _shared(view: ClusterView, value: T) -> T:
-    """One copy of what many pods have in common."""
+    """Intern a value that many pods have in common."""
     return view.memoize(("shared", value), lambda: value)

@@ -1,1 +1,9 @@
-"""Renderers. They format a report and decide nothing."""
+"""Renderers: each formats a finished answer, reads no input and decides nothing.
+
+- `text` makes text from a cluster safe to print, and wraps it. Every format goes through it.
+- `layout` has the terminal's building blocks: titles, labelled sections and tables.
+- `words` has the sentences of `why` that the formats share, and `deliveries` those about Fleet.
+- `terminal`, `markdown`, `html` and `json` render the report of `why`.
+- `progress` renders `wait`, `causes` the catalogue, `forecast` `check`, and `profile` `profile`.
+- `metrics` has the Prometheus metrics of `record`.
+"""

@@ -9,7 +9,7 @@ from unstall.model.finding import Step
 from unstall.model.meta import Record
 from unstall.model.timeline import Stage
 from unstall.report import markdown
-from unstall.report.terminal import Page
+from unstall.report.layout import TerminalPage
 
 _MOST_EXAMPLES = 3
 _PREFACE = """\
@@ -36,7 +36,8 @@ class Catalogue(Record, kw_only=True, omit_defaults=False):
     causes: tuple[Entry, ...]
 
 
-def as_text(causes: Sequence[Cause], page: Page) -> str:
+def as_text(causes: Sequence[Cause], page: TerminalPage) -> str:
+    """Render a list of definitions for a terminal, or a single cause with examples and its fix."""
     if len(causes) == 1:
         return "\n".join(_in_full(causes[0], page)) + "\n"
     entries = ((page.style(c.id, bold=True), *page.paragraph(c.definition)) for c in causes)
@@ -44,6 +45,7 @@ def as_text(causes: Sequence[Cause], page: Page) -> str:
 
 
 def as_markdown(causes: Sequence[Cause]) -> str:
+    """Render the manual's page of causes, or a single cause with its fix."""
     if len(causes) == 1:
         cause = causes[0]
         return f"# `{cause.id}`\n\n{cause.definition}\n\n{markdown.steps(_fix(cause))}\n"
@@ -57,7 +59,8 @@ def as_markdown(causes: Sequence[Cause]) -> str:
     return "\n".join(lines)
 
 
-def as_data(causes: Sequence[Cause]) -> Catalogue:
+def as_record(causes: Sequence[Cause]) -> Catalogue:
+    """Return the causes for `-o json`."""
     entries = (Entry(c.id, c.stage, c.definition, _fix(c), c.remedies) for c in causes)
     return Catalogue(causes=tuple(entries))
 
@@ -70,7 +73,7 @@ def _fix(cause: Cause) -> tuple[Step, ...]:
     return catalog.advise(cause.id, {"namespace": "NAMESPACE"}, ["anywhere"])
 
 
-def _in_full(cause: Cause, page: Page) -> Iterator[str]:
+def _in_full(cause: Cause, page: TerminalPage) -> Iterator[str]:
     yield page.style(cause.id, bold=True)
     yield ""
     yield from page.paragraph(cause.definition)

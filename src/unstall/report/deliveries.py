@@ -1,12 +1,12 @@
-"""A Bundle's way to a cluster, in words."""
+"""Chooses which Fleet deliveries (one Bundle to one cluster) a report shows, and words them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from unstall.model.delivery import Delivery, Hop, Standing
 from unstall.model.finding import Finding, Report
 from unstall.model.phrasing import counted
 
-MEANINGS = {
+HOP_REMARKS = {
     Hop.GIT: "commit to Bundle",
     Hop.LABEL: "Rancher's label to Fleet's",
     Hop.QUEUE: "to the BundleDeployment",
@@ -17,7 +17,7 @@ _MOST_UNASKED = 3
 
 
 def route(delivery: Delivery) -> str:
-    """ "gitrepo/shop at 4f2a9c1 → bundle/shop-cart → cluster/edge-3: queued"."""
+    """Return a line such as "gitrepo/shop at 4f2a9c1 → bundle/cart → cluster/edge-3: queued"."""
     commit = f" at {delivery.commit[:7]}" if delivery.commit else ""
     repo = f"gitrepo/{delivery.repo}{commit} → " if delivery.repo else ""
     return (
@@ -25,8 +25,11 @@ def route(delivery: Delivery) -> str:
     )
 
 
-def leading_to(report: Report, finding: Finding) -> Delivery | None:
-    """That of the finding's first pair, or the one that brought its first workload."""
+def for_finding(report: Report, finding: Finding) -> Delivery | None:
+    """Return the delivery that belongs to a finding, if exactly one does.
+
+    It is that of the finding's first Bundle and cluster, or the one that installed its first owner.
+    """
     pair, owner = set(finding.objects[:1]), finding.groups[0].owner
     wanted = {"Bundle": "Cluster", "Cluster": "Bundle"}.get(owner.kind)
     pair.update([ref for ref in finding.objects if ref.kind == wanted][:1])
@@ -39,18 +42,21 @@ def leading_to(report: Report, finding: Finding) -> Delivery | None:
     return found[0] if len(found) == 1 else None
 
 
-def beside(
+def remaining(
     report: Report, findings: Sequence[Finding], *, all_timelines: bool
-) -> Iterator[Delivery]:
-    """Those to show that none of these findings does. Many healthy ones are only counted."""
-    drawn = [leading_to(report, finding) for finding in findings]
-    rest = [each for each in report.deliveries if each not in drawn]
+) -> list[Delivery]:
+    """Return the deliveries to show besides those of `findings`. Many healthy ones are left out."""
+    shown = [for_finding(report, finding) for finding in findings]
+    rest = [each for each in report.deliveries if each not in shown]
     if not all_timelines and (findings or len(rest) > _MOST_UNASKED):
-        rest = [] if report.active else [each for each in rest if _is_news(each)][:_MOST_UNASKED]
-    return iter(rest)
+        rest = (
+            [] if report.active else [each for each in rest if _is_noteworthy(each)][:_MOST_UNASKED]
+        )
+    return rest
 
 
 def tally(report: Report) -> str:
+    """Count the deliveries by state in a sentence, or return "" if there are none."""
     counts = report.rollouts
     states = (f"{counts[state]:,} {state}" for state in Standing if state in counts)
     pairs = counted(sum(counts.values()), "delivery", "deliveries")
@@ -58,9 +64,10 @@ def tally(report: Report) -> str:
 
 
 def is_under_way(report: Report) -> bool:
+    """Whether any delivery is not yet ready."""
     return any(state is not Standing.READY for state in report.rollouts)
 
 
-def _is_news(delivery: Delivery) -> bool:
+def _is_noteworthy(delivery: Delivery) -> bool:
     watched = any(leg.duration.precision < 1 for leg in delivery.legs)
     return watched or delivery.state is not Standing.READY

@@ -1,4 +1,4 @@
-"""The answer for programs."""
+"""JSON output that is safe to print to a terminal."""
 
 import re
 
@@ -9,10 +9,12 @@ _UNSAFE = re.compile("[\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def render(answer: object) -> str:
+    """Return indented JSON, with a final newline."""
     return _safe(msgspec.json.format(msgspec.json.encode(answer), indent=2).decode()) + "\n"
 
 
 def compact(answer: object) -> str:
+    """Return JSON on one line."""
     return _safe(msgspec.json.encode(answer).decode())
 
 

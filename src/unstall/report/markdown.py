@@ -1,4 +1,4 @@
-"""The answer for an issue tracker or a chat."""
+"""The report of `why` as Markdown, and the escaping that all Markdown output shares."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,27 +18,31 @@ _BLOCK_MARKER = re.compile(r"[-+=]|\d{1,9}[.)]")
 
 
 def render(report: Report, *, all_timelines: bool = False) -> str:
+    """Render a report. `all_timelines` adds the timelines of pods that lead no finding."""
     timelines = {timeline.pod: timeline for timeline in report.timelines}
     blocks = [] if report.active else [f"**{words.all_clear(report)}**"]
     for finding in report.findings:
-        blocks += _finding(finding, deliveries.leading_to(report, finding), timelines)
-    for each in deliveries.beside(report, report.findings, all_timelines=all_timelines):
+        blocks += _finding(finding, deliveries.for_finding(report, finding), timelines)
+    for each in deliveries.remaining(report, report.findings, all_timelines=all_timelines):
         blocks += _delivery(each)
-    drawn = {finding.objects[0] for finding in report.findings}
+    rendered = {finding.objects[0] for finding in report.findings}
     for ref, timeline in timelines.items() if all_timelines or len(timelines) == 1 else ():
-        if ref not in drawn and timeline.spans:
+        if ref not in rendered and timeline.spans:
             blocks += [f"## {text(words.name_of(ref))}: {timeline.state}", *_timeline(timeline)]
     if report.unread:
         blocks += [
             "## Not read",
             bullets([f"{entry.what}: {entry.why}" for entry in report.unread]),
         ]
-    blocks += [text(words.tally(report)), words.caveat(report)]
+    blocks += [text(words.tally(report)), words.clock_caveat(report)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def text(raw: str) -> str:
-    """Only a code span keeps GitHub from linking URLs and notifying people, so use those."""
+    """Escape untrusted text, by putting each word that could be markup in a code span.
+
+    Nothing else keeps GitHub from linking URLs and notifying people.
+    """
     plain = inert(raw).split()
     safe = [code(word) if _ACTIVE.search(word) else word for word in plain]
     if plain and safe[0] == plain[0] and _BLOCK_MARKER.match(plain[0]):
@@ -47,13 +51,14 @@ def text(raw: str) -> str:
 
 
 def code(raw: str) -> str:
+    """Return a code span whose fence is longer than any run of backticks in `raw`."""
     fence = _fence(raw, 1)
     padding = " " if "`" in raw else ""
     return f"{fence}{padding}{raw}{padding}{fence}"
 
 
 def steps(fix: Sequence[Step]) -> str:
-    """The advice is ours, and may use code spans; the names filled into it are not."""
+    """Render a fix as a list. Our own code spans are kept, and the rest is escaped."""
     items = []
     for step in fix:
         items.append(f"- **{words.STEP_LABELS[step.when]}:** {_advice(step.text)}")
@@ -71,7 +76,7 @@ def _advice(raw: str) -> str:
 
 
 def _keeping_edges(piece: str) -> str:
-    """Spaces at the ends, and one beside any code span of its own, so that no two fences touch."""
+    """Escape a piece, keep the spaces at its ends, and add one where two fences would touch."""
     body = text(piece)
     before = " " if piece[0] == " " or body.startswith("`") else ""
     after = " " if piece[-1] == " " or body.endswith("`") else ""
@@ -102,15 +107,15 @@ def _finding(
 
 def _delivery(delivery: Delivery) -> Iterator[str]:
     yield text(deliveries.route(delivery))
-    yield from _table(words.legs(delivery))
+    yield from _table(words.hop_rows(delivery))
 
 
 def _timeline(timeline: Timeline) -> Iterator[str]:
-    yield from _table(words.rows(timeline))
-    yield bullets(list(words.parts(timeline)))
+    yield from _table(words.stage_rows(timeline))
+    yield bullets(list(words.part_lines(timeline)))
 
 
-def _table(rows: Sequence[words.Row]) -> Iterator[str]:
+def _table(rows: Sequence[words.StageRow]) -> Iterator[str]:
     if rows:
         lines = ["| Stage | Time | |", "|---|--:|---|"]
         for row in rows:
@@ -122,6 +127,7 @@ def _table(rows: Sequence[words.Row]) -> Iterator[str]:
 
 
 def bullets(items: Sequence[str]) -> str:
+    """Return a bulleted list of the escaped items."""
     return "\n".join(f"- {text(item)}" for item in items)
 
 

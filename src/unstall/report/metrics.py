@@ -16,7 +16,7 @@ _KINDS = ("Pod", "Event", "Node", *WORKLOAD_KINDS)
 
 
 class RecorderMetrics:
-    """Every series exists from the start, so that `rate` sees its first increase."""
+    """The metrics of `record`. Every series exists from the start, so `rate` sees it rise."""
 
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
@@ -66,31 +66,37 @@ class RecorderMetrics:
         self.set_blind(())
 
     def observe_start(self, timeline: Timeline) -> None:
+        """Add a finished start to the histograms."""
         if timeline.total:
             self._starts.observe(timeline.total.seconds)
             for stage, seconds in timeline.seconds_by_stage().items():
                 self._stages.labels(stage).observe(seconds)
 
     def set_stalled(self, pods_by_cause: Mapping[str, int]) -> None:
+        """Set how many pods each cause holds up. A cause that is left out holds none."""
         for cause in catalog.causes():
             self._stalled.labels(cause).set(pods_by_cause.get(cause, 0))
 
     def set_blind(self, kinds: Collection[str]) -> None:
+        """Mark these kinds' watches as broken or refused, and all others as working."""
         for kind in _KINDS:
             self._blind.labels(kind).set(kind in kinds)
 
     def count_gap(self, kind: str) -> None:
+        """Count an ended stretch in which changes to a kind may have been missed."""
         self._gaps.labels(kind).inc()
 
     def note_update(self) -> None:
+        """Record that an update has just arrived."""
         self._last_update.set_to_current_time()
 
     def note_heartbeat(self) -> None:
+        """Record that the recording is up to date and on disk."""
         self._last_heartbeat.set_to_current_time()
 
     @contextmanager
     def served(self, host: str, port: int) -> Iterator[int]:
-        """Yields the port, which the system chooses if it is 0."""
+        """Serve the metrics over HTTP, and yield the port. The system chooses it if it is 0."""
         try:
             server, _ = start_http_server(port, host, self.registry)
         except (OSError, UnicodeError) as error:

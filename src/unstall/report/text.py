@@ -1,4 +1,4 @@
-"""Keeps text from a cluster inert, and lays it out in columns."""
+"""Makes text from a cluster safe to print, and wraps it."""
 
 import re
 import textwrap
@@ -14,7 +14,7 @@ _TO_ASCII = str.maketrans(
 
 
 def inert(text: str) -> str:
-    """One line without anything that a terminal would act on, such as ESC or a bidi override."""
+    """Return `text` as one line, without anything that a terminal acts on, such as ESC or bidi."""
     if text.isprintable():
         return text
     plain = _ESCAPES.sub("", text)
@@ -22,7 +22,7 @@ def inert(text: str) -> str:
 
 
 def for_encoding(text: str, encoding: str) -> str:
-    """Plain stand-ins for our symbols where the output cannot carry them."""
+    """Replace our symbols with ASCII if `encoding` cannot carry the text."""
     try:
         text.encode(encoding)
     except UnicodeEncodeError:
@@ -31,7 +31,7 @@ def for_encoding(text: str, encoding: str) -> str:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    """Lines that fit `width` columns. Names stay whole unless they alone are too long."""
+    """Return `inert` lines that fit `width` columns. A name is split only if it is too long."""
     text = inert(text)
     if not text.isascii() and any(unicodedata.east_asian_width(c) in "WF" for c in text):
         width //= 2
@@ -39,7 +39,7 @@ def wrap(text: str, width: int) -> list[str]:
 
 
 def wrap_command(command: str, width: int) -> list[str]:
-    """Lines that a shell reads as the same command: they break only between words, after a `\\`."""
+    """Wrap a command so that a shell reads it unchanged: between words, with continuations."""
     lines: list[str] = []
     for word in _SHELL_WORD.findall(inert(command)):
         if lines and len(f"{lines[-1]} {word} \\") <= width:

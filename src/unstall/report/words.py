@@ -1,4 +1,4 @@
-"""The sentences that the terminal and Markdown share."""
+"""The sentences about a report that the terminal, Markdown and HTML share."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,8 +16,8 @@ STEP_LABELS = {"now": "Now", "lasting": "For good", "avoid": "Careful"}
 _MOST_PARTS = 8
 
 
-class Row(NamedTuple):
-    """All of a timeline's spans in one stage."""
+class StageRow(NamedTuple):
+    """One bar of a chart: a pod's time in one stage, or a delivery's in one hop."""
 
     stage: Stage | Hop
     duration: Duration
@@ -26,6 +26,7 @@ class Row(NamedTuple):
 
 
 def name_of(ref: Ref) -> str:
+    """Return a name such as "deployment/web in shop"."""
     if not ref.name:
         return f"the {ref.kind.lower() or 'pod'} in the input"
     name = f"{ref.kind.lower()}/{ref.name}"
@@ -33,7 +34,7 @@ def name_of(ref: Ref) -> str:
 
 
 def headline(finding: Finding) -> str:
-    """ "deployment/trainer in ml: 2,400 pods on 300 nodes stuck in network for 46m"."""
+    """Return a finding's title: "deployment/web in ml: 24 pods stuck in network for 4m"."""
     lead, *others = finding.groups
     pods = sum(group.pods for group in finding.groups)
     who = name_of(lead.owner) + (f" and {len(others):,} more" if others else "")
@@ -54,28 +55,33 @@ def headline(finding: Finding) -> str:
 
 
 def label(finding: Finding) -> str:
+    """Return a finding's cause, with its confidence unless the cause is unknown."""
     return (
         finding.cause if finding.cause == "unknown" else f"{finding.cause} ({finding.confidence})"
     )
 
 
 def other_group(group: Group, finding: Finding) -> str:
+    """Describe a further owner of a finding, with only what differs from the first."""
     pods = f", {counted(group.pods, 'pod')}" if group.pods > 1 else ""
     unsure = f" ({group.confidence})" if group.confidence is not finding.confidence else ""
     differs = f": {group.summary}" if group.summary != finding.summary else ""
     return f"{name_of(group.owner)}{pods}{unsure}{differs}"
 
 
-def more(count: int) -> str:
+def and_more(count: int) -> str:
+    """Return the line that ends a list which was cut short."""
     return f"and {count:,} more, which -o json lists"
 
 
 def echoes(finding: Finding) -> str:
+    """Return a sentence about the errors that only follow from a finding."""
     names = (f"{echo.what} ×{echo.count:,}" for echo in finding.echoes)
     return f"{listed(names, 5)} only follow{'s' * (len(finding.echoes) == 1)} from this."
 
 
-def rows(timeline: Timeline) -> list[Row]:
+def stage_rows(timeline: Timeline) -> list[StageRow]:
+    """Return one row for each stage of a timeline, summing its spans."""
     result = []
     for stage, seconds in timeline.seconds_by_stage().items():
         spans = [span for span in timeline.spans if span.stage is stage]
@@ -85,19 +91,20 @@ def rows(timeline: Timeline) -> list[Row]:
         others = listed(includes) if len(includes) <= 3 else "other stages"
         remark = f"with {others}" if includes and seconds > precision else ""
         duration = Duration(seconds, precision, next(bounds, Bound.MEASURED))
-        result.append(Row(stage, duration, remark, spans[-1].ongoing))
+        result.append(StageRow(stage, duration, remark, spans[-1].ongoing))
     return result
 
 
-def legs(delivery: Delivery) -> list[Row]:
+def hop_rows(delivery: Delivery) -> list[StageRow]:
+    """Return one row for each hop of a Fleet delivery."""
     return [
-        Row(leg.hop, leg.duration, deliveries.MEANINGS[leg.hop], leg.ongoing)
+        StageRow(leg.hop, leg.duration, deliveries.HOP_REMARKS[leg.hop], leg.ongoing)
         for leg in delivery.legs
     ]
 
 
-def parts(timeline: Timeline) -> Iterator[str]:
-    """The latest pieces of work. An image that was already there is no work."""
+def part_lines(timeline: Timeline) -> Iterator[str]:
+    """Describe the latest pulls, sandbox attempts and the like. Cached images are left out."""
     shown = [p for p in timeline.parts if p.kind is not PartKind.PULL or p.duration or p.start]
     if len(shown) > _MOST_PARTS:
         yield f"… {counted(len(shown) - _MOST_PARTS, 'earlier step')}"
@@ -105,7 +112,7 @@ def parts(timeline: Timeline) -> Iterator[str]:
 
 
 def tally(report: Report) -> str:
-    """What was looked at, so that an empty answer is not mistaken for a blind one."""
+    """Count what was looked at, so that an empty answer is not mistaken for a blind one."""
     total = sum(report.pods.values())
     states = (f"{report.pods[state]:,} {state}" for state in State if state in report.pods)
     pods = f"{counted(total, 'pod')}: {', '.join(states)}." if total else ""
@@ -115,7 +122,8 @@ def tally(report: Report) -> str:
     return text
 
 
-def caveat(report: Report) -> str:
+def clock_caveat(report: Report) -> str:
+    """Warn that ages count up to the input's newest time, if that could hide a stall. Else ""."""
     if report.clock is Clock.NEWEST and _is_under_way(report) and not report.active:
         return (
             f"Ages count up to {report.now:%Y-%m-%d %H:%M:%S} UTC, the newest time in the input. "
@@ -125,6 +133,7 @@ def caveat(report: Report) -> str:
 
 
 def all_clear(report: Report) -> str:
+    """Return the headline of a report that has no active finding."""
     if report.inconclusive:
         return "No verdict: evidence that it needs could not be read."
     return (

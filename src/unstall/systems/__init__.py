@@ -1,1 +1,13 @@
-"""Pure knowledge of other software: its formats, messages and rules."""
+"""What Unstall knows of other software: its formats, messages and rules. Nothing here calls a
+cluster.
+
+- The API server: `quantities`, `defaults`, `selectors`, `naming` and `rollouts`.
+- The scheduler: `resources`, `taints`, and `scheduler` for its FailedScheduling message.
+- The kubelet: `event_classes`, `pulls`, `restart_policy`, `cpus`, `cgroups`, and `kubelet` for its
+  endpoints.
+- Networks: `cni`, `multus` and `whereabouts`.
+- Clouds and autoscalers: `nodegroups`, `karpenter` and `aws`.
+- Known bugs: `versions` and `advisories`.
+- `remedies` reads the conditions that Unstall's own remedies set, and `failure_words` spots errors
+  in text that nothing else recognises.
+"""

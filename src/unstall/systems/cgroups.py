@@ -14,29 +14,29 @@ _CPU_RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 
 
 def is_kubepods(name: str) -> bool:
-    """Their cgroups lie directly in this one. Those of other classes lie a level deeper."""
+    """Whether this cgroup is the parent of Guaranteed pods'. Other classes lie a level deeper."""
     return bool(_GUARANTEED.fullmatch(name))
 
 
 def pod_uid(name: str) -> str:
-    """Empty if it is no pod's cgroup."""
+    """Return the UID in the name of a pod's cgroup, or ""."""
     found = _POD.fullmatch(name)
     return (found[1] or found[2]).replace("_", "-") if found else ""
 
 
 def container_id(name: str) -> str:
-    """Empty if it is no container's cgroup. A sandbox is named like a container."""
+    """Return the ID in the name of a container's or a sandbox's cgroup, or ""."""
     found = _CONTAINER.fullmatch(name)
     return found[1] if found else ""
 
 
 def is_conmon(name: str) -> bool:
-    """CRI-O's conmon, which runs beside each container and has no quota."""
+    """Whether this is the cgroup of CRI-O's conmon, which runs beside a container with no quota."""
     return name.startswith(("crio-conmon-", "conmon"))
 
 
 def parse_cpus(text: str) -> CpuSet:
-    """Reads a list such as "0,4-7"."""
+    """Parse a list such as "0,4-7". Raises ValueError."""
     cpus: set[int] = set()
     for part in text.strip().split(",") if text.strip() else ():
         found = _CPU_RANGE.fullmatch(part)
@@ -48,7 +48,7 @@ def parse_cpus(text: str) -> CpuSet:
 
 
 def quota(millicores: int, period: int) -> int:
-    """What the kubelet writes for a limit. The period and the quota are in microseconds."""
+    """Return the quota that the kubelet writes for a limit. Both times are in microseconds."""
     return max(millicores * period // 1000, _LEAST_QUOTA)
 
 

@@ -1,4 +1,4 @@
-"""Network plugins: their node agents, their configuration and their address ranges."""
+"""Network plugins: their node agents, their configuration, and their use of a node's podCIDR."""
 
 import ipaddress
 from collections.abc import Iterator
@@ -45,6 +45,8 @@ PLUGINS = (*_ERROR_PHRASES, "kuberouter", "kindnet", "aws")
 
 
 class AddressRange(NamedTuple):
+    """An inclusive range of IPv4 or IPv6 addresses, as integers."""
+
     version: int
     first: int
     last: int
@@ -54,6 +56,7 @@ class AddressRange(NamedTuple):
         return self.last - self.first + 1
 
     def contains(self, address: str) -> bool:
+        """Whether the text is an address within the range."""
         try:
             parsed = ipaddress.ip_address(address)
         except ValueError:
@@ -67,10 +70,12 @@ def is_agent(pod: Pod) -> bool:
 
 
 def plugins_served(agent: Pod) -> tuple[str, ...]:
+    """Return the plugins that depend on this node agent."""
     return _AGENTS.get(_daemon_set(agent), ())
 
 
 def plugin_in(error: str) -> str:
+    """Return the plugin that an error comes from, if it is one that needs an agent, or ""."""
     text = error.lower()
     return next(
         (name for name, marks in _ERROR_PHRASES.items() if any(m in text for m in marks)), ""
@@ -84,7 +89,7 @@ def _daemon_set(pod: Pod) -> str:
 
 
 def parse_range(text: str) -> AddressRange | None:
-    """The usable addresses of "10.1.0.1-10.1.0.254" or "10.1.0.0/24"."""
+    """Return the usable addresses of "10.1.0.1-10.1.0.254" or "10.1.0.0/24", or None."""
     try:
         if "-" in text:
             first, last = (ipaddress.ip_address(end.partition("/")[0]) for end in text.split("-"))
@@ -96,7 +101,7 @@ def parse_range(text: str) -> AddressRange | None:
 
 
 def networks_of(pod: Pod) -> list[Ref]:
-    """The NetworkAttachmentDefinitions in Multus' annotation, which is a list in text or JSON."""
+    """Return the NetworkAttachmentDefinitions in Multus' annotation, a list in text or JSON."""
     annotation = pod.metadata.annotations.networks.strip()
     if annotation.startswith("["):
         entries = [(e.get("namespace"), e.get("name")) for e in _objects(_json(annotation))]
@@ -111,13 +116,15 @@ def networks_of(pod: Pod) -> list[Ref]:
 
 
 def has_broken_networks(pod: Pod) -> bool:
-    """Multus takes an annotation with a bracket, a brace or a quote for a JSON list."""
+    """Whether Multus takes the annotation for JSON, by a bracket, brace or quote, and it is no
+    list.
+    """
     annotation = pod.metadata.annotations.networks
     return any(mark in annotation for mark in '[{"') and not isinstance(_json(annotation), list)
 
 
 def ipam_types(config: str) -> set[str]:
-    """The IPAM plugins of a CNI configuration or configuration list."""
+    """Return the IPAM plugins of a CNI configuration or configuration list."""
     plugins = [
         plugin
         for top in _objects([_json(config)])
@@ -156,20 +163,23 @@ HOST_LOCAL_RESERVED = 3  # by host-local: the network's own address, the gateway
 
 
 def uses_pod_cidr(daemon_set: str) -> bool:
+    """Whether the plugin with this DaemonSet takes pods' addresses from the node's podCIDR."""
     return daemon_set.startswith(_POD_CIDR_USERS)
 
 
 def allocates_itself(daemon_set: str) -> bool:
+    """Whether the plugin with this DaemonSet has an allocator of its own."""
     return daemon_set in _OWN_ALLOCATORS
 
 
 def pod_cidr(node: Node) -> IPv4Network | None:
-    """The IPv4 one. An IPv6 range is never the smaller."""
+    """Return a node's IPv4 podCIDR. An IPv6 one is never the smaller."""
     ranges = map(parse_ipv4_network, (node.spec.pod_cidr, *node.spec.pod_cidrs))
     return next(filter(None, ranges), None)
 
 
 def parse_ipv4_network(text: str) -> IPv4Network | None:
+    """Parse an IPv4 CIDR, or return None."""
     try:
         return IPv4Network(text, strict=False) if text else None
     except ValueError:
@@ -177,6 +187,7 @@ def parse_ipv4_network(text: str) -> IPv4Network | None:
 
 
 def internal_ip(node: Node) -> ipaddress.IPv4Address | None:
+    """Return a node's first IPv4 InternalIP."""
     own = (
         parse_ipv4_address(each.address)
         for each in node.status.addresses
@@ -186,6 +197,7 @@ def internal_ip(node: Node) -> ipaddress.IPv4Address | None:
 
 
 def parse_ipv4_address(text: str) -> ipaddress.IPv4Address | None:
+    """Parse an IPv4 address, or return None."""
     try:
         return ipaddress.IPv4Address(text)
     except ValueError:

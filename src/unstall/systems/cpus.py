@@ -12,7 +12,10 @@ QUOTA_LIFTED_IN = (1, 33, 0)
 
 
 def keeps_quota(version: Version | None, config: KubeletConfig | None) -> bool | None:
-    """None if it depends on the unknown version. An unknown configuration counts as the default."""
+    """Whether a kubelet leaves the CFS quota on containers with exclusive CPUs.
+
+    None if that depends on an unknown version. An unknown configuration counts as the default.
+    """
     if config and not config.cpu_cfs_quota:
         return False
     if config and config.feature_gates.get(QUOTA_GATE) is False:
@@ -21,28 +24,30 @@ def keeps_quota(version: Version | None, config: KubeletConfig | None) -> bool |
 
 
 def fixed_millicores(container: Container) -> int:
-    """The CPU that is both its request and its limit, or 0."""
+    """Return the CPU that is both a container's request and its limit, or 0."""
     return _fixed(container, "cpu")
 
 
 def has_whole_cpus(container: Container) -> bool:
+    """Whether a container's CPU request and limit are the same whole number."""
     millicores = fixed_millicores(container)
     return millicores > 0 and millicores % 1000 == 0
 
 
 def exclusive_containers(spec: PodSpec) -> list[Container]:
-    """The long-running containers that would get CPUs of their own."""
+    """Return the long-running containers that would get CPUs of their own."""
     whole = [container for container in long_running_containers(spec) if has_whole_cpus(container)]
     return whole if whole and not any(reasons_for_shared_cpus(spec)) else []
 
 
 def long_running_containers(spec: PodSpec) -> list[Container]:
+    """Return the main containers and the sidecars."""
     sidecars = (each for each in spec.init_containers if each.restart_policy == "Always")
     return [*spec.containers, *sidecars]
 
 
 def reasons_for_shared_cpus(spec: PodSpec) -> Iterator[str]:
-    """Each thing that keeps every container of the pod on shared CPUs."""
+    """Yield a sentence for each thing that keeps all the pod's containers on shared CPUs."""
     if spec.resources and (spec.resources.requests or spec.resources.limits):
         yield "The pod sets resources as a whole, which the CPU manager does not serve."
     for container in (*spec.containers, *spec.init_containers):
@@ -57,7 +62,7 @@ def reasons_for_shared_cpus(spec: PodSpec) -> Iterator[str]:
 
 
 def _fixed(container: Container, resource: str) -> int:
-    """In thousandths. A limit stands for a missing request."""
+    """Return the limit in thousandths if the request equals it or is missing, else 0."""
     written = container.resources.limits.get(resource)
     if written is None:
         return 0

@@ -1,4 +1,4 @@
-"""What the API server fills into a pod that leaves it out."""
+"""The API server's defaulting of a pod's resources, and comparing pod templates."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from unstall.systems import quantities
 
 
 def with_defaults(pod: Pod, limit_ranges: Sequence[LimitRange] = ()) -> Pod:
-    """A limit stands for a missing request. Only then do the namespace's defaults apply."""
+    """Return the pod as admitted: limits fill missing requests, and then LimitRanges apply."""
     requests: dict[str, Quantity] = {}
     limits: dict[str, Quantity] = {}
     for rule in (rule for each in limit_ranges for rule in each.spec.limits):
@@ -39,7 +39,7 @@ def same_template(stored: PodTemplate, manifest: PodTemplate) -> bool:
 
 
 def _compared_fields(template: PodTemplate) -> object:
-    """Only fields that the API server stores as they were written, and amounts by their value."""
+    """Return the fields that the API server stores as they were written, with amounts by value."""
     spec = template.spec
     containers = [
         (each.name, each.image, _amounts(each.resources.requests), _amounts(each.resources.limits))

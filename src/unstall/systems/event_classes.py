@@ -1,4 +1,4 @@
-"""What an event tells of a pod's progress.
+"""Classifies events by what they say of a pod's progress.
 
 The reason decides where there is one. Pastes and logs often lack it, and `Failed`, `BackOff` and
 `Killing` each stand for several things, so the wording decides there.
@@ -11,6 +11,8 @@ from unstall.model.event import Event
 
 
 class EventClass(Enum):
+    """What an event reports. The order is that of a start, and the sets below rely on it."""
+
     UNSCHEDULABLE = auto()
     SCALING_UP = auto()
     NOT_SCALING_UP = auto()
@@ -131,7 +133,7 @@ _INTERFACE = re.compile(r"Add (\S{1,15}) \[([^\]]{0,200})\](?: from (\S{1,320}))
 
 
 def squash(text: str) -> str:
-    """Text without case, white space, escapes or bold, which survives wrapping and quoting."""
+    """Strip case, white space, escapes and bold, so that a match survives wrapping and quoting."""
     return "".join(text.lower().split()).replace("\\", "").replace("**", "")
 
 
@@ -143,6 +145,7 @@ _PHRASES = [
 
 
 def classify(event: Event) -> EventClass:
+    """Return an event's class."""
     event_class = _CLASS_BY_REASON.get(event.reason) or _by_wording(event)
     if event_class is EventClass.VOLUME_FAILED:
         text = squash(event.message)
@@ -152,7 +155,7 @@ def classify(event: Event) -> EventClass:
 
 
 def added_interface(message: str) -> tuple[str, str] | None:
-    """The interface and the network in Multus' "Add net1 [10.1.0.9/20] from ml/ib0"."""
+    """Parse the interface and the network in Multus' "Add net1 [10.1.0.9/20] from ml/ib0"."""
     found = _INTERFACE.search(message)
     return (found[1], found[3] or "") if found else None
 

@@ -36,7 +36,7 @@ _ALL_WELL = r"(?i)\b(?:0|no|without) (?:errors?|fail\w++|warnings?)\b|#failure=|
 
 
 def first_failure_line(text: str) -> str:
-    """The line of `text` that first speaks of a failure, or "" if none does."""
+    """Return the first line of `text` that speaks of a failure, or ""."""
     found = re.search(f"(?i:{_WORDS})|{_SHAPES}", re.sub(_ALL_WELL, _blank, text))
     if found is None:
         return ""

@@ -17,12 +17,12 @@ _WELL_KNOWN = (
 
 
 def allows_labels(pool: NodePool, labels: Mapping[str, str]) -> bool:
-    """Whether it may launch a node with these labels, whatever the node's other labels are."""
+    """Whether a NodePool may launch a node with these labels, whatever its other labels are."""
     return selectors.matches((rule for rule in _requirements(pool) if rule.key in labels), labels)
 
 
 def can_launch_for(pool: NodePool, pod: Pod) -> bool:
-    """Whether the pod tolerates its taints, and may select one of its nodes."""
+    """Whether the pod tolerates the NodePool's taints, and may select one of its nodes."""
     if selectors.untolerated(pod, Node(spec=NodeSpec(taints=pool.spec.template.spec.taints))):
         return False
     offered, selector = _requirements(pool), _equalities(pod.spec.node_selector)

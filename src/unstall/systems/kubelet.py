@@ -1,4 +1,4 @@
-"""Reads what a kubelet tells about itself. Each parser raises ValueError on unfamiliar text."""
+"""Parses a kubelet's endpoints and state files. Unfamiliar text raises ValueError."""
 
 import re
 from collections import defaultdict
@@ -35,13 +35,15 @@ class _CpuManagerState(Record):
 
 
 class CpuCheckpoint(NamedTuple):
+    """The CPU manager's state. `entries` maps a pod's UID, then a container's name, to its CPUs."""
+
     policy: str
     shared: str  # the CPUs of every container that has no entry
     entries: dict[str, dict[str, str]]
 
 
 def config_key(node: Node) -> tuple[object, ...]:
-    """Equal for nodes whose kubelets are probably set up alike."""
+    """Return a key that is equal for nodes whose kubelets are probably configured alike."""
     status = node.status
     return (
         status.node_info.kubelet_version,
@@ -53,7 +55,7 @@ def config_key(node: Node) -> tuple[object, ...]:
 
 
 def parse_goroutines(text: str) -> DraStacks:
-    """Counts the stacks of the DRA idle deadlock in `/debug/pprof/goroutine`."""
+    """Count the stacks of the DRA idle deadlock in `/debug/pprof/goroutine`."""
     stacks = list(_stacks(text))
     if not stacks:
         raise ValueError("not a goroutine dump")
@@ -77,7 +79,7 @@ def _stacks(text: str) -> Iterator[tuple[int, str]]:
 
 
 def parse_configz(text: str) -> KubeletConfig:
-    """Reads the running configuration from `/configz`."""
+    """Parse the running configuration in `/configz`."""
     try:
         return msgspec.json.decode(text, type=_Configz).kubeletconfig
     except (msgspec.DecodeError, RecursionError) as error:
@@ -85,7 +87,7 @@ def parse_configz(text: str) -> KubeletConfig:
 
 
 def parse_cpu_checkpoint(text: str) -> CpuCheckpoint:
-    """Reads `cpu_manager_state`. Versions 3 and 4 keep the fields of version 2."""
+    """Parse `cpu_manager_state`. Versions 3 and 4 keep the fields of version 2."""
     try:
         found = msgspec.json.decode(text, type=_CpuManagerState)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -98,12 +100,12 @@ def parse_cpu_checkpoint(text: str) -> CpuCheckpoint:
 
 
 def parse_cpu_manager_state(text: str) -> dict[str, dict[str, str]]:
-    """Maps pod UID, then container name, to the CPUs that the container holds alone."""
+    """Return the exclusive CPUs in `cpu_manager_state`, by pod UID and container name."""
     return parse_cpu_checkpoint(text).entries
 
 
 def parse_cadvisor(text: str) -> tuple[Throttling, ...]:
-    """Reads the CFS counters in `/metrics/cadvisor`. A cgroup without a quota has none."""
+    """Parse the CFS counters in `/metrics/cadvisor`. A cgroup without a quota has none."""
     counters: dict[str, dict[str, int]] = defaultdict(dict)
     for metric, labels, value in re.findall(_CFS_SAMPLE, text):
         counters[labels][metric] = int(float(value))
@@ -121,7 +123,7 @@ def parse_cadvisor(text: str) -> tuple[Throttling, ...]:
 
 
 def _cgroup_owner(labels: dict[str, str]) -> tuple[str, str, str] | None:
-    """Namespace, pod and container, or None for the cgroup of a sandbox or of the system."""
+    """Return namespace, pod and container, or None for the cgroup of a sandbox or of the system."""
     pod = labels.get("pod") or labels.get("pod_name", "")
     container = labels.get("container") or labels.get("container_name", "")
     if not pod or container == "POD":

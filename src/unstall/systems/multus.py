@@ -1,4 +1,4 @@
-"""What a NetworkAttachmentDefinition asks of its plugins, and what Multus reports back."""
+"""Parses NetworkAttachmentDefinitions, and the network-status annotation that Multus writes."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -22,11 +22,15 @@ _VLAN_KEYS = ("vlan", "vlanId", "pkey")
 
 
 class HostLink(NamedTuple):
+    """What a network attaches pods to on the node."""
+
     parent: str  # an interface, a bridge or a device resource. Empty if none is named
     vlan: str
 
 
 class Delegate(NamedTuple):
+    """The CNI plugin that Multus calls for a network, with its IPAM settings."""
+
     name: str
     plugin: str
     link: HostLink
@@ -35,6 +39,7 @@ class Delegate(NamedTuple):
 
     @property
     def spans_nodes(self) -> bool:
+        """Whether pods on different nodes share one segment, so that addresses must differ."""
         return self.plugin in _LAYER_2_PLUGINS
 
 
@@ -51,7 +56,7 @@ _STATUS = msgspec.json.Decoder(list[NetworkStatus])
 
 
 def delegate_of(definition: NetworkAttachmentDefinition) -> Delegate:
-    """Of a list of plugins, the first that has IPAM. Raises ValueError."""
+    """Parse a definition. Of a list of plugins, take the first with IPAM. Raises ValueError."""
     top = GoJsonFields.decode(definition.spec.config, "the config")
     plugins = top.children("plugins") or [top]
     plugin = next((each for each in plugins if each.child("ipam").get("type", "")), plugins[0])
@@ -70,12 +75,12 @@ def _first(plugin: GoJsonFields, keys: tuple[str, ...]) -> str:
 
 
 def secondary_networks(pod: Pod) -> list[NetworkStatus]:
-    """The secondary networks. Multus writes them once all have been added."""
+    """Return a pod's secondary networks. Multus writes them once all have been added."""
     return [entry for entry in network_statuses(pod) if not entry.default]
 
 
 def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, str, Address]]:
-    """Each secondary address, after its network as "namespace/name" and its interface.
+    """Yield the network ("namespace/name"), the interface and each secondary address of a pod.
 
     Multus can take the default network from a definition too, and `with_default` includes it.
     """
@@ -88,7 +93,7 @@ def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, st
 
 
 def network_statuses(pod: Pod) -> list[NetworkStatus]:
-    """The default network too."""
+    """Return all of a pod's networks, the default too. Empty if the annotation is malformed."""
     try:
         return _STATUS.decode(pod.metadata.annotations.network_status or "[]")
     except (ValueError, RecursionError):
@@ -96,7 +101,10 @@ def network_statuses(pod: Pod) -> list[NetworkStatus]:
 
 
 def host_local_sets(ipam: Mapping[str, object]) -> list[AddressSet]:
-    """Every node hands out one address of each set. Empty if the node supplies the ranges."""
+    """Return host-local's range sets, of each of which a pod gets one address. Raises ValueError.
+
+    Empty if the node supplies the ranges.
+    """
     fields = GoJsonFields(ipam, "ipam")
     listed: list[object] = fields.get("ranges", [])
     groups = [GoJsonFields({"ranges": each}, "").children("ranges") for each in listed]

@@ -1,4 +1,4 @@
-"""What an object's name gives away, where the evidence does not show its owner."""
+"""Infers owners from generated names, for evidence that has no ownerReferences."""
 
 import re
 
@@ -13,29 +13,30 @@ _RUN_ID = rf"v?\d[\d.]*+|(?=.*\d)[\da-f]{{6,}}+|{_GENERATED}{{5}}"
 
 
 def deployment_of(pod_name: str) -> str:
+    """Return the Deployment that a pod is named after, or ""."""
     found = _DEPLOYMENT_POD.fullmatch(pod_name)
     return found[1] if found else ""
 
 
 def without_suffix(pod_name: str) -> str:
-    """A pod's name, less the suffix that the API server generated for it, if it has one."""
+    """Return a pod's name without the suffix that the API server generated, if it has one."""
     return re.sub(rf"-{_GENERATED}{{5}}$", "", pod_name)
 
 
 def cron_job_of(job_name: str) -> str:
-    """The CronJob that a Job is named after, or ""."""
+    """Return the CronJob that a Job is named after, or ""."""
     found = _SCHEDULED_JOB.fullmatch(job_name)
     return found[1] if found else ""
 
 
 def scheduled_minute(job_name: str) -> int:
-    """Orders a CronJob's runs where their printed ages are the same. It is 0 for another Job."""
+    """Return the minute in the name of a CronJob's Job, or 0. It orders runs of the same age."""
     found = _SCHEDULED_JOB.fullmatch(job_name)
     return int(found[2]) if found else 0
 
 
 def without_run_id(job_name: str) -> str:
-    """A Job's name, less the number, date, hash or generated suffix that tells its runs apart."""
+    """Return a Job's name without the number, date, hash or suffix that tells its runs apart."""
     words = job_name.split("-")
     while len(words) > 1 and re.fullmatch(_RUN_ID, words[-1]):
         words.pop()
@@ -43,5 +44,5 @@ def without_run_id(job_name: str) -> str:
 
 
 def is_placeholder(name: str) -> bool:
-    """Whether someone put this in place of a name, so that several objects may share it."""
+    """Whether a name was redacted or made up, so that several objects may share it."""
     return re.search(r"[^a-z0-9.-]|\bx{3,}\b|redacted|\.\.", name) is not None

@@ -18,35 +18,42 @@ _TYPES = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"
 
 
 def group_of(node: Node) -> str:
+    """Return the node's group or pool in any provider's label, or ""."""
     return _label(node, _GROUPS)
 
 
 def instance_type(node: Node) -> str:
+    """Return the node's instance type, or ""."""
     return _label(node, _TYPES)
 
 
 def karpenter_pool(node: Node) -> str:
+    """Return the Karpenter NodePool or Provisioner that launched the node, or ""."""
     return _label(node, _KARPENTER)
 
 
 def on_gke(node: Node) -> bool:
+    """Whether the node belongs to a GKE node pool."""
     return bool(_label(node, _GKE))
 
 
 def on_aks(node: Node) -> bool:
+    """Whether the node belongs to an AKS cluster."""
     return bool(_label(node, _AKS))
 
 
 def has_azure_overlay(node: Node) -> bool:
+    """Whether the node's pods use Azure CNI Overlay."""
     return node.metadata.labels.get("kubernetes.azure.com/podnetwork-type") == "overlay"
 
 
 def has_azure_pod_subnet(node: Node) -> bool:
+    """Whether the node's pods take their addresses from an Azure pod subnet."""
     return "kubernetes.azure.com/podnetwork-subnet" in node.metadata.labels
 
 
 def is_serverless(node: Node) -> bool:
-    """It stands for one pod or for a service, and not for a machine that can fill up."""
+    """Whether this is a Fargate or virtual-kubelet node, and so no machine that can fill up."""
     labels = node.metadata.labels
     fargate = labels.get("eks.amazonaws.com/compute-type") == "fargate"
     return fargate or labels.get("type") == "virtual-kubelet"

@@ -1,4 +1,4 @@
-"""The kubelet's reports of image pulls."""
+"""Parses the kubelet's messages about image pulls."""
 
 import re
 from typing import NamedTuple
@@ -23,17 +23,20 @@ WAITING_REASONS = frozenset(
 
 
 class PullTimes(NamedTuple):
+    """The seconds that a pull took, and that it waited behind other pulls."""
+
     pulling: float
     queued: float
 
 
 def image_in(message: str) -> str:
+    """Return the image that a message names in quotes, or ""."""
     found = _IMAGE.search(message)
     return "".join(found[1].split()) if found else ""
 
 
 def times_in(message: str) -> PullTimes | None:
-    """From 'Successfully pulled image "x" in 912ms (2m37s including waiting)'."""
+    """Parse the times in 'Successfully pulled image "x" in 912ms (2m37s including waiting)'."""
     found = _TIMES.search(message)
     if found is None:
         return None

@@ -17,7 +17,7 @@ _LONGEST = 40
 
 
 def parse(quantity: Quantity | None) -> float | None:
-    """The amount in cores, bytes or units; None if it is absent or no quantity."""
+    """Return the amount in cores, bytes or units, or None if it is absent or invalid."""
     text = str(quantity).strip()
     found = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST else None
     if found is None or found[2] not in _SCALES:

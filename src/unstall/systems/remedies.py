@@ -1,4 +1,4 @@
-"""What the marks of our own remedies say about a node or a pod."""
+"""Reads the conditions, labels and annotations of Unstall's own remedies."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -16,7 +16,11 @@ _HEARTBEAT_TIMEOUT = timedelta(minutes=10)
 
 
 def enabled_on(nodes: Collection[Node]) -> tuple[str, ...]:
-    """An agent speaks for its own node. The controller runs `dra` for all, so any one shows it."""
+    """Return the advice tags of the remedies that run for these nodes.
+
+    `gate` and `cpu` must report on every node. The controller runs `dra` for all, so one node shows
+    it.
+    """
     tags = [
         tag
         for tag, type_ in ((GATE_ON, ADDRESSES), (CPU_ON, QUOTAS))
@@ -26,33 +30,36 @@ def enabled_on(nodes: Collection[Node]) -> tuple[str, ...]:
 
 
 def condition_with_status(node: Node | None, type_: str, status: str) -> Condition | None:
+    """Return the node's condition of this type, if it has this status."""
     condition = node.condition(type_) if node else None
     return condition if condition and condition.status == status else None
 
 
 def is_exhausted(node: Node) -> bool:
+    """Whether `gate` reports that the node has no address left."""
     condition = condition_with_status(node, ADDRESSES, "False")
     return condition is not None and condition.reason == Addresses.EXHAUSTED
 
 
 def is_heartbeat_stale(node: Node, now: datetime) -> bool:
-    """Whether the agent has stopped standing by its word that the node is exhausted."""
+    """Whether the agent has stopped renewing its report that the node is exhausted."""
     condition = node.condition(ADDRESSES)
     renewed = condition.last_heartbeat_time if condition and is_exhausted(node) else None
     return renewed is not None and now - renewed > _HEARTBEAT_TIMEOUT
 
 
 def shows_static_policy(node: Node | None) -> bool:
-    """`cpu` reports only on a node whose CPU manager hands out CPUs."""
+    """Whether `cpu` reports on the node, which it does only under the static CPU policy."""
     return bool(
         condition_with_status(node, QUOTAS, "True") or condition_with_status(node, QUOTAS, "False")
     )
 
 
 def keeps_quota(pod: Pod) -> bool:
+    """Whether the pod opts out of having its CPU quota lifted."""
     return pod.metadata.annotations.keep_cpu_quota == "true"
 
 
 def is_canary(resource: Resource) -> bool:
-    """A canary is a Job and its pod."""
+    """Whether this is a Job or a pod of the `dra` remedy's canaries."""
     return CANARY_LABEL in resource.metadata.labels

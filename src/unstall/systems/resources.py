@@ -14,7 +14,10 @@ MIB, GIB = 2**20, 2**30
 
 
 def requests(spec: PodSpec) -> dict[str, int]:
-    """Of a pod as admission leaves it, so with limits already copied to missing requests."""
+    """Return a pod's effective requests, with init containers, sidecars and overhead.
+
+    The spec must be as admission leaves it, with limits already copied to missing requests.
+    """
     sidecars: Counter[str] = Counter()
     peak: Counter[str] = Counter()
     for container in spec.init_containers:
@@ -34,13 +37,14 @@ def requests(spec: PodSpec) -> dict[str, int]:
 
 
 def amounts(written: Mapping[str, Quantity]) -> dict[str, int]:
-    """Without those that are no quantity."""
+    """Parse a resource list, leaving out invalid quantities."""
     parsed = ((name, amount(name, quantity)) for name, quantity in written.items())
     return {name: value for name, value in parsed if value is not None}
 
 
 @lru_cache(maxsize=4096)
 def amount(name: str, quantity: Quantity) -> int | None:
+    """Parse one quantity, rounded up. None if it is invalid or negative."""
     value = quantities.parse(quantity)
     if value is None or value < 0:
         return None
@@ -49,6 +53,7 @@ def amount(name: str, quantity: Quantity) -> int | None:
 
 
 def is_extended(name: str) -> bool:
+    """Whether this is an extended resource, such as "nvidia.com/gpu"."""
     return "/" in name
 
 
@@ -58,13 +63,14 @@ def is_absent_unless_listed(name: str) -> bool:
 
 
 def describe(name: str, value: float) -> str:
-    """ "250m CPU", "1.5 GiB of memory" or "2 nvidia.com/gpu"."""
+    """Return an amount with its resource: "250m CPU", "1.5 GiB of memory" or "2 nvidia.com/gpu"."""
     if name == CPU:
         return f"{format_amount(name, value)} CPU"
     return f"{format_amount(name, value)}{' ' if is_extended(name) else ' of '}{name}"
 
 
 def format_amount(name: str, value: float) -> str:
+    """Return an amount without its resource: "250m", "1.5 GiB" or "2"."""
     if name == CPU:
         return f"{value:.0f}m" if value < 1000 else f"{_short(value / 1000)}"
     if is_extended(name):

@@ -8,7 +8,7 @@ RESTARTING_ALL = "RestartingAllContainers"
 
 
 def restarts(pod: Pod, name: str, exit_code: int) -> bool:
-    """For a main container. Its rules come first, then its own policy, then the pod's."""
+    """Whether a main container is restarted: by its rules, then its own policy, then the pod's."""
     container = pod.container(name) or Container()
     if rule_for(container, exit_code):
         return True
@@ -17,7 +17,7 @@ def restarts(pod: Pod, name: str, exit_code: int) -> bool:
 
 
 def rule_for(container: Container, exit_code: int) -> RestartRule | None:
-    """The first rule that this exit code meets."""
+    """Return the container's first restart rule that this exit code meets."""
     for rule in container.restart_policy_rules:
         listed = exit_code in rule.exit_codes.values
         if rule.exit_codes.operator == ("In" if listed else "NotIn"):

@@ -1,4 +1,4 @@
-"""When a workload's rollout is over, by the tests that `kubectl rollout status` applies."""
+"""How many pods a workload runs, and when its rollout is over as `kubectl rollout` sees it."""
 
 import re
 from typing import NamedTuple
@@ -7,12 +7,15 @@ from unstall.model.workload import Workload
 
 
 class RolloutStatus(NamedTuple):
+    """Whether a rollout is over, with its progress in words."""
+
     done: bool
     detail: str
     failed: bool = False  # the controller itself has given up
 
 
 def status_of(workload: Workload) -> RolloutStatus:
+    """Return how far a workload's rollout has come."""
     if workload.kind == "Job":
         return _job(workload)
     if is_status_stale(workload):
@@ -25,7 +28,7 @@ def status_of(workload: Workload) -> RolloutStatus:
 
 
 def is_status_stale(workload: Workload) -> bool:
-    """Whether its status still describes an earlier spec. A Job's does not say."""
+    """Whether the status still describes an earlier spec. A Job's does not say."""
     behind = workload.status.observed_generation < workload.metadata.generation
     return behind and workload.kind not in ("Job", "CronJob")
 
@@ -73,7 +76,10 @@ def _is_manual(workload: Workload) -> bool:
 
 
 def desired_pods(workload: Workload, present: Workload | None = None) -> int:
-    """`present` is what a manifest will be applied to. Not for a DaemonSet."""
+    """Return how many pods a workload runs at once. Not for a DaemonSet.
+
+    For a manifest, `present` is the object that it will be applied to.
+    """
     spec = workload.spec
     if workload.kind not in ("Job", "CronJob"):
         # A manifest that leaves the count to an autoscaler does not reset it.
@@ -104,7 +110,7 @@ def is_gang(workload: Workload) -> bool:
 
 
 def update_limits(workload: Workload, pods: int) -> tuple[int, int]:
-    """The surge, and how many pods may be unavailable, while the template changes."""
+    """Return maxSurge and maxUnavailable, in pods, for a change of the template."""
     if workload.kind == "Deployment":
         if workload.spec.strategy.type == "Recreate":
             return 0, pods

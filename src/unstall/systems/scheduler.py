@@ -15,7 +15,7 @@ from unstall.systems.event_classes import squash
 
 
 class Filter(IntEnum):
-    """In the order in which they reject a node."""
+    """The scheduler's filters, in the order in which they reject a node."""
 
     NO_NODES = auto()
     PRE_FILTER = auto()  # the pod or its volume names its nodes, and the others are not tested
@@ -37,6 +37,8 @@ class Filter(IntEnum):
 
 
 class FilterReason(NamedTuple):
+    """A recognised reason, and how many nodes it rejected, if the message says."""
+
     filter: Filter
     nodes: int | None
     detail: str = ""  # the resource, taint key, node condition, driver or plugin
@@ -52,6 +54,8 @@ class Clause(NamedTuple):
 
 
 class FitError(NamedTuple):
+    """A parsed FailedScheduling message. `total` is the N of "0/N nodes are available"."""
+
     total: int | None
     reasons: tuple[FilterReason, ...]
     unfamiliar: tuple[Clause, ...]  # those that match no wording here
@@ -177,6 +181,7 @@ _LONGEST_CLAUSE = 1024
 
 @lru_cache(maxsize=1024)
 def parse(message: str) -> FitError:
+    """Parse a FailedScheduling message, which may be wrapped, quoted or cut short."""
     text = " ".join(message[:_LONGEST].split()).replace("’", "'").replace("''", "'")
     text, post_filter, _ = text.partition(_POST_FILTER)
     total = _TOTAL.search(squash(text))
@@ -193,7 +198,7 @@ def parse(message: str) -> FitError:
 
 
 def _clauses(text: str) -> list[Clause]:
-    """The items of the list of reasons. Text without such a list is one item."""
+    """Split the list of reasons into its items. Text without such a list is one item."""
     start = _LIST_START.search(text)
     if start is None:
         return [Clause(text, None, whole=True)]
@@ -234,7 +239,7 @@ def _count(text: str, reason: re.Match[str]) -> int | None:
 
 
 def _resource(clause: Clause, rest: str) -> str:
-    """The resource that `rest` begins with. Words such as "GPU memory on a card" name none."""
+    """Return the resource that `rest` begins with. Prose, as "GPU memory on a card", is none."""
     known = _RESOURCE.match(rest)
     if known and clause.nodes and clause.whole:
         return "" if rest[known.end() :].isalpha() else known[0]
@@ -247,7 +252,7 @@ def _resource(clause: Clause, rest: str) -> str:
 
 
 def _as_written(clause: Clause, key: str) -> str:
-    """A taint as "key=value", in its own case."""
+    """Return a taint as "key=value", in its original case."""
     taints = _TAINT.finditer(clause.text[:_LONGEST_CLAUSE].replace(" ", ""))
     found = next((taint for taint in taints if taint[1].lower() == key), None)
     return "=".join(filter(None, found.groups())) if found else key

@@ -28,7 +28,7 @@ CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
 def parse(selector: str) -> list[Requirement]:
-    """Read kubectl's `-l` syntax."""
+    """Parse kubectl's `-l` syntax. Raises UsageError."""
     requirements, position = [], 0
     selector = selector.strip()
     while position < len(selector):
@@ -46,6 +46,7 @@ def parse(selector: str) -> list[Requirement]:
 
 
 def matches(requirements: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
+    """Whether the labels meet every requirement."""
     return all(_meets(requirement, labels.get(requirement.key)) for requirement in requirements)
 
 
@@ -70,7 +71,7 @@ def may_select(pod: Pod, labels: Mapping[str, str]) -> bool:
 
 
 def untolerated(pod: Pod, node: Node) -> list[Taint]:
-    """The taints that keep the pod off the node. A cordon counts as one."""
+    """Return the taints that keep the pod off the node. A cordon counts as one."""
     taints = list(node.spec.taints)
     if node.spec.unschedulable and all(taint.key != CORDON.key for taint in taints):
         taints.append(CORDON)

@@ -6,6 +6,8 @@ from unstall.model.remedies import GROUP
 
 
 class TaintCategory(Enum):
+    """Why a node has a taint."""
+
     CONTROL_PLANE = auto()  # not meant for workloads at all
     LEAVING = auto()  # an autoscaler is removing the node
     NOT_READY = auto()
@@ -50,6 +52,7 @@ _KUBERNETES = "node.kubernetes.io/"
 
 
 def category_of(key: str) -> TaintCategory:
+    """Classify a taint by its key. An unfamiliar one counts as deliberate."""
     key = key.lower()
     for category, endings in _BY_ENDING.items():
         if key.endswith(endings):
@@ -59,7 +62,7 @@ def category_of(key: str) -> TaintCategory:
 
 
 def is_transient(key: str) -> bool:
-    """Whether the taint should pass, and the node then take any pod."""
+    """Whether the taint should go away by itself, after which the node takes any pod."""
     return category_of(key) not in (
         TaintCategory.CONTROL_PLANE,
         TaintCategory.LEAVING,
@@ -68,12 +71,13 @@ def is_transient(key: str) -> bool:
 
 
 def has_known_owner(key: str) -> bool:
+    """Whether the key is a well-known one, or one of Kubernetes' own."""
     known = any(key.lower().endswith(endings) for endings in _BY_ENDING.values())
     return known or key.startswith(_KUBERNETES)
 
 
 def is_managed(key: str) -> bool:
-    """Whether its key says that some program sets and lifts it."""
+    """Whether the key says that some program sets and lifts the taint."""
     return category_of(key) is TaintCategory.START_UP or key.startswith(
         (_STATUS_PREFIX, f"{GROUP}/")
     )

@@ -1,4 +1,4 @@
-"""Joins a pod's position, marks and parts into its timeline."""
+"""Joins a pod's current stage, transitions and parts into its timeline."""
 
 from datetime import datetime, timedelta
 
@@ -15,6 +15,7 @@ _LONG_READY = timedelta(minutes=10)
 
 
 def build(pod: Pod, pod_events: PodEvents, now: datetime) -> Timeline:
+    """Return a pod's timeline as of `now`."""
     state, stage = current_stage.locate(pod, pod_events)
     history = transitions.transitions_of(pod, pod_events)
     ongoing = state is State.STARTING
@@ -43,7 +44,7 @@ def build(pod: Pod, pod_events: PodEvents, now: datetime) -> Timeline:
 
 
 def narrow_stage(timeline: Timeline, stage: Stage) -> Timeline:
-    """Give the open span to a silent stage within it, once a cause points there."""
+    """Give the open span to a silent stage that it includes, once a cause points there."""
     if not timeline.spans or not timeline.spans[-1].ongoing:
         return timeline
     *closed, last = timeline.spans
@@ -53,7 +54,7 @@ def narrow_stage(timeline: Timeline, stage: Stage) -> Timeline:
 
 
 def _unready_span(pod: Pod, pod_events: PodEvents, stage: Stage, now: datetime) -> Span | None:
-    """A pod that was ready for long has been stuck only since it stopped being so."""
+    """Return the one span of a pod that was ready for long: the time since it stopped being so."""
     ready, began = pod.condition("Ready"), pod.status.start_time
     lost = ready.last_transition_time if ready else None
     if not lost or not began or lost - began < _LONG_READY or pod_events.of(EventClass.SCHEDULED):
@@ -90,7 +91,7 @@ def _ending_in(
 
 
 def _with_regression(stage: Stage, history: list[Transition], pod: Pod) -> list[Transition]:
-    """A pod that ran and then lost its container or sandbox has been stuck since then."""
+    """Add the return to an earlier stage of a pod that ran, then lost its container or sandbox."""
     ready = pod.condition("Ready")
     lost = transitions.moment_at(ready.last_transition_time) if ready else None
     return [*history, Transition(max(lost or history[-1].moment, history[-1].moment), stage)]
@@ -114,7 +115,7 @@ def _end_of_start(pod: Pod, pod_events: PodEvents, state: State) -> Moment | Non
 
 
 def _spans(history: list[Transition], end: Moment | None, *, ongoing: bool) -> list[Span]:
-    """A mark that skewed clocks put before its predecessor counts as simultaneous."""
+    """Return the spans. A transition that clock skew put before its predecessor takes its time."""
     if end and not ongoing:
         history = history[:1] + [
             transition for transition in history[1:] if transition.moment.time <= end.time
@@ -143,7 +144,7 @@ def _spans(history: list[Transition], end: Moment | None, *, ongoing: bool) -> l
 
 
 def _may_have_flapped(pod: Pod, pod_events: PodEvents) -> bool:
-    """The Ready condition keeps its latest change. Only events could show an earlier one."""
+    """Whether it may have been Ready earlier. The condition keeps only its latest change."""
     return not pod_events.of(EventClass.STARTED)
 
 

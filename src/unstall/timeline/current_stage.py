@@ -50,11 +50,14 @@ _SETUP_FAILURES = (
 
 
 class Position(NamedTuple):
+    """A pod's state and, while it is starting, its stage."""
+
     state: State
     stage: Stage | None = None
 
 
 def locate(pod: Pod, pod_events: PodEvents) -> Position:
+    """Return where a pod is, by its status, its `kubectl get` row, its events or its conditions."""
     if settled := _final_state(pod):
         return Position(settled)
     stage = (
@@ -72,6 +75,7 @@ def locate(pod: Pod, pod_events: PodEvents) -> Position:
 
 
 def is_ready(pod: Pod) -> bool:
+    """Whether the pod is ready, by its Ready condition or whatever else the evidence shows."""
     if pod.status.phase == "Pending" or any(status.state.waiting for status in pod.statuses):
         return False
     if (ready := pod.holds("Ready")) is not None:
@@ -83,13 +87,14 @@ def is_ready(pod: Pod) -> bool:
 
 
 def stage_of(entry: ClassifiedEvent) -> Stage | None:
+    """Return the stage that an event belongs to, if any."""
     if entry.event_class is EventClass.SANDBOX_FAILED and "network" in squash(entry.event.message):
         return Stage.NETWORK
     return _STAGE_BY_CLASS.get(entry.event_class)
 
 
 def setup_stage(pod_events: PodEvents) -> Stage:
-    """The stage of set-up that reported last. With no report, "sandbox" stands for them all."""
+    """Return the set-up stage that reported last. With no report, "sandbox" stands for them all."""
     latest = pod_events.last(*_SETUP_FAILURES, EventClass.INTERFACE_ADDED, EventClass.ATTACHED)
     stage = stage_of(latest) if latest else None
     if stage is Stage.SANDBOX and pod_events.of(EventClass.INTERFACE_ADDED):
@@ -116,7 +121,7 @@ def _row_is_completed(pod: Pod) -> bool:
 
 
 def _is_restarted(pod: Pod) -> bool:
-    """A Job's pod may complete at its second or third try. Any other is restarted for ever."""
+    """Whether it restarts for ever, unlike a Job's pod, which may complete at its third try."""
     restarts = pod.listing.restarts if pod.listing else 0
     return restarts > _JOB_RETRIES or bool(restarts and naming.deployment_of(pod.name))
 
@@ -144,7 +149,10 @@ def _by_status(pod: Pod, pod_events: PodEvents) -> Stage | None:
 
 
 def _awaits_pull(statuses: Sequence[ContainerStatus], pod_events: PodEvents) -> bool:
-    """A restart pulls too, and its later events may be dropped, so a failure in the status wins."""
+    """Whether containers that never ran wait for a pull.
+
+    A restart pulls too, and its later events may be dropped, so a failure in the status wins.
+    """
     pending = [s for s in statuses if not s.state.running and not _is_done(s)]
     return bool(pending) and all(map(_never_ran, pending)) and _is_pulling(pod_events)
 
@@ -154,7 +162,7 @@ def _is_done(status: ContainerStatus) -> bool:
 
 
 def _is_partly_done(pod: Pod) -> bool:
-    """A pod that runs to completion is not Ready once one of its containers has finished."""
+    """Whether a run-to-completion pod is not Ready only because a container has finished."""
     if pod.listing and not pod.statuses:
         return False  # a row does not show whether its pod is meant to end
     statuses = pod.status.container_statuses
@@ -270,7 +278,7 @@ def _by_events(pod_events: PodEvents) -> Stage | None:
 
 
 def unresolved_pull(pod_events: PodEvents) -> ClassifiedEvent | None:
-    """The latest failed pull of an image that has not arrived since."""
+    """Return the latest failed pull of an image that has not arrived since."""
     for entry in reversed(pod_events.of(EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF)):
         if pulls.image_in(entry.event.message) and not pod_events.pulled_since(entry):
             return entry
@@ -287,7 +295,7 @@ def _bound_since(refusal: ClassifiedEvent, pod_events: PodEvents) -> bool:
 
 
 def _by_conditions(pod: Pod) -> Stage | None:
-    """For a fragment that shows conditions and little else."""
+    """Return the stage for a fragment that shows conditions and little else."""
     for type_, stage in (
         ("PodReadyToStartContainers", Stage.SANDBOX),
         ("Initialized", Stage.INIT),

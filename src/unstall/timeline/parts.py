@@ -23,6 +23,7 @@ _MILLISECOND = 0.001
 def duration_between(
     start: Moment | None, end: Moment | None, bound: Bound = Bound.MEASURED
 ) -> Duration | None:
+    """Return the time between two moments, never negative, or None if either is unknown."""
     if start is None or end is None:
         return None
     seconds = max((end.time - start.time).total_seconds(), 0)
@@ -30,6 +31,7 @@ def duration_between(
 
 
 def parts_of(pod: Pod, pod_events: PodEvents, now: datetime) -> tuple[Part, ...]:
+    """Return a pod's sandbox attempts, interfaces, pulls and init containers."""
     present = Moment(now, FINE)
     return (
         *_sandbox_attempts(pod_events),
@@ -40,6 +42,7 @@ def parts_of(pod: Pod, pod_events: PodEvents, now: datetime) -> tuple[Part, ...]
 
 
 def sandbox_outcome(message: str) -> str:
+    """Classify a FailedCreatePodSandBox message as NAME_RESERVED, TIMED_OUT or "failed"."""
     text = squash(message)
     if "reservesandboxname" in text or "reservingpodname" in text:
         return NAME_RESERVED
@@ -47,7 +50,7 @@ def sandbox_outcome(message: str) -> str:
 
 
 def _sandbox_attempts(pod_events: PodEvents) -> Iterator[Part]:
-    """Only failures are reported, and the start of an attempt never is."""
+    """Yield the attempts by outcome. Only failures are reported, and never an attempt's start."""
     failures = pod_events.of(EventClass.SANDBOX_FAILED)
     by_outcome: dict[str, list[int]] = {}
     firsts: dict[str, Moment | None] = {}
@@ -68,7 +71,7 @@ def _sandbox_attempts(pod_events: PodEvents) -> Iterator[Part]:
 
 
 def _interfaces(pod_events: PodEvents) -> Iterator[Part]:
-    """Multus attaches one at a time, so each begins when the one before it arrives."""
+    """Yield the interfaces. Multus attaches one at a time, so each begins as the last arrives."""
     previous: Moment | None = None
     attached: set[str] = set()
     for _, _, event in pod_events.of(EventClass.INTERFACE_ADDED):
@@ -128,7 +131,7 @@ def _pulls(pod: Pod, pod_events: PodEvents, now: Moment) -> Iterator[Part]:
 def _first_use(
     pod: Pod, pod_events: PodEvents, pull: Event, start: Moment, *, failed: bool
 ) -> Moment | None:
-    """Events are dropped, so a container's start may be all that shows the end of its pull."""
+    """Return when a container started after a pull, which shows its end if events were dropped."""
     image, containers = pulls.image_in(pull.message), pod.spec.init_containers + pod.spec.containers
     users = {pull.container, *(each.name for each in containers if each.image == image)} - {""}
     states = (status.state for status in pod.statuses if status.name in users)

@@ -1,4 +1,4 @@
-"""The events of one pod, in order, each with what it signals."""
+"""The events of one pod, in order, each with its class."""
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
@@ -15,12 +15,16 @@ _CLOCK_SKEW = 10.0
 
 
 class ClassifiedEvent(NamedTuple):
+    """An event with its class and its place among the pod's events."""
+
     order: int  # by the last time that it was seen
     event_class: EventClass
     event: Event
 
 
 class PodEvents:
+    """A pod's classified events, without those of an earlier pod of the same name."""
+
     def __init__(self, pod: Pod, events: Iterable[Event]) -> None:
         entries = [
             ClassifiedEvent(order, classify(event), event) for order, event in enumerate(events)
@@ -38,16 +42,18 @@ class PodEvents:
         return bool(self.entries)
 
     def of(self, *classes: EventClass) -> list[ClassifiedEvent]:
+        """Return the events of these classes, oldest first."""
         if len(classes) == 1:
             return self._by_class.get(classes[0], [])
         return [entry for entry in self.entries if entry.event_class in classes]
 
     def last(self, *classes: EventClass) -> ClassifiedEvent | None:
+        """Return the latest event of these classes."""
         found = self.of(*classes)
         return found[-1] if found else None
 
     def followed_by(self, entry: ClassifiedEvent, by: Collection[EventClass]) -> bool:
-        """Whether one of these signals came after the entry was last seen."""
+        """Whether an event of one of these classes came after the entry was last seen."""
         return any(
             entries[-1].order > entry.order
             for event_class, entries in self._by_class.items()
@@ -65,10 +71,10 @@ class PodEvents:
 
 
 def _creation_time(pod: Pod, entries: list[ClassifiedEvent]) -> datetime | None:
-    """When this pod began, to tell its events from those of an earlier pod of the same name.
+    """Return when this pod began, to tell its events from those of an earlier pod of its name.
 
-    Text shows no UID, and a StatefulSet reuses names. A pod is bound only once, so whatever a
-    node reported before the latest binding is another pod's.
+    Text shows no UID, and a StatefulSet reuses names. A pod is bound only once, so whatever a node
+    reported before the latest binding is another pod's.
     """
     if pod.metadata.creation_timestamp:
         return pod.metadata.creation_timestamp

@@ -14,6 +14,8 @@ from unstall.timeline.pod_events import PodEvents
 
 
 class Moment(NamedTuple):
+    """A time, and its precision in seconds."""
+
     time: datetime
     precision: float = 1.0
 
@@ -27,19 +29,23 @@ class Transition(NamedTuple):
 
 
 def first_seen(event: Event) -> Moment | None:
+    """Return when an event first occurred."""
     time = event.first or event.last
     return Moment(time, event.precision) if time else None
 
 
 def last_seen(event: Event) -> Moment | None:
+    """Return when an event last occurred."""
     return Moment(event.last, event.precision) if event.last else None
 
 
 def earliest(moments: Iterable[Moment | None]) -> Moment | None:
+    """Return the earliest of the moments that are known."""
     return min(filter(None, moments), default=None)
 
 
 def moment_at(time: datetime | None) -> Moment | None:
+    """Return a time from a pod's status as a moment, or None if it is unset."""
     # A process that never ran is said to have started in 1970.
     if time is None or time.year <= 1970:
         return None
@@ -47,6 +53,7 @@ def moment_at(time: datetime | None) -> Moment | None:
 
 
 def condition_true_at(pod: Pod, condition_type: str) -> Moment | None:
+    """Return when a condition last became true, or None if it is not true."""
     condition = pod.condition(condition_type)
     return (
         moment_at(condition.last_transition_time)
@@ -56,12 +63,13 @@ def condition_true_at(pod: Pod, condition_type: str) -> Moment | None:
 
 
 def started_at(status: ContainerStatus) -> Moment | None:
-    """When the container first ran. After a restart the status no longer tells."""
+    """Return when a container first ran. After a restart the status no longer tells."""
     run = status.state.running or status.state.terminated
     return moment_at(run.started_at) if run and not status.restart_count else None
 
 
 def bound_at(pod: Pod, pod_events: PodEvents) -> Moment | None:
+    """Return when the pod was bound to its node."""
     binding = pod_events.last(EventClass.SCHEDULED)
     by_event = last_seen(binding.event) if binding else None
     return condition_true_at(pod, "PodScheduled") or _finer(
@@ -70,7 +78,7 @@ def bound_at(pod: Pod, pod_events: PodEvents) -> Moment | None:
 
 
 def transitions_of(pod: Pod, pod_events: PodEvents) -> list[Transition]:
-    """In the order in which they happened, which skewed clocks may contradict."""
+    """Return a pod's transitions in their logical order, which skewed clocks may contradict."""
     owner = pod.metadata.controller
     if owner and owner.kind == "Node":
         # A static pod's record is only a mirror, whose dates are not those of this start.
@@ -124,7 +132,7 @@ def _on_node(pod: Pod, pod_events: PodEvents, on_node: Moment | None) -> Iterato
 def _during_setup(
     pod: Pod, pod_events: PodEvents, since: Moment | None, until: Moment | None
 ) -> Iterator[Transition]:
-    """Each report during set-up shows which stage the time before it went on."""
+    """Yield the set-up stages. Each report shows which stage the time before it went on."""
     reports: dict[Stage, Moment] = {}
     first = since
     for entry in pod_events:
@@ -203,7 +211,7 @@ _NO_PULL = (EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF)
 
 
 def _initialized(pod: Pod) -> Moment | None:
-    """The end of the last init container. The condition follows it by up to a second or two."""
+    """Return when the last init container ended. The condition follows by a second or two."""
     exits = [status.state.terminated for status in pod.status.init_container_statuses]
     if exits and all(done and done.exit_code == 0 for done in exits):
         ends = filter(None, (moment_at(done.finished_at) for done in exits if done))

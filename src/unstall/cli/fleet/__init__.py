@@ -10,6 +10,6 @@ Examples:
 """
 
 
-@click.group("fleet", cls=groups.lazy(__name__, ("preview",)), epilog=_EXAMPLES)
+@click.group("fleet", cls=groups.lazy_group(__name__, ("preview",)), epilog=_EXAMPLES)
 def command() -> None:
     """Look ahead at what Rancher Fleet would do."""

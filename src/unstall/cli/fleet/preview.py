@@ -34,7 +34,6 @@ _RANCHERS = "management.cattle.io"
 @options.files
 @click.option("--fleet-version", metavar="X.Y.Z", help="Use this, and not its image's tag.")
 @output.formats("text", "json")
-@options.unused_now
 @options.connection
 def command(
     *,

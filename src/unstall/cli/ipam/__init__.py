@@ -13,7 +13,7 @@ Examples:
 
 @click.group(
     "ipam",
-    cls=groups.lazy(__name__, ("status", "who", "audit", "release", "migrate")),
+    cls=groups.lazy_group(__name__, ("status", "who", "audit", "release", "migrate")),
     epilog=_EXAMPLES,
 )
 def command() -> None:

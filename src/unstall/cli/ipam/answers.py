@@ -7,14 +7,14 @@ from unstall.cli import output
 from unstall.cli.status import ExitStatus
 from unstall.model.answer import Answer
 from unstall.report import json
-from unstall.report.terminal import Page
+from unstall.report.layout import TerminalPage
 
 A = TypeVar("A", bound=Answer)
 
 format_option = output.formats("text", "json")
 
 
-def show(answer: A, output_format: str, render: Callable[[A, Page], str]) -> ExitStatus:
+def show(answer: A, output_format: str, render: Callable[[A, TerminalPage], str]) -> ExitStatus:
     if output_format == "json":
         output.write_document(json.render(answer))
     else:

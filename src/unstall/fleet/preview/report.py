@@ -7,7 +7,7 @@ from unstall.model.answer import Conclusion
 from unstall.model.meta import Record
 from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
-from unstall.report.terminal import Page, joined
+from unstall.report.layout import TerminalPage, join_blocks
 
 # The harmful ones first.
 _SECTIONS = {
@@ -44,7 +44,7 @@ def as_data(preview: Preview) -> Bundles:
     )
 
 
-def render(preview: Preview, page: Page) -> str:
+def render(preview: Preview, page: TerminalPage) -> str:
     blocks = [
         _title(preview, page),
         page.section("Unread", (f"{u.what}: {u.why}" for u in preview.unread), fg="yellow"),
@@ -53,10 +53,10 @@ def render(preview: Preview, page: Page) -> str:
             for effect, (label, _, colour) in _SECTIONS.items()
         ),
     ]
-    return joined(blocks)
+    return join_blocks(blocks)
 
 
-def _title(preview: Preview, page: Page) -> Iterator[str]:
+def _title(preview: Preview, page: TerminalPage) -> Iterator[str]:
     acts = [
         f"{verb} {counted(len(found), 'Bundle')}"
         for effect, (_, verb, _) in _SECTIONS.items()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from unstall.ipam.report import words
 from unstall.ipam.results import Audit, Fault
 from unstall.model.phrasing import counted, listed
-from unstall.report.terminal import Page, aside
+from unstall.report.layout import TerminalPage, aside
 
 _MOST_LINES = 6
 # A label, and the noun for one and for several.
@@ -19,7 +19,7 @@ _KINDS = {
 }
 
 
-def render(audit: Audit, page: Page) -> str:
+def render(audit: Audit, page: TerminalPage) -> str:
     kinds: dict[str, list[Fault]] = defaultdict(list)
     for fault in audit.findings:
         if fault.active:
@@ -43,7 +43,7 @@ def render(audit: Audit, page: Page) -> str:
     )
 
 
-def _kind(audit: Audit, faults: Sequence[Fault], most: int, page: Page) -> Iterator[str]:
+def _kind(audit: Audit, faults: Sequence[Fault], most: int, page: TerminalPage) -> Iterator[str]:
     kind, summaries = faults[0].kind, [fault.summary for fault in faults]
     yield from page.section(_KINDS[kind][0], words.some(summaries, most), fg="red")
     yield from page.steps([audit.fix[kind]])

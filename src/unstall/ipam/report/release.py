@@ -7,7 +7,7 @@ from unstall.ipam.results import HolderRelease, NodeRelease, Outcome
 from unstall.model.finding import Step
 from unstall.model.ipam import IMPORTED
 from unstall.model.phrasing import counted, listed, span_of
-from unstall.report.terminal import Page
+from unstall.report.layout import TerminalPage
 
 _LABELS = {
     "written": "Release",
@@ -22,7 +22,7 @@ _OFF = (
 )
 
 
-def render(release: NodeRelease, page: Page) -> str:
+def render(release: NodeRelease, page: TerminalPage) -> str:
     return words.screen(
         page, release, words.verdict(page, *_verdict(release)), _details(release, page)
     )
@@ -59,7 +59,7 @@ def _verdict(release: NodeRelease) -> tuple[str, str]:
     return "✓", f"{node} holds no address"
 
 
-def _details(release: NodeRelease, page: Page) -> Iterator[str]:
+def _details(release: NodeRelease, page: TerminalPage) -> Iterator[str]:
     for outcome, label in _LABELS.items():
         lines = [_holder(each) for each in release.holders if each.outcome == outcome]
         yield from page.section(label, words.some(lines, 4))

@@ -8,8 +8,7 @@ from unstall.ipam.results import IF_OFF, RangeStatus, Shortage, Status, Stranded
 from unstall.model.finding import Step
 from unstall.model.ipam import EPOCH_LABEL
 from unstall.model.phrasing import counted, listed, span_of
-from unstall.report.table import table
-from unstall.report.terminal import Page, aside
+from unstall.report.layout import TerminalPage, aside, table
 
 _HEIGHT = 18  # a screen's lines, less the table's frame and the prompt
 _FEWEST_RANGES = 3
@@ -17,7 +16,7 @@ _ALWAYS = ("size", "attached", "idle", "free")
 _COLUMNS = (*_ALWAYS[:3], "quarantined", "unreported", "stranded", "whereabouts", "free")
 
 
-def render(status: Status, page: Page) -> str:
+def render(status: Status, page: TerminalPage) -> str:
     verdict = words.verdict(page, *_verdict(status))
     troubles = [*_troubles(status, page), *page.steps(list(_steps(status)))]
     room = max(_HEIGHT - len(verdict) - len(troubles), _FEWEST_RANGES)
@@ -51,7 +50,7 @@ def _verdict(status: Status) -> tuple[str, str]:
     return "✓", f"Nothing is stranded or short, with addresses on {counted(status.nodes, 'node')}"
 
 
-def _ranges(status: Status, room: int, page: Page) -> Iterator[str]:
+def _ranges(status: Status, room: int, page: TerminalPage) -> Iterator[str]:
     known = [each for each in status.ranges if each.range]
     outside = status.ranges[len(known) :][: max(room - len(known), 1)]
     shown = [*known[: room - len(outside)], *outside]
@@ -75,7 +74,7 @@ def _figure(count: int) -> str:
     return f"{count:,}" if count < 10**8 else f"{count:.1e}"
 
 
-def _troubles(status: Status, page: Page) -> Iterator[str]:
+def _troubles(status: Status, page: TerminalPage) -> Iterator[str]:
     groups: dict[Stranding, list[Stranded]] = defaultdict(list)
     for each in status.stranded:
         groups[each.why].append(each)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from unstall.ipam.report import words
 from unstall.ipam.results import Who, Whose, Witness
 from unstall.model.phrasing import listed, span_of
-from unstall.report.terminal import Page, aside
+from unstall.report.layout import TerminalPage, aside
 
 _LABELS = {"pod": "Pod", "holder": "Agent", "whereabouts": "IPPool"}
 
 
-def render(who: Who, page: Page) -> str:
+def render(who: Who, page: TerminalPage) -> str:
     # Spaces in which it is free matter only if it is free in all.
     shown = [each for each in who.spaces if each.state != "free"] or who.spaces
     blocks = [list(_whose(who, each, page)) for each in shown]
@@ -23,7 +23,7 @@ def render(who: Who, page: Page) -> str:
     return words.screen(page, who, *blocks)
 
 
-def _whose(who: Who, whose: Whose, page: Page) -> Iterator[str]:
+def _whose(who: Who, whose: Whose, page: TerminalPage) -> Iterator[str]:
     mark, predicate = _verdict(whose)
     mark = "?" if who.inconclusive and whose.state == "free" else mark
     yield from words.verdict(page, mark, f"{words.in_space(who.address, whose.space)} {predicate}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from unstall.ipam.results import Stranding
 from unstall.model.answer import Answer
 from unstall.model.phrasing import counted
-from unstall.report.terminal import Page, joined
+from unstall.report.layout import TerminalPage, join_blocks
 
 STRANDINGS = {
     Stranding.NODE_GONE: "the node is gone",
@@ -26,7 +26,7 @@ def in_space(what: str, space: str) -> str:
     return f"{what} in {space}" if space else what
 
 
-def verdict(page: Page, mark: str, headline: str) -> list[str]:
+def verdict(page: TerminalPage, mark: str, headline: str) -> list[str]:
     return list(page.title(mark, headline, "", fg=_COLOURS[mark]))
 
 
@@ -36,6 +36,6 @@ def some(lines: Sequence[str], most: int) -> list[str]:
     return [*lines[: most - 1], f"{len(lines) - most + 1:,} more; -o json has them all."]
 
 
-def screen(page: Page, answer: Answer, *blocks: Iterable[str]) -> str:
+def screen(page: TerminalPage, answer: Answer, *blocks: Iterable[str]) -> str:
     gaps = some([f"{each.what}: {each.why}" for each in answer.unread], 3)
-    return joined((*blocks, page.section("Unread", gaps, fg="yellow")))
+    return join_blocks((*blocks, page.section("Unread", gaps, fg="yellow")))

@@ -1,13 +1,12 @@
-"""The figures of node groups."""
+"""The table of how many pods each node group holds, and of the changes that would help."""
 
 from collections.abc import Iterator, Sequence
 
 from unstall.model.capacity import Change, NodeGroup
 from unstall.model.phrasing import counted
+from unstall.report.layout import TerminalPage, aside, table
 from unstall.report.markdown import bullets, text
-from unstall.report.table import table
-from unstall.report.terminal import Page, aside
-from unstall.report.words import more
+from unstall.report.words import and_more
 from unstall.systems.resources import CPU, MEMORY, describe
 
 _HEADER = ("Node group", "Nodes", "Max pods", "IPs", "Holds", "Limit", "Strands")
@@ -16,7 +15,8 @@ _MOST_ROWS, _MOST_WITH_CHANGES = 8, 2
 _MOST_MARKDOWN_ROWS = 30
 
 
-def for_terminal(groups: Sequence[NodeGroup], page: Page) -> Iterator[str]:
+def for_terminal(groups: Sequence[NodeGroup], page: TerminalPage) -> Iterator[str]:
+    """Yield the table's lines, then estimates for the first groups that a change would help."""
     if not groups:
         return
     yield from table(page, _HEADER, [_row(group) for group in groups[:_MOST_ROWS]], words=2)
@@ -34,7 +34,7 @@ def for_terminal(groups: Sequence[NodeGroup], page: Page) -> Iterator[str]:
 
 
 def for_markdown(groups: Sequence[NodeGroup]) -> Iterator[str]:
-    """Blocks, which get blank lines between them."""
+    """Yield the table and the estimates as Markdown blocks."""
     if not groups:
         return
     shown = groups[:_MOST_MARKDOWN_ROWS]
@@ -63,7 +63,7 @@ def _row(group: NodeGroup) -> tuple[str, ...]:
 
 
 def _improvable(groups: Sequence[NodeGroup]) -> list[NodeGroup]:
-    """Those with pods, of which some change would let a node hold more."""
+    """Return the groups with pods whose nodes would hold more after some change."""
 
     def helps(group: NodeGroup, change: Change) -> bool:
         return change.pods_per_node > group.limits[group.limit] and change.nodes is not None
@@ -80,7 +80,7 @@ def _sentence(group: NodeGroup, change: Change) -> str:
 
 
 def _left_out(groups: Sequence[NodeGroup], shown: int) -> list[str]:
-    return [more(len(groups) - shown)] * (len(groups) > shown)
+    return [and_more(len(groups) - shown)] * (len(groups) > shown)
 
 
 def _count(count: int | None) -> str:

@@ -11,17 +11,18 @@ _MOST_GROUPS = 20
 
 
 def render(forecast: Forecast, *, sized: bool = False) -> str:
-    lead, passed = words.answer(forecast, sized=sized)
-    blocking = _section("Blocking", words.blocking(forecast))
+    """Render a forecast. `sized` says that the user asked about an instance type."""
+    lead, passed = words.lead_line(forecast, sized=sized)
+    blocking = _section("Blocking", words.blocking_gaps(forecast))
     blocks = [f"**{text(lead)}**", *blocking] if lead else []
     for finding in forecast.findings:
         blocks += [f"## {'✗' if finding.active else '●'} {text(words.headline(finding))}"]
         blocks += body(finding)
     blocks += () if lead else blocking
     blocks += capacity.for_markdown(forecast.node_groups)
-    blocks += _section("Unjudged", words.harmless(forecast))
+    blocks += _section("Unjudged", words.harmless_gaps(forecast))
     blocks += _section("Passed", [entry.summary for entry in passed])
-    return "\n\n".join(filter(None, (*blocks, text(words.ignored(forecast))))) + "\n"
+    return "\n\n".join(filter(None, (*blocks, text(words.ignored_line(forecast))))) + "\n"
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
@@ -29,10 +30,11 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 
 def body(finding: Finding) -> Iterator[str]:
+    """Yield the Markdown blocks of a finding, without its heading."""
     rest = words.label(finding).removeprefix(finding.cause)
     yield f"`{finding.cause}` {text(rest)}: {text(finding.summary)}"
     if finding.evidence:
         yield from ("**Evidence**", bullets(finding.evidence))
-    if others := words.others(finding, _MOST_GROUPS):
+    if others := words.other_groups(finding, _MOST_GROUPS):
         yield from ("**Also**", bullets(others))
     yield from ("**Fix**", steps(finding.fix))

@@ -18,6 +18,7 @@ _Object = dict[str, object]
 
 
 def render(forecast: Forecast) -> str:
+    """Render a SARIF log with a rule for each cause and a result for each finding."""
     causes = list(dict.fromkeys(finding.cause for finding in forecast.findings))
     driver = {"name": "unstall", "version": version("unstall"), "rules": list(map(_rule, causes))}
     invocation = {
@@ -65,7 +66,9 @@ def _result(finding: Finding, rule_index: int, *, strict: bool) -> _Object:
 
 
 def _physical(location: Location) -> _Object:
-    """Code scanning matches a relative URI against the repository's root."""
+    """Return a file location, relative where possible, as code scanning matches it to the
+    repository.
+    """
     path = Path(location.file)
     if path.is_relative_to(here := Path.cwd()):
         path = path.relative_to(here)
@@ -74,10 +77,10 @@ def _physical(location: Location) -> _Object:
 
 
 def _plain(text: str) -> str:
-    """In SARIF's plain text, square brackets make a link."""
+    """Escape SARIF's plain text, in which square brackets make a link."""
     return _braces(re.sub(r"[\\\[\]]", r"\\\g<0>", text))
 
 
 def _braces(text: str) -> str:
-    """Single ones mark a placeholder."""
+    """Double the braces, since single ones mark a placeholder."""
     return text.replace("{", "{{").replace("}", "}}")

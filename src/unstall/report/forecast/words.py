@@ -12,7 +12,7 @@ from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.report import words
-from unstall.report.words import more
+from unstall.report.words import and_more
 
 _NOUNS = {
     NETWORK: "network",
@@ -21,7 +21,7 @@ _NOUNS = {
     "Component": "",
     "File": "",
 }
-_FATES = {
+_EFFECTS = {
     "runtime/cpu-throttled-exclusive": "be throttled",
     "network/address-conflict": "get addresses that clash",
     "rollout/fleet-backlog": "reach a cluster late",
@@ -31,6 +31,7 @@ _REFUSAL = re.compile(r'\S+ is forbidden: (User ".*") cannot list resource .*')
 
 
 def name_of(ref: Ref) -> str:
+    """Name an object, or one of the things that only `check` reports on, such as a node group."""
     if ref.kind not in _NOUNS:
         return words.name_of(ref)
     name = f"{_NOUNS[ref.kind]} {ref.name}".lstrip()
@@ -38,31 +39,36 @@ def name_of(ref: Ref) -> str:
 
 
 def headline(finding: Finding) -> str:
-    """ "job/trainer in ml: 2,400 pods would stall in network". Others' pods are counted apart."""
+    """Return a finding's title: "job/trainer in ml: 2,400 pods would stall in network".
+
+    The pods of further owners are counted apart.
+    """
     held = pods_held(finding)
-    lead, *others = held
-    who = name_of(lead) + (f" and {len(others):,} more" if others else "")
+    lead, *other_groups = held
+    who = name_of(lead) + (f" and {len(other_groups):,} more" if other_groups else "")
     if not finding.active:
         return f"Note on {who}"
     pods = total_held(finding)
-    fate = _FATES.get(finding.cause, f"stall in {finding.stage}")
-    if others and held[lead] and lead.kind not in _NOUNS:
-        noun = "workload" if all(ref.kind in WORKLOAD_KINDS for ref in others) else "owner"
+    fate = _EFFECTS.get(finding.cause, f"stall in {finding.stage}")
+    if other_groups and held[lead] and lead.kind not in _NOUNS:
+        noun = "workload" if all(ref.kind in WORKLOAD_KINDS for ref in other_groups) else "owner"
         rest = f"{counted(pods - held[lead], 'pod')} of " * (pods > held[lead])
         return (
             f"{name_of(lead)}: {counted(held[lead], 'pod')} would {fate}, "
-            f"as would {rest}{counted(len(others), f'more {noun}')}"
+            f"as would {rest}{counted(len(other_groups), f'more {noun}')}"
         )
-    bound = "at least " if others and lead.kind == NETWORK else ""
+    bound = "at least " if other_groups and lead.kind == NETWORK else ""
     return f"{who}: {bound + counted(pods, 'pod') if pods else 'pods'} would {fate}"
 
 
 def label(finding: Finding) -> str:
+    """Return a finding's cause and confidence, with any advisory and file location."""
     extras = (finding.advisory and f"advisory {finding.advisory}", finding.location)
     return ", ".join([words.label(finding), *(str(extra) for extra in extras if extra)])
 
 
-def others(finding: Finding, most: int) -> list[str]:
+def other_groups(finding: Finding, most: int) -> list[str]:
+    """Describe up to `most` of a finding's owners after the first."""
     rest = finding.groups[1:]
     lines = [
         name_of(group.owner)
@@ -71,11 +77,11 @@ def others(finding: Finding, most: int) -> list[str]:
         for group in rest[:most]
     ]
     hidden = len(rest) - most
-    return [*lines, more(hidden)] if hidden > 0 else lines
+    return [*lines, and_more(hidden)] if hidden > 0 else lines
 
 
-def answer(forecast: Forecast, *, sized: bool) -> tuple[str, Sequence[Passed]]:
-    """What leads where no stall does, and the passes that it leaves to list.
+def lead_line(forecast: Forecast, *, sized: bool) -> tuple[str, Sequence[Passed]]:
+    """Return the opening sentence, or "" if a stall leads, and the passes that remain to list.
 
     A question about an instance type is answered by the first pass.
     """
@@ -91,17 +97,18 @@ def answer(forecast: Forecast, *, sized: bool) -> tuple[str, Sequence[Passed]]:
     return f"No stall is expected{scope}.", forecast.passed
 
 
-def blocking(forecast: Forecast) -> list[str]:
-    """The gaps that may hide a stall."""
+def blocking_gaps(forecast: Forecast) -> list[str]:
+    """Describe the missing evidence that may hide a stall."""
     return _gaps(each for each in forecast.unread if each.needed)
 
 
-def harmless(forecast: Forecast) -> list[str]:
+def harmless_gaps(forecast: Forecast) -> list[str]:
+    """Describe the missing evidence that does not affect the verdict."""
     return _gaps(each for each in forecast.unread if not each.needed)
 
 
 def _gaps(unread: Iterable[Unread]) -> list[str]:
-    """Refusals come first, and share a line for each scope."""
+    """Return a line for each gap. RBAC refusals come first, and share a line for each scope."""
     refused: dict[tuple[str, str], list[str]] = {}
     rest = []
     for entry in unread:
@@ -116,6 +123,7 @@ def _gaps(unread: Iterable[Unread]) -> list[str]:
     ] + rest
 
 
-def ignored(forecast: Forecast) -> str:
+def ignored_line(forecast: Forecast) -> str:
+    """Count what `--ignore` silenced in a sentence, or return ""."""
     silenced = listed(f"{id_} ×{count:,}" for id_, count in forecast.ignored.items())
     return silenced and f"Ignored: {silenced}."

@@ -1,4 +1,8 @@
-"""The answer as one HTML file that loads nothing."""
+"""The report of `why` or `profile` as one HTML file that loads nothing.
+
+`render` fills the Jinja `templates/`, which call the helpers in `view`, and inlines `styles/` and
+`scripts/`. The scripts draw the pod explorer from the JSON that `data` packs.
+"""
 
 import base64
 import hashlib
@@ -23,6 +27,7 @@ _SCRIPTS = ("pods", "drawing", "axis", "waterfall", "flow", "nodes", "detail", "
 
 
 def render(report: Report, starts: Sequence[PodStart], profile: Profile | None = None) -> str:
+    """Render the page. `starts` feed the pod explorer, and `profile` adds the percentiles."""
     style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
     return _template().render(
         report=report,
@@ -55,7 +60,7 @@ def _template() -> jinja2.Template:
 
 
 def _without_controls(value: object) -> object:
-    """Escaping stops markup, but would let a bidi override through."""
+    """Remove control characters. Escaping stops markup, but not a bidi override."""
     return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -65,7 +70,7 @@ def _joined(folder: str, names: Sequence[str], suffix: str) -> str:
 
 
 def _policy(style: str, script: str) -> str:
-    """Only our own style and script apply, and the browser fetches nothing for either."""
+    """Return a Content-Security-Policy that allows only our own style and script, and no fetch."""
     return (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"

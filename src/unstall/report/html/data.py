@@ -17,11 +17,11 @@ from unstall.model.timeline import Bound, Duration, Part, Span, Stage
 from unstall.report.html.view import pods_held_by
 from unstall.report.text import inert
 
-Row = tuple[object, ...]
+_PackedRow = tuple[object, ...]
 
 
 def encode(report: Report, starts: Sequence[PodStart]) -> str:
-    """JSON without a "<", so that nothing in it can end its script element or open a comment."""
+    """Return the pods as JSON without a "<", so that nothing can end its script element."""
     packer = _Packer(report.now)
     rows = [msgspec.Raw(msgspec.json.encode(packer.pod(*each))) for each in _states(report, starts)]
     document = {
@@ -38,7 +38,7 @@ class _Packer:
         self.texts: dict[str, int] = {"": 0}
         self._now = now
 
-    def pod(self, start: PodStart, state: str) -> Row:
+    def pod(self, start: PodStart, state: str) -> _PackedRow:
         timeline, owner = start.timeline, start.workload
         total = timeline.total
         if total and start.outcome.unfinished:
@@ -59,7 +59,7 @@ class _Packer:
             [self._part(part) for part in timeline.parts],
         )
 
-    def _span(self, span: Span) -> Row:
+    def _span(self, span: Span) -> _PackedRow:
         return (
             self._text(span.stage),
             self._time(span.start),
@@ -68,7 +68,7 @@ class _Packer:
             self._text(listed(span.includes, len(Stage))),
         )
 
-    def _part(self, part: Part) -> Row:
+    def _part(self, part: Part) -> _PackedRow:
         return (
             self._text(part.kind),
             self._text(part.name),
@@ -91,7 +91,9 @@ class _Packer:
 
 
 def _states(report: Report, starts: Sequence[PodStart]) -> Iterator[tuple[PodStart, str]]:
-    """Each start in a word, and in step with the findings, which also know what came after it."""
+    """Yield each start with its state in a word. Findings override it, as they know what came
+    later.
+    """
     held = {ref: f for f in reversed(report.findings) if f.active for ref in pods_held_by(f)}
     # A recording can hold several pods of one name, and a finding is about the last.
     present = {s.timeline.pod: s for s in sorted(starts, key=_began) if s.timeline.pod in held}
@@ -109,7 +111,7 @@ def _states(report: Report, starts: Sequence[PodStart]) -> Iterator[tuple[PodSta
 
 
 def _blamed_on(finding: Finding, start: PodStart) -> PodStart:
-    """A finding's details are those of its first object, and may not hold for the others."""
+    """Give a start a finding's cause. The finding's details hold only for its first object."""
     if finding.objects[0] != start.timeline.pod:
         return replace(start, cause=finding.cause, summary="", evidence=())
     return replace(start, cause=finding.cause, summary=finding.summary, evidence=finding.evidence)

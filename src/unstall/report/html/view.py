@@ -1,4 +1,4 @@
-"""What the templates need worked out."""
+"""Helpers that the HTML templates call."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -21,12 +21,14 @@ CLOCK_REMARKS = {
 
 
 class Headline(NamedTuple):
+    """The page's title, and the CSS class that colours it."""
+
     tone: str  # "bad", "unsure" or "good"
     text: str
 
 
-def verdict(report: Report, profile: Profile | None) -> Headline:
-    """The page's headline. With objectives, it is the worst of their verdicts."""
+def headline(report: Report, profile: Profile | None) -> Headline:
+    """Return the page's headline. With objectives, it is the worst of their verdicts."""
     if profile and profile.slos:
         worst = profile_words.verdicts(profile)[0]
         if worst.result is Result.MET and len(profile.slos) > 1:
@@ -45,25 +47,27 @@ def verdict(report: Report, profile: Profile | None) -> Headline:
 
 
 def pods_held_by(finding: Finding) -> list[Ref]:
-    """Pods at fault, such as a network agent, follow these among the finding's objects."""
+    """Return the pods that a finding holds up, without those at fault, such as a network agent."""
     pods = [ref for ref in finding.objects if ref.kind == "Pod"]
     return pods[: sum(group.pods for group in finding.groups)]
 
 
-def moment(time: datetime) -> str:
+def utc_text(time: datetime) -> str:
+    """Format a time in UTC, to the second."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def lead_timeline(report: Report, finding: Finding) -> Timeline | None:
+    """Return the timeline of a finding's first object, if it has one."""
     return next((t for t in report.timelines if t.pod == finding.objects[0]), None)
 
 
 def prose_and_code(text: str) -> list[str]:
-    """Prose at the even places, and what stood between backticks at the odd ones."""
+    """Split text at backticks: prose is at the even indexes, and code at the odd ones."""
     pieces = text.split("`")
     return pieces if len(pieces) % 2 else [text]
 
 
-def share(part: float, whole: float) -> str:
-    """A bar's width. A sliver shows that the stage was passed."""
+def bar_width(part: float, whole: float) -> str:
+    """Return a bar's CSS width. It is never 0, as a sliver shows that the stage was passed."""
     return f"{max(100 * part / whole if whole else 0, 0.6):.1f}%"

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from unstall.model.finding import Report
 from unstall.model.phrasing import counted
-from unstall.model.profile import PERCENTILES, SLI, TOTAL, Comparison, Profile, Result, Spread
+from unstall.model.profile import PERCENTILES, SLI, TOTAL, Profile, Result, Spread
 from unstall.model.start import PodStart
 from unstall.model.timeline import Stage
-from unstall.profiles import ranges, spreads
+from unstall.profiles import percentiles, ranges
 from unstall.report import words as finding_words
+from unstall.report.layout import TerminalPage, aside, join_blocks, table
 from unstall.report.profile import words
-from unstall.report.table import table
-from unstall.report.terminal import Page, aside, joined
 
 _MOST_ROWS = 10
 _MOST_GROUPS = 20
@@ -21,16 +20,13 @@ _COMPARED = ("p50", "p99")
 _COLOURS = {Result.MET: "green", Result.MISSED: "red", Result.OPEN: "yellow"}
 
 
-def render(profile: Profile, report: Report, page: Page) -> str:
+def render(profile: Profile, report: Report, page: TerminalPage) -> str:
+    """Render a profile. `report` is what `why` says of the same pods."""
     blocks = [
         _verdict(profile, page),
         _rollout(profile, page),
         _stages(profile, page),
-        *(
-            _comparison(profile.comparison, words.finest(profile), page)
-            if profile.comparison
-            else ()
-        ),
+        *_comparison(profile, page),
         _causes(profile, page),
         _groups(profile, page),
         _slowest(profile, page),
@@ -38,10 +34,10 @@ def render(profile: Profile, report: Report, page: Page) -> str:
         _stuck_now(profile, page),
         _footer(profile, report, page),
     ]
-    return joined(blocks)
+    return join_blocks(blocks)
 
 
-def _verdict(profile: Profile, page: Page) -> Iterator[str]:
+def _verdict(profile: Profile, page: TerminalPage) -> Iterator[str]:
     for verdict in words.verdicts(profile):
         lines = page.paragraph(f"{verdict.mark} {verdict.text}", "")
         yield from (page.style(line, fg=_COLOURS[verdict.result], bold=True) for line in lines)
@@ -49,10 +45,10 @@ def _verdict(profile: Profile, page: Page) -> Iterator[str]:
 
 
 def _figures(spread: Spread, precision: float) -> list[str]:
-    return [f"{spread.pods:,}", *(words.figure(each, precision) for each in spread.figures)]
+    return [f"{spread.pods:,}", *(words.format_figure(each, precision) for each in spread.figures)]
 
 
-def _stages(profile: Profile, page: Page) -> Iterator[str]:
+def _stages(profile: Profile, page: TerminalPage) -> Iterator[str]:
     named = (*profile.stages.items(), (TOTAL, profile.total), (SLI, profile.sli))
     rows = [
         [name, *_figures(spread, profile.precision)]
@@ -62,14 +58,15 @@ def _stages(profile: Profile, page: Page) -> Iterator[str]:
     return table(page, ["Stage", "pods", *PERCENTILES], rows)
 
 
-def _rollout(profile: Profile, page: Page) -> Iterator[str]:
+def _rollout(profile: Profile, page: TerminalPage) -> Iterator[str]:
     rows = [
-        [name, *_figures(spread, profile.rollout_precision)] for name, spread in words.hops(profile)
+        [name, *_figures(spread, profile.rollout_precision)]
+        for name, spread in words.rollout_rows(profile)
     ]
     return table(page, ["Fleet", "deliveries", *PERCENTILES], rows)
 
 
-def _causes(profile: Profile, page: Page) -> Iterator[str]:
+def _causes(profile: Profile, page: TerminalPage) -> Iterator[str]:
     rows = [
         [loss.cause, f"{loss.pod_seconds:,.0f}", f"{loss.pods:,}", f"{loss.unfinished:,}"]
         for loss in profile.causes[:_MOST_ROWS]
@@ -78,7 +75,7 @@ def _causes(profile: Profile, page: Page) -> Iterator[str]:
     yield from _more(len(profile.causes) - _MOST_ROWS, page)
 
 
-def _groups(profile: Profile, page: Page) -> Iterator[str]:
+def _groups(profile: Profile, page: TerminalPage) -> Iterator[str]:
     rows = [
         [group.name or "(none)", *_figures(group.total, profile.precision), group.longest or ""]
         for group in profile.groups[:_MOST_GROUPS]
@@ -87,7 +84,7 @@ def _groups(profile: Profile, page: Page) -> Iterator[str]:
     yield from _more(len(profile.groups) - _MOST_GROUPS, page)
 
 
-def _slowest(profile: Profile, page: Page) -> Iterator[str]:
+def _slowest(profile: Profile, page: TerminalPage) -> Iterator[str]:
     rows = [_pod(start, profile.precision) for start in profile.slowest[:_MOST_PODS]]
     return table(page, ["Slowest pods", "total", "cause or longest stage"], rows, words=1)
 
@@ -97,16 +94,19 @@ def _pod(start: PodStart, precision: float) -> list[str]:
     name = "/".join(filter(None, (timeline.pod.namespace, timeline.pod.name))) or "(unnamed)"
     stage = ranges.longest_stage([timeline]) or ""
     blamed = f"unknown, in {stage}" if stage and start.cause == "unknown" else start.cause
-    took = words.figure(spreads.figure_of(ranges.of_total(start)), precision)
+    took = words.format_figure(percentiles.figure_of(ranges.of_total(start)), precision)
     return [name, took, blamed or stage]
 
 
-def _outliers(profile: Profile, page: Page) -> Iterator[str]:
+def _outliers(profile: Profile, page: TerminalPage) -> Iterator[str]:
     rows = [
         [
             outlier.node,
             f"{outlier.pods:,}",
-            *(words.time_of(each, profile.precision) for each in (outlier.median, outlier.usual)),
+            *(
+                words.format_seconds(each, profile.precision)
+                for each in (outlier.median, outlier.usual)
+            ),
             outlier.longest or "",
         ]
         for outlier in profile.outliers[:_MOST_ROWS]
@@ -115,15 +115,18 @@ def _outliers(profile: Profile, page: Page) -> Iterator[str]:
     yield from _more(len(profile.outliers) - _MOST_ROWS, page)
 
 
-def _comparison(comparison: Comparison, precision: float, page: Page) -> Iterator[Iterable[str]]:
+def _comparison(profile: Profile, page: TerminalPage) -> Iterator[Iterable[str]]:
+    if not (comparison := profile.comparison):
+        return
+    precision = words.display_precision(profile)
     yield page.paragraph(f"The baseline has {words.tally(comparison.pods)}.")
     times = []
     for shift in comparison.times:
         row = [shift.what]
         for name in _COMPARED:
             sides = (side and getattr(side, name) for side in (shift.before, shift.after))
-            row += (words.figure(side, precision) if side else "-" for side in sides)
-            row.append(words.change(shift.change.get(name), precision))
+            row += (words.format_figure(side, precision) if side else "-" for side in sides)
+            row.append(words.format_change(shift.change.get(name), precision))
         times.append(row)
     columns = (title for name in _COMPARED for title in (f"{name} was", "now", "change"))
     yield table(page, ["Stage", *columns], times)
@@ -140,7 +143,7 @@ def _comparison(comparison: Comparison, precision: float, page: Page) -> Iterato
     yield (*table(page, header, causes), *_more(len(comparison.causes) - _MOST_ROWS, page))
 
 
-def _stuck_now(profile: Profile, page: Page) -> Iterator[str]:
+def _stuck_now(profile: Profile, page: TerminalPage) -> Iterator[str]:
     active = profile.findings
     lines = [f"{finding_words.headline(f)}: {f.cause}" for f in active[:_MOST_FINDINGS]]
     yield from page.section("Stuck now", lines, fg="red")
@@ -149,14 +152,14 @@ def _stuck_now(profile: Profile, page: Page) -> Iterator[str]:
         yield from page.section("", [f"`unstall why` explains {more}in full."])
 
 
-def _more(left_out: int, page: Page) -> list[str]:
-    return page.paragraph(finding_words.more(left_out)) if left_out > 0 else []
+def _more(left_out: int, page: TerminalPage) -> list[str]:
+    return page.paragraph(finding_words.and_more(left_out)) if left_out > 0 else []
 
 
-def _footer(profile: Profile, report: Report, page: Page) -> Iterator[str]:
+def _footer(profile: Profile, report: Report, page: TerminalPage) -> Iterator[str]:
     unread = [f"{entry.what}: {entry.why}" for entry in profile.unread]
     if profile.comparison:
         unread += (f"in the baseline, {e.what}: {e.why}" for e in profile.comparison.unread)
     yield from page.section("Not read", unread, fg="yellow")
-    for text in filter(None, (*words.notes(profile), finding_words.caveat(report))):
+    for text in filter(None, (*words.notes(profile), finding_words.clock_caveat(report))):
         yield from aside(page, text)

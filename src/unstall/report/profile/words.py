@@ -1,4 +1,4 @@
-"""A profile's figures and reservations in words."""
+"""The sentences and formatted figures that a profile's formats share."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -21,6 +21,8 @@ _MARKS = {Result.MET: "✓", Result.MISSED: "✗", Result.OPEN: "?"}
 
 
 class ProfileHeadline(NamedTuple):
+    """A line of the verdict: one objective's result, or a finding that is active."""
+
     result: Result
     text: str
 
@@ -29,63 +31,68 @@ class ProfileHeadline(NamedTuple):
         return _MARKS[self.result]
 
 
-def time_of(seconds: float, precision: float) -> str:
+def format_seconds(seconds: float, precision: float) -> str:
+    """Format a time, with decimals only if it was measured that finely."""
     if seconds < 60 and precision < 1:
         return f"{seconds:.{2 if seconds < 10 else 1}f}s"
     return span_of(seconds) if round(seconds) else "0s"
 
 
-def figure(value: Figure, precision: float) -> str:
-    least = time_of(value.seconds, precision)
+def format_figure(value: Figure, precision: float) -> str:
+    """Format a figure as exact ("3s"), as a bound ("≥3s", "≤3s") or as a range ("3s-5s")."""
+    least = format_seconds(value.seconds, precision)
     if value.at_most is None:
         return f"≥{least}"
-    most = time_of(value.at_most, precision)
+    most = format_seconds(value.at_most, precision)
     if least == most:
         return least
-    return f"≤{most}" if least == time_of(0, precision) else f"{least}-{most}"
+    return f"≤{most}" if least == format_seconds(0, precision) else f"{least}-{most}"
 
 
-def change(difference: Difference | None, precision: float) -> str:
-    """Between bounds, only a change whose direction is sure."""
+def format_change(difference: Difference | None, precision: float) -> str:
+    """Format the difference from a baseline. It is "?" where bounds leave the direction open."""
     least, most = (difference.at_least, difference.at_most) if difference else (None, None)
     if least is not None and least == most:
-        text = time_of(abs(least), precision)
-        return "=" if text == time_of(0, precision) else f"{'+' if least > 0 else '-'}{text}"
+        text = format_seconds(abs(least), precision)
+        return "=" if text == format_seconds(0, precision) else f"{'+' if least > 0 else '-'}{text}"
     if least is not None and least > 0:
-        return f"≥+{time_of(least, precision)}"
-    return f"≤-{time_of(-most, precision)}" if most is not None and most < 0 else "?"
+        return f"≥+{format_seconds(least, precision)}"
+    return f"≤-{format_seconds(-most, precision)}" if most is not None and most < 0 else "?"
 
 
 def tally(pods: Mapping[Outcome, int]) -> str:
+    """Count the pods by outcome: "12 pods: 10 ready, 2 stuck"."""
     outcomes = (f"{count:,} {_OUTCOMES.get(outcome, outcome)}" for outcome, count in pods.items())
     return f"{counted(sum(pods.values()), 'pod')}: {', '.join(outcomes)}" if pods else "No pods"
 
 
 def headline(profile: Profile) -> str:
+    """Say how many Fleet deliveries and pods the profile covers."""
     if not (total := profile.rollout.get(TOTAL)):
         return tally(profile.pods)
     deliveries = f"{counted(total.pods, 'delivery', 'deliveries')} of a Bundle to a cluster"
     return f"{deliveries}; {tally(profile.pods)}" if profile.pods else deliveries
 
 
-def finest(profile: Profile) -> float:
+def display_precision(profile: Profile) -> float:
+    """Return the precision of the pods' times, or of Fleet's if no pod was timed."""
     return profile.rollout_precision if profile.rollout and not profile.total else profile.precision
 
 
-def hops(profile: Profile) -> list[tuple[str, Spread]]:
-    """Fleet's, then the stage that they add up to, then their total."""
+def rollout_rows(profile: Profile) -> list[tuple[str, Spread]]:
+    """Return the rows of Fleet's table: the hops, the stage that they add up to, and the total."""
     rows = list(profile.rollout.items())
     stage = profile.stages.get(Stage.ROLLOUT)
     return [*rows[:-1], (Stage.ROLLOUT, stage), rows[-1]] if stage else rows
 
 
 def verdicts(profile: Profile) -> list[ProfileHeadline]:
-    """With objectives, all that decides the exit status. The worst comes first."""
+    """Return all that decides the exit status, the worst first. Empty without objectives."""
     if not profile.slos:
         return []
     missed, unsure, met = (
         [
-            ProfileHeadline(result, _judgement(slo, finest(profile)))
+            ProfileHeadline(result, _judgement(slo, display_precision(profile)))
             for slo in profile.objectives(result)
         ]
         for result in (Result.MISSED, Result.OPEN, Result.MET)
@@ -100,14 +107,14 @@ def verdicts(profile: Profile) -> list[ProfileHeadline]:
 def _judgement(slo: Judgement, precision: float) -> str:
     if slo.figure is None:
         return f"{slo.objective} cannot be judged: {slo.why}"
-    shown = figure(slo.figure, precision)
+    shown = format_figure(slo.figure, precision)
     if slo.result is Result.OPEN:
         return f"{slo.objective} cannot be judged: {shown}, but {slo.why}"
     return f"{slo.objective} is {slo.result}: {shown}"
 
 
 def notes(profile: Profile) -> Iterator[str]:
-    """How to read the figures, and who is not in them."""
+    """Yield footnotes on how to read the figures, and on which pods they leave out."""
     left_out = sum(count for outcome, count in profile.pods.items() if not outcome.counts)
     unfinished = sum(count for outcome, count in profile.pods.items() if outcome.unfinished)
     if profile.total:

@@ -25,6 +25,7 @@ class Build(NamedTuple):
         return f"{self.component} {self.version}"
 
     def is_affected_by(self, advisory: Advisory) -> bool:
+        """Whether the advisory covers this component, variant and version."""
         return (
             advisory.component == self.component
             and advisory.variant in f"{self.image}:{self.version}"
@@ -33,6 +34,7 @@ class Build(NamedTuple):
 
 
 def of_node(node: Node) -> Iterator[Build]:
+    """Yield a node's kubelet and container runtime."""
     info = node.status.node_info
     kind_tag = info.kubelet_version if node.spec.provider_id.startswith("kind://") else ""
     if info.kubelet_version:
@@ -43,11 +45,12 @@ def of_node(node: Node) -> Iterator[Build]:
 
 
 def images_of(spec: PodSpec) -> Iterator[str]:
+    """Yield the images of a pod's containers and init containers."""
     return (container.image for container in (*spec.containers, *spec.init_containers))
 
 
 def split_image(image: str) -> tuple[str, str]:
-    """The repository and the tag, which is empty where there is none."""
+    """Return an image's repository and tag. The tag is empty if there is none."""
     name = image.partition("@")[0]
     repository, colon, tag = name.rpartition(":")
     return (repository, tag) if colon and "/" not in tag else (name, "")
@@ -55,7 +58,7 @@ def split_image(image: str) -> tuple[str, str]:
 
 @cache
 def kind_runtimes() -> Mapping[versions.Version, str]:
-    """The containerd in each known kind node image, by the image's Kubernetes version."""
+    """Return the containerd in each known kind node image, by the image's Kubernetes version."""
     tags = read_data("kind", dict[str, list[str]])
     return {
         version: runtime
@@ -70,7 +73,7 @@ def _built_in() -> Mapping[str, list[str]]:
 
 
 class ComponentRecogniser:
-    """Knows the built-in components, and those that these advisories add."""
+    """Maps images and pinned names to components: the built-in ones, and these advisories'."""
 
     def __init__(self, advisories: Iterable[Advisory] = ()) -> None:
         self._by_image = {end: name for name, ends in _built_in().items() for end in ends}
@@ -82,6 +85,7 @@ class ComponentRecogniser:
             self._by_image.update(dict.fromkeys(ends, name))
 
     def image(self, image: str) -> Build | None:
+        """Return the build that an image stands for, by the end of its repository."""
         repository, tag = split_image(image)
         parts = repository.split("/")[-8:]
         for start in range(len(parts)):
@@ -91,7 +95,10 @@ class ComponentRecogniser:
         return None
 
     def pin(self, name: str, version: str) -> list[Build]:
-        """A node image stands for the runtime inside it too, at no version if that is unknown."""
+        """Return the builds that a pinned version stands for.
+
+        A kubelet's brings containerd too, whose version is known only for a kind node image.
+        """
         build = self.image(f"{name}:{version}")
         if build is None:
             component = self._by_name.get(name)

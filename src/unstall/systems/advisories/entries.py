@@ -54,7 +54,7 @@ class VersionRange(_StrictRecord, frozen=True, kw_only=True):
             raise ValueError(f"the range from {self.first} ends before it starts")
 
     def contains(self, text: str) -> bool:
-        """A pre-release counts as having its release's bugs, and not yet its fixes."""
+        """Whether a version is affected. A pre-release has its release's bugs, not its fixes."""
         version = versions.parse(text)
         if version is None or version < (versions.parse(self.first) or version):
             return False
@@ -70,6 +70,8 @@ class VersionRange(_StrictRecord, frozen=True, kw_only=True):
 
 
 class Advisory(_StrictRecord, frozen=True, kw_only=True):
+    """A known bug: the versions that have it, what it takes, and how it shows."""
+
     id: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,99}\Z")]
     component: _Text
     images: tuple[_Text, ...] = ()  # ends of repositories, for a component that we do not know
@@ -97,6 +99,7 @@ class Advisory(_StrictRecord, frozen=True, kw_only=True):
             msgspec.structs.force_setattr(self, name, " ".join(getattr(self, name).split()))
 
     def range_of(self, version: str) -> VersionRange | None:
+        """Return the affected range that contains this version, if any."""
         return next((each for each in self.affected if each.contains(version)), None)
 
     def shows_in(self, squashed: str) -> bool:
@@ -106,10 +109,11 @@ class Advisory(_StrictRecord, frozen=True, kw_only=True):
 
 @cache
 def load() -> Sequence[Advisory]:
-    """The built-in catalogue. `unstall.app.advisories` adds users' files."""
+    """Return the built-in catalogue. `unstall.app.advisories` adds users' files."""
     return read_data("advisories", tuple[Advisory, ...])
 
 
 def read_data(name: str, type_: type[T]) -> T:
+    """Decode the YAML file of this name in `data/`."""
     text = (Path(__file__).parent / "data" / f"{name}.yaml").read_text(encoding="utf-8")
     return msgspec.convert(yaml12.parse_yaml(text), type_)

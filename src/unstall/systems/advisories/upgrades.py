@@ -1,4 +1,4 @@
-"""Finds the oldest version to move to."""
+"""Finds the oldest version to upgrade to."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -9,12 +9,12 @@ from unstall.systems.advisories.entries import Advisory
 
 
 def to_avoid(known: Iterable[Advisory], applying: Collection[str]) -> list[Advisory]:
-    """Those that apply now, by id, and all that a version alone would bring."""
+    """Return the advisories in `applying`, by id, and all that a version alone would bring."""
     return [a for a in known if a.id in applying or (a.grade == "A" and not a.reported_by)]
 
 
 def target(build: Build, avoided: Sequence[Advisory]) -> str:
-    """ "containerd 2.2.3", or "kindest/node:v1.34.8" for part of a kind node. Empty if none."""
+    """Return what to upgrade to: "containerd 2.2.3", "kindest/node:v1.34.8" for kind, or ""."""
     if image := kind_image(build, avoided):
         return image
     found = fixed_release(build, avoided)
@@ -22,6 +22,7 @@ def target(build: Build, avoided: Sequence[Advisory]) -> str:
 
 
 def fixed_release(build: Build, avoided: Sequence[Advisory]) -> str:
+    """Return the oldest fix, from the present version on, that has none of these bugs, or ""."""
     present = versions.parse(build.version) or (0, 0, 0)
     fixes = (
         versions.parse(each.fixed)
@@ -38,7 +39,7 @@ def fixed_release(build: Build, avoided: Sequence[Advisory]) -> str:
 
 
 def kind_image(build: Build, avoided: Sequence[Advisory]) -> str:
-    """The oldest known image that is clear of them, and no step back for the runtime."""
+    """Return the oldest newer kind image with none of these bugs and no older runtime, or ""."""
     present = versions.parse(build.kind_tag)
     if present is None:
         return ""

@@ -1,1 +1,5 @@
-"""EC2's instance types, the VPC CNI, and what EKS reserves on a node."""
+"""How many pods and addresses an EC2 node holds.
+
+`instances` has the instance types. `vpc_cni` computes a node's addresses from its type and the
+plugin's settings, and `eks` its allocatable resources. `ipamd` counts what a running node has free.
+"""

@@ -21,17 +21,18 @@ _RESERVED_MIB, _RESERVED_MIB_PER_POD, _EVICTION_MIB = 255, 11, 100
 
 
 def in_auto_mode(node: Node) -> bool:
+    """Whether EKS Auto Mode manages the node."""
     return node.metadata.labels.get("eks.amazonaws.com/compute-type") == "auto"
 
 
 def gets_windows_address(spec: PodSpec) -> bool:
-    """Whether EKS's webhook makes the pod request one."""
+    """Whether EKS's webhook makes the pod request `WINDOWS_ADDRESS`."""
     systems = map(spec.node_selector.get, ("kubernetes.io/os", "beta.kubernetes.io/os"))
     return "windows" in systems and not spec.host_network
 
 
 def allocatable(type_: InstanceType, max_pods: int) -> dict[str, int]:
-    """Without the figures that are unknown for the type."""
+    """Estimate a node's allocatable CPU and memory, leaving out what is unknown for the type."""
     offered = {}
     if type_.vcpus:
         cpu = type_.vcpus * 1000
@@ -44,13 +45,13 @@ def allocatable(type_: InstanceType, max_pods: int) -> dict[str, int]:
 
 
 def allocatable_with_devices(type_: InstanceType, max_pods: int) -> dict[str, int]:
-    """`allocatable` with the type's devices. One that it is known to lack counts 0."""
+    """Return `allocatable` with the type's devices. One that it is known to lack counts 0."""
     devices = {} if type_.devices is None else dict.fromkeys(DEVICES.values(), 0)
     return allocatable(type_, max_pods) | devices | dict(type_.devices or ())
 
 
 def labels_of(type_: InstanceType) -> dict[str, str]:
-    """The labels of a node that follow from its type, as Karpenter sets them."""
+    """Return the labels of a node that follow from its type, as Karpenter sets them."""
     family, _, size = type_.name.partition(".")
     parts = re.match(r"([a-z]*)(?:-[0-9]+tb)?([0-9]*)", family)
     assert parts is not None

@@ -23,10 +23,12 @@ _SHORT_NAMES = {resource: short for short, resource in DEVICES.items()}
 
 
 def known_types(added: Iterable[InstanceType] = ()) -> Mapping[str, InstanceType]:
+    """Return the instance types by name. Added ones replace built-in ones."""
     return _built_in() | {each.name: each for each in added}
 
 
 def lookup(name: str, types: Mapping[str, InstanceType]) -> InstanceType:
+    """Return the type of this name, or raise a UsageError that suggests the nearest."""
     if found := types.get(name.lower()):
         return found
     near = difflib.get_close_matches(name.lower()[:40], types, n=1)
@@ -35,7 +37,7 @@ def lookup(name: str, types: Mapping[str, InstanceType]) -> InstanceType:
 
 
 def next_larger(type_: InstanceType, types: Mapping[str, InstanceType]) -> InstanceType | None:
-    """The smallest of its family that has more addresses."""
+    """Return the smallest type of the same family that has more addresses."""
     family = f"{_family(type_)}."
     roomier = (
         each
@@ -46,6 +48,7 @@ def next_larger(type_: InstanceType, types: Mapping[str, InstanceType]) -> Insta
 
 
 def parse(text: str) -> Iterator[InstanceType]:
+    """Parse the format of `instances.txt`."""
     for line in text.splitlines():
         if line.startswith("#"):
             continue
@@ -64,7 +67,7 @@ def parse(text: str) -> Iterator[InstanceType]:
 
 
 def table_lines(types: Iterable[InstanceType]) -> Iterator[str]:
-    """What `parse` reads."""
+    """Yield the lines of `instances.txt` for these types."""
     ordered = sorted(types, key=lambda each: (_family(each), each.nitro, _size(each)))
     for (family, nitro), members in groupby(ordered, lambda each: (_family(each), each.nitro)):
         yield " ".join((family, "nitro" if nitro else "xen", *map(_entry, members)))

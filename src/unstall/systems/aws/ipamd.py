@@ -14,6 +14,8 @@ _NEVER = datetime.min.replace(tzinfo=UTC)  # as Go writes a time that was not se
 
 
 class IpamdPool(NamedTuple):
+    """How many addresses are free, and how many are still cooling down after their release."""
+
     free: int
     cooling: int
 
@@ -25,7 +27,7 @@ class _AddressInfo(msgspec.Struct, rename="pascal"):
 
     @property
     def is_assigned(self) -> bool:
-        """From 1.23 only the network's name is left in the key."""
+        """Whether a pod has it. From 1.23 only the network's name is left in the key."""
         return any(self.key.values())
 
 
@@ -56,7 +58,9 @@ class _EniInfos(msgspec.Struct):
 
 
 def pool_of(answer: bytes, now: datetime, cooldown: float) -> IpamdPool:
-    """Of all network cards, since ipamd tries each. Raises ValueError if it is unfamiliar."""
+    """Count over all network cards, since ipamd tries each. Raises ValueError on an unfamiliar
+    answer.
+    """
     enis = [e for card in _cards(answer) for e in (card.enis or {}).values() if not e.is_excluded]
     v6 = {name: cidr for eni in enis for name, cidr in (eni.v6 or {}).items() if cidr.is_prefix}
     v4 = {name: cidr for eni in enis for name, cidr in (eni.v4 or {}).items()}
@@ -71,7 +75,7 @@ def pool_of(answer: bytes, now: datetime, cooldown: float) -> IpamdPool:
 
 
 def _cards(answer: bytes) -> list[_EniInfos]:
-    """Before 1.20 the answer is one card, and since then it has each under its index."""
+    """Decode the answer: one card before 1.20, and each card under its index since."""
     try:
         top = msgspec.json.decode(answer, type=dict[str, Any])
         if "ENIs" in top or not top:
@@ -82,10 +86,10 @@ def _cards(answer: bytes) -> list[_EniInfos]:
 
 
 def _of_the_active_mode(cidrs: dict[str, _CidrInfo]) -> dict[str, _CidrInfo]:
-    """Once prefix delegation is switched off, a prefix stays for its pods and serves no others.
+    """Drop the prefixes that only serve their old pods, once prefix delegation is switched off.
 
-    The answer does not name the mode, but the latest assignment gives it away. What no pod uses
-    is of the active mode, or ipamd would have returned it.
+    The answer does not name the mode, but the latest assignment gives it away. What no pod uses is
+    of the active mode, or ipamd would have returned it.
     """
     used = [(at, cidr.is_prefix) for cidr in cidrs.values() if (at := cidr.latest_assignment)]
     if not used or max(used)[1]:

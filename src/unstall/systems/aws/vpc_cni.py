@@ -31,6 +31,8 @@ _COUNTS = {
 
 @dataclass(frozen=True, kw_only=True)
 class CniSettings:
+    """The environment variables of aws-node that affect capacity, with their defaults."""
+
     prefixes: bool = False
     custom_networking: bool = False
     pod_enis: bool = False  # security groups for pods
@@ -43,7 +45,7 @@ class CniSettings:
 
 
 def settings_of(agent: Workload) -> CniSettings | None:
-    """None if the evidence does not show a setting that matters."""
+    """Return the settings of the aws-node DaemonSet, or None if one that matters cannot be seen."""
     containers = agent.template.spec.containers if agent.template else ()
     main = next((each for each in containers if each.name == AGENT), None)
     main = main or next(iter(containers), None)
@@ -51,6 +53,7 @@ def settings_of(agent: Workload) -> CniSettings | None:
 
 
 def parse_settings(settings: Mapping[str, str | None]) -> CniSettings | None:
+    """Parse aws-node's environment. None if the value of a setting that matters is unknown."""
     if any(settings.get(name, "") is None for name in (*_SWITCHES, *_COUNTS)):
         return None
     values = {name: (value or "").lower() for name, value in settings.items()}
@@ -66,37 +69,41 @@ def parse_settings(settings: Mapping[str, str | None]) -> CniSettings | None:
 
 @dataclass(frozen=True)
 class EniCapacity:
-    """The IPv4 addresses of one node."""
+    """The IPv4 addresses that the VPC CNI can give one node."""
 
     type: InstanceType
     mode: CniSettings
 
     @property
     def slot_size(self) -> int:
-        """Addresses in one slot of an ENI."""
+        """The addresses in one slot of an ENI: 16 with prefix delegation, else 1."""
         return PREFIX if self.mode.prefixes and self.type.nitro else 1
 
     @property
     def per_eni(self) -> int:
+        """The pod addresses on one ENI."""
         return (self.type.addresses_per_eni - 1) * self.slot_size  # the first is the ENI's own
 
     @property
     def max_addresses(self) -> int:
+        """The most pod addresses that the node can get."""
         attachable = self._enis * self.per_eni
         return min(attachable, self._frozen_at or attachable)
 
     @property
     def max_pods(self) -> int:
-        """What AWS advises. With prefixes, other limits than addresses come first."""
+        """The max-pods that AWS advises. With prefixes, other limits than addresses come first."""
         pods = self.max_addresses + HOST_PODS
         return pods if self.slot_size == 1 else min(pods, self.advised_cap)
 
     @property
     def advised_cap(self) -> int:
+        """The max-pods that AWS advises against exceeding, by the number of vCPUs."""
         return 250 if (self.type.vcpus or 0) > 30 else 110
 
     @property
     def arithmetic(self) -> str:
+        """How `max_addresses` is computed, in words."""
         enis = f"{self._all_enis}" + "".join(f" - 1 {use}" for use in self._set_aside)
         enis = f"({enis}) ENIs" if self._set_aside else f"{enis} ENIs"
         prefixes = f" × {PREFIX} a prefix" if self.slot_size > 1 else ""
@@ -113,7 +120,7 @@ class EniCapacity:
         return text
 
     def addresses_held(self, pods: int, max_pods: int) -> int:
-        """The addresses that it keeps, warm ones included, for so many pods that need one."""
+        """Return the addresses that the node keeps for so many pods, warm ones included."""
         mode, batch = self.mode, self.slot_size
         if mode.warm_addresses or mode.minimum_addresses:
             wanted = max(pods + mode.warm_addresses, mode.minimum_addresses)
@@ -125,7 +132,7 @@ class EniCapacity:
         return min(_round_up(min(wanted, max_pods), batch), self.max_addresses)
 
     def subnet_usage(self, addresses: int) -> int:
-        """What holding so many takes, with the address of each ENI."""
+        """Return what holding so many takes from the subnet, with each ENI's own address."""
         addresses = _round_up(addresses, self.slot_size)
         enis = math.ceil(addresses / max(self.per_eni, 1))
         return addresses + max(enis, int(not self.mode.custom_networking)) + len(self._set_aside)
@@ -154,7 +161,7 @@ class EniCapacity:
 
 
 def default_max_pods(type_: InstanceType) -> int:
-    """What EKS's images and Karpenter give the kubelet unless told, whatever the CNI's mode."""
+    """Return the max-pods that EKS's images and Karpenter default to, in any CNI mode."""
     return EniCapacity(type_, CniSettings()).max_pods
 
 

@@ -1,6 +1,5 @@
 """The pods that a profile is about, including those that a recording saw come and go."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -10,13 +9,11 @@ from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.snapshot import PastPod
 from unstall.model.target import Target
-from unstall.systems import remedies, selectors
-
-# A CronJob names each Job after the minute for which it was scheduled.
-_SCHEDULED_JOB = re.compile(r"(.{1,253})-\d{8}")
+from unstall.systems import naming, remedies, selectors
 
 
 def select(view: ClusterView, target: Target) -> list[PastPod]:
+    """Return the target's pods, from the recording's history if there is one."""
     snapshot = view.snapshot
     if not snapshot.history:
         return [PastPod(pod, snapshot.now) for pod in scope.select(view, target).pods]
@@ -32,25 +29,25 @@ def select(view: ClusterView, target: Target) -> list[PastPod]:
     ]
 
 
-def lineage(view: ClusterView, pod: Pod) -> list[Ref]:
-    """The pod and its owners. Finished Jobs are deleted, and then only the name tells whose."""
+def owner_chain(view: ClusterView, pod: Pod) -> list[Ref]:
+    """Return the pod and its owners. A deleted Job's CronJob is inferred from the Job's name."""
     chain = [pod.ref, *view.owners(pod)]
     top = chain[-1]
     lost = top.kind == "Job" and top not in view.snapshot.objects
-    if lost and (found := _SCHEDULED_JOB.fullmatch(top.name)):
-        chain.append(Ref("CronJob", top.namespace, found[1]))
+    if lost and (cron_job := naming.cron_job_of(top.name)):
+        chain.append(Ref("CronJob", top.namespace, cron_job))
     return chain
 
 
-def beginning(history: Sequence[PastPod]) -> datetime | None:
-    """The first moment that a recording is known to have watched."""
+def watch_start(history: Sequence[PastPod]) -> datetime | None:
+    """Return the first moment that a recording is known to have watched."""
     created = (past.pod.metadata.creation_timestamp for past in history)
     watched = min(filter(was_watched, filter(None, created)), default=None)
     return min(filter(None, (watched, *(past.time for past in history))), default=None)
 
 
 def was_watched(time: datetime | None) -> bool:
-    """The API's dates are whole seconds, and a watcher's never are."""
+    """Whether a time is a watcher's. Those are never whole seconds, and the API's always are."""
     return bool(time and time.microsecond)
 
 
@@ -58,5 +55,5 @@ def _belongs(view: ClusterView, pod: Pod, target: Target) -> bool:
     if target.kind == "Node":
         return pod.spec.node_name == target.name
     return not target.kind or any(
-        (link.kind, link.name) == (target.kind, target.name) for link in lineage(view, pod)
+        (link.kind, link.name) == (target.kind, target.name) for link in owner_chain(view, pod)
     )
