@@ -24,7 +24,8 @@ from tests.sources.files.samples import (
 from unstall.model.errors import InputError
 from unstall.model.node import ContainerLog, DraStacks
 from unstall.model.snapshot import Coverage
-from unstall.sources.files import limits, read_files
+from unstall.sources.files import read_files
+from unstall.sources.parse import limits
 
 DESCRIBE = (CAPTURED / "crash-loop" / "describe.txt").read_text()
 NODE = {"metadata": {"name": "n1"}, "status": {"nodeInfo": {"kubeletVersion": "v1.34.0"}}}

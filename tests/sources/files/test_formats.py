@@ -27,7 +27,8 @@ from unstall.model.errors import InputError
 from unstall.model.meta import Origin, Ref
 from unstall.model.node import ContainerLog
 from unstall.model.snapshot import Unread
-from unstall.sources.files import limits, read_files
+from unstall.sources.files import read_files
+from unstall.sources.parse import limits
 
 OBJECTS = [pod("a"), pod("b"), event("a")]
 A = Ref("Pod", "shop", "a")

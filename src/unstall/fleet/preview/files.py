@@ -15,8 +15,8 @@ from unstall.model.fleet import GROUP, REPO_LABEL, Cluster
 from unstall.model.meta import Ref, Resource
 from unstall.model.snapshot import Unread
 from unstall.sources import kinds
-from unstall.sources.files import limits, support_bundles, walk
-from unstall.sources.manifests import sniff
+from unstall.sources.files import support_bundles, walk
+from unstall.sources.parse import limits, sniff
 from unstall.sources.parse.encoding import open_text
 
 _DUMP = (
@@ -30,18 +30,18 @@ _MOST_CHARS = limits.GIB
 
 
 def read(paths: Sequence[str], name: str, namespace: str) -> tuple[PreviewInputs, Cluster]:
-    reader = _Reader(namespace or _WORKSPACE)
+    loader = _PreviewLoader(namespace or _WORKSPACE)
     for path in dict.fromkeys(paths):
-        walk.walk_path(path, reader)
-    estate, found = reader.estate, list(reader.estate.objects.values())
+        walk.walk_path(path, loader)
+    inputs, found = loader.inputs, list(loader.inputs.objects.values())
     for kind in ("Cluster", "Bundle"):
         if all(each.kind != kind for each in found):
-            where = ", ".join(map(walk.name_of, paths))
+            where = ", ".join(map(walk.display_name, paths))
             raise InputError(where, f"no {kind} of Fleet's is there; save `{_DUMP}`")
     cluster = targeting.find_cluster([c for c in found if isinstance(c, Cluster)], name, namespace)
-    estate.secret_of = lambda bundle: reader.secrets.get((bundle.namespace, bundle.name))
-    estate.unread += _without_bundles(reader.sources, found, cluster.namespace)
-    return estate, cluster
+    inputs.secret_of = lambda bundle: loader.secrets.get((bundle.namespace, bundle.name))
+    inputs.unread += _without_bundles(loader.sources, found, cluster.namespace)
+    return inputs, cluster
 
 
 def _without_bundles(
@@ -60,9 +60,9 @@ def _without_bundles(
             )
 
 
-class _Reader:
+class _PreviewLoader:
     def __init__(self, namespace: str) -> None:
-        self.estate, self._namespace = PreviewInputs(), namespace
+        self.inputs, self._namespace = PreviewInputs(), namespace
         self.secrets: dict[tuple[str, str], Mapping[str, str]] = {}
         self._manifests: dict[Ref, dict[str, Any]] = {}
         self.sources: list[Ref] = []  # the manifests from which Fleet would make Bundles
@@ -75,36 +75,36 @@ class _Reader:
         )
         return is_data and not support_bundles.is_clutter(relative_path)
 
-    def read(self, place: walk.InputPath, stream: io.BufferedReader) -> None:
-        text = open_text(place.name, stream).read(_MOST_CHARS + 1)
+    def read(self, source: walk.InputPath, stream: io.BufferedReader) -> None:
+        text = open_text(source.name, stream).read(_MOST_CHARS + 1)
         if len(text) > _MOST_CHARS:
-            raise InputError(place.name, f"over the limit of {limits.size(_MOST_CHARS)}")
+            raise InputError(source.name, f"over the limit of {limits.format_size(_MOST_CHARS)}")
         if not text.strip():
-            raise InputError(place.name, "empty")
+            raise InputError(source.name, "empty")
         if sniff.is_failure(text):
-            raise InputError(place.name, "holds the output of a failed command; save it again")
-        if place.named or re.search(r"fleet|Namespace|Failure", text):
-            objects, unread = parsing.parse(place.name, text)
-            self.estate.unread += unread
-            if place.named and not (objects or unread or sniff.is_empty_list(text)):
-                self.estate.unread.append(Unread(place.name, "holds no Kubernetes object"))
+            raise InputError(source.name, "holds the output of a failed command; save it again")
+        if source.named or re.search(r"fleet|Namespace|Failure", text):
+            objects, unread = parsing.parse(source.name, text)
+            self.inputs.unread += unread
+            if source.named and not (objects or unread or sniff.is_empty_list(text)):
+                self.inputs.unread.append(Unread(source.name, "holds no Kubernetes object"))
             if any(kind == "ClusterGroup" for kind, _ in objects):  # as `kubectl get` lists them
-                self.estate.lists_groups |= sniff.has_list(text)
+                self.inputs.lists_groups |= sniff.has_list(text)
             for kind, obj in objects:
-                self._add(place, kind.rpartition("/")[2], obj)
+                self._add(source, kind.rpartition("/")[2], obj)
 
-    def fail(self, place: walk.InputPath, error: InputError) -> None:
-        self.estate.unread.append(Unread(error.source, error.why))
+    def fail(self, source: walk.InputPath, error: InputError) -> None:
+        self.inputs.unread.append(Unread(error.source, error.why))
 
-    def _add(self, place: walk.InputPath, kind: str, obj: dict[str, Any]) -> None:
+    def _add(self, source: walk.InputPath, kind: str, obj: dict[str, Any]) -> None:
         if kind == "Status" and obj.get("status") == "Failure":
-            raise InputError(place.name, "holds an error from the API server; save it again")
+            raise InputError(source.name, "holds an error from the API server; save it again")
         group = _GROUPS.get(kind, GROUP if kind in TYPES or kind in _BUNDLE_LABELS else None)
         api_version = kinds.text_at(obj, "apiVersion")
         if group is None or (api_version and api_version.rpartition("/")[0] != group):
             return
         if not (name := kinds.text_at(obj, "metadata.name")):
-            raise InputError(place.name, f"a {kind} has no name")
+            raise InputError(source.name, f"a {kind} has no name")
         namespace = kinds.text_at(obj, "metadata.namespace") or self._namespace
         if kind != "Namespace":
             obj = obj | {"metadata": obj["metadata"] | {"namespace": namespace}}
@@ -115,17 +115,17 @@ class _Reader:
                 )
             elif sniff.is_observed(kind, obj):
                 if kind not in _BUNDLE_LABELS:  # a dump holds whichever Bundles it has made
-                    self.estate.add(kind, obj)
+                    self.inputs.add(kind, obj)
             else:
                 self._add_manifest(Ref(kind, namespace, name), obj)
         except msgspec.ValidationError as error:
-            raise InputError(place.name, f"{kind} {name}: {error}") from None
+            raise InputError(source.name, f"{kind} {name}: {error}") from None
 
     def _add_manifest(self, ref: Ref, obj: dict[str, Any]) -> None:
         if ref.kind in _BUNDLE_LABELS:
             self.sources.append(ref)
             return
-        self.estate.add(ref.kind, obj)
+        self.inputs.add(ref.kind, obj)
         if ref.kind in TYPES and self._manifests.setdefault(ref, obj) != obj:
             why = "the input has two different ones of that name; give only one"
-            self.estate.unread.append(Unread(f"{ref.kind} {ref.name}", why))
+            self.inputs.unread.append(Unread(f"{ref.kind} {ref.name}", why))

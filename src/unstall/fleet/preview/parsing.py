@@ -11,8 +11,7 @@ from unstall.model.snapshot import Unread
 from unstall.sources import decode
 from unstall.sources.files import content
 from unstall.sources.files.object_sink import ObjectSink
-from unstall.sources.manifests import sniff
-from unstall.sources.parse import documents
+from unstall.sources.parse import documents, sniff
 from unstall.sources.parse.cursor import Cursor
 from unstall.sources.parse.safe_yaml import YamlError
 
@@ -44,13 +43,13 @@ def parse(name: str, text: str) -> tuple[Objects, list[Unread]]:
     if not sniff.has_stamp(text):
         with suppress(YamlError):
             return _as_manifests(text), []
-    harvest = _WholeObjects(name)
-    prose = content.split(Cursor(name, io.StringIO(text)), harvest)
-    if harvest.faults:
-        raise InputError(str(Location(name, harvest.faults[0].line)), harvest.faults[0].why)
+    sink = _WholeObjects(name)
+    prose = content.split(Cursor(name, io.StringIO(text)), sink)
+    if sink.failures:
+        raise InputError(str(Location(name, sink.failures[0].line)), sink.failures[0].why)
     stray = next((piece for piece in prose.pieces if re.search(_FIELD, piece)), None)
     if stray is None:
-        return harvest.found, harvest.unread()
+        return sink.found, sink.unread()
     try:
         return _as_manifests(text), []  # which may be indented, or begin with any key
     except YamlError:

@@ -11,7 +11,7 @@ from unstall.model.errors import InputError
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.sources.files import walk
 from unstall.sources.files.loader import FileLoader
-from unstall.sources.files.recorded import Recorded, rotated_parts
+from unstall.sources.files.recorded import RecordingFile, rotated_parts
 from unstall.sources.snapshot_builder import SnapshotBuilder
 
 
@@ -20,26 +20,26 @@ def read_files(
     *,
     now: datetime | None = None,
     stdin: BinaryIO | None = None,
-    new_intake: Callable[[str, SnapshotBuilder, list[Recorded]], FileLoader] = FileLoader,
+    new_intake: Callable[[str, SnapshotBuilder, list[RecordingFile]], FileLoader] = FileLoader,
 ) -> Snapshot:
     """Merges the evidence in `paths`, where "-" is standard input.
 
     Raises InputError if one of them is of no use at all. Lesser trouble is listed as `unread`.
     """
-    collector = SnapshotBuilder()
-    recordings: list[Recorded] = []
+    builder = SnapshotBuilder()
+    recordings: list[RecordingFile] = []
     for path in dict.fromkeys(paths):
-        intake = new_intake(walk.name_of(path), collector, recordings)
+        loader = new_intake(walk.display_name(path), builder, recordings)
         try:
-            walk.walk_path(path, intake, stdin=stdin)
+            walk.walk_path(path, loader, stdin=stdin)
         except InputError as error:
-            if isinstance(error, walk.TooLargeError) or not intake.usable:
+            if isinstance(error, walk.TooLargeError) or not loader.usable:
                 raise
-            collector.add(Unread(error.source, error.why))
-        intake.finish()
+            builder.add(Unread(error.source, error.why))
+        loader.finish()
     if recordings:
         from unstall.sources.recording import combine, replay
 
         recordings += rotated_parts(paths, recordings)
-        return combine(replay(recordings, now), collector, now)
-    return collector.snapshot(now)
+        return combine(replay(recordings, now), builder, now)
+    return builder.snapshot(now)

@@ -24,16 +24,16 @@ _SMALLEST_WINDOW = CHUNK // 4  # below this, building the decoders costs more th
 _GUESSES = 64
 
 
-class Batches:
-    def __init__(self, cursor: Cursor, harvest: ObjectSink) -> None:
+class BatchDecoder:
+    def __init__(self, cursor: Cursor, sink: ObjectSink) -> None:
         self._cursor = cursor
-        self._harvest = harvest
+        self._sink = sink
         self._retry_at = 0  # each window gets one failure, which keeps time linear
 
     def take(self, *, in_array: bool, listed_as: str = "") -> bool:
         """Consumes a run of objects, from the start of one to the end of another, or nothing."""
         cursor = self._cursor
-        if cursor.offset < self._retry_at or not self._harvest.takes_records:
+        if cursor.offset < self._retry_at or not self._sink.takes_records:
             return False
         cursor.want(CHUNK)
         end = self._guess_end()
@@ -65,7 +65,7 @@ class Batches:
     def _decode(self, run: str, in_array: bool, listed_as: str) -> bool:
         type_ = _wire_type(listed_as) if listed_as in decode.RECORD_TYPES else _any_wire_type()
         try:
-            self._harvest.add_records([_record(wire) for wire in _split(run, in_array, type_)])
+            self._sink.add_records([_record(wire) for wire in _split(run, in_array, type_)])
         except (ValueError, msgspec.DecodeError, RecursionError):
             try:
                 raws = _split(run, in_array, msgspec.Raw)
@@ -84,11 +84,11 @@ class Batches:
             return False
         for value in values:
             if isinstance(value, Resource | Event):
-                self._harvest.add_records([value])
+                self._sink.add_records([value])
             elif in_array:
-                self._harvest.add_item(value, listed_as)
+                self._sink.add_item(value, listed_as)
             else:
-                self._harvest.add_document(value)
+                self._sink.add_document(value)
         return True
 
 

@@ -8,9 +8,10 @@ from unstall.model.errors import InputError
 from unstall.model.masking import mask
 from unstall.model.snapshot import Unread
 from unstall.sources import stuck_states
-from unstall.sources.files import json_stream, limits, logs, node_evidence, yaml_stream
-from unstall.sources.files.object_sink import ObjectSink, OnObject, TooManyFaultsError
-from unstall.sources.parse.cursor import CHUNK, Cursor, Prose
+from unstall.sources.files import json_stream, logs, node_evidence, yaml_stream
+from unstall.sources.files.object_sink import ObjectSink, OnObject, TooManyFailuresError
+from unstall.sources.parse import limits
+from unstall.sources.parse.cursor import CHUNK, Cursor, TextBuffer
 from unstall.sources.snapshot_builder import Item
 
 _PART_START = rf"\n(?={json_stream.START}|{yaml_stream.START}|{node_evidence.START}|==== START )"
@@ -18,11 +19,11 @@ _YAML_FILLER = r"#|%YAML |(?:---|\.\.\.)(?!\S)"
 _SIGN_OF_DUMP = rf'(?m)(?:apiVersion|metadata)"? ?:|^==== START logs |^{node_evidence.START}'
 EMPTY = "empty"
 _NO_OBJECT = "no Kubernetes object in it"
-_NAMED_FAULTS = 5
+_NAMED_FAILURES = 5
 
 
 @dataclass(kw_only=True)
-class Content:
+class FileContent:
     items: list[Item] = field(default_factory=list)
     usable: bool = False  # even without `text`, and even if `items` is empty, as for an empty List
     text: str = ""  # for the paste reader
@@ -42,7 +43,7 @@ class Content:
         return self.complaint not in ("", _NO_OBJECT)
 
 
-def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -> Content:
+def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -> FileContent:
     cursor = Cursor(name, stream)
     cursor.want(CHUNK)
     head, is_small = cursor.text, cursor.exhausted
@@ -51,33 +52,33 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
     if not (is_small or re.search(_SIGN_OF_DUMP, head)):
         if re.match(r"\s*(?:\[\s*[\[{]|\{\n)", head):
             raise InputError(name, _NO_OBJECT)
-        return Content(text=str(Prose(name, cursor.rest())))
-    harvest = ObjectSink(name, on_object)
-    prose = split(cursor, harvest)
-    content = _from_paste(head, harvest, prose) if is_small else _from_dump(harvest, prose)
-    content.failing = harvest.failing
-    content.items += harvest.existing
-    if is_small and not harvest.logs and (shown := stuck_states.shown_in(head)):
+        return FileContent(text=str(TextBuffer(name, cursor.rest())))
+    sink = ObjectSink(name, on_object)
+    prose = split(cursor, sink)
+    content = _from_paste(head, sink, prose) if is_small else _from_dump(sink, prose)
+    content.failing = sink.failing
+    content.items += sink.existing
+    if is_small and not sink.logs and (shown := stuck_states.shown_in(head)):
         # Those that fall to the paste reader are its to find again.
-        kept = () if content.fallback else harvest.records(with_deleted=True)
+        kept = () if content.fallback else sink.records(with_deleted=True)
         content.lost_states = shown - stuck_states.held_by(kept)
     return content
 
 
-def split(cursor: Cursor, harvest: ObjectSink) -> Prose:
+def split(cursor: Cursor, sink: ObjectSink) -> TextBuffer:
     """Gives the harvest each piece of JSON or YAML, and returns the text around them."""
-    prose = Prose(cursor.name)
+    prose = TextBuffer(cursor.name)
     try:
-        _read_parts(cursor, harvest, prose)
-    except TooManyFaultsError:
-        why = f"the rest is not read, after {limits.FAULTS} broken places"
-        harvest.faults.insert(1, harvest.faults[-1]._replace(why=why))
+        _read_parts(cursor, sink, prose)
+    except TooManyFailuresError:
+        why = f"the rest is not read, after {limits.PARSE_FAILURES} broken places"
+        sink.failures.insert(1, sink.failures[-1]._replace(why=why))
     return prose
 
 
-def _read_parts(cursor: Cursor, harvest: ObjectSink, prose: Prose) -> None:
-    json_reader = json_stream.JsonReader(cursor, harvest)
-    yaml_reader = yaml_stream.YamlReader(cursor, harvest, prose)
+def _read_parts(cursor: Cursor, sink: ObjectSink, prose: TextBuffer) -> None:
+    json_reader = json_stream.JsonReader(cursor, sink)
+    yaml_reader = yaml_stream.YamlReader(cursor, sink, prose)
     while True:
         start = cursor.offset
         if not cursor.skip_space():
@@ -90,77 +91,75 @@ def _read_parts(cursor: Cursor, harvest: ObjectSink, prose: Prose) -> None:
             yaml_reader.read()
         elif cursor.match(node_evidence.START):
             if evidence := node_evidence.read_dump(cursor, prose):
-                harvest.kubelet.append(evidence)
+                sink.kubelet.append(evidence)
         elif cursor.match(_YAML_FILLER):
             cursor.skip_through("\n")
-        elif not logs.read_section(cursor, harvest):
+        elif not logs.read_section(cursor, sink):
             prose.extend(cursor.through(_PART_START))
 
 
-def _from_paste(text: str, harvest: ObjectSink, prose: Prose) -> Content:
+def _from_paste(text: str, sink: ObjectSink, prose: TextBuffer) -> FileContent:
     """A small file may be someone's cut and paste, where the parts make sense only together."""
-    faults = harvest.faults
-    is_cut_list = any(fault.cut_off and fault.in_list for fault in faults)
-    if prose and not (harvest.logs or harvest.kubelet or is_cut_list):
-        content = Content(items=[*harvest.unread()], usable=harvest.has_objects, text=text)
-        content.fallback = [*harvest.records(), *_unread_faults(harvest)]
-        content.caveats = _read_loosely(harvest)
-        if faults and re.match(rf"\s*(?:{json_stream.START}|(?:---\n)?apiVersion:)", text):
-            content.complaint = str(faults[0])
+    failures = sink.failures
+    is_cut_list = any(failure.cut_off and failure.in_list for failure in failures)
+    if prose and not (sink.logs or sink.kubelet or is_cut_list):
+        content = FileContent(items=[*sink.unread()], usable=sink.has_objects, text=text)
+        content.fallback = [*sink.records(), *_unread_failures(sink)]
+        content.caveats = _read_loosely(sink)
+        if failures and re.match(rf"\s*(?:{json_stream.START}|(?:---\n)?apiVersion:)", text):
+            content.complaint = str(failures[0])
         return content
-    content = _from_dump(harvest, prose)
-    if not content.usable or any(not (fault.in_list or fault.cut_off) for fault in faults):
+    content = _from_dump(sink, prose)
+    if not content.usable or any(not (failure.in_list or failure.cut_off) for failure in failures):
         content.text = text
     if is_cut_list and not content.usable:
-        content.items += _unread_faults(harvest)
+        content.items += _unread_failures(sink)
     elif not content.usable:
-        content.caveats = _read_loosely(harvest)
+        content.caveats = _read_loosely(sink)
     return content
 
 
-def _read_loosely(harvest: ObjectSink) -> list[Unread]:
-    return [Unread(harvest.name, f"read only loosely: {fault}") for fault in harvest.faults[:1]]
+def _read_loosely(sink: ObjectSink) -> list[Unread]:
+    return [Unread(sink.name, f"read only loosely: {failure}") for failure in sink.failures[:1]]
 
 
-def _from_dump(harvest: ObjectSink, prose: Prose) -> Content:
-    records, unread = harvest.records(), harvest.unread()
-    if not (harvest.has_objects or harvest.logs or harvest.kubelet):
-        return Content(text=str(prose), complaint=_complaint(harvest, prose))
-    if harvest.objects == len(unread) == 1 and not (
-        records or harvest.lists or harvest.other_kinds
-    ):
+def _from_dump(sink: ObjectSink, prose: TextBuffer) -> FileContent:
+    records, unread = sink.records(), sink.unread()
+    if not (sink.has_objects or sink.logs or sink.kubelet):
+        return FileContent(text=str(prose), complaint=_complaint(sink, prose))
+    if sink.objects == len(unread) == 1 and not (records or sink.lists or sink.other_kinds):
         raise InputError(unread[0].what, unread[0].why)
-    unread += _unread_faults(harvest)
-    unread += harvest.unread_nameless()
-    if harvest.refusal:
-        unread.append(Unread(harvest.name, _refusal(harvest)))
-    items: list[Item] = [*records, *harvest.kubelet, *unread]
-    items += (log for log in harvest.logs if log.lines)
-    return Content(
+    unread += _unread_failures(sink)
+    unread += sink.unread_nameless()
+    if sink.api_error:
+        unread.append(Unread(sink.name, _api_error_message(sink)))
+    items: list[Item] = [*records, *sink.kubelet, *unread]
+    items += (log for log in sink.logs if log.lines)
+    return FileContent(
         items=items,
         usable=True,
         text=str(prose),
-        listed=harvest.lists[0] if len(harvest.lists) == 1 and not (unread or prose) else "",
-        other_kinds=set() if items else harvest.other_kinds,
+        listed=sink.lists[0] if len(sink.lists) == 1 and not (unread or prose) else "",
+        other_kinds=set() if items else sink.other_kinds,
     )
 
 
-def _complaint(harvest: ObjectSink, prose: Prose) -> str:
-    if harvest.faults:
-        return str(harvest.faults[0])
-    if harvest.refusal:
-        return _refusal(harvest)
+def _complaint(sink: ObjectSink, prose: TextBuffer) -> str:
+    if sink.failures:
+        return str(sink.failures[0])
+    if sink.api_error:
+        return _api_error_message(sink)
     return "" if prose else _NO_OBJECT
 
 
-def _refusal(harvest: ObjectSink) -> str:
-    return f"holds an error from the API server: {' '.join(mask(harvest.refusal).split())[:300]}"
+def _api_error_message(sink: ObjectSink) -> str:
+    return f"holds an error from the API server: {' '.join(mask(sink.api_error).split())[:300]}"
 
 
-def _unread_faults(harvest: ObjectSink) -> list[Unread]:
-    faults = harvest.faults
-    if len(faults) > _NAMED_FAULTS:
-        faults = [*faults[: _NAMED_FAULTS - 1], faults[-1]]
-    only_logs = not harvest.has_objects and all(fault.in_log for fault in harvest.faults)
+def _unread_failures(sink: ObjectSink) -> list[Unread]:
+    failures = sink.failures
+    if len(failures) > _NAMED_FAILURES:
+        failures = [*failures[: _NAMED_FAILURES - 1], failures[-1]]
+    only_logs = not sink.has_objects and all(failure.in_log for failure in sink.failures)
     because = "it holds only logs, so no pod or event is lost" if only_logs else ""
-    return [Unread(harvest.name, str(fault), because) for fault in faults]
+    return [Unread(sink.name, str(failure), because) for failure in failures]

@@ -5,7 +5,7 @@ from typing import Any
 
 from unstall.model.errors import InputError
 from unstall.sources import kinds
-from unstall.sources.files.batches import OPENER, Batches
+from unstall.sources.files.batches import OPENER, BatchDecoder
 from unstall.sources.files.object_sink import ObjectSink, ParseFailure
 from unstall.sources.parse.cursor import CHUNK, Cursor
 
@@ -15,7 +15,7 @@ _EDGE = 16
 _DECODER = json.JSONDecoder()
 
 
-class _BrokenError(Exception):
+class _BrokenJsonError(Exception):
     """The cursor stands at the break."""
 
     def __init__(self, why: str, *, cut_off: bool) -> None:
@@ -24,10 +24,10 @@ class _BrokenError(Exception):
 
 
 class JsonReader:
-    def __init__(self, cursor: Cursor, harvest: ObjectSink) -> None:
+    def __init__(self, cursor: Cursor, sink: ObjectSink) -> None:
         self._cursor = cursor
-        self._harvest = harvest
-        self._batches = Batches(cursor, harvest)
+        self._sink = sink
+        self._batches = BatchDecoder(cursor, sink)
         self._in_list = False
 
     def read(self) -> bool:
@@ -36,12 +36,12 @@ class JsonReader:
         try:
             if self._cursor.peek() == "[":
                 self._read_items("")
-                self._harvest.close_list({})
+                self._sink.close_list({})
             elif not self._batches.take(in_array=False):
                 self._read_object()
-        except _BrokenError as broken:
+        except _BrokenJsonError as broken:
             self._report(broken)
-            self._harvest.close_list({})
+            self._sink.close_list({})
             return False
         return True
 
@@ -61,9 +61,9 @@ class JsonReader:
                 self._cursor.check_object_size(self._cursor.offset - start)
             more = self._expect(",}") == ","
         if self._in_list:
-            self._harvest.close_list(members)
+            self._sink.close_list(members)
         else:
-            self._harvest.add_document(members)
+            self._sink.add_document(members)
 
     def _read_items(self, listed_as: str) -> None:
         more = self._open("]")
@@ -72,15 +72,15 @@ class JsonReader:
             opener = self._cursor.match(OPENER)
             try:
                 if not self._batches.take(in_array=True, listed_as=listed_as):
-                    self._harvest.add_item(self._value(), listed_as)
+                    self._sink.add_item(self._value(), listed_as)
                 more = self._expect(",]") == ","
-            except _BrokenError as broken:
+            except _BrokenJsonError as broken:
                 # Only indentation tells an item from an object within one.
                 if broken.cut_off or not opener or "\n " not in opener[0].replace("\t", " "):
                     raise
                 self._resume_at(opener[0], broken)
 
-    def _resume_at(self, opener: str, broken: _BrokenError) -> None:
+    def _resume_at(self, opener: str, broken: _BrokenJsonError) -> None:
         cursor = self._cursor
         cursor.want(CHUNK // 2)
         start = cursor.text.find(opener, cursor.pos)
@@ -89,9 +89,9 @@ class JsonReader:
         self._report(broken)
         cursor.pos = start
 
-    def _report(self, broken: _BrokenError) -> None:
+    def _report(self, broken: _BrokenJsonError) -> None:
         line = self._cursor.line
-        self._harvest.add_fault(ParseFailure(line, broken.why, broken.cut_off, self._in_list))
+        self._sink.add_failure(ParseFailure(line, broken.why, broken.cut_off, self._in_list))
 
     def _open(self, closer: str) -> bool:
         """Steps into an object or array, and returns whether anything is in it."""
@@ -103,7 +103,7 @@ class JsonReader:
     def _key(self) -> str:
         found = self._cursor.skip_space()
         if found != '"':
-            raise _BrokenError("expecting a name in double quotes", cut_off=not found)
+            raise _BrokenJsonError("expecting a name in double quotes", cut_off=not found)
         key = str(self._value())
         self._expect(":")
         return key
@@ -111,7 +111,9 @@ class JsonReader:
     def _expect(self, choices: str) -> str:
         found = self._cursor.skip_space()
         if not found or found not in choices:
-            raise _BrokenError(f"expecting {' or '.join(map(repr, choices))}", cut_off=not found)
+            raise _BrokenJsonError(
+                f"expecting {' or '.join(map(repr, choices))}", cut_off=not found
+            )
         self._cursor.pos += 1
         return found
 
@@ -130,7 +132,7 @@ class JsonReader:
                 why = f"line {cursor.line}: the JSON is nested too deeply"
                 raise InputError(cursor.name, why) from None
             except ValueError:
-                raise _BrokenError("a number is too long", cut_off=False) from None
+                raise _BrokenJsonError("a number is too long", cut_off=False) from None
             held = len(cursor.text) - cursor.pos
             cursor.check_object_size(held)
             cursor.want(2 * held + _EDGE)
@@ -146,4 +148,4 @@ class JsonReader:
             error.msg.startswith("Unterminated") or not set("]}") & set(cursor.text[error.pos :])
         )
         cursor.pos = error.pos
-        raise _BrokenError(error.msg.removesuffix(" at").lower(), cut_off=cut_off)
+        raise _BrokenJsonError(error.msg.removesuffix(" at").lower(), cut_off=cut_off)

@@ -17,7 +17,7 @@ _TAIL_CHARS = 64 * 1024
 _CUT_CHARS = 1024
 
 
-def read_section(cursor: Cursor, harvest: ObjectSink) -> bool:
+def read_section(cursor: Cursor, sink: ObjectSink) -> bool:
     """Consumes one log of `kubectl cluster-info dump`, if one begins at the cursor."""
     start = cursor.match(SECTION_START)
     if not start:
@@ -29,10 +29,10 @@ def read_section(cursor: Cursor, harvest: ObjectSink) -> bool:
         cursor.skip_through("\n")
     else:
         why = f"cut off in the log of {namespace}/{pod}"
-        harvest.add_fault(ParseFailure(cursor.line, why, cut_off=True, in_log=True))
+        sink.add_failure(ParseFailure(cursor.line, why, cut_off=True, in_log=True))
     text = text.removesuffix(_SECTION_END)
     lines = () if text.startswith(_REQUEST_ERRORS) else _last_lines(text)
-    harvest.logs.append(ContainerLog(namespace, pod, container, lines))
+    sink.logs.append(ContainerLog(namespace, pod, container, lines))
     return True
 
 

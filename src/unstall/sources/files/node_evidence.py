@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from unstall.model.node import KubeletEvidence
-from unstall.sources.parse.cursor import Cursor, Prose
+from unstall.sources.parse.cursor import Cursor, TextBuffer
 from unstall.systems import kubelet
 
 _STACKS = r"goroutine (?:\d{1,20} [^\n\[]{0,80}\[|profile:)"
@@ -26,10 +26,10 @@ def from_object(obj: dict[Any, Any]) -> KubeletEvidence | None:
     return None
 
 
-def read_dump(cursor: Cursor, prose: Prose) -> KubeletEvidence | None:
+def read_dump(cursor: Cursor, prose: TextBuffer) -> KubeletEvidence | None:
     """Consumes the goroutines or metrics at the cursor. If they tell nothing, they are prose."""
     is_stacks = cursor.match(_STACKS) is not None
-    text = str(Prose(cursor.name, cursor.through(_STACKS_END if is_stacks else _METRICS_END)))
+    text = str(TextBuffer(cursor.name, cursor.through(_STACKS_END if is_stacks else _METRICS_END)))
     with suppress(ValueError):
         if not is_stacks:
             return KubeletEvidence(throttling=kubelet.parse_cadvisor(text))

@@ -12,8 +12,9 @@ from unstall.model.node import ContainerLog, KubeletEvidence
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Existing, Unread
 from unstall.sources import decode, kinds
-from unstall.sources.files import limits, node_evidence
+from unstall.sources.files import node_evidence
 from unstall.sources.interning import PodInterner
+from unstall.sources.parse import limits
 
 _NAMED_REJECTS = 10
 
@@ -34,7 +35,7 @@ class ParseFailure(NamedTuple):
         return f"line {self.line}: {self.why}"
 
 
-class TooManyFaultsError(Exception):
+class TooManyFailuresError(Exception):
     """The rest of the file is not worth the search for a place to resume."""
 
 
@@ -46,16 +47,16 @@ class ObjectSink:
         self._on_object = on_object
         self.logs: list[ContainerLog] = []
         self.kubelet: list[KubeletEvidence] = []
-        self.faults: list[ParseFailure] = []
+        self.failures: list[ParseFailure] = []
         self.lists: list[str] = []  # the kind that each list gave its items
         self.other_kinds: set[str] = set()
         self.failing: list[Unread] = []  # the first objects of other kinds that report a failure
         self.existing: list[Existing] = []
-        self.refusal = ""  # the message of a failed `Status`
+        self.api_error = ""  # the message of a failed `Status`
         self.objects = 0  # of any kind, used or not
         self.nameless = 0  # of our kinds, and left out
         self._records: list[Resource | Event] = []
-        self._sharing = PodInterner()
+        self._interner = PodInterner()
         self._values = 0
         self._strays = 0  # values in the open list that are no object of any kind
         self._rejects: list[Unread] = []
@@ -96,7 +97,7 @@ class ObjectSink:
         self._records += records
         for record in records:
             if isinstance(record, Pod):
-                self._sharing.apply(record)
+                self._interner.apply(record)
 
     def add_document(self, value: object) -> None:
         """Takes a value that stands alone in the file."""
@@ -137,10 +138,10 @@ class ObjectSink:
             self._rejects.append(Unread(self.name, why))
         self._more_pages[kind] = bool(kinds.text_at(envelope, "metadata.continue"))
 
-    def add_fault(self, fault: ParseFailure) -> None:
-        self.faults.append(fault)
-        if len(self.faults) >= limits.FAULTS:
-            raise TooManyFaultsError
+    def add_failure(self, failure: ParseFailure) -> None:
+        self.failures.append(failure)
+        if len(self.failures) >= limits.PARSE_FAILURES:
+            raise TooManyFailuresError
 
     def reject(self, kind: str, obj: object, why: str) -> None:
         """Lists an object as unread."""
@@ -161,7 +162,7 @@ class ObjectSink:
             else:
                 self.nameless += 1
         elif kind == "Status" and obj.get("status") == "Failure":
-            self.refusal = kinds.text_at(obj, "message")
+            self.api_error = kinds.text_at(obj, "message")
         elif kind and (named or api_version):
             self.objects += 1
             self.other_kinds.add(f"{api_version}/{kind}" if kind in kinds.API_GROUPS else kind)

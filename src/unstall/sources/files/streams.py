@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from unstall.sources.files import limits
+from unstall.sources.parse import limits
 
 
 class OverBudgetError(Exception):
     """Ends the reading of a stored file, from however deep within its archives."""
 
 
-class Budget:
+class ReadBudget:
     """What one stored file has cost so far, with all the archives in it."""
 
     def __init__(self) -> None:
@@ -27,7 +27,9 @@ class Budget:
     def expand(self, count: int) -> None:
         self._expanded += count
         if self._expanded > limits.FILE_BYTES:
-            raise OverBudgetError(f"expands past the limit of {limits.size(limits.FILE_BYTES)}")
+            raise OverBudgetError(
+                f"expands past the limit of {limits.format_size(limits.FILE_BYTES)}"
+            )
         if self._expanded > limits.FREE_EXPANSION_BYTES + limits.EXPANSION_RATIO * self._stored:
             raise OverBudgetError(f"expands past the limit of {limits.EXPANSION_RATIO} to 1")
 
@@ -39,10 +41,10 @@ class Budget:
 
 def check_file_size(size: int) -> None:
     if size > limits.FILE_BYTES:
-        raise OverBudgetError(f"larger than the limit of {limits.size(limits.FILE_BYTES)}")
+        raise OverBudgetError(f"larger than the limit of {limits.format_size(limits.FILE_BYTES)}")
 
 
-class Meter(io.RawIOBase):
+class MeteredStream(io.RawIOBase):
     """Reports the bytes that pass, and fills each read, so that a peek at a pipe is reliable.
 
     A source that fails ends there and leaves `damage`, so that what came before stays usable.
@@ -93,7 +95,7 @@ class Meter(io.RawIOBase):
         return b""
 
 
-class _Rejoined:
+class _RejoinedStream:
     def __init__(self, head: bytes, rest: io.BufferedReader) -> None:
         self._head = io.BytesIO(head)
         self._rest = rest
@@ -104,7 +106,7 @@ class _Rejoined:
 
 def put_back(head: bytes, rest: io.BufferedReader) -> io.BufferedReader:
     """The stream as it was before `head` was read from it."""
-    return io.BufferedReader(Meter(_Rejoined(head, rest)), limits.BUFFER_BYTES)
+    return io.BufferedReader(MeteredStream(_RejoinedStream(head, rest)), limits.BUFFER_BYTES)
 
 
 def reason(error: Exception) -> str:

@@ -121,7 +121,7 @@ def is_error_report(path: str) -> bool:
     return bool(resource_of(path)) and path.endswith("-errors.json")
 
 
-def harmless_to_lose(path: str, *, empty: bool) -> str:
+def why_harmless_to_lose(path: str, *, empty: bool) -> str:
     """Why a verdict can do without the file at this path, or "" if it cannot."""
     resource = resource_of(path)
     if container_log(path) or (resource and path.endswith((".log", "-logs-errors.json"))):

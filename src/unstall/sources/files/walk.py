@@ -8,9 +8,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 from unstall.model.errors import InputError
-from unstall.sources.files import limits
-from unstall.sources.files.streams import Budget, Meter, OverBudgetError, check_file_size, reason
+from unstall.sources.files.streams import (
+    MeteredStream,
+    OverBudgetError,
+    ReadBudget,
+    check_file_size,
+    reason,
+)
 from unstall.sources.files.support_bundles import DATA_SUFFIXES
+from unstall.sources.parse import limits
 
 _TAR_BLOCK = 512
 _LONGEST_NAME = 1024
@@ -29,63 +35,67 @@ class InputPath(NamedTuple):
     depth: int = 0
 
 
-class Visitor(Protocol):
+class FileVisitor(Protocol):
     def wants(self, relative_path: str) -> bool:
         """Whether to open a file, or with a final "/" a folder, within what the user named."""
 
-    def read(self, place: InputPath, stream: io.BufferedReader) -> None:
+    def read(self, source: InputPath, stream: io.BufferedReader) -> None:
         """Takes a plain file. Raises InputError if it is of no use."""
 
-    def fail(self, place: InputPath, error: InputError) -> None:
+    def fail(self, source: InputPath, error: InputError) -> None:
         """Hears of a file within a folder or archive that could not be read, or not in full."""
 
 
-def name_of(path: str) -> str:
+def display_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def walk_path(path: str, visitor: Visitor, *, stdin: BinaryIO | None = None) -> None:
+def walk_path(path: str, visitor: FileVisitor, *, stdin: BinaryIO | None = None) -> None:
     """Takes an argument of `-f`. Raises InputError if the path itself cannot be read."""
     if not path:
         raise InputError("-f", "the path is empty")
     if path == "-":
-        place = InputPath(name_of(path), "/-", named=True)
+        source = InputPath(display_name(path), "/-", named=True)
         if not (stdin or sys.stdin):
-            raise InputError(place.name, "closed")
-        walk_stream(place, stdin or sys.stdin.buffer, visitor, seekable=False)
+            raise InputError(source.name, "closed")
+        walk_stream(source, stdin or sys.stdin.buffer, visitor, seekable=False)
         return
-    place = InputPath(path, Path(path).absolute().as_posix(), named=True)
+    source = InputPath(path, Path(path).absolute().as_posix(), named=True)
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
-        _walk_folder(place, visitor)
+        _walk_folder(source, visitor)
     else:
-        _walk_file(place, visitor)
+        _walk_file(source, visitor)
 
 
-def walk_stream(place: InputPath, stream: BinaryIO, visitor: Visitor, *, seekable: bool) -> None:
-    budget = Budget()
+def walk_stream(
+    source: InputPath, stream: BinaryIO, visitor: FileVisitor, *, seekable: bool
+) -> None:
+    budget = ReadBudget()
     try:
-        _Unpacker(visitor, budget).unpack(place, Meter(stream, budget.store, seekable=seekable))
+        _Unpacker(visitor, budget).unpack(
+            source, MeteredStream(stream, budget.store, seekable=seekable)
+        )
     except OverBudgetError as error:
-        raise TooLargeError(place.name, str(error)) from None
+        raise TooLargeError(source.name, str(error)) from None
 
 
 class TooLargeError(InputError):
     """Past a limit. Unlike damage, this spoils what was read before it."""
 
 
-def _walk_file(place: InputPath, visitor: Visitor) -> None:
+def _walk_file(source: InputPath, visitor: FileVisitor) -> None:
     try:
-        with Path(place.name).open("rb") as stream:
+        with Path(source.name).open("rb") as stream:
             status = os.fstat(stream.fileno())
             check_file_size(status.st_size)
-            walk_stream(place, stream, visitor, seekable=stat.S_ISREG(status.st_mode))
+            walk_stream(source, stream, visitor, seekable=stat.S_ISREG(status.st_mode))
     except OverBudgetError as error:
-        raise TooLargeError(place.name, str(error)) from None
+        raise TooLargeError(source.name, str(error)) from None
     except OSError as error:
-        raise InputError(place.name, reason(error)) from None
+        raise InputError(source.name, reason(error)) from None
 
 
-def _walk_folder(top: InputPath, visitor: Visitor) -> None:
+def _walk_folder(top: InputPath, visitor: FileVisitor) -> None:
     def inside(name: str) -> InputPath:
         return InputPath(name, Path(os.path.abspath(name)).as_posix())  # noqa: PTH100
 
@@ -108,14 +118,14 @@ def _walk_folder(top: InputPath, visitor: Visitor) -> None:
         if len(found) > limits.MEMBERS:
             raise TooLargeError(top.name, f"holds more than the limit of {limits.MEMBERS:,} files")
     root = inside(top.name).path
-    for place in found:
+    for source in found:
         # Opening a FIFO would block, and a device never ends.
-        is_file = os.path.isfile(place.name) or _is_broken_link_to_data(place.name)  # noqa: PTH113
-        if visitor.wants(place.path.removeprefix(root)) and is_file:
+        is_file = os.path.isfile(source.name) or _is_broken_link_to_data(source.name)  # noqa: PTH113
+        if visitor.wants(source.path.removeprefix(root)) and is_file:
             try:
-                _walk_file(place, visitor)
+                _walk_file(source, visitor)
             except InputError as error:
-                visitor.fail(place, error)
+                visitor.fail(source, error)
 
 
 def _leads_out_to_data(name: str, top: str) -> bool:
@@ -134,65 +144,65 @@ def _is_broken_link_to_data(name: str) -> bool:
 
 
 class _Unpacker:
-    def __init__(self, visitor: Visitor, budget: Budget) -> None:
+    def __init__(self, visitor: FileVisitor, budget: ReadBudget) -> None:
         self._visitor = visitor
         self._budget = budget
 
-    def unpack(self, place: InputPath, meter: Meter) -> None:
+    def unpack(self, source: InputPath, meter: MeteredStream) -> None:
         try:
-            self._dispatch(place, io.BufferedReader(meter, limits.BUFFER_BYTES))
+            self._dispatch(source, io.BufferedReader(meter, limits.BUFFER_BYTES))
         except InputError:
             # Damage to the bytes is the cause of whatever then looked wrong in them.
             if not meter.damage:
                 raise
         if meter.damage:
-            raise InputError(place.name, meter.damage)
+            raise InputError(source.name, meter.damage)
 
-    def _dispatch(self, place: InputPath, stream: io.BufferedReader) -> None:
-        if place.depth > limits.ARCHIVE_DEPTH:
+    def _dispatch(self, source: InputPath, stream: io.BufferedReader) -> None:
+        if source.depth > limits.ARCHIVE_DEPTH:
             raise OverBudgetError(f"archives nest past the limit of {limits.ARCHIVE_DEPTH} layers")
         head = stream.peek(_TAR_BLOCK)
         if head.startswith(b"\x1f\x8b"):
             import gzip
 
-            inner = Meter(gzip.GzipFile(fileobj=stream), self._budget.expand)
-            self.unpack(place._replace(depth=place.depth + 1), inner)
+            inner = MeteredStream(gzip.GzipFile(fileobj=stream), self._budget.expand)
+            self.unpack(source._replace(depth=source.depth + 1), inner)
         elif head.startswith((b"PK\3\4", b"PK\5\6")):
-            self._unzip(place, stream)
+            self._unzip(source, stream)
         elif head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
-            self._untar(place, stream)
+            self._untar(source, stream)
         elif format_ := next((f for m, f in _UNSUPPORTED.items() if head.startswith(m)), None):
-            raise InputError(place.name, f"compressed with {format_}; decompress it first")
+            raise InputError(source.name, f"compressed with {format_}; decompress it first")
         else:
-            self._visitor.read(place, stream)
+            self._visitor.read(source, stream)
 
-    def _untar(self, place: InputPath, stream: io.BufferedReader) -> None:
+    def _untar(self, source: InputPath, stream: io.BufferedReader) -> None:
         import tarfile
 
         try:
             with tarfile.open(fileobj=stream, mode="r|") as archive:
                 for entry in archive:
-                    member = self._member(place, entry.name)
+                    member = self._member(source, entry.name)
                     if member and entry.isreg() and not entry.issparse():
-                        source = archive.extractfile(entry)
-                        self._read(member, Meter(source, errors=(tarfile.TarError,)))
+                        content = archive.extractfile(entry)
+                        self._read(member, MeteredStream(content, errors=(tarfile.TarError,)))
                 # tarfile takes a bad header for the end. The real end has a second empty block.
                 if archive.fileobj.read(_TAR_BLOCK) != bytes(_TAR_BLOCK):
                     raise tarfile.ReadError("it stops before its end mark")
         except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
-            raise InputError(place.name, f"corrupt tar archive: {error}") from None
+            raise InputError(source.name, f"corrupt tar archive: {error}") from None
         stream.read(limits.BUFFER_BYTES)  # past the padding lies gzip's checksum
 
-    def _unzip(self, place: InputPath, stream: io.BufferedReader) -> None:
+    def _unzip(self, source: InputPath, stream: io.BufferedReader) -> None:
         import zipfile
 
         errors = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, OverflowError)
         try:
-            archive = zipfile.ZipFile(stream if stream.seekable() else _in_memory(place, stream))
+            archive = zipfile.ZipFile(stream if stream.seekable() else _in_memory(source, stream))
         except errors as error:
-            raise InputError(place.name, f"corrupt zip archive: {reason(error)}") from None
+            raise InputError(source.name, f"corrupt zip archive: {reason(error)}") from None
         for entry in archive.infolist():
-            member = self._member(place, entry.filename)
+            member = self._member(source, entry.filename)
             if not member or entry.filename.endswith(("/", "\\")):
                 continue
             if stat.S_ISLNK(entry.external_attr >> 16):
@@ -203,34 +213,34 @@ class _Unpacker:
                     raise NotImplementedError("compressed with a method other than deflate")
                 if entry.flag_bits & 1:
                     raise NotImplementedError("encrypted")
-                source = archive.open(entry)
+                content = archive.open(entry)
             except errors as error:
                 self._visitor.fail(member, InputError(member.name, reason(error)))
             else:
-                self._read(member, Meter(source, self._budget.expand, errors=errors))
+                self._read(member, MeteredStream(content, self._budget.expand, errors=errors))
 
     def _member(self, archive: InputPath, name: str) -> InputPath | None:
         self._budget.count_member()
         # Windows PowerShell writes backslashes into a zip.
         name = name[-_LONGEST_NAME:].replace("\\", "/").removeprefix("./")
-        place = InputPath(
+        source = InputPath(
             f"{archive.name}!{name}", f"{archive.path}/{name}", depth=archive.depth + 1
         )
-        return place if self._visitor.wants(f"/{name}") else None
+        return source if self._visitor.wants(f"/{name}") else None
 
-    def _read(self, member: InputPath, meter: Meter) -> None:
+    def _read(self, member: InputPath, meter: MeteredStream) -> None:
         try:
             self.unpack(member, meter)
         except InputError as error:
             self._visitor.fail(member, error)
 
 
-def _in_memory(place: InputPath, stream: io.BufferedReader) -> io.BytesIO:
+def _in_memory(source: InputPath, stream: io.BufferedReader) -> io.BytesIO:
     """A zip's index is at its end, so it cannot be read as it flows by."""
     held = io.BytesIO()
     while block := stream.read(limits.MIB):
         held.write(block)
         if held.tell() > limits.BUFFERED_ZIP_BYTES:
-            limit = limits.size(limits.BUFFERED_ZIP_BYTES)
-            raise InputError(place.name, f"a zip over {limit} must be a file of its own")
+            limit = limits.format_size(limits.BUFFERED_ZIP_BYTES)
+            raise InputError(source.name, f"a zip over {limit} must be a file of its own")
     return held

@@ -8,7 +8,7 @@ from unstall.model.meta import Origin
 from unstall.sources import kinds
 from unstall.sources.files.object_sink import ObjectSink, ParseFailure
 from unstall.sources.parse import safe_yaml
-from unstall.sources.parse.cursor import CHUNK, Cursor, Prose
+from unstall.sources.parse.cursor import CHUNK, Cursor, TextBuffer
 
 # Any key would do for YAML, but "error: …" and "Name: …" begin other things.
 _FIRST_KEY = (
@@ -25,15 +25,15 @@ _FLOW_END = r"\n(?![ \t\n#}\]])"
 _CUT_OFF = "the YAML list is cut off"
 
 
-class _Block(NamedTuple):
+class _YamlText(NamedTuple):
     line: int
     text: str
 
 
 class YamlReader:
-    def __init__(self, cursor: Cursor, harvest: ObjectSink, prose: Prose) -> None:
+    def __init__(self, cursor: Cursor, sink: ObjectSink, prose: TextBuffer) -> None:
         self._cursor = cursor
-        self._harvest = harvest
+        self._sink = sink
         self._prose = prose
 
     def read(self) -> None:
@@ -41,9 +41,9 @@ class YamlReader:
         cursor = self._cursor
         if cursor.match("- "):
             self._add_items(self._read_items("", ""), "", "")
-            self._harvest.close_list({})
+            self._sink.close_list({})
         elif cursor.match(_FLOW):
-            self._add_document(_Block(cursor.line, self._take(_FLOW_END)), plainly_yaml=True)
+            self._add_document(_YamlText(cursor.line, self._take(_FLOW_END)), plainly_yaml=True)
         else:
             self._read_mapping()
 
@@ -66,79 +66,81 @@ class YamlReader:
                 self._cursor.check_object_size(chars)
         if last_items is None:
             plainly_yaml = "apiVersion" in entries or "kind" in entries
-            self._add_document(_Block(line, "".join(entries.values())), plainly_yaml=plainly_yaml)
+            self._add_document(
+                _YamlText(line, "".join(entries.values())), plainly_yaml=plainly_yaml
+            )
         # kubectl writes `apiVersion` before the items and `kind` after them.
         elif "apiVersion" in entries and "kind" not in entries:
             self._add_cut_items(last_items, indent, listed_as)
-            self._harvest.close_list({})
+            self._sink.close_list({})
         else:
             self._add_items(last_items, indent, listed_as)
-            self._harvest.close_list(self._envelope(entries))
+            self._sink.close_list(self._envelope(entries))
 
-    def _read_items(self, indent: str, listed_as: str) -> _Block:
+    def _read_items(self, indent: str, listed_as: str) -> _YamlText:
         """Returns the last items unparsed: only what follows tells whether they are whole."""
         line, text = self._cursor.line, ""
         for piece in self._cursor.through(_ENTRY_END):
             text += piece
             if len(text) >= CHUNK:
-                whole, last = _split_last(_Block(line, text), indent)
+                whole, last = _split_last(_YamlText(line, text), indent)
                 self._cursor.check_object_size(len(last.text))
                 self._add_items(whole, indent, listed_as)
                 line, text = last
-        return _Block(line, text)
+        return _YamlText(line, text)
 
-    def _add_items(self, block: _Block, indent: str, listed_as: str) -> None:
+    def _add_items(self, block: _YamlText, indent: str, listed_as: str) -> None:
         try:
-            self._harvest.add_item(self._parse(block), listed_as)
+            self._sink.add_item(self._parse(block), listed_as)
         except safe_yaml.YamlError:
             line = block.line
             for text in re.split(rf"(?m)^(?={indent}-[ \n])", block.text):
                 try:
-                    self._harvest.add_item(self._parse(_Block(line, text)), listed_as)
+                    self._sink.add_item(self._parse(_YamlText(line, text)), listed_as)
                 except safe_yaml.YamlError as error:
-                    self._harvest.add_fault(_fault(line, error, in_list=True))
+                    self._sink.add_failure(_failure(line, error, in_list=True))
                 line += text.count("\n")
 
-    def _add_cut_items(self, block: _Block, indent: str, listed_as: str) -> None:
+    def _add_cut_items(self, block: _YamlText, indent: str, listed_as: str) -> None:
         whole, last = _split_last(block, indent)
         self._add_items(whole, indent, listed_as)
         # People also trim a list's last lines by hand, so an item that looks complete is kept.
         try:
-            items = self._parse(_Block(last.line, last.text.rpartition("\n")[0]))
+            items = self._parse(_YamlText(last.line, last.text.rpartition("\n")[0]))
         except safe_yaml.YamlError:
             items = None
         for item in items if isinstance(items, list) else ():
             if kinds.value_at(item, "status.phase") or kinds.value_at(item, "type"):
-                self._harvest.add_item(item, listed_as, Origin.FRAGMENT)
+                self._sink.add_item(item, listed_as, Origin.FRAGMENT)
         line = last.line + last.text.rstrip().count("\n")
         at_end = not self._cursor.peek()
-        self._harvest.add_fault(ParseFailure(line, _CUT_OFF, cut_off=at_end, in_list=True))
+        self._sink.add_failure(ParseFailure(line, _CUT_OFF, cut_off=at_end, in_list=True))
 
-    def _add_document(self, block: _Block, *, plainly_yaml: bool) -> None:
-        harvest = self._harvest
-        before = (harvest.objects, len(harvest.lists), harvest.refusal)
+    def _add_document(self, block: _YamlText, *, plainly_yaml: bool) -> None:
+        sink = self._sink
+        before = (sink.objects, len(sink.lists), sink.api_error)
         try:
             document = self._parse(block)
         except safe_yaml.YamlError as error:
             if plainly_yaml:
-                harvest.add_fault(_fault(block.line, error, in_list=False))
+                sink.add_failure(_failure(block.line, error, in_list=False))
                 return
         else:
             if _is_cut_pod(document):
-                harvest.reject("Pod", document, "it ends before its phase")
+                sink.reject("Pod", document, "it ends before its phase")
             else:
-                harvest.add_document(document)
-        if before == (harvest.objects, len(harvest.lists), harvest.refusal):
+                sink.add_document(document)
+        if before == (sink.objects, len(sink.lists), sink.api_error):
             self._prose.extend([block.text])
 
     def _envelope(self, entries: dict[str, str]) -> dict[Any, Any]:
         try:
-            envelope = self._parse(_Block(self._cursor.line, "".join(entries.values())))
+            envelope = self._parse(_YamlText(self._cursor.line, "".join(entries.values())))
         except safe_yaml.YamlError:
             return {}
         return envelope if isinstance(envelope, dict) else {}
 
-    def _parse(self, block: _Block) -> Any:
+    def _parse(self, block: _YamlText) -> Any:
         try:
             return safe_yaml.parse(block.text)
         except safe_yaml.YamlLimitError as error:
@@ -152,13 +154,13 @@ class YamlReader:
         return text
 
 
-def _split_last(block: _Block, indent: str) -> tuple[_Block, _Block]:
+def _split_last(block: _YamlText, indent: str) -> tuple[_YamlText, _YamlText]:
     start = max(block.text.rfind(f"\n{indent}-{after}") for after in " \n") + 1
     whole, last = block.text[:start], block.text[start:]
-    return _Block(block.line, whole), _Block(block.line + whole.count("\n"), last)
+    return _YamlText(block.line, whole), _YamlText(block.line + whole.count("\n"), last)
 
 
-def _fault(first_line: int, error: safe_yaml.YamlError, *, in_list: bool) -> ParseFailure:
+def _failure(first_line: int, error: safe_yaml.YamlError, *, in_list: bool) -> ParseFailure:
     return ParseFailure(first_line + error.line - 1, f"invalid YAML: {error.why}", in_list=in_list)
 
 

@@ -30,6 +30,6 @@ def read_plan(
     `namespace` is for manifests that name none. With `all_planned` the present state comes from
     elsewhere: exported objects count as manifests, and the plan's `unread` says what is left out.
     """
-    draft = PlanBuilder(namespace, all_planned=all_planned)
-    snapshot = read_files(paths, stdin=stdin, new_intake=partial(ManifestLoader, draft))
-    return snapshot, draft.plan(snapshot)
+    plan = PlanBuilder(namespace, all_planned=all_planned)
+    snapshot = read_files(paths, stdin=stdin, new_intake=partial(ManifestLoader, plan))
+    return snapshot, plan.plan(snapshot)

@@ -13,8 +13,9 @@ from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.sources.files import support_bundles
 from unstall.sources.files.walk import InputPath
-from unstall.sources.manifests import kustomize, sniff
+from unstall.sources.manifests import kustomize
 from unstall.sources.manifests.file import ManifestFile
+from unstall.sources.parse import sniff
 
 _NAMED_FILES = 3
 _SHADOWED = "another manifest of the same name replaces it; check each on its own"
@@ -41,29 +42,29 @@ class PlanBuilder:
         self._pod_limits: list[NodeGroupLimits] = []
         self._cloud: list[InstanceType | Subnet] = []
 
-    def add(self, place: InputPath, sheet: ManifestFile) -> None:
-        self._paths.add(place.path)
-        if sheet.kustomization:
-            self._kustomizations[place] = sheet.kustomization
-        self._kubelet_configs |= sheet.kubelet_configs
-        self._of_kind |= sheet.of_kind
-        self._cloud += sheet.cloud
-        self.unjudged += sheet.unjudged
-        self._pod_limits += sheet.pod_limits
-        for record, location in sheet.planned:
-            self._add(self._named(record) if location in sheet.generated else record, location)
+    def add(self, source: InputPath, manifests: ManifestFile) -> None:
+        self._paths.add(source.path)
+        if manifests.kustomization:
+            self._kustomizations[source] = manifests.kustomization
+        self._kubelet_configs |= manifests.kubelet_configs
+        self._of_kind |= manifests.of_kind
+        self._cloud += manifests.cloud
+        self.unjudged += manifests.unjudged
+        self._pod_limits += manifests.pod_limits
+        for record, location in manifests.planned:
+            self._add(self._named(record) if location in manifests.generated else record, location)
 
     def plan(self, snapshot: Snapshot) -> Plan:
         unread = list(self.unread)
-        unjudged = [*self.unjudged, *((place.name, _UNBUILT) for place in self._unbuilt())]
+        unjudged = [*self.unjudged, *((source.name, _UNBUILT) for source in self._unbuilt())]
         if not snapshot.every(Pod) and not snapshot.every(Node):  # or their pods would be here
             unjudged += self.exported
         if self._backups:
             why = "a later manifest of the same name replaces it"
-            unread.append(Unread(some_of(self._backups), why, "kubectl applies no backup file"))
+            unread.append(Unread(_abbreviate(self._backups), why, "kubectl applies no backup file"))
         foreign = self._of_kind if self._has_other_cluster(snapshot) else set()
         if foreign:
-            where = some_of(sorted(map(str, foreign)))
+            where = _abbreviate(sorted(map(str, foreign)))
             why = "it is for a cluster that kind would create; --deep reads a running one's"
             harmless = "it does not configure this cluster's nodes"
             unread.append(Unread(f"kubelet configuration at {where}", why, harmless))
@@ -71,7 +72,7 @@ class PlanBuilder:
             unread += snapshot.unread
         if self.all_planned and self.outputs:
             why = "its nodes, running pods and other state are left out: --live reads the cluster's"
-            unread.append(Unread(some_of(self.outputs), why, "the cluster itself was read"))
+            unread.append(Unread(_abbreviate(self.outputs), why, "the cluster itself was read"))
         return Plan(
             objects=self._objects,
             locations=self._locations,
@@ -82,20 +83,20 @@ class PlanBuilder:
             instance_types=[each for each in self._cloud if isinstance(each, InstanceType)],
             subnets=[each for each in self._cloud if isinstance(each, Subnet)],
             unread=unread,
-            unjudged=_by_reason(unjudged),
+            unjudged=_group_by_reason(unjudged),
             without_manifests=self.without_manifests,
         )
 
     def _unbuilt(self) -> Iterator[InputPath]:
         """The kustomizations that do more than list files which were read."""
-        read = self._paths | {posixpath.dirname(place.path) for place in self._kustomizations}
-        for place, found in self._kustomizations.items():
+        read = self._paths | {posixpath.dirname(source.path) for source in self._kustomizations}
+        for source, found in self._kustomizations.items():
             # A file of Secrets is never opened.
             wanted = (each for each in found.resources if not support_bundles.is_clutter(each))
             if found.transforms or not read.issuperset(
-                kustomize.resolve(place.path, each) for each in wanted
+                kustomize.resolve(source.path, each) for each in wanted
             ):
-                yield place
+                yield source
 
     def _has_other_cluster(self, snapshot: Snapshot) -> bool:
         """A repository's test cluster says nothing of the kubelets in production."""
@@ -121,14 +122,14 @@ class PlanBuilder:
         return replace(record, metadata=replace(record.metadata, name=name))
 
 
-def _by_reason(gaps: Iterable[tuple[str, str]]) -> list[Unread]:
+def _group_by_reason(gaps: Iterable[tuple[str, str]]) -> list[Unread]:
     names: dict[str, list[str]] = {}
     for what, why in gaps:
         names.setdefault(why, []).append(what)
-    return [Unread(some_of(each), why) for why, each in names.items()]
+    return [Unread(_abbreviate(each), why) for why, each in names.items()]
 
 
-def some_of(names: Sequence[str]) -> str:
+def _abbreviate(names: Sequence[str]) -> str:
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - _NAMED_FILES
     return ", ".join(distinct[:_NAMED_FILES]) + (f" and {more:,} more" if more > 0 else "")

@@ -15,10 +15,10 @@ from unstall.model.node import KubeletConfig
 from unstall.model.plan import NodeGroupLimits
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.sources import aws, decode, kinds
-from unstall.sources.manifests import kustomize, node_groups, operators, records, sniff
+from unstall.sources.manifests import kustomize, node_groups, operators, records
 from unstall.sources.manifests.records import ManifestError
-from unstall.sources.parse import documents
-from unstall.sources.parse.documents import Fields
+from unstall.sources.parse import documents, sniff
+from unstall.sources.parse.documents import LocatedDict
 from unstall.sources.parse.safe_yaml import YamlError
 
 _KUBELET = "KubeletConfiguration"
@@ -52,8 +52,8 @@ class ManifestFile:
 
 def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> ManifestFile:
     """Raises YamlError for a broken manifest."""
-    sheet = ManifestFile()
-    objects: list[tuple[str, Fields]] = []
+    manifests = ManifestFile()
+    objects: list[tuple[str, LocatedDict]] = []
     strays: list[str] = []
     for document in parsed:
         try:
@@ -61,10 +61,10 @@ def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> 
         except ValueError as error:
             raise YamlError(str(error), getattr(document, "line", 1)) from None
         if cloud is not None:
-            sheet.cloud += cloud
-            sheet.written += 1
-        elif isinstance(document, Fields) and (found := kustomize.read(name, document)):
-            sheet.kustomization = found
+            manifests.cloud += cloud
+            manifests.written += 1
+        elif isinstance(document, LocatedDict) and (found := kustomize.read(name, document)):
+            manifests.kustomization = found
         else:
             objects += _objects_in(document)
             strays += [name] * _has_stray_value(document)
@@ -74,28 +74,28 @@ def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> 
         location = Location(name, obj.line)
         try:
             configs = _kubelet_configs(name, kind, obj)
-            sheet.kubelet_configs |= configs
-            sheet.pod_limits += node_groups.pod_limits(location, kind, obj)
-            sheet.of_kind.update(configs if kind == "Cluster" else ())
+            manifests.kubelet_configs |= configs
+            manifests.pod_limits += node_groups.pod_limits(location, kind, obj)
+            manifests.of_kind.update(configs if kind == "Cluster" else ())
             if not _is_object(kind, obj):
                 if not (configs or obj.keys() <= _HELM_KEYS):
                     strays.append(str(location))
-                    sheet.unjudged += _of_other_document(location, obj)
+                    manifests.unjudged += _unjudged_document(location, obj)
             elif _is_state(kind, obj, in_dump=in_dump, all_planned=all_planned):
-                sheet.observed.append(obj | {"kind": kind})
+                manifests.observed.append(obj | {"kind": kind})
             else:
-                _add_manifest(sheet, location, kind, obj, namespace)
-                sheet.written += 1
+                _add_manifest(manifests, location, kind, obj, namespace)
+                manifests.written += 1
         except ManifestError as error:
             # People who write or trim a dump by hand leave out much that a manifest must have.
             if error.is_omission and in_dump and id(obj) not in alone and not all_planned:
-                sheet.observed.append(obj | {"kind": kind})
+                manifests.observed.append(obj | {"kind": kind})
                 continue
             title = _title(kind, obj)
             raise YamlError(f"{title}: {error}" if title else str(error), error.line) from None
-    if sheet.written:
-        sheet.unjudged += ((f"a document in {where}", _STRAY) for where in strays)
-    return sheet
+    if manifests.written:
+        manifests.unjudged += ((f"a document in {where}", _STRAY) for where in strays)
+    return manifests
 
 
 def is_applied(kind: str, *, owned: bool) -> bool:
@@ -107,12 +107,12 @@ def _title(kind: str, obj: dict[str, Any]) -> str:
     return " ".join(f"{kind} {kinds.text_at(obj, 'metadata.name')}".split())[:100]
 
 
-def _objects_in(document: object) -> Iterator[tuple[str, Fields]]:
+def _objects_in(document: object) -> Iterator[tuple[str, LocatedDict]]:
     for kind, obj in decode.objects_in(document):
         # To kubectl, whatever has items is a list.
         if "apiVersion" in obj and isinstance(obj.get("items"), list):
             yield from _objects_in(obj["items"])
-        elif isinstance(obj, Fields):
+        elif isinstance(obj, LocatedDict):
             yield kind, obj
 
 
@@ -126,7 +126,7 @@ def _has_stray_value(value: object) -> bool:
     return kinds.is_list(value) and (is_cut or _has_stray_value(value.get("items")))
 
 
-def _of_other_document(location: Location, obj: Fields) -> Iterator[tuple[str, str]]:
+def _unjudged_document(location: Location, obj: LocatedDict) -> Iterator[tuple[str, str]]:
     """Values and CI files are none of our business, unlike the pieces of a manifest."""
     is_header = "apiVersion" in obj and obj.keys() <= {"apiVersion", "metadata"}
     if is_header or operators.holds_containers(obj.get("spec")):
@@ -135,14 +135,14 @@ def _of_other_document(location: Location, obj: Fields) -> Iterator[tuple[str, s
         yield location.file, operators.INSTALLS
 
 
-def of_other_kind(
+def unjudged_object(
     location: Location | str, kind: str, obj: dict[str, Any]
 ) -> Iterator[tuple[str, str]]:
     """Why an object that is not read as a workload may lead to pods all the same."""
     api_version, what = kinds.text_at(obj, "apiVersion"), f"{_title(kind, obj)} at {location}"
     if kind != "GitRepo" and kinds.is_ours(kind, api_version):
         return
-    if meant := _misspelt(kind, api_version):
+    if meant := _intended_kind(kind, api_version):
         group = kinds.API_GROUPS[meant][0] or "the core group"
         yield what, f"{api_version} has no such kind; if it is a {meant} of {group}, correct it"
     elif obj.keys() <= {"apiVersion", "kind", "metadata"} and _title(kind, obj) == kind:
@@ -152,7 +152,7 @@ def of_other_kind(
 
 
 @lru_cache(maxsize=1024)
-def _misspelt(kind: str, api_version: str) -> str:
+def _intended_kind(kind: str, api_version: str) -> str:
     """The kind that we judge and that it nearly is, if any. Custom groups have a dot."""
     from difflib import get_close_matches
 
@@ -163,13 +163,13 @@ def _misspelt(kind: str, api_version: str) -> str:
     return ""
 
 
-def _is_object(kind: str, obj: Fields) -> bool:
+def _is_object(kind: str, obj: LocatedDict) -> bool:
     if "apiVersion" in obj and "kind" in obj:
         return True
     return "metadata" in obj and bool(kind or "apiVersion" in obj)
 
 
-def _is_state(kind: str, obj: Fields, *, in_dump: bool, all_planned: bool) -> bool:
+def _is_state(kind: str, obj: LocatedDict, *, in_dump: bool, all_planned: bool) -> bool:
     if all_planned:
         owned = bool(kinds.value_at(obj, "metadata.ownerReferences"))
         return sniff.is_observed(kind, obj) and not is_applied(kind, owned=owned)
@@ -178,7 +178,7 @@ def _is_state(kind: str, obj: Fields, *, in_dump: bool, all_planned: bool) -> bo
 
 
 def _add_manifest(
-    sheet: ManifestFile, location: Location, kind: str, obj: Fields, namespace: str
+    manifests: ManifestFile, location: Location, kind: str, obj: LocatedDict, namespace: str
 ) -> None:
     if not kind or ("kind" not in obj and "apiVersion" in obj):
         raise ManifestError(obj, ("kind",), "is missing")
@@ -193,7 +193,7 @@ def _add_manifest(
     if _is_test_hook(obj):
         return
     if kind == "GitRepo" or not kinds.is_ours(kind, api_version):
-        sheet.unjudged += of_other_kind(location, kind, obj)
+        manifests.unjudged += unjudged_object(location, kind, obj)
         return
     record = records.to_record(kind, obj, namespace)
     fields = msgspec.json.encode(record)  # with no command or variable, where `$` is at home
@@ -201,28 +201,30 @@ def _add_manifest(
         raise ManifestError(obj, ("spec",), "holds a placeholder")
     if kind in _JUDGED_KINDS and (found := re.search(_PLACEHOLDER, fields)):
         why = f"it holds the placeholder {found[0].decode(errors='replace')}; fill that in first"
-        sheet.unjudged.append((f"{_title(kind, obj)} at {location}", why))
+        manifests.unjudged.append((f"{_title(kind, obj)} at {location}", why))
         return
-    sheet.planned.append((record, location))
+    manifests.planned.append((record, location))
     if not kinds.text_at(obj, "metadata.name"):
-        sheet.generated.add(location)
+        manifests.generated.add(location)
 
 
-def _is_test_hook(obj: Fields) -> bool:
+def _is_test_hook(obj: LocatedDict) -> bool:
     annotations = kinds.value_at(obj, "metadata.annotations")
     hooks = annotations.get("helm.sh/hook") if isinstance(annotations, dict) else None
     return isinstance(hooks, str) and {hook.strip() for hook in hooks.split(",")} <= _TEST_HOOKS
 
 
-def _kubelet_configs(name: str, kind: str, obj: Fields) -> dict[Location, KubeletConfig]:
+def _kubelet_configs(name: str, kind: str, obj: LocatedDict) -> dict[Location, KubeletConfig]:
     if kind == _KUBELET:
         return {Location(name, obj.line): records.convert(obj, obj, KubeletConfig)}
     quoted: list[tuple[object, int]] = []
-    if kind == "ConfigMap" and isinstance(data := obj.get("data"), Fields):
+    if kind == "ConfigMap" and isinstance(data := obj.get("data"), LocatedDict):
         quoted = [(text, data.lines[key]) for key, text in data.items()]
     elif kind == "Cluster":
         key = "kubeadmConfigPatches"
-        holders = (each for each in (obj, *kinds.list_at(obj, "nodes")) if isinstance(each, Fields))
+        holders = (
+            each for each in (obj, *kinds.list_at(obj, "nodes")) if isinstance(each, LocatedDict)
+        )
         quoted = [(text, h.lines[key]) for h in holders for text in kinds.list_at(h, key)]
     found: dict[Location, dict[str, Any]] = {}
     for text, line in quoted:
@@ -232,6 +234,6 @@ def _kubelet_configs(name: str, kind: str, obj: Fields) -> dict[Location, Kubele
                     if kinds.text_at(document, "kind") == _KUBELET:
                         found.setdefault(Location(name, line), {}).update(document)
     return {
-        place: records.convert(Fields(place.line), fields, KubeletConfig)
+        place: records.convert(LocatedDict(place.line), fields, KubeletConfig)
         for place, fields in found.items()
     }

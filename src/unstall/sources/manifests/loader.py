@@ -12,16 +12,16 @@ from unstall.model.meta import Location, Origin, Resource
 from unstall.model.plan import Pin
 from unstall.model.snapshot import Unread
 from unstall.sources import pins
-from unstall.sources.files import limits, streams, support_bundles
-from unstall.sources.files.content import EMPTY, Content, read_content
+from unstall.sources.files import streams, support_bundles
+from unstall.sources.files.content import EMPTY, FileContent, read_content
 from unstall.sources.files.loader import FileLoader
 from unstall.sources.files.object_sink import ObjectSink
-from unstall.sources.files.recorded import Recorded, is_recording
+from unstall.sources.files.recorded import RecordingFile, is_recording
 from unstall.sources.files.walk import InputPath
-from unstall.sources.manifests import file, kustomize, pasted, sniff
+from unstall.sources.manifests import file, kustomize, pasted
 from unstall.sources.manifests.builder import PlanBuilder
 from unstall.sources.manifests.file import ManifestFile
-from unstall.sources.parse import documents
+from unstall.sources.parse import documents, limits, sniff
 from unstall.sources.parse.encoding import open_text
 from unstall.sources.parse.safe_yaml import YamlError, too_deep
 from unstall.sources.snapshot_builder import SnapshotBuilder
@@ -39,7 +39,11 @@ class ManifestLoader(FileLoader):
     judges_health = False
 
     def __init__(
-        self, draft: PlanBuilder, name: str, collector: SnapshotBuilder, recordings: list[Recorded]
+        self,
+        draft: PlanBuilder,
+        name: str,
+        collector: SnapshotBuilder,
+        recordings: list[RecordingFile],
     ) -> None:
         super().__init__(name, collector, recordings)
         self._draft = draft
@@ -153,7 +157,7 @@ class ManifestLoader(FileLoader):
 
     def _read_large(self, place: InputPath, content: bytes, rest: io.BufferedReader) -> None:
         if rest.peek(1):
-            why = f"manifests of over {limits.size(limits.OBJECT_CHARS)} are not read"
+            why = f"manifests of over {limits.format_size(limits.OBJECT_CHARS)} are not read"
             self._broken[place] = InputError(place.name, why)
         elif not self._read_written(place, _text(place, content)):
             super().read(place, streams.put_back(content, rest))
@@ -256,7 +260,7 @@ class ManifestLoader(FileLoader):
         self._add([*harvest.records(), *harvest.unread(), *harvest.unread_nameless()])
         self.usable |= bool(harvest.records())
 
-    def _content_of(self, place: InputPath, stream: io.BufferedReader) -> Content:
+    def _content_of(self, place: InputPath, stream: io.BufferedReader) -> FileContent:
         text = open_text(place.name, stream)
         return read_content(place.name, text, partial(self._note_object, place))
 
@@ -265,10 +269,10 @@ class ManifestLoader(FileLoader):
         draft = self._draft
         is_state = not draft.all_planned and sniff.is_observed(kind, obj)
         (draft.exported if is_state else draft.unjudged).extend(
-            file.of_other_kind(place.name, kind, obj)
+            file.unjudged_object(place.name, kind, obj)
         )
 
-    def _add_content(self, place: InputPath, content: Content) -> None:
+    def _add_content(self, place: InputPath, content: FileContent) -> None:
         super()._add_content(place, content)
         if self._draft.all_planned:
             start = Location(place.name, 1)  # a dump is streamed without its lines

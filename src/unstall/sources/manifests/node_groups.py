@@ -7,10 +7,10 @@ from unstall.model.meta import Location
 from unstall.model.plan import NodeGroupLimits
 from unstall.model.provisioning import PodLimits
 from unstall.sources import kinds
-from unstall.sources.parse.documents import Fields
+from unstall.sources.parse.documents import LocatedDict
 
 
-def pod_limits(location: Location, kind: str, obj: Fields) -> Iterator[NodeGroupLimits]:
+def pod_limits(location: Location, kind: str, obj: LocatedDict) -> Iterator[NodeGroupLimits]:
     """Nothing for an object of another kind."""
     group = kinds.text_at(obj, "apiVersion").rpartition("/")[0]
     if (group, kind) == ("node.eks.aws", "NodeConfig"):
@@ -23,7 +23,7 @@ def pod_limits(location: Location, kind: str, obj: Fields) -> Iterator[NodeGroup
         yield NodeGroupLimits(location, (), _limits(count, kinds.value_at(kubelet, "config")))
     elif (group, kind) == ("eksctl.io", "ClusterConfig"):
         for each in (*kinds.list_at(obj, "nodeGroups"), *kinds.list_at(obj, "managedNodeGroups")):
-            if isinstance(each, Fields):
+            if isinstance(each, LocatedDict):
                 config = each.get("kubeletExtraConfig")
                 count = kinds.value_at(config, "maxPods") or each.get("maxPodsPerNode")
                 where = Location(location.file, each.line)
@@ -35,7 +35,7 @@ def _limits(count: object, kubelet_config: object) -> PodLimits:
     return PodLimits(str(count) if count else None, per_core if isinstance(per_core, int) else 0)
 
 
-def _instance_types(group: Fields) -> list[str]:
+def _instance_types(group: LocatedDict) -> list[str]:
     named = (
         group.get("instanceType"),
         *kinds.list_at(group, "instanceTypes"),

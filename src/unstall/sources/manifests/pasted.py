@@ -2,7 +2,7 @@
 
 import re
 
-from unstall.sources.manifests import sniff
+from unstall.sources.parse import sniff
 
 _FENCE = r"(?:```|~~~)"
 _SHELL = r"(?:(?:[\w.-]++@\S.{0,200}?|\[.{1,200}?\] ?)[$#%]|PS \S.{0,200}?>|[$%\u276f])"

@@ -12,15 +12,15 @@ import msgspec
 from unstall.model.meta import Resource
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.sources import decode, kinds
-from unstall.sources.parse.documents import Fields
+from unstall.sources.parse.documents import LocatedDict
 from unstall.systems import quantities
 
 T = TypeVar("T")
-Path = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 
 _TEXT_MAPS = ("labels", "annotations", "nodeSelector", "matchLabels")
 _NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"
-_POD_SPECS: dict[str, Path] = {
+_POD_SPECS: dict[str, FieldPath] = {
     **dict.fromkeys(WORKLOAD_KINDS, ("spec", "template", "spec")),
     "CronJob": ("spec", "jobTemplate", "spec", "template", "spec"),
     "Pod": ("spec",),
@@ -37,18 +37,20 @@ _INT32 = 2**31
 
 
 class ManifestError(ValueError):
-    def __init__(self, manifest: Fields, path: Path, why: str) -> None:
+    def __init__(self, manifest: LocatedDict, path: FieldPath, why: str) -> None:
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
         super().__init__(f"{field.removeprefix('.')} {why}")
         self.is_omission = why == "is missing"
         self.line = _line_of(manifest, path)
 
 
-def to_record(kind: str, manifest: Fields, namespace: str) -> Resource:
+def to_record(kind: str, manifest: LocatedDict, namespace: str) -> Resource:
     """Raises ManifestError. An object with a `generateName` is called by that prefix."""
-    fields = {k: v for k, v in _pruned(manifest).items() if k not in ("status", *decode.OWN_FIELDS)}
+    fields = {
+        k: v for k, v in _without_nulls(manifest).items() if k not in ("status", *decode.OWN_FIELDS)
+    }
     convert(manifest, fields, decode.RECORD_TYPES[kind])
-    for path, why in _faults(kind, fields):
+    for path, why in _problems(kind, fields):
         raise ManifestError(manifest, path, why)
     given = fields["metadata"]
     fields["metadata"] = {
@@ -61,21 +63,21 @@ def to_record(kind: str, manifest: Fields, namespace: str) -> Resource:
     return record
 
 
-def convert(manifest: Fields, fields: dict[str, Any], type_: type[T]) -> T:
+def convert(manifest: LocatedDict, fields: dict[str, Any], type_: type[T]) -> T:
     """Raises ManifestError for a field of the wrong type."""
     try:
-        return msgspec.convert(_pruned(fields), type_)
+        return msgspec.convert(_without_nulls(fields), type_)
     except UnicodeError:
         raise ManifestError(manifest, ("kind",), "has text that is not valid Unicode") from None
     except msgspec.ValidationError as error:
         why, _, where = str(error).partition(" - at `$")
         steps = re.findall(r"\.(\w+)|\[(\d+)\]", where)
-        path: Path = tuple(name or int(index) for name, index in steps)
+        path: FieldPath = tuple(name or int(index) for name, index in steps)
         if "annotations" in path:
             path, where = path[: path.index("annotations") + 1], "[...]"
-        if "[...]" in where and isinstance(entries := _at(fields, path), dict):
+        if "[...]" in where and isinstance(entries := _value_at(fields, path), dict):
             path += tuple(_odd_keys(entries, why))[:1]
-        raise ManifestError(manifest, path, _in_words(why)) from None
+        raise ManifestError(manifest, path, _plain_message(why)) from None
 
 
 def _odd_keys(entries: dict[str, Any], why: str) -> Iterator[str]:
@@ -85,7 +87,7 @@ def _odd_keys(entries: dict[str, Any], why: str) -> Iterator[str]:
     return (key for key, value in entries.items() if type(value).__name__ == name)
 
 
-def _in_words(why: str) -> str:
+def _plain_message(why: str) -> str:
     found = re.fullmatch(r"Expected `(.+)`, got `(\w+)`", why)
     if not found:
         return f"is invalid: {why}"
@@ -94,7 +96,7 @@ def _in_words(why: str) -> str:
     return f"must be {wanted or 'a string'}, not {got}"
 
 
-def _faults(kind: str, fields: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+def _problems(kind: str, fields: dict[str, Any]) -> Iterator[tuple[FieldPath, str]]:
     metadata = fields.get("metadata", {})
     prefix = kinds.text_at(metadata, "generateName")
     name = metadata.get("name") or (prefix and f"{prefix}x")
@@ -103,52 +105,57 @@ def _faults(kind: str, fields: dict[str, Any]) -> Iterator[tuple[Path, str]]:
     for key, value in (("name", name), ("namespace", metadata.get("namespace"))):
         if value and not re.fullmatch(_NAME, value):
             yield ("metadata", key), "may hold only lower-case letters, digits, '-' and '.'"
-    yield from _annotation_faults(fields, ())
+    yield from _annotation_problems(fields, ())
     for key in ("replicas", "parallelism", "completions") if kind in WORKLOAD_KINDS else ():
-        if not 0 <= (_at(fields, ("spec", key)) or 0) < _INT32:
+        if not 0 <= (_value_at(fields, ("spec", key)) or 0) < _INT32:
             yield ("spec", key), f"must be between 0 and {_INT32 - 1:,}"
     for strategy in ("strategy", "updateStrategy") if kind in WORKLOAD_KINDS else ():
         for key in ("maxSurge", "maxUnavailable"):
-            path: Path = ("spec", strategy, "rollingUpdate", key)
-            share = _at(fields, path) or 0
+            path: FieldPath = ("spec", strategy, "rollingUpdate", key)
+            share = _value_at(fields, path) or 0
             if not (re.fullmatch(r"\d{1,9}%", share) if isinstance(share, str) else share >= 0):
                 yield path, "must be a count or a percentage"
     if kind in _POD_SPECS:
-        yield from _pod_faults(fields, _POD_SPECS[kind])
+        yield from _pod_problems(fields, _POD_SPECS[kind])
     if kind == "LimitRange":
-        for path in _each(fields, ("spec", "limits")):
-            yield from _quantity_faults(fields, path, ("default", "defaultRequest", "max", "min"))
+        for path in _item_paths(fields, ("spec", "limits")):
+            yield from _quantity_problems(fields, path, ("default", "defaultRequest", "max", "min"))
 
 
-def _pod_faults(fields: dict[str, Any], spec: Path) -> Iterator[tuple[Path, str]]:
+def _pod_problems(fields: dict[str, Any], spec: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     containers = (*spec, "containers")
     for length in range(1, len(containers) + 1):
-        if not _at(fields, containers[:length]):
+        if not _value_at(fields, containers[:length]):
             yield containers[:length], "is missing"
-    yield from _annotation_faults(fields, spec[:-1])
-    yield from _quantity_faults(fields, spec, ("overhead",))
-    yield from _quantity_faults(fields, (*spec, "resources"), ("requests", "limits"))
-    for container in (*_each(fields, (*spec, "initContainers")), *_each(fields, containers)):
-        if not _at(fields, (*container, "name")):
+    yield from _annotation_problems(fields, spec[:-1])
+    yield from _quantity_problems(fields, spec, ("overhead",))
+    yield from _quantity_problems(fields, (*spec, "resources"), ("requests", "limits"))
+    for container in (
+        *_item_paths(fields, (*spec, "initContainers")),
+        *_item_paths(fields, containers),
+    ):
+        if not _value_at(fields, (*container, "name")):
             yield (*container, "name"), "is missing"
-        yield from _quantity_faults(fields, (*container, "resources"), ("requests", "limits"))
-        for variable in _each(fields, (*container, "env")):
-            if not isinstance(_at(fields, (*variable, "value")), str | None):
+        yield from _quantity_problems(fields, (*container, "resources"), ("requests", "limits"))
+        for variable in _item_paths(fields, (*container, "env")):
+            if not isinstance(_value_at(fields, (*variable, "value")), str | None):
                 yield (*variable, "value"), "must be a string; put it in quotes"
 
 
-def _annotation_faults(fields: dict[str, Any], owner: Path) -> Iterator[tuple[Path, str]]:
+def _annotation_problems(
+    fields: dict[str, Any], owner: FieldPath
+) -> Iterator[tuple[FieldPath, str]]:
     path = (*owner, "metadata", "annotations")
-    for key, value in (_at(fields, path) or {}).items():
+    for key, value in (_value_at(fields, path) or {}).items():
         if not isinstance(value, str):
             yield (*path, key), "must be a string; put it in quotes"
 
 
-def _quantity_faults(
-    fields: dict[str, Any], owner: Path, keys: Sequence[str]
-) -> Iterator[tuple[Path, str]]:
+def _quantity_problems(
+    fields: dict[str, Any], owner: FieldPath, keys: Sequence[str]
+) -> Iterator[tuple[FieldPath, str]]:
     for key in keys:
-        for resource, quantity in (_at(fields, (*owner, key)) or {}).items():
+        for resource, quantity in (_value_at(fields, (*owner, key)) or {}).items():
             amount = quantities.parse(quantity)
             if amount is None:
                 yield (*owner, key, resource), "is no quantity, such as 500m or 2Gi"
@@ -156,23 +163,23 @@ def _quantity_faults(
                 yield (*owner, key, resource), "must not be negative"
 
 
-def _pruned(value: Any, key: str = "") -> Any:
+def _without_nulls(value: Any, key: str = "") -> Any:
     """A null is an absent field, except that a label with no value is a label all the same."""
     if isinstance(value, list):
-        return [_pruned(each) for each in value if each is not None]
+        return [_without_nulls(each) for each in value if each is not None]
     if not isinstance(value, dict):
         return value
     if key in _TEXT_MAPS:
-        return {k: "" if v is None else _pruned(v) for k, v in value.items()}
-    return {k: _pruned(v, k) for k, v in value.items() if v is not None}
+        return {k: "" if v is None else _without_nulls(v) for k, v in value.items()}
+    return {k: _without_nulls(v, k) for k, v in value.items() if v is not None}
 
 
-def _each(fields: dict[str, Any], path: Path) -> list[Path]:
-    items = _at(fields, path)
+def _item_paths(fields: dict[str, Any], path: FieldPath) -> list[FieldPath]:
+    items = _value_at(fields, path)
     return [(*path, index) for index in range(len(items) if isinstance(items, list) else 0)]
 
 
-def _at(value: Any, path: Path) -> Any:
+def _value_at(value: Any, path: FieldPath) -> Any:
     for step in path:
         if isinstance(step, int):
             value = value[step] if isinstance(value, list) and step < len(value) else None
@@ -181,13 +188,13 @@ def _at(value: Any, path: Path) -> Any:
     return value
 
 
-def _line_of(manifest: Fields, path: Path) -> int:
+def _line_of(manifest: LocatedDict, path: FieldPath) -> int:
     """That of the field, or of the nearest one above it that is there."""
     line = manifest.line
     for depth, step in enumerate(path):
-        holder = _at(manifest, path[:depth])
-        if isinstance(holder, Fields):
+        holder = _value_at(manifest, path[:depth])
+        if isinstance(holder, LocatedDict):
             line = holder.lines.get(str(step), line)
-        elif isinstance(item := _at(holder, (step,)), Fields):
+        elif isinstance(item := _value_at(holder, (step,)), LocatedDict):
             line = item.line
     return line

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from unstall.model.errors import InputError
-from unstall.sources.files import limits
+from unstall.sources.parse import limits
 
 CHUNK = limits.MIB
 # No pattern that is given to a cursor looks further ahead than this.
@@ -92,11 +92,11 @@ class Cursor:
 
     def check_object_size(self, chars: int) -> None:
         if chars > limits.OBJECT_CHARS:
-            limit = limits.size(limits.OBJECT_CHARS)
+            limit = limits.format_size(limits.OBJECT_CHARS)
             raise InputError(self.name, f"one object is larger than the limit of {limit}")
 
 
-class Prose:
+class TextBuffer:
     """The text in a file that is neither objects nor container logs."""
 
     def __init__(self, name: str, pieces: Iterable[str] = ()) -> None:
@@ -110,7 +110,7 @@ class Prose:
             self.pieces.append(piece)
             self._chars += len(piece)
             if self._chars > limits.TEXT_CHARS:
-                limit = limits.size(limits.TEXT_CHARS)
+                limit = limits.format_size(limits.TEXT_CHARS)
                 raise InputError(self._name, f"more text than the limit of {limit}")
 
     def __bool__(self) -> bool:

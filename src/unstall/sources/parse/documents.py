@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from unstall.sources.parse import safe_yaml, scalars
+from unstall.sources.parse import safe_yaml
 from unstall.sources.parse.safe_yaml import YamlError
 
 _SEPARATOR = r"(?m)^---(?=[ \t]*(?:#.*)?$)"
@@ -20,8 +20,21 @@ _OBJECT_KEYS = ("apiVersion", "kind", "metadata", "spec", "items")
 
 _Children = list[tuple[Any, int]]  # each with its line
 
+_Scalar = str | int | float | bool | None
+_WORDS: dict[str, _Scalar] = {
+    spelling: value
+    for words, value in (("y yes true on", True), ("n no false off", False), ("null ~", None))
+    for word in words.split()
+    for spelling in (word, word.title(), word.upper())
+}
+_INTEGER = re.compile(r"[-+]?(?:0[xX][\da-fA-F]+|0[bB][01]+|0[oO][0-7]+|(0[0-7]*)|[1-9]\d*)", re.A)
+_FLOAT = re.compile(r"[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?", re.A)
+_NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_LONGEST_NUMBER = 400
+_INT64 = 2**63
 
-class Fields(dict[str, Any]):
+
+class LocatedDict(dict[str, Any]):
     """A mapping that knows where it was written."""
 
     __slots__ = ("line", "lines")
@@ -69,13 +82,13 @@ def _json_documents(text: str) -> Iterator[Any]:
             return (value, bisect_left(breaks, offset) + 1), end
 
         pairs, end = standard(start, strict, scan_placed, None, list)
-        fields = Fields(bisect_left(breaks, start[1]) + 1)
+        fields = LocatedDict(bisect_left(breaks, start[1]) + 1)
         for key, (value, line) in pairs:
             fields.put(key, value, line)
         _refuse_repeats(fields, ((key, value, line) for key, (value, line) in pairs))
         return fields, end
 
-    decoder: Any = json.JSONDecoder(parse_float=scalars.resolve)
+    decoder: Any = json.JSONDecoder(parse_float=_resolve_scalar)
     standard, decoder.parse_object = decoder.parse_object, parse_object
     # The scanner in C would not call back.
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
@@ -90,7 +103,9 @@ def _yaml_documents(text: str, appended: bool) -> list[Any]:
     for part in re.split(_SEPARATOR, text):
         try:
             # A directive belongs to the next document, and changes nothing.
-            documents += _Builder(before, appended).build(re.sub(r"(?m)^%YAML .*", "", part))
+            documents += _DocumentBuilder(before, appended).build(
+                re.sub(r"(?m)^%YAML .*", "", part)
+            )
         except YamlError as error:
             refused = isinstance(error, safe_yaml.YamlLimitError | _RepeatedKeyError)
             why = error.why if refused else f"invalid YAML: {error}"
@@ -100,7 +115,7 @@ def _yaml_documents(text: str, appended: bool) -> list[Any]:
     return [document for document in documents if document is not None]
 
 
-class _Builder:
+class _DocumentBuilder:
     """Builds values from PyYAML's events, since its own rules for scalars and merges differ."""
 
     def __init__(self, lines_before: int, appended: bool) -> None:
@@ -147,7 +162,9 @@ class _Builder:
         elif name == "MappingEndEvent":
             anchor, line, children = self._open.pop()
             may_be_several = self._appended and len(self._open) == 1
-            for start, run in _runs(line, children) if may_be_several else [(line, children)]:
+            for start, run in (
+                _split_appended(line, children) if may_be_several else [(line, children)]
+            ):
                 self._add(self._mapping(start, run), start, anchor)
 
     def _add(self, value: object, line: int, anchor: str | None) -> None:
@@ -155,26 +172,26 @@ class _Builder:
             self._anchors[anchor] = value
         self._open[-1][2].append((value, line))
 
-    def _mapping(self, start: int, children: _Children) -> Fields:
+    def _mapping(self, start: int, children: _Children) -> LocatedDict:
         """The last value of a key wins, even if a merge brings it."""
-        fields, written = Fields(self._lines_before + start), []
+        fields, written = LocatedDict(self._lines_before + start), []
         for (key, line), (value, _) in zip(children[::2], children[1::2], strict=True):
             if key is _MERGE:
                 for source in reversed(value) if isinstance(value, list) else [value]:
-                    if not isinstance(source, Fields):
+                    if not isinstance(source, LocatedDict):
                         raise YamlError("only mappings can be merged", line)
                     fields.update(source)
                     fields.lines.update(source.lines)
             elif key is None or isinstance(key, dict | list):
                 raise YamlError("a key must be a string, a number or a boolean", line)
             else:
-                fields.put(scalars.as_key(key), _plain(value), self._lines_before + line)
+                fields.put(_as_key(key), _plain(value), self._lines_before + line)
                 written.append((key, value, line))
         _refuse_repeats(fields, written)
         return fields
 
 
-def _refuse_repeats(fields: Fields, written: Iterable[tuple[object, object, int]]) -> None:
+def _refuse_repeats(fields: LocatedDict, written: Iterable[tuple[object, object, int]]) -> None:
     """Raises YamlError if a later value of one of an object's own keys hides an earlier one."""
     if "kind" not in fields or not ("metadata" in fields or "items" in fields):
         return
@@ -185,7 +202,7 @@ def _refuse_repeats(fields: Fields, written: Iterable[tuple[object, object, int]
             raise _RepeatedKeyError(why, line)
 
 
-def _runs(start: int, children: _Children) -> Iterator[tuple[int, _Children]]:
+def _split_appended(start: int, children: _Children) -> Iterator[tuple[int, _Children]]:
     """The keys and values of each object in one mapping, after the line that it starts on."""
     first, seen = 0, set[str]()
     for index in range(0, len(children), 2):
@@ -203,10 +220,31 @@ def _scalar(event: Any, line: int) -> object:
     if not typed:
         return event.value
     try:
-        return _MERGE if event.value == "<<" else scalars.resolve(event.value)
+        return _MERGE if event.value == "<<" else _resolve_scalar(event.value)
     except ValueError as error:
         raise YamlError(str(error), line) from None
 
 
 def _plain(value: object) -> object:
     return "<<" if value is _MERGE else value
+
+
+def _resolve_scalar(text: str) -> _Scalar:
+    """Times and base-60 numbers stay strings. Raises ValueError for what JSON cannot hold."""
+    if not text or text in _WORDS:
+        return _WORDS.get(text)
+    if text[0] not in "+-.0123456789" or len(text) > _LONGEST_NUMBER:
+        return text
+    if _NOT_FINITE.fullmatch(text):
+        raise ValueError(f"{text} is no number that JSON can hold")
+    digits = text.replace("_", "")
+    if integer := _INTEGER.fullmatch(digits):
+        return int(digits, 8 if integer[1] else 0)
+    if _FLOAT.fullmatch(digits) and abs(number := float(digits)) != float("inf"):
+        # On its way through JSON, 1e3 becomes 1000.
+        return int(number) if number.is_integer() and abs(number) < _INT64 else number
+    return text
+
+
+def _as_key(value: _Scalar) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

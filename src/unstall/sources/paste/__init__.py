@@ -9,13 +9,13 @@ from typing import Protocol
 from unstall.model.masking import mask_private_keys
 from unstall.sources.paste import (
     assemble,
-    counters,
     describe,
     documents,
     event_tables,
     kubectl_get,
     lines,
     logs,
+    node_evidence,
     prefixes,
     prompts,
     prose,
@@ -37,7 +37,7 @@ _LAYOUTS: tuple[_Layout, ...] = (
     logs,
     describe,
     documents,
-    counters,
+    node_evidence,
     prompts,
 )
 
@@ -64,10 +64,10 @@ def read_text(text: str, *, source: str, into: SnapshotBuilder, routine: bool = 
                 paste.lost_rows.append(line)
             elif layout is None and paste.columns:
                 rows = paste.lines[start : paste.at]
-                paste.lost_rows += (row for row in rows if kubectl_get.falls_short(paste, row))
+                paste.lost_rows += (row for row in rows if kubectl_get.is_unready_row(paste, row))
             if layout is not kubectl_get:
                 paste.watched.clear()
-    return assemble.hand_over(paste, source=source, into=into, routine=routine)
+    return assemble.add_to_snapshot(paste, source=source, into=into, routine=routine)
 
 
 def _layout(paste: Paste, index: int) -> _Layout | None:

@@ -21,12 +21,12 @@ from unstall.sources.snapshot_builder import SnapshotBuilder
 _LONGEST_ROW = 200
 
 
-def hand_over(paste: Paste, *, source: str, into: SnapshotBuilder, routine: bool) -> bool:
+def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine: bool) -> bool:
     """Returns whether the paste held more than notes."""
     objects = [*paste.objects, *paste.rows.values()]
     tables = []
     for table in paste.tables:
-        rows, pods = event_tables.attribute(table)
+        rows, pods = event_tables.assign_subjects(table)
         tables.append(rows)
         objects += map(identity.mention, sorted(pods))
     tables += [list(paste.logged.values()), [e for e in paste.events if e.origin != Origin.OBJECT]]

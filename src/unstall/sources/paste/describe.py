@@ -7,8 +7,7 @@ from unstall.model.meta import ObjectMeta, Origin, Ref, Resource
 from unstall.model.pod import Pod, PodStatus
 from unstall.sources import identity, namesakes
 from unstall.sources.paste import describe_fields, describe_pod, names, times
-from unstall.sources.paste.describe_fields import Field
-from unstall.sources.paste.describe_values import Fields
+from unstall.sources.paste.describe_fields import DescribeField, FieldIndex
 from unstall.sources.paste.paste import Paste
 from unstall.systems import naming
 
@@ -35,8 +34,8 @@ _SIGNS = (
 
 
 def read(paste: Paste) -> None:
-    gathered = describe_fields.gather(paste)
-    fields = Fields(gathered)
+    gathered = describe_fields.read_fields(paste)
+    fields = FieldIndex(gathered)
     prompted = paste.take_subject()
     kind = _kind(fields, prompted.kind)
     name = fields.text("Name") if gathered[0].key == "Name" else ""
@@ -66,7 +65,7 @@ def _is_another(paste: Paste, pod: Pod) -> bool:
     return first != pod and (naming.is_placeholder(pod.name) or namesakes.coexisted(first, pod))
 
 
-def _kind(fields: Fields, prompted: str) -> str:
+def _kind(fields: FieldIndex, prompted: str) -> str:
     if "API Version" in fields.keys and fields.text("Kind"):
         return fields.text("Kind")
     kind = next((kind for kind, keys in _SIGNS if not keys.isdisjoint(fields.keys)), "")
@@ -82,7 +81,7 @@ def _kind(fields: Fields, prompted: str) -> str:
     return kind or prompted or "Pod"
 
 
-def _pod(paste: Paste, gathered: Sequence[Field], ref: Ref) -> Pod | None:
+def _pod(paste: Paste, gathered: Sequence[DescribeField], ref: Ref) -> Pod | None:
     pod = describe_pod.build(gathered, ref)
     if pod.status == PodStatus(message=pod.status.message) and not ref.name:
         paste.manifests.append(pod)
@@ -92,11 +91,11 @@ def _pod(paste: Paste, gathered: Sequence[Field], ref: Ref) -> Pod | None:
     return pod
 
 
-def _other(paste: Paste, gathered: Sequence[Field], ref: Ref) -> Resource | None:
-    fields = Fields(gathered)
+def _other(paste: Paste, gathered: Sequence[DescribeField], ref: Ref) -> Resource | None:
+    fields = FieldIndex(gathered)
     keys = [each.key for each in gathered]
     head = keys.index("Pod Template") if "Pod Template" in keys else len(keys)
-    meta = Fields(gathered[:head]).meta(ref.namespace, ref.name)
+    meta = FieldIndex(gathered[:head]).meta(ref.namespace, ref.name)
     if ref.kind in workload.WORKLOAD_KINDS:
         if head < len(keys):
             paste.manifests.append(describe_pod.build(gathered[head:], ref))
@@ -118,7 +117,7 @@ def _other(paste: Paste, gathered: Sequence[Field], ref: Ref) -> Resource | None
     return None
 
 
-def _node(meta: ObjectMeta, fields: Fields) -> node.Node:
+def _node(meta: ObjectMeta, fields: FieldIndex) -> node.Node:
     spec = node.NodeSpec(
         unschedulable=fields.text("Unschedulable") == "true",
         taints=tuple(map(_taint, fields.field("Taints").items)),
@@ -145,7 +144,7 @@ def _taint(line: str) -> node.Taint:
     return node.Taint(key, value, effect)
 
 
-def _volume_claim(meta: ObjectMeta, fields: Fields) -> storage.PersistentVolumeClaim:
+def _volume_claim(meta: ObjectMeta, fields: FieldIndex) -> storage.PersistentVolumeClaim:
     spec = storage.PersistentVolumeClaimSpec(
         storage_class_name=fields.text("StorageClass") if "StorageClass" in fields.keys else None,
         volume_name=fields.text("Volume"),
@@ -157,7 +156,7 @@ def _volume_claim(meta: ObjectMeta, fields: Fields) -> storage.PersistentVolumeC
     )
 
 
-def _device_claim(meta: ObjectMeta, gathered: Sequence[Field]) -> dra.ResourceClaim:
+def _device_claim(meta: ObjectMeta, gathered: Sequence[DescribeField]) -> dra.ResourceClaim:
     devices = [each.value for each in gathered if each.key == "Device"]
     drivers = [each.value for each in gathered if each.key == "Driver"]
     results = tuple(map(dra.AllocatedDevice, drivers, devices + [""] * len(drivers)))
@@ -167,7 +166,7 @@ def _device_claim(meta: ObjectMeta, gathered: Sequence[Field]) -> dra.ResourceCl
     return dra.ResourceClaim(metadata=meta, origin=Origin.DESCRIBE, status=status)
 
 
-def _workload(kind: str, meta: ObjectMeta, fields: Fields) -> workload.Workload:
+def _workload(kind: str, meta: ObjectMeta, fields: FieldIndex) -> workload.Workload:
     def count(key: str, *labels: str) -> int:
         return next(filter(None, (fields.number(key, label) for label in labels or [""])), 0)
 

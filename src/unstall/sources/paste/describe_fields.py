@@ -5,10 +5,15 @@ user's own text, such as arguments and environment values, from being taken for 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from unstall.sources.paste import lines
+from unstall.model.meta import Annotations, Condition, ObjectMeta, OwnerReference, Quantity
+from unstall.model.remedies import KEEP_QUOTA
+from unstall.sources import timestamps
+from unstall.sources.paste import lines, times
 from unstall.sources.paste.paste import Paste
+from unstall.sources.paste.times import DATE
 
 HEADING = "heading"  # the key of a line that names a container or a volume
 
@@ -39,11 +44,11 @@ _LISTS = {
     **dict.fromkeys(("Scheduling Gates", "SchedulingGates"), r"[a-z][\w./-]*+"),
 }
 # No sentence starts with these, so one of them is enough to open a describe.
-_TELLING = _keys(
+_DISTINCTIVE = _keys(
     "Containers, Init Containers, Container ID, Restart Count, Exit Code, QoS Class, "
     "Node-Selectors, Tolerations, Taints, Readiness Gates, Controlled By, Allocatable"
 )
-_TELLING_VALUES = {
+_DISTINCTIVE_VALUES = {
     **dict.fromkeys(("State", "Last State"), r"Waiting|Running|Terminated"),
     **dict.fromkeys(("Liveness", "Readiness", "Startup"), r".* delay=\d.*"),
     "Status": r"Pending|Failed|Terminating.*",
@@ -65,15 +70,21 @@ _OTHERS = _keys(
     "API Version, Kind, Allocation, Device, Driver, Last Transition Time, "
     "Number of Nodes Scheduled with Available Pods, Min replicas"
 )
-_KNOWN = _FREE_FORM | _LISTS.keys() | _TELLING | _TELLING_VALUES.keys() | _OTHERS
+_KNOWN = _FREE_FORM | _LISTS.keys() | _DISTINCTIVE | _DISTINCTIVE_VALUES.keys() | _OTHERS
 _UNKNOWN_FIELD = r"(?!Error|ERROR)(?:[\w./-]++ ?){1,8}:(?:\s\s|\t|$)"
 _NESTED_FIELD = r"(?!Error|ERROR)(?:[A-Z][\w./-]*+ ?){1,8}:\s"
 _ENTRY = rf"{_UNKNOWN_FIELD}.*|{_MOUNT}|{_RESOURCE}|{_PAIR}|{_TAINT}"
+_NETWORKS = "k8s.v1.cni.cncf.io/networks"
+_CONDITION_ROW = (
+    r"(?P<type>[\w./-]++)\s++(?P<status>True|False|Unknown)"
+    rf"(?:\s++(?P<heartbeat>{DATE})\s++(?P<transition>{DATE}))?"
+    r"(?:\s++(?P<reason>\S++)(?:\s++(?P<message>.*))?)?"
+)
 _LOOKAHEAD = 100  # lines; a termination message holds at most 80
 
 
 @dataclass
-class Field:
+class DescribeField:
     key: str
     value: str
     indent: int = 0
@@ -85,6 +96,86 @@ class Field:
         return [item for item in (self.value, *self.body) if item not in ("", "<none>")]
 
 
+class FieldIndex:
+    """Fields by key. The first of a key counts, because an object's own come before its parts'."""
+
+    def __init__(self, fields: Sequence[DescribeField]) -> None:
+        self._first = {each.key: each for each in reversed(fields)}
+        self.keys = self._first.keys()
+
+    def field(self, *keys: str) -> DescribeField:
+        return next((self._first[key] for key in keys if key in self._first), DescribeField("", ""))
+
+    def text(self, *keys: str) -> str:
+        value = self.field(*keys).value
+        return "" if value in ("<none>", "<unset>", "<nil>") else value
+
+    def number(self, key: str, label: str = "") -> int | None:
+        """The number that a value starts with, or the one before a label as in "3 desired"."""
+        pattern = rf"(?<!\d)(\d{{1,9}}) {label}" if label else r"^(-?\d{1,9})(?!\d)"
+        found = re.search(pattern, self.text(key))
+        return int(found[1]) if found else None
+
+    def message(self) -> str:
+        message = self.field("Message")
+        return "\n".join([message.value, *message.body]).strip()
+
+    def pairs(self, key: str) -> dict[str, str]:
+        items = (item for line in self.field(key).items for item in line.replace(",", " ").split())
+        return dict(item.split("=", 1) for item in items if "=" in item)
+
+    def quantities(self, key: str) -> dict[str, Quantity]:
+        rows = (line.partition(":") for line in self.field(key).body)
+        return {name: amount.strip() for name, _, amount in rows}
+
+    def conditions(self) -> tuple[Condition, ...]:
+        rows = (re.fullmatch(_CONDITION_ROW, line) for line in self.field("Conditions").items)
+        return tuple(
+            Condition(
+                type=row["type"],
+                status=row["status"],
+                reason=row["reason"] or "",
+                message=row["message"] or "",
+                last_transition_time=times.parse_date(row["transition"] or ""),
+                last_heartbeat_time=times.parse_date(row["heartbeat"] or ""),
+            )
+            for row in rows
+            if row
+        )
+
+    def meta(self, namespace: str, name: str) -> ObjectMeta:
+        kind, _, owner = self.text("Controlled By", "Controllers", "Created By").partition("/")
+        deleted = None
+        if lasts := re.match(r"Terminating(?: \((?:lasts|expires) (.*)\))?", self.text("Status")):
+            deleted = times.parse_when(lasts[1] or "")[0] or timestamps.ago(0)
+        return ObjectMeta(
+            name=name,
+            namespace=namespace,
+            labels=self.pairs("Labels"),
+            annotations=Annotations(
+                networks=self._annotation(_NETWORKS), keep_cpu_quota=self._annotation(KEEP_QUOTA)
+            ),
+            owner_references=(OwnerReference(kind=kind, name=owner, controller=True),)
+            if owner
+            else (),
+            creation_timestamp=times.parse_date(self.text("CreationTimestamp")),
+            deletion_timestamp=deleted,
+            deletion_grace_period_seconds=self.number("Termination Grace Period") or 0,
+        )
+
+    def _annotation(self, key: str) -> str:
+        """A long value goes on lines of its own, as far as the next annotation."""
+        value: list[str] = []
+        for line in self.field("Annotations").items:
+            if line.startswith((f"{key}:", f"{key}=")):
+                value = [line[len(key) + 1 :]]
+            elif value and re.match(r"[\w./-]++(?::(?: |$)|=)", line):
+                break
+            elif value:
+                value.append(line)
+        return " ".join(value).strip()
+
+
 def opens(paste: Paste, index: int) -> bool:
     line = paste.line(index).strip()
     first = _field(paste, index)
@@ -92,9 +183,11 @@ def opens(paste: Paste, index: int) -> bool:
         # An entry of a list whose key was cut off. A bare "Word:" is a report's heading.
         entry = re.fullmatch(_ENTRY, line) is not None and not line.endswith(":")
         return entry and (line[0] == "/" or _next_field(paste, index + 1, within=30) is not None)
-    if first.key in _TELLING or first.key == HEADING:
+    if first.key in _DISTINCTIVE or first.key == HEADING:
         return True
-    if first.key in _TELLING_VALUES and re.fullmatch(_TELLING_VALUES[first.key], first.value):
+    if first.key in _DISTINCTIVE_VALUES and re.fullmatch(
+        _DISTINCTIVE_VALUES[first.key], first.value
+    ):
         return True
     index += 1 if paste.line(index + 1) else 2
     if first.key in _LISTS and re.fullmatch(_LISTS[first.key], paste.line(index).strip()):
@@ -107,9 +200,9 @@ def opens(paste: Paste, index: int) -> bool:
     return second is not None or (first.key == "Name" and alone)
 
 
-def gather(paste: Paste) -> list[Field]:
+def read_fields(paste: Paste) -> list[DescribeField]:
     """Takes the fields of one object, as far as its events."""
-    fields = [_field(paste, paste.at) or Field("Mounts", "")]
+    fields = [_field(paste, paste.at) or DescribeField("Mounts", "")]
     paste.at += 1
     _finish_message(paste, fields[0])
     resumes_at = 0
@@ -137,25 +230,25 @@ def gather(paste: Paste) -> list[Field]:
     return fields
 
 
-def _field(paste: Paste, index: int) -> Field | None:
+def _field(paste: Paste, index: int) -> DescribeField | None:
     line = paste.line(index)
     key, colon, value = line.strip().partition(":")
     if not colon:
         return None
     if key in _KNOWN:
-        return Field(key, value.strip(), lines.indent(line))
+        return DescribeField(key, value.strip(), lines.indent(line))
     if not value and re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,62}", key):
         following = paste.line(index + 1) or paste.line(index + 2)
         if following.lstrip().startswith(("Container ID:", "Image:", "Type:", "State:")):
-            return Field(HEADING, key, lines.indent(line))
+            return DescribeField(HEADING, key, lines.indent(line))
     return None
 
 
-def _fits(last: Field, line: str) -> bool:
+def _fits(last: DescribeField, line: str) -> bool:
     return last.key in _LISTS and re.fullmatch(_LISTS[last.key], line.strip()) is not None
 
 
-def _starts_another(paste: Paste, found: Field, fields: list[Field]) -> bool:
+def _starts_another(paste: Paste, found: DescribeField, fields: list[DescribeField]) -> bool:
     if found.key != "Name":
         return False
     following = _field(paste, paste.at + 1)
@@ -178,7 +271,7 @@ def _next_field(paste: Paste, start: int, *, within: int = _LOOKAHEAD) -> int | 
     return None
 
 
-def _take_stray(paste: Paste, last: Field, *, surrounded: bool) -> bool:
+def _take_stray(paste: Paste, last: DescribeField, *, surrounded: bool) -> bool:
     """Deals with a line that has no key we know. Returns False if the describe ends before it."""
     line = paste.line(paste.at)
     text, adjacent = line.strip(), paste.line(paste.at - 1) != ""
@@ -194,7 +287,7 @@ def _take_stray(paste: Paste, last: Field, *, surrounded: bool) -> bool:
     return True
 
 
-def _finish_message(paste: Paste, message: Field) -> None:
+def _finish_message(paste: Paste, message: DescribeField) -> None:
     """A container's last words can be anything, and run as far as its exit code."""
     if message.key != "Message":
         return

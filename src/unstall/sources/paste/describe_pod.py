@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from unstall.model import pod as model
 from unstall.model.meta import Condition, Origin, Ref
 from unstall.sources.paste import times
-from unstall.sources.paste.describe_fields import HEADING, Field
-from unstall.sources.paste.describe_values import Fields
+from unstall.sources.paste.describe_fields import HEADING, DescribeField, FieldIndex
 from unstall.sources.paste.names import words
 
 PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
@@ -35,18 +34,18 @@ _PROBE_NUMBERS = {
 
 
 @dataclass
-class _Part:
+class _PodPart:
     """A container or a volume. Its section is empty where the text was cut above it."""
 
     section: str
     name: str = ""
-    fields: list[Field] = field(default_factory=list)
-    states: dict[str, list[Field]] = field(default_factory=dict)
+    fields: list[DescribeField] = field(default_factory=list)
+    states: dict[str, list[DescribeField]] = field(default_factory=dict)
 
 
-def build(fields: Sequence[Field], ref: Ref) -> model.Pod:
+def build(fields: Sequence[DescribeField], ref: Ref) -> model.Pod:
     own, parts = _split(fields)
-    top = Fields(own)
+    top = FieldIndex(own)
     # What was cut off above a "Containers:" line can only be an init container.
     cut_is_init = "Containers" in top.keys
     init = [p for p in parts if p.section == "Init Containers" or (cut_is_init and not p.section)]
@@ -88,15 +87,15 @@ def build(fields: Sequence[Field], ref: Ref) -> model.Pod:
     return model.Pod(metadata=meta, origin=Origin.DESCRIBE, spec=spec, status=status)
 
 
-def _split(fields: Sequence[Field]) -> tuple[list[Field], list[_Part]]:
+def _split(fields: Sequence[DescribeField]) -> tuple[list[DescribeField], list[_PodPart]]:
     """The pod's own fields, and its containers and volumes."""
-    own: list[Field] = []
-    parts: list[_Part] = []
+    own: list[DescribeField] = []
+    parts: list[_PodPart] = []
     section, part, state = "", None, None
     for index, each in enumerate(fields):
         key = each.key
         if state is None and (implied := _implied_state(fields[index : index + 3])):
-            part = part or _add(parts, section, "")
+            part = part or _add_part(parts, section, "")
             state = part.states[implied.key] = [implied]
         if state is not None and key in _STATE_KEYS:
             state.append(each)
@@ -104,12 +103,12 @@ def _split(fields: Sequence[Field]) -> tuple[list[Field], list[_Part]]:
         state = None
         if key == HEADING:
             is_volume = any(following.key == "Type" for following in fields[index + 1 : index + 2])
-            part = _add(parts, "Volumes" if is_volume else section, each.value)
+            part = _add_part(parts, "Volumes" if is_volume else section, each.value)
         elif part and part.section == "Volumes" and key in _VOLUME_KEYS:
             part.fields.append(each)
         elif key in _CONTAINER_KEYS:
             if part is None or (key == "State" and key in part.states):
-                part = _add(parts, section, "")
+                part = _add_part(parts, section, "")
             part.fields.append(each)
             if key in _STATES:
                 state = part.states["State" if key == "State" else "Last State"] = [each]
@@ -119,22 +118,24 @@ def _split(fields: Sequence[Field]) -> tuple[list[Field], list[_Part]]:
     return own, parts
 
 
-def _add(parts: list[_Part], section: str, name: str) -> _Part:
-    parts.append(_Part(section, name))
+def _add_part(parts: list[_PodPart], section: str, name: str) -> _PodPart:
+    parts.append(_PodPart(section, name))
     return parts[-1]
 
 
-def _implied_state(ahead: Sequence[Field]) -> Field | None:
+def _implied_state(ahead: Sequence[DescribeField]) -> DescribeField | None:
     """The line that was cut off above a state's details."""
     first = ahead[0]
     if first.key == "Reason" and first.value in WAITING_REASONS:
-        return Field("State", "Waiting")
+        return DescribeField("State", "Waiting")
     exited = first.value in _EXIT_REASONS or any(each.key == "Exit Code" for each in ahead)
-    return Field("Last State", "Terminated") if first.key in _STATE_KEYS and exited else None
+    return (
+        DescribeField("Last State", "Terminated") if first.key in _STATE_KEYS and exited else None
+    )
 
 
-def _container(part: _Part) -> model.Container:
-    fields = Fields(part.fields)
+def _container(part: _PodPart) -> model.Container:
+    fields = FieldIndex(part.fields)
     inside, outside = (
         [int(port) for port in re.findall(r"(?<!\d)(\d{1,5})/", fields.text(key, f"{key}s"))]
         for key in ("Port", "Host Port")
@@ -175,9 +176,9 @@ def _probe(text: str) -> model.Probe | None:
     )
 
 
-def _statuses(parts: Sequence[_Part]) -> Iterator[model.ContainerStatus]:
+def _statuses(parts: Sequence[_PodPart]) -> Iterator[model.ContainerStatus]:
     for part in parts:
-        fields = Fields(part.fields)
+        fields = FieldIndex(part.fields)
         if part.states or "Restart Count" in fields.keys:
             yield model.ContainerStatus(
                 name=part.name,
@@ -189,8 +190,8 @@ def _statuses(parts: Sequence[_Part]) -> Iterator[model.ContainerStatus]:
             )
 
 
-def _state(lines: Sequence[Field]) -> model.ContainerState:
-    fields = Fields(lines)
+def _state(lines: Sequence[DescribeField]) -> model.ContainerState:
+    fields = FieldIndex(lines)
     started = times.parse_date(fields.text("Started"))
     match fields.text(*_STATES):
         case "Waiting":
@@ -210,8 +211,8 @@ def _state(lines: Sequence[Field]) -> model.ContainerState:
     return model.ContainerState()
 
 
-def _volume(part: _Part) -> model.Volume:
-    fields = Fields(part.fields)
+def _volume(part: _PodPart) -> model.Volume:
+    fields = FieldIndex(part.fields)
     match fields.text("Type").partition(" ")[0]:
         case "PersistentVolumeClaim":
             claim = model.ClaimSource(fields.text("ClaimName"))

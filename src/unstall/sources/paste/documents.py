@@ -2,7 +2,7 @@
 
 import re
 
-from unstall.sources.parse import loose_json, loose_yaml
+from unstall.sources.parse import loose
 from unstall.sources.paste import fragments, lines
 from unstall.sources.paste.names import words
 from unstall.sources.paste.paste import Paste
@@ -10,7 +10,7 @@ from unstall.sources.paste.paste import Paste
 _JSON_KEY = r'\s*+[{\[\s]{0,20}+"[\w./:-]{1,320}+"\s*+:\s*+(?:["{\[\d-]|true|false|null)'
 _JSON_LINE = r'\s*+(?:["{}\[\]]|[\d.]++,?$|(?:true|false|null),?$)'
 _BRACKETS = r"[\s{}\[\],]++"
-_YAML_LINE = rf"\s*+(?:- ++)?{loose_yaml.KEY}"
+_YAML_LINE = rf"\s*+(?:- ++)?{loose.KEY}"
 _YAML_KEYS = words(
     "apiVersion kind metadata spec status items conditions containerStatuses "
     "initContainerStatuses state lastState waiting terminated running lastProbeTime "
@@ -57,7 +57,7 @@ def _opens_yaml(paste: Paste, index: int) -> bool:
 
 
 def _json(paste: Paste) -> tuple[object, bool]:
-    builder = loose_json.Builder()
+    builder = loose.LooseJsonParser()
     while True:
         parts = [paste.take()]
         quotes = _quotes(parts[0])
@@ -97,7 +97,7 @@ def _yaml(paste: Paste) -> tuple[object, bool]:
             margin = min(margin, lines.indent(line))
         else:
             break
-    return loose_yaml.parse(taken), cut
+    return loose.parse_yaml(taken), cut
 
 
 def _is_yaml(paste: Paste, line: str, margin: int) -> bool:

@@ -37,7 +37,7 @@ _WIDE_TAIL = rf"\s({AGE})\s++(\d{{1,9}})\s++{NAME}$"
 
 
 @dataclass
-class _Row:
+class _EventRow:
     rest: str
     gap: bool = False  # whether more than one space follows the latest column
     when: list[str] = field(default_factory=list)
@@ -122,19 +122,19 @@ def parse(line: str) -> Event | None:
     return row.event() if row else None
 
 
-def _columns(line: str) -> _Row | None:
-    row = _Row(line)
+def _columns(line: str) -> _EventRow | None:
+    row = _EventRow(line)
     if not re.match(_WHEN, line) and (found := row.take(rf"({NAMESPACE})(?=\s++{_WHEN}\s)")):
         row.namespace = found[1]
     row.take_times()
     if len(row.when) == 2:
-        _old_columns(row)
+        _take_old_columns(row)
     old = bool(row.name)
     if found := row.take(_TYPE):
         row.type = found[1]
         if found[0].startswith("["):  # JupyterHub shows nothing more than the message
             return row if row.when else None
-    marked = _reason(row)
+    marked = _take_reason(row)
     timed_late = not row.when
     if timed_late:
         row.take_times()
@@ -152,7 +152,7 @@ def _columns(line: str) -> _Row | None:
     return row if _is_plausible(row, marked=marked) else None
 
 
-def _old_columns(row: _Row) -> None:
+def _take_old_columns(row: _EventRow) -> None:
     """Until 1.11, the object or the source came between the count and the type."""
     if found := row.take(rf"({NAME})\s++({KIND})"):
         row.name, row.kind = re.sub(r"\.[0-9a-f]{16}$", "", found[1]), found[2]
@@ -161,7 +161,7 @@ def _old_columns(row: _Row) -> None:
     row.take_container()
 
 
-def _reason(row: _Row) -> bool:
+def _take_reason(row: _EventRow) -> bool:
     """Takes the reason. Returns whether a colon or a gap sets it apart from what follows."""
     # The oldest reasons were plain words, such as "pulled".
     found = row.take(r"([a-z]{3,20}+)(?=\s\s|\t)") if row.source else None
@@ -170,7 +170,7 @@ def _reason(row: _Row) -> bool:
     return bool(found and (row.gap or ":" in found[0]))
 
 
-def _is_plausible(row: _Row, *, marked: bool) -> bool:
+def _is_plausible(row: _EventRow, *, marked: bool) -> bool:
     sure = re.fullmatch(_SURE_REASON, row.reason) is not None
     if not row.reason and len(row.when) == 2 and row.name:
         return True  # an old, wide row that was wrapped before its reason
@@ -183,22 +183,22 @@ def _is_plausible(row: _Row, *, marked: bool) -> bool:
     return sure and bool(row.rest) and bool(marked or row.source)
 
 
-def _cells(line: str) -> _Row | None:
+def _cells(line: str) -> _EventRow | None:
     """A dashboard's row, or custom columns: cells in any order, of which one is a sentence."""
     cells = [cell.strip() for cell in re.split(r"\t|\s\s", line) if cell.strip()]
     if not 3 <= len(cells) <= 10:
         return None
     sentences = [cell for cell in cells if " " in cell and not re.fullmatch(_WHEN, cell)]
-    row = _Row(max(sentences, key=len, default=""))
+    row = _EventRow(max(sentences, key=len, default=""))
     for cell in cells:
-        if cell != row.rest and not _place(row, cell):
+        if cell != row.rest and not _assign_cell(row, cell):
             return None
     shown = sum(map(bool, (row.when, row.type, row.source, row.reason)))
     sure = row.type or row.source or re.fullmatch(_SURE_REASON, row.reason)
     return row if row.rest and sure and shown >= 2 else None
 
 
-def _place(row: _Row, cell: str) -> bool:
+def _assign_cell(row: _EventRow, cell: str) -> bool:
     if re.fullmatch(_WHEN, cell):
         row.when.append(cell)
     elif cell in ("Normal", "Warning"):
@@ -220,14 +220,14 @@ def _place(row: _Row, cell: str) -> bool:
     return True
 
 
-def _test_report(line: str) -> _Row | None:
+def _test_report(line: str) -> _EventRow | None:
     """The form in which Kubernetes' own end-to-end tests print events."""
     found = " - event for " in line and re.search(
         rf"At ({DATE}) - event for ({NAME}): \{{(\S*+) (\S*)\}} (\w++): ", line[:600]
     )
     if not found:
         return None
-    row = _Row(line[found.end() :], when=[found[1]], name=found[2], reason=found[5])
+    row = _EventRow(line[found.end() :], when=[found[1]], name=found[2], reason=found[5])
     row.source, row.host = found[3], found[4]
     return row
 

@@ -10,7 +10,7 @@ from unstall.model.meta import Origin, Ref
 from unstall.sources import identity
 from unstall.sources.paste import event_rows, lines, names
 from unstall.sources.paste.names import words
-from unstall.sources.paste.paste import Paste, Table
+from unstall.sources.paste.paste import EventTable, Paste
 
 _HEADER_WORDS = words(
     "type reason age from message last first seen lastseen firstseen count object subobject "
@@ -55,7 +55,7 @@ def read(paste: Paste) -> None:
     if _is_header(line):
         paste.at += 1
         if paste.table is None or (paste.table.rows and line.strip()[0] not in "-─"):
-            paste.table = Table(paste.take_subject())
+            paste.table = EventTable(paste.take_subject())
         paste.table.described |= line.strip().startswith("Events:")
         if line.endswith("<none>"):
             paste.table = None
@@ -64,12 +64,12 @@ def read(paste: Paste) -> None:
     paste.at += 2 if head != lines.without_bullet(line) else 1
     event = event_rows.parse(head)
     assert event is not None
-    if rest := " ".join(_wrapped(paste, event)):
+    if rest := " ".join(_take_wrapped_lines(paste, event)):
         # The break may have come before the message, among the columns.
         event = event_rows.parse(f"{head}{' ' if event.message else '  '}{rest}") or replace(
             event, message=f"{event.message} {rest}"
         )
-    table = paste.table = paste.table or Table(paste.take_subject())
+    table = paste.table = paste.table or EventTable(paste.take_subject())
     if not table.rows:
         paste.tables.append(table)
     table.rows.append(event)
@@ -93,7 +93,7 @@ def _head(paste: Paste, index: int) -> str:
     return line
 
 
-def _wrapped(paste: Paste, event: Event) -> Iterator[str]:
+def _take_wrapped_lines(paste: Paste, event: Event) -> Iterator[str]:
     previous = event.message
     if not previous and _is_rest_of_row(paste.line(paste.at)):
         previous = paste.take().strip()
@@ -113,10 +113,10 @@ def _is_rest_of_row(line: str) -> bool:
     return row is not None and row.last is None and "<unknown>" not in line
 
 
-def attribute(table: Table) -> tuple[list[Event], set[Ref]]:
+def assign_subjects(table: EventTable) -> tuple[list[Event], set[Ref]]:
     """The rows with their subjects filled in, and the pods that no column names."""
     namespace = table.subject.namespace or _shared_namespace(table)
-    hints = [None if row.about.name else names.pod_in(row.message) for row in table.rows]
+    hints = [None if row.about.name else names.pod_named_in(row.message) for row in table.rows]
     pod = next(filter(None, hints), Ref("Pod", namespace))
     events, pods = [], set()
     for row, hint in zip(table.rows, hints, strict=True):
@@ -136,8 +136,8 @@ def attribute(table: Table) -> tuple[list[Event], set[Ref]]:
     return events, pods
 
 
-def _subject(row: Event, table: Table, pod: Ref) -> Ref:
-    plain = _plain_kind(row)
+def _subject(row: Event, table: EventTable, pod: Ref) -> Ref:
+    plain = _implied_kind(row)
     if row.about.name:
         return replace(row.about, kind=row.about.kind or plain or "Pod")
     named = table.subject
@@ -149,7 +149,7 @@ def _subject(row: Event, table: Table, pod: Ref) -> Ref:
     return pod if kind == "Pod" else Ref(kind, row.about.namespace)
 
 
-def _plain_kind(row: Event) -> str:
+def _implied_kind(row: Event) -> str:
     """The kind that a reason or a source only ever concerns."""
     if row.reason == "NodeNotReady":  # written to a node, and to each of its pods
         return "Pod" if row.message.startswith("Node is not ready") else "Node"
@@ -157,11 +157,11 @@ def _plain_kind(row: Event) -> str:
     return kind if kind == "Pod" else _CONTROLLERS.get(row.source, kind)
 
 
-def _shared_namespace(table: Table) -> str:
+def _shared_namespace(table: EventTable) -> str:
     """A table with no namespace column shows one namespace, which a message may give away."""
     assigned = filter(None, (identity.assignment(row.message) for row in table.rows))
     shown = {pod.namespace for pod, _ in assigned} - {""}
     if not shown:
-        named = ((row.about.name, names.pod_in(row.message)) for row in table.rows)
+        named = ((row.about.name, names.pod_named_in(row.message)) for row in table.rows)
         shown = {pod.namespace for name, pod in named if pod and pod.name == name} - {""}
     return shown.pop() if len(shown) == 1 else ""

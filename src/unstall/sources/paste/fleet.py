@@ -17,7 +17,7 @@ _ROW = (
 _STATE = r"(?<![A-Za-z])([A-Z][A-Za-z]{1,30}+)\(\d{1,9}\)(?: \[(Cluster|Bundle) ([\w./-]{1,320}+))?"
 
 
-def sightings(line: str, time: datetime) -> list[WatchLogLine]:
+def parse_watch_line(line: str, time: datetime) -> list[WatchLogLine]:
     if found := re.fullmatch(_LABELED, line):
         return [WatchLogLine(time, Ref("Cluster", "", found[1]), "labeled", cluster=found[1])]
     row = re.fullmatch(_ROW, line)

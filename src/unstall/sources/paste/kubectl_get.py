@@ -52,20 +52,20 @@ _WHOLE_HEADERS = {"READY AGE": "StatefulSet", "STATE AGE": "ResourceClaim"}
 
 
 def opens(paste: Paste, index: int) -> bool:
-    stamp, line = _unstamped(paste.line(index))
-    if stamp and fleet.sightings(line, stamp):
+    stamp, line = _split_stamp(paste.line(index))
+    if stamp and fleet.parse_watch_line(line, stamp):
         return True
     return re.fullmatch(_HEADER, line) is not None or _row(paste, line) is not None
 
 
 def read(paste: Paste) -> None:
-    stamp, line = _unstamped(paste.take())
+    stamp, line = _split_stamp(paste.take())
     paste.witnessed += filter(None, [stamp])
-    if stamp and (sightings := fleet.sightings(line, stamp)):
-        paste.others += sightings
+    if stamp and (watch_lines := fleet.parse_watch_line(line, stamp)):
+        paste.others += watch_lines
     elif row := _row(paste, line):
         if stamp:
-            row = _watched(row, paste.rows.get(row.ref), stamp)
+            row = _date_row(row, paste.rows.get(row.ref), stamp)
         if (before := paste.rows.get(row.ref)) and naming.is_placeholder(row.name):
             row = identity.renamed(row, paste.another(row.ref))
         elif before:
@@ -73,7 +73,7 @@ def read(paste: Paste) -> None:
             in_order = bool(stamp) or row.ref in paste.watched
             paste.unread += namesakes.hidden(row, [before], in_order=in_order)
         paste.watched.add(row.ref)
-        paste.rows[row.ref] = _remembering(row, paste.rows.get(row.ref))
+        paste.rows[row.ref] = _keep_last_ending(row, paste.rows.get(row.ref))
         if row.kind == "Pod" == _kind(paste.columns) and not paste.filtered:
             paste.listed_namespaces.add(row.namespace)
     else:
@@ -89,13 +89,13 @@ def is_lost_row(paste: Paste) -> bool:
         return False
     if re.match(r"(?!pods?/)[a-z.]++/", paste.line(paste.at)):
         return False  # another kind that has the same columns
-    line, following = (_unstamped(paste.line(at))[1] for at in (paste.at, paste.at + 1))
+    line, following = (_split_stamp(paste.line(at))[1] for at in (paste.at, paste.at + 1))
     if prompts.opens(paste, paste.at) or not re.search(r"\w", line):
         return False
     return bool(re.search(_PIECE_OF_ROW, line) or _row(paste, following))
 
 
-def falls_short(paste: Paste, line: str) -> bool:
+def is_unready_row(paste: Paste, line: str) -> bool:
     """Whether this is a row of a kind that we do not read, with fewer ready than it wants."""
     cells = dict(zip(paste.columns, line.split(None, 24), strict=False))
     have = next((cells[key] for key in ("READY", "AVAILABLE", "CURRENT") if key in cells), "")
@@ -105,7 +105,7 @@ def falls_short(paste: Paste, line: str) -> bool:
     return counts is not None and int(counts[1]) < int(counts[2])
 
 
-def _unstamped(line: str) -> tuple[datetime | None, str]:
+def _split_stamp(line: str) -> tuple[datetime | None, str]:
     line = lines.without_bullet(line if line.isascii() else line.translate(_K9S_MARKS))
     found = re.match(rf"(?:\[?({STAMP})\]?:?\s++)?(?:(?:ADDED|MODIFIED|DELETED)\s++)?", line)
     assert found is not None
@@ -153,7 +153,7 @@ def _meta(namespace: str, name: str, age: str | None) -> ObjectMeta:
     return ObjectMeta(name=name, namespace=namespace, creation_timestamp=created)
 
 
-def _shown(cell: str | None) -> str:
+def _cell_value(cell: str | None) -> str:
     return "" if cell in (None, "<none>", "<unset>") else str(cell)
 
 
@@ -178,8 +178,8 @@ def _pod(row: re.Match[str], namespace: str, columns: tuple[str, ...]) -> Pod:
     return Pod(
         metadata=replace(meta, labels=_labels(row.string)),
         origin=Origin.TABLE,
-        spec=PodSpec(node_name=_shown(row["node"])),
-        status=PodStatus(pod_ip=_shown(row["ip"])),
+        spec=PodSpec(node_name=_cell_value(row["node"])),
+        status=PodStatus(pod_ip=_cell_value(row["ip"])),
         listing=PodRow(
             status=row["status"],
             ready=int(row["ready"]),
@@ -197,7 +197,7 @@ def _labels(line: str) -> dict[str, str]:
     return {key: value for key, _, value in pairs} if all(sign for _, sign, _ in pairs) else {}
 
 
-def _watched(row: Resource, before: Resource | None, stamp: datetime) -> Resource:
+def _date_row(row: Resource, before: Resource | None, stamp: datetime) -> Resource:
     """Dates a row by its stamp. The first row has the smallest age, which is the most exact."""
     created = before.metadata.creation_timestamp if before else None
     age = timestamps.age_of(row.metadata.creation_timestamp)
@@ -213,7 +213,7 @@ def _watched(row: Resource, before: Resource | None, stamp: datetime) -> Resourc
     return replace(row, status=replace(row.status, conditions=conditions))
 
 
-def _remembering(row: Resource, before: Resource | None) -> Resource:
+def _keep_last_ending(row: Resource, before: Resource | None) -> Resource:
     """The reason of an ending shows for a moment only, until the back-off takes its place."""
     if not (isinstance(row, Pod) and isinstance(before, Pod) and row.listing and before.listing):
         return row
@@ -255,7 +255,7 @@ def _volume_claim(meta: ObjectMeta, cells: list[str]) -> Resource | None:
     after = rest[3:] if bound else rest
     class_ = after[0] if after and not re.fullmatch(AGE, after[0]) else None
     spec = storage.PersistentVolumeClaimSpec(
-        storage_class_name=_shown(class_) or None, volume_name=rest[0] if bound else ""
+        storage_class_name=_cell_value(class_) or None, volume_name=rest[0] if bound else ""
     )
     status = storage.PersistentVolumeClaimStatus(phase=phase)
     return storage.PersistentVolumeClaim(

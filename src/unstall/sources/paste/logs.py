@@ -25,7 +25,7 @@ _JOURNAL = rf"\s*+({DATE}) (\S++) ([\w.-]++)(?:\[\d++\])?: "
 _QUOTED = r'"((?:[^"\\]++|\\.)*+)"?'
 _PAIR = rf"(?<!\S)([\w.]++)=(?:{_QUOTED}|(\{{[^{{}}]*+\}}|\S*+))"
 _TROUBLE = r"(?i)\b(?:fail|unable|error|denied|evict|cannot|could not|unhealthy|no fit|back-off)"
-_WORRY = (
+_MINOR_TROUBLE = (
     r"\b(?:no (?:available|such|space|more|ip)|not (?:found|ready)|insufficient|exceed|exhaust"
     r"|timed out|refused|out of memory|oom|unauthorized|forbidden|invalid|too ?many|is down"
     r"|skipping|is waiting for|invoked|not healthy|max(?:imum)? (?:size|limit))"
@@ -44,7 +44,7 @@ _COMPONENTS = {
 
 
 @dataclass
-class _Entry:
+class _LogEntry:
     text: str
     routine: bool = False  # whether its level is below "warning"
     time: datetime | None = None
@@ -61,22 +61,22 @@ def opens(paste: Paste, index: int) -> bool:
         or re.match(_HEADLESS, start)
         or ("level=" in start and re.search(_LOGFMT, start))
         or (re.match(_JOURNAL, start) and "]: " in start)
-        or _json(line)
+        or _json_entry(line)
     )
 
 
 def read(paste: Paste) -> None:
     parts = [paste.take()]
-    entry = _json(parts[0])
+    entry = _json_entry(parts[0])
     if entry is None:
-        if re.match(_HEADLESS, paste.line(paste.at)) and not _plain(parts[0]).text:
+        if re.match(_HEADLESS, paste.line(paste.at)) and not _text_entry(parts[0]).text:
             parts.append(paste.take().strip())  # wrapped within its header
         # A line that ends outside quotes may be complete, and a capital then starts a sentence.
         quotes = _quotes(parts[0])
         while paste.continues() and (quotes % 2 or not paste.line(paste.at)[0].isupper()):
             parts.append(paste.take().strip())
             quotes += _quotes(parts[-1])
-        entry = _plain(" ".join(parts))
+        entry = _text_entry(" ".join(parts))
     event = _event(entry)
     if event is None:
         return
@@ -98,7 +98,7 @@ def _quotes(line: str) -> int:
     return line.count('"') - line.count('\\"')
 
 
-def _json(line: str) -> _Entry | None:
+def _json_entry(line: str) -> _LogEntry | None:
     labelled = '"msg"' in line or ('"message"' in line and '"level"' in line)
     if not labelled or not line.endswith("}"):
         return None
@@ -113,7 +113,7 @@ def _json(line: str) -> _Entry | None:
     if isinstance(stamp, int | float) and 1e9 < stamp < 1e13:
         stamp = f"{stamp / 1000 if stamp > 1e12 else stamp:.6f}"  # the kubelet counts milliseconds
     level = fields.get("level", "info" if "v" in record else "error").lower()
-    return _Entry(
+    return _LogEntry(
         fields.get("msg") or fields.pop("message", ""),
         routine=level in ("info", "debug", "trace"),
         time=times.parse_date(stamp) if isinstance(stamp, str) else None,
@@ -122,8 +122,8 @@ def _json(line: str) -> _Entry | None:
     )
 
 
-def _plain(line: str) -> _Entry:
-    entry = _Entry("")
+def _text_entry(line: str) -> _LogEntry:
+    entry = _LogEntry("")
     journal = re.match(_JOURNAL, line)
     if header := re.search(_KLOG, line[:600]):
         entry.routine = header[1] == "I"
@@ -162,7 +162,7 @@ def _unescaped(text: str) -> str:
     return re.sub(r'(?<!\\)\\++(["nt])', lambda found: plain[found[1]], text).strip()
 
 
-def _event(entry: _Entry) -> Event | None:
+def _event(entry: _LogEntry) -> Event | None:
     """The line as an event, with no name in `about` if it names no pod. None for chatter."""
     fields = entry.fields
     sources = (name for name, hint in _COMPONENTS.items() if re.search(hint, entry.writer))
@@ -175,10 +175,10 @@ def _event(entry: _Entry) -> Event | None:
         last=entry.time,
         origin=Origin.LOG,
     )
-    if recorded := _recorded(entry, event):
+    if recorded := _recorded_event(entry, event):
         # An autoscaler's refusal is of type Normal.
         return recorded if recorded.type == "Warning" or "ScaleUp" in recorded.reason else None
-    if pulled := _pull_in(entry, event):
+    if pulled := _pull_event(entry, event):
         return pulled
     text = entry.text
     if text == "Probe failed" and "probeType" in fields:
@@ -186,9 +186,9 @@ def _event(entry: _Entry) -> Event | None:
     error = fields.get("err") or fields.get("error")
     details = (value for key, value in fields.items() if _is_detail(key, value))
     message = ": ".join(filter(None, (text, *details, error)))
-    pod = _pod(fields) or names.pod_in(message)
+    pod = _pod(fields) or names.pod_named_in(message)
     # Much of what the kubelet says of a healthy pod sounds a little worrying.
-    trouble = _TROUBLE if pod else f"{_TROUBLE}|{_WORRY}"
+    trouble = _TROUBLE if pod else f"{_TROUBLE}|{_MINOR_TROUBLE}"
     if entry.routine and not error and not re.search(f"{trouble}|{_SCALING}", text):
         return None
     return replace(event, about=pod or Ref(), message=message)
@@ -201,7 +201,7 @@ def _is_detail(key: str, value: str) -> bool:
     return key in ("reason", "output") or (" " in value and value[0] not in "{[")
 
 
-def _recorded(entry: _Entry, event: Event) -> Event | None:
+def _recorded_event(entry: _LogEntry, event: Event) -> Event | None:
     """A component logs each event that it records."""
     if old := re.match(_OLD_EVENT, entry.text):
         kind, namespace, name, type_, reason = old.groups()
@@ -216,7 +216,7 @@ def _recorded(entry: _Entry, event: Event) -> Event | None:
     return replace(event, about=about, type=type_, reason=reason, message=message)
 
 
-def _pull_in(entry: _Entry, event: Event) -> Event | None:
+def _pull_event(entry: _LogEntry, event: Event) -> Event | None:
     """The kubelet's summary of a start, which gives the time that all its pulls took."""
     keys = ("firstStartedPulling", "lastFinishedPulling")
     began, ended = (times.parse_date(entry.fields.get(key, "")[:19]) for key in keys)

@@ -65,7 +65,7 @@ def ref_of(kind: str, namespace: str, name: str) -> Ref:
     return Ref(kind, "" if kind in CLUSTER_SCOPED else namespace, name)
 
 
-def pod_in(message: str) -> Ref | None:
+def pod_named_in(message: str) -> Ref | None:
     """The pod that a message is about, if it says."""
     if assigned := identity.assignment(message):
         return assigned[0]

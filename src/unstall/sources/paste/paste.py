@@ -14,7 +14,7 @@ from unstall.sources.paste.lines import FENCE
 
 
 @dataclass
-class Table:
+class EventTable:
     """Event rows that were printed together."""
 
     subject: Ref  # what a describe or a prompt says they are about; any part may be empty
@@ -32,13 +32,13 @@ class Paste:
     # What the latest prompt or describe named, for output that does not repeat it.
     subject: Ref = field(default_factory=Ref)
     filtered: bool = False  # whether that prompt asked for only some rows
-    table: Table | None = None  # the event table that a further row would belong to
+    table: EventTable | None = None  # the event table that a further row would belong to
     columns: tuple[str, ...] = ()  # the latest header of `kubectl get`
 
     objects: list[Resource] = field(default_factory=list)
     rows: dict[Ref, Resource] = field(default_factory=dict)  # of `kubectl get`; the last one wins
     manifests: list[Pod] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[EventTable] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # from JSON or YAML
     logged: dict[tuple[Ref, str], Event] = field(default_factory=dict)
     others: list[WatchLogLine | KubeletEvidence | ContainerLog] = field(default_factory=list)

@@ -10,9 +10,9 @@ from functools import lru_cache
 
 from unstall.model.meta import Location
 from unstall.model.plan import Pin
-from unstall.sources.pins import code, siblings, variables
-from unstall.sources.pins.code import Line
-from unstall.sources.pins.variables import Assignment, Value, Variables
+from unstall.sources.pins import code, variables
+from unstall.sources.pins.code import CodeLine
+from unstall.sources.pins.variables import Assignment, LocatedText, Variables
 from unstall.systems import versions
 
 _PROSE_FILE = re.compile(
@@ -54,29 +54,35 @@ _FLAG = re.compile(r"--(?:kubernetes|k8s)-version\s++(\S++)")
 _CHART = re.compile(r"\b(?:helm (?:install|upgrade)\b.*?\s[\w-]++/([\w-]++)|(cilium) install)\s")
 _CHART_VERSION = re.compile(r"--version[=\s]\s*+(\S++)")
 
+_Fields = dict[str, LocatedText]
+_INLINE = re.compile(r"(?<![${])\{([^{}]*+)\}")
+_FIELD = re.compile(r"""\b(\w++)["']?\s*+[:=]\s*+["']?([^\s,"']++)""")
+
 
 def find(text: str, file: str) -> Iterator[Pin]:
     """A pin's line is the one to edit: that of the variable, where one holds the version."""
     if _PROSE_FILE.search(file) or not _ANY_PIN.search(text) or _DUMP.search(text):
         return
-    lines = [line._replace(text=variables.plain(line.text)) for line in code.lines(text)]
-    assigned = list(variables.assignments(line for line in lines if line.asks))
+    lines = [
+        line._replace(text=variables.normalize_references(line.text)) for line in code.lines(text)
+    ]
+    assigned = list(variables.assignments(line for line in lines if line.can_pin))
     refused = {
         value.line
         for name, value in assigned
-        if versions.parse(value.text) and _REFUSED.search(_dashed(name))
+        if versions.parse(value.text) and _REFUSED.search(_kebab_case(name))
     }
     inputs = {line.number for line in lines if line.is_input}
     known = Variables(each for each in assigned if each.value.line not in inputs)
-    asking = [line for line in lines if line.asks]
-    images = list(_images(asking, known))
-    for name, value in siblings.pins(asking, assigned):
+    pinning = [line for line in lines if line.can_pin]
+    images = list(_image_pins(pinning, known))
+    for name, value in _sibling_pins(pinning, assigned):
         images += ((name, each) for each in known.expand(value))
-    named = () if _DEPENDENCIES.search(file) else _named(assigned, lines, known)
+    named = () if _DEPENDENCIES.search(file) else _variable_pins(assigned, lines, known)
     taken = {(value.line, value.text.lstrip("v")) for _, value in images}
     others = (
         (name, value)
-        for name, value in (*named, *_flags(asking, known))
+        for name, value in (*named, *_flag_pins(pinning, known))
         if _VERSION.fullmatch(value.text) and (value.line, value.text.lstrip("v")) not in taken
     )
     for name, value in sorted(dict.fromkeys((*images, *others)), key=lambda pin: pin[1].line):
@@ -85,36 +91,36 @@ def find(text: str, file: str) -> Iterator[Pin]:
 
 
 @lru_cache(maxsize=4096)
-def _dashed(name: str) -> str:
+def _kebab_case(name: str) -> str:
     return re.sub(r"(?<=[a-z\d])(?=[A-Z][a-z])|_", "-", name).lower()
 
 
-def _images(lines: Sequence[Line], known: Variables) -> Iterator[tuple[str, Value]]:
+def _image_pins(lines: Sequence[CodeLine], known: Variables) -> Iterator[tuple[str, LocatedText]]:
     for line in lines:
         for word in variables.words(line.text):
             if ":" not in word and "$" not in word:
                 continue
-            for text, number in known.expand(Value(_SETTER.sub("", word), line.number)):
+            for text, number in known.expand(LocatedText(_SETTER.sub("", word), line.number)):
                 image = _IMAGE.fullmatch(text)
                 if image and ("/" in image[1] or _VERSION.fullmatch(image[2] or "")):
-                    yield image[1], Value(image[2] or image[3], number)
+                    yield image[1], LocatedText(image[2] or image[3], number)
 
 
-def _named(
-    assigned: Sequence[Assignment], lines: Sequence[Line], known: Variables
-) -> Iterator[tuple[str, Value]]:
+def _variable_pins(
+    assigned: Sequence[Assignment], lines: Sequence[CodeLine], known: Variables
+) -> Iterator[tuple[str, LocatedText]]:
     """Variables whose name says what they are a version of, unless only a client uses them."""
     used_by_client: dict[str, bool] = {}
     for line in lines:
-        if line.asks and "$" in line.text:
+        if line.can_pin and "$" in line.text:
             client = bool(_FOR_A_CLIENT.search(line.command))
             for name in variables.references(line.text):
                 used_by_client[name] = client and used_by_client.get(name, True)
-    commands: dict[int, list[Line]] = defaultdict(list)
+    commands: dict[int, list[CodeLine]] = defaultdict(list)
     for line in lines:
         commands[line.number].append(line)
     for name, value in assigned:
-        subject = "" if used_by_client.get(name) else _subject(_dashed(name))
+        subject = "" if used_by_client.get(name) else _subject(_kebab_case(name))
         if subject and not any(_FOR_A_CLIENT.search(each.command) for each in commands[value.line]):
             yield from ((subject, each) for each in known.expand(value))
 
@@ -127,7 +133,7 @@ def _subject(name: str) -> str:
     return name.removesuffix("-version") if name.endswith("-version") else ""
 
 
-def _flags(lines: Sequence[Line], known: Variables) -> Iterator[tuple[str, Value]]:
+def _flag_pins(lines: Sequence[CodeLine], known: Variables) -> Iterator[tuple[str, LocatedText]]:
     for line in lines:
         command = line.command
         if "--" not in command or _FOR_A_CLIENT.search(command):
@@ -137,5 +143,53 @@ def _flags(lines: Sequence[Line], known: Variables) -> Iterator[tuple[str, Value
             given.append((chart[1] or chart[2], version))
         for name, flag in given:
             if flag.start(1) >= len(line.lead):
-                value = Value(flag[1].strip("\"'"), line.number)
+                value = LocatedText(flag[1].strip("\"'"), line.number)
                 yield from ((name, each) for each in known.expand(value))
+
+
+def _sibling_pins(
+    lines: Sequence[CodeLine], assigned: Sequence[Assignment]
+) -> Iterator[tuple[str, LocatedText]]:
+    """The images of Helm values and kustomizations, and the charts of releases."""
+    for fields in _mappings(lines, assigned):
+        image = _first(fields, "newName", "repository", "image", "name")
+        if image and (tag := _first(fields, "newTag", "tag")):
+            if ":" not in image.text.rpartition("/")[2]:
+                yield image.text, tag
+            continue
+        chart = fields.get("chart") or (fields.get("name") if "repository" in fields else None)
+        if chart and (version := _first(fields, "version", "targetRevision")):
+            yield chart.text.rpartition("/")[2], version
+
+
+def _first(fields: _Fields, *names: str) -> LocatedText | None:
+    return next((fields[name] for name in names if name in fields), None)
+
+
+def _mappings(lines: Sequence[CodeLine], assigned: Sequence[Assignment]) -> Iterator[_Fields]:
+    """By indentation, since a template does not parse."""
+    by_line = defaultdict(list)
+    for each in assigned:
+        by_line[each.value.line].append(each)
+    open_: list[tuple[int, _Fields]] = []
+    last = 0
+    for line in lines:
+        if line.number == last:
+            continue
+        last = line.number
+        column = len(line.text) - len(line.text.lstrip(" \t-"))
+        is_item = "-" in line.text[:column]
+        while open_ and open_[-1][0] >= column + (not is_item):
+            yield open_.pop()[1]
+        if inline := _INLINE.findall(line.text):
+            for each in inline:
+                yield {name: LocatedText(text, line.number) for name, text in _FIELD.findall(each)}
+            continue
+        if not open_ or open_[-1][0] < column:
+            open_.append((column, {}))
+        for name, value in by_line.get(line.number, ()):
+            if name in open_[-1][1]:
+                yield open_[-1][1]
+                open_[-1] = (open_[-1][0], {})
+            open_[-1][1][name] = value
+    yield from (fields for _, fields in open_)

@@ -29,10 +29,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _STEP_NAME = re.compile(r"[\s-]*+name:\s++[^\s$]++\s++\w")
 
 
-class Line(NamedTuple):
+class CodeLine(NamedTuple):
     number: int
     text: str
-    asks: bool = True  # false for a message or a comparison
+    can_pin: bool = True  # false for a message or a comparison
     lead: str = ""  # the earlier lines of its command, or the CI action that it is an input of
     is_input: bool = False
 
@@ -41,19 +41,19 @@ class Line(NamedTuple):
         return self.lead + self.text
 
 
-def lines(text: str) -> Iterator[Line]:
+def lines(text: str) -> Iterator[CodeLine]:
     """A line of several commands comes as several."""
-    return _with_actions(_with_beginnings(_commands(text)))
+    return _link_action_inputs(_link_continuations(_commands(text)))
 
 
-def _commands(text: str) -> Iterator[Line]:
+def _commands(text: str) -> Iterator[CodeLine]:
     closing, prose_indent, continued = "", None, False
     for number, whole in enumerate(_without_docstrings(map(_printable, text.split("\n"))), 1):
         indent = len(whole) - len(whole.lstrip())
         if closing:
             # What is printed may yet be piped into a program.
             if closing != "*/" and _IMAGE_FIELD.match(whole[:_MAX_LINE_CHARS]):
-                yield Line(number, _uncommented(whole[:_MAX_LINE_CHARS]))
+                yield CodeLine(number, _uncommented(whole[:_MAX_LINE_CHARS]))
             closing = "" if closing in whole else closing
         elif not whole.strip() or (prose_indent is not None and indent > prose_indent):
             continue
@@ -70,7 +70,7 @@ def _commands(text: str) -> Iterator[Line]:
                 closing = "*/"
             code = " " * code.startswith(("&", "|", ";")) + code  # the end of the line before
             for command in _COMMAND.findall(_CASE_PATTERN.sub("", code)):
-                yield Line(number, _SEARCH.sub("", command), _asks(command))
+                yield CodeLine(number, _SEARCH.sub("", command), _can_pin(command))
                 message = bool(_MESSAGE.match(command))
                 continued = message and command.endswith("\\")
                 if message and _is_left_open(command):
@@ -92,19 +92,19 @@ def _without_docstrings(lines: Iterable[str]) -> Iterator[str]:
             yield line
 
 
-def _with_beginnings(lines: Iterable[Line]) -> Iterator[Line]:
-    before = Line(0, "")
+def _link_continuations(lines: Iterable[CodeLine]) -> Iterator[CodeLine]:
+    before = CodeLine(0, "")
     for line in lines:
         goes_on = before.text.rstrip().endswith("\\") and line.number == before.number + 1
         if goes_on and not line.text.lstrip().startswith("|"):
             lead = before.command.rstrip()[:-1][:_MAX_LINE_CHARS]
-            before = line._replace(lead=lead, asks=line.asks and not _GUARD.match(lead))
+            before = line._replace(lead=lead, can_pin=line.can_pin and not _GUARD.match(lead))
         else:
             before = line
         yield before
 
 
-def _with_actions(lines: Iterable[Line]) -> Iterator[Line]:
+def _link_action_inputs(lines: Iterable[CodeLine]) -> Iterator[CodeLine]:
     action, column = "", None
     for line in lines:
         if column is not None and (line.text[: column + 1].isspace() or not line.text.strip()):
@@ -129,11 +129,11 @@ def _printable(line: str) -> str:
 def _uncommented(line: str) -> str:
     if not _COMMENT.search(line):
         return line
-    comment = _COMMENT.search(_blanked(line))
+    comment = _COMMENT.search(_blank_quotes(line))
     return line[: comment.start()] if comment else line
 
 
-def _blanked(line: str) -> str:
+def _blank_quotes(line: str) -> str:
     return _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line)
 
 
@@ -142,7 +142,7 @@ def _is_left_open(command: str) -> bool:
     return bool(quoted) and (quoted[-1] == '"' or quoted[-1][-1] != quoted[-1][0])
 
 
-def _asks(command: str) -> bool:
+def _can_pin(command: str) -> bool:
     if _GUARD.match(command):
         return False
-    return not _MESSAGE.match(command) or bool(_TO_A_FILE.search(_blanked(command)))
+    return not _MESSAGE.match(command) or bool(_TO_A_FILE.search(_blank_quotes(command)))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from unstall.sources.pins.code import Line
+from unstall.sources.pins.code import CodeLine
 
 _MOST_VALUES = 32
 _MOST_DEPTH = 4
@@ -28,17 +28,17 @@ _ITEM = re.compile(r"""\s*+(?:-\s++(\S++)|("[^"\s]*+"),?)\s*$""")
 _WORD = re.compile(r"""(?:\$\(\w+\)|[^\s,"'\[\]()])++""")
 
 
-class Value(NamedTuple):
+class LocatedText(NamedTuple):
     text: str
     line: int
 
 
 class Assignment(NamedTuple):
     name: str
-    value: Value
+    value: LocatedText
 
 
-def plain(text: str) -> str:
+def normalize_references(text: str) -> str:
     """With `${{ matrix.node-tag }}` and `{{ .TAG }}` written as make would: `$(node_tag)`."""
     if "{{" not in text:
         return text
@@ -53,7 +53,7 @@ def references(text: str) -> Iterator[str]:
     return (found["a"] or found["b"] or found["c"] for found in _REFERENCE.finditer(text))
 
 
-def assignments(lines: Iterable[Line]) -> Iterator[Assignment]:
+def assignments(lines: Iterable[CodeLine]) -> Iterator[Assignment]:
     """A list gives one for each of its items."""
     listing = named = ""
     for number, text, *_ in lines:
@@ -67,37 +67,37 @@ def assignments(lines: Iterable[Line]) -> Iterator[Assignment]:
             for word in words(values):
                 owner = named if name == "value" and named else name
                 named = word if name == "name" else ""
-                yield Assignment(owner.replace("-", "_"), Value(word, number))
+                yield Assignment(owner.replace("-", "_"), LocatedText(word, number))
 
 
 class Variables:
     def __init__(self, assigned: Iterable[Assignment]) -> None:
-        self._values: dict[str, list[Value]] = defaultdict(list)
+        self._values: dict[str, list[LocatedText]] = defaultdict(list)
         for name, value in assigned:
             if len(self._values[name]) < _MOST_VALUES:
                 self._values[name].append(value)
-        self._expanded: dict[tuple[str, int], list[Value]] = {}
+        self._expanded: dict[tuple[str, int], list[LocatedText]] = {}
 
-    def expand(self, value: Value, depth: int = 0) -> list[Value]:
+    def expand(self, value: LocatedText, depth: int = 0) -> list[LocatedText]:
         """Each text that it can stand for, on the line where its last part is written."""
         if len(value.text) > _MOST_CHARS:
             return []
-        results, position = [Value("", value.line)], 0
+        results, position = [LocatedText("", value.line)], 0
         for found in _REFERENCE.finditer(value.text):
             between, position = value.text[position : found.start()], found.end()
             options = self._of(found["a"] or found["b"] or found["c"], depth + 1)
             if not options and found["default"]:
-                options = [Value(found["default"], value.line)]
-            options = options or [Value(found[0], value.line)]
+                options = [LocatedText(found["default"], value.line)]
+            options = options or [LocatedText(found[0], value.line)]
             results = [
-                Value(start.text + between + option.text, option.line)
+                LocatedText(start.text + between + option.text, option.line)
                 for start in results[: _MOST_VALUES // len(options)]
                 for option in options
                 if len(start.text) + len(option.text) <= _MOST_CHARS
             ]
-        return [Value(each.text + value.text[position:], each.line) for each in results]
+        return [LocatedText(each.text + value.text[position:], each.line) for each in results]
 
-    def _of(self, name: str, depth: int) -> list[Value]:
+    def _of(self, name: str, depth: int) -> list[LocatedText]:
         if depth > _MOST_DEPTH:
             return []
         if (name, depth) not in self._expanded:

@@ -1,6 +1,6 @@
 """Recordings: what a watch reported, as JSON Lines. `wire` defines the format."""
 
-from unstall.sources.recording.combining import combine
+from unstall.sources.recording.merging import combine
 from unstall.sources.recording.replay import replay
 from unstall.sources.recording.writer import Writer
 

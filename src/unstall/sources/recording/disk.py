@@ -53,7 +53,7 @@ class LockedFile:
             raise InputError(str(self.path), "exists and is not a recording, so it is left alone")
         return format.read_header(str(self.path), head)
 
-    def mend(self) -> datetime | None:
+    def repair_tail(self) -> datetime | None:
         """Cuts off a last line that has no end, and returns the time of the last whole record."""
         start = max(self.size - 2 * format.LONGEST_LINE, 0)
         tail = os.pread(self._descriptor, self.size - start, start)

@@ -15,11 +15,11 @@ from unstall.sources import arrivals
 from unstall.sources.watch_gaps import WatchGaps
 
 
-class _Object(NamedTuple):
+class _WrittenObject(NamedTuple):
     uid: str
     resource: Resource
     dated: arrivals.Dated | None = None
-    first_ready: "_Object | None" = None  # set once a pod has changed since then
+    first_ready: "_WrittenObject | None" = None  # set once a pod has changed since then
 
     def as_listed(self, time: datetime) -> WatchEvent:
         dates = self.dated.dates.items() if self.dated else ()
@@ -32,7 +32,7 @@ class LastWritten:
 
     def __init__(self) -> None:
         self.gaps = WatchGaps()
-        self._objects: dict[Ref, _Object] = {}
+        self._objects: dict[Ref, _WrittenObject] = {}
         self._events: dict[Ref, dict[str, Event]] = {}
         self._listings: dict[tuple[str, str], Synced] = {}
         self._withheld: dict[str, WatchDenied] = {}
@@ -78,7 +78,7 @@ class LastWritten:
         dated = None
         if isinstance(resource, Pod):
             dated = arrivals.date_change(change, resource, before.dated if before else None)
-        self._objects[ref] = _Object(change.uid, resource, dated, _first_ready(before))
+        self._objects[ref] = _WrittenObject(change.uid, resource, dated, _first_ready(before))
         return True
 
     def _change_event(self, change: WatchEvent, event: Event) -> bool:
@@ -100,7 +100,7 @@ class LastWritten:
         return isinstance(pod, Pod) and pod.status.phase == "Pending"
 
 
-def _first_ready(before: _Object | None) -> _Object | None:
+def _first_ready(before: _WrittenObject | None) -> _WrittenObject | None:
     if before is None or not isinstance(before.resource, Pod):
         return None
     return before.first_ready or (before if before.resource.holds("Ready") else None)

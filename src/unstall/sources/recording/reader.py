@@ -12,7 +12,7 @@ _TORN = "the last record is torn, so what followed is missing"
 _HEADLESS = "its start is missing, and with it every pod that did not change afterwards"
 
 
-class File(Protocol):
+class StoredFile(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -31,7 +31,7 @@ class Damage(NamedTuple):
 class RecordingReader:
     """One file, which is open only while it plays."""
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: StoredFile) -> None:
         self.file = file
         self.over = False
         try:

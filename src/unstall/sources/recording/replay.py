@@ -16,7 +16,7 @@ from unstall.model.meta import Ref, Resource
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.sources import interning
 from unstall.sources.recording import format
-from unstall.sources.recording.reader import Damage, File, RecordingReader
+from unstall.sources.recording.reader import Damage, RecordingReader, StoredFile
 from unstall.sources.store import Store
 
 _CLOSE_ENOUGH = timedelta(seconds=1)
@@ -28,11 +28,11 @@ _LISTED_AGAIN = "a later listing shows the present state"
 
 
 @dataclasses.dataclass
-class _Stretch:
+class _Segment:
     """From a header until the target's next."""
 
     header: format.Header
-    reel: RecordingReader
+    reader: RecordingReader
     listed: set[tuple[str, str]] = dataclasses.field(default_factory=set)  # kinds and namespaces
     # For each file and kind of damage: the first line that has it, and how many do.
     damage: dict[tuple[str, str], tuple[int, int]] = dataclasses.field(default_factory=dict)
@@ -48,55 +48,55 @@ class _Stretch:
             yield Unread(f"{file}, line {line}" if line else file, why + more)
 
 
-class _Player:
+class _Replayer:
     def __init__(self) -> None:
         self.store = Store(keep_history=True)
         self.time: datetime | None = None
-        self.stretches: dict[str, list[_Stretch]] = {}  # by scope, oldest first
+        self.segments: dict[str, list[_Segment]] = {}  # by scope, oldest first
         self.pods_time: datetime | None = None  # of the last change to a pod
-        self._playing: dict[RecordingReader, _Stretch] = {}
+        self._playing: dict[RecordingReader, _Segment] = {}
         self._reached: dict[str, datetime] = {}  # by scope
         # When each object was last reported, and in a recording of which target.
         self._reported: dict[Ref, tuple[datetime, str]] = {}
 
-    def play(self, reel: RecordingReader, entry: format.Entry | Damage) -> None:
+    def play(self, reader: RecordingReader, entry: format.Entry | Damage) -> None:
         if isinstance(entry, WatchEvent):
             interning.share(entry.item)
             self.store.apply(entry)
             if isinstance(entry.item, Resource):
-                self._note_report(entry, entry.item.ref, reel)
+                self._note_report(entry, entry.item.ref, reader)
         elif isinstance(entry, format.Header):
-            self._begin(reel, entry)
+            self._begin(reader, entry)
         elif isinstance(entry, Damage):
-            self.stretches[reel.header.scope][-1].note(reel.file.name, entry)
+            self.segments[reader.header.scope][-1].note(reader.file.name, entry)
         elif isinstance(entry, format.Heartbeat):
             self.store.gaps.note_heartbeat(entry.time)
         else:
             self.store.apply(entry)
-            listed = self._playing[reel].listed
+            listed = self._playing[reader].listed
             if isinstance(entry, WatchDenied):
                 listed.add((entry.kind, "/"))  # no namespace has that name
             elif isinstance(entry, Synced) and (entry.kind, entry.namespace) not in listed:
                 listed.add((entry.kind, entry.namespace))
-                self._drop_unlisted(entry, reel.header)
+                self._drop_unlisted(entry, reader.header)
         if self.time is None or entry.time > self.time:
             self.time = entry.time
-        self._reached[reel.header.scope] = self.time
+        self._reached[reader.header.scope] = self.time
 
-    def _note_report(self, change: WatchEvent, ref: Ref, reel: RecordingReader) -> None:
+    def _note_report(self, change: WatchEvent, ref: Ref, reader: RecordingReader) -> None:
         if ref.kind == "Pod":
             self.pods_time = change.time
             if change.arrivals:
-                self._playing[reel].carries_arrivals = True
+                self._playing[reader].carries_arrivals = True
         if ref in self.store.objects:
             # A slow listing is stamped before a quick one, which the header took its time from.
-            self._reported[ref] = (max(change.time, reel.header.time), reel.header.target)
+            self._reported[ref] = (max(change.time, reader.header.time), reader.header.target)
         else:
             self._reported.pop(ref, None)
 
-    def gap_before(self, reel: RecordingReader, header: format.Header) -> Gap | None:
+    def gap_before(self, reader: RecordingReader, header: format.Header) -> Gap | None:
         """Another target's recording does not fill a hole in this one's."""
-        others = [each for each in self._playing if each is not reel and not each.over]
+        others = [each for each in self._playing if each is not reader and not each.over]
         since = self._reached.get(header.scope)
         if since:
             others = [each for each in others if each.header.scope == header.scope]
@@ -105,15 +105,15 @@ class _Player:
             return Gap(header.time, since, EVERY_KIND, "no file covers this stretch")
         return None
 
-    def _begin(self, reel: RecordingReader, header: format.Header) -> None:
-        if gap := self.gap_before(reel, header):
+    def _begin(self, reader: RecordingReader, header: format.Header) -> None:
+        if gap := self.gap_before(reader, header):
             self.store.apply(gap)
-        stretch = _Stretch(header, reel)
+        segment = _Segment(header, reader)
         if self.time and self.time - header.time > _MOST_SKEW:
-            stretch.note(reel.file.name, Damage(header.time, "its runs are not in order of time"))
+            segment.note(reader.file.name, Damage(header.time, "its runs are not in order of time"))
         self._playing = {each: its for each, its in self._playing.items() if not each.over}
-        self._playing[reel], reel.header = stretch, header
-        self.stretches.setdefault(header.scope, []).append(stretch)
+        self._playing[reader], reader.header = segment, header
+        self.segments.setdefault(header.scope, []).append(segment)
 
     def _drop_unlisted(self, listing: Synced, header: format.Header) -> None:
         """What a later listing lacks was deleted while nobody watched."""
@@ -131,36 +131,38 @@ class _Player:
             del self._reported[ref]
 
 
-def replay(files: Sequence[File], now: datetime | None = None) -> Snapshot:
+def replay(files: Sequence[StoredFile], now: datetime | None = None) -> Snapshot:
     """The state at `now`, or else at the last record. Raises InputError."""
     # Of two copies of a file, the longer was made later.
     copies = sorted(
-        map(RecordingReader, files), key=lambda reel: (reel.header.time, reel.file.size)
+        map(RecordingReader, files), key=lambda reader: (reader.header.time, reader.file.size)
     )
-    reels = list({reel.header: reel for reel in copies}.values())
-    headers = [reel.header for reel in reels]
-    entries = heapq.merge(*(reel.entries() for reel in reels), key=lambda pair: pair[1].time)
-    player, later = _Player(), None
-    for reel, entry in entries:
+    readers = list({reader.header: reader for reader in copies}.values())
+    headers = [reader.header for reader in readers]
+    entries = heapq.merge(*(reader.entries() for reader in readers), key=lambda pair: pair[1].time)
+    replayer, later = _Replayer(), None
+    for reader, entry in entries:
         if now and entry.time > now:
-            later = chain([(reel, entry)], entries)
+            later = chain([(reader, entry)], entries)
             break
-        player.play(reel, entry)
-    if player.time is None:
-        began = reels[0].header.time.isoformat()
-        raise InputError(reels[0].file.name, f"the recording begins after --now, at {began}")
+        replayer.play(reader, entry)
+    if replayer.time is None:
+        began = readers[0].header.time.isoformat()
+        raise InputError(readers[0].file.name, f"the recording begins after --now, at {began}")
 
     present: list[Unread] = []
     past: list[Unread] = []
-    for *earlier, last in player.stretches.values():
-        present += chain(last.unread(), _unlisted(last))
-        past += (each for stretch in earlier for each in stretch.unread())
+    for *earlier, last in replayer.segments.values():
+        present += chain(last.unread(), _unlisted_kinds(last))
+        past += (each for segment in earlier for each in segment.unread())
     if now and later:
-        present += _gaps_around(now, later, player)
-    elif now and now - player.time > _CLOSE_ENOUGH:
-        present.append(Unread(f"Changes after {player.time:%F %T} UTC", "the recording ends there"))
-    snapshot = player.store.snapshot(now or _last_seen(player, player.time))
-    before = (each for own in player.stretches.values() for each in _before(own, headers))
+        present += _gaps_around(now, later, replayer)
+    elif now and now - replayer.time > _CLOSE_ENOUGH:
+        present.append(
+            Unread(f"Changes after {replayer.time:%F %T} UTC", "the recording ends there")
+        )
+    snapshot = replayer.store.snapshot(now or _last_seen(replayer, replayer.time))
+    before = (each for own in replayer.segments.values() for each in _missing_history(own, headers))
     return dataclasses.replace(
         snapshot,
         unread=[*snapshot.unread, *(Unread(e.what, e.why, _LISTED_AGAIN) for e in past), *present],
@@ -168,31 +170,33 @@ def replay(files: Sequence[File], now: datetime | None = None) -> Snapshot:
     )
 
 
-def _last_seen(player: _Player, end: datetime) -> datetime:
+def _last_seen(replayer: _Replayer, end: datetime) -> datetime:
     """While pods are out of sight, each one that was starting would come to look stuck."""
-    gap = player.store.gaps.open.get("Pod")
-    return max(gap.since, player.pods_time or gap.since) if gap else end
+    gap = replayer.store.gaps.open.get("Pod")
+    return max(gap.since, replayer.pods_time or gap.since) if gap else end
 
 
-def _unlisted(stretch: _Stretch) -> Iterator[Unread]:
+def _unlisted_kinds(segment: _Segment) -> Iterator[Unread]:
     """A recording of a Fleet target has no pods."""
-    if stretch.reel.has_header:
-        of_fleet = stretch.header.target.startswith(("gitrepo/", "bundle/", "cluster/"))
-        listed = {kind for kind, _ in stretch.listed}
+    if segment.reader.has_header:
+        of_fleet = segment.header.target.startswith(("gitrepo/", "bundle/", "cluster/"))
+        listed = {kind for kind, _ in segment.listed}
         for kind in _OF_FLEET if of_fleet else _OF_PODS:
             if kind not in listed:
                 yield Unread(f"{kind} objects", "the recording had not yet listed them all")
 
 
-def _before(stretches: Sequence[_Stretch], headers: Iterable[format.Header]) -> Iterator[Unread]:
+def _missing_history(
+    segments: Sequence[_Segment], headers: Iterable[format.Header]
+) -> Iterator[Unread]:
     """What the recording had before the first of its files that we were given."""
-    first = stretches[0].header
+    first = segments[0].header
     what = f"Changes before {first.time:%F %T} UTC"
-    own = chain(headers, (each.header for each in stretches))
+    own = chain(headers, (each.header for each in segments))
     kept = [
         each.recording.kept_since for each in own if each.recording and each.scope == first.scope
     ]
-    if max(kept) < first.time if kept else stretches[0].carries_arrivals:
+    if max(kept) < first.time if kept else segments[0].carries_arrivals:
         yield Unread(what, "earlier files of the recording are missing")
     elif first.recording and first.recording.began < first.time:
         why = "the recorder deleted them to keep within its limits"
@@ -200,21 +204,23 @@ def _before(stretches: Sequence[_Stretch], headers: Iterable[format.Header]) -> 
 
 
 def _gaps_around(
-    now: datetime, later: Iterator[tuple[RecordingReader, format.Entry | Damage]], player: _Player
+    now: datetime,
+    later: Iterator[tuple[RecordingReader, format.Entry | Damage]],
+    replayer: _Replayer,
 ) -> Iterable[Unread]:
     """A gap may be written only when it ends, so records after `now` show one that spans it."""
     found: dict[str, Gap] = {}
-    for index, (reel, entry) in enumerate(later):
+    for index, (reader, entry) in enumerate(later):
         gap = entry if isinstance(entry, Gap) else None
         if index == 0 and isinstance(entry, format.Header):
-            gap = player.gap_before(reel, entry)
+            gap = replayer.gap_before(reader, entry)
         if gap and gap.since < now:
             found[gap.kind] = gap
     return [
         Unread(
             f"{kind} changes after {gap.since:%F %T} UTC",
             gap.why,
-            harmless_because=player.store.gaps.why_optional(kind),
+            harmless_because=replayer.store.gaps.why_optional(kind),
         )
         for kind, gap in found.items()
     ]

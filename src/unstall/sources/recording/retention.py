@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
@@ -11,12 +12,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unstall.model.errors import InputError
-from unstall.sources.recording import disk, format, parts
+from unstall.sources.recording import disk, format
+from unstall.sources.recording.format import Header
 
 # A file takes at most this share of the room, so that there is always an old one to delete.
 _FILE_SHARE = 1 / 8
 # A kubelet counts whole blocks, and evicts a pod whose volume is over its limit by any amount.
 _USABLE_SHARE = 15 / 16
+
+_NUMBERED = re.compile(r"(.+)\.([1-9][0-9]*)", re.DOTALL)
 
 
 class RotatedFile(NamedTuple):
@@ -51,18 +55,18 @@ class Retention:
 
     def rotate(self) -> Path:
         """Renames FILE to FILE.N, with a number above that of any file there."""
-        taken = [parts.split_name(each.name)[1] for each in parts.numbered(self._path)]
+        taken = [split_name(each.name)[1] for each in numbered_files(self._path)]
         number = max(taken, default=0) + 1
         return self._path.rename(self._path.with_name(f"{self._path.name}.{number}"))
 
     def rotated(self) -> list[RotatedFile]:
         """Of this name and target, oldest first. Some may be of an earlier recording."""
-        found = _read(parts.numbered(self._path))
+        found = _read(numbered_files(self._path))
         return [each for each in found if each.header.target == self._target and self._is_own(each)]
 
     def parts_of(self, newest: format.Header) -> list[RotatedFile]:
-        found = _read(parts.numbered(self._path))
-        own = (each for each in found if parts.is_part_of(each.header, newest))
+        found = _read(numbered_files(self._path))
+        own = (each for each in found if is_part_of(each.header, newest))
         return sorted(own, key=lambda each: each.header.time)  # logrotate numbers the other way
 
     def prune(self, newest: format.Header, *, growth: int) -> datetime | None:
@@ -88,7 +92,7 @@ class Retention:
     def _expendable(self, newest: format.Header) -> list[RotatedFile]:
         found = {*self.parts_of(newest), *self.rotated()}
         if self._folder_bytes:
-            files = (each for each in self._path.parent.iterdir() if parts.split_name(each.name)[1])
+            files = (each for each in self._path.parent.iterdir() if split_name(each.name)[1])
             found |= {
                 each
                 for each in _read(files)
@@ -96,14 +100,14 @@ class Retention:
             }
         return sorted(
             (each for each in found if each.path != self._path),
-            key=lambda each: (each.header.time, parts.split_name(each.path.name)[1]),
+            key=lambda each: (each.header.time, split_name(each.path.name)[1]),
         )
 
     def _is_own(self, part: RotatedFile) -> bool:
         """Not of another cluster, nor recorded under a name that happens to end in a number."""
         recording = part.header.recording
         return not recording or (
-            recording.name == parts.split_name(part.path.name)[0]
+            recording.name == split_name(part.path.name)[0]
             and recording.cluster in ("", self._cluster)
         )
 
@@ -133,3 +137,27 @@ def _size_of(folder: Path) -> int:
         with contextlib.suppress(FileNotFoundError):
             total += each.lstat().st_size
     return total
+
+
+def split_name(name: str) -> tuple[str, int]:
+    """("run", 2) for "run.2", and ("", 0) for a name without a number."""
+    found = _NUMBERED.fullmatch(name)
+    return (found[1], int(found[2])) if found else ("", 0)
+
+
+def numbered_files(path: Path, suffix: str = "") -> list[Path]:
+    """Whatever is named like a part of this file, with or without `suffix`, oldest first."""
+    stem = path.name.removesuffix(suffix)
+    names = {each: split_name(each.name.removesuffix(suffix)) for each in path.parent.iterdir()}
+    return sorted((each for each in names if names[each][0] == stem), key=names.__getitem__)
+
+
+def is_part_of(part: Header, newest: Header) -> bool:
+    """Where a header does not name its recording, the target and the time decide."""
+    if part.target != newest.target:
+        return False
+    if part.recording:
+        return bool(newest.recording and newest.recording.began == part.recording.began)
+    return part.time <= newest.time and (
+        not newest.recording or newest.recording.began <= part.time
+    )

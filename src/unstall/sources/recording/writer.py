@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from unstall.model.change import EVERY_KIND, Gap, Update, WatchEvent
 from unstall.model.errors import InputError
-from unstall.sources.recording import disk, format, parts
+from unstall.sources.recording import disk, format, retention
 from unstall.sources.recording.last_written import LastWritten
 from unstall.sources.recording.retention import Retention
 
@@ -50,7 +50,7 @@ class Writer:
         self._target = target
         self._cluster = cluster
         self._say = say
-        self._present = LastWritten()
+        self._state = LastWritten()
         self._pending = bytearray()
         self._latest: datetime | None = None
         self._recording: format.Recording | None = None
@@ -60,7 +60,7 @@ class Writer:
         self._full: OSError | None = None
         self._has_written = False
         self.records = 0
-        with self._reporting():
+        with self._as_input_error():
             self._retention = Retention(
                 self._path,
                 target=target,
@@ -82,11 +82,13 @@ class Writer:
 
     def write(self, updates: Iterable[Update]) -> None:
         """They have reached the operating system when this returns, unless the disk is full."""
-        news = (u for u in updates if not isinstance(u, WatchEvent) or format.is_recordable(u.item))
+        recordable = (
+            u for u in updates if not isinstance(u, WatchEvent) or format.is_recordable(u.item)
+        )
         if not self._full:
-            self._commit(lambda: self._take(news))
-        for update in news:  # the state is kept for when there is room again
-            self._present.apply(update)
+            self._commit(lambda: self._add_updates(recordable))
+        for update in recordable:  # the state is kept for when there is room again
+            self._state.apply(update)
             self._latest = max(update.time, self._latest or update.time)
 
     def beat(self, time: datetime) -> bool:
@@ -99,12 +101,12 @@ class Writer:
 
     def close(self) -> None:
         """Raises InputError if the disk is still full."""
-        with self._reporting(), closing(self._file):
+        with self._as_input_error(), closing(self._file):
             if self._full:
                 raise self._full
             if self._file.is_open:
                 self._file.sync()
-                if self._is_new and not self._file.size and not self._disturbance():
+                if self._is_new and not self._file.size and not self._outside_change():
                     self._path.unlink()
 
     def _resume(self) -> datetime | None:
@@ -124,15 +126,15 @@ class Writer:
             times = (part.header.time for part in self._retention.parts_of(header))
             began = min(times, default=header.time)
             self._recording = format.Recording(self._path.name, began, began, self._cluster)
-        return (self._file.mend() or header.time) if self._file.size else None
+        return (self._file.repair_tail() or header.time) if self._file.size else None
 
     def _commit(self, add: Callable[[], None]) -> None:
         """Writes what `add` adds. If there is no room, the file ends where it did before."""
-        with self._reporting():
+        with self._as_input_error():
             try:
                 self._reopen_if_lost()
                 if self._latest and not self._full:
-                    self._reach(self._latest)
+                    self._advance_to(self._latest)
                 add()
                 self._flush()
             except OSError as error:
@@ -156,23 +158,23 @@ class Writer:
             self._say(f"{self._name} cannot be written: {_reason(error)}; waiting for room")
         self._full, self._interruption = error, "the disk was full"
 
-    def _take(self, updates: Iterable[Update]) -> None:
+    def _add_updates(self, updates: Iterable[Update]) -> None:
         for update in updates:
-            time = self._reach(update.time)
-            if self._present.apply(update):
+            time = self._advance_to(update.time)
+            if self._state.apply(update):
                 self._add(update)
                 self.records += 1
                 self._rotate_if_full(time)
 
     def _beat(self, time: datetime) -> None:
-        time = self._reach(time)
-        self._present.gaps.note_heartbeat(time)
+        time = self._advance_to(time)
+        self._state.gaps.note_heartbeat(time)
         self._add(format.Heartbeat(time))
         self._rotate_if_full(time)
         self._flush()
-        self._with_room(self._file.sync)
+        self._retry_if_full(self._file.sync)
 
-    def _reach(self, time: datetime) -> datetime:
+    def _advance_to(self, time: datetime) -> datetime:
         """Returns the latest time so far, by which the file has a header and the whole state."""
         self._latest = time = max(time, self._latest or time)
         if self._interruption:
@@ -193,13 +195,13 @@ class Writer:
             # One file ends at the very time that the next begins, which shows that none is missing.
             self._add(format.Heartbeat(time))
             self._flush()
-            self._with_room(self._file.sync)
+            self._retry_if_full(self._file.sync)
             self._saved = (self._file.size, time)
             self._next_file()
             self._begin(time)
 
     def _next_file(self) -> None:
-        self._with_room(self._retention.rotate)
+        self._retry_if_full(self._retention.rotate)
         self._file.close()
         self._file = self._open()
         self._saved = (0, self._saved[1])
@@ -216,7 +218,7 @@ class Writer:
         self._add(self._header(time))
         if self._interruption and (since := self._saved[1]):
             self._add(Gap(time, since, EVERY_KIND, self._interruption))
-        for update in self._present.listing(time):
+        for update in self._state.listing(time):
             self._add(update)
         self._flush()
         self._listing_bytes, self._interruption = self._file.size - size, ""
@@ -226,7 +228,7 @@ class Writer:
 
     def _reopen_if_lost(self) -> None:
         if self._file.is_open:
-            if not (what := self._disturbance()):
+            if not (what := self._outside_change()):
                 return
             self._file.close()
             self._say(f"{self._name} was {what}, so it is begun again with the present state")
@@ -239,17 +241,19 @@ class Writer:
             self._move_aside()
             self._file.close()
             self._file = self._open()
-        since = self._file.mend() if self._file.size else None
+        since = self._file.repair_tail() if self._file.size else None
         self._saved = (self._file.size, since)
 
-    def _disturbance(self) -> str:
+    def _outside_change(self) -> str:
         if not self._file.is_in_place():
             return "replaced" if os.path.lexists(self._path) else "deleted or moved"
         return "" if self._file.is_as_written() else "truncated or overwritten"
 
     def _is_ours(self) -> bool:
         with suppress(InputError):
-            return parts.is_part_of(self._file.header(), self._header(self._latest or _LONG_AGO))
+            return retention.is_part_of(
+                self._file.header(), self._header(self._latest or _LONG_AGO)
+            )
         return False
 
     def _move_aside(self) -> None:
@@ -263,12 +267,12 @@ class Writer:
     def _flush(self) -> None:
         rest, self._pending = memoryview(bytes(self._pending)), bytearray()
         while rest:
-            rest = rest[self._with_room(partial(self._file.append, rest)) :]
+            rest = rest[self._retry_if_full(partial(self._file.append, rest)) :]
 
     def _open(self) -> disk.LockedFile:
-        return self._with_room(partial(disk.LockedFile, self._path))
+        return self._retry_if_full(partial(disk.LockedFile, self._path))
 
-    def _with_room(self, act: Callable[[], T]) -> T:
+    def _retry_if_full(self, act: Callable[[], T]) -> T:
         """On a full disk, deletes the oldest part and tries again, while there is one."""
         while True:
             try:
@@ -282,7 +286,7 @@ class Writer:
                 self._say(f"The disk is full, so {deleted.name} was deleted")
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _as_input_error(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

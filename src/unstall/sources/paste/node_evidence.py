@@ -21,12 +21,12 @@ def opens(paste: Paste, index: int) -> bool:
 def read(paste: Paste) -> None:
     line = paste.line(paste.at)
     if re.match(_CPU_STAT, line):
-        _cpu_stat(paste, _run(paste, _CPU_STAT))
+        _cpu_stat(paste, _take_matching(paste, _CPU_STAT))
         return
     from unstall.systems import kubelet  # few pastes need it
 
     stacks = re.match(_GOROUTINE, line) is not None
-    text = _run(paste, f"{_GOROUTINE}|{_FRAME}" if stacks else _METRIC)
+    text = _take_matching(paste, f"{_GOROUTINE}|{_FRAME}" if stacks else _METRIC)
     try:
         if not stacks:
             paste.others.append(KubeletEvidence(throttling=kubelet.parse_cadvisor(text)))
@@ -39,7 +39,7 @@ def read(paste: Paste) -> None:
         paste.note(text)
 
 
-def _run(paste: Paste, pattern: str) -> str:
+def _take_matching(paste: Paste, pattern: str) -> str:
     """Takes the lines that match, and blank ones among them."""
     taken = [paste.take().strip()]
     while not (line := paste.line(paste.at)) or re.match(pattern, line):

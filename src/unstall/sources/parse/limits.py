@@ -11,7 +11,7 @@ STRAY_VALUES = 200_000  # JSON or YAML values in one file that are no Kubernetes
 OBJECT_CHARS = 64 * MIB  # one object, or one YAML document that cannot be split by item
 TEXT_CHARS = 64 * MIB  # whatever a file holds besides objects and container logs
 JOURNAL_CHARS = 16 * MIB  # the end of a kubelet journal in a folder or archive
-FAULTS = 100  # broken places in one file, after which the rest of it is given up
+PARSE_FAILURES = 100  # broken places in one file, after which the rest of it is given up
 
 
 MEMBERS = 1_000_000  # in one folder, or in one archive and those within it
@@ -23,5 +23,5 @@ EXPANSION_RATIO = 600
 FREE_EXPANSION_BYTES = 64 * MIB
 
 
-def size(amount: int) -> str:
+def format_size(amount: int) -> str:
     return f"{amount // GIB} GiB" if amount >= GIB else f"{amount // MIB} MiB"

@@ -1,16 +1,18 @@
-"""Parses YAML that may begin or end anywhere, or have lost its indentation.
-
-It knows what kubectl writes and no more. An alias stays a word, so nothing can expand.
-"""
+"""Parses JSON that may begin or end anywhere, which no library does."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from unstall.sources.parse import loose_json
+import msgspec
+
 from unstall.sources.paste import lines
 from unstall.sources.paste.names import words
+
+MAX_DEPTH = 64
+_TOKEN = r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]:,]|[^\s"{}\[\]:,]++'
+_WORDS = {"true": True, "false": False, "null": None, "~": None}
 
 _NAME = r'[\w./-]{1,320}+|"[^"]{1,320}+"|f:\S{1,320}?|k:\{\S{1,320}?\}'
 KEY = rf"(?P<key>{_NAME}):(?:\s++(?P<value>.*)|$)"
@@ -30,18 +32,80 @@ _FLAT_ITEM_KEYS = words(
 )
 
 
+class LooseJsonParser:
+    """Takes tokens. What closes without having opened becomes a member of a new outer object."""
+
+    def __init__(self) -> None:
+        self.root: dict[str, Any] = {}
+        self.open: list[Any] = []
+        self.cut = False
+        self._closed = 0
+        self._key: str | None = None
+        self._pending: list[object] = []  # a value that may yet turn out to be a key
+
+    def feed(self, text: str) -> None:
+        for token in re.findall(_TOKEN, text):
+            if token == ":" and self._pending:
+                self._key = str(self._pending.pop())
+                continue
+            self.flush()
+            if token in ("{", "["):
+                self._begin({} if token == "{" else [])
+            elif token in ("}", "]"):
+                self._end()
+            elif token not in (",", ":"):
+                self._pending.append(json_scalar(token))
+
+    def flush(self) -> None:
+        if self._pending:
+            self._put(self._pending.pop())
+
+    def _begin(self, container: Any) -> None:
+        if len(self.open) < MAX_DEPTH:
+            self._put(container)
+        self.open.append(container)
+
+    def _end(self) -> None:
+        if self.open:
+            self.open.pop()
+        elif self._closed < MAX_DEPTH:
+            self.root, self.cut = {"": [self.root]}, True
+            self._closed += 1
+
+    def _put(self, value: object) -> None:
+        key, self._key = self._key, None
+        parent = self.open[-1] if self.open else self.root
+        if isinstance(parent, list):
+            parent.append(value)
+        elif key:
+            parent[key] = value
+        elif isinstance(value, dict | list):
+            parent.setdefault("", []).append(value)
+        else:
+            self.cut = True
+
+
+def json_scalar(token: str) -> object:
+    if not token.startswith('"'):
+        return int(token) if re.fullmatch(r"-?[0-9]{1,18}", token) else _WORDS.get(token, token)
+    try:
+        return msgspec.json.decode(token, type=str)
+    except ValueError:
+        return token[1:].removesuffix('"').replace('\\"', '"')
+
+
 @dataclass
-class _Level:
+class _YamlLevel:
     indent: int  # of the key or dash that opened it
     value: Any
     key: str = ""
     parent: Any = None
 
 
-def parse(text: Sequence[str]) -> dict[str, Any]:
+def parse_yaml(text: Sequence[str]) -> dict[str, Any]:
     """What stood below a key that was cut off is listed under the key ""."""
     root: dict[str, Any] = {}
-    levels = [_Level(-1, root)]
+    levels = [_YamlLevel(-1, root)]
     floor, index = None, 0
     text = _with_first_indent(text)
     while index < len(text):
@@ -53,9 +117,9 @@ def parse(text: Sequence[str]) -> dict[str, Any]:
             continue
         if floor is not None and indent < floor:
             root = {"": [root]}
-            levels = [_Level(-1, root)]
+            levels = [_YamlLevel(-1, root)]
         floor = indent if floor is None else min(floor, indent)
-        if item and len(levels) >= loose_json.MAX_DEPTH:
+        if item and len(levels) >= MAX_DEPTH:
             continue
         if item:
             inner = body[1:].lstrip()
@@ -64,16 +128,16 @@ def parse(text: Sequence[str]) -> dict[str, Any]:
         pair = re.fullmatch(KEY, body)
         if not pair:
             if item:
-                levels.pop().parent[-1] = _scalar([body])
+                levels.pop().parent[-1] = _yaml_scalar([body])
             continue
         key, value = pair["key"].strip('"'), pair["value"] or ""
         parent = _mapping_for(levels, indent, key)
         if value:
             end = _end_of_value(text, index, indent, value)
-            parent[key], index = _scalar([value, *text[index:end]]), end
-        elif len(levels) < loose_json.MAX_DEPTH:
+            parent[key], index = _yaml_scalar([value, *text[index:end]]), end
+        elif len(levels) < MAX_DEPTH:
             parent[key] = {}
-            levels.append(_Level(indent, parent[key], key, parent))
+            levels.append(_YamlLevel(indent, parent[key], key, parent))
     return root
 
 
@@ -86,7 +150,7 @@ def _with_first_indent(text: Sequence[str]) -> Sequence[str]:
     return [" " * (indents[1] - 2) + text[0], *text[1:]] if stranded else text
 
 
-def _open_item(levels: list[_Level], indent: int) -> None:
+def _open_item(levels: list[_YamlLevel], indent: int) -> None:
     """kubectl writes a list's dashes level with its key."""
     while (top := levels[-1]).indent > indent or (top.indent == indent and not _is_list(top)):
         levels.pop()
@@ -94,14 +158,14 @@ def _open_item(levels: list[_Level], indent: int) -> None:
         top.value = top.parent[top.key] = []
     items = top.value if isinstance(top.value, list) else top.value.setdefault("", [])
     items.append({})
-    levels.append(_Level(indent, items[-1], parent=items))
+    levels.append(_YamlLevel(indent, items[-1], parent=items))
 
 
-def _is_list(level: _Level) -> bool:
+def _is_list(level: _YamlLevel) -> bool:
     return bool(level.key) and (isinstance(level.value, list) or not level.value)
 
 
-def _mapping_for(levels: list[_Level], indent: int, key: str) -> dict[str, Any]:
+def _mapping_for(levels: list[_YamlLevel], indent: int, key: str) -> dict[str, Any]:
     while True:
         top = levels[-1]
         if isinstance(top.value, dict):
@@ -136,7 +200,7 @@ def _is_closed(value: str, latest: str) -> bool:
     return latest.endswith(value[0]) and latest != value[0]
 
 
-def _scalar(parts: Sequence[str]) -> object:
+def _yaml_scalar(parts: Sequence[str]) -> object:
     if re.fullmatch(r"[|>][-+\d]{0,2}", parts[0]):
         return ("\n" if parts[0][0] == "|" else " ").join(p.strip() for p in parts[1:]).strip()
     text = " ".join(filter(None, (part.strip() for part in parts)))
@@ -144,9 +208,9 @@ def _scalar(parts: Sequence[str]) -> object:
         return re.sub(r"'(?: #[^']*+)?$", "", text[1:]).replace("''", "'")
     if text[:1] == '"':
         quoted = re.match(r'"(?:[^"\\]++|\\.)*+"?', text.replace("\\ \\ ", " "))
-        return loose_json.scalar(quoted[0]) if quoted else text
+        return json_scalar(quoted[0]) if quoted else text
     if text[:1] in ("{", "[") and text[-1] in "}]":
-        builder = loose_json.Builder()
+        builder = LooseJsonParser()
         builder.feed(text)
         return builder.root.get("", [text])[0]
-    return loose_json.scalar(text.partition(" #")[0].rstrip())
+    return json_scalar(text.partition(" #")[0].rstrip())
