@@ -178,8 +178,10 @@ def test_an_agents_log_is_masked_in_every_field():
 def test_a_migration_writes_a_networks_config_back_byte_for_byte():
     ipam = {"type": "whereabouts", "range": "10.0.0.0/24", "etcd_password": SECRET}
     config = json.dumps({"type": "macvlan", "ipam": ipam})
-    read = msgspec.convert({"metadata": {}, "spec": {"config": config}}, definitions.Definition)
-    written = definitions.retyped(read.spec.config, "whereabouts", "unstall-ipam")
+    read = msgspec.convert(
+        {"metadata": {}, "spec": {"config": config}}, definitions.EditableDefinition
+    )
+    written = definitions.replace_ipam_type(read.spec.config, "whereabouts", "unstall-ipam")
     assert written == config.replace("whereabouts", "unstall-ipam")
 
 

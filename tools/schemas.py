@@ -28,9 +28,9 @@ OUTPUTS: dict[str, type] = {
     "causes -o json": Catalogue,
     "demo -o json": Demo,
     "fleet preview -o json": Bundles,
-    "ipam status -o json": results.Status,
-    "ipam who -o json": results.Who,
-    "ipam audit -o json": results.Audit,
+    "ipam status -o json": results.StatusAnswer,
+    "ipam who -o json": results.WhoAnswer,
+    "ipam audit -o json": results.AuditAnswer,
     "ipam release -o json": results.NodeRelease,
     "ipam migrate -o json": MigrationResult,
 }

@@ -9,7 +9,7 @@ import pytest
 
 from tests.command import unstall
 from unstall.app import agent
-from unstall.ipam.settings import Settings
+from unstall.ipam.settings import IpamSettings
 
 
 @pytest.fixture
@@ -64,10 +64,12 @@ def test_a_bad_flag_of_the_controller_is_named(flag, said):
 def test_every_setting_has_a_flag_with_its_default(run_agent, monkeypatch):
     given = []
     monkeypatch.setattr(agent, "run", lambda _options, plan, stopped: given.append(plan.ipam))
-    values = {field.name: 7 for field in dataclasses.fields(Settings)} | {"cni_bin_dir": Path("/7")}
+    values = {field.name: 7 for field in dataclasses.fields(IpamSettings)} | {
+        "cni_bin_dir": Path("/7")
+    }
     run_agent()
     run_agent(*(f"--ipam-{name.replace('_', '-')}={value}" for name, value in values.items()))
-    assert given == [Settings(), Settings(**values)]
+    assert given == [IpamSettings(), IpamSettings(**values)]
     assert "whole path" in run_agent("--ipam-cni-bin-dir=bin").err
 
 

@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from tests.command import unstall
-from tests.ipam.stepped import World, sources
+from tests.ipam.stepped import World, ranges
 from tests.lab import ControlPlane, accounts, cni, ipam, objects, whereabouts
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
@@ -37,7 +37,7 @@ pytestmark = pytest.mark.cluster
 # As long as some clouds' names, which differ only at their end.
 A, B = (f"gke-production-europe-west4-gpu-a100-pool-5f6d7c8b.lab-{end}" for end in "ab")
 OURS, THEIRS = f"{A}-{'a' * 12}", f"{B}-{'b' * 12}"
-TWO = sources(range="10.2.0.0/30")
+TWO = ranges(range="10.2.0.0/30")
 SLOT = NetworkAddress.of("", "10.9.0.0")
 DEFINITION = ("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "default")
 POOL = ("whereabouts.cni.cncf.io/v1alpha1", "IPPool", "default")
@@ -92,8 +92,8 @@ def agent(world, as_, node):
 
 
 def granted(as_):
-    grants = blocks.grants_of(BlockStore(as_["admin"]).every())
-    return {str(slot.address): grant.node for slot, grant in grants.items()}
+    grants = blocks.grants_of(BlockStore(as_["admin"]).list_all())
+    return {str(address.ip): grant.node for address, grant in grants.items()}
 
 
 def test_a_whole_life_needs_nothing_that_is_withheld(world, as_, cluster, caplog):
@@ -109,7 +109,7 @@ def test_a_whole_life_needs_nothing_that_is_withheld(world, as_, cluster, caplog
     a = agent(world, as_, A)
     world.wait(800)
     assert granted(as_) == {"10.2.0.1": A, "10.2.0.2": B}
-    assert len(HolderStore(as_["admin"]).every(A)) == 1
+    assert len(HolderStore(as_["admin"]).list_all(A)) == 1
 
     world.kill(a)
     taint = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
@@ -117,7 +117,7 @@ def test_a_whole_life_needs_nothing_that_is_withheld(world, as_, cluster, caplog
     world.delete(b, "z")
     world.wait(1400)
     world.controllers[1].sweep()
-    assert (BlockStore(as_["admin"]).every(), cluster.get(pool)["spec"]) == ([], spec)
+    assert (BlockStore(as_["admin"]).list_all(), cluster.get(pool)["spec"]) == ([], spec)
     assert [record.error for record in caplog.records if hasattr(record, "error")] == []
 
 
@@ -149,14 +149,16 @@ def test_the_real_processes_are_refused_nothing(cluster, as_):
 
 @pytest.mark.parametrize("cidr", ["0.0.0.0/29", "0.0.0.16/29", "0.0.1.0/29", "::/120", "fd00::/32"])
 def test_an_agent_can_make_a_block_of_any_name(world, as_, cidr):
-    assert world.add(agent(world, as_, A), "x", sources(range=cidr, network_name="Blue_1"))
+    assert world.add(agent(world, as_, A), "x", ranges(range=cidr, network_name="Blue_1"))
 
 
 def test_an_agent_takes_its_imported_grants(world, as_):
     BlockStore(as_["admin"]).transfer([SLOT], [None], Grant(A, IMPORTED))
     a = agent(world, as_, A)
     world.tick()
-    assert blocks.grants_of(BlockStore(as_["admin"]).every()) == {SLOT: a.keeper.tenure.grant}
+    assert blocks.grants_of(BlockStore(as_["admin"]).list_all()) == {
+        SLOT: a.reconciler.grant_sync.grant
+    }
 
 
 def mark(holder):
@@ -176,7 +178,7 @@ def labels(changes):
 
 
 BLOCK, THE_POOL = (
-    (blocks.KIND, blocks.name_of(SLOT), ""),
+    (blocks.KIND, blocks.block_name(SLOT), ""),
     (whereabouts_sync.KIND, "pool", "default"),
 )
 OWN_HOLDER, OTHER_HOLDER = ((holders.KIND, name, "") for name in (OURS, THEIRS))
@@ -229,8 +231,8 @@ class TestAnAgentBesideAnother:
         clear(cluster)
         for at, (node, name) in enumerate(((A, OURS), (B, THEIRS))):
             HolderStore(as_[node]).create(name, AddressHolderSpec(node=node, valid_seconds=300))
-            slot = SLOT._replace(number=SLOT.number + at)
-            BlockStore(as_[node]).transfer([slot], [None], Grant(node, name))
+            address = SLOT._replace(number=SLOT.number + at)
+            BlockStore(as_[node]).transfer([address], [None], Grant(node, name))
         held = {"1": mark(THEIRS), "2": {"id": "x", "podref": "default/old"}}
         spec = {"range": "10.9.0.0/20", "allocations": held}
         cluster.create(objects.resource(*POOL, "pool", spec=spec))
@@ -258,14 +260,14 @@ class TestAnAgentBesideAnother:
 
     def test_writes_nothing_without_a_node(self, as_):
         with pytest.raises(ApiError, match="must be bound to a node"):
-            HolderStore(as_["unbound"]).set(OURS, {"status": {"wants": []}})
+            HolderStore(as_["unbound"]).patch(OURS, {"status": {"wants": []}})
 
     def test_can_mark_a_full_pool_within_the_policys_budget(self, cluster, as_):
         held = {str(n): {"id": f"{n:064}", "podref": f"ml/pod-{n}"} for n in range(1, 4094)}
         spec = {"range": "10.16.0.0/20", "allocations": held}
         [pool] = cluster.create(objects.resource(*POOL, "10.16.0.0-20", spec=spec))
         last = NetworkAddress.of("", "10.16.15.254")
-        whereabouts_sync.WhereaboutsSync(as_[A], lambda: 0).enter([last], OURS)
+        whereabouts_sync.WhereaboutsSync(as_[A], lambda: 0).add_marks([last], OURS)
         assert cluster.get(pool)["spec"]["allocations"]["4094"] == mark(OURS)
 
 

@@ -7,10 +7,10 @@ from unstall.ipam.agent.journal import Attachment, Journal
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.agent.node_pool import NodeAddressPool
 from unstall.ipam.agent.reconciler import AddressReconciler
-from unstall.ipam.controller.recalls import Recalls
-from unstall.ipam.controller.reclaims import Reclaims
-from unstall.ipam.ranges import sources_of
-from unstall.ipam.settings import Settings
+from unstall.ipam.controller.recalls import RecallReconciler
+from unstall.ipam.controller.reclaims import ReclaimReconciler
+from unstall.ipam.ranges import ranges_of
+from unstall.ipam.settings import IpamSettings
 from unstall.ipam.store.epochs import EpochStore
 from unstall.ipam.store.holders import HolderStore
 from unstall.model.kinds import KINDS
@@ -18,8 +18,8 @@ from unstall.model.node import Node
 from unstall.systems.whereabouts import config
 
 
-def sources(**ipam):
-    return sources_of(config.parse(ipam))
+def ranges(**ipam):
+    return ranges_of(config.parse(ipam))
 
 
 class Agent:
@@ -27,14 +27,14 @@ class Agent:
         self.node, self.folder, self.warnings, self.due = node, folder, [], 0
         settings, clock = world.settings, world.clock
         self.journal = Journal(folder)
-        self.stock = NodeAddressPool(
+        self.pool = NodeAddressPool(
             self.journal, node=node, boot_id=boot_id, cooldown=settings.cooldown, clock=clock
         )
-        self.around = NodeContext(world.objects, node, lambda *said: self.warnings.append(said))
-        self.keeper = AddressReconciler(
-            self.stock, self.around, settings, clock, wake=self._wake, rng=random.Random(node)
+        self.context = NodeContext(world.objects, node, lambda *said: self.warnings.append(said))
+        self.reconciler = AddressReconciler(
+            self.pool, self.context, settings, clock, wake=self._wake, rng=random.Random(node)
         )
-        self.desk = self.keeper.desk
+        self.allocator = self.reconciler.allocator
 
     def _wake(self):
         self.due = 0
@@ -42,7 +42,7 @@ class Agent:
 
 class World:
     def __init__(self, objects, folder, **settings):
-        self.objects, self.folder, self.settings = objects, folder, Settings(**settings)
+        self.objects, self.folder, self.settings = objects, folder, IpamSettings(**settings)
         self.now, self.agents, self._serial = 1000.0, [], itertools.count()
         self.controllers = None
 
@@ -60,28 +60,28 @@ class World:
 
     def start_controller(self, **options):
         self.controllers = (
-            Recalls(self.objects, self.clock),
-            Reclaims(self.objects, self.clock, **options),
+            RecallReconciler(self.objects, self.clock),
+            ReclaimReconciler(self.objects, self.clock, **options),
         )
 
     def tick(self, seconds=0.5):
         """Everyone hears of every change, and takes the turns that are due."""
-        holders = HolderStore(self.objects).every()
+        holders = HolderStore(self.objects).list_all()
         nodes = {node.name: node for node in self.objects.list(KINDS["Node"], Node).items}
-        epoch = EpochStore(self.objects).find()
+        epoch = EpochStore(self.objects).get()
         if self.controllers:
             self.controllers[0].reconcile(holders)
             self.controllers[1].reconcile(holders, nodes)
         for agent in self.agents:
-            agent.keeper.notice_node(nodes.get(agent.node))
-            agent.keeper.notice_epoch(epoch)
+            agent.reconciler.on_node(nodes.get(agent.node))
+            agent.reconciler.on_epoch(epoch)
             for holder in holders:
                 if holder.spec.node == agent.node:
-                    agent.keeper.notice(holder)
+                    agent.reconciler.on_holder(holder)
             for _ in range(50):
                 if agent.due > self.now:
                     break
-                agent.due = self.now + agent.keeper.turn()
+                agent.due = self.now + agent.reconciler.reconcile()
             else:
                 raise AssertionError(f"the keeper of {agent.node} never rests")
         self.now += seconds
@@ -96,16 +96,16 @@ class World:
         attachment = Attachment(
             network="net", sandbox=sandbox or pod, interface="net1", namespace="default", pod=pod
         )
-        ticket = agent.desk.add(attachment, ranges)
+        request = agent.allocator.add(attachment, ranges)
         for _ in range(60):
-            if ticket.done.is_set():
+            if request.done.is_set():
                 break
             self.tick()
         else:
             raise AssertionError(f"{pod} got no answer")
-        if ticket.error:
-            raise ticket.error
-        return [str(given.slot.address) for given in ticket.addresses]
+        if request.error:
+            raise request.error
+        return [str(given.address.ip) for given in request.addresses]
 
     def delete(self, agent, sandbox):
-        agent.desk.delete(("net", sandbox, "net1"))
+        agent.allocator.delete(("net", sandbox, "net1"))

@@ -9,7 +9,7 @@ import pytest
 
 from tests.ipam.live import acts
 from tests.ipam.model.store import Store
-from tests.ipam.stepped import World, sources
+from tests.ipam.stepped import World, ranges
 from tests.lab import ControlPlane, accounts, ipam, objects, wait_for
 from tests.lab.agents import Fleet
 from unstall.ipam.store import blocks
@@ -29,11 +29,11 @@ def tainted(rng):
 def test_on_default_settings_with_a_node_replaced_every_ten_seconds(tmp_path):
     """The clock is moved, and the API server is the model's."""
     world, rng, live = World(Store(), tmp_path), random.Random(1), deque()
-    store, range_, used, most = world.objects, sources(**RANGE), {}, 0
+    store, range_, used, most = world.objects, ranges(**RANGE), {}, 0
     world.start_controller()
 
     def grants():
-        return blocks.grants_of(BlockStore(store).every()).values()
+        return blocks.grants_of(BlockStore(store).list_all()).values()
 
     def leave(agent, drains):
         if drains:
@@ -57,11 +57,11 @@ def test_on_default_settings_with_a_node_replaced_every_ten_seconds(tmp_path):
             leave(live.popleft(), drains=number % 2)
         world.tick(7.5)
         most = max(most, len(grants()))
-        assert not world.controllers[0].standing, "the range ran short"
+        assert not world.controllers[0].active, "the range ran short"
     while live:
         leave(live.popleft(), drains=len(live) % 2)
     world.wait(400)
-    assert (list(grants()), HolderStore(store).every(), most < 1022 / 2) == ([], [], True)
+    assert (list(grants()), HolderStore(store).list_all(), most < 1022 / 2) == ([], [], True)
 
 
 @pytest.mark.soak

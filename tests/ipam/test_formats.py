@@ -11,7 +11,7 @@ import yaml
 
 from tests.lab import ControlPlane, ipam
 from tests.lab.cluster import LabError
-from unstall.ipam.agent.journal import Attachment, Identity, Journal, JournalEntry
+from unstall.ipam.agent.journal import Attachment, Journal, JournalEntry, JournalIdentity
 from unstall.ipam.errors import JournalError
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store import blocks, whereabouts_sync
@@ -58,7 +58,7 @@ def test_the_journal_opens_with_all_that_it_held(tmp_path):
         netns_inode=4026532000,
     )
     with closing(Journal(tmp_path)) as journal:
-        assert journal.identity == Identity(
+        assert journal.identity == JournalIdentity(
             node="gpu-1",
             boot_id="boot-1",
             holder=OWN.holder,
@@ -130,25 +130,28 @@ def patch(cluster, obj, **spec):
 class TestObjects:
     def test_blocks_are_found_by_name_by_page_and_by_node(self, objects):
         store = BlockStore(objects)
-        assert blocks.grants_of(store.of_node("gpu-1").items) == GRANTS
-        for slot, grant in GRANTS.items():
-            one = AddressSet.of(slot.version, [(slot.number, slot.number)])
-            wide = AddressSet.of(slot.version, [(slot.number, slot.number + (1 << 20))])
-            for found in ([store.at(slot)], *(store.covering(slot.space, s) for s in (one, wide))):
-                assert blocks.grants_of(found)[slot] == grant
+        assert blocks.grants_of(store.list_for_node("gpu-1").items) == GRANTS
+        for address, grant in GRANTS.items():
+            one = AddressSet.of(address.version, [(address.number, address.number)])
+            wide = AddressSet.of(address.version, [(address.number, address.number + (1 << 20))])
+            for found in (
+                [store.get(address)],
+                *(store.list_covering(address.space, s) for s in (one, wide)),
+            ):
+                assert blocks.grants_of(found)[address] == grant
 
     def test_blocks_are_written_as_they_were(self, cluster, objects):
         """An older release, running beside this one, must find them."""
         ipam.clear(cluster)
-        for slot, grant in GRANTS.items():
-            BlockStore(objects).transfer([slot], [None], grant)
+        for address, grant in GRANTS.items():
+            BlockStore(objects).transfer([address], [None], grant)
         for pinned in OBJECTS[:2]:
             written = cluster.get(pinned)
             assert written["spec"] == pinned["spec"]
             assert written["metadata"]["labels"] == pinned["metadata"]["labels"]
 
     def test_a_holder_is_read_whole(self, objects):
-        [holder] = HolderStore(objects).every("gpu-1")
+        [holder] = HolderStore(objects).list_all("gpu-1")
         extent = Extent("blue", "10.1.0.1", "10.1.0.254")
         assert holder.spec == AddressHolderSpec(
             node="gpu-1",
@@ -169,7 +172,7 @@ class TestObjects:
     def test_a_later_format_is_refused_and_cannot_be_lowered(self, cluster, objects, obj, store):
         patch(cluster, obj, format=99)
         with pytest.raises(ClusterError, match="upgrade unstall"):
-            store(objects).every()
+            store(objects).list_all()
         with pytest.raises(LabError, match="format cannot fall"):
             patch(cluster, obj, format=1)
 

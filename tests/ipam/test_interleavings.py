@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.ipam.model.store import Store
-from tests.ipam.stepped import World, sources
+from tests.ipam.stepped import World, ranges
 from unstall.ipam.agent.journal import Attachment
 from unstall.ipam.errors import ExhaustedError
 from unstall.ipam.store import blocks, holders
@@ -23,7 +23,7 @@ def span(first, last):
     return {"range": f"10.0.0.{first}-10.0.0.{last}/24"}
 
 
-ONE, WIDE = sources(**span(1, 1)), sources(**span(1, 200))
+ONE, WIDE = ranges(**span(1, 1)), ranges(**span(1, 200))
 
 
 class Failing(Store):
@@ -66,12 +66,12 @@ def create_pod(world, name, *networks):
 
 
 def granted(world):
-    grants = blocks.grants_of(BlockStore(world.objects).every())
-    return {str(slot.address): grant.holder for slot, grant in grants.items()}
+    grants = blocks.grants_of(BlockStore(world.objects).list_all())
+    return {str(address.ip): grant.holder for address, grant in grants.items()}
 
 
 def name_of(agent):
-    return agent.stock.identity.holder
+    return agent.pool.identity.holder
 
 
 def with_lost_journal(world, *networks):
@@ -87,7 +87,7 @@ def test_a_release_that_has_begun_cannot_be_undone(world):
     begun = Release("1", "journal-lost", heir="a-2", begun=True)
     holder = store.create("a-1", AddressHolderSpec(node="a", valid_seconds=1, release=begun))
     for release in (Release("2", "operator"), None):
-        holder = store.change(holder, {"release": release})
+        holder = store.update(holder, {"release": release})
         assert holder.spec.release == Release("2", "operator", begun=True)
 
 
@@ -115,7 +115,7 @@ def test_two_dead_agents_that_are_each_others_heirs_are_reclaimed(world):
     world.objects.patch(KINDS["Node"], dict, "a", TAINTED)
     world.start_controller()
     world.wait(30)
-    assert HolderStore(world.objects).every() == []
+    assert HolderStore(world.objects).list_all() == []
 
 
 def test_an_agent_that_refused_its_release_is_inherited_once_it_ends(world):
@@ -158,24 +158,24 @@ def test_a_pod_of_the_default_network_alone_holds_only_what_it_lists(world, aske
     changes = {"metadata": {"annotations": {"k8s.v1.cni.cncf.io/networks": asked}}}
     world.objects.patch(KINDS["Pod"], dict, "x", changes)
     world.wait(2000, ticks=20)
-    assert any(entry.suspects for entry in a.stock.entries.values()) == is_held
+    assert any(entry.suspects for entry in a.pool.entries.values()) == is_held
 
 
 @pytest.mark.parametrize("is_attached", [False, True])
 def test_an_inherited_address_that_is_known_already_gains_the_new_suspects(world, is_attached):
     a = world.agent("a")
-    slot = ONE[0].slot(ONE[0].usable.spans[0][0])
-    world.add(a, "x", ONE) if is_attached else a.stock.inherit({slot: ()})
-    a.stock.inherit({slot: ("another-pod",)}, "a-2")
+    address = ONE[0].address_at(ONE[0].usable.spans[0][0])
+    world.add(a, "x", ONE) if is_attached else a.pool.quarantine({address: ()})
+    a.pool.quarantine({address: ("another-pod",)}, "a-2")
     world.delete(a, "x")
-    assert a.stock.entries[slot].suspects == ("another-pod",)
+    assert a.pool.entries[address].suspects == ("another-pod",)
 
 
 def test_failing_to_register_does_not_forget_the_former_holder(world):
     world.add(a := world.agent("a"), "x", ONE)
     world.objects.delete(holders.KIND, name_of(a))
     world.objects.errors["create", "addressholders"] = ApiError(403, b"denied")
-    a.keeper.doubt()
+    a.reconciler.request_resync()
     world.wait(50, ticks=50)
     world.objects.errors.clear()
     world.wait(10)
@@ -194,7 +194,7 @@ def test_an_agent_does_not_resume_a_holder_that_was_deleted_and_made_again(world
 
 def test_an_agent_that_returns_leaves_another_nodes_import_alone(world):
     world.add(a := world.agent("a"), "x", ONE)
-    BlockStore(world.objects).transfer(a.stock.entries, [name_of(a)], Grant("b", IMPORTED))
+    BlockStore(world.objects).transfer(a.pool.entries, [name_of(a)], Grant("b", IMPORTED))
     world.wait(100)
     assert granted(world) == {"10.0.0.1": IMPORTED}
     assert [reason for reason, _ in a.warnings] == ["GrantsLost", "AddressContested"]
@@ -204,23 +204,23 @@ def test_a_snapshot_from_within_an_epoch_does_not_vouch_for_later_grants(world):
     """In the snapshot b has written back and a has not, so a alone could complete that epoch."""
     world.start_controller()
     a, b, c = (world.agent(name) for name in "abc")
-    world.add(a, "x", sources(**span(8, 8))), world.add(b, "y", sources(**span(9, 9)))
+    world.add(a, "x", ranges(**span(8, 8))), world.add(b, "y", ranges(**span(9, 9)))
     epochs = EpochStore(world.objects)
-    epochs.begin(epochs.find())
+    epochs.begin(epochs.get())
     world.agents = [b, c]
     world.wait(5)
     snapshot = world.objects.snapshot()
     world.agents = [a, b, c]
-    world.add(b, "z", ONE), world.add(a, "w", sources(**span(7, 7)))
+    world.add(b, "z", ONE), world.add(a, "w", ranges(**span(7, 7)))
 
     world.objects.restore(snapshot, ("addressblocks", "addressholders", "nodes"), bump=True)
     world.agents = [a, c]
-    a.keeper.doubt(), c.keeper.doubt()
+    a.reconciler.request_resync(), c.reconciler.request_resync()
     world.wait(30)
-    assert epochs.find().awaited(epochs.labelled_nodes()) == ["b"]
+    assert epochs.get().awaited_nodes(epochs.labelled_nodes()) == ["b"]
 
     world.agents = [a, b, c]
-    b.keeper.doubt()
+    b.reconciler.request_resync()
     with pytest.raises(ExhaustedError):
         world.add(c, "v", ONE)
 
@@ -230,7 +230,7 @@ def test_a_regained_address_is_marked_for_whereabouts_though_the_first_try_fails
     pool = {"metadata": {"name": "10.0.0.0-24", "namespace": "default"}, "spec": spec}
     world.add(a := world.agent("a"), "x", ONE)
     world.objects.create(KINDS["IPPool"], dict, pool, "default")
-    BlockStore(world.objects).transfer(a.stock.entries, [name_of(a)], None)
+    BlockStore(world.objects).transfer(a.pool.entries, [name_of(a)], None)
     world.objects.errors["patch", "ippools"] = ApiError(500, b"not now")
     world.wait(100)
     world.objects.errors.clear()
@@ -253,7 +253,7 @@ def test_refusals_after_an_outage_do_not_use_up_the_pause_before_claims(world):
 def test_a_sweep_that_keeps_failing_does_not_silence_a_want(world):
     world.start_controller()
     a, b = world.agent("a"), world.agent("b")
-    world.add(a, "x", sources(**span(9, 9))), world.add(b, "y", ONE)
+    world.add(a, "x", ranges(**span(9, 9))), world.add(b, "y", ONE)
     world.objects.errors["list", "pods"] = ApiError(403, b"denied")
     world.wait(200)
     world.delete(b, "y")
@@ -262,9 +262,9 @@ def test_a_sweep_that_keeps_failing_does_not_silence_a_want(world):
 
 def test_a_recall_that_comes_with_the_answer_to_a_report_is_acted_on_at_once(world):
     world.add(a := world.agent("a"), "x", WIDE)
-    HolderStore(world.objects).set(name_of(a), {"spec": {"recalls": [WIDE[0].extent]}})
+    HolderStore(world.objects).patch(name_of(a), {"spec": {"recalls": [WIDE[0].extent]}})
     world.now += world.settings.report_every
-    while not a.keeper.turn():
+    while not a.reconciler.reconcile():
         pass
     assert len(granted(world)) == 1
 
@@ -282,11 +282,11 @@ def test_partly_overlapping_ranges_are_served_whenever_they_can_be(world, idle, 
     a, b = world.agent("a"), world.agent("b")
     for agent, numbers in ((a, idle), (b, taken)):
         for number in numbers:
-            world.add(agent, f"pod-{number}", sources(**span(5 - number, 5 - number)))
+            world.add(agent, f"pod-{number}", ranges(**span(5 - number, 5 - number)))
     for number in idle:
         world.delete(a, f"pod-{number}")
     world.wait(40)
-    both = sources(ipRanges=[span(3, 4), span(1, 3)])
+    both = ranges(ipRanges=[span(3, 4), span(1, 3)])
     assert world.add(a, "x", both) == ["10.0.0.4", "10.0.0.3"]
 
 
@@ -295,7 +295,7 @@ def test_an_edited_range_is_not_kept_warm_by_the_pods_of_its_successor(world):
     world.add(a, "old", WIDE)
     create_pod(world, "new")
     world.delete(a, "old")
-    world.add(a, "new", sources(**span(150, 150)))
+    world.add(a, "new", ranges(**span(150, 150)))
     world.wait(700)
     assert list(granted(world)) == ["10.0.0.150"]
 
@@ -303,5 +303,5 @@ def test_an_edited_range_is_not_kept_warm_by_the_pods_of_its_successor(world):
 def test_a_repeated_add_moves_the_attachment_to_its_new_namespace(world):
     world.add(a := world.agent("a"), "x", ONE)
     again = Attachment(network="net", sandbox="x", interface="net1", netns="/new", netns_inode=7)
-    assert a.desk.add(again, ONE).addresses
-    assert list(a.desk.attachments()) == [again]
+    assert a.allocator.add(again, ONE).addresses
+    assert list(a.allocator.attachments()) == [again]

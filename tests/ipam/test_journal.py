@@ -8,19 +8,19 @@ from contextlib import closing
 import pytest
 
 from tests.ipam.faults.faults import damage
-from unstall.ipam.agent.journal import FILE, Attachment, Identity, Journal, JournalEntry
+from unstall.ipam.agent.journal import FILE, Attachment, Journal, JournalEntry, JournalIdentity
 from unstall.ipam.errors import JournalError
 from unstall.ipam.ranges import NetworkAddress
 
 A, B = NetworkAddress.of("", "10.0.0.1"), NetworkAddress.of("", "10.0.0.2")
 IN_USE = JournalEntry(attachment=Attachment(network="net", sandbox="s", interface="net1"))
-WRITTEN, EMPTY = ({A: IN_USE}, Identity(holder="a-1")), ({}, Identity())
+WRITTEN, EMPTY = ({A: IN_USE}, JournalIdentity(holder="a-1")), ({}, JournalIdentity())
 
 
 @pytest.fixture
 def journal(tmp_path):
     made = Journal(tmp_path / "state")
-    made.write({A: JournalEntry(), B: JournalEntry()}, identity=Identity(holder="a-1"))
+    made.write({A: JournalEntry(), B: JournalEntry()}, identity=JournalIdentity(holder="a-1"))
     made.write({A: IN_USE}, [B])
     return made
 
@@ -70,11 +70,11 @@ def test_a_schema_that_has_lost_a_column_is_damage(journal, tmp_path):
 def churn(journal, rng, writes):
     """Enough long rows for the table to take pages and give them back."""
     for _ in range(writes):
-        slot = NetworkAddress("", 4, rng.randrange(60))
+        address = NetworkAddress("", 4, rng.randrange(60))
         user = Attachment(network="net", sandbox=rng.randbytes(64).hex(), interface="net1")
         journal.write(
-            {slot: JournalEntry(attachment=user)}
-        ) if rng.random() < 0.5 else journal.write(drop=[slot])
+            {address: JournalEntry(attachment=user)}
+        ) if rng.random() < 0.5 else journal.write(drop=[address])
 
 
 def free_some_pages(journal):

@@ -2,7 +2,7 @@
 
     with Fleet(cluster.kubeconfig) as fleet:
         fleet.controller()
-        a, b = fleet.agents(["a", "b"], cooldown=0)     # threads; keywords are `Settings`
+        a, b = fleet.agents(["a", "b"], cooldown=0)     # threads; keywords are `IpamSettings`
         c = fleet.agent_process("c", "--ipam-valid-for=5s")
 
 Each agent has a `socket` and a `state_dir`. Its Node must exist for it to become ready.
@@ -24,7 +24,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.lab.cluster import LabError, tethered, wait_for
 from unstall.ipam.agent.runnable import IpamAgent
 from unstall.ipam.controller.runnable import IpamController
-from unstall.ipam.settings import Settings
+from unstall.ipam.settings import IpamSettings
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 
@@ -157,7 +157,7 @@ class Fleet:
             node,
             state_dir=places["state_dir"],
             socket_path=places["socket"],
-            settings=Settings(**settings),
+            settings=IpamSettings(**settings),
             boot_id=boot_id or f"boot-of-{node}",
         )
         return self._keep(Threaded(part, **places), wait)

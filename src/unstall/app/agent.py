@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from unstall.ipam.settings import Settings
+from unstall.ipam.settings import IpamSettings
 from unstall.manager import service
 from unstall.manager.runnable import Runnable
 from unstall.manager.service import (
@@ -25,7 +25,7 @@ class AgentOptions:
     node: str
     state_dir: Path
     socket_path: Path
-    ipam: Settings
+    ipam: IpamSettings
     gate: gate_settings.GateAgentSettings = field(default_factory=gate_settings.GateAgentSettings)
     cpu: cpu_settings.CpuAgentSettings = field(default_factory=cpu_settings.CpuAgentSettings)
     dra: dra_settings.DraAgentSettings = field(default_factory=dra_settings.DraAgentSettings)

@@ -36,7 +36,7 @@ def check(
     unknown = running.difference(running if released is None else released)
     found = list(preflight.release_blockers(unknown, namespace=namespace))
     if "ipam" in leaving:
-        books = read.books(objects)
+        books = read.read_state(objects)
         if books.unread:
             raise ClusterError(f"cannot read {books.unread[0].what}: {books.unread[0].why}")
         found += preflight.ipam_blockers(books, flags=kubectl_flags)

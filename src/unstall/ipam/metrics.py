@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from unstall.ipam.agent.reconciler import AddressReconciler
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 
 _COMMANDS = ("ADD", "DEL", "CHECK", "GC", "STATUS", "VERSION")
 _OUTCOMES = {0: "ok", 11: "try-later", 50: "unavailable", 51: "unavailable"}  # by CNI code
@@ -20,11 +20,11 @@ class AgentMetrics(Collector):
     def __init__(
         self,
         registry: CollectorRegistry | None,
-        keeper: Callable[[], AddressReconciler | None],
-        clock: Clock,
+        reconciler: Callable[[], AddressReconciler | None],
+        clock: BootClock,
     ) -> None:
         """`keeper` gives the present one. Its gauges are absent while there is none."""
-        self._keeper, self._clock = keeper, clock
+        self._reconciler, self._clock = reconciler, clock
         self._calls = Counter(
             "unstall_ipam_calls", "CNI calls answered.", ["command", "outcome"], registry=registry
         )
@@ -47,14 +47,14 @@ class AgentMetrics(Collector):
             self._seconds.observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
-        keeper = self._keeper()
-        if keeper is None:
+        reconciler = self._reconciler()
+        if reconciler is None:
             return
-        stock = keeper.desk.stock
-        with stock.lock:
-            ready, cooling = stock.idle()
-            states = Tally[str](entry.state for entry in stock.entries.values())
-            waiting, until = len(keeper.desk.waiting), stock.identity.valid_until
+        pool = reconciler.allocator.pool
+        with pool.lock:
+            ready, cooling = pool.idle()
+            states = Tally[str](entry.state for entry in pool.entries.values())
+            waiting, until = len(reconciler.allocator.waiting), pool.identity.valid_until
         states.update(ready=len(ready), cooling=len(cooling))
         held = GaugeMetricFamily("unstall_ipam_addresses", "Held by this node.", labels=["state"])
         for state in _STATES:
@@ -67,7 +67,7 @@ class AgentMetrics(Collector):
             max(until - self._clock(), 0),
         )
         yield CounterMetricFamily(
-            "unstall_ipam_leaks_freed", "Addresses freed without a DEL.", keeper.leaks.freed
+            "unstall_ipam_leaks_freed", "Addresses freed without a DEL.", reconciler.leaks.freed
         )
 
 

@@ -66,7 +66,7 @@ class Shortage(Record, omit_defaults=False):
     nodes: tuple[str, ...]
 
 
-class Status(IpamAnswer, kw_only=True, omit_defaults=False):
+class StatusAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
     ranges: tuple[RangeStatus, ...]  # the fullest first
     stranded: tuple[Stranded, ...]  # the largest first
     releases: tuple[StandingRelease, ...]
@@ -107,7 +107,7 @@ class Whose(Record, kw_only=True, omit_defaults=False):
     witnesses: tuple[Witness, ...] = ()
 
 
-class Who(IpamAnswer, kw_only=True, omit_defaults=False):
+class WhoAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
     address: str
     spaces: tuple[Whose, ...]
     lag_seconds: float
@@ -128,7 +128,7 @@ class Fault(Record, kw_only=True, omit_defaults=False):
     summary: str
 
 
-class Audit(IpamAnswer, kw_only=True, omit_defaults=False):
+class AuditAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
     findings: tuple[Fault, ...]  # the gravest kind first
     fix: dict[str, Step]  # by kind
     pods: int
@@ -141,12 +141,12 @@ class Audit(IpamAnswer, kw_only=True, omit_defaults=False):
         return any(finding.active for finding in self.findings)
 
 
-Outcome = Literal["written", "standing", "begun", "cancelled", "refused"]
+ReleaseOutcome = Literal["written", "standing", "begun", "cancelled", "refused"]
 
 
 class HolderRelease(Record, kw_only=True, omit_defaults=False):
     holder: str
-    outcome: Outcome
+    outcome: ReleaseOutcome
     why: Stranding | None
     addresses: tuple[str, ...]
     pods: tuple[str, ...]  # that had them when the holder last reported

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-Clock = Callable[[], float]
+BootClock = Callable[[], float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class IpamSettings:
     """Counts are for each range on each node, and times are in seconds."""
 
     warm_target: int = 2  # idle addresses to keep

@@ -10,7 +10,7 @@ import msgspec
 from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.model.pod import Pod
 from unstall.systems.whereabouts.fields import GoJsonFields, parse_cidr
-from unstall.systems.whereabouts.ranges import Address, AddressSet
+from unstall.systems.whereabouts.ranges import AddressSet, IPAddress
 
 HOST_LOCAL = "host-local"
 # These put a pod on the segment of one of the node's own interfaces.
@@ -79,7 +79,7 @@ def secondary_networks(pod: Pod) -> list[NetworkStatus]:
     return [entry for entry in network_statuses(pod) if not entry.default]
 
 
-def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, str, Address]]:
+def addresses(pod: Pod, *, with_default: bool = False) -> Iterator[tuple[str, str, IPAddress]]:
     """Yield the network ("namespace/name"), the interface and each secondary address of a pod.
 
     Multus can take the default network from a definition too, and `with_default` includes it.

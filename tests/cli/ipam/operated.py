@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.command import unstall
-from tests.ipam.stepped import World, sources
+from tests.ipam.stepped import World, ranges
 from tests.lab import ControlPlane, ipam, objects, whereabouts
 from tests.lab.cluster import LabError
 from unstall.ipam.ranges import NetworkAddress
@@ -63,7 +63,7 @@ class Site:
 
     def start(self, pod, node, network="blue"):
         """The pod's addresses, which the node's agent gave."""
-        addresses = self.world.add(self.agents[node], pod, sources(**self._blocks[network]))
+        addresses = self.world.add(self.agents[node], pod, ranges(**self._blocks[network]))
         self.pod(pod, node, addresses, network)
         return addresses
 
@@ -92,8 +92,8 @@ class Site:
         )
 
     def grants(self):
-        every = blocks.grants_of(BlockStore(self.objects).every())
-        return {str(slot.address): grant for slot, grant in every.items()}
+        every = blocks.grants_of(BlockStore(self.objects).list_all())
+        return {str(address.ip): grant for address, grant in every.items()}
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,13 @@ import pytest
 
 from tests.cli.ipam.operated import cluster, site  # noqa: F401
 from tests.command import unstall
-from tests.ipam.stepped import sources
+from tests.ipam.stepped import ranges
 from tests.lab import accounts, ipam, objects, roles
 from unstall.ipam.errors import UnavailableError
 from unstall.ipam.inspect import queries
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store import whereabouts_sync
-from unstall.ipam.store.blocks import BlockStore, by_block, unwritten
+from unstall.ipam.store.blocks import BlockStore, empty_block, group_by_block
 from unstall.ipam.store.holders import HolderStore
 from unstall.model.ipam import IMPORTED, Grant
 
@@ -53,7 +53,7 @@ class TestStatus:
         site.start("x", "a"), site.start("y", "a")
         site.report()
         site.start("z", "b")
-        site.grant(site.agents["a"].keeper.tenure.grant, "10.7.0.1", space="red")
+        site.grant(site.agents["a"].reconciler.grant_sync.grant, "10.7.0.1", space="red")
         result = site.run("status", "-o", "json")
         blue, outside = ({k: v for k, v in each.items() if v} for each in result.json["ranges"])
         assert (result.status, result.json["schemaVersion"]) == (0, 1)
@@ -94,7 +94,7 @@ class TestStatus:
         site.report()
         assert "no address is left in 10.2.0.0/30" in words(site.run("status"))
         with pytest.raises(UnavailableError):
-            site.world.add(site.agents["b"], "z", sources(range="10.2.0.0/30"))
+            site.world.add(site.agents["b"], "z", ranges(range="10.2.0.0/30"))
         assert "No controller holds its Lease" in words(site.run("status"))
         site.world.start_controller(), site.lease(), site.world.tick()
         result = site.run("status")
@@ -104,10 +104,10 @@ class TestStatus:
     def test_fits_one_screen_with_300_lost_nodes(self, site):
         for number in range(20):
             site.network(f"ib{number}", range=f"10.{number}.16.0/20")
-        slots = [NetworkAddress("", 4, (10 << 24) + 4097 + number) for number in range(300)]
-        for group in by_block(slots):
+        addresses = [NetworkAddress("", 4, (10 << 24) + 4097 + number) for number in range(300)]
+        for group in group_by_block(addresses):
             grants = {s: Grant(f"gpu-{s.number % 1000}", f"h{s.number}") for s in group}
-            BlockStore(site.objects).change(unwritten(group[0]), grants)
+            BlockStore(site.objects).update(empty_block(group[0]), grants)
         lines = site.run("status").out.splitlines()
         assert lines[0] == "✗ 300 addresses stranded on 300 nodes"
         assert len(lines) <= 24
@@ -189,7 +189,7 @@ class TestAudit:
         site.remove("x"), site.cluster.create(objects.pod("default", "x", nodeName="a"))
         site.cluster.request("DELETE", f"{ipam.API}/addressblocks")
         site.grant(Grant("c", "c-1"), address)
-        site.agents["a"].keeper.doubt(), site.world.wait(60, ticks=3)
+        site.agents["a"].reconciler.request_resync(), site.world.wait(60, ticks=3)
         assert [(each.kind, each.nodes) for each in audit(site).findings] == [("contested", ("a",))]
 
     def test_finds_a_block_under_the_wrong_name(self, site):
@@ -286,7 +286,7 @@ class TestRelease:
             site.cluster.delete(objects.node("b")), site.node("b", agent=False)
         result = site.run("release", "--node", "b")
         assert (result.status, "current holder" in words(result)) == (1, True)
-        assert [each.spec.release for each in HolderStore(site.objects).every("b")] == [None]
+        assert [each.spec.release for each in HolderStore(site.objects).list_all("b")] == [None]
 
     def test_frees_only_the_older_holder_of_a_reused_name(self, site):
         site.cluster.delete(objects.node("a")), site.node("a", boot="second")
@@ -298,15 +298,15 @@ class TestRelease:
         assert outcomes == {"node-replaced": "written", None: "refused"}
         site.world.wait(400, ticks=4)
         left = {grant for grant in site.grants().values() if grant.node == "a"}
-        assert left == {site.agents["a"].keeper.tenure.grant}
+        assert left == {site.agents["a"].reconciler.grant_sync.grant}
 
     def test_frees_grants_without_a_holder_and_no_other_nodes(self, site):
         site.grant(Grant("c", IMPORTED), "10.1.0.200"), site.grant(Grant("c", "c-1"), "10.1.0.201")
         site.grant(Grant("d", IMPORTED), "10.1.0.202")
         site.run("release", "--node", "c"), site.run("release", "--node", "c")
-        assert len(HolderStore(site.objects).every("c")) == 2
+        assert len(HolderStore(site.objects).list_all("c")) == 2
         site.world.wait(400, ticks=4)
-        assert (holders_of(site), HolderStore(site.objects).every("c")) == ({"a", "b", "d"}, [])
+        assert (holders_of(site), HolderStore(site.objects).list_all("c")) == ({"a", "b", "d"}, [])
 
     def test_an_agent_that_returns_in_time_keeps_everything(self, site):
         site.grant(Grant("a", IMPORTED), "10.1.0.200"), site.pod("old", "a", ["10.1.0.200"])
@@ -316,7 +316,7 @@ class TestRelease:
         back = site.world.agent("a", folder=site.agents["a"].folder, boot_id="first")
         site.world.wait(400, ticks=4)
         assert {site.grants()[each] for each in ("10.1.0.1", "10.1.0.200")} == {
-            back.keeper.tenure.grant
+            back.reconciler.grant_sync.grant
         }
 
     def test_can_be_cancelled_until_it_begins(self, site):
@@ -325,10 +325,10 @@ class TestRelease:
         site.run("release", "--node", "a"), site.world.wait(200, ticks=1)
         assert site.run("release", "--node", "a", "--cancel").out.startswith("✓ a keeps 11")
         site.world.wait(1000, ticks=4)
-        [holder] = HolderStore(site.objects).every("a")
+        [holder] = HolderStore(site.objects).list_all("a")
         assert site.grants() == before
         site.run("release", "--node", "a")
-        HolderStore(site.objects).set(holder.name, {"spec": {"release": {"begun": True}}})
+        HolderStore(site.objects).patch(holder.name, {"spec": {"release": {"begun": True}}})
         late = site.run("release", "--node", "a", "--cancel")
         assert (late.status, late.out.startswith("✗ Too late")) == (1, True)
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.ipam.cni.stocked import Stocked
+from tests.ipam.cni.serving_agent import ServingAgent
 
 
 @pytest.fixture
 def agent():
-    with Stocked() as stocked:
+    with ServingAgent() as stocked:
         yield stocked

@@ -31,8 +31,8 @@ def by_hand(agent):
 def refused_while_waiting(agent, config, error):
     with ThreadPoolExecutor() as pool:
         call = pool.submit(refusal, agent, "ADD", config)
-        wait_for(lambda: agent.desk.waiting, "the ADD")
-        agent.desk.withdraw(agent.desk.waiting[0], error)
+        wait_for(lambda: agent.allocator.waiting, "the ADD")
+        agent.allocator.cancel(agent.allocator.waiting[0], error)
     return call.result()
 
 
@@ -45,7 +45,7 @@ def test_an_attachment_is_added_once_and_deleted_any_number_of_times(agent, vers
     assert agent.add(config, CNI_IFNAME="net2") == ["10.1.0.2/24"]
     for _ in range(2):
         assert agent.call("DEL", config, CNI_NETNS=None, CNI_ARGS=None) is None
-    assert [each.interface for each in agent.desk.attachments()] == ["net2"]
+    assert [each.interface for each in agent.allocator.attachments()] == ["net2"]
     assert sorted(agent.heard.get(timeout=30) for _ in range(5)) == 3 * [("ADD", 0)] + 2 * [
         ("DEL", 0)
     ]
@@ -59,7 +59,7 @@ def test_the_shim_lists_the_versions_that_the_agent_serves(agent):
 
 def test_the_journal_knows_the_pod(agent):
     agent.add(agent.grant(), "web", namespace="shop", args="K8S_POD_UID=u-1;OTHER=a=b")
-    [kept] = agent.desk.attachments()
+    [kept] = agent.allocator.attachments()
     assert (kept.namespace, kept.pod, kept.pod_uid) == ("shop", "web", "u-1")
 
 
@@ -108,7 +108,7 @@ def test_an_add_waits_for_all_of_its_addresses(agent):
     agent.grant()
     with ThreadPoolExecutor() as pool:
         call = pool.submit(agent.add, agent.network(ipRanges=ranges))
-        wait_for(lambda: agent.desk.waiting, "the ADD")
+        wait_for(lambda: agent.allocator.waiting, "the ADD")
         assert agent.pods() == []
         agent.grant(ipRanges=ranges)
     assert call.result() == ["10.1.0.1/24", "fd00::1/64"]
@@ -130,7 +130,7 @@ def test_an_add_does_not_wait_for_ever(agent, monkeypatch):
     assert refusal(agent, "ADD", agent.network())[1].startswith("no address is at hand")
     agent.confirm(-1)
     assert refusal(agent, "ADD", agent.grant())[1].startswith("this node's grants are unconfirmed")
-    assert (agent.desk.waiting, agent.pods()) == ([], [])
+    assert (agent.allocator.waiting, agent.pods()) == ([], [])
 
 
 def test_a_journal_that_cannot_be_written_fails_an_add_and_defers_a_del(agent):
@@ -156,8 +156,8 @@ def test_check_compares_the_previous_result_with_the_journal(agent):
     other = {"prevResult": {"ips": [{"address": "10.1.0.9/24"}]}}
     expected = (101, "prevResult lacks the reserved address 10.1.0.1")
     assert refusal(agent, "CHECK", config | other) == expected
-    with agent.stock.lock:
-        agent.stock.confirm((), agent.stock.identity)
+    with agent.pool.lock:
+        agent.pool.confirm((), agent.pool.identity)
     assert "no longer granted" in refusal(agent, "CHECK", config | {"prevResult": result})[1]
 
 
@@ -247,7 +247,7 @@ def test_an_edit_of_the_flat_file_counts_at_once(agent):
     assert agent.add(config, "a") == ["10.1.0.1/24"]
     flat.write_text('{"exclude": ["10.1.0.0/30"]}')
     assert agent.add(config, "b") == ["10.1.0.4/24"]
-    assert list(agent.desk.last_asked)[-1:] == list(networks.sources_for(config["ipam"]))
+    assert list(agent.allocator.last_asked)[-1:] == list(networks.ranges_for(config["ipam"]))
     flat.write_text("{")
     assert "the flat file is not JSON" in refusal(agent, "ADD", config, "c")[1]
 
@@ -257,8 +257,8 @@ def test_fetching_ahead_finds_the_host_s_flat_file_in_a_container(tmp_path, monk
     (tmp_path / "nonexistent").mkdir()
     (tmp_path / "nonexistent/flat.conf").write_text('{"network_name": "blue"}')
     block = {"range": "10.1.0.0/24", "configuration_path": "/nonexistent/flat.conf"}
-    assert [str(source) for source in networks.sources_for(block)] == ["10.1.0.0/24 of blue"]
+    assert [str(ip_range) for ip_range in networks.ranges_for(block)] == ["10.1.0.0/24 of blue"]
     with pytest.raises(ValueError, match="is not a file"):
-        networks.sources_for(block | {"configuration_path": str(tmp_path)})
+        networks.ranges_for(block | {"configuration_path": str(tmp_path)})
     with pytest.raises(ValueError, match="cannot read the flat file"):
-        networks.sources_for(block | {"configuration_path": str(tmp_path / ("x" * 300))})
+        networks.ranges_for(block | {"configuration_path": str(tmp_path / ("x" * 300))})

@@ -13,7 +13,7 @@ from contextlib import suppress
 import pytest
 
 from tests.lab import cni, wait_for
-from unstall.ipam.cni import callers, server
+from unstall.ipam.cni import server
 from unstall.ipam.errors import UnavailableError
 from unstall.ipam.settings import uptime
 from unstall.model.errors import UsageError
@@ -51,7 +51,7 @@ def send(agent, data):
 
 def abandon(agent, data):
     """The caller is gone before the agent can act."""
-    with agent.stock.lock, connect(agent) as connection:
+    with agent.pool.lock, connect(agent) as connection:
         connection.sendall(data)
     return agent.heard.get(timeout=30)
 
@@ -169,13 +169,13 @@ def test_a_slow_caller_holds_up_nobody_and_is_told_so(agent, monkeypatch):
     with connect(agent) as silent:
         silent.sendall(b"unstall-cni 1\n")
         assert agent.add(agent.grant())
-        monkeypatch.setattr(callers, "PATIENCE", 0.05)
+        monkeypatch.setattr("unstall.ipam.cni.connection.TIMEOUT", 0.05)
         code, error = answer(connect(agent))
     assert (code, error["msg"]) == (5, "unstall-ipam: the request did not arrive: timed out")
 
 
 def test_calls_beyond_the_limit_are_told_to_try_again(agent, monkeypatch):
-    monkeypatch.setattr(server, "MOST_CALLS", 2)
+    monkeypatch.setattr(server, "MAX_CALLS", 2)
     with connect(agent), connect(agent), pytest.raises(cni.CniError, match="too many calls"):
         agent.add(agent.grant())
 
@@ -191,7 +191,7 @@ def test_concurrent_adds_get_different_addresses_and_leave_no_thread(agent):
 def test_stopping_answers_everyone(agent):
     waiting, silent = connect(agent), connect(agent)
     waiting.sendall(request("ADD", agent.network()))
-    wait_for(lambda: agent.desk.waiting, "the ADD")
+    wait_for(lambda: agent.allocator.waiting, "the ADD")
     agent.call("DEL", agent.network(), "other")  # so `silent` has been accepted too
     agent.stop()
     assert answer(waiting)[1]["msg"] == "unstall-ipam: the node's agent is stopping"
@@ -201,7 +201,7 @@ def test_stopping_answers_everyone(agent):
 def test_a_caller_that_hangs_up_stops_waiting(agent):
     with connect(agent) as connection:
         connection.sendall(request("ADD", agent.network()))
-        wait_for(lambda: agent.desk.waiting, "the ADD")
+        wait_for(lambda: agent.allocator.waiting, "the ADD")
     assert agent.heard.get(timeout=30) == ("ADD", 11)
     agent.grant()
     assert agent.pods() == []
@@ -224,8 +224,8 @@ def test_of_two_overlapping_adds_the_one_that_leaves_takes_nothing_away(agent, l
     connections = [connect(agent), connect(agent)]
     for count, connection in enumerate(connections, 1):
         connection.sendall(request("ADD", agent.network()))
-        wait_for(lambda count=count: len(agent.desk.waiting) == count, "the ADD")
-    with agent.stock.lock:
+        wait_for(lambda count=count: len(agent.allocator.waiting) == count, "the ADD")
+    with agent.pool.lock:
         connections.pop(leaver).close()
         agent.grant()
     assert answer(connections[0])[0] == 0

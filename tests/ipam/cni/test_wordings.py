@@ -41,5 +41,7 @@ def test_a_full_range_is_told_from_a_missing_controller(fleet):
 
 def test_an_agent_without_rights_is_cut_off(fleet, control_plane):
     agent = fleet.agent("worded-a", wait=False, kubeconfig=control_plane.user([]))
-    wait_for(lambda: agent.part.keeper and agent.part.keeper.last_error, "the agent's first try")
+    wait_for(
+        lambda: agent.part.reconciler and agent.part.reconciler.last_error, "the agent's first try"
+    )
     assert refusal(agent) == (11, "network/ipam-agent-cut-off", None)

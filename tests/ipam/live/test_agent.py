@@ -18,9 +18,9 @@ pytestmark = pytest.mark.cluster
 
 
 def idle(agent):
-    stock = agent.part.keeper.desk.stock
-    with stock.lock:
-        return len(stock.idle()[0])
+    pool = agent.part.reconciler.allocator.pool
+    with pool.lock:
+        return len(pool.idle()[0])
 
 
 def test_addresses_outlive_a_sigterm_and_a_kill(fleet, cluster):
@@ -84,8 +84,10 @@ def test_a_token_of_no_node_is_named_and_logged_once(fleet, cluster, caplog):
     fleet.agent("b")  # it makes the epoch, so the first write to be refused is the holder's
     caplog.set_level("INFO")
     agent = fleet.agent("a", kubeconfig=accounts.kubeconfig(cluster, "unstall-agent"), wait=False)
-    first = wait_for(lambda: agent.part.keeper and agent.part.keeper.last_error, "a refusal")
-    wait_for(lambda: agent.part.keeper.last_error != first, "another, under a new name")
+    first = wait_for(
+        lambda: agent.part.reconciler and agent.part.reconciler.last_error, "a refusal"
+    )
+    wait_for(lambda: agent.part.reconciler.last_error != first, "another, under a new name")
     assert "must be bound to a node" in agent.part.readiness_error()
     assert caplog.messages == ["cannot keep the node's addresses"]
 
@@ -133,7 +135,7 @@ def test_fetching_ahead_makes_the_first_add_warm(fleet, cluster):
 
         cluster.set_status(runs, objects.ready())
         cluster.delete(goes)
-        agent.part.keeper.doubt()
+        agent.part.reconciler.request_resync()
         wait_for(lambda: granted(cluster, "a") == idle(agent) == 1, "two pods to be forgotten")
         link.cut()
         assert add(agent, "one").startswith("10.1.0.")
@@ -166,13 +168,13 @@ def test_without_the_api_server_dels_go_on_and_warm_adds_until_they_are_invalid(
         link.mend()
         agent = fleet.agent("a", valid_for=2, **way)
         link.cut()
-        stock = agent.part.keeper.desk.stock
-        wait_for(lambda: uptime() > stock.identity.valid_until, "--ipam-valid-for to pass")
+        pool = agent.part.reconciler.allocator.pool
+        wait_for(lambda: uptime() > pool.identity.valid_until, "--ipam-valid-for to pass")
         with pytest.raises(cni.CniError, match="unconfirmed") as refusal:
             add(agent, "three")
         assert (refusal.value.code, idle(agent) > 0) == (11, True)
         delete(agent, "two")
-        assert not agent.part.keeper.desk.attachments()
+        assert not agent.part.reconciler.allocator.attachments()
 
         link.mend()
         wait_for(agent.is_ready, "it to recover")
@@ -184,7 +186,7 @@ def test_a_broken_watch_brings_a_confirmation(fleet, cluster):
         agent = fleet.agent("a", kubeconfig=link.kubeconfig(), valid_for=3600)
         add(agent, "one")
         wait_for(lambda: idle(agent) == 9, "its claims to end")
-        name = blocks.name_of(NetworkAddress.of("", "10.1.0.1"))
+        name = blocks.block_name(NetworkAddress.of("", "10.1.0.1"))
         ipam.allow_deletion(cluster, name)
         cluster.request("DELETE", f"{ipam.API}/addressblocks/{name}")
         link.cut()
@@ -198,7 +200,7 @@ def test_silence_that_the_keeper_meets_renews_the_watches(fleet, cluster):
         add(agent, "one")
         link.fall_silent()
         link.mend()
-        agent.part.keeper.doubt()
+        agent.part.reconciler.request_resync()
         edit_node(cluster, "a", unschedulable=True)
         wait_for(lambda: granted(cluster, "a") == 1, "it to hear of the drain")
 

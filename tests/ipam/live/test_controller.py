@@ -144,8 +144,8 @@ def test_a_node_that_is_not_ready_counts_as_stranded_until_it_is_back(fleet, clu
 
 def test_a_watch_that_lags_condemns_no_node(fleet, cluster):
     with Client(Connection(kubeconfig=str(cluster.kubeconfig))) as client:
-        roster = HolderCache(TypedClient(client), lambda: 0, lambda: None)
-        of_holders, of_nodes, _ = roster.mirrors
+        cache = HolderCache(TypedClient(client), lambda: 0, lambda: None)
+        of_holders, of_nodes, _ = cache.informers
         edit_node(cluster, "a", taints=OUT_OF_SERVICE)
         with run_workers(of_nodes):
             wait_for(lambda: of_nodes.is_current, "the nodes")
@@ -153,9 +153,9 @@ def test_a_watch_that_lags_condemns_no_node(fleet, cluster):
         cluster.create(objects.node("new"))
         fleet.agents(["a", "new"])
         with run_workers(of_holders):
-            wait_for(lambda: roster.knows_holders, "the holders")
-            assert not roster.is_whole
-        nodes = roster.nodes_of(roster.holders(), on_node_deletion=True)
+            wait_for(lambda: cache.has_synced_holders, "the holders")
+            assert not cache.has_synced
+        nodes = cache.nodes_of(cache.holders(), on_node_deletion=True)
     assert {name: node.spec.taints for name, node in nodes.items()} == {"a": (), "new": ()}
 
 

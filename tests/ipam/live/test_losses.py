@@ -12,7 +12,7 @@ from tests.lab import cni, ipam, wait_for
 from tests.lab.cluster import LabError
 from unstall.analysis import catalog
 from unstall.ipam.ranges import NetworkAddress
-from unstall.ipam.store.blocks import name_of
+from unstall.ipam.store.blocks import block_name
 from unstall.model.ipam import EPOCH_BLOCK, EPOCH_LABEL, EPOCH_SPACE
 
 pytestmark = pytest.mark.cluster
@@ -115,7 +115,7 @@ def test_a_refused_deletion_of_all_blocks_stops_no_claim(fleet, cluster):
 
 
 def test_the_epochs_block_is_named_as_any_other():
-    assert name_of(NetworkAddress.of(EPOCH_SPACE, "0.0.0.0")) == EPOCH_BLOCK
+    assert block_name(NetworkAddress.of(EPOCH_SPACE, "0.0.0.0")) == EPOCH_BLOCK
 
 
 def test_a_restored_grant_does_not_revive_the_address_of_a_released_machine(fleet, cluster):

@@ -4,13 +4,13 @@ import json
 from contextlib import contextmanager
 from ipaddress import ip_address, ip_network
 
-from tests.ipam.stepped import World, sources
+from tests.ipam.stepped import World, ranges
 from tests.lab import ControlPlane, objects, whereabouts
 from tests.lab.ipam import install as install_ipam
 from unstall.ipam.errors import ExhaustedError, UnavailableError
-from unstall.ipam.migration.command import carry_out
-from unstall.ipam.migration.outcome import Action, Request
-from unstall.ipam.migration.presence import Reporter
+from unstall.ipam.migration.command import run_migration
+from unstall.ipam.migration.outcome import Action, MigrationRequest
+from unstall.ipam.migration.presence import AgentReporter
 from unstall.ipam.migration.run import MigrationRun
 from unstall.ipam.migration.state import DEFINITIONS
 from unstall.ipam.store import blocks
@@ -66,12 +66,12 @@ class Site:
         self.world.start_controller()
         self.world.tick()
         for node in self.agents:
-            self.reporter(node).turn()
+            self.reporter(node).reconcile()
         return self
 
     def reporter(self, node, folder=None):
-        holder = self.agents[node].stock.identity.holder
-        return Reporter(self.api, folder or self.plugins, lambda: holder, self.world.clock)
+        holder = self.agents[node].pool.identity.holder
+        return AgentReporter(self.api, folder or self.plugins, lambda: holder, self.world.clock)
 
     def migrate(
         self, action=Action.SWITCH, *, networks=("net",), api=None, meanwhile=None, **asked
@@ -84,8 +84,10 @@ class Site:
                 pending.pop()()
             self.world.wait(seconds, ticks=1)
 
-        request = Request(networks=tuple(f"default/{n}" for n in networks), action=action, **asked)
-        return carry_out(MigrationRun(api or self.api, request, sleep, lambda step: None))
+        request = MigrationRequest(
+            networks=tuple(f"default/{n}" for n in networks), action=action, **asked
+        )
+        return run_migration(MigrationRun(api or self.api, request, sleep, lambda step: None))
 
     def succeed(self, *actions, **options):
         for action in actions:
@@ -129,8 +131,8 @@ class Site:
         return {k for k, e in self.pool(name)["spec"]["allocations"].items() if not e["podref"]}
 
     def grants(self):
-        found = blocks.grants_of(BlockStore(self.api).every())
-        return {str(slot.address): grant for slot, grant in found.items()}
+        found = blocks.grants_of(BlockStore(self.api).list_all())
+        return {str(address.ip): grant for address, grant in found.items()}
 
     def pod(self, name, node, address=None, *, agent=None):
         annotations = {"k8s.v1.cni.cncf.io/networks": "net", **(status(address) if address else {})}
@@ -168,7 +170,7 @@ class Site:
 
     def _from_agent(self, agent, pod):
         try:
-            return self.world.add(agent, pod, sources(**self.ipam))[0]
+            return self.world.add(agent, pod, ranges(**self.ipam))[0]
         except (ExhaustedError, UnavailableError):
             return None
 

@@ -14,8 +14,8 @@ from unstall.ipam.migration import run
 
 @pytest.fixture
 def migrate(site, monkeypatch):
-    monkeypatch.setattr(run, "NOTICE", 0)
-    monkeypatch.setattr(run, "LOOK_PAUSE", 0)
+    monkeypatch.setattr(run, "POOL_CACHE_SECONDS", 0)
+    monkeypatch.setattr(run, "CHECK_PAUSE", 0)
     site.build().make_pool()
     return lambda *words: unstall(
         "ipam", "migrate", *words, "--kubeconfig", site.cluster.kubeconfig

@@ -2,7 +2,7 @@
 
 import pytest
 
-from unstall.ipam.migration.definitions import retyped
+from unstall.ipam.migration.definitions import replace_ipam_type
 
 
 @pytest.mark.parametrize(
@@ -17,10 +17,12 @@ from unstall.ipam.migration.definitions import retyped
 )
 def test_only_the_type_of_ipam_changes(template):
     theirs, ours = (template.replace("@", plugin) for plugin in ("whereabouts", "unstall-ipam"))
-    assert retyped(theirs, "whereabouts", "unstall-ipam") == ours
-    assert retyped(ours, "unstall-ipam", "whereabouts") == theirs
+    assert replace_ipam_type(theirs, "whereabouts", "unstall-ipam") == ours
+    assert replace_ipam_type(ours, "unstall-ipam", "whereabouts") == theirs
 
 
 def test_an_escaped_type_is_found():
-    edited = retyped('{"ipam": {"type": "\\u0077hereabouts"}}', "whereabouts", "unstall-ipam")
+    edited = replace_ipam_type(
+        '{"ipam": {"type": "\\u0077hereabouts"}}', "whereabouts", "unstall-ipam"
+    )
     assert edited == '{"ipam": {"type": "unstall-ipam"}}'

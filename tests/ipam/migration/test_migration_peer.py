@@ -127,8 +127,8 @@ def test_a_migration_and_its_reversal_under_load_give_no_duplicate(site):
 
 
 def test_without_marks_the_same_load_gives_duplicates(site, monkeypatch):
-    write = whereabouts_sync.write
-    monkeypatch.setattr(whereabouts_sync, "write", lambda api, pool, _: write(api, pool, {}))
+    write = whereabouts_sync.patch_pool
+    monkeypatch.setattr(whereabouts_sync, "patch_pool", lambda api, pool, _: write(api, pool, {}))
     assert under_load(site, STAGES[:1]).duplicates
 
 

@@ -50,13 +50,13 @@ def catch_up(site):
     retired = pool(f"{space}-10.1.0.0-24", "10.1.0.0/24", metadata=label)
     wait_for(lambda: not refusal(cluster, "POST", KIND.path("default"), retired), "parameters")
     cluster.create(retired)
-    slot = NetworkAddress.of(space, "10.2.0.1")
-    BlockStore(site.api).transfer([slot], [None], ipam.Grant("a", "probe"))
+    address = NetworkAddress.of(space, "10.2.0.1")
+    BlockStore(site.api).transfer([address], [None], ipam.Grant("a", "probe"))
     for cidr in ("10.1.0.0/25", "10.2.0.0/25"):
         new = pool(f"{space}-{cidr.replace('/', '-')}", cidr)
         wait_for(lambda: MOVED in refusal(cluster, "POST", KIND.path("default"), new), cidr)  # noqa: B023
     cluster.delete(retired)
-    site.api.delete(blocks.KIND, blocks.name_of(slot))
+    site.api.delete(blocks.KIND, blocks.block_name(address))
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.ipam.migration.site import NETWORK, OURS, WHEREABOUTS, definition, status
-from tests.ipam.stepped import sources
+from tests.ipam.stepped import ranges
 from tests.lab import objects
 from tests.lab.ipam import API, ROOT
 from unstall.ipam.migration import presence
@@ -68,26 +68,26 @@ def test_nodes_without_an_agent(ready):
 def test_a_node_whose_plugins_lie_apart(ready, tmp_path, monkeypatch, names, words):
     monkeypatch.setattr(presence, "HOST", tmp_path)
     reporter, mounted = ready.reporter("b", Path("/k3s/bin")), tmp_path / "k3s/bin"
-    reporter.turn()
+    reporter.reconcile()
     refuses(ready, "no-plugin", "cannot read /k3s/bin on b.")
     mounted.mkdir(parents=True)
     for name in names:
         (mounted / name).touch()
-    reporter.turn()
+    reporter.reconcile()
     refuses(ready, "no-plugin", words)
     for name in (OURS, WHEREABOUTS):
         (mounted / name).touch()
-    reporter.turn()
+    reporter.reconcile()
     ready.succeed(SWITCH)
     (mounted / WHEREABOUTS).unlink()  # as on a node that joins once Whereabouts is not needed
-    reporter.turn()
+    reporter.reconcile()
     ready.succeed(FINISH)
 
 
 @pytest.mark.parametrize("report", [None, "{"])
 def test_an_agent_that_reports_nothing(ready, report):
     changes = {"metadata": {"annotations": {presence.ANNOTATION: report}}}
-    HolderStore(ready.api).set(ready.agents["b"].stock.identity.holder, changes)
+    HolderStore(ready.api).patch(ready.agents["b"].pool.identity.holder, changes)
     refuses(ready, "no-plugin", "has not reported where the CNI plugins lie on b.")
     ready.edit(OURS)
     ready.succeed(FINISH, REVERSE)
@@ -97,14 +97,14 @@ def test_an_agent_that_has_stopped_reporting(ready):
     def age():
         report = {"folder": "/bin", "plugins": [OURS, WHEREABOUTS], "at": objects.ago(200)}
         changes = {"metadata": {"annotations": {presence.ANNOTATION: json.dumps(report)}}}
-        HolderStore(ready.api).set(ready.agents["b"].stock.identity.holder, changes)
+        HolderStore(ready.api).patch(ready.agents["b"].pool.identity.holder, changes)
 
-    (reporter := ready.reporter("b")).turn()
+    (reporter := ready.reporter("b")).reconcile()
     age()
-    reporter.turn()
+    reporter.reconcile()
     refuses(ready, "no-agent", "has not been ready for 3m on b.")
     ready.world.now += presence.HEARTBEAT
-    reporter.turn()
+    reporter.reconcile()
     ready.succeed(SWITCH, dry_run=True)
     age()
     off = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
@@ -113,10 +113,10 @@ def test_an_agent_that_has_stopped_reporting(ready):
 
 
 def test_an_agent_without_whereabouts_beside_it_reports_only_once(ready, tmp_path):
-    (reporter := ready.reporter("b", tmp_path)).turn()
+    (reporter := ready.reporter("b", tmp_path)).reconcile()
     ready.world.now += 10 * presence.HEARTBEAT
     with ready.cluster.audit() as requests:
-        reporter.turn()
+        reporter.reconcile()
     assert requests == []
 
 
@@ -189,7 +189,7 @@ def test_no_pool_shows_the_namespace(site):
 
 def test_grants_that_a_node_has_yet_to_write_back(ready):
     ready.succeed(SWITCH)
-    [address] = ready.world.add(ready.agents["a"], "starting", sources(**NETWORK))
+    [address] = ready.world.add(ready.agents["a"], "starting", ranges(**NETWORK))
     ready.pod("starting", "a")  # its network-status comes later
     ready.running["starting"] = address, None
     ready.cluster.request("DELETE", f"{API}/addressblocks")

@@ -240,7 +240,7 @@ def test_an_agent_that_stalls_in_a_claim_for_a_whole_reversal_still_marks_it(sit
         site.world.agents.append(agent)
 
     raced = Raced(site.api, "addressblocks", reverse_meanwhile)
-    monkeypatch.setattr(agent.around.objects, "_write", raced._write)
+    monkeypatch.setattr(agent.context.objects, "_write", raced._write)
     assert site.start("stalled", "a", OURS) == "10.9.0.5"
     assert (raced.pending, site.fill("back")) == ([], 0)
 

@@ -21,7 +21,7 @@ def kill_agents(machine):
 def release(world, holder):
     """As an operator does."""
     order = Release(world.unique("release"), "operator")
-    holders.HolderStore(world.store).change(holder, {"release": order})
+    holders.HolderStore(world.store).update(holder, {"release": order})
 
 
 def crash(world, machine):

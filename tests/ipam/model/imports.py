@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.ipam.model import losses, networks
-from unstall.ipam.migration.outcome import RefusedError, Request
+from unstall.ipam.migration.outcome import MigrationRequest, RefusedError
 from unstall.ipam.migration.run import MigrationRun
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store.blocks import BlockStore
@@ -18,7 +18,7 @@ _RANGE, _POOL = "10.0.0.0/27", "10.0.0.0-27"  # the addresses of the network `wi
 def import_state(world, machine):
     [addresses] = networks.addresses_of(networks.NETWORKS["wide"])
     free = world.pick(sorted(addresses - world.checker.grants.keys()))
-    if not (free and machine.is_on) or machine.is_condemned or losses.awaited(world):
+    if not (free and machine.is_on) or machine.is_condemned or losses.awaited_nodes(world):
         return
     runtime = world.runtime
     sandboxes = [
@@ -29,17 +29,17 @@ def import_state(world, machine):
         runtime.annotate(sandbox, [free], network="old")
     _install(world.store, free[1], sandboxes[0].attachment.pod)
     run = MigrationRun(
-        world.store, Request(networks=("default/old",)), lambda _: None, lambda _: None
+        world.store, MigrationRequest(networks=("default/old",)), lambda _: None, lambda _: None
     )
     if len(sandboxes) == 2:
         before = world.checker.grants
         with pytest.raises(RefusedError) as refusal:
-            run.look(lambda survey: ())
+            run.read_checked(lambda state: ())
         assert [each.detail.split()[0] for each in refusal.value.obstacles] == [free[1]]
         assert world.checker.grants == before
         world.reach("imported state holds a duplicate")
         runtime.remove(sandboxes.pop())
-    run.look(lambda survey: ())
+    run.read_checked(lambda state: ())
     world.store.delete(KINDS["IPPool"], _POOL, namespace="default")
     world.store.delete(KINDS["NetworkAttachmentDefinition"], "old", namespace="default")
     BlockStore(world.store).transfer(

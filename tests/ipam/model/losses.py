@@ -76,7 +76,7 @@ def delete_blocks(world, machine):
         ):
             world.store.delete(blocks.KIND, name)
             epochs = EpochStore(world.store)
-            epochs.begin(epochs.find())
+            epochs.begin(epochs.get())
 
 
 def delete_holders(world, machine):
@@ -99,13 +99,13 @@ def restore_etcd(world, machine):
     """
     while world.in_flight:
         world.land()
-    if not EpochStore(world.store).find():  # a snapshot from before the install has no CRDs either
+    if not EpochStore(world.store).get():  # a snapshot from before the install has no CRDs either
         return
     if _is_importing(world) or any(holder.spec.release for holder in world.holders):
         return
     if world.chance(0.3):
         world.reach("a snapshot is taken while an epoch is incomplete")
-        EpochStore(world.store).begin(EpochStore(world.store).find())
+        EpochStore(world.store).begin(EpochStore(world.store).get())
         world.run(1, tick=1, frozen=[agent for agent in world.agents if world.chance(0.5)])
     snapshot, before, world.may_kill = world.store.snapshot(), world.checker.grants, False
     if world.chance(0.3) and _has_one_journal_each(world):
@@ -184,7 +184,7 @@ def _loss(world, case):
         for _ in range(world.pick([2, 8])):
             world.run(2, tick=1, frozen=slow)
             workload.start(world)
-        if any(s.machine.name in awaited(world) for s in world.runtime.running):
+        if any(s.machine.name in awaited_nodes(world) for s in world.runtime.running):
             world.reach("claims wait for a node with pods")
         for _ in range(world.pick([0, 40])):
             workload.step(world)
@@ -214,9 +214,9 @@ def _await_write_back(world):
     checker.minds_grants = True
 
 
-def awaited(world):
+def awaited_nodes(world):
     epochs = EpochStore(world.store)
-    return (epochs.find() or LOST).awaited(epochs.labelled_nodes())
+    return (epochs.get() or LOST).awaited_nodes(epochs.labelled_nodes())
 
 
 def _is_labelled(world, machine):
@@ -250,7 +250,7 @@ def _go_without_api(world, error, seconds):
     for controller in world.controllers:
         controller.seen_at = float("-inf")
     for agent in world.agents:
-        agent.keeper.doubt()
+        agent.reconciler.request_resync()
     for _ in range(seconds):
         world.run(1, tick=1)
         workload.churn(world)

@@ -9,8 +9,8 @@ from unstall.ipam.agent.journal import Journal
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.agent.node_pool import NodeAddressPool
 from unstall.ipam.agent.reconciler import AddressReconciler
-from unstall.ipam.controller.recalls import Recalls
-from unstall.ipam.controller.reclaims import Reclaims
+from unstall.ipam.controller.recalls import RecallReconciler
+from unstall.ipam.controller.reclaims import ReclaimReconciler
 from unstall.ipam.errors import JournalError
 from unstall.ipam.store import holders
 from unstall.ipam.store.epochs import EpochStore
@@ -61,7 +61,9 @@ class Machine:
         """Whether its present journal has every address that its sandboxes use."""
         used = {a for a, sandbox in self.world.checker.users.items() if sandbox.machine is self}
         if self.agent and self.agent.folder == self.folder:  # else a restart brings another journal
-            return used <= {(slot.space, str(slot.address)) for slot in self.agent.journal.entries}
+            return used <= {
+                (address.space, str(address.ip)) for address in self.agent.journal.entries
+            }
         return all(self.world.checker.users[a].folder == self.folder for a in used)
 
     def start_agent(self):
@@ -72,7 +74,7 @@ class Machine:
         self.is_cut_off = is_cut_off
         for agent in self.agents:
             agent.is_cut_off = is_cut_off
-            agent.keeper.doubt()  # its watches break
+            agent.reconciler.request_resync()  # its watches break
 
 
 class _Disk(Journal):
@@ -105,7 +107,7 @@ class Agent(Process):
         self.due, self.news = 0, []
         self.journal = _Disk(self)
         try:
-            stock = NodeAddressPool(
+            pool = NodeAddressPool(
                 self.journal,
                 node=machine.name,
                 boot_id=machine.boots[-1],
@@ -115,17 +117,17 @@ class Agent(Process):
         except BaseException:
             self.journal.close()
             raise
-        self.around = NodeContext(self.objects, machine.name, self._warn)
+        self.context = NodeContext(self.objects, machine.name, self._warn)
         rng = random.Random(world.rng.random())
-        self.keeper = AddressReconciler(
-            stock, self.around, world.settings, clock, wake=self._wake, rng=rng
+        self.reconciler = AddressReconciler(
+            pool, self.context, world.settings, clock, wake=self._wake, rng=rng
         )
-        self.desk = self.keeper.desk
+        self.allocator = self.reconciler.allocator
         self.hear()
 
     def work(self):
         self.due = float("inf")
-        pause = self.keeper.turn()
+        pause = self.reconciler.reconcile()
         self.due = min(self.due, self.world.now + pause / self.machine.clock.rate + 1e-6)
 
     def hear(self):
@@ -134,12 +136,12 @@ class Agent(Process):
             return
         if (
             node := self.world.store.get(KINDS["Node"], Node, self.machine.name)
-        ) != self.around.node:
-            self.keeper.notice_node(node)
-        self.keeper.notice_epoch(EpochStore(self.world.store).find())
+        ) != self.context.node:
+            self.reconciler.on_node(node)
+        self.reconciler.on_epoch(EpochStore(self.world.store).get())
         names, self.news = dict.fromkeys(self.news), []
         for name in names:
-            self.keeper.notice(self.world.store.get(holders.KIND, AddressHolder, name))
+            self.reconciler.on_holder(self.world.store.get(holders.KIND, AddressHolder, name))
 
     def call(self, method, *args):
         """A call on its socket. None if it dies or fails meanwhile."""
@@ -169,8 +171,8 @@ class Controller(Process):
     def __init__(self, world):
         super().__init__(world, world.unique("controller"))
         self.clock = Clock(world)
-        self.recalls = Recalls(self.objects, self.clock)
-        self.reclaims = Reclaims(self.objects, self.clock, on_node_deletion=world.is_cloud)
+        self.recalls = RecallReconciler(self.objects, self.clock)
+        self.reclaims = ReclaimReconciler(self.objects, self.clock, on_node_deletion=world.is_cloud)
         self.seen_at = float("-inf")
 
     def work(self):

@@ -1,9 +1,9 @@
-"""Tight ranges that overlap, and cross the border between two blocks."""
+"""Tight ranges that overlap, and cross the border between two bounds."""
 
 from functools import cache
 from ipaddress import ip_address
 
-from tests.ipam.stepped import sources
+from tests.ipam.stepped import ranges
 
 # By name: the space, and the first and last address of each range.
 NETWORKS = {
@@ -22,17 +22,17 @@ WHOLE = [NETWORKS["wide"], ("", NETWORKS["dual"][1]), NETWORKS["blue"]]
 
 
 @cache
-def sources_of(network):
-    space, *ranges = network
-    listed = [{"range": f"{first}-{last}/{64 if ':' in first else 24}"} for first, last in ranges]
-    return sources(network_name=space, ipRanges=listed)
+def ranges_of(network):
+    space, *bounds = network
+    listed = [{"range": f"{first}-{last}/{64 if ':' in first else 24}"} for first, last in bounds]
+    return ranges(network_name=space, ipRanges=listed)
 
 
 @cache
 def addresses_of(network):
     """Of each range, worked out without the product."""
-    space, *ranges = network
+    space, *bounds = network
     return [
         {(space, str(ip_address(n))) for n in range(int(ip_address(a)), int(ip_address(z)) + 1)}
-        for a, z in ranges
+        for a, z in bounds
     ]

@@ -45,7 +45,9 @@ def _world(seed):
         tempfile.TemporaryDirectory(dir=_MEMORY if _MEMORY.is_dir() else None) as folder,
         mock.patch.object(holders, "new_id", ids.__next__),
         # The agents' reports to `migrate` need the API server's clock.
-        mock.patch.object(presence, "read", return_value=presence.Reports({}, datetime.now(UTC))),
+        mock.patch.object(
+            presence, "read", return_value=presence.AgentReports({}, datetime.now(UTC))
+        ),
         mock.patch.object(gc, "netns_inode", lambda at: world.runtime.namespaces.get(at, 0)),
     ):
         world = World(seed, Path(folder))

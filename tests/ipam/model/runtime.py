@@ -77,10 +77,10 @@ class Runtime:
         return self.live[-1]
 
     def add(self, sandbox):
-        agent, sources = sandbox.machine.agent, networks.sources_of(sandbox.network)
+        agent, ranges = sandbox.machine.agent, networks.ranges_of(sandbox.network)
         self.world.note(f"ADD {sandbox} to {sandbox.attachment.network}")
-        if ticket := agent and agent.call(agent.desk.add, sandbox.attachment, sources):
-            self.calls.append((sandbox, agent, ticket, self.world.now + _ADD_TIMEOUT))
+        if request := agent and agent.call(agent.allocator.add, sandbox.attachment, ranges):
+            self.calls.append((sandbox, agent, request, self.world.now + _ADD_TIMEOUT))
             self.poll()
         elif not sandbox.addresses:
             self._give_up(sandbox, UnavailableError("no agent"))
@@ -89,7 +89,7 @@ class Runtime:
         self.owed.remove(sandbox)
         self.world.note(f"DEL {sandbox}")
         if agent := sandbox.machine.agent:
-            agent.call(agent.desk.delete, sandbox.attachment.key)
+            agent.call(agent.allocator.delete, sandbox.attachment.key)
 
     def stop(self, sandbox):
         self.world.note(f"{sandbox} stops")
@@ -135,18 +135,18 @@ class Runtime:
         for sandbox in [each for each in self.live if each.stops_at <= now]:
             self.stop(sandbox)
         for call in list(self.calls):
-            sandbox, agent, ticket, deadline = call
+            sandbox, agent, request, deadline = call
             if agent.is_alive and now >= deadline:
-                agent.desk.withdraw(ticket, UnavailableError("no answer in time"))
-            if call in self.calls and (ticket.done.is_set() or not agent.is_alive):
+                agent.allocator.cancel(request, UnavailableError("no answer in time"))
+            if call in self.calls and (request.done.is_set() or not agent.is_alive):
                 self.calls.remove(call)
                 if sandbox in self.live:
-                    self._answered(sandbox, agent, ticket)
+                    self._answered(sandbox, agent, request)
 
-    def _answered(self, sandbox, agent, ticket):
+    def _answered(self, sandbox, agent, request):
         world, is_repeat = self.world, bool(sandbox.addresses)
-        if agent.is_alive and not ticket.error:
-            given = tuple((each.slot.space, str(each.slot.address)) for each in ticket.addresses)
+        if agent.is_alive and not request.error:
+            given = tuple((each.address.space, str(each.address.ip)) for each in request.addresses)
             world.note(f"{sandbox} gets {given}")
             world.checker.given(sandbox, given)
             world.reached["a repeated ADD" if is_repeat else "an ADD"] += 1
@@ -156,15 +156,15 @@ class Runtime:
                 self.annotate(sandbox, given)
             return
         if agent.is_alive:
-            world.checker.refused(sandbox, agent.desk.held(sandbox.attachment.key))
-            is_dual = sandbox.attachment.network == "dual" and "10.0" in str(ticket.error)
-            has_half = agent.desk.stock.idle(ticket.sources[0])[0]
-            if isinstance(ticket.error, ExhaustedError) and is_dual and has_half:
+            world.checker.refused(sandbox, agent.allocator.allocations(sandbox.attachment.key))
+            is_dual = sandbox.attachment.network == "dual" and "10.0" in str(request.error)
+            has_half = agent.allocator.pool.idle(request.ranges[0])[0]
+            if isinstance(request.error, ExhaustedError) and is_dual and has_half:
                 world.reach("half of a dual-stack request fails")
-            if "unconfirmed" in str(ticket.error) and agent.is_cut_off:
+            if "unconfirmed" in str(request.error) and agent.is_cut_off:
                 world.reach("a partitioned agent refuses an ADD")
         if not is_repeat:
-            self._give_up(sandbox, ticket.error or UnavailableError("the agent died"))
+            self._give_up(sandbox, request.error or UnavailableError("the agent died"))
 
     def _give_up(self, sandbox, error):
         self.world.note(f"{sandbox} fails: {error}")

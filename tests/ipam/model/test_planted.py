@@ -12,15 +12,15 @@ from unstall.ipam.agent.grant_sync import GrantSync
 from unstall.ipam.agent.journal import Attachment
 from unstall.ipam.agent.node_pool import NodeAddressPool
 from unstall.ipam.agent.reconciler import AddressReconciler
-from unstall.ipam.agent.recovery import Recovery
-from unstall.ipam.cni.attachments import Attachments
-from unstall.ipam.controller.recalls import Recalls
+from unstall.ipam.agent.recovery import EpochRecovery
+from unstall.ipam.cni.attachments import AttachmentTracker
+from unstall.ipam.controller.recalls import RecallReconciler
 from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.epochs import Epoch
 from unstall.ipam.store.holders import ReleaseTimer
 
 UNSAFE, LOST = "duplicate|unprotected|changed", "leak|starved"
-_change, _attach, _serve = BlockStore.change, Allocator._attach, Allocator._serve
+_change, _attach, _serve = BlockStore.update, Allocator._attach, Allocator._serve
 
 
 def nothing(*_):
@@ -28,33 +28,33 @@ def nothing(*_):
 
 
 def overwrite(self, block, changes):
-    return _change(self, self.at(min(changes)), changes)
+    return _change(self, self.get(min(changes)), changes)
 
 
-def free_first(self, slots):
-    self._free(list(slots), self.grant.holder)
-    self._stock.surrender(slots)
+def free_first(self, addresses):
+    self._free(list(addresses), self.grant.holder)
+    self._pool.drop_idle(addresses)
 
 
-def attach_half(self, ticket):
-    if not (is_whole := _attach(self, ticket)) and (ready := self.stock.idle(ticket.sources[0])[0]):
-        self.stock.attach(ticket.attachment, [(ready[0], ticket.sources[0])])
+def attach_half(self, request):
+    if not (is_whole := _attach(self, request)) and (ready := self.pool.idle(request.ranges[0])[0]):
+        self.pool.attach(request.attachment, [(ready[0], request.ranges[0])])
     return is_whole
 
 
-def serve_anew(self, ticket):
-    self.stock.release(self.stock.attached(ticket.attachment.key))
-    _serve(self, ticket)
+def serve_anew(self, request):
+    self.pool.detach(self.pool.addresses_of(request.attachment.key))
+    _serve(self, request)
 
 
 def collect_blindly(self, network, valid, called_at):
-    for each in self._desk.attachments():
+    for each in self._allocator.attachments():
         if each.network == network and each.key[1:] not in valid:
-            self._desk.delete(each.key)
+            self._allocator.delete(each.key)
 
 
-def admit_all(self, slots):
-    return list(slots)
+def admit_all(self, addresses):
+    return list(addresses)
 
 
 def collect(world, machine):
@@ -66,7 +66,7 @@ by_pod_name = property(lambda self: (self.network, self.pod, self.interface))
 
 # What is replaced and by what, the fault that shows it soonest, and what the checker must say.
 BUGS = {
-    "no compare-and-swap": (BlockStore, "change", overwrite, None, UNSAFE),
+    "no compare-and-swap": (BlockStore, "update", overwrite, None, UNSAFE),
     "no wait before a release": (
         ReleaseTimer,
         "remaining",
@@ -77,18 +77,24 @@ BUGS = {
     "giving back before journalling": (GrantSync, "give_back", free_first, None, UNSAFE),
     "no quarantine": (adoption, "_may_have", nothing, faults.lose_journal, UNSAFE),
     "grants never expire": (NodeAddressPool, "is_confirmed", never_expires, faults.condemn, UNSAFE),
-    "no pause after a restore": (Recovery, "settle", nothing, losses.restore_etcd, UNSAFE),
-    "no wait for nodes": (Epoch, "awaited", lambda *_: [], losses.delete_crds, UNSAFE),
-    "no look after a claim": (Recovery, "admit", admit_all, losses.delete_blocks, UNSAFE),
-    "losses go unreported": (Recovery, "note_loss", nothing, losses.restore_etcd, UNSAFE),
+    "no pause after a restore": (
+        EpochRecovery,
+        "delay_claims",
+        nothing,
+        losses.restore_etcd,
+        UNSAFE,
+    ),
+    "no wait for nodes": (Epoch, "awaited_nodes", lambda *_: [], losses.delete_crds, UNSAFE),
+    "no look after a claim": (EpochRecovery, "admit", admit_all, losses.delete_blocks, UNSAFE),
+    "losses go unreported": (EpochRecovery, "note_loss", nothing, losses.restore_etcd, UNSAFE),
     "attachments keyed by pod name": (Attachment, "key", by_pod_name, None, UNSAFE),
-    "GC trusts its list": (Attachments, "collect", collect_blindly, collect, UNSAFE),
+    "GC trusts its list": (AttachmentTracker, "collect", collect_blindly, collect, UNSAFE),
     "half of a request is kept": (Allocator, "_attach", attach_half, None, "kept|incomplete"),
     "a repeat gets a new address": (Allocator, "_serve", serve_anew, None, UNSAFE),
     "unaccounted grants stay": (GrantSync, "_drop_unaccounted", nothing, None, LOST),
     "no sweep for leaks": (LeakCollector, "sweep", nothing, None, LOST),
-    "no recalls": (Recalls, "reconcile", nothing, None, "starved"),
-    "a keeper without pauses": (AddressReconciler, "turn", lambda self: -1, None, "spin"),
+    "no recalls": (RecallReconciler, "reconcile", nothing, None, "starved"),
+    "a keeper without pauses": (AddressReconciler, "reconcile", lambda self: -1, None, "spin"),
 }
 
 

@@ -104,8 +104,8 @@ def test_a_patch_replaces_lists_and_merges_into_a_release(api):
     assert holder.spec == AddressHolderSpec(node="a", valid_seconds=1.5)
     for space in "xy":
         recalls = [{"space": space, "first": "::1", "last": "::2"}]
-        holder = holders.change(holder, {"recalls": recalls, "release": Release("r", "operator")})
-    holder = holders.change(holder, {"release": {"begun": True}})
+        holder = holders.update(holder, {"recalls": recalls, "release": Release("r", "operator")})
+    holder = holders.update(holder, {"release": {"begun": True}})
     assert [each.space for each in holder.spec.recalls] == ["y"]
     assert holder.spec.release == Release("r", "operator", begun=True)
 

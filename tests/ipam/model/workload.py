@@ -1,7 +1,7 @@
 """What happens in a cluster that is well. Each step does nothing where it does not apply."""
 
 from tests.ipam.model import networks
-from unstall.ipam.cni.attachments import Attachments
+from unstall.ipam.cni.attachments import AttachmentTracker
 
 _MOST_SANDBOXES = 14
 
@@ -14,8 +14,8 @@ def start(world, machine=None, network=None, name=""):
     pod = runtime.new_pod(machine, name)
     sandbox = runtime.new_sandbox(machine, pod, network or world.pick(runtime.networks))
     if world.chance(0.3):
-        machine.agent.desk.expect(
-            "default", pod["metadata"]["name"], networks.sources_of(sandbox.network)
+        machine.agent.allocator.expect_pod(
+            "default", pod["metadata"]["name"], networks.ranges_of(sandbox.network)
         )
     runtime.add(sandbox)
     return sandbox
@@ -83,7 +83,7 @@ def collect_garbage(world):
     called_at = machine.clock() if machine.sees_namespaces and world.chance(0.5) else listed_at
     if agent.is_alive:
         world.note(f"GC of {network} on {machine.name}")
-        attachments = Attachments(agent.desk, world.settings.leak_grace, machine.clock)
+        attachments = AttachmentTracker(agent.allocator, world.settings.leak_grace, machine.clock)
         if agent.call(attachments.collect, network, valid, called_at) and racer.addresses:
             world.reach("GC races an ADD")
 

@@ -9,7 +9,7 @@ from tests.ipam.model.checker import Checker, require
 from tests.ipam.model.machines import Controller, Machine
 from tests.ipam.model.runtime import Runtime
 from tests.ipam.model.store import Store
-from unstall.ipam.settings import Settings
+from unstall.ipam.settings import IpamSettings
 from unstall.ipam.store import holders
 from unstall.model.ipam import AddressHolder
 from unstall.model.kinds import KINDS
@@ -23,7 +23,7 @@ class World:
         self.steps, self.reached, self.requests = deque(maxlen=80), Counter(), 0
         self._serial = itertools.count(1)
         warm, least = self.rng.choice([(0, 0), (1, 2), (2, 10)])
-        self.settings = Settings(
+        self.settings = IpamSettings(
             warm_target=warm,
             minimum_target=least,
             cooldown=10,

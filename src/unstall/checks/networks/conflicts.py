@@ -11,8 +11,8 @@ from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Predi
 from unstall.model.phrasing import counted
 from unstall.systems.multus import HostLink
 from unstall.systems.whereabouts import lock, names
-from unstall.systems.whereabouts.ranges import Address, AddressSet
-from unstall.systems.whereabouts.ranges import Network as Cidr
+from unstall.systems.whereabouts.ranges import AddressSet, IPAddress
+from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
 from unstall.systems.whereabouts.reservations import ReservationState
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -59,7 +59,7 @@ def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iter
 
 def _gateways(source: _Source, ledger: IpReservations) -> Iterator[Prediction]:
     """Whereabouts withholds no gateway, and gives out the lowest free address."""
-    gateways: dict[Address, UsedNetwork] = {}
+    gateways: dict[IPAddress, UsedNetwork] = {}
     for network in source.networks:
         if config := network.whereabouts:
             for gateway in (config.gateway, *(route.gw for route in config.routes)):

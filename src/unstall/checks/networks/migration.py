@@ -17,7 +17,7 @@ from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.fields import parse_cidr
 from unstall.systems.whereabouts.ranges import AddressSet, address_of
-from unstall.systems.whereabouts.ranges import Network as Cidr
+from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
 
 
 class _Range(NamedTuple):

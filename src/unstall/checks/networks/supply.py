@@ -26,7 +26,7 @@ from unstall.model.phrasing import counted
 from unstall.systems import cni
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.ranges import AddressSet
-from unstall.systems.whereabouts.ranges import Network as Cidr
+from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
 from unstall.systems.whereabouts.reservations import Reservation, ReservationState
 
 

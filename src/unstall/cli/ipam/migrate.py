@@ -10,8 +10,8 @@ from unstall.app.kubectl import kubectl_flags
 from unstall.app.targets import object_name
 from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
-from unstall.ipam.migration.outcome import QUIET_PERIOD, Action, MigrationStep, Request
-from unstall.ipam.report import migrate as migrate_text
+from unstall.ipam.migration.outcome import QUIET_PERIOD, Action, MigrationRequest, MigrationStep
+from unstall.ipam.report.migrate import render_lines
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.model.phrasing import span_of
@@ -72,7 +72,7 @@ def command(
     if finish and reverse:
         raise UsageError("give --finish or --reverse, not both")
     selectors.parse(nodes)
-    request = Request(
+    request = MigrationRequest(
         networks=tuple(dict.fromkeys(map(_network, networks))),
         action=Action.FINISH if finish else Action.REVERSE if reverse else Action.SWITCH,
         dry_run=dry_run,
@@ -84,9 +84,7 @@ def command(
     if output_format == "json":
         output.write_document(json.render(outcome))
     else:
-        lines = migrate_text.lines(
-            outcome, _finish_command(request, connection), output.page().width
-        )
+        lines = render_lines(outcome, _finish_command(request, connection), output.page().width)
         output.write_text("\n".join(lines) + "\n")
     return ExitStatus.FINDING if outcome.obstacles else ExitStatus.CLEAR
 
@@ -103,7 +101,7 @@ def _announce(step: MigrationStep) -> None:
         click.echo(inert(f"{step.name:<7} {step.detail}"), err=True)
 
 
-def _finish_command(request: Request, connection: Connection) -> str:
+def _finish_command(request: MigrationRequest, connection: Connection) -> str:
     nodes = request.node_selector and f"--nodes={shlex.quote(request.node_selector)}"
     words = ("unstall ipam migrate", *request.networks, "--finish", nodes)
     return " ".join(filter(None, (*words, kubectl_flags(connection))))

@@ -7,7 +7,7 @@ from unstall.app.targets import object_name
 from unstall.cli import options
 from unstall.cli.ipam import answers
 from unstall.cli.status import ExitStatus
-from unstall.ipam.inspect import release as use_case
+from unstall.ipam.inspect.release import release_node
 from unstall.ipam.report import release
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
@@ -42,7 +42,7 @@ def command(
     """
     node, flags = object_name(node.removeprefix("node/")), kubectl_flags(connection)
     with Client(connection) as client:
-        answer = use_case.release(
+        answer = release_node(
             TypedClient(client), node, cancel=cancel, dry_run=dry_run, kubectl_flags=flags
         )
     return answers.show(answer, output_format, release.render)

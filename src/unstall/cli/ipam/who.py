@@ -13,7 +13,7 @@ from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import UsageError
-from unstall.systems.whereabouts.ranges import Address
+from unstall.systems.whereabouts.ranges import IPAddress
 
 _EXAMPLES = """\b
 Examples:
@@ -39,7 +39,7 @@ def command(*, address: str, output_format: str, connection: Connection) -> Exit
     return answers.show(answer, output_format, who.render)
 
 
-def _parsed(text: str) -> Address:
+def _parsed(text: str) -> IPAddress:
     """Also in brackets, with a zone, or as a dual-stack socket shows IPv4."""
     host, slash, length = text.strip().partition("/")
     host = host.removeprefix("[").removesuffix("]").partition("%")[0]

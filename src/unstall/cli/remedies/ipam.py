@@ -8,12 +8,12 @@ import click
 
 from unstall.cli import options
 from unstall.cli.options import Command
-from unstall.ipam.settings import Settings
+from unstall.ipam.settings import IpamSettings
 from unstall.model.errors import UsageError
 
 _MOST_ADDRESSES, _MOST_PATIENCE = 1024, 30
 
-# The fields of `Settings`.
+# The fields of `IpamSettings`.
 _BIN = "cni_bin_dir"
 _COUNTS = {
     "warm_target": "Idle addresses to keep, in each range.",
@@ -46,7 +46,7 @@ def agent_flags(command: Command) -> Command:
 
 
 def _declared(command: Command) -> Command:
-    usual = Settings()
+    usual = IpamSettings()
     command = click.option(
         _flag(_BIN),
         type=click.Path(path_type=Path, readable=False),
@@ -69,7 +69,7 @@ def _declared(command: Command) -> Command:
     return command
 
 
-def _settings(given: dict[str, Any]) -> Settings:
+def _settings(given: dict[str, Any]) -> IpamSettings:
     for field, (least, _) in _DURATIONS.items():
         if given[field] < least:
             raise UsageError(f"{_flag(field)} must be at least {least}s")
@@ -79,4 +79,4 @@ def _settings(given: dict[str, Any]) -> Settings:
         )
     if not given[_BIN].is_absolute():
         raise UsageError(f"{_flag(_BIN)} must be the folder's whole path on the node")
-    return Settings(**given)
+    return IpamSettings(**given)

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from unstall.ipam.agent.journal import Attachment
-from unstall.ipam.agent.node_pool import Key, NodeAddressPool
+from unstall.ipam.agent.node_pool import AttachmentKey, NodeAddressPool
 from unstall.ipam.errors import JournalError, UnavailableError
-from unstall.ipam.ranges import IPRange, NetworkAddress, match
-from unstall.ipam.settings import Clock, Settings
+from unstall.ipam.ranges import IPRange, NetworkAddress, assign_distinct
+from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.model.errors import UnstallError
 
 _EXPECTED_FOR = 120  # seconds. A pod that takes longer to ask is stuck on something else
 
 
 class Allocation(NamedTuple):
-    slot: NetworkAddress
+    address: NetworkAddress
     prefix: int
 
 
@@ -25,7 +25,7 @@ class AddRequest:
     """One ADD. Once `done` is set it has its `addresses`, one for each source, or an `error`."""
 
     attachment: Attachment
-    sources: Sequence[IPRange]
+    ranges: Sequence[IPRange]
     since: float
     done: threading.Event = field(default_factory=threading.Event)
     addresses: Sequence[Allocation] = ()
@@ -33,150 +33,163 @@ class AddRequest:
     may_take_cooling: set[IPRange] = field(default_factory=set)  # these were found to be full
 
 
-class Need(NamedTuple):
+class AddressNeed(NamedTuple):
     """One address that a ticket waits for."""
 
-    ticket: AddRequest
-    source: IPRange
+    request: AddRequest
+    ip_range: IPRange
     earmarked: NetworkAddress | None  # an idle one, if the stock has one for it
 
 
 class Allocator:
     def __init__(
-        self, stock: NodeAddressPool, settings: Settings, clock: Clock, wake: Callable[[], None]
+        self,
+        pool: NodeAddressPool,
+        settings: IpamSettings,
+        clock: BootClock,
+        wake: Callable[[], None],
     ) -> None:
         """`wake` asks for a turn of the keeper."""
-        self.stock = stock
+        self.pool = pool
         self.waiting: list[AddRequest] = []  # the oldest first
         self.last_asked: dict[IPRange, float] = {}
-        self.latest_sources: dict[str, Sequence[IPRange]] = {}  # by network, since it may be edited
+        self.latest_ranges: dict[str, Sequence[IPRange]] = {}  # by network, since it may be edited
         self._expected: dict[tuple[str, str], tuple[float, list[IPRange]]] = {}  # by pod
         self._settings, self._clock, self._wake = settings, clock, wake
 
-    def add(self, attachment: Attachment, sources: Sequence[IPRange]) -> AddRequest:
+    def add(self, attachment: Attachment, ranges: Sequence[IPRange]) -> AddRequest:
         """A ticket that is not done at once must be waited for, and withdrawn if that fails."""
-        ticket = AddRequest(attachment, sources, self._clock())
-        with self.stock.lock:
-            self.last_asked.update(dict.fromkeys(sources, ticket.since))
-            self.latest_sources[attachment.network] = sources
-            self._arrive(attachment, sources)
+        request = AddRequest(attachment, ranges, self._clock())
+        with self.pool.lock:
+            self.last_asked.update(dict.fromkeys(ranges, request.since))
+            self.latest_ranges[attachment.network] = ranges
+            self._drop_expected(attachment, ranges)
             # It may overtake: whoever waits could not be served from this stock.
-            self._serve(ticket)
-            if not ticket.done.is_set():
-                self.waiting.append(ticket)
-            low = any(len(self.stock.idle(s)[0]) < self._settings.warm_target for s in sources)
-        if low or not ticket.done.is_set():
+            self._serve(request)
+            if not request.done.is_set():
+                self.waiting.append(request)
+            low = any(len(self.pool.idle(s)[0]) < self._settings.warm_target for s in ranges)
+        if low or not request.done.is_set():
             self._wake()
-        return ticket
+        return request
 
-    def withdraw(self, ticket: AddRequest, error: UnstallError) -> None:
+    def cancel(self, request: AddRequest, error: UnstallError) -> None:
         """Fails it, unless it has just been served."""
-        with self.stock.lock:
-            if not ticket.done.is_set():
-                self._finish(ticket, error)
+        with self.pool.lock:
+            if not request.done.is_set():
+                self._finish(request, error)
 
-    def delete(self, key: Key) -> None:
-        with self.stock.lock:
-            for ticket in [each for each in self.waiting if each.attachment.key == key]:
-                self._finish(ticket, UnavailableError("the sandbox was deleted meanwhile"))
-            slots = self.stock.attached(key)
-            self.stock.release(slots)
-        if slots:
+    def delete(self, key: AttachmentKey) -> None:
+        with self.pool.lock:
+            for request in [each for each in self.waiting if each.attachment.key == key]:
+                self._finish(request, UnavailableError("the sandbox was deleted meanwhile"))
+            addresses = self.pool.addresses_of(key)
+            self.pool.detach(addresses)
+        if addresses:
             self._wake()
 
-    def held(self, key: Key) -> list[Allocation]:
-        with self.stock.lock:
+    def allocations(self, key: AttachmentKey) -> list[Allocation]:
+        with self.pool.lock:
             return [
-                Allocation(slot, self.stock.entries[slot].prefix)
-                for slot in self.stock.attached(key)
+                Allocation(address, self.pool.entries[address].prefix)
+                for address in self.pool.addresses_of(key)
             ]
 
     def attachments(self) -> dict[Attachment, float]:
         """Each with the time of its ADD."""
-        with self.stock.lock:
-            return {e.attachment: e.since or 0 for e in self.stock.entries.values() if e.attachment}
+        with self.pool.lock:
+            return {e.attachment: e.since or 0 for e in self.pool.entries.values() if e.attachment}
 
-    def expect(self, namespace: str, pod: str, sources: Sequence[IPRange]) -> None:
+    def expect_pod(self, namespace: str, pod: str, ranges: Sequence[IPRange]) -> None:
         """A pod was bound to the node, and will ask for these. Without any, it no longer will."""
-        with self.stock.lock:
+        with self.pool.lock:
             self._expected.pop((namespace, pod), None)
-            if not sources:
+            if not ranges:
                 return
             now = self._clock()
-            self.last_asked.update(dict.fromkeys(sources, now))
-            self._expected[namespace, pod] = now + _EXPECTED_FOR, list(sources)
+            self.last_asked.update(dict.fromkeys(ranges, now))
+            self._expected[namespace, pod] = now + _EXPECTED_FOR, list(ranges)
             for attachment in self.attachments():
                 if (attachment.namespace, attachment.pod) == (namespace, pod):
-                    slots = self.stock.attached(attachment.key)
-                    self._arrive(attachment, [s for s in sources if any(map(s.holds, slots))])
+                    addresses = self.pool.addresses_of(attachment.key)
+                    self._drop_expected(
+                        attachment, [s for s in ranges if any(map(s.contains, addresses))]
+                    )
         self._wake()
 
     # What follows is for the keeper, which holds the stock's lock.
 
     def serve_waiting(self) -> None:
-        for ticket in list(self.waiting):
-            self._serve(ticket)
+        for request in list(self.waiting):
+            self._serve(request)
 
-    def fail(self, tickets: Collection[AddRequest], error: UnstallError) -> None:
-        for ticket in list(tickets):
-            self._finish(ticket, error)
+    def fail(self, requests: Collection[AddRequest], error: UnstallError) -> None:
+        for request in list(requests):
+            self._finish(request, error)
 
-    def needs(self, source: IPRange) -> list[Need]:
+    def needs(self, ip_range: IPRange) -> list[AddressNeed]:
         """No two count on the same address, though their ranges may overlap."""
-        return [need for need in self._earmark(self.waiting) if need.source == source]
+        return [need for need in self._earmark(self.waiting) if need.ip_range == ip_range]
 
-    def expected(self, source: IPRange) -> int:
+    def count_expected(self, ip_range: IPRange) -> int:
         now = self._clock()
         self._expected = {pod: each for pod, each in self._expected.items() if each[0] > now}
-        return sum(sources.count(source) for _, sources in self._expected.values())
+        return sum(ranges.count(ip_range) for _, ranges in self._expected.values())
 
-    def _arrive(self, attachment: Attachment, sources: Sequence[IPRange]) -> None:
+    def _drop_expected(self, attachment: Attachment, ranges: Sequence[IPRange]) -> None:
         _, expected = self._expected.get((attachment.namespace, attachment.pod), (0, []))
-        for source in sources:
-            if source in expected:
-                expected.remove(source)
+        for ip_range in ranges:
+            if ip_range in expected:
+                expected.remove(ip_range)
 
-    def _serve(self, ticket: AddRequest) -> None:
-        stock, key = self.stock, ticket.attachment.key
-        if not stock.is_confirmed:
+    def _serve(self, request: AddRequest) -> None:
+        pool, key = self.pool, request.attachment.key
+        if not pool.is_confirmed:
             return
         try:
-            if stock.attached(key):
-                stock.renew(ticket.attachment)
-            elif not self._attach(ticket):
+            if pool.addresses_of(key):
+                pool.renew(request.attachment)
+            elif not self._attach(request):
                 return
         except JournalError as error:
-            self._finish(ticket, error)
+            self._finish(request, error)
             return
-        if lost := [slot for slot in stock.attached(key) if stock.entries[slot].lost]:
-            self._finish(ticket, UnavailableError(f"{lost[0]} is no longer granted to this node"))
+        if lost := [address for address in pool.addresses_of(key) if pool.entries[address].lost]:
+            self._finish(request, UnavailableError(f"{lost[0]} is no longer granted to this node"))
             return
-        ticket.addresses = self.held(key)
-        self._finish(ticket)
+        request.addresses = self.allocations(key)
+        self._finish(request)
 
-    def _attach(self, ticket: AddRequest) -> bool:
+    def _attach(self, request: AddRequest) -> bool:
         """One address from each source, or nothing."""
-        taken = [(slot, source) for _, source, slot in self._earmark([ticket]) if slot]
-        if is_whole := len(taken) == len(ticket.sources):
-            self.stock.attach(ticket.attachment, taken)
+        taken = [
+            (address, ip_range) for _, ip_range, address in self._earmark([request]) if address
+        ]
+        if is_whole := len(taken) == len(request.ranges):
+            self.pool.attach(request.attachment, taken)
         return is_whole
 
-    def _earmark(self, tickets: Sequence[AddRequest]) -> list[Need]:
+    def _earmark(self, requests: Sequence[AddRequest]) -> list[AddressNeed]:
         """Of one ticket's ranges, the one left short is the likeliest to have a free address."""
-        asked = [(ticket, source) for ticket in tickets for source in ticket.sources]
-        idle = {source: self.stock.idle(source) for source in {source for _, source in asked}}
+        asked = [(request, ip_range) for request in requests for ip_range in request.ranges]
+        idle = {
+            ip_range: self.pool.idle(ip_range) for ip_range in {ip_range for _, ip_range in asked}
+        }
         ranked = []
-        for at, (ticket, source) in enumerate(asked):
-            (ready, cooling), is_full = idle[source], source in ticket.may_take_cooling
+        for at, (request, ip_range) in enumerate(asked):
+            (ready, cooling), is_full = idle[ip_range], ip_range in request.may_take_cooling
             options = ready + cooling if is_full else ready
-            ranked.append(((ticket.since, not is_full, source.usable.size), at, options))
+            ranked.append(((request.since, not is_full, ip_range.usable.size), at, options))
         ranked.sort()
-        slots = match([options for _, _, options in ranked])
-        found = {at: slot for (_, at, _), slot in zip(ranked, slots, strict=True)}
-        return [Need(ticket, source, found[at]) for at, (ticket, source) in enumerate(asked)]
+        addresses = assign_distinct([options for _, _, options in ranked])
+        found = {at: address for (_, at, _), address in zip(ranked, addresses, strict=True)}
+        return [
+            AddressNeed(request, ip_range, found[at])
+            for at, (request, ip_range) in enumerate(asked)
+        ]
 
-    def _finish(self, ticket: AddRequest, error: UnstallError | None = None) -> None:
-        ticket.error = error
-        if ticket in self.waiting:
-            self.waiting.remove(ticket)
-        ticket.done.set()
+    def _finish(self, request: AddRequest, error: UnstallError | None = None) -> None:
+        request.error = error
+        if request in self.waiting:
+            self.waiting.remove(request)
+        request.done.set()

@@ -20,7 +20,7 @@ class CachedGrants(NamedTuple):
     version: str  # etcd's present one
 
 
-def glance(
+def read_cached_grants(
     holders: HolderStore,
     store: BlockStore,
     ours: Grant,
@@ -33,15 +33,22 @@ def glance(
     With no release on our holder, only we give up its grants, so a cache that agrees with `held`
     is right. A restored etcd is the exception, and `distrust` reads each block to rule it out.
     """
-    own, version = holders.named(ours.holder)
+    own, version = holders.list_by_name(ours.holder)
     if not own or own[0].spec.release:
         return None
-    if any(each.name != ours.holder for each in holders.every(ours.node, stale=True)):
+    if any(each.name != ours.holder for each in holders.list_all(ours.node, stale=True)):
         return None
-    cached = {block.metadata.name: block for block in store.of_node(ours.node, stale=True).items}
-    shown = {slot for slot, grant in blocks.grants_of(cached.values()).items() if grant == ours}
+    cached = {
+        block.metadata.name: block for block in store.list_for_node(ours.node, stale=True).items
+    }
+    shown = {
+        address for address, grant in blocks.grants_of(cached.values()).items() if grant == ours
+    }
     unsure = shown.union(held) if distrust else shown.symmetric_difference(held)
-    cached |= {blocks.name_of(slot): store.at(slot) for slot, *_ in blocks.by_block(unsure)}
+    cached |= {
+        blocks.block_name(address): store.get(address)
+        for address, *_ in blocks.group_by_block(unsure)
+    }
     grants = blocks.grants_of(cached.values())
     if any(grant.node == ours.node and grant != ours for grant in grants.values()):
         return None

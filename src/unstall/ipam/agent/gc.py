@@ -8,7 +8,7 @@ from unstall.ipam.agent.journal import Attachment, JournalEntry
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.agent.node_pool import NodeAddressPool
 from unstall.ipam.ranges import NetworkAddress
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 from unstall.model.pod import Pod
 
 _log = logging.getLogger(__name__)
@@ -37,41 +37,43 @@ def is_pod_of(attachment: Attachment, pod: Pod) -> bool:
 
 class LeakCollector:
     def __init__(
-        self, stock: NodeAddressPool, around: NodeContext, grace: float, clock: Clock
+        self, pool: NodeAddressPool, context: NodeContext, grace: float, clock: BootClock
     ) -> None:
         self.freed = 0
-        self._stock, self._around, self._grace, self._clock = stock, around, grace, clock
+        self._pool, self._context, self._grace, self._clock = pool, context, grace, clock
         self._dead_since: dict[tuple[NetworkAddress, JournalEntry], float] = {}
 
     def sweep(self) -> None:
         """An address is freed once every sweep for the whole grace has found it unused."""
-        with self._stock.lock:
-            busy = {s: entry for s, entry in self._stock.entries.items() if not entry.is_idle}
+        with self._pool.lock:
+            busy = {s: entry for s, entry in self._pool.entries.items() if not entry.is_idle}
         alive = {
             e.attachment for e in busy.values() if e.attachment and has_live_netns(e.attachment)
         }
-        doubted = {slot: entry for slot, entry in busy.items() if entry.attachment not in alive}
+        suspect = {
+            address: entry for address, entry in busy.items() if entry.attachment not in alive
+        }
         earlier, self._dead_since = self._dead_since, {}
         # The cache is cheap, and clears most. The entries are older than the fresh listing, which
         # so has the pod of each.
-        dead = list(doubted.items())
+        dead = list(suspect.items())
         for stale in (True, False):
-            pods = self._around.live_pods(stale=stale) if dead else []
+            pods = self._context.live_pods(stale=stale) if dead else []
             dead = [each for each in dead if _is_dead(each[1], pods, alive)]
-        if not (dead and self._around.kubelet_is_well()):
+        if not (dead and self._context.is_kubelet_ready()):
             return
         now = self._clock()
         self._dead_since = {each: earlier.get(each, now) for each in dead}
-        with self._stock.lock:
+        with self._pool.lock:
             leaked = [
-                slot
-                for (slot, entry), since in self._dead_since.items()
-                if now - since >= self._grace and self._stock.entries.get(slot) is entry
+                address
+                for (address, entry), since in self._dead_since.items()
+                if now - since >= self._grace and self._pool.entries.get(address) is entry
             ]
-            self._stock.release(leaked)
+            self._pool.detach(leaked)
         self.freed += len(leaked)
-        for slot in leaked:
-            _log.warning("freed an address that no pod uses", extra={"address": str(slot)})
+        for address in leaked:
+            _log.warning("freed an address that no pod uses", extra={"address": str(address)})
 
 
 def _is_dead(entry: JournalEntry, pods: Sequence[Pod], alive: set[Attachment]) -> bool:

@@ -43,7 +43,7 @@ _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_BUSY", 
 _IDENTITY = "", ""  # the key of the one row that is not an address
 _log = logging.getLogger(__name__)
 
-_Key = tuple[str, str]  # of a row: a space and an address
+_RowKey = tuple[str, str]  # of a row: a space and an address
 
 
 class Attachment(Record, kw_only=True):
@@ -86,7 +86,7 @@ class JournalEntry(Record, kw_only=True):
         return "contested" if self.lost else "attached" if self.attachment else "quarantined"
 
 
-class Identity(Record, kw_only=True):
+class JournalIdentity(Record, kw_only=True):
     node: str = ""
     boot_id: str = ""
     holder: str = ""
@@ -99,9 +99,9 @@ class Identity(Record, kw_only=True):
 class Journal:
     """Its user keeps threads apart. Only one process at a time can have it open."""
 
-    identity: Identity
+    identity: JournalIdentity
     entries: dict[NetworkAddress, JournalEntry]
-    _sums: dict[_Key, int]  # the checksum of each row
+    _sums: dict[_RowKey, int]  # the checksum of each row
     _total: int
 
     def __init__(self, folder: Path, *, counter: Path | None = None) -> None:
@@ -110,7 +110,7 @@ class Journal:
         `counter` is a file for the second copy of the count. It need not outlast the boot.
         """
         self._path, self._counter, self._writes = folder / FILE, counter, 0
-        self.identity, self.entries, self._sums, self._total = Identity(), {}, {}, 0
+        self.identity, self.entries, self._sums, self._total = JournalIdentity(), {}, {}, 0
         self._is_damaged = False
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -135,7 +135,7 @@ class Journal:
         self,
         put: dict[NetworkAddress, JournalEntry] | None = None,
         drop: Iterable[NetworkAddress] = (),
-        identity: Identity | None = None,
+        identity: JournalIdentity | None = None,
     ) -> None:
         """All of it or none. `entries` and `identity` follow only once it is durable."""
         put, drop = put or {}, list(drop)
@@ -152,8 +152,8 @@ class Journal:
         except (sqlite3.Error, OSError) as error:
             raise JournalError(f"cannot write {self._path}: {error}") from None
         self.entries.update(put)
-        for slot in drop:
-            self.entries.pop(slot, None)
+        for address in drop:
+            self.entries.pop(address, None)
         self.identity = identity or self.identity
         if self._counter:
             # In place, since some file systems flush a file that is truncated.
@@ -231,7 +231,7 @@ class Journal:
         self._sums = {key: _checksum(key, json) for key, json in rows.items()}
         if self._total != sum(self._sums.values()):
             raise ValueError("its checksum is wrong")
-        identity = msgspec.json.decode(rows.pop(_IDENTITY, b"{}"), type=Identity)
+        identity = msgspec.json.decode(rows.pop(_IDENTITY, b"{}"), type=JournalIdentity)
         if writes < max(int.from_bytes(os.pread(self._lock, 8, 0)), self._counted(identity)):
             raise ValueError("it lacks its last writes")
         self.entries = {
@@ -240,12 +240,12 @@ class Journal:
         }
         self.identity, self._writes = identity, writes
 
-    def _counted(self, identity: Identity) -> int:
+    def _counted(self, identity: JournalIdentity) -> int:
         """The second copy of the count, or 0 if there is none for this holder."""
         kept = self._counter.read_bytes() if self._counter else b""
         return int.from_bytes(kept[4:]) if kept[:4] == _tag(identity) else 0
 
-    def _commit(self, rows: Mapping[_Key, bytes], gone: list[_Key]) -> None:
+    def _commit(self, rows: Mapping[_RowKey, bytes], gone: list[_RowKey]) -> None:
         sums = {key: _checksum(key, json) for key, json in rows.items()}
         changed = sums | dict.fromkeys(gone, 0)
         total = self._total + sum(n - self._sums.get(key, 0) for key, n in changed.items())
@@ -267,19 +267,19 @@ class Journal:
 
 
 def _rows(
-    entries: Mapping[NetworkAddress, JournalEntry], identity: Identity | None
-) -> dict[_Key, bytes]:
-    rows = {_key(slot): msgspec.json.encode(entry) for slot, entry in entries.items()}
+    entries: Mapping[NetworkAddress, JournalEntry], identity: JournalIdentity | None
+) -> dict[_RowKey, bytes]:
+    rows = {_key(address): msgspec.json.encode(entry) for address, entry in entries.items()}
     return rows | {_IDENTITY: msgspec.json.encode(identity)} if identity else rows
 
 
-def _tag(identity: Identity) -> bytes:
+def _tag(identity: JournalIdentity) -> bytes:
     return zlib.crc32(identity.holder.encode()).to_bytes(4)
 
 
-def _checksum(key: _Key, json: bytes) -> int:
+def _checksum(key: _RowKey, json: bytes) -> int:
     return zlib.crc32(json, zlib.crc32(repr(key).encode()))
 
 
-def _key(slot: NetworkAddress) -> _Key:
-    return slot.space, str(slot.address)
+def _key(address: NetworkAddress) -> _RowKey:
+    return address.space, str(address.ip)

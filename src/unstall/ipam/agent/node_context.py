@@ -41,7 +41,7 @@ class NodeContext:
         pods = self.objects.list(KINDS["Pod"], Pod, fields=here, stale=stale).items
         return [pod for pod in pods if may_have_sandbox(pod)]
 
-    def kubelet_is_well(self) -> bool:
+    def is_kubelet_ready(self) -> bool:
         """A kubelet that is down leaves the sandbox of a force-deleted pod running."""
         node = self.objects.get(KINDS["Node"], Node, self.name)
         ready = node and node.condition("Ready")

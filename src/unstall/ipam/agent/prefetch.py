@@ -6,9 +6,9 @@ It is only a hint. Whatever goes wrong here, the ADD claims its address itself.
 import logging
 from collections.abc import Callable, Sequence
 
-from unstall.ipam.cni.networks import sources_for
+from unstall.ipam.cni.networks import ranges_for
 from unstall.ipam.ranges import IPRange
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 from unstall.kube.errors import ApiError
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
@@ -24,10 +24,10 @@ _MOST_NETWORKS = 32  # of one pod. Anyone who can make a pod writes its annotati
 _KIND = KINDS["NetworkAttachmentDefinition"]
 _log = logging.getLogger(__name__)
 
-_Networks = dict[str, Sequence[IPRange]]
+_RangesByNetwork = dict[str, Sequence[IPRange]]
 
 
-class Prefetch:
+class Prefetcher:
     """It works in the thread that runs `pods`."""
 
     def __init__(
@@ -35,10 +35,10 @@ class Prefetch:
         objects: TypedClient,
         node: str,
         expect: Callable[[str, str, Sequence[IPRange]], None],
-        clock: Clock,
+        clock: BootClock,
     ) -> None:
         self._objects, self._expect, self._clock = objects, expect, clock
-        self._known: dict[str, tuple[float, _Networks]] = {}  # by namespace
+        self._known: dict[str, tuple[float, _RangesByNetwork]] = {}  # by namespace
         fields = f"spec.nodeName={node},status.phase=Pending"
         self.pods = Informer(
             objects.client, KINDS["Pod"], Pod, fields=fields, stale=True, on_change=self._changed
@@ -47,16 +47,16 @@ class Prefetch:
     def _changed(self, before: Pod | None, after: Pod | None) -> None:
         was, now = (pod if pod and _will_ask(pod) else None for pod in (before, after))
         if now and not (was and was.metadata.uid == now.metadata.uid):
-            self._expect(now.namespace, now.name, self._sources(now))
+            self._expect(now.namespace, now.name, self._ranges(now))
         elif was and not now:
             self._expect(was.namespace, was.name, ())
 
-    def _sources(self, pod: Pod) -> list[IPRange]:
+    def _ranges(self, pod: Pod) -> list[IPRange]:
         return [
-            source
+            ip_range
             for network in cni.networks_of(pod)[:_MOST_NETWORKS]
             if is_name(network.namespace) and is_name(network.name)
-            for source in self._network(network.namespace, network.name)
+            for ip_range in self._network(network.namespace, network.name)
         ]
 
     def _network(self, namespace: str, name: str) -> Sequence[IPRange]:
@@ -64,15 +64,15 @@ class Prefetch:
         known = self._networks(namespace)
         if name not in known:
             found = self._definitions(namespace, fields=f"metadata.name={name}")
-            known[name] = _sources_of(found[0]) if found else ()
+            known[name] = _ranges_of(found[0]) if found else ()
         return known[name]
 
-    def _networks(self, namespace: str) -> _Networks:
+    def _networks(self, namespace: str) -> _RangesByNetwork:
         """One listing serves all the networks of a pod, and of the pods that come with it."""
         now = self._clock()
         self._known = {name: each for name, each in self._known.items() if each[0] > now}
         if namespace not in self._known:
-            found = {each.name: _sources_of(each) for each in self._definitions(namespace)}
+            found = {each.name: _ranges_of(each) for each in self._definitions(namespace)}
             self._known[namespace] = self._clock() + REMEMBERED_FOR, found
         return self._known[namespace][1]
 
@@ -100,10 +100,10 @@ def _will_ask(pod: Pod) -> bool:
     return bool(meta.annotations.networks) and not (has_them or never_will)
 
 
-def _sources_of(definition: NetworkAttachmentDefinition) -> Sequence[IPRange]:
+def _ranges_of(definition: NetworkAttachmentDefinition) -> Sequence[IPRange]:
     try:
         delegate = multus.delegate_of(definition)
-        return sources_for(delegate.ipam) if delegate.ipam_type == ipam.PLUGIN else ()
+        return ranges_for(delegate.ipam) if delegate.ipam_type == ipam.PLUGIN else ()
     except (ValueError, UnstallError) as error:  # the ADD will tell the pod's owner
         details = {"network": f"{definition.namespace}/{definition.name}", "error": str(error)}
         _log.debug("cannot fetch ahead for a network", extra=details)

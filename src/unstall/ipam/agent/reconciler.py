@@ -6,17 +6,17 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from unstall.ipam.agent.allocator import Allocator
-from unstall.ipam.agent.claims import Claims
+from unstall.ipam.agent.claims import AddressClaimer
 from unstall.ipam.agent.gc import LeakCollector
 from unstall.ipam.agent.grant_sync import GrantSync
 from unstall.ipam.agent.journal import JournalEntry
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.agent.node_pool import NodeAddressPool
-from unstall.ipam.agent.recovery import Recovery
+from unstall.ipam.agent.recovery import EpochRecovery
 from unstall.ipam.agent.warm_pool import WarmPool
 from unstall.ipam.errors import UnavailableError
 from unstall.ipam.ranges import NetworkAddress
-from unstall.ipam.settings import Clock, Settings
+from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.epochs import Epoch, epoch_of
 from unstall.ipam.store.holders import HolderStore
@@ -35,91 +35,93 @@ _log = logging.getLogger(__name__)
 class AddressReconciler:
     def __init__(
         self,
-        stock: NodeAddressPool,
-        around: NodeContext,
-        settings: Settings,
-        clock: Clock,
+        pool: NodeAddressPool,
+        context: NodeContext,
+        settings: IpamSettings,
+        clock: BootClock,
         *,
         wake: Callable[[], None],
         rng: random.Random | None = None,
     ) -> None:
-        """`wake` must bring on a `turn` soon. Any thread may call it."""
-        coexistence = WhereaboutsSync(around.objects, clock)
+        """`wake` must bring on a `reconcile` soon. Any thread may call it."""
+        whereabouts = WhereaboutsSync(context.objects, clock)
         self._rng = rng or random.Random()
-        self.recovery = Recovery(around, settings, clock, self._rng)
-        claims = Claims(BlockStore(around.objects), coexistence, self.recovery, self._rng)
-        self.desk = Allocator(stock, settings, clock, wake)
-        self.tenure = GrantSync(stock, around, coexistence, self.recovery, settings, clock)
-        self.leaks = LeakCollector(stock, around, settings.leak_grace, clock)
+        self.recovery = EpochRecovery(context, settings, clock, self._rng)
+        claimer = AddressClaimer(BlockStore(context.objects), whereabouts, self.recovery, self._rng)
+        self.allocator = Allocator(pool, settings, clock, wake)
+        self.grant_sync = GrantSync(pool, context, whereabouts, self.recovery, settings, clock)
+        self.leaks = LeakCollector(pool, context, settings.leak_grace, clock)
         self.last_error = ""  # why the last turn failed
-        self._logged = ""
-        self._supply = WarmPool(self.desk, self.tenure, claims, around, settings, clock)
-        self._stock, self._around, self._holders = stock, around, HolderStore(around.objects)
+        self._logged_error = ""
+        self._warm_pool = WarmPool(
+            self.allocator, self.grant_sync, claimer, context, settings, clock
+        )
+        self._pool, self._context, self._holders = pool, context, HolderStore(context.objects)
         self._settings, self._clock, self._wake = settings, clock, wake
-        self._doubted, self._was_cut_off = True, False
+        self._needs_resync, self._was_cut_off = True, False
         self._confirm_at = self._retry_at = 0.0
         self._sweep_at = clock() + settings.leak_grace / 2
         self._report_at = clock() + settings.report_every * self._rng.uniform(0.5, 1)
 
-    def doubt(self) -> None:
+    def request_resync(self) -> None:
         """Asks for a confirmation now, as after a broken watch. Any thread may call it."""
-        self._doubted = True
+        self._needs_resync = True
         self._wake()
 
-    def notice(self, holder: AddressHolder | None) -> None:
+    def on_holder(self, holder: AddressHolder | None) -> None:
         """A watch saw one of the node's holders change, or with None, go. For any thread."""
-        known = self.tenure.holder
+        known = self.grant_sync.holder
         is_ours = known is not None and holder is not None and holder.name == known.name
         if not (known and holder and is_ours and holder.spec == known.spec):
-            self.doubt()
+            self.request_resync()
 
-    def notice_epoch(self, epoch: Epoch | None) -> None:
+    def on_epoch(self, epoch: Epoch | None) -> None:
         """A watch saw the epoch's block change, or with None, go."""
         if epoch is None or epoch.id != self.recovery.written_in:
-            self.doubt()
+            self.request_resync()
         else:
-            self.recovery.hear(epoch)
+            self.recovery.on_epoch(epoch)
 
-    def notice_node(self, node: Node | None) -> None:
+    def on_node(self, node: Node | None) -> None:
         """A watch saw the Node change, or with None, go."""
-        around = self._around
-        uid, label, was_draining = around.uid, epoch_of(around.node), around.is_draining
-        around.node = node
-        if node and (around.uid != uid or epoch_of(node) not in (label, self.recovery.label)):
-            self.doubt()
-        elif around.is_draining != was_draining:
+        context = self._context
+        uid, label, was_draining = context.uid, epoch_of(context.node), context.is_draining
+        context.node = node
+        if node and (context.uid != uid or epoch_of(node) not in (label, self.recovery.label)):
+            self.request_resync()
+        elif context.is_draining != was_draining:
             self._wake()
 
-    def turn(self) -> float:
+    def reconcile(self) -> float:
         """Does what is due, and returns the seconds that may pass before the next turn."""
         if (pause := self._retry_at - self._clock()) > 0:
             return pause
         try:
-            wait = self._work()
+            wait = self._run_due()
         except UnstallError as error:
-            self._doubted = True  # a write may have been made all the same
+            self._needs_resync = True  # a write may have been made all the same
             if isinstance(error, ConflictError):
                 return self._rng.uniform(0, 0.1)
             self._fail(error)
             return _RETRY
         if self.last_error:
             _log.info("in touch with the API server again")
-        self.last_error = self._logged = ""
+        self.last_error = self._logged_error = ""
         return max(wait, 0)
 
-    def _work(self) -> float:
-        if self._doubted or self._clock() >= self._confirm_at or not self._stock.is_confirmed:
+    def _run_due(self) -> float:
+        if self._needs_resync or self._clock() >= self._confirm_at or not self._pool.is_confirmed:
             self._confirm()
-        self.tenure.give_back(surplus := self._supply.surplus())
-        if surplus and not self._stock.entries:
-            self._doubted = True  # a confirmation takes the epoch's label off the Node
-        claim_in = self._supply.replenish()
+        self.grant_sync.give_back(surplus := self._warm_pool.surplus())
+        if surplus and not self._pool.entries:
+            self._needs_resync = True  # a confirmation takes the epoch's label off the Node
+        claim_in = self._warm_pool.replenish()
         if self._clock() >= self._sweep_at:
             # First, so that a sweep that keeps failing does not fail every turn.
             self._sweep_at = self._clock() + self._settings.leak_grace / 2
             self.leaks.sweep()
         self._report()
-        if self._doubted:
+        if self._needs_resync:
             return 0
         due = min(self._confirm_at, self._sweep_at, self._report_at) - self._clock()
         # Addresses that finish cooling may be surplus, and requests for addresses run out.
@@ -127,11 +129,11 @@ class AddressReconciler:
         return min(due, idle_for, idle_for if claim_in is None else claim_in)
 
     def _confirm(self) -> None:
-        self._doubted = False
+        self._needs_resync = False
         if self._was_cut_off:
-            self.recovery.settle()
+            self.recovery.delay_claims()
         try:
-            wait = self.tenure.confirm()
+            wait = self.grant_sync.confirm()
         except UnstallError as error:
             answered = isinstance(error, ConflictError) or (
                 isinstance(error, ApiError) and error.code < 500
@@ -141,43 +143,43 @@ class AddressReconciler:
             raise
         self._was_cut_off = False
         period = self._settings.valid_for / _CONFIRMATIONS * self._rng.uniform(0.8, 1)
-        if self.tenure.has_lost:
-            period = min(period, _CONTESTED_RETRY if self.tenure.contested else _RETRY)
+        if self.grant_sync.has_lost_grants:
+            period = min(period, _CONTESTED_RETRY if self.grant_sync.contested else _RETRY)
         self._confirm_at = self._clock() + min(period, period if wait is None else wait)
 
     def _fail(self, error: UnstallError) -> None:
         # Each attempt to register has a new name, which the refusal may quote.
-        fault = str(error).replace(self.tenure.grant.holder, "")
-        if fault != self._logged:
+        fault = str(error).replace(self.grant_sync.grant.holder, "")
+        if fault != self._logged_error:
             _log.error("cannot keep the node's addresses", extra={"error": str(error)})
-        self.last_error, self._logged = str(error), fault
+        self.last_error, self._logged_error = str(error), fault
         self._retry_at = self._clock() + _RETRY
-        with self._stock.lock:
-            confirmed = self._stock.is_confirmed
+        with self._pool.lock:
+            confirmed = self._pool.is_confirmed
             problem = "no address is at hand" if confirmed else "this node's grants are unconfirmed"
-            self.desk.fail(self.desk.waiting, UnavailableError(f"{problem}: {error}"))
+            self.allocator.fail(self.allocator.waiting, UnavailableError(f"{problem}: {error}"))
 
     def _report(self) -> None:
         """A want goes out at once. Uses go out now and then, so that no ADD costs a request."""
-        holder = self.tenure.holder
+        holder = self.grant_sync.holder
         assert holder is not None
         changes: dict[str, tuple[Want, ...] | tuple[Use, ...] | datetime] = {}
-        if (wants := self._supply.wants) != holder.status.wants:
+        if (wants := self._warm_pool.wants) != holder.status.wants:
             changes["wants"] = wants
         if self._clock() >= self._report_at:
             self._report_at = self._clock() + self._settings.report_every
-            with self._stock.lock:
-                uses = tuple(_use(*each) for each in sorted(self._stock.entries.items()))
+            with self._pool.lock:
+                uses = tuple(_use(*each) for each in sorted(self._pool.entries.items()))
             if uses != holder.status.uses:
                 changes |= {"uses": uses, "reportedAt": datetime.now(UTC).replace(microsecond=0)}
         if changes:
-            self.tenure.holder = self._holders.set(holder.name, {"status": changes})
-            self._doubted |= self.tenure.holder.spec != holder.spec
+            self.grant_sync.holder = self._holders.patch(holder.name, {"status": changes})
+            self._needs_resync |= self.grant_sync.holder.spec != holder.spec
 
 
-def _use(slot: NetworkAddress, entry: JournalEntry) -> Use:
+def _use(address: NetworkAddress, entry: JournalEntry) -> Use:
     state, user = entry.state, entry.attachment
     if user is None:
-        return Use(slot.space, str(slot.address), state)
+        return Use(address.space, str(address.ip), state)
     pod = user.pod and f"{user.namespace}/{user.pod}"
-    return Use(slot.space, str(slot.address), state, user.network, pod, user.interface)
+    return Use(address.space, str(address.ip), state, user.network, pod, user.interface)

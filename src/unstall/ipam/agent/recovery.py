@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.ranges import NetworkAddress
-from unstall.ipam.settings import Clock, Settings
+from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.ipam.store.epochs import Epoch, EpochStore, epoch_of
 from unstall.kube.errors import ConflictError
 from unstall.model.kinds import KINDS
@@ -20,21 +20,21 @@ _SHARE_AT_START = 0.2
 _log = logging.getLogger(__name__)
 
 
-class Recovery:
+class EpochRecovery:
     """Only the keeper's thread changes it."""
 
     def __init__(
-        self, around: NodeContext, settings: Settings, clock: Clock, rng: random.Random
+        self, context: NodeContext, settings: IpamSettings, clock: BootClock, rng: random.Random
     ) -> None:
         self.settled_at = 0.0  # no new address is claimed before this
         self.obstacle = ""  # set while claims wait for nodes that have had their time
         self.label = ""  # what our Node's label should be
         self.epoch: Epoch | None = None  # as last read
-        self._around, self._settings, self._clock, self._rng = around, settings, clock, rng
-        self._epochs = EpochStore(around.objects)
+        self._context, self._settings, self._clock, self._rng = context, settings, clock, rng
+        self._epochs = EpochStore(context.objects)
         self.written_in = ""  # the epoch in which we last wrote back
         self._loss = ""  # one that has yet to be reported
-        self._completes_at = self._look_at = 0.0
+        self._completes_at = self._next_check = 0.0
         self._has_contested = False
 
     @property
@@ -45,23 +45,23 @@ class Recovery:
 
     @property
     def is_written_back(self) -> bool:
-        return self._known.id == self.written_in
+        return self._current.id == self.written_in
 
-    def settle(self, share: float = 1) -> None:
+    def delay_claims(self, share: float = 1) -> None:
         """Holds claims back: etcd may have been restored, and other agents have yet to say so."""
         self.settled_at = max(self.settled_at, self._clock() + self._settings.settle * share)
 
     def refresh(self) -> str:
         """Reads the epoch. Returns its id."""
-        found = self._epochs.find()
+        found = self._epochs.get()
         if found and self.epoch is None:
-            self.settle(_SHARE_AT_START)
-        return self._take(found or self._epochs.create()).id
+            self.delay_claims(_SHARE_AT_START)
+        return self._remember(found or self._epochs.create()).id
 
-    def hear(self, epoch: Epoch) -> None:
+    def on_epoch(self, epoch: Epoch) -> None:
         """Takes a watch's word that the epoch is complete. Each claim checks that again."""
-        if epoch.is_complete and epoch.id == self._known.id and not self._known.is_complete:
-            self._take(epoch)
+        if epoch.is_complete and epoch.id == self._current.id and not self._current.is_complete:
+            self._remember(epoch)
 
     def note_loss(self, why: str) -> None:
         """Remembers it until it is reported, since the journal soon shows it no more."""
@@ -74,14 +74,14 @@ class Recovery:
         """
         if not self._loss:
             return
-        node = self._around.objects.get(KINDS["Node"], Node, self._around.name)
-        if self._known.is_complete or self._known.id in (*earlier, epoch_of(node)):
-            self._take(self._epochs.begin(self._known))
+        node = self._context.objects.get(KINDS["Node"], Node, self._context.name)
+        if self._current.is_complete or self._current.id in (*earlier, epoch_of(node)):
+            self._remember(self._epochs.begin(self._current))
             why = f"{self._loss}. No address is claimed until every node has written its own back."
-            self._around.warn("GrantsLost", why)
+            self._context.warn("GrantsLost", why)
         self._loss = ""
 
-    def written_back(
+    def report_written_back(
         self,
         epoch_id: str,
         contested: Collection[NetworkAddress],
@@ -93,24 +93,24 @@ class Recovery:
 
         Unless `is_alone`, the node has another holder, whose word we must not take back.
         """
-        node = self._around.name
-        if set(contested) != self._known.contested.get(node, set()) and (
+        node = self._context.name
+        if set(contested) != self._current.contested.get(node, set()) and (
             contested or is_alone or self._has_contested
         ):
             self._has_contested = True
-            self._take(self._epochs.contest(self._known, node, contested))
+            self._remember(self._epochs.set_contested(self._current, node, contested))
             self._has_contested = bool(contested)
         self.written_in = epoch_id
         self._set_label(epoch_id if holds_any or not is_alone else "")
 
-    def pause(self) -> float:
+    def claim_delay(self) -> float:
         """Returns the seconds before a claim may be made. With 0, our Node has its label."""
-        if (wait := max(self.settled_at, self._look_at) - self._clock()) > 0:
+        if (wait := max(self.settled_at, self._next_check) - self._clock()) > 0:
             return wait
-        if not self._known.is_complete or self._known.contested:
+        if not self._current.is_complete or self._current.contested:
             self._require_same_epoch()
-        if not self._known.is_complete and (wait := self._try_to_complete()):
-            self._look_at = self._clock() + wait
+        if not self._current.is_complete and (wait := self._try_to_complete()):
+            self._next_check = self._clock() + wait
             return wait
         if self.label != self.written_in:
             self._set_label(self.written_in)
@@ -119,34 +119,34 @@ class Recovery:
     @property
     def reserved(self) -> set[NetworkAddress]:
         """Addresses that may look free, and are in use."""
-        return set().union(*self._known.contested.values())
+        return set().union(*self._current.contested.values())
 
-    def admit(self, slots: Collection[NetworkAddress]) -> list[NetworkAddress]:
+    def admit(self, addresses: Collection[NetworkAddress]) -> list[NetworkAddress]:
         """Returns those of a claim that may be used. The epoch is read after the claim's write.
 
         So a claim that found its addresses free only because of a loss raises ConflictError.
         """
-        if not slots:
+        if not addresses:
             return []
         self._require_same_epoch()
-        if not self._known.is_complete:
+        if not self._current.is_complete:
             raise ConflictError("the epoch is not complete")
         reserved = self.reserved
-        return [slot for slot in slots if slot not in reserved]
+        return [address for address in addresses if address not in reserved]
 
     @property
-    def _known(self) -> Epoch:
+    def _current(self) -> Epoch:
         assert self.epoch is not None
         return self.epoch
 
-    def _take(self, epoch: Epoch) -> Epoch:
+    def _remember(self, epoch: Epoch) -> Epoch:
         before, self.epoch = self.epoch, epoch
         if before is None or before.id != epoch.id:
             # A deletion or a restore may still be under way. The chance keeps agents from all
             # listing the Nodes at once.
             self._completes_at = self._clock() + self._settings.settle * self._rng.uniform(1, 1.2)
         if epoch.is_complete:
-            self.obstacle, self._look_at = "", 0
+            self.obstacle, self._next_check = "", 0
         return epoch
 
     def _require_same_epoch(self) -> None:
@@ -158,21 +158,21 @@ class Recovery:
         if (wait := self._completes_at - self._clock()) > 0:
             return min(wait, _PAUSE)
         for stale in (True, False):
-            behind = self._epochs.labelled_nodes(other_than=self._known.id, stale=stale)
-            if awaited := self._known.awaited(behind):
+            behind = self._epochs.labelled_nodes(other_than=self._current.id, stale=stale)
+            if awaited := self._current.awaited_nodes(behind):
                 names = listed(awaited, 3)
                 if not self.obstacle:
                     _log.warning("waiting for nodes to write back", extra={"nodes": names})
                 self.obstacle = f"grants were lost, and those of {names} are yet to be written back"
                 return _PAUSE + _PAUSE_PER_NODE * len(behind)
-        self._take(self._epochs.complete(self._known))
-        _log.info("every node has written its addresses back", extra={"epoch": self._known.id})
+        self._remember(self._epochs.complete(self._current))
+        _log.info("every node has written its addresses back", extra={"epoch": self._current.id})
         return 0
 
     def _set_label(self, wanted: str) -> None:
         """The watch may lag, so both it and our last write must agree that none is needed."""
-        node = self._around.node
+        node = self._context.node
         if wanted != self.label or (node and wanted != epoch_of(node)):
             self.label = ""  # if the write fails, the next claim must make it again
-            self._epochs.label(self._around.name, wanted)
+            self._epochs.label_node(self._context.name, wanted)
             self.label = wanted

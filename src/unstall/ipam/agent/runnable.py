@@ -10,13 +10,13 @@ from prometheus_client import CollectorRegistry
 from unstall.ipam.agent.journal import Journal
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.agent.node_pool import NodeAddressPool
-from unstall.ipam.agent.prefetch import Prefetch
+from unstall.ipam.agent.prefetch import Prefetcher
 from unstall.ipam.agent.reconciler import AddressReconciler
-from unstall.ipam.cni.server import Server
+from unstall.ipam.cni.server import CniServer
 from unstall.ipam.errors import UnavailableError
 from unstall.ipam.metrics import AgentMetrics
-from unstall.ipam.migration.presence import Reporter
-from unstall.ipam.settings import Clock, Settings, uptime
+from unstall.ipam.migration.presence import AgentReporter
+from unstall.ipam.settings import BootClock, IpamSettings, uptime
 from unstall.ipam.store import blocks, holders
 from unstall.ipam.store.epochs import Epoch
 from unstall.kube.client import Client
@@ -30,7 +30,7 @@ from unstall.model.kinds import KINDS
 from unstall.model.node import Node
 
 _LOCK_PAUSE, _BIND_PAUSE = 0.1, 0.02
-_NODE_PATIENCE = 2.0  # seconds that the first turn waits for the Node, whose UID the holder names
+_NODE_TIMEOUT = 2.0  # seconds that the first turn waits for the Node, whose UID the holder names
 _log = logging.getLogger(__name__)
 
 
@@ -44,28 +44,28 @@ class IpamAgent:
         *,
         state_dir: Path,
         socket_path: Path,
-        settings: Settings,
+        settings: IpamSettings,
         events: EventRecorder | None = None,
         registry: CollectorRegistry | None = None,
         boot_id: str = "",
-        clock: Clock = uptime,
+        clock: BootClock = uptime,
     ) -> None:
         self._client, self._node, self._settings, self._clock = client, node, settings, clock
         self._state_dir, self._socket_path, self._boot_id = state_dir, socket_path, boot_id
         self._events = events or EventRecorder()
-        self._metrics = AgentMetrics(registry, lambda: self.keeper, clock)
-        self._shift: _Shift | None = None
+        self._metrics = AgentMetrics(registry, lambda: self.reconciler, clock)
+        self._session: _AgentSession | None = None
         self._idle_because = "starting"
 
     @property
-    def keeper(self) -> AddressReconciler | None:
+    def reconciler(self) -> AddressReconciler | None:
         """While it has the journal."""
-        shift = self._shift
-        return shift.keeper if shift else None
+        session = self._session
+        return session.reconciler if session else None
 
     def readiness_error(self) -> str:
-        shift = self._shift
-        return shift.readiness_error() if shift else self._idle_because
+        session = self._session
+        return session.readiness_error() if session else self._idle_because
 
     def run(self, stop: threading.Event) -> None:
         opened = self._await_journal(stop)
@@ -73,21 +73,21 @@ class IpamAgent:
             return
         with self._client.clone() as client:
             warn = partial(self._events.warn, self._node)
-            around = NodeContext(TypedClient(client), self._node, warn)
-            self._shift = shift = _Shift(*opened, around, self._settings, self._clock)
+            context = NodeContext(TypedClient(client), self._node, warn)
+            self._session = session = _AgentSession(*opened, context, self._settings, self._clock)
             try:
-                with run_workers(*shift.workers):
-                    shift.server = Server(
-                        shift.keeper.desk,
+                with run_workers(*session.workers):
+                    session.server = CniServer(
+                        session.reconciler.allocator,
                         self._socket_path,
                         state_dir=self._state_dir,
                         settings=self._settings,
                         clock=self._clock,
                         observe=self._metrics.observe,
                     )
-                    shift.server.serve(stop)
+                    session.server.serve(stop)
             finally:
-                self._shift, self._idle_because = None, "stopped"
+                self._session, self._idle_because = None, "stopped"
 
     def _await_journal(self, stop: threading.Event) -> tuple[Journal, NodeAddressPool] | None:
         while not stop.is_set():
@@ -112,32 +112,32 @@ class IpamAgent:
             raise
 
 
-class _Shift:
+class _AgentSession:
     """The threads of one time that the journal is open."""
 
     def __init__(
         self,
         journal: Journal,
-        stock: NodeAddressPool,
-        around: NodeContext,
-        settings: Settings,
-        clock: Clock,
+        pool: NodeAddressPool,
+        context: NodeContext,
+        settings: IpamSettings,
+        clock: BootClock,
     ) -> None:
-        self._journal, self._stock, self._around = journal, stock, around
-        self._loop = ReconcileLoop("keeper", self._turn, on_stop=self._close)
-        self.keeper = keeper = AddressReconciler(
-            stock, around, settings, clock, wake=self._loop.wake
+        self._journal, self._pool, self._context = journal, pool, context
+        self._loop = ReconcileLoop("keeper", self._reconcile, on_stop=self._close)
+        self.reconciler = reconciler = AddressReconciler(
+            pool, context, settings, clock, wake=self._loop.wake
         )
-        self.server: Server | None = None
-        self._silences = around.objects.client.timeouts
-        self._news: dict[str, AddressHolder | None] = {}  # by name, since the last turn
-        client, name = around.objects.client, around.name
+        self.server: CniServer | None = None
+        self._silences = context.objects.client.timeouts
+        self._changed_holders: dict[str, AddressHolder | None] = {}  # by name, since the last turn
+        client, name = context.objects.client, context.name
         self._node = Informer(
             client,
             KINDS["Node"],
             Node,
             fields=f"metadata.name={name}",
-            on_change=lambda _, node: keeper.notice_node(node),
+            on_change=lambda _, node: reconciler.on_node(node),
         )
         self._epoch = Informer(
             client,
@@ -146,7 +146,7 @@ class _Shift:
             fields=f"metadata.name={EPOCH_BLOCK}",
             stale=True,
             on_change=self._epoch_changed,
-            on_disconnect=keeper.doubt,
+            on_disconnect=reconciler.request_resync,
         )
         self._epoch_has_changed = False
         # By name, since the server hands every holder's changes to each watch by label.
@@ -157,15 +157,15 @@ class _Shift:
             fields=None,
             stale=True,
             on_change=self._holder_changed,
-            on_disconnect=keeper.doubt,
+            on_disconnect=reconciler.request_resync,
         )
-        self._pods = Prefetch(around.objects, name, keeper.desk.expect, clock).pods
-        self._mirrors = (self._holders, self._epoch, self._node, self._pods)
-        reporter = Reporter(around.objects, settings.cni_bin_dir, self._ready_holder, clock)
-        self.workers = (self._loop, ReconcileLoop("reporter", reporter.turn), *self._mirrors)
+        self._pods = Prefetcher(context.objects, name, reconciler.allocator.expect_pod, clock).pods
+        self._informers = (self._holders, self._epoch, self._node, self._pods)
+        reporter = AgentReporter(context.objects, settings.cni_bin_dir, self._ready_holder, clock)
+        self.workers = (self._loop, ReconcileLoop("reporter", reporter.reconcile), *self._informers)
 
     def _ready_holder(self) -> str:
-        return "" if self.readiness_error() else self._stock.identity.holder
+        return "" if self.readiness_error() else self._pool.identity.holder
 
     @property
     def _is_listening(self) -> bool:
@@ -174,47 +174,51 @@ class _Shift:
     def readiness_error(self) -> str:
         if not self._is_listening:
             return "the socket is not open"
-        if trouble := self._loop.last_error or self.keeper.last_error or first_error(self._mirrors):
+        if (
+            trouble := self._loop.last_error
+            or self.reconciler.last_error
+            or first_error(self._informers)
+        ):
             return trouble
-        if not (self._stock.is_confirmed and self.keeper.tenure.holder):
+        if not (self._pool.is_confirmed and self.reconciler.grant_sync.holder):
             return "this node's grants are not confirmed yet"
-        if not self.keeper.recovery.is_settled:
+        if not self.reconciler.recovery.is_settled:
             return "claims wait a few seconds for the other agents"
-        if not all(each.is_current for each in self._mirrors):
+        if not all(each.is_current for each in self._informers):
             return "the watches have yet to start"
-        return "" if self._around.node else f"the cluster has no node {self._around.name}"
+        return "" if self._context.node else f"the cluster has no node {self._context.name}"
 
-    def _turn(self) -> float:
+    def _reconcile(self) -> float:
         if not self._is_listening:  # an agent that cannot have the socket must not become a holder
             return _BIND_PAUSE
-        if self.keeper.tenure.holder is None:
-            self._node.attempted.wait(_NODE_PATIENCE)
+        if self.reconciler.grant_sync.holder is None:
+            self._node.attempted.wait(_NODE_TIMEOUT)
         # Told between turns, the keeper knows its own writes, and need not confirm them again.
-        for name in list(self._news):
-            self.keeper.notice(self._news.pop(name))
+        for name in list(self._changed_holders):
+            self.reconciler.on_holder(self._changed_holders.pop(name))
         if self._epoch_has_changed:
             self._epoch_has_changed = False
-            self.keeper.notice_epoch(self._epoch.get(EPOCH_BLOCK))
+            self.reconciler.on_epoch(self._epoch.get(EPOCH_BLOCK))
         try:
-            return self.keeper.turn()
+            return self.reconciler.reconcile()
         except Exception:
-            self.keeper.doubt()
+            self.reconciler.request_resync()
             raise
         finally:
-            if holder := self._stock.identity.holder:
+            if holder := self._pool.identity.holder:
                 self._holders.select(f"metadata.name={holder}")
             self._renew_watches_after_silence()
 
     def _renew_watches_after_silence(self) -> None:
         """They took the same way as the request that met it, and could wait for minutes."""
-        before, self._silences = self._silences, self._around.objects.client.timeouts
+        before, self._silences = self._silences, self._context.objects.client.timeouts
         if self._silences != before:
-            for mirror in self._mirrors:
-                mirror.interrupt()
+            for informer in self._informers:
+                informer.interrupt()
 
     def _close(self) -> None:
         """The lock outlasts our last request, which could otherwise undo a successor's claim."""
-        with self._stock.lock:
+        with self._pool.lock:
             self._journal.close()
 
     def _epoch_changed(self, before: Epoch | None, after: Epoch | None) -> None:
@@ -227,5 +231,5 @@ class _Shift:
     def _holder_changed(self, before: AddressHolder | None, after: AddressHolder | None) -> None:
         holder = after or before
         if holder and not (before and after and before.spec == after.spec):
-            self._news[holder.name] = after
+            self._changed_holders[holder.name] = after
             self._loop.wake()

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from unstall.ipam.agent.allocator import Allocator
-from unstall.ipam.agent.claims import Census, Claims
+from unstall.ipam.agent.claims import AddressClaimer, RangeUsage
 from unstall.ipam.agent.grant_sync import GrantSync
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.errors import ExhaustedError, UnavailableError
-from unstall.ipam.ranges import IPRange, NetworkAddress, slots_in
-from unstall.ipam.settings import Clock, Settings
+from unstall.ipam.ranges import IPRange, NetworkAddress, addresses_in
+from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.ipam.store import holders
 from unstall.model.errors import UnstallError
 from unstall.model.ipam import BLOCK_SIZE, Extent, Want
@@ -22,28 +22,33 @@ _PAUSE_PER_ADDRESS = 0.5 / 4096  # each look reads the whole range
 
 
 @dataclass
-class _Famine:
+class _Exhaustion:
     """Pods wait, and the range has no free address."""
 
     since: float
-    next_look: float = 0
+    next_attempt: float = 0
     pause: float = _FIRST_PAUSE
 
 
 class WarmPool:
     def __init__(
         self,
-        desk: Allocator,
-        tenure: GrantSync,
-        claims: Claims,
-        around: NodeContext,
-        settings: Settings,
-        clock: Clock,
+        allocator: Allocator,
+        grant_sync: GrantSync,
+        claimer: AddressClaimer,
+        context: NodeContext,
+        settings: IpamSettings,
+        clock: BootClock,
     ) -> None:
-        self._desk, self._stock, self._tenure, self._claims = desk, desk.stock, tenure, claims
-        self._around, self._settings, self._clock = around, settings, clock
+        self._allocator, self._pool, self._grant_sync, self._claimer = (
+            allocator,
+            allocator.pool,
+            grant_sync,
+            claimer,
+        )
+        self._context, self._settings, self._clock = context, settings, clock
         self._started = clock()
-        self._famines: dict[IPRange, _Famine] = {}
+        self._exhaustions: dict[IPRange, _Exhaustion] = {}
         self._scarce_until: dict[IPRange, float] = {}
         self._wants: dict[Extent, tuple[float, Want]] = {}
 
@@ -55,142 +60,156 @@ class WarmPool:
 
     def replenish(self) -> float | None:
         """One claim for each range that needs one. Returns the seconds until another is due."""
-        with self._stock.lock:
-            self._desk.serve_waiting()
-            asked = dict.fromkeys(s for ticket in self._desk.waiting for s in ticket.sources)
+        with self._pool.lock:
+            self._allocator.serve_waiting()
+            asked = dict.fromkeys(s for request in self._allocator.waiting for s in request.ranges)
             # Warming can wait while pods do.
-            sources = list(asked) + [s for s in self._desk.last_asked if s not in asked]
-        self._famines = {source: each for source, each in self._famines.items() if source in asked}
-        waits = (self._replenish(source) for source in sources)
+            ranges = list(asked) + [s for s in self._allocator.last_asked if s not in asked]
+        self._exhaustions = {
+            ip_range: each for ip_range, each in self._exhaustions.items() if ip_range in asked
+        }
+        waits = (self._replenish(ip_range) for ip_range in ranges)
         return min((wait for wait in waits if wait is not None), default=None)
 
     def surplus(self) -> list[NetworkAddress]:
         """The idle addresses to give back."""
-        with self._stock.lock:
+        with self._pool.lock:
             self._forget_unused()
-            ready, cooling = self._stock.idle()
+            ready, cooling = self._pool.idle()
             # Just after a start, the ranges have yet to be learnt from the ADDs.
             learnt = self._clock() - self._started >= self._settings.forget_after
-            known = self._desk.last_asked
-            spare = {s for s in ready if learnt or any(source.holds(s) for source in known)}
-            if self._around.is_draining:
+            known = self._allocator.last_asked
+            spare = {s for s in ready if learnt or any(ip_range.contains(s) for ip_range in known)}
+            if self._context.is_draining:
                 spare.update(ready + cooling)
             spare.update(s for s in ready + cooling if any(map(s.is_within, self._recalls)))
-            for source in known:
-                spare.difference_update(self._kept(source))
+            for ip_range in known:
+                spare.difference_update(self._to_keep(ip_range))
             return sorted(spare)
 
-    def _replenish(self, source: IPRange) -> float | None:
-        with self._stock.lock:
-            waiting, needed, wanted = self._shortfall(source)
+    def _replenish(self, ip_range: IPRange) -> float | None:
+        with self._pool.lock:
+            waiting, needed, wanted = self._shortfall(ip_range)
         if not wanted:
             return None
-        famine = self._famines.get(source)
+        exhaustion = self._exhaustions.get(ip_range)
         started = self._clock()
-        if famine and started < famine.next_look:
-            return famine.next_look - started
-        if pause := self._tenure.recovery.pause():
-            if obstacle := self._tenure.recovery.obstacle:
-                with self._stock.lock:
-                    tickets = {need.ticket for need in self._desk.needs(source)}
-                    self._desk.fail(tickets, UnavailableError(obstacle))
+        if exhaustion and started < exhaustion.next_attempt:
+            return exhaustion.next_attempt - started
+        if pause := self._grant_sync.recovery.claim_delay():
+            if obstacle := self._grant_sync.recovery.obstacle:
+                with self._pool.lock:
+                    requests = {need.request for need in self._allocator.needs(ip_range)}
+                    self._allocator.fail(requests, UnavailableError(obstacle))
             return pause
-        claimed = self._claims.claim(source, self._tenure.grant, needed=needed, wanted=wanted)
-        with self._stock.lock:
-            self._stock.receive(claimed.slots)
-            self._desk.serve_waiting()
-            if claimed.census or not (claimed.slots or needed):
-                self._scarce_until[source] = started + _SCARCE_FOR
-            if claimed.census and waiting:
-                return self._starve(source, claimed.census, started)
+        claimed = self._claimer.claim(
+            ip_range, self._grant_sync.grant, needed=needed, wanted=wanted
+        )
+        with self._pool.lock:
+            self._pool.add_granted(claimed.addresses)
+            self._allocator.serve_waiting()
+            if claimed.usage or not (claimed.addresses or needed):
+                self._scarce_until[ip_range] = started + _SCARCE_FOR
+            if claimed.usage and waiting:
+                return self._handle_exhaustion(ip_range, claimed.usage, started)
         return 0
 
-    def _shortfall(self, source: IPRange) -> tuple[int, int, int]:
+    def _shortfall(self, ip_range: IPRange) -> tuple[int, int, int]:
         """How many are waited for, how many are needed soon, and how many it would like."""
-        needs = self._desk.needs(source)
+        needs = self._allocator.needs(ip_range)
         waiting = sum(need.earmarked is None for need in needs)
-        if self._is_frugal(source) or self._clock() < self._scarce_until.get(source, 0):
+        if self._keeps_no_spare(ip_range) or self._clock() < self._scarce_until.get(ip_range, 0):
             return waiting, waiting, waiting
-        spare = set(self._stock.idle(source)[0]).difference(need.earmarked for need in needs)
-        short = waiting + self._desk.expected(source) - len(spare)
+        spare = set(self._pool.idle(ip_range)[0]).difference(need.earmarked for need in needs)
+        short = waiting + self._allocator.count_expected(ip_range) - len(spare)
         needed, warm = max(short, waiting), short + self._settings.warm_target
-        held = sum(map(source.holds, self._stock.entries))
+        held = sum(map(ip_range.contains, self._pool.entries))
         wanted = max(needed, warm, self._settings.minimum_target - held)
         if warm > 0 and self._settings.warm_target:
-            wanted = max(wanted, _batch(held))
+            wanted = max(wanted, _batch_size(held))
         return waiting, needed, wanted
 
-    def _kept(self, source: IPRange) -> list[NetworkAddress]:
-        ready, cooling = self._stock.idle(source)
-        needs = self._desk.needs(source)
+    def _to_keep(self, ip_range: IPRange) -> list[NetworkAddress]:
+        ready, cooling = self._pool.idle(ip_range)
+        needs = self._allocator.needs(ip_range)
         count = len(needs)
-        if not self._is_frugal(source):
-            held = sum(map(source.holds, self._stock.entries))
+        if not self._keeps_no_spare(ip_range):
+            held = sum(map(ip_range.contains, self._pool.entries))
             busy = held - len(ready) - len(cooling)
-            warm = self._settings.warm_target and self._settings.warm_target + _batch(held)
-            count += self._desk.expected(source) + warm
+            warm = self._settings.warm_target and self._settings.warm_target + _batch_size(held)
+            count += self._allocator.count_expected(ip_range) + warm
             count = max(count, self._settings.minimum_target - busy)
         earmarked = [need.earmarked for need in needs if need.earmarked]
         return list(dict.fromkeys(earmarked + ready + cooling))[:count]
 
-    def _starve(self, source: IPRange, census: Census, looked: float) -> float:
+    def _handle_exhaustion(self, ip_range: IPRange, usage: RangeUsage, checked_at: float) -> float:
         """Cooling addresses come first, and then those that lie idle on other nodes."""
-        for need in self._desk.needs(source):
-            need.ticket.may_take_cooling.add(source)
-        self._desk.serve_waiting()
+        for need in self._allocator.needs(ip_range):
+            need.request.may_take_cooling.add(ip_range)
+        self._allocator.serve_waiting()
         # One that waits for its other range has what it needs from this one.
-        tickets = [need.ticket for need in self._desk.needs(source) if need.earmarked is None]
-        famine = self._famines.setdefault(source, _Famine(looked))
-        pause = famine.pause + _PAUSE_PER_ADDRESS * min(source.usable.size, 1 << 16)
-        famine.next_look = self._clock() + pause
-        famine.pause = min(2 * famine.pause, _LONGEST_PAUSE)
-        others = any(grant != self._tenure.grant for grant in census.holders)
-        if tickets and others and source.extent not in self._wants:
-            want = Want(holders.new_id(), source.extent)
-            self._wants[source.extent] = self._clock() + _WANT_FOR, want
+        requests = [
+            need.request for need in self._allocator.needs(ip_range) if need.earmarked is None
+        ]
+        exhaustion = self._exhaustions.setdefault(ip_range, _Exhaustion(checked_at))
+        pause = exhaustion.pause + _PAUSE_PER_ADDRESS * min(ip_range.usable.size, 1 << 16)
+        exhaustion.next_attempt = self._clock() + pause
+        exhaustion.pause = min(2 * exhaustion.pause, _LONGEST_PAUSE)
+        others = any(grant != self._grant_sync.grant for grant in usage.holders)
+        if requests and others and ip_range.extent not in self._wants:
+            want = Want(holders.new_id(), ip_range.extent)
+            self._wants[ip_range.extent] = self._clock() + _WANT_FOR, want
         patience = self._settings.patience if others else 0
-        overdue = {t for t in tickets if looked - max(t.since, famine.since) >= patience}
-        self._desk.fail(overdue, self._refusal(source, census, others))
+        overdue = {t for t in requests if checked_at - max(t.since, exhaustion.since) >= patience}
+        self._allocator.fail(overdue, self._exhaustion_error(ip_range, usage, others))
         return pause
 
-    def _refusal(self, source: IPRange, census: Census, others: bool) -> UnstallError:
-        node = self._around.name
-        here = sum(count for grant, count in census.holders.items() if grant.node == node)
-        nodes = len({grant.node for grant in census.holders} - {node})
+    def _exhaustion_error(self, ip_range: IPRange, usage: RangeUsage, others: bool) -> UnstallError:
+        node = self._context.name
+        here = sum(count for grant, count in usage.holders.items() if grant.node == node)
+        nodes = len({grant.node for grant in usage.holders} - {node})
         shares = [f"{here:,} on this node"]
         if nodes:
-            shares.append(f"{census.holders.total() - here:,} on {counted(nodes, 'other node')}")
-        if census.whereabouts:
-            shares.append(f"{census.whereabouts:,} by Whereabouts")
+            shares.append(f"{usage.holders.total() - here:,} on {counted(nodes, 'other node')}")
+        if usage.whereabouts:
+            shares.append(f"{usage.whereabouts:,} by Whereabouts")
         message = (
-            f"no free address in range {source}: "
-            f"all {source.usable.size:,} are taken ({', '.join(shares)})"
+            f"no free address in range {ip_range}: "
+            f"all {ip_range.usable.size:,} are taken ({', '.join(shares)})"
         )
-        if others and not self._is_recalled(source):
+        if others and not self._is_recalled(ip_range):
             return UnavailableError(f"{message}, and no controller has asked for idle ones")
         return ExhaustedError(message)
 
     def _forget_unused(self) -> None:
         """A range stays known while a pod here has one of its addresses, unless it was edited."""
-        known, horizon = self._desk.last_asked, self._clock() - self._settings.forget_after
-        for source in [source for source, asked in known.items() if asked < horizon]:
-            users = (e.attachment for slot, e in self._stock.entries.items() if source.holds(slot))
+        known, horizon = self._allocator.last_asked, self._clock() - self._settings.forget_after
+        for ip_range in [ip_range for ip_range, asked in known.items() if asked < horizon]:
+            users = (
+                e.attachment
+                for address, e in self._pool.entries.items()
+                if ip_range.contains(address)
+            )
             networks = {user.network for user in users if user}
-            if not any(source in self._desk.latest_sources.get(name, ()) for name in networks):
-                del known[source]
-                self._scarce_until.pop(source, None)
+            if not any(
+                ip_range in self._allocator.latest_ranges.get(name, ()) for name in networks
+            ):
+                del known[ip_range]
+                self._scarce_until.pop(ip_range, None)
 
     @property
     def _recalls(self) -> tuple[Extent, ...]:
-        return self._tenure.holder.spec.recalls if self._tenure.holder else ()
+        return self._grant_sync.holder.spec.recalls if self._grant_sync.holder else ()
 
-    def _is_recalled(self, source: IPRange) -> bool:
-        return any(e.space == source.space and slots_in(e) & source.usable for e in self._recalls)
+    def _is_recalled(self, ip_range: IPRange) -> bool:
+        return any(
+            e.space == ip_range.space and addresses_in(e) & ip_range.usable for e in self._recalls
+        )
 
-    def _is_frugal(self, source: IPRange) -> bool:
-        return self._around.is_draining or self._is_recalled(source)
+    def _keeps_no_spare(self, ip_range: IPRange) -> bool:
+        return self._context.is_draining or self._is_recalled(ip_range)
 
 
-def _batch(held: int) -> int:
+def _batch_size(held: int) -> int:
     """A busy node claims more at a time, so that its requests per ADD fall."""
     return min(max(held // 2, _SMALLEST_BATCH), BLOCK_SIZE)

@@ -6,8 +6,8 @@ from functools import cached_property
 from unstall.ipam.agent import gc
 from unstall.ipam.agent.journal import Attachment
 from unstall.ipam.cni import networks, status_client
-from unstall.ipam.cni.codes import CniError, Code
-from unstall.ipam.cni.wire import Request
+from unstall.ipam.cni.codes import CniCode, CniError
+from unstall.ipam.cni.wire import WireRequest
 from unstall.model.ipam import CNI_VERSIONS
 from unstall.systems.whereabouts.fields import GoJsonFields
 
@@ -18,21 +18,21 @@ _SECONDS = re.compile(r"[0-9]{1,12}(\.[0-9]{1,9})?")
 _LONGEST_VARIABLE = 1 << 14
 
 
-class Call:
-    def __init__(self, request: Request) -> None:
+class CniCall:
+    def __init__(self, request: WireRequest) -> None:
         self._request = request
         self.command = self._variable("CNI_COMMAND")
         called_at = self._variable("called_at")
         if not _SECONDS.fullmatch(called_at):
-            raise CniError(Code.UNDECODABLE, "the request does not say when it was made")
+            raise CniError(CniCode.UNDECODABLE, "the request does not say when it was made")
         self.at = float(called_at)
         try:
             self.config = GoJsonFields.decode(
                 request.get("config", b""), "the network configuration"
             )
         except ValueError as error:
-            raise CniError(Code.UNDECODABLE, str(error)) from None
-        self.is_enquiry = self.command == "STATUS" and status_client.FIELD in request
+            raise CniError(CniCode.UNDECODABLE, str(error)) from None
+        self.is_idle_query = self.command == "STATUS" and status_client.FIELD in request
         version = self.config.raw("cniVersion")
         self.version = version if isinstance(version, str) else ""
 
@@ -40,7 +40,7 @@ class Call:
         first = _FIRST_VERSION.get(self.command, CNI_VERSIONS[0])
         if self.version not in CNI_VERSIONS[CNI_VERSIONS.index(first) :]:
             raise CniError(
-                Code.INCOMPATIBLE_VERSION,
+                CniCode.INCOMPATIBLE_VERSION,
                 f"incompatible CNI versions: {self.command} needs a cniVersion from {first} "
                 f"to {CNI_VERSIONS[-1]}, and the configuration has {self.version[:20]!r}",
             )
@@ -107,8 +107,8 @@ class Call:
 
 
 def bad_config(why: str) -> CniError:
-    return CniError(Code.BAD_CONFIG, f"invalid network configuration: {why}")
+    return CniError(CniCode.BAD_CONFIG, f"invalid network configuration: {why}")
 
 
 def bad_environment(why: str) -> CniError:
-    return CniError(Code.BAD_ENVIRONMENT, f"invalid environment: {why}")
+    return CniError(CniCode.BAD_ENVIRONMENT, f"invalid environment: {why}")

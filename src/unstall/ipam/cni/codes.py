@@ -6,7 +6,7 @@ from unstall.ipam.errors import ExhaustedError, JournalError
 from unstall.model.errors import UnstallError
 
 
-class Code(IntEnum):
+class CniCode(IntEnum):
     INCOMPATIBLE_VERSION = 1
     UNKNOWN_CONTAINER = 3
     BAD_ENVIRONMENT = 4
@@ -23,16 +23,16 @@ class Code(IntEnum):
 
 
 class CniError(UnstallError):
-    def __init__(self, code: Code, message: str) -> None:
+    def __init__(self, code: CniCode, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
-def code_of(error: Exception) -> Code:
+def code_of(error: Exception) -> CniCode:
     if not isinstance(error, UnstallError):
-        return Code.INTERNAL
+        return CniCode.INTERNAL
     if isinstance(error, CniError):
         return error.code
     if isinstance(error, ExhaustedError):
-        return Code.EXHAUSTED
-    return Code.IO_FAILURE if isinstance(error, JournalError) else Code.TRY_LATER
+        return CniCode.EXHAUSTED
+    return CniCode.IO_FAILURE if isinstance(error, JournalError) else CniCode.TRY_LATER

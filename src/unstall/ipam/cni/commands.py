@@ -7,15 +7,15 @@ from pathlib import Path
 from unstall.ipam.agent.allocator import Allocation, Allocator
 from unstall.ipam.agent.journal import Attachment
 from unstall.ipam.cni import results
-from unstall.ipam.cni.attachments import Attachments
-from unstall.ipam.cni.callers import Caller
-from unstall.ipam.cni.calls import Call, bad_config
-from unstall.ipam.cni.codes import CniError, Code
-from unstall.ipam.cni.networks import sources_for
-from unstall.ipam.cni.status_client import Idle
+from unstall.ipam.cni.attachments import AttachmentTracker
+from unstall.ipam.cni.calls import CniCall, bad_config
+from unstall.ipam.cni.codes import CniCode, CniError
+from unstall.ipam.cni.connection import ShimConnection
+from unstall.ipam.cni.networks import ranges_for
+from unstall.ipam.cni.status_client import IdleCounts
 from unstall.ipam.errors import UnavailableError
 from unstall.ipam.ranges import IPRange
-from unstall.ipam.settings import Clock, Settings
+from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.systems.whereabouts.fields import parse_cidr
 
 ADD_WAIT = 60.0  # seconds. The shim waits a little longer
@@ -23,28 +23,30 @@ _VALID_LISTS = ("cni.dev/valid-attachments", "cni.dev/attachments")
 _UNCONFIRMED = "this node's grants are unconfirmed"
 
 
-class Commands:
-    def __init__(self, desk: Allocator, state_dir: Path, settings: Settings, clock: Clock) -> None:
-        self._desk, self._stock, self._state_dir = desk, desk.stock, state_dir
-        self._attachments = Attachments(desk, settings.leak_grace, clock)
+class CniCommands:
+    def __init__(
+        self, allocator: Allocator, state_dir: Path, settings: IpamSettings, clock: BootClock
+    ) -> None:
+        self._allocator, self._pool, self._state_dir = allocator, allocator.pool, state_dir
+        self._attachments = AttachmentTracker(allocator, settings.leak_grace, clock)
         self._is_stopping = False
 
-    def add(self, call: Call, caller: Caller) -> bool:
+    def add(self, call: CniCall, shim: ShimConnection) -> bool:
         """Answers the caller itself, and says whether it could. If not, nothing is kept."""
         call.check_version()
         attachment = call.attachment()
-        config, sources = call.network()
-        static = results.static(config, call.arguments)
-        if not (sources or static):
+        config, ranges = call.network()
+        static = results.static_ips(config, call.arguments)
+        if not (ranges or static):
             raise bad_config("ipam has no range, ipRanges or addresses")
         with self._attachments.adding(attachment.key, call.at) as adding:
-            given = self._obtain(attachment, sources, caller) if sources else ()
-            ips = results.dynamic(config, given) + static
-            if is_told := caller.answer(0, results.success(call.version, config, ips)):
+            allocations = self._allocate(attachment, ranges, shim) if ranges else ()
+            ips = results.allocated_ips(config, allocations) + static
+            if is_answered := shim.answer(0, results.success(call.version, config, ips)):
                 adding.is_known = True
-        return is_told
+        return is_answered
 
-    def delete(self, call: Call) -> None:
+    def delete(self, call: CniCall) -> None:
         """It reads neither `ipam` nor `cniVersion`, which may have been broken since the ADD."""
         if call.has_name:
             keys = [(call.name, call.sandbox, call.interface)]
@@ -53,27 +55,29 @@ class Commands:
         for key in keys:
             self._attachments.delete(key, call.at)
 
-    def check(self, call: Call) -> None:
+    def check(self, call: CniCall) -> None:
         call.check_version()
         key = call.name, call.sandbox, call.interface
-        sources = call.network().sources
+        ranges = call.network().ranges
         try:
             ips = call.config.child("prevResult").children("ips")
             listed = {parse_cidr(ip.get("address", ""), "prevResult's address")[0] for ip in ips}
         except ValueError as error:
             raise bad_config(str(error)) from None
-        with self._stock.lock:
-            held = {slot: self._stock.entries[slot] for slot in self._stock.attached(key)}
-        if sources and not held:
+        with self._pool.lock:
+            held = {
+                address: self._pool.entries[address] for address in self._pool.addresses_of(key)
+            }
+        if ranges and not held:
             why = f"{call.interface} of sandbox {call.sandbox} has no address on {call.name}"
-            raise CniError(Code.UNKNOWN_CONTAINER, why)
-        for slot, entry in held.items():
+            raise CniError(CniCode.UNKNOWN_CONTAINER, why)
+        for address, entry in held.items():
             if entry.lost:
-                raise UnavailableError(f"{slot} is no longer granted to this node")
-            if call.config.raw("prevResult") is not None and slot.address not in listed:
-                raise CniError(Code.MISMATCH, f"prevResult lacks the reserved address {slot}")
+                raise UnavailableError(f"{address} is no longer granted to this node")
+            if call.config.raw("prevResult") is not None and address.ip not in listed:
+                raise CniError(CniCode.MISMATCH, f"prevResult lacks the reserved address {address}")
 
-    def collect(self, call: Call) -> None:
+    def collect(self, call: CniCall) -> None:
         call.check_version()
         name = call.name
         key = next((key for key in _VALID_LISTS if call.config.raw(key) is not None), None)
@@ -88,52 +92,54 @@ class Commands:
             raise bad_config(f"each entry of {key} needs containerID and ifname")
         self._attachments.collect(name, valid, call.at)
 
-    def status(self, call: Call) -> None:
+    def status(self, call: CniCall) -> None:
         """Fails if no ADD could work. It is for people: the shim answers a runtime itself."""
         call.check_version()
         call.network()
         self._check_disk()
-        if not self._stock.is_confirmed:
-            raise CniError(Code.NOT_AVAILABLE, _UNCONFIRMED)
+        if not self._pool.is_confirmed:
+            raise CniError(CniCode.NOT_AVAILABLE, _UNCONFIRMED)
 
-    def count_idle(self, call: Call) -> Idle:
+    def count_idle(self, call: CniCall) -> IdleCounts:
         """The enquirer sends no flat file, and reads it as this process does."""
         try:
-            sources = sources_for(call.config.raw("ipam"))
+            ranges = ranges_for(call.config.raw("ipam"))
         except ValueError as error:
-            return Idle(obstacle=str(error))
-        with self._stock.lock:
-            if not self._stock.is_confirmed:
-                return Idle(obstacle=_UNCONFIRMED)
-            return Idle([sum(map(len, self._stock.idle(source))) for source in sources])
+            return IdleCounts(obstacle=str(error))
+        with self._pool.lock:
+            if not self._pool.is_confirmed:
+                return IdleCounts(obstacle=_UNCONFIRMED)
+            return IdleCounts([sum(map(len, self._pool.idle(ip_range))) for ip_range in ranges])
 
     def stop(self) -> None:
         """No ADD waits any longer."""
-        with self._stock.lock:
+        with self._pool.lock:
             self._is_stopping = True
-            self._desk.fail(self._desk.waiting, UnavailableError("the node's agent is stopping"))
+            self._allocator.fail(
+                self._allocator.waiting, UnavailableError("the node's agent is stopping")
+            )
 
     def _check_disk(self) -> None:
         why = f"cannot write to {self._state_dir}"
         try:
             disk = os.statvfs(self._state_dir)
         except OSError as error:
-            raise CniError(Code.NOT_AVAILABLE, f"{why}: {error.strerror}") from None
+            raise CniError(CniCode.NOT_AVAILABLE, f"{why}: {error.strerror}") from None
         if disk.f_flag & os.ST_RDONLY or (disk.f_blocks and not disk.f_bfree):
-            raise CniError(Code.NOT_AVAILABLE, why)
+            raise CniError(CniCode.NOT_AVAILABLE, why)
 
-    def _obtain(
-        self, attachment: Attachment, sources: tuple[IPRange, ...], caller: Caller
+    def _allocate(
+        self, attachment: Attachment, ranges: tuple[IPRange, ...], shim: ShimConnection
     ) -> Sequence[Allocation]:
-        desk = self._desk
-        ticket = desk.add(attachment, sources)
-        if not ticket.done.is_set():
+        allocator = self._allocator
+        request = allocator.add(attachment, ranges)
+        if not request.done.is_set():
             if self._is_stopping:
                 self.stop()
-            caller.on_hang_up(lambda: desk.withdraw(ticket, UnavailableError("the caller left")))
-            if not ticket.done.wait(ADD_WAIT):
-                problem = "no address is at hand" if self._stock.is_confirmed else _UNCONFIRMED
-                desk.withdraw(ticket, UnavailableError(f"{problem} after {ADD_WAIT:.0f}s"))
-        if ticket.error:
-            raise ticket.error
-        return ticket.addresses
+            shim.on_hang_up(lambda: allocator.cancel(request, UnavailableError("the caller left")))
+            if not request.done.wait(ADD_WAIT):
+                problem = "no address is at hand" if self._pool.is_confirmed else _UNCONFIRMED
+                allocator.cancel(request, UnavailableError(f"{problem} after {ADD_WAIT:.0f}s"))
+        if request.error:
+            raise request.error
+        return request.addresses

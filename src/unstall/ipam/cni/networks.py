@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from unstall.ipam.ranges import IPRange, sources_of
+from unstall.ipam.ranges import IPRange, ranges_of
 from unstall.systems.whereabouts import config
 from unstall.systems.whereabouts.fields import GoJsonFields
 
@@ -17,7 +17,7 @@ _LARGEST_CACHED = 1 << 16  # bytes
 
 class NetworkConfig(NamedTuple):
     config: config.WhereaboutsConfig
-    sources: tuple[IPRange, ...]
+    ranges: tuple[IPRange, ...]
 
 
 def load(ipam: object, flat_file: bytes | None) -> NetworkConfig:
@@ -26,13 +26,13 @@ def load(ipam: object, flat_file: bytes | None) -> NetworkConfig:
     return (_parse if is_small else _parse.__wrapped__)(block, flat_file)
 
 
-def sources_for(ipam_block: Mapping[str, object]) -> tuple[IPRange, ...]:
+def ranges_for(ipam_block: Mapping[str, object]) -> tuple[IPRange, ...]:
     """Those that an ADD would use, provided that this process can see the host's flat file.
 
     An ADD does not depend on that: the shim sends the file along.
     """
     own = GoJsonFields(ipam_block, "ipam").get("configuration_path", "")
-    return load(ipam_block, _flat_file(own)).sources
+    return load(ipam_block, _flat_file(own)).ranges
 
 
 @lru_cache(maxsize=128)
@@ -42,7 +42,7 @@ def _parse(block: bytes, flat_file: bytes | None) -> NetworkConfig:
         parsed = config.parse(msgspec.json.decode(block), defaults)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"the flat file is not JSON ({error})") from None
-    return NetworkConfig(parsed, sources_of(parsed))
+    return NetworkConfig(parsed, ranges_of(parsed))
 
 
 def _flat_file(own: str) -> bytes | None:

@@ -7,30 +7,32 @@ import msgspec
 
 from unstall.ipam.agent.allocator import Allocation
 from unstall.ipam.cni.calls import bad_environment
-from unstall.ipam.cni.codes import Code
+from unstall.ipam.cni.codes import CniCode
 from unstall.model.ipam import CNI_VERSIONS, PLUGIN
 from unstall.systems.whereabouts.config import Route, StaticAddress, WhereaboutsConfig
 from unstall.systems.whereabouts.fields import parse_address, parse_cidr
-from unstall.systems.whereabouts.ranges import Address
+from unstall.systems.whereabouts.ranges import IPAddress
 
 _LONGEST_MESSAGE = 600  # it ends up in an event
 
 
-class Ip(NamedTuple):
-    address: Address
+class ResultIP(NamedTuple):
+    address: IPAddress
     prefix: int
-    gateway: Address | None
+    gateway: IPAddress | None
 
 
-def dynamic(config: WhereaboutsConfig, addresses: Sequence[Allocation]) -> list[Ip]:
+def allocated_ips(config: WhereaboutsConfig, addresses: Sequence[Allocation]) -> list[ResultIP]:
     """Unlike in Whereabouts, the gateway goes only with addresses of its own family."""
-    gateways: dict[int, Address] = (
+    gateways: dict[int, IPAddress] = (
         {config.gateway.version: config.gateway} if config.gateway else {}
     )
-    return [Ip(slot.address, prefix, gateways.get(slot.version)) for slot, prefix in addresses]
+    return [
+        ResultIP(address.ip, prefix, gateways.get(address.version)) for address, prefix in addresses
+    ]
 
 
-def static(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[Ip]:
+def static_ips(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[ResultIP]:
     """From `addresses` and CNI_ARGS' IP. Each GATEWAY goes to those whose subnet has it."""
     try:
         asked = [parse_cidr(each, "IP", sloppy=True) for each in _items(arguments, "IP")]
@@ -40,7 +42,7 @@ def static(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[Ip]:
     except ValueError as error:
         raise bad_environment(f"in CNI_ARGS, {error}") from None
     return [
-        Ip(
+        ResultIP(
             each.address,
             each.network.prefixlen,
             next((g for g in reversed(gateways) if g in each.network), each.gateway),
@@ -49,7 +51,7 @@ def static(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[Ip]:
     ]
 
 
-def success(version: str, config: WhereaboutsConfig, ips: Sequence[Ip]) -> bytes:
+def success(version: str, config: WhereaboutsConfig, ips: Sequence[ResultIP]) -> bytes:
     result: dict[str, object] = {"cniVersion": version, "ips": [_ip(ip, version) for ip in ips]}
     if config.routes:
         result["routes"] = [_route(route) for route in config.routes]
@@ -58,7 +60,7 @@ def success(version: str, config: WhereaboutsConfig, ips: Sequence[Ip]) -> bytes
     return msgspec.json.encode(result) + b"\n"
 
 
-def failure(version: str, code: Code, message: str) -> bytes:
+def failure(version: str, code: CniCode, message: str) -> bytes:
     if len(message) > _LONGEST_MESSAGE:  # the end often says what is wrong with a long value
         message = f"{message[: _LONGEST_MESSAGE // 2]}...{message[-_LONGEST_MESSAGE // 2 :]}"
     error = {
@@ -66,7 +68,7 @@ def failure(version: str, code: Code, message: str) -> bytes:
         "code": code,
         "msg": f"{PLUGIN}: {message}",
     }
-    if code == Code.TRY_LATER:
+    if code == CniCode.TRY_LATER:
         error["details"] = "try again later"
     return msgspec.json.encode(error) + b"\n"
 
@@ -75,7 +77,7 @@ def _items(arguments: Mapping[str, str], key: str) -> list[str]:
     return [each.strip() for each in arguments[key].split(",")] if arguments.get(key) else []
 
 
-def _ip(ip: Ip, version: str) -> dict[str, str]:
+def _ip(ip: ResultIP, version: str) -> dict[str, str]:
     entry = {"version": str(ip.address.version)} if version.startswith("0.") else {}
     entry["address"] = f"{ip.address}/{ip.prefix}"
     if ip.gateway:

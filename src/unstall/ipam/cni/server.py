@@ -13,45 +13,45 @@ import msgspec
 
 from unstall.ipam.agent.allocator import Allocator
 from unstall.ipam.cni import results
-from unstall.ipam.cni.callers import Caller
-from unstall.ipam.cni.calls import Call, bad_environment
-from unstall.ipam.cni.codes import Code, code_of
-from unstall.ipam.cni.commands import Commands
+from unstall.ipam.cni.calls import CniCall, bad_environment
+from unstall.ipam.cni.codes import CniCode, code_of
+from unstall.ipam.cni.commands import CniCommands
+from unstall.ipam.cni.connection import ShimConnection
 from unstall.ipam.cni.tombstones import Tombstones
 from unstall.ipam.errors import UnavailableError
-from unstall.ipam.settings import Clock, Settings, uptime
+from unstall.ipam.settings import BootClock, IpamSettings, uptime
 from unstall.model.errors import UnstallError, UsageError, described
 
-MOST_CALLS = 512  # at once. A kubelet makes one for each pod
+MAX_CALLS = 512  # at once. A kubelet makes one for each pod
 
 # Hears of each call: its command, its CNI code or 0 for success, and its seconds.
-Observer = Callable[[str, int, float], None]
+CallObserver = Callable[[str, int, float], None]
 
 _log = logging.getLogger(__name__)
 
 
-class Server:
+class CniServer:
     def __init__(
         self,
-        desk: Allocator,
+        allocator: Allocator,
         socket_path: Path,
         *,
         state_dir: Path,
-        settings: Settings,
-        clock: Clock = uptime,
-        observe: Observer = lambda *_: None,
+        settings: IpamSettings,
+        clock: BootClock = uptime,
+        observe: CallObserver = lambda *_: None,
     ) -> None:
         self.listening = threading.Event()
         self._path, self._observe = Path(socket_path), observe
-        self._commands = commands = Commands(desk, state_dir, settings, clock)
+        self._commands = commands = CniCommands(allocator, state_dir, settings, clock)
         self._tombstones = Tombstones(self._path, commands.delete)
-        self._silent = {
+        self._without_output = {
             "DEL": commands.delete,
             "CHECK": commands.check,
             "GC": commands.collect,
             "STATUS": commands.status,
         }
-        self._busy: dict[Caller, threading.Thread] = {}
+        self._threads: dict[ShimConnection, threading.Thread] = {}
 
     def serve(self, stop: threading.Event) -> None:
         """Returns once `stop` is set and every call has ended.
@@ -75,8 +75,8 @@ class Server:
                 listener.shutdown(socket.SHUT_RDWR)
                 acceptor.join()
                 self._commands.stop()
-                for caller, thread in self._busy.copy().items():
-                    caller.stop_reading()
+                for shim, thread in self._threads.copy().items():
+                    shim.stop_reading()
                     thread.join()
 
     @contextmanager
@@ -95,7 +95,7 @@ class Server:
                 listener.bind(str(path))
                 stack.callback(path.unlink, missing_ok=True)
                 path.chmod(0o600)  # nobody can connect before `listen`
-                listener.listen(MOST_CALLS)
+                listener.listen(MAX_CALLS)
             except BlockingIOError:
                 raise UnavailableError(f"another agent is serving {path}") from None
             except OSError as error:
@@ -106,56 +106,56 @@ class Server:
     def _accept(self, listener: socket.socket) -> None:
         while self.listening.is_set():
             try:
-                caller = Caller(listener.accept()[0])
+                shim = ShimConnection(listener.accept()[0])
             except OSError as error:
                 if self.listening.is_set():  # out of descriptors, until some call ends
                     _log.error("cannot accept a CNI call", extra={"error": str(error)})
                     time.sleep(0.5)
                 continue
-            if not self._start(caller):
+            if not self._start(shim):
                 why = "the node's agent has too many calls"
-                caller.answer(Code.TRY_LATER, results.failure("", Code.TRY_LATER, why))
-                caller.close()
-                self._observe("unknown", Code.TRY_LATER, 0)
+                shim.answer(CniCode.TRY_LATER, results.failure("", CniCode.TRY_LATER, why))
+                shim.close()
+                self._observe("unknown", CniCode.TRY_LATER, 0)
 
-    def _start(self, caller: Caller) -> bool:
-        if len(self._busy) < MOST_CALLS:
-            thread = threading.Thread(target=self._attend, args=(caller,), name="cni", daemon=True)
-            self._busy[caller] = thread
+    def _start(self, shim: ShimConnection) -> bool:
+        if len(self._threads) < MAX_CALLS:
+            thread = threading.Thread(target=self._handle, args=(shim,), name="cni", daemon=True)
+            self._threads[shim] = thread
             with suppress(RuntimeError):  # out of threads
                 thread.start()
                 return True
-            del self._busy[caller]
+            del self._threads[shim]
         return False
 
-    def _attend(self, caller: Caller) -> None:
+    def _handle(self, shim: ShimConnection) -> None:
         started, command, version = time.perf_counter(), "unknown", ""
         try:
-            call = Call(caller.read())
-            if call.command != "ADD" and call.command not in self._silent:
+            call = CniCall(shim.read())
+            if call.command != "ADD" and call.command not in self._without_output:
                 raise bad_environment(f"CNI_COMMAND cannot be {call.command!r}")
             command, version = call.command, call.version
-            code = self._run(call, caller)
+            code = self._run(call, shim)
         except Exception as error:
             code, why = int(code_of(error)), described(error)
-            if code == Code.INTERNAL:
+            if code == CniCode.INTERNAL:
                 _log.exception("a CNI call failed", extra={"command": command})
             else:
                 _log.warning("refused a CNI call", extra={"command": command, "error": why})
-            caller.answer(code, results.failure(version, Code(code), why))
-        caller.close()
+            shim.answer(code, results.failure(version, CniCode(code), why))
+        shim.close()
         try:
             self._observe(command, code, time.perf_counter() - started)
         finally:
-            del self._busy[caller]
+            del self._threads[shim]
 
-    def _run(self, call: Call, caller: Caller) -> int:
+    def _run(self, call: CniCall, shim: ShimConnection) -> int:
         self._tombstones.drain()
         if call.command == "ADD":
-            return 0 if self._commands.add(call, caller) else int(Code.TRY_LATER)
-        if call.is_enquiry:
-            caller.answer(0, msgspec.json.encode(self._commands.count_idle(call)))
+            return 0 if self._commands.add(call, shim) else int(CniCode.TRY_LATER)
+        if call.is_idle_query:
+            shim.answer(0, msgspec.json.encode(self._commands.count_idle(call)))
             return 0
-        self._silent[call.command](call)
-        caller.answer(0, b"")
+        self._without_output[call.command](call)
+        shim.answer(0, b"")
         return 0

@@ -12,10 +12,10 @@ from unstall.ipam.settings import uptime
 
 FIELD = "count_idle"
 
-_PATIENCE = 2.0  # seconds
+_TIMEOUT = 2.0  # seconds
 
 
-class Idle(msgspec.Struct):
+class IdleCounts(msgspec.Struct):
     counts: list[int] = []  # for each range, with those that cool
     obstacle: str = ""  # to any ADD
 
@@ -30,16 +30,16 @@ def idle_counts(path: Path, ipam: Mapping[str, object]) -> list[int]:
     }
     try:
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(_PATIENCE)
+            connection.settimeout(_TIMEOUT)
             connection.connect(str(path))
             connection.sendall(wire.request(request))
             with connection.makefile("rb") as stream:
-                _, _, output = stream.read(wire.MOST_BYTES).partition(b"\n")
-        idle = msgspec.json.decode(output, type=Idle)
+                _, _, output = stream.read(wire.MAX_BYTES).partition(b"\n")
+        idle = msgspec.json.decode(output, type=IdleCounts)
     except OSError as error:
         raise UnavailableError(f"no agent answers at {path}: {error.strerror or error}") from None
     except msgspec.DecodeError:
-        idle = Idle()
+        idle = IdleCounts()
     if not idle.counts:
         raise UnavailableError(idle.obstacle or f"the agent at {path} does not count its addresses")
     return idle.counts

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from unstall.ipam.cni import wire
-from unstall.ipam.cni.calls import Call
-from unstall.ipam.cni.codes import CniError, Code
+from unstall.ipam.cni.calls import CniCall
+from unstall.ipam.cni.codes import CniCode, CniError
 
 _log = logging.getLogger(__name__)
 
 
 class Tombstones:
-    def __init__(self, socket_path: Path, delete: Callable[[Call], None]) -> None:
+    def __init__(self, socket_path: Path, delete: Callable[[CniCall], None]) -> None:
         self._folder = socket_path.with_name(f"{socket_path.name}.deleted")
         self._delete = delete
         self._lock = threading.Lock()
@@ -37,7 +37,7 @@ class Tombstones:
                     (self._folder / name).unlink(missing_ok=True)
             except OSError as error:
                 why = f"cannot clear {error.filename}: {error.strerror}"
-                raise CniError(Code.IO_FAILURE, why) from None
+                raise CniError(CniCode.IO_FAILURE, why) from None
 
     def _names(self) -> list[str]:
         try:
@@ -49,7 +49,7 @@ class Tombstones:
     def _apply(self, path: Path) -> None:
         try:
             with path.open("rb") as file:
-                call = Call(wire.read_request(file))
+                call = CniCall(wire.read_request(file))
             if call.command == "DEL":
                 self._delete(call)
         except CniError as error:  # its address, if any, is found as a leak

@@ -13,29 +13,29 @@ an older agent would misread, and an agent goes on reading every lower number.
 import re
 from io import BufferedIOBase
 
-from unstall.ipam.cni.codes import CniError, Code
+from unstall.ipam.cni.codes import CniCode, CniError
 
 FORMAT = 1
-MOST_BYTES = 3 << 20  # the shim allows 1 MiB each for the configuration and the flat file
+MAX_BYTES = 3 << 20  # the shim allows 1 MiB each for the configuration and the flat file
 
-_MOST_FIELDS = 64
+_MAX_FIELDS = 64
 _LONGEST_LINE = 80
 _GREETING = re.compile(rb"unstall-cni ([1-9][0-9]{0,5})\n")
 _FIELD = re.compile(rb"(\w+) ([0-9]{1,12})\n")
 
-Request = dict[str, bytes]
+WireRequest = dict[str, bytes]
 
 
-def read_request(stream: BufferedIOBase) -> Request:
+def read_request(stream: BufferedIOBase) -> WireRequest:
     greeting = _GREETING.fullmatch(stream.readline(_LONGEST_LINE))
     if greeting is None:
-        raise CniError(Code.UNDECODABLE, "the request is not from the unstall-ipam plugin")
+        raise CniError(CniCode.UNDECODABLE, "the request is not from the unstall-ipam plugin")
     if (format_ := int(greeting[1])) > FORMAT:
         why = f"the plugin speaks format {format_} and the agent {FORMAT}, so upgrade the agent"
-        raise CniError(Code.TRY_LATER, why)
-    request: Request = {}
-    room = MOST_BYTES
-    for _ in range(_MOST_FIELDS):
+        raise CniError(CniCode.TRY_LATER, why)
+    request: WireRequest = {}
+    room = MAX_BYTES
+    for _ in range(_MAX_FIELDS):
         line = stream.readline(_LONGEST_LINE)
         if line == b"\n":
             return request
@@ -44,12 +44,12 @@ def read_request(stream: BufferedIOBase) -> Request:
             break
         size = int(field[2])
         if (room := room - size) < 0:
-            raise CniError(Code.UNDECODABLE, f"the request is over {MOST_BYTES >> 20} MiB")
+            raise CniError(CniCode.UNDECODABLE, f"the request is over {MAX_BYTES >> 20} MiB")
         request[field[1].decode()] = stream.read(size)
-    raise CniError(Code.UNDECODABLE, "the request is malformed or cut off")
+    raise CniError(CniCode.UNDECODABLE, "the request is malformed or cut off")
 
 
-def request(fields: Request) -> bytes:
+def request(fields: WireRequest) -> bytes:
     body = b"".join(b"%b %d\n%b" % (k.encode(), len(v), v) for k, v in fields.items())
     return b"unstall-cni %d\n%b\n" % (FORMAT, body)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from unstall.ipam.agent.node_context import is_out_of_service
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 from unstall.ipam.store import blocks, holders
 from unstall.ipam.store.epochs import LOST, Epoch
 from unstall.kube.informer import Informer
@@ -22,60 +22,60 @@ from unstall.model.kinds import KINDS
 from unstall.model.meta import Condition, ObjectMeta, Record
 from unstall.model.node import Node, NodeInfo, NodeSpec, NodeStatus
 
-_BELIEVED_FOR = 15  # seconds, of a node that was read directly
+_DIRECT_READ_TTL = 15  # seconds, of a node that was read directly
 
 
-class _Use(Record):
+class _SlimUse(Record):
     state: str = ""
 
 
-class _Status(Record):
+class _SlimHolderStatus(Record):
     wants: tuple[Want, ...] = ()
-    uses: tuple[_Use, ...] = ()
+    uses: tuple[_SlimUse, ...] = ()
 
 
-class _Holder(Record):
+class _SlimHolder(Record):
     metadata: Versioned
     spec: AddressHolderSpec
-    status: _Status = _Status()
+    status: _SlimHolderStatus = _SlimHolderStatus()
 
 
-class _Grants(Record):
+class _SlimBlockSpec(Record):
     grants: dict[str, Record] = {}
 
 
-class _Block(Epoch):
-    spec: _Grants = _Grants()
+class _SlimBlock(Epoch):
+    spec: _SlimBlockSpec = _SlimBlockSpec()
 
 
-class _Labels(Record):
+class _SlimNodeLabels(Record):
     epoch: str = msgspec.field(default="", name=ipam.EPOCH_LABEL)
 
 
-class _Name(Record):
+class _SlimNodeMetadata(Record):
     name: str = ""
     uid: str = ""
-    labels: _Labels = _Labels()
+    labels: _SlimNodeLabels = _SlimNodeLabels()
 
 
-class _Condition(Record):
+class _SlimCondition(Record):
     type: str = ""
     status: str = ""
 
 
-class _NodeStatus(Record):
-    conditions: tuple[_Condition, ...] = ()
+class _SlimNodeStatus(Record):
+    conditions: tuple[_SlimCondition, ...] = ()
     node_info: NodeInfo = NodeInfo()
 
 
-class _Node(Record):
+class _SlimNode(Record):
     """No heartbeat changes it."""
 
-    metadata: _Name
+    metadata: _SlimNodeMetadata
     spec: NodeSpec = NodeSpec()
-    status: _NodeStatus = _NodeStatus()
+    status: _SlimNodeStatus = _SlimNodeStatus()
 
-    def widened(self) -> Node:
+    def to_node(self) -> Node:
         ready = (Condition(c.type, c.status) for c in self.status.conditions if c.type == "Ready")
         meta = self.metadata
         return Node(
@@ -88,28 +88,28 @@ class _Node(Record):
 
 
 class HolderCache:
-    def __init__(self, objects: TypedClient, clock: Clock, changed: Callable[[], None]) -> None:
+    def __init__(self, objects: TypedClient, clock: BootClock, changed: Callable[[], None]) -> None:
         self._objects, self._clock = objects, clock
-        self._read: dict[str, tuple[float, Node | None]] = {}  # by holder
+        self._direct_reads: dict[str, tuple[float, Node | None]] = {}  # by holder
         client = objects.client
-        self._holders = Informer(client, holders.KIND, _Holder, on_change=lambda *_: changed())
-        self._nodes = Informer(client, KINDS["Node"], _Node, on_change=lambda *_: changed())
-        self._blocks = Informer(client, blocks.KIND, _Block, on_change=self._block_changed)
-        self.mirrors = self._holders, self._nodes, self._blocks
+        self._holders = Informer(client, holders.KIND, _SlimHolder, on_change=lambda *_: changed())
+        self._nodes = Informer(client, KINDS["Node"], _SlimNode, on_change=lambda *_: changed())
+        self._blocks = Informer(client, blocks.KIND, _SlimBlock, on_change=self._block_changed)
+        self.informers = self._holders, self._nodes, self._blocks
         self.deleted_blocks: set[str] = set()  # the UIDs of those with grants. The reader clears it
         self._changed = changed
 
     @property
-    def knows_holders(self) -> bool:
+    def has_synced_holders(self) -> bool:
         return self._holders.is_current
 
     @property
-    def is_whole(self) -> bool:
-        return all(each.is_current for each in self.mirrors)
+    def has_synced(self) -> bool:
+        return all(each.is_current for each in self.informers)
 
-    def awaited(self) -> list[str]:
+    def awaited_nodes(self) -> list[str]:
         """The nodes that have yet to write back what was lost."""
-        return (self._blocks.get(ipam.EPOCH_BLOCK) or LOST).awaited(self.nodes().values())
+        return (self._blocks.get(ipam.EPOCH_BLOCK) or LOST).awaited_nodes(self.nodes().values())
 
     def holders(self) -> list[AddressHolder]:
         """Without their uses. One of a newer format is left alone, since we might misread it."""
@@ -119,38 +119,40 @@ class HolderCache:
             if each.spec.format <= ipam.FORMAT
         ]
 
-    def newer(self) -> list[str]:
+    def newer_holders(self) -> list[str]:
         return [h.metadata.name for h in self._holders.items() if h.spec.format > ipam.FORMAT]
 
-    def contested(self) -> int:
+    def count_contested(self) -> int:
         uses = (use for holder in self._holders.items() for use in holder.status.uses)
         return sum(use.state == "contested" for use in uses)
 
     def nodes(self) -> dict[str, Node]:
         """As the watch shows them, which will do for counting."""
-        return {node.metadata.name: node.widened() for node in self._nodes.items()}
+        return {node.metadata.name: node.to_node() for node in self._nodes.items()}
 
     def nodes_of(
-        self, every: Sequence[AddressHolder], *, on_node_deletion: bool
+        self, all_holders: Sequence[AddressHolder], *, on_node_deletion: bool
     ) -> dict[str, Node]:
         """A watch may lag, so a node that could cost its holder's addresses is read directly."""
         now, nodes = self._clock(), dict[str, Node | None]()
-        self._read = {name: each for name, each in self._read.items() if each[0] > now}
-        for holder in every:
-            mirrored = self._nodes.get(holder.spec.node)
-            node = mirrored.widened() if mirrored else None
+        self._direct_reads = {
+            name: each for name, each in self._direct_reads.items() if each[0] > now
+        }
+        for holder in all_holders:
+            cached = self._nodes.get(holder.spec.node)
+            node = cached.to_node() if cached else None
             if node is None or holders.is_replaced(holder, node):
-                condemns = on_node_deletion or holder.spec.release is not None
+                may_release = on_node_deletion or holder.spec.release is not None
             else:
-                condemns = is_out_of_service(node)
-            if condemns:
+                may_release = is_out_of_service(node)
+            if may_release:
                 nodes[holder.spec.node] = self._read_directly(holder)
             else:
-                self._read.pop(holder.name, None)
+                self._direct_reads.pop(holder.name, None)
                 nodes.setdefault(holder.spec.node, node)
         return {name: node for name, node in nodes.items() if node}
 
-    def _block_changed(self, before: _Block | None, after: _Block | None) -> None:
+    def _block_changed(self, before: _SlimBlock | None, after: _SlimBlock | None) -> None:
         """While the epoch's own block is missing, a new epoch is sure to follow anyway."""
         is_gone = (
             before
@@ -162,10 +164,10 @@ class HolderCache:
             self._changed()
 
     def _read_directly(self, holder: AddressHolder) -> Node | None:
-        if holder.name not in self._read:
-            until = self._clock() + _BELIEVED_FOR
-            self._read[holder.name] = (
+        if holder.name not in self._direct_reads:
+            until = self._clock() + _DIRECT_READ_TTL
+            self._direct_reads[holder.name] = (
                 until,
                 self._objects.get(KINDS["Node"], Node, holder.spec.node),
             )
-        return self._read[holder.name][1]
+        return self._direct_reads[holder.name][1]

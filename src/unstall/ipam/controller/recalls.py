@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
-from unstall.ipam.ranges import slots_in
-from unstall.ipam.settings import Clock
+from unstall.ipam.ranges import addresses_in
+from unstall.ipam.settings import BootClock
 from unstall.ipam.store import blocks
 from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.holders import HolderStore
@@ -19,15 +19,15 @@ _RECOUNT = 2  # seconds between two readings of who holds addresses in a range
 _log = logging.getLogger(__name__)
 
 
-class Recalls:
-    def __init__(self, objects: TypedClient, clock: Clock) -> None:
+class RecallReconciler:
+    def __init__(self, objects: TypedClient, clock: BootClock) -> None:
         self._blocks, self._holders, self._clock = BlockStore(objects), HolderStore(objects), clock
         self._first_seen: dict[str, float] = {}  # by want, since a dead agent never takes one back
         self._wanted_at: dict[Extent, float] = {}
         self._counted: dict[Extent, tuple[float, set[str]]] = {}
 
     @property
-    def standing(self) -> list[Extent]:
+    def active(self) -> list[Extent]:
         return list(self._wanted_at)
 
     def reconcile(self, holders: Sequence[AddressHolder]) -> None:
@@ -43,20 +43,22 @@ class Recalls:
                 wanting.setdefault(want.extent, set()).add(holder.name)
         self._wanted_at = {e: at for e, at in self._wanted_at.items() if now - at < STANDS_FOR}
         self._counted = {e: each for e, each in self._counted.items() if e in wanting}
-        asked = {extent: names | self._holding(extent) for extent, names in wanting.items()}
+        asked = {extent: names | self._holders_in(extent) for extent, names in wanting.items()}
         # Those who wait come first: the recall tells them that their want was heard.
         for holder in sorted(holders, key=lambda each: not each.status.wants):
             recalls = {extent for extent in holder.spec.recalls if extent in self._wanted_at}
             recalls.update(extent for extent, names in asked.items() if holder.name in names)
             if recalls != set(holder.spec.recalls):
                 with suppress(ConflictError):
-                    self._holders.set(holder.name, {"spec": {"recalls": sorted(recalls)}})
+                    self._holders.patch(holder.name, {"spec": {"recalls": sorted(recalls)}})
 
-    def _holding(self, extent: Extent) -> set[str]:
+    def _holders_in(self, extent: Extent) -> set[str]:
         until, names = self._counted.get(extent, (0, set()))
         if self._clock() >= until:
-            grants = blocks.grants_of(self._blocks.covering(extent.space, slots_in(extent)))
-            names = {grant.holder for slot, grant in grants.items() if slot.is_within(extent)}
+            grants = blocks.grants_of(
+                self._blocks.list_covering(extent.space, addresses_in(extent))
+            )
+            names = {grant.holder for address, grant in grants.items() if address.is_within(extent)}
             if extent not in self._counted:
                 _log.info("asking for idle addresses", extra={"first": extent.first})
             self._counted[extent] = self._clock() + _RECOUNT, names
@@ -66,6 +68,6 @@ class Recalls:
 def _is_valid(extent: Extent) -> bool:
     """One node's nonsense must not stop the recalls of all the others."""
     try:
-        return bool(slots_in(extent))
+        return bool(addresses_in(extent))
     except ValueError:
         return False

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from unstall.ipam.agent.node_context import may_have_sandbox
-from unstall.ipam.inspect.shares import Share, readiness, shares_of
+from unstall.ipam.inspect.shares import HolderShare, readiness, shares_of
 from unstall.ipam.inspect.state import IpamState, PodAddress, podref
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.results import Fault
@@ -43,21 +43,21 @@ FIX = {
 }
 
 
-def suspicions(books: IpamState) -> dict[Hashable, Fault]:
+def find_suspicions(state: IpamState) -> dict[Hashable, Fault]:
     """The gravest kind first. The key stays the same for as long as the fault does."""
-    shares = shares_of(books)
+    shares = shares_of(state)
     seen: dict[NetworkAddress, list[PodAddress]] = defaultdict(list)
-    for each in books.sightings:
+    for each in state.pod_addresses:
         if has_its_addresses(each.pod):
-            seen[each.slot].append(each)
+            seen[each.address].append(each)
     seen = dict(sorted(seen.items()))
     # What is missing from books that were read in part may only be in the other part.
     found = (
-        *_duplicates(books, seen),
-        *(() if books.unread else _not_granted(books, seen)),
-        *_contested(books, shares),
-        *_misfiled(books),
-        *(() if books.unread else _leaks(books, shares)),
+        *_duplicates(state, seen),
+        *(() if state.unread else _not_granted(state, seen)),
+        *_contested(state, shares),
+        *_misfiled(state),
+        *(() if state.unread else _leaks(state, shares)),
     )
     return {(fault.kind, key): fault for key, fault in found}
 
@@ -69,31 +69,31 @@ def has_its_addresses(pod: Pod) -> bool:
 
 
 def _duplicates(
-    books: IpamState, seen: Mapping[NetworkAddress, Sequence[PodAddress]]
+    state: IpamState, seen: Mapping[NetworkAddress, Sequence[PodAddress]]
 ) -> Iterator[_Suspicion]:
-    for slot, sightings in seen.items():
-        pods = {each.pod.metadata.uid: each.pod for each in sightings}
-        if len(pods) > 1 and (slot in books.grants or any(each.ours for each in sightings)):
-            names = listed(_placed(books, pod) for pod in pods.values())
+    for address, users in seen.items():
+        pods = {each.pod.metadata.uid: each.pod for each in users}
+        if len(pods) > 1 and (address in state.grants or any(each.ours for each in users)):
+            names = listed(_describe_pod(state, pod) for pod in pods.values())
             fault = Fault(
                 kind="duplicate",
-                space=slot.space,
-                address=str(slot.address),
+                space=address.space,
+                address=str(address.ip),
                 pods=tuple(map(podref, pods.values())),
                 nodes=tuple(dict.fromkeys(pod.spec.node_name for pod in pods.values())),
-                summary=f"{names} have {slot}, which {_fate(books, slot)}.",
+                summary=f"{names} have {address}, which {_describe_owner(state, address)}.",
             )
-            yield (slot, frozenset(pods)), fault
+            yield (address, frozenset(pods)), fault
 
 
 def _not_granted(
-    books: IpamState, seen: Mapping[NetworkAddress, Sequence[PodAddress]]
+    state: IpamState, seen: Mapping[NetworkAddress, Sequence[PodAddress]]
 ) -> Iterator[_Suspicion]:
-    for slot, sightings in seen.items():
-        grant, reservation = books.grants.get(slot), books.reservations.get(slot)
-        if len({each.pod.metadata.uid for each in sightings}) > 1:
+    for address, users in seen.items():
+        grant, reservation = state.grants.get(address), state.reservations.get(address)
+        if len({each.pod.metadata.uid for each in users}) > 1:
             continue
-        pod, ours = sightings[0].pod, sightings[0].ours
+        pod, ours = users[0].pod, users[0].ours
         if grant:
             is_covered = grant.node == pod.spec.node_name
         else:  # pods that started before a migration have their addresses from Whereabouts
@@ -102,73 +102,75 @@ def _not_granted(
             fault = Fault(
                 kind="not-granted",
                 # The pods of a machine that was released stay in the API, as if they ran.
-                active=not _is_lost(books, pod.spec.node_name),
-                space=slot.space,
-                address=str(slot.address),
+                active=not _is_lost(state, pod.spec.node_name),
+                space=address.space,
+                address=str(address.ip),
                 pods=(podref(pod),),
                 nodes=(pod.spec.node_name,),
-                summary=f"{_placed(books, pod)} has {slot}, which {_fate(books, slot)}.",
+                summary=f"{_describe_pod(state, pod)} has {address}, "
+                f"which {_describe_owner(state, address)}.",
             )
-            yield (slot, pod.metadata.uid), fault
+            yield (address, pod.metadata.uid), fault
 
 
-def _contested(books: IpamState, shares: Mapping[Grant, Share]) -> Iterator[_Suspicion]:
-    for slot, uses in sorted(books.uses.items(), key=lambda each: each[0]):
+def _contested(state: IpamState, shares: Mapping[Grant, HolderShare]) -> Iterator[_Suspicion]:
+    for address, uses in sorted(state.uses.items(), key=lambda each: each[0]):
         for holder, use in uses:
-            regained = books.grants.get(slot) == holder.grant
+            regained = state.grants.get(address) == holder.grant
             if use.state == "contested" and not (regained or shares[holder.grant].stranding):
                 fault = Fault(
                     kind="contested",
-                    space=slot.space,
-                    address=str(slot.address),
+                    space=address.space,
+                    address=str(address.ip),
                     pods=(use.pod,) if use.pod else (),
                     nodes=(holder.spec.node,),
                     summary=f"The agent on {holder.spec.node} says that {use.pod or 'a pod'} "
-                    f"may be using {slot}, which {_fate(books, slot)}.",
+                    f"may be using {address}, which {_describe_owner(state, address)}.",
                 )
-                yield (slot, holder.name), fault
+                yield (address, holder.name), fault
 
 
-def _misfiled(books: IpamState) -> Iterator[_Suspicion]:
+def _misfiled(state: IpamState) -> Iterator[_Suspicion]:
     """Addresses are unique only while each block has the name that follows from its content."""
-    for block in books.blocks:
+    for block in state.blocks:
         name, first = block.metadata.name, NetworkAddress.of(block.spec.space, block.spec.first)
-        if name != blocks.name_of(first) or first != blocks.first_of(first):
+        if name != blocks.block_name(first) or first != blocks.first_address(first):
             summary = f"AddressBlock {name} starts at {first}, which does not fit its name."
-            address = str(first.address)
+            address = str(first.ip)
             yield name, Fault(kind="misfiled", space=first.space, address=address, summary=summary)
 
 
-def _leaks(books: IpamState, shares: Mapping[Grant, Share]) -> Iterator[_Suspicion]:
-    alive = {(pod.spec.node_name, podref(pod)) for pod in books.pods if may_have_sandbox(pod)}
-    for slot, grant in sorted(books.grants.items()):
-        use = books.use(slot)
+def _leaks(state: IpamState, shares: Mapping[Grant, HolderShare]) -> Iterator[_Suspicion]:
+    alive = {(pod.spec.node_name, podref(pod)) for pod in state.pods if may_have_sandbox(pod)}
+    for address, grant in sorted(state.grants.items()):
+        use = state.use(address)
         if use and use.pod and (grant.node, use.pod) not in alive and not shares[grant].stranding:
             fault = Fault(
                 kind="leak",
-                space=slot.space,
-                address=str(slot.address),
+                space=address.space,
+                address=str(address.ip),
                 pods=(use.pod,),
                 nodes=(grant.node,),
-                summary=f"{grant.node} keeps {slot} for {use.pod}, which is gone or has finished.",
+                summary=f"{grant.node} keeps {address} for {use.pod}, "
+                "which is gone or has finished.",
             )
-            yield (slot, grant, use.pod), fault
+            yield (address, grant, use.pod), fault
 
 
-def _is_lost(books: IpamState, name: str) -> bool:
-    if books.nodes is None:
+def _is_lost(state: IpamState, name: str) -> bool:
+    if state.nodes is None:
         return False
-    return name not in books.nodes or readiness(books.nodes[name]) == "Unknown"
+    return name not in state.nodes or readiness(state.nodes[name]) == "Unknown"
 
 
-def _placed(books: IpamState, pod: Pod) -> str:
+def _describe_pod(state: IpamState, pod: Pod) -> str:
     node = pod.spec.node_name
-    return f"{podref(pod)} on {node}" + " (a lost node)" * _is_lost(books, node)
+    return f"{podref(pod)} on {node}" + " (a lost node)" * _is_lost(state, node)
 
 
-def _fate(books: IpamState, slot: NetworkAddress) -> str:
-    if grant := books.grants.get(slot):
+def _describe_owner(state: IpamState, address: NetworkAddress) -> str:
+    if grant := state.grants.get(address):
         return f"is granted to {grant.node}"
-    if reservation := books.reservations.get(slot):
+    if reservation := state.reservations.get(address):
         return f"Whereabouts keeps for {reservation.podref or 'no pod'}"
     return "is granted to no node"

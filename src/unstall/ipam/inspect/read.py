@@ -25,21 +25,21 @@ _LEASES = Kind("leases", "coordination.k8s.io")
 _SKEW = 60  # seconds by which a controller's clock may be behind the API server's
 
 
-class _LeaseSpec(Record):
+class _LeaderLeaseSpec(Record):
     holder_identity: str = ""
     lease_duration_seconds: int = 0
     renew_time: Timestamp | None = None
 
 
-class _Lease(Record):
-    spec: _LeaseSpec = _LeaseSpec()
+class _LeaderLease(Record):
+    spec: _LeaderLeaseSpec = _LeaderLeaseSpec()
 
 
-class _Leases(Record):
-    items: list[_Lease]
+class _LeaderLeaseList(Record):
+    items: list[_LeaderLease]
 
 
-def books(objects: TypedClient, *, pods: str | None = None) -> IpamState:
+def read_state(objects: TypedClient, *, pods: str | None = None) -> IpamState:
     """`pods` is a field selector for those to read. Grants and holders must be readable."""
     unread: list[Unread] = []
 
@@ -52,13 +52,13 @@ def books(objects: TypedClient, *, pods: str | None = None) -> IpamState:
             return None
 
     # A pod exists before a holder reports it, and a grant before a pod shows its address.
-    holders = {each.name: each for each in HolderStore(objects).every()}
+    holders = {each.name: each for each in HolderStore(objects).list_all()}
     found_pods = None if pods is None else listing(KINDS["Pod"], Pod, fields=pods)
-    found_blocks = BlockStore(objects).every()
+    found_blocks = BlockStore(objects).list_all()
     named = {grant.holder for grant in blocks.grants_of(found_blocks).values()}
     if named - holders.keys() - {ipam.IMPORTED}:  # one may have registered meanwhile
-        holders |= {each.name: each for each in HolderStore(objects).every()}
-    epoch, nodes = EpochStore(objects).listed(), listing(KINDS["Node"], Node)
+        holders |= {each.name: each for each in HolderStore(objects).list_all()}
+    epoch, nodes = EpochStore(objects).get_by_listing(), listing(KINDS["Node"], Node)
     return IpamState(
         blocks=found_blocks,
         holders=list(holders.values()),
@@ -75,12 +75,12 @@ def books(objects: TypedClient, *, pods: str | None = None) -> IpamState:
     )
 
 
-def controller_leads(objects: TypedClient) -> bool | None:
+def has_leader(objects: TypedClient) -> bool | None:
     """In any namespace. None if the Leases cannot be read."""
     try:
         answer = objects.client.list(
             _LEASES.path(),
-            lambda content: decode_json(content, _Leases).items,
+            lambda content: decode_json(content, _LeaderLeaseList).items,
             {"fieldSelector": f"metadata.name={LEASE}"},
         )
     except ApiError:

@@ -6,9 +6,9 @@ from unstall.ipam.agent.node_context import is_out_of_service
 from unstall.ipam.inspect import read
 from unstall.ipam.inspect.audit import has_its_addresses
 from unstall.ipam.inspect.queries import release_command
-from unstall.ipam.inspect.shares import Share, readiness, shares_of
+from unstall.ipam.inspect.shares import HolderShare, readiness, shares_of
 from unstall.ipam.inspect.state import IpamState, podref
-from unstall.ipam.results import IF_OFF, HolderRelease, NodeRelease, Outcome
+from unstall.ipam.results import IF_OFF, HolderRelease, NodeRelease, ReleaseOutcome
 from unstall.ipam.store import holders
 from unstall.ipam.store.holders import HolderStore
 from unstall.kube import retry
@@ -19,7 +19,7 @@ from unstall.model.ipam import Release
 _ATTEMPTS = 5
 
 
-def release(
+def release_node(
     objects: TypedClient,
     node: str,
     *,
@@ -31,15 +31,15 @@ def release(
     done: dict[str, HolderRelease] = {}
 
     def attempt() -> NodeRelease:
-        books = read.books(objects, pods=f"spec.nodeName={node}")
-        if books.unread and not cancel:
-            gap = books.unread[0]
+        state = read.read_state(objects, pods=f"spec.nodeName={node}")
+        if state.unread and not cancel:
+            gap = state.unread[0]
             raise ClusterError(f"cannot judge {node} without the {gap.what}: {gap.why}")
-        shares = [each for grant, each in shares_of(books).items() if grant.node == node]
+        shares = [each for grant, each in shares_of(state).items() if grant.node == node]
         for share in (each for each in shares if each.grant.holder not in done):
-            if plan := _cancellation(books, share) if cancel else _plan(books, share):
+            if plan := _cancellation(state, share) if cancel else _plan(state, share):
                 if not dry_run:
-                    _carry_out(HolderStore(objects), share, plan, _validity(books, share))
+                    _apply(HolderStore(objects), share, plan, _validity(state, share))
                 done[plan.holder] = plan
         pending = not cancel and any(p.outcome in ("written", "standing") for p in done.values())
         undo = release_command(node, f"--cancel {kubectl_flags}")
@@ -48,7 +48,7 @@ def release(
             dry_run=dry_run,
             cancel=cancel,
             holders=tuple(done.values()),
-            warnings=tuple(_warnings(objects, books, node, list(done.values()), cancel=cancel)),
+            warnings=tuple(_warnings(objects, state, node, list(done.values()), cancel=cancel)),
             undo=undo if pending and not dry_run else "",
         )
 
@@ -56,78 +56,80 @@ def release(
     return retry.on_conflict(attempt, attempts=_ATTEMPTS, failure=lambda: ClusterError(why))
 
 
-def _plan(books: IpamState, share: Share) -> HolderRelease:
+def _plan(state: IpamState, share: HolderShare) -> HolderRelease:
     standing = share.release
     if standing and standing.begun and not standing.heir:
-        return _entry(books, share, "begun")
+        return _entry(state, share, "begun")
     if standing and standing.reason == "operator":
-        return _entry(books, share, "standing", share.refusal)
-    refusal = share.refusal or _in_use(books, share)
-    return _entry(books, share, "refused" if refusal else "written", refusal)
+        return _entry(state, share, "standing", share.refusal)
+    refusal = share.refusal or _in_use(state, share)
+    return _entry(state, share, "refused" if refusal else "written", refusal)
 
 
-def _cancellation(books: IpamState, share: Share) -> HolderRelease | None:
+def _cancellation(state: IpamState, share: HolderShare) -> HolderRelease | None:
     standing = share.release
     if standing is None or standing.reason != "operator":
         return None
-    return _entry(books, share, "begun" if standing.begun else "cancelled")
+    return _entry(state, share, "begun" if standing.begun else "cancelled")
 
 
-def _in_use(books: IpamState, share: Share) -> str:
+def _in_use(state: IpamState, share: HolderShare) -> str:
     """The pods of a lost node stay in the API. Those of a Ready one do run."""
-    node, slots = (books.nodes or {}).get(share.grant.node), set(share.slots)
-    for seen in books.sightings if node and readiness(node) == "True" else ():
-        if seen.slot in slots and has_its_addresses(seen.pod):
-            return f"the node is Ready, and its pod {podref(seen.pod)} has {seen.slot}"
+    node, addresses = (state.nodes or {}).get(share.grant.node), set(share.addresses)
+    for seen in state.pod_addresses if node and readiness(node) == "True" else ():
+        if seen.address in addresses and has_its_addresses(seen.pod):
+            return f"the node is Ready, and its pod {podref(seen.pod)} has {seen.address}"
     return ""
 
 
-def _validity(books: IpamState, share: Share) -> float:
+def _validity(state: IpamState, share: HolderShare) -> float:
     holder = share.holder
-    return holder.spec.valid_seconds if holder else holders.longest_validity(books.holders)
+    return holder.spec.valid_seconds if holder else holders.longest_validity(state.holders)
 
 
-def _entry(books: IpamState, share: Share, outcome: Outcome, refusal: str = "") -> HolderRelease:
-    uses = filter(None, map(books.use, share.slots))
+def _entry(
+    state: IpamState, share: HolderShare, outcome: ReleaseOutcome, refusal: str = ""
+) -> HolderRelease:
+    uses = filter(None, map(state.use, share.addresses))
     waits = outcome in ("written", "standing")
     return HolderRelease(
         holder=share.grant.holder,
         outcome=outcome,
         why=share.stranding,
-        addresses=tuple(map(str, share.slots)),
+        addresses=tuple(map(str, share.addresses)),
         pods=tuple(dict.fromkeys(use.pod for use in uses if use.pod)),
-        wait_seconds=_validity(books, share) * holders.MARGIN if waits else 0,
+        wait_seconds=_validity(state, share) * holders.MARGIN if waits else 0,
         refusal=refusal,
     )
 
 
-def _carry_out(store: HolderStore, share: Share, plan: HolderRelease, validity: float) -> None:
+def _apply(store: HolderStore, share: HolderShare, plan: HolderRelease, validity: float) -> None:
     holder, standing = share.holder, share.release
     if plan.outcome == "cancelled" and holder:
         store.cancel_release(holder)
     elif plan.outcome == "written":
         # The controller's own release keeps its id, and so the time for which it has stood.
-        word = Release(
+        written = Release(
             standing.id if standing and not standing.heir else holders.new_id(), "operator"
         )
         if holder:
-            store.change(holder, {"release": word})
+            store.update(holder, {"release": written})
         else:
-            store.stand_in(share.grant, validity, word)
+            store.create_stand_in(share.grant, validity, written)
 
 
 def _warnings(
     objects: TypedClient,
-    books: IpamState,
+    state: IpamState,
     name: str,
     plans: Sequence[HolderRelease],
     *,
     cancel: bool,
 ) -> Iterator[str]:
-    node = (books.nodes or {}).get(name)
-    if not plans and books.nodes is not None and node is None:
+    node = (state.nodes or {}).get(name)
+    if not plans and state.nodes is not None and node is None:
         yield f"There is no node {name}."
-    if not cancel and name in books.awaited:
+    if not cancel and name in state.awaited_nodes:
         yield f"Claims on every node wait for this one, and a release does not end that. {IF_OFF}"
     if cancel:
         if node and is_out_of_service(node):
@@ -137,7 +139,7 @@ def _warnings(
             yield "The node is Ready again, and its agent has not refused yet. Cancel the release."
         if node and readiness(node) == "False":
             yield "Its kubelet last said that it is not Ready, so the machine may still be on."
-        leads = read.controller_leads(objects)
+        leads = read.has_leader(objects)
         if leads is None:
             yield "The Leases cannot be read, so see for yourself that `unstall controller` runs."
         elif not leads:

@@ -12,10 +12,10 @@ from unstall.model.ipam import IMPORTED, AddressHolder, Grant, Release
 from unstall.model.node import Node
 
 
-class Share(NamedTuple):
+class HolderShare(NamedTuple):
     grant: Grant
     holder: AddressHolder | None
-    slots: Sequence[NetworkAddress]
+    addresses: Sequence[NetworkAddress]
     stranding: Stranding | None
     refusal: str  # why an operator may not release it
 
@@ -24,21 +24,21 @@ class Share(NamedTuple):
         return self.holder.spec.release if self.holder else None
 
 
-def shares_of(books: IpamState) -> dict[Grant, Share]:
-    slots: dict[Grant, list[NetworkAddress]] = {holder.grant: [] for holder in books.holders}
-    for slot, grant in sorted(books.grants.items()):
-        slots.setdefault(grant, []).append(slot)
-    holders = {holder.grant: holder for holder in books.holders}
+def shares_of(state: IpamState) -> dict[Grant, HolderShare]:
+    addresses: dict[Grant, list[NetworkAddress]] = {holder.grant: [] for holder in state.holders}
+    for address, grant in sorted(state.grants.items()):
+        addresses.setdefault(grant, []).append(address)
+    holders = {holder.grant: holder for holder in state.holders}
     boots = defaultdict(set)
-    for holder in books.holders:
+    for holder in state.holders:
         boots[holder.spec.node].add(holder.spec.boot_id)
     shares = {}
-    for grant, own in slots.items():
+    for grant, own in addresses.items():
         found = holders.get(grant)
         verdict: tuple[Stranding | None, str] = None, "the nodes could not be read"
-        if books.nodes is not None:
-            verdict = _judge(grant, found, books.nodes.get(grant.node), boots[grant.node])
-        shares[grant] = Share(grant, found, own, *verdict)
+        if state.nodes is not None:
+            verdict = _stranding_of(grant, found, state.nodes.get(grant.node), boots[grant.node])
+        shares[grant] = HolderShare(grant, found, own, *verdict)
     return shares
 
 
@@ -47,7 +47,7 @@ def readiness(node: Node) -> str:
     return ready.status if ready else "Unknown"
 
 
-def _judge(
+def _stranding_of(
     grant: Grant, holder: AddressHolder | None, node: Node | None, boots: set[str]
 ) -> tuple[Stranding | None, str]:
     """On a Ready node, only proof that a holder has been superseded makes it stranded."""

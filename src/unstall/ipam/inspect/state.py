@@ -8,7 +8,7 @@ from functools import cached_property
 from ipaddress import ip_interface
 from typing import NamedTuple
 
-from unstall.ipam.ranges import IPRange, NetworkAddress, sources_of
+from unstall.ipam.ranges import IPRange, NetworkAddress, ranges_of
 from unstall.ipam.store import blocks
 from unstall.ipam.store.epochs import LOST, Epoch
 from unstall.ipam.store.whereabouts_sync import EditableIPPool
@@ -20,7 +20,7 @@ from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.systems import multus
 from unstall.systems.whereabouts import config
-from unstall.systems.whereabouts.ranges import Address
+from unstall.systems.whereabouts.ranges import IPAddress
 
 
 class IpamNetwork(NamedTuple):
@@ -28,14 +28,14 @@ class IpamNetwork(NamedTuple):
 
     ours: bool
     space: str
-    sources: Sequence[IPRange] = ()
+    ranges: Sequence[IPRange] = ()
     fault: str = ""  # why its ranges are unknown
 
 
 class PodAddress(NamedTuple):
     """A pod says that it has an address."""
 
-    slot: NetworkAddress
+    address: NetworkAddress
     pod: Pod
     interface: str
     network: str
@@ -58,9 +58,9 @@ class IpamState:
         return blocks.grants_of(self.blocks)
 
     @property
-    def awaited(self) -> list[str]:
+    def awaited_nodes(self) -> list[str]:
         """The nodes that have yet to write back what was lost. Without an epoch, all have."""
-        return (self.epoch or LOST).awaited((self.nodes or {}).values())
+        return (self.epoch or LOST).awaited_nodes((self.nodes or {}).values())
 
     @cached_property
     def uses(self) -> dict[NetworkAddress, list[tuple[AddressHolder, Use]]]:
@@ -72,10 +72,10 @@ class IpamState:
                     found[NetworkAddress.of(use.space, address)].append((holder, use))
         return dict(found)
 
-    def use(self, slot: NetworkAddress) -> Use | None:
+    def use(self, address: NetworkAddress) -> Use | None:
         """What the holder that has the grant says."""
-        grant = self.grants.get(slot)
-        return next((use for by, use in self.uses.get(slot, ()) if by.grant == grant), None)
+        grant = self.grants.get(address)
+        return next((use for by, use in self.uses.get(address, ()) if by.grant == grant), None)
 
     @cached_property
     def networks(self) -> dict[str, IpamNetwork]:
@@ -85,58 +85,63 @@ class IpamState:
     @cached_property
     def reservations(self) -> dict[NetworkAddress, IPAllocation]:
         """What Whereabouts has given out."""
-        kinds = {(s.space, s.slice_length) for n in self.networks.values() for s in n.sources}
+        kinds = {(s.space, s.slice_length) for n in self.networks.values() for s in n.ranges}
         return {
-            slot: entry
+            address: entry
             for space, slice_length in kinds
             for pool in self.pools
             if pool.serves(space, slice_length)
-            for slot, entry in pool.given(space).items()
+            for address, entry in pool.allocated(space).items()
         }
 
     @cached_property
-    def sightings(self) -> list[PodAddress]:
-        return [each for pod in self.pods if not pod.spec.host_network for each in self._seen(pod)]
+    def pod_addresses(self) -> list[PodAddress]:
+        return [
+            each
+            for pod in self.pods
+            if not pod.spec.host_network
+            for each in self._addresses_of(pod)
+        ]
 
     @property
-    def gaps(self) -> tuple[Unread, ...]:
+    def all_unread(self) -> tuple[Unread, ...]:
         networks = self.networks.items()
         faults = (Unread(f"the ranges of {name}", n.fault) for name, n in networks if n.fault)
         return (*self.unread, *faults)
 
     @cached_property
-    def _reported(self) -> dict[tuple[str, str, Address], list[tuple[NetworkAddress, Use]]]:
+    def _reported(self) -> dict[tuple[str, str, IPAddress], list[tuple[NetworkAddress, Use]]]:
         found = defaultdict(list)
-        for slot, uses in self.uses.items():
+        for address, uses in self.uses.items():
             for holder, use in uses:
-                found[holder.spec.node, use.pod, slot.address].append((slot, use))
+                found[holder.spec.node, use.pod, address.ip].append((address, use))
         return found
 
-    def _seen(self, pod: Pod) -> Iterator[PodAddress]:
+    def _addresses_of(self, pod: Pod) -> Iterator[PodAddress]:
         """The agent knows an address's space best, since a definition can be edited or deleted."""
-        for name, interface, address in _interfaces(pod):
-            reported = self._reported.get((pod.spec.node_name, podref(pod), address), ())
+        for name, interface, ip in _interfaces(pod):
+            reported = self._reported.get((pod.spec.node_name, podref(pod), ip), ())
             known = next((s for s, use in reported if interface in ("", use.interface)), None)
             if known:
                 yield PodAddress(known, pod, interface, name, ours=True)
             elif network := self.networks.get(name):
-                slot = NetworkAddress.of(network.space, address)
-                # An address outside the ranges is static, and nobody keeps a record of those.
-                if any(source.holds(slot) for source in network.sources):
-                    yield PodAddress(slot, pod, interface, name, network.ours)
+                address = NetworkAddress.of(network.space, ip)
+                # An ip outside the ranges is static, and nobody keeps a record of those.
+                if any(ip_range.contains(address) for ip_range in network.ranges):
+                    yield PodAddress(address, pod, interface, name, network.ours)
 
 
 def podref(pod: Pod) -> str:
     return f"{pod.namespace}/{pod.name}"
 
 
-def _interfaces(pod: Pod) -> Iterator[tuple[str, str, Address]]:
+def _interfaces(pod: Pod) -> Iterator[tuple[str, str, IPAddress]]:
     yield from multus.addresses(pod)
     if primary := _address(pod.status.pod_ip):
         yield "", "", primary
 
 
-def _address(text: str) -> Address | None:
+def _address(text: str) -> IPAddress | None:
     with suppress(ValueError):
         return ip_interface(text).ip if text else None
     return None
@@ -150,8 +155,8 @@ def _network(definition: NetworkAttachmentDefinition) -> IpamNetwork | None:
         if not (ours or delegate.ipam_type == config.TYPE):
             return None
         parsed = config.parse(delegate.ipam)
-        sources = sources_of(parsed)
+        ranges = ranges_of(parsed)
     except ValueError as error:
         return IpamNetwork(ours, "", fault=str(error)) if ours else None
-    fault = "it names none, and the nodes' flat files cannot be read" * (ours and not sources)
-    return IpamNetwork(ours, parsed.network_name, sources, fault)
+    fault = "it names none, and the nodes' flat files cannot be read" * (ours and not ranges)
+    return IpamNetwork(ours, parsed.network_name, ranges, fault)

@@ -13,7 +13,7 @@ from unstall.model.node import Node
 from unstall.model.phrasing import listed, span_of
 from unstall.systems import cni, selectors
 
-MOST_NODES = 20
+MAX_NODES = 20
 
 _LEAVE_OUT = "Or leave out nodes that never run these pods with --nodes."
 _SET_FOLDER = (
@@ -33,23 +33,23 @@ _SILENT = Obstacle(
 )
 
 
-def obstacles(survey: MigrationState, node_selector: str) -> Iterator[Obstacle]:
+def agent_obstacles(state: MigrationState, node_selector: str) -> Iterator[Obstacle]:
     """One for each fault, with the nodes that have it. One good agent is enough for a node."""
     holders: dict[str, list[AddressHolder]] = defaultdict(list)
-    for holder in survey.holders:
+    for holder in state.holders:
         holders[holder.spec.node].append(holder)
-    is_switching = any(WHEREABOUTS in each.plugins for each in survey.chosen)
+    is_switching = any(WHEREABOUTS in each.plugins for each in state.chosen)
     nodes: dict[Obstacle, list[str]] = defaultdict(list)
-    for node in _concerned(survey, node_selector):
+    for node in _candidate_nodes(state, node_selector):
         faults = [
-            _fault(survey.reports, node, holder, is_switching=is_switching)
+            _agent_obstacle(state.reports, node, holder, is_switching=is_switching)
             for holder in holders[node.name]
             if not holder.spec.release and holder.spec.node_uid in ("", node.metadata.uid)
         ] or [_NO_AGENT]
         if faults[0] and all(faults):
             nodes[faults[0]].append(node.name)
     for fault, names in nodes.items():
-        yield Obstacle(fault.cause, f"{fault.detail} on {listed(names, MOST_NODES)}.", fault.fix)
+        yield Obstacle(fault.cause, f"{fault.detail} on {listed(names, MAX_NODES)}.", fault.fix)
 
 
 def is_usable(node: Node) -> bool:
@@ -57,25 +57,25 @@ def is_usable(node: Node) -> bool:
     return not (is_windows or is_out_of_service(node))
 
 
-def _concerned(survey: MigrationState, node_selector: str) -> list[Node]:
+def _candidate_nodes(state: MigrationState, node_selector: str) -> list[Node]:
     """The nodes that run the networks' pods, or could."""
-    chosen, wanted = {each.name for each in survey.chosen}, selectors.parse(node_selector)
-    users = {pod for _, pod in survey.recorded + survey.shown}
+    chosen, wanted = {each.name for each in state.chosen}, selectors.parse(node_selector)
+    users = {pod for _, pod in state.pool_entries + state.pod_addresses}
     running = {
         pod.spec.node_name
-        for name, pod in survey.pods.items()
+        for name, pod in state.pods.items()
         if name in users or any(f"{r.namespace}/{r.name}" in chosen for r in cni.networks_of(pod))
     }
     return [
         node
-        for node in survey.nodes
+        for node in state.nodes
         if node.name in running
         or (is_usable(node) and selectors.matches(wanted, node.metadata.labels))
     ]
 
 
-def _fault(
-    reports: presence.Reports, node: Node, holder: AddressHolder, *, is_switching: bool
+def _agent_obstacle(
+    reports: presence.AgentReports, node: Node, holder: AddressHolder, *, is_switching: bool
 ) -> Obstacle | None:
     """What is wrong with one agent. Its `detail` lacks the nodes' names."""
     report = reports.by_holder.get(holder.name)

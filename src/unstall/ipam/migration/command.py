@@ -6,11 +6,11 @@ from collections.abc import Callable
 from unstall.ipam.migration.finish import finish
 from unstall.ipam.migration.outcome import (
     Action,
+    MigrationRequest,
     MigrationResult,
     MigrationStep,
     Obstacle,
     RefusedError,
-    Request,
 )
 from unstall.ipam.migration.run import MigrationRun
 from unstall.ipam.migration.switch import switch
@@ -20,14 +20,14 @@ from unstall.kube.typed_client import TypedClient
 
 
 def migrate(
-    connection: Connection, request: Request, announce: Callable[[MigrationStep], None]
+    connection: Connection, request: MigrationRequest, announce: Callable[[MigrationStep], None]
 ) -> MigrationResult:
     """`announce` hears of each step as it begins."""
     with Client(connection) as client:
-        return carry_out(MigrationRun(TypedClient(client), request, time.sleep, announce))
+        return run_migration(MigrationRun(TypedClient(client), request, time.sleep, announce))
 
 
-def carry_out(run: MigrationRun) -> MigrationResult:
+def run_migration(run: MigrationRun) -> MigrationResult:
     request = run.request
     obstacles: tuple[Obstacle, ...] = ()
     try:

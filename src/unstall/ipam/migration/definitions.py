@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from unstall.ipam.ranges import IPRange, sources_of
+from unstall.ipam.ranges import IPRange, ranges_of
 from unstall.model import ipam
 from unstall.model.meta import Record
 from unstall.model.networks import NetworkAttachmentDefinitionSpec
@@ -21,21 +21,21 @@ SHARED = f"{ipam.GROUP}/shared"
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
-class _Metadata(ipam.Versioned):
+class _DefinitionMetadata(ipam.Versioned):
     uid: str = ""
     generation: int = 0
     annotations: dict[str, str] = {}
 
 
-class Definition(Record):
-    metadata: _Metadata
+class EditableDefinition(Record):
+    metadata: _DefinitionMetadata
     spec: NetworkAttachmentDefinitionSpec = NetworkAttachmentDefinitionSpec()
 
 
 class MigratedNetwork(NamedTuple):
-    definition: Definition
+    definition: EditableDefinition
     plugins: frozenset[str]  # those of the two that it uses
-    sources: tuple[IPRange, ...]
+    ranges: tuple[IPRange, ...]
     fault: str = ""  # why its ranges are unknown
 
     @property
@@ -65,18 +65,20 @@ class MigratedNetwork(NamedTuple):
         return False
 
 
-def read(definition: Definition) -> MigratedNetwork:
+def parse_network(definition: EditableDefinition) -> MigratedNetwork:
     text = definition.spec.config
     try:
-        blocks = [(type_, block) for type_, block in _blocks(text) if type_ in (WHEREABOUTS, OURS)]
-        sources = tuple(source for _, block in blocks for source in _sources(block))
+        blocks = [
+            (type_, block) for type_, block in _ipam_blocks(text) if type_ in (WHEREABOUTS, OURS)
+        ]
+        ranges = tuple(ip_range for _, block in blocks for ip_range in _ranges(block))
     except ValueError as error:
         named = frozenset(plugin for plugin in (WHEREABOUTS, OURS) if plugin in text)
         return MigratedNetwork(definition, named, (), str(error))
-    return MigratedNetwork(definition, frozenset(type_ for type_, _ in blocks), sources)
+    return MigratedNetwork(definition, frozenset(type_ for type_, _ in blocks), ranges)
 
 
-def retyped(text: str, old: str, new: str) -> str:
+def replace_ipam_type(text: str, old: str, new: str) -> str:
     """Every other byte stays. The parser decides which of the like words are an IPAM's type."""
     for word in reversed(list(_STRING.finditer(text))):
         if json.loads(word[0]) == old:
@@ -86,18 +88,18 @@ def retyped(text: str, old: str, new: str) -> str:
     return text
 
 
-def _sources(block: Mapping[str, object]) -> tuple[IPRange, ...]:
+def _ranges(block: Mapping[str, object]) -> tuple[IPRange, ...]:
     parsed = config.parse(block)
     if not (parsed.ranges or parsed.addresses):
         raise ValueError("it has no range, unless a flat file on the nodes adds one")
-    return sources_of(parsed)
+    return ranges_of(parsed)
 
 
 def _types(text: str) -> list[str]:
-    return [type_ for type_, _ in _blocks(text)]
+    return [type_ for type_, _ in _ipam_blocks(text)]
 
 
-def _blocks(text: str) -> list[tuple[str, Mapping[str, object]]]:
+def _ipam_blocks(text: str) -> list[tuple[str, Mapping[str, object]]]:
     top = GoJsonFields.decode(text, "its config")
     plugins = top.children("plugins") or [top]
     return [(each.child("ipam").get("type", ""), each.raw("ipam")) for each in plugins]

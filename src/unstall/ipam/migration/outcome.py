@@ -15,7 +15,7 @@ class Action(StrEnum):
     REVERSE = "reverse"
 
 
-class Request(Record, kw_only=True):
+class MigrationRequest(Record, kw_only=True):
     networks: tuple[str, ...]  # "namespace/name"
     action: Action = Action.SWITCH
     dry_run: bool = False

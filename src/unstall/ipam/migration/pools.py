@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import msgspec
 
 from unstall.ipam.migration.outcome import Obstacle, RefusedError
-from unstall.ipam.migration.state import MigratedRange, Placed
+from unstall.ipam.migration.state import AffectedPool, MigratedRange
 from unstall.ipam.migration.usage import STAGED, is_staged
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store import blocks, holders, whereabouts_sync
@@ -28,7 +28,7 @@ _POLICY = "unstall-whereabouts-entries"
 _ATTEMPTS = 50
 
 
-class Pools:
+class PoolWriter:
     def __init__(self, objects: TypedClient) -> None:
         self._objects, self._blocks = objects, BlockStore(objects)
         self._run = holders.new_id()
@@ -55,7 +55,9 @@ class Pools:
         """Refuses unless it has been open, and this run's, ever since this run opened it."""
         now = self._objects.get(KIND, EditableIPPool, pool.metadata.name, pool.metadata.namespace)
         if not now or now.is_retired or now.metadata.annotations.get(RUN_ANNOTATION) != self._run:
-            raise changed(f"IPPool {pool} was made, deleted or taken up by another migration")
+            raise changed_meanwhile(
+                f"IPPool {pool} was made, deleted or taken up by another migration"
+            )
         return now
 
     def stage(
@@ -67,68 +69,72 @@ class Pools:
         """
         earlier = {grant.holder for grant in grants.values() if is_staged(grant)}
         granted = set(nodes)
-        for node, slots in _by_node(nodes).items():
+        for node, addresses in _by_node(nodes).items():
             staged = Grant(node, f"{STAGED}{self._run}")
-            granted.difference_update(self._blocks.transfer(slots, [None, *earlier], staged))
+            granted.difference_update(self._blocks.transfer(addresses, [None, *earlier], staged))
         return granted
 
-    def hand_over(self, placed: Sequence[Placed]) -> None:
+    def hand_over(self, affected: Sequence[AffectedPool]) -> None:
         """Gives staged addresses to their nodes' agents, but for those that Whereabouts lists."""
         staged = {
-            s: g for each in placed for s, g in self._grants(each.subnet).items() if is_staged(g)
+            s: g for each in affected for s, g in self._grants(each.subnet).items() if is_staged(g)
         }
         theirs: set[NetworkAddress] = set()
-        for subnet, pool in placed if staged else ():
+        for subnet, pool in affected if staged else ():
             now = self._objects.get(
                 KIND, EditableIPPool, pool.metadata.name, pool.metadata.namespace
             )
             if not (now and now.is_retired):
-                theirs.update(self.current(pool).given(subnet.space))
+                theirs.update(self.current(pool).allocated(subnet.space))
         seen = {grant.holder for grant in staged.values()}
         self._blocks.transfer(theirs & staged.keys(), seen, None)
-        nodes = {slot: grant.node for slot, grant in staged.items() if slot not in theirs}
-        for node, slots in _by_node(nodes).items():
-            self._blocks.transfer(slots, seen, Grant(node, ipam.IMPORTED))
+        nodes = {address: grant.node for address, grant in staged.items() if address not in theirs}
+        for node, addresses in _by_node(nodes).items():
+            self._blocks.transfer(addresses, seen, Grant(node, ipam.IMPORTED))
 
-    def mark(self, placed: Placed) -> set[NetworkAddress]:
+    def mark(self, affected: AffectedPool) -> set[NetworkAddress]:
         """Makes the marks match the grants. Returns the grants that Whereabouts has given out.
 
         Grants are read after the pool, and an agent writes to the pool after each new grant. So
         the mark of a grant that we did not see either defeats our write, or follows it.
         """
-        space, clashes = placed.subnet.space, set[NetworkAddress]()
+        space, clashes = affected.subnet.space, set[NetworkAddress]()
 
         def attempt(pool: EditableIPPool) -> None:
-            grants, theirs = self._grants(placed.subnet), pool.given(space)
+            grants, theirs = self._grants(affected.subnet), pool.allocated(space)
             due = {
-                key: mark(ipam.IMPORTED if is_staged(grants[slot]) else grants[slot].holder, space)
-                for slot, key in pool.keys_for(grants.keys() - theirs.keys()).items()
+                key: mark(
+                    ipam.IMPORTED if is_staged(grants[address]) else grants[address].holder, space
+                )
+                for address, key in pool.keys_for(grants.keys() - theirs.keys()).items()
             }
             present = {key: each for key, each in pool.spec.allocations.items() if is_mark(each)}
             changes = {k: due.get(k) for k in {*due, *present} if due.get(k) != present.get(k)}
             if changes:
-                whereabouts_sync.write(self._objects, pool, changes)
+                whereabouts_sync.patch_pool(self._objects, pool, changes)
             clashes.update(s for s in grants.keys() & theirs.keys() if not is_staged(grants[s]))
 
-        self._retry(placed.pool, attempt)
+        self._retry(affected.pool, attempt)
         return clashes
 
-    def retire(self, placed: Placed, imported: Collection[NetworkAddress]) -> None:
+    def retire(self, affected: AffectedPool, imported: Collection[NetworkAddress]) -> None:
         """Whereabouts' entries become marks, which no DEL or reconciler removes. The rest go."""
-        space = placed.subnet.space
+        space = affected.subnet.space
 
         def attempt(pool: EditableIPPool) -> None:
-            if not pool.given(space).items() <= placed.pool.given(space).items():
-                raise changed(f"Whereabouts has given out another address of IPPool {pool}")
+            if not pool.allocated(space).items() <= affected.pool.allocated(space).items():
+                raise changed_meanwhile(
+                    f"Whereabouts has given out another address of IPPool {pool}"
+                )
             changes: dict[str, IPAllocation | None] = {
                 key: None for key, entry in pool.spec.allocations.items() if not is_mark(entry)
             }
             changes |= dict.fromkeys(pool.keys_for(imported).values(), mark(ipam.IMPORTED, space))
-            whereabouts_sync.write(
+            whereabouts_sync.patch_pool(
                 self._objects, pool, changes, labels={ipam.RETIRED_LABEL: "true"}
             )
 
-        self._retry(placed.pool, attempt)
+        self._retry(affected.pool, attempt)
 
     def set_seal(self, pool: EditableIPPool, *, sealed: bool, if_retired: bool = True) -> None:
         """Seals or unseals a pool, unless another run has retired or opened it meanwhile."""
@@ -168,9 +174,11 @@ class Pools:
         self._objects.patch(KIND, EditableIPPool, name, {"metadata": meta}, namespace=namespace)
 
     def _grants(self, subnet: MigratedRange) -> dict[NetworkAddress, Grant]:
-        found = self._blocks.covering(subnet.space, AddressSet.whole(subnet.network))
+        found = self._blocks.list_covering(subnet.space, AddressSet.whole(subnet.network))
         return {
-            slot: grant for slot, grant in blocks.grants_of(found).items() if subnet.holds(slot)
+            address: grant
+            for address, grant in blocks.grants_of(found).items()
+            if subnet.contains(address)
         }
 
     def _retry(self, pool: EditableIPPool, attempt: Callable[[EditableIPPool], None]) -> None:
@@ -179,16 +187,18 @@ class Pools:
 
 def _until_written(pool: EditableIPPool, attempt: Callable[[], None]) -> None:
     retry.on_conflict(
-        attempt, attempts=_ATTEMPTS, failure=lambda: changed(f"IPPool {pool} kept changing")
+        attempt,
+        attempts=_ATTEMPTS,
+        failure=lambda: changed_meanwhile(f"IPPool {pool} kept changing"),
     )
 
 
-def changed(what: str) -> RefusedError:
+def changed_meanwhile(what: str) -> RefusedError:
     return RefusedError(Obstacle("changed", f"{what} meanwhile.", "Run this command again."))
 
 
 def _by_node(nodes: Mapping[NetworkAddress, str]) -> dict[str, list[NetworkAddress]]:
-    slots = defaultdict(list)
-    for slot, node in nodes.items():
-        slots[node].append(slot)
-    return slots
+    addresses = defaultdict(list)
+    for address, node in nodes.items():
+        addresses[node].append(address)
+    return addresses

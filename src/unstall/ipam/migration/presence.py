@@ -14,9 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from unstall.ipam.migration.definitions import OURS, WHEREABOUTS
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 from unstall.ipam.store import holders
-from unstall.ipam.store.whereabouts_sync import Annotated
+from unstall.ipam.store.whereabouts_sync import AnnotatedMetadata
 from unstall.kube.typed_client import TypedClient, decode_items
 from unstall.model import ipam
 from unstall.model.errors import UnstallError
@@ -27,7 +27,7 @@ HOST = Path("/host")  # where a pod mounts its node's folders
 HEARTBEAT = 60  # seconds
 SILENCE = timedelta(seconds=3 * HEARTBEAT)
 
-_LOOK_EVERY, _UNREADY_PAUSE = 5.0, 0.5
+_CHECK_EVERY, _UNREADY_PAUSE = 5.0, 0.5
 
 
 class AgentReport(Record):
@@ -37,7 +37,7 @@ class AgentReport(Record):
     at: Timestamp | None = None
 
 
-class Reports(NamedTuple):
+class AgentReports(NamedTuple):
     by_holder: dict[str, AgentReport]
     now: datetime  # by the API server's clock
 
@@ -45,22 +45,22 @@ class Reports(NamedTuple):
         return report.at is not None and self.now - report.at > SILENCE
 
 
-class _Holder(Record):
-    metadata: Annotated
+class _AnnotatedHolder(Record):
+    metadata: AnnotatedMetadata
 
 
-def read(objects: TypedClient) -> Reports:
+def read_reports(objects: TypedClient) -> AgentReports:
     """The reports of all holders. One that cannot be understood counts as none."""
-    answer = objects.client.list(holders.KIND.path(), partial(decode_items, type_=_Holder))
+    answer = objects.client.list(holders.KIND.path(), partial(decode_items, type_=_AnnotatedHolder))
     reports = {}
     for meta in (each.metadata for each in answer.content):
         with suppress(msgspec.DecodeError):
             text = meta.annotations.get(ANNOTATION, "")
             reports[meta.name] = msgspec.json.decode(text, type=AgentReport)
-    return Reports(reports, answer.time)
+    return AgentReports(reports, answer.time)
 
 
-def inspect(folder: Path) -> AgentReport:
+def find_plugins(folder: Path) -> AgentReport:
     """Reads the folder under /host if it is mounted there, and otherwise where it is."""
     for place in (HOST / folder.relative_to(folder.anchor), folder):
         with suppress(OSError):
@@ -69,28 +69,28 @@ def inspect(folder: Path) -> AgentReport:
     return AgentReport(str(folder))
 
 
-class Reporter:
+class AgentReporter:
     """Keeps one agent's report up to date."""
 
     def __init__(
-        self, objects: TypedClient, folder: Path, holder: Callable[[], str], clock: Clock
+        self, objects: TypedClient, folder: Path, holder: Callable[[], str], clock: BootClock
     ) -> None:
         """`holder` gives the holder's name while the agent can serve pods, and else nothing."""
         self._objects, self._folder, self._holder, self._clock = objects, folder, holder, clock
         self._written: tuple[str, AgentReport] | None = None
         self._renew_at = 0.0
 
-    def turn(self) -> float:
+    def reconcile(self) -> float:
         """Writes the report if it has changed or is due. Returns the seconds to the next turn."""
         if not (holder := self._holder()):
             return _UNREADY_PAUSE
-        report = inspect(self._folder)
+        report = find_plugins(self._folder)
         beats = WHEREABOUTS in (report.plugins or ())
         if (holder, report) != self._written or (beats and self._clock() >= self._renew_at):
             with suppress(UnstallError):  # the keeper logs what is wrong with the API server
                 self._write(holder, replace(report, at=self._now(holder)) if beats else report)
                 self._written, self._renew_at = (holder, report), self._clock() + HEARTBEAT
-        return _LOOK_EVERY
+        return _CHECK_EVERY
 
     def _now(self, holder: str) -> datetime:
         query = {"fieldSelector": f"metadata.name={holder}"}
@@ -98,4 +98,4 @@ class Reporter:
 
     def _write(self, holder: str, report: AgentReport) -> None:
         annotations = {ANNOTATION: msgspec.json.encode(report).decode()}
-        holders.HolderStore(self._objects).set(holder, {"metadata": {"annotations": annotations}})
+        holders.HolderStore(self._objects).patch(holder, {"metadata": {"annotations": annotations}})

@@ -4,34 +4,46 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from unstall.ipam.migration import preflight, state, usage
-from unstall.ipam.migration.definitions import SHARED, Definition, MigratedNetwork
-from unstall.ipam.migration.outcome import Action, MigrationStep, Obstacle, RefusedError, Request
-from unstall.ipam.migration.pools import Pools, changed
-from unstall.ipam.migration.state import MigrationState, Placed
-from unstall.ipam.store.whereabouts_sync import NOTICE, EditableIPPool
+from unstall.ipam.migration import preflight, usage
+from unstall.ipam.migration.definitions import SHARED, EditableDefinition, MigratedNetwork
+from unstall.ipam.migration.outcome import (
+    Action,
+    MigrationRequest,
+    MigrationStep,
+    Obstacle,
+    RefusedError,
+)
+from unstall.ipam.migration.pools import PoolWriter, changed_meanwhile
+from unstall.ipam.migration.state import (
+    DEFINITIONS,
+    AffectedPool,
+    MigrationState,
+    read_migration_state,
+    subnets_of,
+)
+from unstall.ipam.store.whereabouts_sync import POOL_CACHE_SECONDS, EditableIPPool
 from unstall.kube.errors import ApiError, ConflictError
 from unstall.kube.typed_client import TypedClient
 from unstall.model.phrasing import span_of
 
-Judge = Callable[[MigrationState], Iterable[Obstacle]]
+ObstacleCheck = Callable[[MigrationState], Iterable[Obstacle]]
 
 # A claim or a DEL that is under way looks like a duplicate for a moment.
-LOOKS, LOOK_PAUSE = 5, 2.0
+CHECKS, CHECK_PAUSE = 5, 2.0
 _MARGIN = 1.1  # for clocks that run at different rates
 
 
 @dataclass
 class MigrationRun:
     objects: TypedClient
-    request: Request
+    request: MigrationRequest
     sleep: Callable[[float], None]
     announce: Callable[[MigrationStep], None]  # before the step is taken
     steps: list[MigrationStep] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.pools = Pools(self.objects)
+        self.pools = PoolWriter(self.objects)
 
     def do(self, step: MigrationStep, action: Callable[[], object]) -> None:
         """Every write and every long wait goes through here, so a dry run makes none."""
@@ -40,44 +52,47 @@ class MigrationRun:
             action()
         self.steps.append(step)
 
-    def look(self, judge: Judge) -> MigrationState:
+    def read_checked(self, check: ObstacleCheck) -> MigrationState:
         """A survey that shows no obstacle, and no duplicate that all those before it showed."""
         lasting: set[Obstacle] | None = None
-        for _ in range(LOOKS):
+        for _ in range(CHECKS):
             if lasting:
-                self.sleep(LOOK_PAUSE)
-            seen = state.take(self.objects, self.request.networks)
-            found, duplicates = [*preflight.to_sharing(seen), *judge(seen)], usage.duplicates(seen)
+                self.sleep(CHECK_PAUSE)
+            state = read_migration_state(self.objects, self.request.networks)
+            found, duplicates = (
+                [*preflight.sharing_obstacles(state), *check(state)],
+                usage.duplicates(state),
+            )
             if found:
                 raise RefusedError(*dict.fromkeys(found))
             lasting = set(duplicates) if lasting is None else lasting.intersection(duplicates)
             if not lasting:
-                return seen
+                return state
         assert lasting
         if self.request.action is not Action.REVERSE:
             raise RefusedError(*sorted(lasting))
         # They may be the very reason for going back.
         self.warnings += [each.detail for each in sorted(lasting)]
-        return seen
+        return state
 
-    def look_again(self, first: MigrationState, judge: Judge) -> MigrationState:
+    def recheck(self, first: MigrationState, check: ObstacleCheck) -> MigrationState:
         """The wait counts only if the networks and their pools have been the same throughout."""
         if self.request.dry_run:
             return first
-        seen = self.look(judge)
-        if edited := sorted(name for name, _ in _revisions(first) ^ _revisions(seen)):
-            raise changed(f"{edited[0]} was edited")
-        return seen
+        state = self.read_checked(check)
+        if edited := sorted(name for name, _ in _revisions(first) ^ _revisions(state)):
+            raise changed_meanwhile(f"{edited[0]} was edited")
+        return state
 
-    def open(self, seen: MigrationState, placed: Sequence[Placed]) -> None:
+    def open(self, state: MigrationState, affected: Sequence[AffectedPool]) -> None:
         """Has agents use the pools. A retired one lacks marks, so it is sealed first."""
-        exposed = [each for each in placed if each.pool.is_retired and not each.pool.is_sealed]
+        exposed = [each for each in affected if each.pool.is_retired and not each.pool.is_sealed]
         for _, pool in exposed:
             self.seal(pool)
         # Whereabouts overlooks a refused write to a pool, if its reservation is then admitted.
-        if seen.on_whereabouts([subnet for subnet, _ in exposed]):
+        if state.whereabouts_ranges([subnet for subnet, _ in exposed]):
             self.wait("until the ADDs that came before the seal have ended")
-        for _, pool in placed:
+        for _, pool in affected:
             self.do(
                 MigrationStep("open", f"have agents use IPPool {pool}"),
                 partial(self.pools.open, pool),
@@ -110,26 +125,26 @@ class MigrationRun:
         changes = {"metadata": {"annotations": {SHARED: "true" if shared else None}}}
         try:
             self.objects.patch(
-                state.DEFINITIONS,
-                Definition,
+                DEFINITIONS,
+                EditableDefinition,
                 meta.name,
                 {**changes, "spec": {"config": config}} if config else changes,
                 namespace=meta.namespace,
                 version=meta.resource_version,
             )
         except ConflictError:
-            raise changed(f"{network.name} was edited") from None
+            raise changed_meanwhile(f"{network.name} was edited") from None
 
     def wait(self, reason: str, at_least: float = 0) -> None:
-        seconds = max(at_least, NOTICE * _MARGIN)
+        seconds = max(at_least, POOL_CACHE_SECONDS * _MARGIN)
         self.do(
             MigrationStep("wait", f"{span_of(seconds)}, {reason}"), partial(self.sleep, seconds)
         )
 
 
-def _revisions(seen: MigrationState) -> set[tuple[str, tuple[str, int]]]:
+def _revisions(state: MigrationState) -> set[tuple[str, tuple[str, int]]]:
     return {
         (network.name, network.revision)
-        for network in seen.networks
-        if any(each.meets(other) for each in state.subnets_of([network]) for other in seen.subnets)
+        for network in state.networks
+        if any(each.overlaps(other) for each in subnets_of([network]) for other in state.subnets)
     }

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from unstall.ipam.agent.node_context import may_have_sandbox
 from unstall.ipam.migration import definitions, presence
-from unstall.ipam.migration.definitions import WHEREABOUTS, Definition, MigratedNetwork
+from unstall.ipam.migration.definitions import WHEREABOUTS, EditableDefinition, MigratedNetwork
 from unstall.ipam.migration.outcome import Obstacle, RefusedError
 from unstall.ipam.ranges import IPRange, NetworkAddress
 from unstall.ipam.store import blocks, whereabouts_sync
@@ -34,30 +34,30 @@ class MigratedRange(NamedTuple):
     """The addresses that one pool stands for."""
 
     space: str
-    network: ranges.Network
+    network: ranges.IPNetwork
 
     @classmethod
-    def of(cls, source: IPRange) -> "MigratedRange":
-        return cls(source.space, source.network)
+    def of(cls, ip_range: IPRange) -> "MigratedRange":
+        return cls(ip_range.space, ip_range.network)
 
     @property
     def pool_name(self) -> str:
         return names.pool(self.network, self.space)
 
-    def holds(self, slot: NetworkAddress) -> bool:
-        return slot.space == self.space and slot.address in self.network
+    def contains(self, address: NetworkAddress) -> bool:
+        return address.space == self.space and address.ip in self.network
 
-    def meets(self, other: "MigratedRange") -> bool:
+    def overlaps(self, other: "MigratedRange") -> bool:
         return self.space == other.space and self.network.overlaps(other.network)
 
 
-class Placed(NamedTuple):
+class AffectedPool(NamedTuple):
     subnet: MigratedRange
     pool: EditableIPPool
 
 
 class ReportedAddress(NamedTuple):
-    slot: NetworkAddress
+    address: NetworkAddress
     pod: str  # "namespace/name"
 
 
@@ -65,14 +65,14 @@ class ReportedAddress(NamedTuple):
 class MigrationState:
     chosen: Sequence[MigratedNetwork]
     networks: Sequence[MigratedNetwork]  # all that use either plugin
-    every_pool: Sequence[EditableIPPool]
+    all_pools: Sequence[EditableIPPool]
     pods: dict[str, Pod]  # those that may have a sandbox, by "namespace/name"
     grants: dict[NetworkAddress, Grant]
     epoch: Epoch  # read after the grants
     reservations: Sequence[OverlappingRangeIPReservation]
     slice_pools: Sequence[NodeSlicePool]
     holders: Sequence[AddressHolder]
-    reports: presence.Reports
+    reports: presence.AgentReports
     nodes: Sequence[Node]
 
     @cached_property
@@ -80,122 +80,128 @@ class MigrationState:
         return subnets_of(self.chosen)
 
     @cached_property
-    def pools(self) -> list[Placed]:
+    def pools(self) -> list[AffectedPool]:
         """Those that share an address with the chosen networks."""
-        placed = (
-            Placed(MigratedRange(space, pool.network), pool)
-            for pool in self.every_pool
+        affected = (
+            AffectedPool(MigratedRange(space, pool.network), pool)
+            for pool in self.all_pools
             for space in dict.fromkeys(subnet.space for subnet in self.subnets)
             if pool.network and pool.serves(space)
         )
-        return [each for each in placed if any(map(each.subnet.meets, self.subnets))]
+        return [each for each in affected if any(map(each.subnet.overlaps, self.subnets))]
 
     @cached_property
-    def reach(self) -> list[MigratedRange]:
+    def affected_ranges(self) -> list[MigratedRange]:
         """A pool is dealt with as a whole, and may be wider than the chosen networks."""
         return list(dict.fromkeys([*self.subnets, *(each.subnet for each in self.pools)]))
 
     @cached_property
-    def in_reach(self) -> list[MigratedNetwork]:
+    def affected_networks(self) -> list[MigratedNetwork]:
         """The networks that draw on any of those addresses."""
         return [
             network
             for network in self.networks
-            if any(each.meets(other) for each in subnets_of([network]) for other in self.reach)
+            if any(
+                each.overlaps(other)
+                for each in subnets_of([network])
+                for other in self.affected_ranges
+            )
         ]
 
     @cached_property
-    def recorded(self) -> list[ReportedAddress]:
+    def pool_entries(self) -> list[ReportedAddress]:
         """Whereabouts' own entries."""
         return [
-            ReportedAddress(slot, entry.podref)
+            ReportedAddress(address, entry.podref)
             for subnet, pool in self.pools
-            for slot, entry in pool.given(subnet.space).items()
+            for address, entry in pool.allocated(subnet.space).items()
         ]
 
     @cached_property
-    def shown(self) -> list[ReportedAddress]:
+    def pod_addresses(self) -> list[ReportedAddress]:
         """The addresses in pods' network-status, but for static ones."""
-        sources = {network.name: network.sources for network in self.networks}
-        sightings = (
-            ReportedAddress(slot, name)
+        ranges = {network.name: network.ranges for network in self.networks}
+        reported = (
+            ReportedAddress(address, name)
             for name, pod in self.pods.items()
-            for network, _, address in multus.addresses(pod, with_default=True)
-            for source in sources.get(network, ())
-            if source.holds(slot := NetworkAddress.of(source.space, address))
+            for network, _, ip in multus.addresses(pod, with_default=True)
+            for ip_range in ranges.get(network, ())
+            if ip_range.contains(address := NetworkAddress.of(ip_range.space, ip))
         )
-        return [each for each in sightings if any(s.holds(each.slot) for s in self.reach)]
+        return [
+            each for each in reported if any(s.contains(each.address) for s in self.affected_ranges)
+        ]
 
-    def on_whereabouts(
+    def whereabouts_ranges(
         self, subnets: Sequence[MigratedRange]
     ) -> list[tuple[MigratedNetwork, IPRange]]:
         """The ranges from which Whereabouts gives out any of these addresses."""
         return [
-            (network, source)
+            (network, ip_range)
             for network in self.networks
             if WHEREABOUTS in network.plugins
-            for source in network.sources
-            if any(map(MigratedRange.of(source).meets, subnets))
+            for ip_range in network.ranges
+            if any(map(MigratedRange.of(ip_range).overlaps, subnets))
         ]
 
 
 def subnets_of(networks: Iterable[MigratedNetwork]) -> list[MigratedRange]:
     return list(
-        dict.fromkeys(MigratedRange.of(source) for each in networks for source in each.sources)
+        dict.fromkeys(MigratedRange.of(ip_range) for each in networks for ip_range in each.ranges)
     )
 
 
-def take(objects: TypedClient, chosen: Sequence[str]) -> MigrationState:
+def read_migration_state(objects: TypedClient, chosen: Sequence[str]) -> MigrationState:
     """Pools are read before pods, and pods before grants, so each has what the one before names."""
-    listed = _every(objects, DEFINITIONS, Definition, needs="Multus")
-    networks = {each.name: each for each in map(definitions.read, listed)}
+    listed = _list_all(objects, DEFINITIONS, EditableDefinition, needs="Multus")
+    networks = {each.name: each for each in map(definitions.parse_network, listed)}
     if missing := [name for name in chosen if name not in networks]:
         raise UsageError(f"there is no NetworkAttachmentDefinition {', '.join(missing)}")
-    pools = _every(objects, whereabouts_sync.KIND, EditableIPPool, needs="Whereabouts")
-    reservations = _every(
+    pools = _list_all(objects, whereabouts_sync.KIND, EditableIPPool, needs="Whereabouts")
+    reservations = _list_all(
         objects, KINDS["OverlappingRangeIPReservation"], OverlappingRangeIPReservation
     )
     pods = objects.list(KINDS["Pod"], Pod).items
     try:
         grants, holders = (
-            blocks.grants_of(BlockStore(objects).every()),
-            HolderStore(objects).every(),
+            blocks.grants_of(BlockStore(objects).list_all()),
+            HolderStore(objects).list_all(),
         )
     except ApiError as error:
         if error.no_such_kind:
-            raise _lacks(
+            raise _not_installed(
                 "AddressBlocks and AddressHolders", "the CRDs in deploy/helm/unstall/crds"
             ) from None
         raise
     return MigrationState(
         chosen=[networks[name] for name in chosen],
         networks=[each for each in networks.values() if each.plugins],
-        every_pool=pools,
+        all_pools=pools,
         pods={
             f"{p.namespace}/{p.name}": p for p in pods if p.spec.node_name and may_have_sandbox(p)
         },
         grants=grants,
-        epoch=EpochStore(objects).listed() or LOST,
+        epoch=EpochStore(objects).get_by_listing() or LOST,
         reservations=reservations,
-        slice_pools=_every(objects, KINDS["NodeSlicePool"], NodeSlicePool),
+        slice_pools=_list_all(objects, KINDS["NodeSlicePool"], NodeSlicePool),
         holders=holders,
-        reports=presence.read(objects),
+        reports=presence.read_reports(objects),
         nodes=objects.list(KINDS["Node"], Node).items,
     )
 
 
-def _every(objects: TypedClient, kind: Kind, type_: type[T], needs: str = "") -> list[T]:
+def _list_all(objects: TypedClient, kind: Kind, type_: type[T], needs: str = "") -> list[T]:
     try:
         return objects.list(kind, type_).items
     except ApiError as error:
         if not error.no_such_kind:
             raise
         if needs:
-            raise _lacks(f"{kind.plural}.{kind.group}", needs) from None
+            raise _not_installed(f"{kind.plural}.{kind.group}", needs) from None
         return []
 
 
-def _lacks(kinds: str, maker: str) -> RefusedError:
+def _not_installed(kinds: str, maker: str) -> RefusedError:
     return RefusedError(
         Obstacle("not-installed", f"The cluster has no {kinds}.", f"Install {maker}.")
     )

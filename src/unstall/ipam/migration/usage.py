@@ -22,60 +22,62 @@ def is_staged(grant: Grant) -> bool:
     return grant.holder.startswith(STAGED) and "-" not in grant.holder
 
 
-def unrecorded(survey: MigrationState) -> dict[NetworkAddress, str]:
+def unrecorded(state: MigrationState) -> dict[NetworkAddress, str]:
     """The nodes of addresses that are in use, and that neither plugin knows of.
 
     Whereabouts can report success after a failed write, and its reconciler frees the addresses of
     pods that are slow to start. A reservation is the only trace until such a pod shows its status.
     """
-    starting = {name for name, pod in survey.pods.items() if not multus.secondary_networks(pod)}
+    starting = {name for name, pod in state.pods.items() if not multus.secondary_networks(pod)}
     reserved = [
-        ReportedAddress(slot, each.spec.podref)
-        for each in survey.reservations
+        ReportedAddress(address, each.spec.podref)
+        for each in state.reservations
         if each.spec.podref in starting
-        for subnet in survey.reach
-        if (address := names.reserved_address(each.name, subnet.space))
-        and subnet.holds(slot := NetworkAddress.of(subnet.space, address))
+        for subnet in state.affected_ranges
+        if (ip := names.reserved_address(each.name, subnet.space))
+        and subnet.contains(address := NetworkAddress.of(subnet.space, ip))
     ]
-    known = {slot for slot, _ in survey.recorded} | survey.grants.keys()
+    known = {address for address, _ in state.pool_entries} | state.grants.keys()
     return {
-        slot: survey.pods[pod].spec.node_name
-        for slot, pod in reserved + survey.shown
-        if slot not in known
+        address: state.pods[pod].spec.node_name
+        for address, pod in reserved + state.pod_addresses
+        if address not in known
     }
 
 
-def orphans(survey: MigrationState) -> list[ReportedAddress]:
+def orphans(state: MigrationState) -> list[ReportedAddress]:
     """Entries whose pod is gone, or has only left its name to a pod with other addresses."""
 
-    def may_have(pod: Pod | None, slot: NetworkAddress) -> bool:
+    def may_have(pod: Pod | None, address: NetworkAddress) -> bool:
         if pod is None:
             return False
         may_be_starting = not any(multus.addresses(pod))
-        shown = (address for *_, address in multus.addresses(pod, with_default=True))
-        return may_be_starting or slot.address in shown
+        shown = (ip for *_, ip in multus.addresses(pod, with_default=True))
+        return may_be_starting or address.ip in shown
 
-    return [each for each in survey.recorded if not may_have(survey.pods.get(each.pod), each.slot)]
+    return [
+        each for each in state.pool_entries if not may_have(state.pods.get(each.pod), each.address)
+    ]
 
 
-def duplicates(survey: MigrationState) -> Iterator[Obstacle]:
+def duplicates(state: MigrationState) -> Iterator[Obstacle]:
     """The listings are of different moments, so only one that lasts is real."""
-    entries, users = survey.recorded, defaultdict[NetworkAddress, dict[str, str]](dict)
-    for slot, pod in entries:
-        users[slot][pod] = f"{pod or 'an entry without a pod'} (in a pool)"
-    for slot, pod in survey.shown:
-        users[slot][pod] = f"{pod} (in its network-status)"
-    in_pools = {slot for slot, _ in entries}
-    for slot, pods in sorted(users.items()):
-        claimants, grant = sorted(pods.values()), survey.grants.get(slot)
+    entries, users = state.pool_entries, defaultdict[NetworkAddress, dict[str, str]](dict)
+    for address, pod in entries:
+        users[address][pod] = f"{pod or 'an entry without a pod'} (in a pool)"
+    for address, pod in state.pod_addresses:
+        users[address][pod] = f"{pod} (in its network-status)"
+    in_pools = {address for address, _ in entries}
+    for address, pods in sorted(users.items()):
+        claimants, grant = sorted(pods.values()), state.grants.get(address)
         if grant and not is_staged(grant):
-            nodes = {survey.pods[pod].spec.node_name for pod in pods if pod in survey.pods}
-            if slot in in_pools or nodes != {grant.node}:
+            nodes = {state.pods[pod].spec.node_name for pod in pods if pod in state.pods}
+            if address in in_pools or nodes != {grant.node}:
                 claimants.append(f"node {grant.node} (granted by {ipam.PLUGIN})")
         if len(claimants) > 1:
-            yield duplicate(slot, listed(claimants))
+            yield duplicate(address, listed(claimants))
 
 
-def duplicate(slot: NetworkAddress, claimants: str) -> Obstacle:
+def duplicate(address: NetworkAddress, claimants: str) -> Obstacle:
     fix = "Delete all of those pods but one, and any pool entry whose pod is gone."
-    return Obstacle("duplicate", f"{slot} is claimed by {claimants}.", fix)
+    return Obstacle("duplicate", f"{address} is claimed by {claimants}.", fix)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from unstall.ipam.report import words
-from unstall.ipam.results import Audit, Fault
+from unstall.ipam.report import common
+from unstall.ipam.results import AuditAnswer, Fault
 from unstall.model.phrasing import counted, listed
 from unstall.report.layout import TerminalPage, aside
 
@@ -19,7 +19,7 @@ _KINDS = {
 }
 
 
-def render(audit: Audit, page: TerminalPage) -> str:
+def render(audit: AuditAnswer, page: TerminalPage) -> str:
     kinds: dict[str, list[Fault]] = defaultdict(list)
     for fault in audit.findings:
         if fault.active:
@@ -33,23 +33,25 @@ def render(audit: Audit, page: TerminalPage) -> str:
         verdict = "✓", "No duplicate and no leak"
     most = max(_MOST_LINES // max(len(kinds), 1), 2)
     notes = [fault.summary for fault in audit.findings if not fault.active]
-    return words.screen(
+    return common.render_page(
         page,
         audit,
-        words.verdict(page, *verdict),
+        common.title(page, *verdict),
         *(_kind(audit, faults, most, page) for faults in kinds.values()),
-        page.section("Note", words.some(notes, 2), fg="yellow"),
+        page.section("Note", common.truncate(notes, 2), fg="yellow"),
         aside(page, " ".join(_scope(audit))),
     )
 
 
-def _kind(audit: Audit, faults: Sequence[Fault], most: int, page: TerminalPage) -> Iterator[str]:
+def _kind(
+    audit: AuditAnswer, faults: Sequence[Fault], most: int, page: TerminalPage
+) -> Iterator[str]:
     kind, summaries = faults[0].kind, [fault.summary for fault in faults]
-    yield from page.section(_KINDS[kind][0], words.some(summaries, most), fg="red")
+    yield from page.section(_KINDS[kind][0], common.truncate(summaries, most), fg="red")
     yield from page.steps([audit.fix[kind]])
 
 
-def _scope(audit: Audit) -> Iterator[str]:
+def _scope(audit: AuditAnswer) -> Iterator[str]:
     yield f"Compared {counted(audit.grants, 'grant')} with {counted(audit.pods, 'pod')}."
     if audit.passing:
         yield f"A later look cleared {counted(audit.passing, 'suspicion')}."

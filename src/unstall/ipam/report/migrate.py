@@ -16,7 +16,7 @@ _VERDICTS = {
 }
 
 
-def lines(outcome: MigrationResult, finish_command: str, width: int) -> Iterator[str]:
+def render_lines(outcome: MigrationResult, finish_command: str, width: int) -> Iterator[str]:
     row = partial(_row, width)
     networks = listed(outcome.networks, 5)
     if outcome.obstacles:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from unstall.ipam.report import words
-from unstall.ipam.results import HolderRelease, NodeRelease, Outcome
+from unstall.ipam.report import common
+from unstall.ipam.results import HolderRelease, NodeRelease, ReleaseOutcome
 from unstall.model.finding import Step
 from unstall.model.ipam import IMPORTED
 from unstall.model.phrasing import counted, listed, span_of
@@ -23,17 +23,17 @@ _OFF = (
 
 
 def render(release: NodeRelease, page: TerminalPage) -> str:
-    return words.screen(
-        page, release, words.verdict(page, *_verdict(release)), _details(release, page)
+    return common.render_page(
+        page, release, common.title(page, *_verdict(release)), _details(release, page)
     )
 
 
 def _verdict(release: NodeRelease) -> tuple[str, str]:
     node = release.node
 
-    def count(*outcomes: Outcome) -> str:
+    def count(*outcomes: ReleaseOutcome) -> str:
         own = [each for each in release.holders if each.outcome in outcomes]
-        return words.addresses(sum(len(each.addresses) for each in own)) if own else ""
+        return common.addresses(sum(len(each.addresses) for each in own)) if own else ""
 
     if release.cancel:
         if late := count("begun"):
@@ -62,7 +62,7 @@ def _verdict(release: NodeRelease) -> tuple[str, str]:
 def _details(release: NodeRelease, page: TerminalPage) -> Iterator[str]:
     for outcome, label in _LABELS.items():
         lines = [_holder(each) for each in release.holders if each.outcome == outcome]
-        yield from page.section(label, words.some(lines, 4))
+        yield from page.section(label, common.truncate(lines, 4))
     waits = any(each.wait_seconds for each in release.holders)
     yield from page.section("Careful", [*release.warnings, *[_OFF] * waits], fg="red")
     if release.undo:
@@ -70,7 +70,7 @@ def _details(release: NodeRelease, page: TerminalPage) -> Iterator[str]:
 
 
 def _holder(each: HolderRelease) -> str:
-    why = each.refusal or (words.STRANDINGS[each.why] if each.why else "the node is Ready")
+    why = each.refusal or (common.STRANDINGS[each.why] if each.why else "the node is Ready")
     name = "imported grants" if each.holder == IMPORTED else each.holder
     text = f"{name}: {why}. Its share is {listed(each.addresses) or 'no address'}."
     if each.pods:

@@ -3,8 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from unstall.ipam.report import words
-from unstall.ipam.results import IF_OFF, RangeStatus, Shortage, Status, Stranded, Stranding
+from unstall.ipam.report import common
+from unstall.ipam.results import (
+    IF_OFF,
+    RangeStatus,
+    Shortage,
+    StatusAnswer,
+    Stranded,
+    Stranding,
+)
 from unstall.model.finding import Step
 from unstall.model.ipam import EPOCH_LABEL
 from unstall.model.phrasing import counted, listed, span_of
@@ -16,27 +23,27 @@ _ALWAYS = ("size", "attached", "idle", "free")
 _COLUMNS = (*_ALWAYS[:3], "quarantined", "unreported", "stranded", "whereabouts", "free")
 
 
-def render(status: Status, page: TerminalPage) -> str:
-    verdict = words.verdict(page, *_verdict(status))
+def render(status: StatusAnswer, page: TerminalPage) -> str:
+    verdict = common.title(page, *_verdict(status))
     troubles = [*_troubles(status, page), *page.steps(list(_steps(status)))]
     room = max(_HEIGHT - len(verdict) - len(troubles), _FEWEST_RANGES)
-    return words.screen(page, status, verdict, _ranges(status, room, page), troubles)
+    return common.render_page(page, status, verdict, _ranges(status, room, page), troubles)
 
 
-def _verdict(status: Status) -> tuple[str, str]:
+def _verdict(status: StatusAnswer) -> tuple[str, str]:
     troubles = []
     if status.awaited:
         troubles.append(
             f"grants were lost, and claims wait for {counted(len(status.awaited), 'node')}"
         )
     if status.contested:
-        troubles.append(f"{words.addresses(status.contested)} contested")
+        troubles.append(f"{common.addresses(status.contested)} contested")
     if status.wants:
         troubles.append(f"pods wait for addresses in {counted(len(status.wants), 'range')}")
     if status.stranded:
         count = sum(each.addresses for each in status.stranded)
         nodes = counted(len({each.node for each in status.stranded}), "node")
-        troubles.append(f"{words.addresses(count)} stranded on {nodes}")
+        troubles.append(f"{common.addresses(count)} stranded on {nodes}")
     if troubles:
         headline = "; ".join(troubles)
         return "✗", headline[0].upper() + headline[1:]
@@ -50,7 +57,7 @@ def _verdict(status: Status) -> tuple[str, str]:
     return "✓", f"Nothing is stranded or short, with addresses on {counted(status.nodes, 'node')}"
 
 
-def _ranges(status: Status, room: int, page: TerminalPage) -> Iterator[str]:
+def _ranges(status: StatusAnswer, room: int, page: TerminalPage) -> Iterator[str]:
     known = [each for each in status.ranges if each.range]
     outside = status.ranges[len(known) :][: max(room - len(known), 1)]
     shown = [*known[: room - len(outside)], *outside]
@@ -67,24 +74,24 @@ def _ranges(status: Status, room: int, page: TerminalPage) -> Iterator[str]:
 
 
 def _name(each: RangeStatus) -> str:
-    return words.in_space(each.range or "no known range", each.space)
+    return common.in_space(each.range or "no known range", each.space)
 
 
 def _figure(count: int) -> str:
     return f"{count:,}" if count < 10**8 else f"{count:.1e}"
 
 
-def _troubles(status: Status, page: TerminalPage) -> Iterator[str]:
+def _troubles(status: StatusAnswer, page: TerminalPage) -> Iterator[str]:
     groups: dict[Stranding, list[Stranded]] = defaultdict(list)
     for each in status.stranded:
         groups[each.why].append(each)
     stranded = (
         f"{sum(each.addresses for each in group):,} on {listed((s.node for s in group), 2)}: "
-        f"{words.STRANDINGS[why]}."
+        f"{common.STRANDINGS[why]}."
         for why, group in groups.items()
     )
     yield from page.section("Stranded", stranded, fg="red")
-    yield from page.section("Releases", words.some(list(_releases(status)), 2))
+    yield from page.section("Releases", common.truncate(list(_releases(status)), 2))
     yield from page.section("Wants", _shortages(status.wants, "wanted by"), fg="red")
     yield from page.section("Recalls", _shortages(status.recalls, "asked back from"))
     if status.controller is False and status.ranges:
@@ -92,7 +99,7 @@ def _troubles(status: Status, page: TerminalPage) -> Iterator[str]:
         yield from page.section("Careful", [idle], fg="red")
 
 
-def _releases(status: Status) -> Iterator[str]:
+def _releases(status: StatusAnswer) -> Iterator[str]:
     groups = defaultdict(list)
     for each in status.releases:
         groups[each.release.reason, each.release.begun].append(each)
@@ -103,14 +110,14 @@ def _releases(status: Status) -> Iterator[str]:
 
 def _shortages(shortages: Sequence[Shortage], verb: str) -> list[str]:
     lines = [
-        f"{words.in_space(f'{each.extent.first}-{each.extent.last}', each.extent.space)}, "
+        f"{common.in_space(f'{each.extent.first}-{each.extent.last}', each.extent.space)}, "
         f"{verb} {counted(len(each.nodes), 'node')}."
         for each in shortages
     ]
-    return words.some(lines, 2)
+    return common.truncate(lines, 2)
 
 
-def _steps(status: Status) -> Iterator[Step]:
+def _steps(status: StatusAnswer) -> Iterator[Step]:
     if status.awaited:
         yield Step("now", f"Start or upgrade `unstall agent` on {listed(status.awaited, 2)}.")
         yield Step("now", IF_OFF)

@@ -2,41 +2,41 @@
 
 from collections.abc import Iterator
 
-from unstall.ipam.report import words
-from unstall.ipam.results import Who, Whose, Witness
+from unstall.ipam.report import common
+from unstall.ipam.results import WhoAnswer, Whose, Witness
 from unstall.model.phrasing import listed, span_of
 from unstall.report.layout import TerminalPage, aside
 
 _LABELS = {"pod": "Pod", "holder": "Agent", "whereabouts": "IPPool"}
 
 
-def render(who: Who, page: TerminalPage) -> str:
+def render(who: WhoAnswer, page: TerminalPage) -> str:
     # Spaces in which it is free matter only if it is free in all.
     shown = [each for each in who.spaces if each.state != "free"] or who.spaces
     blocks = [list(_whose(who, each, page)) for each in shown]
     if not blocks:
         headline = f"{who.address} is given out by no known range, and granted to no node"
-        blocks.append(words.verdict(page, "?" if who.inconclusive else "●", headline))
+        blocks.append(common.title(page, "?" if who.inconclusive else "●", headline))
     if any(each.holder for each in shown):
         lag = f"What an agent says lags by {span_of(who.lag_seconds)}."
         blocks.append(list(aside(page, lag)))
-    return words.screen(page, who, *blocks)
+    return common.render_page(page, who, *blocks)
 
 
-def _whose(who: Who, whose: Whose, page: TerminalPage) -> Iterator[str]:
+def _whose(who: WhoAnswer, whose: Whose, page: TerminalPage) -> Iterator[str]:
     mark, predicate = _verdict(whose)
     mark = "?" if who.inconclusive and whose.state == "free" else mark
-    yield from words.verdict(page, mark, f"{words.in_space(who.address, whose.space)} {predicate}")
+    yield from common.title(page, mark, f"{common.in_space(who.address, whose.space)} {predicate}")
     yield ""
     yield from page.section("Space", [whose.space or "the default, with no network_name"])
     yield from page.section("Range", [listed(whose.ranges) or "none that is known"])
     if whose.holder:
         yield from page.section("Granted", [f"to {whose.node}, holder {whose.holder}"])
     if whose.stranded:
-        yield from page.section("Stranded", [words.STRANDINGS[whose.stranded]], fg="red")
+        yield from page.section("Stranded", [common.STRANDINGS[whose.stranded]], fg="red")
     for source, label in _LABELS.items():
         said = [_statement(each) for each in whose.witnesses if each.source == source]
-        yield from page.section(label, words.some(said, 4))
+        yield from page.section(label, common.truncate(said, 4))
 
 
 def _verdict(whose: Whose) -> tuple[str, str]:

@@ -29,19 +29,19 @@ _MOST_PAGES_NAMED = 64  # in one selector
 _ATTEMPTS = 20
 
 
-def first_of(slot: NetworkAddress) -> NetworkAddress:
-    return slot._replace(number=slot.number - slot.number % BLOCK_SIZE)
+def first_address(address: NetworkAddress) -> NetworkAddress:
+    return address._replace(number=address.number - address.number % BLOCK_SIZE)
 
 
-def name_of(slot: NetworkAddress) -> str:
+def block_name(address: NetworkAddress) -> str:
     """Of the block that has this address. Its being a function of both keeps addresses unique."""
-    return f"{_space_id(slot.space)}-{slot.version}-{first_of(slot).number:x}"
+    return f"{_space_id(address.space)}-{address.version}-{first_address(address).number:x}"
 
 
-def unwritten(slot: NetworkAddress) -> AddressBlock:
+def empty_block(address: NetworkAddress) -> AddressBlock:
     """A block that does not exist is wholly free."""
-    spec = AddressBlockSpec(slot.space, str(first_of(slot).address))
-    return AddressBlock(Versioned(name=name_of(slot)), spec)
+    spec = AddressBlockSpec(address.space, str(first_address(address).ip))
+    return AddressBlock(Versioned(name=block_name(address)), spec)
 
 
 def manifest(name: str, labels: Mapping[str, str | None], spec: AddressBlockSpec) -> Body:
@@ -60,11 +60,11 @@ def grants_in(block: AddressBlock) -> Iterator[tuple[NetworkAddress, Grant]]:
 
 
 def grants_of(blocks: Iterable[AddressBlock]) -> dict[NetworkAddress, Grant]:
-    return {slot: grant for block in blocks for slot, grant in grants_in(block)}
+    return {address: grant for block in blocks for address, grant in grants_in(block)}
 
 
-def by_block(slots: Iterable[NetworkAddress]) -> list[list[NetworkAddress]]:
-    groups = groupby(sorted(slots), lambda s: (s.space, s.version, s.number // BLOCK_SIZE))
+def group_by_block(addresses: Iterable[NetworkAddress]) -> list[list[NetworkAddress]]:
+    groups = groupby(sorted(addresses), lambda s: (s.space, s.version, s.number // BLOCK_SIZE))
     return [list(group) for _, group in groups]
 
 
@@ -72,14 +72,14 @@ class BlockStore:
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
-    def every(self) -> list[AddressBlock]:
+    def list_all(self) -> list[AddressBlock]:
         """All but the one that keeps the epoch."""
         return [block for block in self._list("").items if block.metadata.name != ipam.EPOCH_BLOCK]
 
-    def of_node(self, node: str, *, stale: bool = False) -> ObjectList[AddressBlock]:
+    def list_for_node(self, node: str, *, stale: bool = False) -> ObjectList[AddressBlock]:
         return self._list(ipam.node_label(node), stale=stale)
 
-    def covering(
+    def list_covering(
         self, space: str, addresses: AddressSet, *, stale: bool = False
     ) -> list[AddressBlock]:
         """The blocks that exist among these addresses, and perhaps some beside them."""
@@ -92,15 +92,15 @@ class BlockStore:
         selector = f"{ipam.PAGE_LABEL} in ({','.join(map(_page_id, pages))})"
         return self._list(selector, stale=stale).items
 
-    def at(self, slot: NetworkAddress) -> AddressBlock:
-        found = self._objects.get(KIND, AddressBlock, name_of(slot))
-        return _understood(found) if found else unwritten(slot)
+    def get(self, address: NetworkAddress) -> AddressBlock:
+        found = self._objects.get(KIND, AddressBlock, block_name(address))
+        return _check_format(found) if found else empty_block(address)
 
-    def change(
+    def update(
         self, block: AddressBlock, changes: Mapping[NetworkAddress, Grant | None]
     ) -> AddressBlock:
         """Raises ConflictError unless the block is still as it was read. None frees an address."""
-        grants = {str(slot.number % BLOCK_SIZE): grant for slot, grant in changes.items()}
+        grants = {str(address.number % BLOCK_SIZE): grant for address, grant in changes.items()}
         before = {grant.node for grant in block.spec.grants.values()}
         after = {grant.node for grant in (block.spec.grants | grants).values() if grant}
         labels: dict[str, str | None] = {ipam.node_label(node): None for node in before - after}
@@ -119,35 +119,39 @@ class BlockStore:
         return self._objects.create(KIND, AddressBlock, manifest(name, labels, spec))
 
     def transfer(
-        self, slots: Iterable[NetworkAddress], holders: Iterable[str | None], to: Grant | None
+        self, addresses: Iterable[NetworkAddress], holders: Iterable[str | None], to: Grant | None
     ) -> list[NetworkAddress]:
         """Changes those that one of `holders` has; None is "free". Returns those now `to`'s."""
-        sources = set(holders)
-        return [slot for group in by_block(slots) for slot in self._transfer(group, sources, to)]
+        ranges = set(holders)
+        return [
+            address
+            for group in group_by_block(addresses)
+            for address in self._transfer(group, ranges, to)
+        ]
 
     def _transfer(
-        self, slots: list[NetworkAddress], holders: set[str | None], to: Grant | None
+        self, addresses: list[NetworkAddress], holders: set[str | None], to: Grant | None
     ) -> list[NetworkAddress]:
         def attempt() -> list[NetworkAddress]:
-            block = self.at(slots[0])
+            block = self.get(addresses[0])
             now = dict(grants_in(block))
-            due = [s for s in slots if (now[s].holder if s in now else None) in holders]
-            if changes := {slot: to for slot in due if now.get(slot) != to}:
-                self.change(block, changes)
-            return [slot for slot in slots if slot in due or now.get(slot) == to]
+            due = [s for s in addresses if (now[s].holder if s in now else None) in holders]
+            if changes := {address: to for address in due if now.get(address) != to}:
+                self.update(block, changes)
+            return [address for address in addresses if address in due or now.get(address) == to]
 
         return retry.on_conflict(
             attempt,
             attempts=_ATTEMPTS,
-            failure=lambda: ConflictError(f"block {name_of(slots[0])} keeps changing"),
+            failure=lambda: ConflictError(f"block {block_name(addresses[0])} keeps changing"),
         )
 
     def _list(self, labels: str, *, stale: bool = False) -> ObjectList[AddressBlock]:
         listing = self._objects.list(KIND, AddressBlock, labels=labels, stale=stale)
-        return ObjectList(list(map(_understood, listing.items)), listing.version)
+        return ObjectList(list(map(_check_format, listing.items)), listing.version)
 
 
-def _understood(block: AddressBlock) -> AddressBlock:
+def _check_format(block: AddressBlock) -> AddressBlock:
     if block.spec.format > ipam.FORMAT:
         why = f"format {block.spec.format}, and this release reads up to {ipam.FORMAT}"
         raise ClusterError(f"AddressBlock {block.metadata.name} has {why}: upgrade unstall")
@@ -158,5 +162,5 @@ def _space_id(space: str) -> str:
     return hashlib.sha256(space.encode()).hexdigest()[:16]
 
 
-def _page_id(slot: NetworkAddress) -> str:
-    return f"{_space_id(slot.space)}-{slot.version}-{slot.number // PAGE_SIZE:x}"
+def _page_id(address: NetworkAddress) -> str:
+    return f"{_space_id(address.space)}-{address.version}-{address.number // PAGE_SIZE:x}"

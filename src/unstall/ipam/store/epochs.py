@@ -23,7 +23,7 @@ from unstall.model.meta import Record
 from unstall.model.node import Node
 
 _BEGUN, _COMPLETE = f"{ipam.GROUP}/begun", f"{ipam.GROUP}/complete"
-_OF_A_NODE = ipam.node_label("")
+_NODE_SUFFIX = ipam.node_label("")
 
 
 class _EpochMetadata(ipam.Versioned):
@@ -47,12 +47,12 @@ class Epoch(Record):
         """By node, the addresses that it uses and could not write back. Nobody may claim them."""
         notes = self.metadata.annotations.items()
         return {
-            key.removesuffix(_OF_A_NODE): _slots(text)
+            key.removesuffix(_NODE_SUFFIX): _decode_addresses(text)
             for key, text in notes
-            if key.endswith(_OF_A_NODE)
+            if key.endswith(_NODE_SUFFIX)
         }
 
-    def awaited(self, nodes: Iterable[Node]) -> list[str]:
+    def awaited_nodes(self, nodes: Iterable[Node]) -> list[str]:
         """The nodes that have yet to write back. One that is out of service runs no pods."""
         return sorted(
             node.name
@@ -73,11 +73,11 @@ class EpochStore:
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
-    def find(self) -> Epoch | None:
+    def get(self) -> Epoch | None:
         return self._objects.get(blocks.KIND, Epoch, EPOCH_BLOCK)
 
-    def listed(self) -> Epoch | None:
-        """As `find`, for a role that may only list."""
+    def get_by_listing(self) -> Epoch | None:
+        """As `get`, for a role that may only list."""
         found = self._objects.list(blocks.KIND, Epoch, fields=f"metadata.name={EPOCH_BLOCK}")
         return next(iter(found.items), None)
 
@@ -98,11 +98,15 @@ class EpochStore:
     def complete(self, epoch: Epoch) -> Epoch:
         return self._annotate({_COMPLETE: epoch.id}, epoch)
 
-    def contest(self, epoch: Epoch, node: str, slots: Collection[NetworkAddress]) -> Epoch:
+    def set_contested(
+        self, epoch: Epoch, node: str, addresses: Collection[NetworkAddress]
+    ) -> Epoch:
         """Sets a node's contested addresses. Only clearing them can be unsafe when it is late."""
-        if not slots:
+        if not addresses:
             return self._annotate({ipam.node_label(node): None}, epoch)
-        text = msgspec.json.encode([(slot.space, str(slot.address)) for slot in sorted(slots)])
+        text = msgspec.json.encode(
+            [(address.space, str(address.ip)) for address in sorted(addresses)]
+        )
         return self._annotate({ipam.node_label(node): text.decode()}, None)
 
     def labelled_nodes(self, *, other_than: str = "", stale: bool = False) -> list[Node]:
@@ -110,7 +114,7 @@ class EpochStore:
         labels = EPOCH_LABEL + (other_than and f",{EPOCH_LABEL}!={other_than}")
         return self._objects.list(KINDS["Node"], Node, labels=labels, stale=stale).items
 
-    def label(self, node: str, epoch_id: str) -> None:
+    def label_node(self, node: str, epoch_id: str) -> None:
         """Sets a Node's epoch, or with "" removes it. A Node that is gone needs none."""
         with suppress(ConflictError):
             changes = {"metadata": {"labels": {EPOCH_LABEL: epoch_id or None}}}
@@ -123,7 +127,7 @@ class EpochStore:
         return self._objects.patch(blocks.KIND, Epoch, EPOCH_BLOCK, changes, version=version)
 
 
-def _slots(text: str) -> set[NetworkAddress]:
+def _decode_addresses(text: str) -> set[NetworkAddress]:
     """One node's nonsense must not stop the claims of all the others."""
     with suppress(ValueError):
         return {

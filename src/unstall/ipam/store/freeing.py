@@ -7,9 +7,12 @@ from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.whereabouts_sync import WhereaboutsSync
 
 
-def free(
-    store: BlockStore, coexistence: WhereaboutsSync, slots: Collection[NetworkAddress], holder: str
+def free_addresses(
+    store: BlockStore,
+    whereabouts: WhereaboutsSync,
+    addresses: Collection[NetworkAddress],
+    holder: str,
 ) -> None:
     """The marks go first. If this stops halfway, only a grant leads anyone back to its mark."""
-    coexistence.withdraw(slots, holder)
-    store.transfer(slots, [holder], None)
+    whereabouts.remove_marks(addresses, holder)
+    store.transfer(addresses, [holder], None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from unstall.ipam.settings import Clock, Settings
+from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.kube.typed_client import Body, ObjectList, TypedClient
 from unstall.model import ipam
 from unstall.model.errors import ClusterError
@@ -41,24 +41,26 @@ def is_replaced(holder: AddressHolder, node: Node) -> bool:
     return spec.node_uid not in ("", node.metadata.uid) and not is_same_boot
 
 
-def longest_validity(every: Iterable[AddressHolder]) -> float:
+def longest_validity(all_holders: Iterable[AddressHolder]) -> float:
     """Stands for that of a holder which was deleted, and took its figure with it."""
-    return max([Settings().valid_for, *(each.spec.valid_seconds for each in every)])
+    return max([IpamSettings().valid_for, *(each.spec.valid_seconds for each in all_holders)])
 
 
 class HolderStore:
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
-    def every(self, node: str = "", *, stale: bool = False) -> list[AddressHolder]:
+    def list_all(self, node: str = "", *, stale: bool = False) -> list[AddressHolder]:
         labels = node and ipam.node_label(node)
-        return _understood(
+        return _check_format(
             self._objects.list(KIND, AddressHolder, labels=labels, stale=stale)
         ).items
 
-    def named(self, name: str) -> ObjectList[AddressHolder]:
+    def list_by_name(self, name: str) -> ObjectList[AddressHolder]:
         """Costs what a GET does, and also tells etcd's present version."""
-        return _understood(self._objects.list(KIND, AddressHolder, fields=f"metadata.name={name}"))
+        return _check_format(
+            self._objects.list(KIND, AddressHolder, fields=f"metadata.name={name}")
+        )
 
     def create(self, name: str, spec: AddressHolderSpec) -> AddressHolder:
         body = {
@@ -69,7 +71,7 @@ class HolderStore:
         }
         return self._objects.create(KIND, AddressHolder, body)
 
-    def stand_in(self, grant: Grant, valid_seconds: float, release: Release) -> None:
+    def create_stand_in(self, grant: Grant, valid_seconds: float, release: Release) -> None:
         """Makes a released holder for grants that have none, so that they get the usual wait.
 
         It takes the name in the grants, where an agent that is alive will find it and refuse.
@@ -86,9 +88,9 @@ class HolderStore:
         if holder.spec.boot_id in ("", ipam.IMPORTED):
             self.delete(holder)
         else:
-            self.change(holder, {"release": None})
+            self.update(holder, {"release": None})
 
-    def change(self, holder: AddressHolder, spec: Body) -> AddressHolder:
+    def update(self, holder: AddressHolder, spec: Body) -> AddressHolder:
         """Raises ConflictError unless the holder is still as it was read. Begun stays begun."""
         release, version = holder.spec.release, holder.metadata.resource_version
         if release and release.begun and "release" in spec:
@@ -98,7 +100,7 @@ class HolderStore:
             KIND, AddressHolder, holder.name, {"spec": spec}, version=version
         )
 
-    def set(self, name: str, changes: Body) -> AddressHolder:
+    def patch(self, name: str, changes: Body) -> AddressHolder:
         """For fields that have one writer: the agent's status, and the controller's recalls."""
         return self._objects.patch(KIND, AddressHolder, name, changes)
 
@@ -106,7 +108,7 @@ class HolderStore:
         self._objects.delete(KIND, holder.name, version=holder.metadata.resource_version)
 
 
-def _understood(found: ObjectList[AddressHolder]) -> ObjectList[AddressHolder]:
+def _check_format(found: ObjectList[AddressHolder]) -> ObjectList[AddressHolder]:
     if newer := next((each for each in found.items if each.spec.format > ipam.FORMAT), None):
         raise ClusterError(f"AddressHolder {newer.name} has a newer format: upgrade unstall")
     return found
@@ -119,7 +121,7 @@ class ReleaseTimer:
     So once a release has stood for that long, the agent gives out nothing more.
     """
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: BootClock) -> None:
         self._clock = clock
         self._due: dict[tuple[str, str], float] = {}
 

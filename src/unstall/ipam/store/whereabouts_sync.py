@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from ipaddress import ip_network
 
 from unstall.ipam.ranges import IPRange, NetworkAddress
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 from unstall.kube import retry
 from unstall.kube.errors import ApiError, ConflictError
 from unstall.kube.typed_client import Body, TypedClient
@@ -19,23 +19,23 @@ from unstall.model.meta import Record
 from unstall.model.networks import IPAllocation, IPPoolSpec
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.names import SEAL
-from unstall.systems.whereabouts.ranges import Network
+from unstall.systems.whereabouts.ranges import IPNetwork
 
 KIND = KINDS["IPPool"]
 # An agent learns of a pool that is new, or no longer retired, within this many seconds.
-NOTICE = 30
+POOL_CACHE_SECONDS = 30
 
 _MARK = "unstall:"
 _KEY = re.compile(r"[+-]?[0-9]{1,39}")
 _ATTEMPTS = 50
 
 
-class Annotated(ipam.Versioned):
+class AnnotatedMetadata(ipam.Versioned):
     annotations: dict[str, str] = {}
 
 
 class EditableIPPool(Record):
-    metadata: Annotated
+    metadata: AnnotatedMetadata
     spec: IPPoolSpec = IPPoolSpec()
 
     def __str__(self) -> str:
@@ -50,7 +50,7 @@ class EditableIPPool(Record):
         return self.spec.range.startswith(SEAL)
 
     @property
-    def network(self) -> Network | None:
+    def network(self) -> IPNetwork | None:
         try:
             return ip_network(self.spec.range.removeprefix(SEAL), strict=False)
         except ValueError:
@@ -76,17 +76,15 @@ class EditableIPPool(Record):
                     first = int(network.network_address)
                     yield NetworkAddress(space, network.version, first + distance), entry
 
-    def given(self, space: str) -> dict[NetworkAddress, IPAllocation]:
+    def allocated(self, space: str) -> dict[NetworkAddress, IPAllocation]:
         """What Whereabouts has given out."""
-        return {slot: entry for slot, entry in self.entries(space) if not is_mark(entry)}
+        return {address: entry for address, entry in self.entries(space) if not is_mark(entry)}
 
-    def keys_for(self, slots: Iterable[NetworkAddress]) -> dict[NetworkAddress, str]:
+    def keys_for(self, addresses: Iterable[NetworkAddress]) -> dict[NetworkAddress, str]:
         """Of those in its range. Whereabouts would drop an entry that lies beyond its limit."""
         network = self.network
-        keys = {
-            s: names.offset(s.address, network) for s in slots if network and s.address in network
-        }
-        return {slot: key for slot, key in keys.items() if int(key) < names.OFFSET_LIMIT}
+        keys = {s: names.offset(s.ip, network) for s in addresses if network and s.ip in network}
+        return {address: key for address, key in keys.items() if int(key) < names.OFFSET_LIMIT}
 
 
 def mark(holder: str, space: str) -> IPAllocation:
@@ -97,7 +95,7 @@ def is_mark(entry: IPAllocation) -> bool:
     return not entry.podref and entry.id.startswith(_MARK)
 
 
-def write(
+def patch_pool(
     objects: TypedClient,
     pool: EditableIPPool,
     marks: Mapping[str, IPAllocation | None],
@@ -126,39 +124,39 @@ def write(
 
 
 class WhereaboutsSync:
-    def __init__(self, objects: TypedClient, clock: Clock) -> None:
+    def __init__(self, objects: TypedClient, clock: BootClock) -> None:
         self._objects, self._clock = objects, clock
         self._pools: dict[tuple[str, str], EditableIPPool] = {}
         self._good_until = float("-inf")
 
     def refresh(self) -> None:
         """Reads the pools again now, if there are any."""
-        self._active(fresh=True)
+        self._active_pools(fresh=True)
 
-    def taken(self, source: IPRange) -> set[NetworkAddress]:
+    def allocated(self, ip_range: IPRange) -> set[NetworkAddress]:
         """What Whereabouts had given out when its pools were last read."""
         return {
-            slot
-            for pool in self._active()
-            if pool.serves(source.space, source.slice_length)
-            for slot in pool.given(source.space)
+            address
+            for pool in self._active_pools()
+            if pool.serves(ip_range.space, ip_range.slice_length)
+            for address in pool.allocated(ip_range.space)
         }
 
-    def enter(
-        self, slots: Collection[NetworkAddress], holder: str, slice_length: int = 0
+    def add_marks(
+        self, addresses: Collection[NetworkAddress], holder: str, slice_length: int = 0
     ) -> list[NetworkAddress]:
         """Returns those that Whereabouts has not given out, and now cannot."""
         refused: set[NetworkAddress] = set()
-        for pool in self._active() if slots else ():
-            served = [slot for slot in slots if pool.serves(slot.space, slice_length)]
-            refused |= self._edit(pool, served, holder, entering=True)
-        return [slot for slot in slots if slot not in refused]
+        for pool in self._active_pools() if addresses else ():
+            served = [address for address in addresses if pool.serves(address.space, slice_length)]
+            refused |= self._edit_marks(pool, served, holder, entering=True)
+        return [address for address in addresses if address not in refused]
 
-    def withdraw(self, slots: Collection[NetworkAddress], holder: str) -> None:
-        for pool in self._active() if slots else ():
-            self._edit(pool, slots, holder, entering=False)
+    def remove_marks(self, addresses: Collection[NetworkAddress], holder: str) -> None:
+        for pool in self._active_pools() if addresses else ():
+            self._edit_marks(pool, addresses, holder, entering=False)
 
-    def _active(self, *, fresh: bool = False) -> list[EditableIPPool]:
+    def _active_pools(self, *, fresh: bool = False) -> list[EditableIPPool]:
         if (fresh and self._pools) or self._clock() >= self._good_until:
             asked = self._clock()
             try:
@@ -170,19 +168,19 @@ class WhereaboutsSync:
                     raise
                 pools = []
             self._pools = {_key(pool): pool for pool in pools}
-            self._good_until = asked + NOTICE
+            self._good_until = asked + POOL_CACHE_SECONDS
         return list(self._pools.values())
 
-    def _edit(
+    def _edit_marks(
         self,
         pool: EditableIPPool,
-        slots: Collection[NetworkAddress],
+        addresses: Collection[NetworkAddress],
         holder: str,
         *,
         entering: bool,
     ) -> set[NetworkAddress]:
         """Returns the addresses that Whereabouts has given out."""
-        keys, (namespace, name) = pool.keys_for(slots), _key(pool)
+        keys, (namespace, name) = pool.keys_for(addresses), _key(pool)
 
         def attempt() -> set[NetworkAddress]:
             present = self._objects.get(KIND, EditableIPPool, name, namespace) if keys else None
@@ -192,17 +190,19 @@ class WhereaboutsSync:
                 self._pools.pop(_key(pool), None)
                 return set()
             self._pools[_key(pool)] = present
-            given = {space: present.given(space) for space in {slot.space for slot in keys}}
-            theirs = {slot for slot in keys if slot in given[slot.space]}
+            allocated = {
+                space: present.allocated(space) for space in {address.space for address in keys}
+            }
+            theirs = {address for address in keys if address in allocated[address.space]}
             changes: dict[str, IPAllocation | None] = {}
-            for slot in keys.keys() - theirs:
-                ours = mark(holder, slot.space)
+            for address in keys.keys() - theirs:
+                ours = mark(holder, address.space)
                 if entering:
-                    changes[keys[slot]] = ours
-                elif present.spec.allocations.get(keys[slot]) == ours:
-                    changes[keys[slot]] = None
+                    changes[keys[address]] = ours
+                elif present.spec.allocations.get(keys[address]) == ours:
+                    changes[keys[address]] = None
             if changes:
-                self._pools[_key(pool)] = write(self._objects, present, changes)
+                self._pools[_key(pool)] = patch_pool(self._objects, present, changes)
             return theirs
 
         return retry.on_conflict(

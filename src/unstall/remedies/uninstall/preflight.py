@@ -77,5 +77,5 @@ def ipam_blockers(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]
 def _in_use(books: IpamState) -> int:
     """Those that a live agent has not reported as unused."""
     live = (share for share in shares_of(books).values() if not share.stranding)
-    uses = (books.use(slot) for share in live for slot in share.slots)
+    uses = (books.use(slot) for share in live for slot in share.addresses)
     return sum(use is None or use.state != "idle" for use in uses)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from unstall.model.meta import Record
 from unstall.systems.whereabouts.fields import GoJsonFields, parse_address, parse_cidr
-from unstall.systems.whereabouts.ranges import Address, AddressSet, Network
+from unstall.systems.whereabouts.ranges import AddressSet, IPAddress, IPNetwork
 
 TYPE = "whereabouts"
 # Tried in this order, after the block's own `configuration_path`.
@@ -20,13 +20,13 @@ FLAT_FILES = tuple(
 class RangeConfig(Record):
     """Each attachment gets the lowest free address of every range."""
 
-    network: Network  # names the pool, and gives results their prefix length
+    network: IPNetwork  # names the pool, and gives results their prefix length
     usable: AddressSet  # within the bounds and without the exclusions. The gateway stays in
 
 
 class Route(Record):
-    dst: Network
-    gw: Address | None = None
+    dst: IPNetwork
+    gw: IPAddress | None = None
     # From CNI 1.1
     mtu: int = 0
     advmss: int = 0
@@ -45,15 +45,15 @@ class Dns(Record):
 class StaticAddress(Record):
     """Given to every attachment, and never recorded."""
 
-    address: Address
-    network: Network
-    gateway: Address | None = None
+    address: IPAddress
+    network: IPNetwork
+    gateway: IPAddress | None = None
 
 
 class Slices(Record):
     """The first range, cut into one slice per node. Its bounds and exclusions do not apply."""
 
-    network: Network
+    network: IPNetwork
     length: int  # of a slice's prefix
 
     @property
@@ -67,7 +67,7 @@ class Slices(Record):
 
 class WhereaboutsConfig(Record, kw_only=True):
     ranges: tuple[RangeConfig, ...] = ()
-    gateway: Address | None = None
+    gateway: IPAddress | None = None
     routes: tuple[Route, ...] = ()
     dns: Dns = Dns()
     addresses: tuple[StaticAddress, ...] = ()
@@ -159,7 +159,7 @@ def _range(fields: GoJsonFields, *, top: bool) -> RangeConfig:
     return RangeConfig(network, bounded - AddressSet.of(network.version, spans))
 
 
-def _bound(fields: GoJsonFields, key: str, top: bool) -> Address | None:
+def _bound(fields: GoJsonFields, key: str, top: bool) -> IPAddress | None:
     """A malformed bound is dropped at the top level, and is an error in `ipRanges`."""
     if not top:
         return fields.address(key)
@@ -169,7 +169,7 @@ def _bound(fields: GoJsonFields, key: str, top: bool) -> Address | None:
     return None
 
 
-def _excluded(text: str) -> Network:
+def _excluded(text: str) -> IPNetwork:
     if "/" in text:
         return parse_cidr(text, "exclude")[1]
     return ipaddress.ip_network(parse_address(text, "exclude"))

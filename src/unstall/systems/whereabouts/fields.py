@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from unstall.systems.whereabouts.ranges import Address, Network
+from unstall.systems.whereabouts.ranges import IPAddress, IPNetwork
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class GoJsonFields:
         items: list[Any] = self.get(key, [])
         return [GoJsonFields(item, f"each entry of {key}") for item in items]
 
-    def address(self, key: str, *, sloppy: bool = False) -> Address | None:
+    def address(self, key: str, *, sloppy: bool = False) -> IPAddress | None:
         text = self.get(key, "")
         return parse_address(text, key, sloppy=sloppy) if text else None
 
@@ -69,7 +69,7 @@ class GoJsonFields:
         return GoJsonFields(merged, "")
 
 
-def parse_address(text: str, what: str, *, sloppy: bool = False) -> Address:
+def parse_address(text: str, what: str, *, sloppy: bool = False) -> IPAddress:
     """`sloppy` allows leading zeros, which are decimal."""
     try:
         if "%" not in text:
@@ -81,7 +81,7 @@ def parse_address(text: str, what: str, *, sloppy: bool = False) -> Address:
     raise ValueError(f"{what} {text!r} is not an IP address")
 
 
-def parse_cidr(text: str, what: str, *, sloppy: bool = False) -> tuple[Address, Network]:
+def parse_cidr(text: str, what: str, *, sloppy: bool = False) -> tuple[IPAddress, IPNetwork]:
     """The address as written, and its network."""
     host, _, length = text.partition("/")
     try:

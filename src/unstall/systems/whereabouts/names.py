@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from typing import TypeVar
 
 from unstall.model.ipam import PLUGIN
-from unstall.systems.whereabouts.ranges import Address, Network
+from unstall.systems.whereabouts.ranges import IPAddress, IPNetwork
 
 T = TypeVar("T")
 
@@ -20,12 +20,12 @@ SEAL = f"moved to {PLUGIN}: "
 _OFFSET = re.compile(r"[+-]?[0-9]{1,19}")
 
 
-def pool(network: Network, network_name: str = "", node: str = "") -> str:
+def pool(network: IPNetwork, network_name: str = "", node: str = "") -> str:
     """An IPPool. With `node`, `network` is that node's slice."""
     return _joined(network_name, node, str(network).replace(":", "-").replace("/", "-"))
 
 
-def pool_prefix(name: str, network: Network) -> str | None:
+def pool_prefix(name: str, network: IPNetwork) -> str | None:
     """What stands before the range in a pool's name: the network's name, and a slice's node."""
     bare = pool(network)
     if name == bare:
@@ -33,13 +33,13 @@ def pool_prefix(name: str, network: Network) -> str | None:
     return name.removesuffix(f"-{bare}") if name.endswith(f"-{bare}") else None
 
 
-def reservation(address: Address, network_name: str = "") -> str:
+def reservation(address: IPAddress, network_name: str = "") -> str:
     """An OverlappingRangeIPReservation."""
     text = str(address)
     return _joined(network_name, (f"{text}0" if text.endswith(":") else text).replace(":", "-"))
 
 
-def reserved_address(name: str, network_name: str = "") -> Address | None:
+def reserved_address(name: str, network_name: str = "") -> IPAddress | None:
     """The inverse. A name alone cannot tell "db" and "fd00::1" from "db:fd00::1"."""
     prefix = f"{network_name}-" if network_name else ""
     try:
@@ -54,12 +54,12 @@ def slice_pool(network_name: str, cni_name: str) -> str:
     return network_name or cni_name
 
 
-def offset(address: Address, network: Network) -> str:
+def offset(address: IPAddress, network: IPNetwork) -> str:
     """An address's key in its pool. It counts from the network's address, whatever the bounds."""
     return str(int(address) - int(network.network_address))
 
 
-def by_address(allocations: Mapping[str, T], network: Network) -> Iterator[tuple[int, T]]:
+def by_address(allocations: Mapping[str, T], network: IPNetwork) -> Iterator[tuple[int, T]]:
     """A pool's entries, without those that Whereabouts would not see in the range."""
     base, limit = int(network.network_address), min(network.num_addresses, OFFSET_LIMIT)
     for key, entry in allocations.items():

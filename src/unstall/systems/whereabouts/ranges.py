@@ -7,12 +7,12 @@ from operator import itemgetter
 
 from unstall.model.meta import Record
 
-Address = IPv4Address | IPv6Address
-Network = IPv4Network | IPv6Network
-Span = tuple[int, int]  # the first and the last address
+IPAddress = IPv4Address | IPv6Address
+IPNetwork = IPv4Network | IPv6Network
+AddressSpan = tuple[int, int]  # the first and the last address
 
 
-def address_of(version: int, number: int) -> Address:
+def address_of(version: int, number: int) -> IPAddress:
     return IPv4Address(number) if version == 4 else IPv6Address(number)
 
 
@@ -20,12 +20,12 @@ class AddressSet(Record):
     """Addresses of one family. Build one with `of`, `whole` or `hosts`."""
 
     version: int
-    spans: tuple[Span, ...] = ()  # sorted, with a gap between each two
+    spans: tuple[AddressSpan, ...] = ()  # sorted, with a gap between each two
 
     @classmethod
-    def of(cls, version: int, spans: Iterable[Span]) -> "AddressSet":
+    def of(cls, version: int, spans: Iterable[AddressSpan]) -> "AddressSet":
         """The spans may overlap, and may be empty."""
-        joined: list[Span] = []
+        joined: list[AddressSpan] = []
         for first, last in sorted(span for span in spans if span[0] <= span[1]):
             if joined and first <= joined[-1][1] + 1:
                 joined[-1] = (joined[-1][0], max(last, joined[-1][1]))
@@ -34,11 +34,11 @@ class AddressSet(Record):
         return cls(version, tuple(joined))
 
     @classmethod
-    def whole(cls, network: Network) -> "AddressSet":
+    def whole(cls, network: IPNetwork) -> "AddressSet":
         return cls(network.version, ((int(network[0]), int(network[-1])),))
 
     @classmethod
-    def hosts(cls, network: Network) -> "AddressSet":
+    def hosts(cls, network: IPNetwork) -> "AddressSet":
         """Without the first and the last address, in both families."""
         return cls.of(network.version, [(int(network[0]) + 1, int(network[-1]) - 1)])
 
@@ -50,7 +50,7 @@ class AddressSet(Record):
     def __bool__(self) -> bool:
         return bool(self.spans)
 
-    def __contains__(self, address: Address) -> bool:
+    def __contains__(self, address: IPAddress) -> bool:
         return address.version == self.version and self.holds(int(address))
 
     def holds(self, number: int) -> bool:
@@ -78,7 +78,7 @@ class AddressSet(Record):
             kept.append((first, last))
         return self.of(self.version, kept)
 
-    def nth(self, index: int) -> Address:
+    def nth(self, index: int) -> IPAddress:
         """Counts from 0, at the lowest address."""
         left = index
         for first, last in self.spans:

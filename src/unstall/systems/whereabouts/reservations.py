@@ -16,7 +16,7 @@ from unstall.model.snapshot import Snapshot
 from unstall.systems import multus
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.fields import parse_cidr
-from unstall.systems.whereabouts.ranges import Network
+from unstall.systems.whereabouts.ranges import IPNetwork
 
 _RANGE_FULL = "Could not allocate IP in range"
 # The kubelet gives up on one attempt at a sandbox after this long.
@@ -37,7 +37,7 @@ class Reservation(Record):
 
 class ReservedRange(NamedTuple):
     ref: Ref
-    cidr: Network
+    cidr: IPNetwork
     prefix: str  # the network's name, and a slice's node
     entries: dict[int, Reservation]  # by address
 

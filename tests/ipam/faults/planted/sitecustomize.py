@@ -11,19 +11,19 @@ from unstall.ipam.store.epochs import Epoch
 _serve = Allocator._serve
 
 
-def _serve_anew(self, ticket):
-    self.stock.release(self.stock.attached(ticket.attachment.key))
-    _serve(self, ticket)
+def _serve_anew(self, request):
+    self.pool.detach(self.pool.addresses_of(request.attachment.key))
+    _serve(self, request)
 
 
 _BUGS = {
-    "no quarantine": (adoption, "_may_have", lambda pod, slot: False),
+    "no quarantine": (adoption, "_may_have", lambda pod, address: False),
     "grants never expire": (
         NodeAddressPool,
         "is_confirmed",
         property(lambda s: s.identity.valid_until > 0),
     ),
-    "no wait for nodes": (Epoch, "awaited", lambda self, nodes: []),
+    "no wait for nodes": (Epoch, "awaited_nodes", lambda self, nodes: []),
     "a repeat gets a new address": (Allocator, "_serve", _serve_anew),
     "no sweep for leaks": (LeakCollector, "sweep", lambda self: None),
 }

@@ -12,7 +12,7 @@ from unstall.remedies.gate.ip_counters.networks import FLANNEL, CniNetwork
 from unstall.remedies.gate.settings import LEASES_DIR, GateAgentSettings
 from unstall.systems import multus
 from unstall.systems.whereabouts.fields import GoJsonFields
-from unstall.systems.whereabouts.ranges import Address
+from unstall.systems.whereabouts.ranges import IPAddress
 
 
 def count(network: CniNetwork, pod_cidrs: Sequence[str], settings: GateAgentSettings) -> Count:
@@ -59,7 +59,7 @@ def _filled(value: Any, subnets: dict[str, str]) -> Any:
     return subnets.get(value.lower(), value) if isinstance(value, str) else value
 
 
-def _taken(folder: Path) -> list[Address] | None:
+def _taken(folder: Path) -> list[IPAddress] | None:
     """Return the leased addresses, or None if there is no such folder. The first pod makes it."""
     try:
         names = [each.name for each in folder.iterdir()]

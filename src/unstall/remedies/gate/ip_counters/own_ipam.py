@@ -12,9 +12,9 @@ from typing import Generic, TypeVar
 
 from unstall.ipam.agent import claims
 from unstall.ipam.cni import status_client
-from unstall.ipam.cni.networks import sources_for
+from unstall.ipam.cni.networks import ranges_for
 from unstall.ipam.ranges import IPRange, NetworkAddress
-from unstall.ipam.settings import Clock
+from unstall.ipam.settings import BootClock
 from unstall.ipam.store import blocks
 from unstall.ipam.store.holders import HolderStore
 from unstall.ipam.store.whereabouts_sync import WhereaboutsSync
@@ -34,7 +34,7 @@ _PAUSE, _PAUSE_PER_NODE, _LONGEST_PAUSE, _WITH_PLENTY = 0.75, 0.25, 60.0, 30.0
 
 class OwnIpam:
     def __init__(
-        self, objects: TypedClient, node: str, socket: Path, wanted: int, clock: Clock
+        self, objects: TypedClient, node: str, socket: Path, wanted: int, clock: BootClock
     ) -> None:
         coexistence = WhereaboutsSync(objects, clock)
         self._socket, self._wanted = socket, wanted
@@ -43,7 +43,7 @@ class OwnIpam:
 
     def count(self, network: CniNetwork) -> Count:
         try:
-            sources = sources_for(network.ipam)
+            sources = ranges_for(network.ipam)
             idle = status_client.idle_counts(self._socket, network.ipam)
             return min(self._with(*each) for each in zip(sources, idle, strict=True))
         except (UnstallError, ValueError) as error:
@@ -64,7 +64,7 @@ class _Round(Generic[T]):
     def __init__(self, read: Callable[[T], int]) -> None:
         self._read = read
         self._fruitful: list[T] = []
-        self._next = random.randrange(claims.NEAR)
+        self._next = random.randrange(claims.CLAIM_WINDOW)
 
     def gather(self, places: Sequence[T], enough: int) -> int:
         new = [places[(self._next + n) % len(places)] for n in range(min(_READS, len(places)))]
@@ -86,13 +86,13 @@ class _Scout:
         coexistence: WhereaboutsSync,
         node: str,
         wanted: int,
-        clock: Clock,
+        clock: BootClock,
         source: IPRange,
     ) -> None:
         self._blocks, self._holders = blocks.BlockStore(objects), HolderStore(objects)
         self._coexistence, self._source, self._node = coexistence, source, node
         self._wanted, self._clock = wanted, clock
-        spans = source.usable.lowest(claims.NEAR).spans
+        spans = source.usable.lowest(claims.CLAIM_WINDOW).spans
         self._pages = range(spans[0][0] // PAGE_SIZE, spans[-1][1] // PAGE_SIZE + 1)
         self._others: dict[int, set[str]] = {}  # the holders on other nodes, by page
         self._page_round, self._holder_round = _Round(self._unclaimed_in), _Round(self._idle_with)
@@ -127,19 +127,21 @@ class _Scout:
         )
         if not part:
             return 0
-        grants = blocks.grants_of(self._blocks.covering(source.space, part, stale=True))
+        grants = blocks.grants_of(self._blocks.list_covering(source.space, part, stale=True))
         self._others[page] = {
             grant.holder
             for slot, grant in grants.items()
-            if source.holds(slot) and grant.node != self._node
+            if source.contains(slot) and grant.node != self._node
         }
-        taken = grants.keys() | self._coexistence.taken(source)
-        return part.size - sum(source.holds(slot) and part.holds(slot.number) for slot in taken)
+        taken = grants.keys() | self._coexistence.allocated(source)
+        return part.size - sum(source.contains(slot) and part.holds(slot.number) for slot in taken)
 
     def _idle_with(self, name: str) -> int:
-        uses = (use for holder in self._holders.named(name).items for use in holder.status.uses)
+        uses = (
+            use for holder in self._holders.list_by_name(name).items for use in holder.status.uses
+        )
         return sum(
-            self._source.holds(NetworkAddress.of(u.space, u.address))
+            self._source.contains(NetworkAddress.of(u.space, u.address))
             for u in uses
             if u.state == "idle"
         )

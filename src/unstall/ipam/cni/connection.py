@@ -12,32 +12,32 @@ from contextlib import suppress
 from typing import Any
 
 from unstall.ipam.cni import wire
-from unstall.ipam.cni.codes import CniError, Code
+from unstall.ipam.cni.codes import CniCode, CniError
 
-PATIENCE = 10.0  # seconds, to send a whole request or to take an answer
+TIMEOUT = 10.0  # seconds, to send a whole request or to take an answer
 
 _CREDENTIALS = struct.Struct("iII")  # process, user, group
 
 
-class Caller:
+class ShimConnection:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._watcher: threading.Thread | None = None
 
-    def read(self) -> wire.Request:
+    def read(self) -> wire.WireRequest:
         raw = self._connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         _, user, _ = _CREDENTIALS.unpack(raw)
         if user not in (0, os.geteuid()):
-            raise CniError(Code.FORBIDDEN, f"user {user} may not call the agent")
+            raise CniError(CniCode.FORBIDDEN, f"user {user} may not call the agent")
         try:
-            return wire.read_request(io.BufferedReader(_Hurried(self._connection)))
+            return wire.read_request(io.BufferedReader(_DeadlineReader(self._connection)))
         except OSError as error:
-            raise CniError(Code.IO_FAILURE, f"the request did not arrive: {error}") from None
+            raise CniError(CniCode.IO_FAILURE, f"the request did not arrive: {error}") from None
 
     def answer(self, code: int, output: bytes) -> bool:
         """False only if the shim cannot have got all of it."""
         try:
-            self._connection.settimeout(PATIENCE)
+            self._connection.settimeout(TIMEOUT)
             self._connection.sendall(wire.answer(code, output), socket.MSG_NOSIGNAL)
         except OSError:
             return False
@@ -69,11 +69,11 @@ class Caller:
         self._connection.close()
 
 
-class _Hurried(io.RawIOBase):
+class _DeadlineReader(io.RawIOBase):
     """One deadline covers all reads, so that a trickle of bytes cannot hold a thread."""
 
     def __init__(self, connection: socket.socket) -> None:
-        self._connection, self._deadline = connection, time.monotonic() + PATIENCE
+        self._connection, self._deadline = connection, time.monotonic() + TIMEOUT
 
     def readable(self) -> bool:
         return True

@@ -13,14 +13,14 @@ from tests.lab import cni
 from unstall.ipam.agent.allocator import Allocator
 from unstall.ipam.agent.journal import Journal
 from unstall.ipam.agent.node_pool import NodeAddressPool
-from unstall.ipam.cni.networks import sources_for
-from unstall.ipam.cni.server import Server
-from unstall.ipam.settings import Settings, uptime
+from unstall.ipam.cni.networks import ranges_for
+from unstall.ipam.cni.server import CniServer
+from unstall.ipam.settings import IpamSettings, uptime
 
 RANGE = "10.1.0.0/24"
 
 
-class Stocked(contextlib.ExitStack):
+class ServingAgent(contextlib.ExitStack):
     def __enter__(self):
         # pytest's own folders are too long for a socket's path.
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="cni-")))
@@ -36,21 +36,21 @@ class Stocked(contextlib.ExitStack):
         return uptime() + self.skipped
 
     def new_server(self, path=None):
-        return Server(
-            self.desk,
+        return CniServer(
+            self.allocator,
             path or self.socket,
             state_dir=self.folder,
-            settings=Settings(),
+            settings=IpamSettings(),
             clock=self.clock,
             observe=lambda command, code, _: self.heard.put((command, code)),
         )
 
     def start(self):
         self.journal = Journal(self.folder / "state")
-        self.stock = NodeAddressPool(
+        self.pool = NodeAddressPool(
             self.journal, node="n1", boot_id="b", cooldown=30, clock=self.clock
         )
-        self.desk = Allocator(self.stock, Settings(), self.clock, lambda: None)
+        self.allocator = Allocator(self.pool, IpamSettings(), self.clock, lambda: None)
         self._stop, server = threading.Event(), self.new_server()
         self._thread = threading.Thread(target=server.serve, args=(self._stop,), daemon=True)
         self._thread.start()
@@ -64,18 +64,20 @@ class Stocked(contextlib.ExitStack):
             self.journal.close()
 
     def confirm(self, seconds=3600):
-        with self.stock.lock:
-            self.stock.identify(replace(self.stock.identity, valid_until=self.clock() + seconds))
+        with self.pool.lock:
+            self.pool.set_identity(replace(self.pool.identity, valid_until=self.clock() + seconds))
 
     def grant(self, count=8, **ipam):
         """The lowest addresses of each range. Returns the network's configuration."""
         config = self.network(**ipam)
-        with self.stock.lock:
-            for source in sources_for(config["ipam"]):
-                numbers = (n for a, b in source.usable.spans for n in range(a, b + 1))
-                slots = map(source.slot, itertools.islice(numbers, count))
-                self.stock.receive(slot for slot in slots if slot not in self.stock.entries)
-            self.desk.serve_waiting()
+        with self.pool.lock:
+            for ip_range in ranges_for(config["ipam"]):
+                numbers = (n for a, b in ip_range.usable.spans for n in range(a, b + 1))
+                addresses = map(ip_range.address_at, itertools.islice(numbers, count))
+                self.pool.add_granted(
+                    address for address in addresses if address not in self.pool.entries
+                )
+            self.allocator.serve_waiting()
         return config
 
     def network(self, **ipam):
@@ -89,4 +91,4 @@ class Stocked(contextlib.ExitStack):
         return cni.addresses(self.call("ADD", config, pod, **options))
 
     def pods(self):
-        return sorted(attachment.pod for attachment in self.desk.attachments())
+        return sorted(attachment.pod for attachment in self.allocator.attachments())

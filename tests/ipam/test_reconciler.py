@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ipam.stepped import World, sources
+from tests.ipam.stepped import World, ranges
 from tests.lab import ipam, objects, whereabouts
 from unstall.ipam.errors import ExhaustedError, UnavailableError
 from unstall.ipam.store import blocks
@@ -12,9 +12,9 @@ from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
 
-ROOMY = sources(range="10.1.0.0/24")
-TWO = sources(range="10.2.0.0/30")
-TEN = sources(range="10.3.0.0/24", range_start="10.3.0.12", range_end="10.3.0.21")
+ROOMY = ranges(range="10.1.0.0/24")
+TWO = ranges(range="10.2.0.0/30")
+TEN = ranges(range="10.3.0.0/24", range_start="10.3.0.12", range_end="10.3.0.21")
 OUT_OF_SERVICE = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
 
 
@@ -44,8 +44,8 @@ def world(cluster, tmp_path):
 
 
 def granted(world):
-    grants = blocks.grants_of(BlockStore(world.objects).every())
-    return {str(slot.address): grant.node for slot, grant in grants.items()}
+    grants = blocks.grants_of(BlockStore(world.objects).list_all())
+    return {str(address.ip): grant.node for address, grant in grants.items()}
 
 
 def edit_node(cluster, name, **spec):
@@ -63,10 +63,10 @@ def test_a_warm_add_makes_no_request_and_a_repeat_gets_the_same(world, cluster):
 
 def test_a_released_address_cools_unless_the_range_is_otherwise_full(world):
     a = world.agent("a")
-    for ranges, reused in ((ROOMY, False), (TWO, True)):
-        first, _ = (world.add(a, f"{pod}-{reused}", ranges) for pod in "xy")
+    for network, reused in ((ROOMY, False), (TWO, True)):
+        first, _ = (world.add(a, f"{pod}-{reused}", network) for pod in "xy")
         world.delete(a, f"x-{reused}")
-        assert (world.add(a, f"z-{reused}", ranges) == first) is reused
+        assert (world.add(a, f"z-{reused}", network) == first) is reused
 
 
 def test_ten_addresses_serve_ten_pods_wherever_they_move(world):
@@ -90,15 +90,15 @@ def test_without_a_controller_a_shortage_is_not_called_exhaustion(world):
 
 def test_half_of_a_dual_stack_request_keeps_nothing(world):
     a = world.agent("a")
-    both = sources(ipRanges=[{"range": "fd00::/32"}, {"range": "10.2.0.0/30"}])
+    both = ranges(ipRanges=[{"range": "fd00::/32"}, {"range": "10.2.0.0/30"}])
     assert [len(world.add(a, pod, both)) for pod in "xy"] == [2, 2]
     with pytest.raises(ExhaustedError, match=r"10\.2\.0\.0/30"):
         world.add(a, "z", both)
-    assert len(a.desk.attachments()) == 2
+    assert len(a.allocator.attachments()) == 2
 
 
 def test_one_request_gets_two_addresses_from_ranges_that_overlap(world):
-    twice = sources(ipRanges=[{"range": "10.2.0.0/30"}, {"range": "10.2.0.0/29"}])
+    twice = ranges(ipRanges=[{"range": "10.2.0.0/30"}, {"range": "10.2.0.0/29"}])
     assert len(set(world.add(world.agent("a"), "x", twice))) == 2
 
 
@@ -112,7 +112,7 @@ def test_a_lost_node_keeps_its_addresses_until_the_taint_has_stood(world, cluste
     world.wait(300)
     assert len(granted(world)) == 10
     world.wait(100)
-    assert (granted(world), HolderStore(world.objects).every()) == ({}, [])
+    assert (granted(world), HolderStore(world.objects).list_all()) == ({}, [])
 
 
 def test_a_live_agent_refuses_its_release_and_hands_back_only_what_is_idle(world, cluster):
@@ -152,7 +152,7 @@ def test_a_lost_journals_addresses_wait_for_the_pods_that_may_have_them(world, c
     cluster.delete(pod)
     world.wait(600)
     assert world.add(a, "z", TWO) == ["10.2.0.1"]
-    assert len(HolderStore(world.objects).every()) == 1
+    assert len(HolderStore(world.objects).list_all()) == 1
 
 
 def test_a_leak_returns_and_a_live_pods_address_does_not(world, cluster):
@@ -160,9 +160,9 @@ def test_a_leak_returns_and_a_live_pods_address_does_not(world, cluster):
     world.add(a, "alive", ROOMY), world.add(a, "gone", ROOMY)
     cluster.create(objects.pod("default", "alive", nodeName="a"))
     world.wait(290)
-    assert len(a.desk.attachments()) == 2
+    assert len(a.allocator.attachments()) == 2
     world.wait(400)
-    assert [each.pod for each in a.desk.attachments()] == ["alive"]
+    assert [each.pod for each in a.allocator.attachments()] == ["alive"]
 
 
 def test_a_reboot_frees_every_attachment_and_keeps_the_grants(world):

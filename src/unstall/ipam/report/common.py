@@ -26,16 +26,16 @@ def in_space(what: str, space: str) -> str:
     return f"{what} in {space}" if space else what
 
 
-def verdict(page: TerminalPage, mark: str, headline: str) -> list[str]:
+def title(page: TerminalPage, mark: str, headline: str) -> list[str]:
     return list(page.title(mark, headline, "", fg=_COLOURS[mark]))
 
 
-def some(lines: Sequence[str], most: int) -> list[str]:
+def truncate(lines: Sequence[str], most: int) -> list[str]:
     if len(lines) <= most:
         return list(lines)
     return [*lines[: most - 1], f"{len(lines) - most + 1:,} more; -o json has them all."]
 
 
-def screen(page: TerminalPage, answer: Answer, *blocks: Iterable[str]) -> str:
-    gaps = some([f"{each.what}: {each.why}" for each in answer.unread], 3)
+def render_page(page: TerminalPage, answer: Answer, *blocks: Iterable[str]) -> str:
+    gaps = truncate([f"{each.what}: {each.why}" for each in answer.unread], 3)
     return join_blocks((*blocks, page.section("Unread", gaps, fg="yellow")))
