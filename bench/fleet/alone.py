@@ -25,23 +25,23 @@ def matching(_scratch: Path) -> Iterator[Ratio]:
     labelled = msgspec.convert(made, Cluster)
 
     def filled(count: int) -> MatchIndex:
-        roster = MatchIndex()
+        index = MatchIndex()
         for at in range(count):
             selector = {"app": "new"} if at < 10 else {"name": "edge-0"}
             bundle = site.bundle(f"b{at}", selector, {"app": f"app-{at}"})
-            roster.learn(msgspec.convert(bundle, Bundle), gone=False, release=None)
-        return roster
+            index.update(msgspec.convert(bundle, Bundle), gone=False, release=None)
+        return index
 
-    def milliseconds(roster: MatchIndex) -> float:
-        roster.learn(plain, gone=False, release=NEWEST)
+    def milliseconds(index: MatchIndex) -> float:
+        index.update(plain, gone=False, release=NEWEST)
         start = perf_counter()
-        pairs = roster.learn(labelled, gone=False, release=NEWEST)
+        pairs = index.update(labelled, gone=False, release=NEWEST)
         took = perf_counter() - start
         assert len(pairs) == 10
         return took * 1000
 
-    rosters = filled(30_000), filled(300)
-    rounds = [[milliseconds(each) for each in rosters] for _ in range(501)]
+    indexes = filled(30_000), filled(300)
+    rounds = [[milliseconds(each) for each in indexes] for _ in range(501)]
     many, few = map(median, zip(*rounds, strict=True))
     yield Ratio("Matching a label change in 30,000 Bundles, against 300", many, few, "ms", 1.25)
 

@@ -9,7 +9,7 @@ import yaml
 
 from tests.builders import ago, condition, event, node, pod, scheduled, thing, unscheduled, waiting
 from tests.command import CASES, unstall, why
-from tests.fleet.trace.estates import bundle, cluster, installed
+from tests.fleet.trace.builders import bundle, cluster, installed
 
 HEADER = "NAME    READY   STATUS    RESTARTS   AGE\n"
 HEALTHY = HEADER + "web-1   1/1     Running   0          12m\n"

@@ -68,8 +68,8 @@ def explain_rollouts(
         pods = scope.select(view, target)
     examined = engine.diagnose_all(pod_view, pods, question.silenced)
     rollouts = [
-        downstream.refine_not_ready(pod_view, j, workloads.get(id(j), []), examined)
-        for j in found.rollouts
+        downstream.refine_not_ready(pod_view, each, workloads.get(id(each), []), examined)
+        for each in found.rollouts
     ]
 
     flags = remote.kubectl_flags if remote else question.kubectl_flags

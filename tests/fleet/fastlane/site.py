@@ -11,7 +11,7 @@ from tests.lab import fleet
 from tests.lab.agents import Threaded
 from tests.lab.cluster import wait_for
 from unstall.fleet.fastlane.controller import FastLane
-from unstall.fleet.fastlane.desired import Cases
+from unstall.fleet.fastlane.desired import DeploymentReader
 from unstall.fleet.fastlane.match_index import Pair
 from unstall.fleet.fastlane.settings import FastLaneSettings
 from unstall.fleet.upstream import releases
@@ -63,13 +63,17 @@ class Site:
         digest = hashlib.sha256(manifest.encode()).hexdigest()
         return self.add(made | {"status": {"observedGeneration": 1, "resourcesSha256Sum": digest}})
 
-    def blueprint(self, name):
+    def rendered(self, name):
         pair = Pair(self.namespace, name, "edge")
-        return Cases(TypedClient(self.client)).drawn(pair, releases.parse(self.version)).blueprint
+        return (
+            DeploymentReader(TypedClient(self.client))
+            .read_desired(pair, releases.parse(self.version))
+            .rendered
+        )
 
     def deploy_as_fleet(self, name, **spec):
-        """That our blueprint is what Fleet writes is shown in tests/fleet."""
-        deployment = self.blueprint(name).deployment
+        """That we render what Fleet writes is shown in tests/fleet/upstream."""
+        deployment = self.rendered(name).deployment
         self.lab.create(
             deployment
             | {

@@ -50,8 +50,8 @@ DIGEST = "registry.example/fleet@sha256:"
 def test_the_rules_to_follow_and_the_reason_to_shadow(image, given, release, reason):
     spec = {"template": {"spec": {"containers": [{"name": "fleet-controller", "image": image}]}}}
     running = {"spec": spec, "status": {"availableReplicas": 1}}
-    controller = msgspec.convert(running, installation.Controller)
-    found = installation.examine(controller, given, lambda _image: None)
+    controller = msgspec.convert(running, installation.ControllerDeployment)
+    found = installation.identify(controller, given, lambda _image: None)
     assert (str(found.release), found.hold and found.hold.reason) == (release, reason)
 
 

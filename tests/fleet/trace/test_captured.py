@@ -8,7 +8,7 @@ import pytest
 
 from tests.command import unstall, why
 from tests.fleet.trace import answers
-from tests.fleet.trace.estates import dump
+from tests.fleet.trace.builders import dump
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(answers.CAPTURED.iterdir()), ids=lambda folder: folder.name

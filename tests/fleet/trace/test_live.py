@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from tests.command import why
-from tests.fleet.trace import estates
-from tests.fleet.trace.estates import HOME, bundle, installed
+from tests.fleet.trace import builders
+from tests.fleet.trace.builders import HOME, bundle, installed
 from tests.lab import ControlPlane, fleet, objects, roles
 from tests.lab.cluster import tethered, wait_for
 from unstall.fleet import read
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.cluster
 
 NEVER = "--slow=0s"
 RANCHERS = {"management.cattle.io/cluster-name": "c-m-1"}
-EDGE = estates.cluster(labels={"env": "prod"} | RANCHERS)
+EDGE = builders.cluster(labels={"env": "prod"} | RANCHERS)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def lab(tmp_path_factory):
         # Stamped here and not on import, or a slow run would find the agent offline.
         edge = EDGE | {"status": EDGE["status"] | {"agent": {"lastSeen": objects.ago(0)}}}
         lab.create(
-            *(edge, estates.in_rancher("c-m-1", {"tier": "gold"}), estates.repo(), fine),
+            *(edge, builders.in_rancher("c-m-1", {"tier": "gold"}), builders.repo(), fine),
             bundle("fine", repo="shop", **secret),
             bundle("queued", repo="shop"),
             bundle("gold", targets=[{"clusterSelector": {"matchLabels": {"tier": "gold"}}}]),
@@ -102,7 +102,7 @@ def test_the_trace_goes_on_to_the_pods_of_another_context(lab, control_plane):
     named = {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": "till"}
     status = {"nonReadyStatus": [named | {"uid": pod["metadata"]["uid"]}]}
     made = lab.create(bundle("till"), installed("till", ready=False, **status))
-    source = "bundle/till", NEVER, "--kubeconfig", estates.both(lab, control_plane)
+    source = "bundle/till", NEVER, "--kubeconfig", builders.both(lab, control_plane)
     try:
         assert why(*source).causes == ["rollout/fleet-not-ready"]
         followed = why(*source, "--downstream-context=edge")

@@ -12,7 +12,7 @@ import time
 import pytest
 
 from tests.command import unstall, why
-from tests.fleet.trace import answers, estates
+from tests.fleet.trace import answers, builders
 from tests.lab import ControlPlane, fleet, fleet_agent, objects
 from tests.lab.cluster import LabError, tethered, wait_for
 
@@ -114,7 +114,7 @@ def test_each_state_is_named(peer, tmp_path):
         )
         lab.create(*map(fleet.home, (EDGE, SPARE, FROZEN, LONE)))
         lab.create(EDGE, SPARE, FROZEN, LONE, *GROUPS, repo, *bundles())
-        source = ("--kubeconfig", estates.both(lab, edge))
+        source = ("--kubeconfig", builders.both(lab, edge))
         wanted = answers.expected(peer)
 
         def wrong(questions):

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.command import unstall, why
-from tests.fleet.trace.estates import NOW, bundle, cluster, deployment, in_rancher, installed, repo
+from tests.fleet.trace.builders import NOW, bundle, cluster, deployment, in_rancher, installed, repo
 from unstall.model.change import Synced, WatchEvent
 from unstall.sources import decode
 from unstall.sources.recording import Writer

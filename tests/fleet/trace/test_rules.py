@@ -3,7 +3,7 @@
 import pytest
 
 from tests.command import unstall
-from tests.fleet.trace.estates import (
+from tests.fleet.trace.builders import (
     HOME,
     PROD,
     ago,

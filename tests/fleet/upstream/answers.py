@@ -107,8 +107,8 @@ def drawn(setup, name, labels, release):
     spec = raw["spec"]
     for secret in setup.every("Secret"):
         if secret["metadata"]["name"] == name:
-            spec = values.restored(spec, secret["data"])
-    if any(unsupported.of_pair(bundle, cluster)) or any(unsupported.of_spec(spec, release)):
+            spec = values.restore(spec, secret["data"])
+    if any(unsupported.check_pair(bundle, cluster)) or any(unsupported.check_spec(spec, release)):
         return None
     member = targeting.target_cluster(
         cluster, msgspec.convert(setup.every("ClusterGroup"), list[ClusterGroup])

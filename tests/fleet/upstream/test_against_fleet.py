@@ -12,7 +12,7 @@ from tests.fleet.upstream import answers, setups, trial
 from tests.lab import ControlPlane, fleet
 from tests.lab.agents import Fleet
 from tests.lab.cluster import tethered, wait_for
-from unstall.fleet.fastlane.desired import Cases
+from unstall.fleet.fastlane.desired import DeploymentReader
 from unstall.fleet.fastlane.match_index import Pair
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
@@ -192,8 +192,10 @@ def test_fleet_finishes_whatever_a_killed_lane_leaves(peer, tmp_path):
         assert sorted(finished) == sorted(names)
         with Client(Connection(kubeconfig=str(lab.kubeconfig))) as client:
             for name in names:
-                drawn = Cases(TypedClient(client)).drawn(Pair("killed", name, "edge"), peer.release)
-                assert finished[name] == answers.as_written(drawn.blueprint)
+                drawn = DeploymentReader(TypedClient(client)).read_desired(
+                    Pair("killed", name, "edge"), peer.release
+                )
+                assert finished[name] == answers.as_written(drawn.rendered)
         assert [
             each["status"]["summary"]["desiredReady"] for each in trial.bundles(lab)["killed"]
         ] == [1] * len(names)

@@ -1,4 +1,4 @@
-"""The rules of releases between the two that tests/fleet holds to the real controller."""
+"""The rules of releases between the two that test_against_fleet holds to the real controller."""
 
 import msgspec
 import pytest
@@ -128,7 +128,7 @@ def test_one_invalid_selector_fails_the_whole_bundle(selector, said):
 )
 def test_options_hash_as_in_deployment_ids_that_fleet_has_published(version, given, digest):
     release = releases.parse(version)
-    assert render.options_hash(options.tidy(given, release), release).startswith(digest)
+    assert render.options_hash(options.normalize(given, release), release).startswith(digest)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_options_hash_as_in_deployment_ids_that_fleet_has_published(version, giv
     ],
 )
 def test_numbers_are_written_as_go_writes_floats(number, text):
-    assert gojson.encoded(gojson.as_map(number)) == text.encode()
+    assert gojson.marshal(gojson.as_map(number)) == text.encode()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""`unstall fleet`"""
+"""`unstall fleet`: the command group. Each subcommand is a module here, imported on first use."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`unstall fleet preview`"""
+"""`unstall fleet preview`: the flags, and the labels in the syntax of `kubectl label`."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,8 @@ from unstall.app.targets import object_name
 from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
 from unstall.fleet.preview import predict, report
-from unstall.fleet.upstream import options as fleet_options
 from unstall.fleet.upstream import releases, selection
+from unstall.fleet.upstream.options import exported_labels
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.report import json
@@ -24,7 +24,7 @@ Examples:
 Exit status:
   0  answered    2  bad usage or input    3  no verdict, for lack of evidence
 """
-_RANCHERS = "management.cattle.io"
+_RANCHER_GROUP = "management.cattle.io"
 
 
 @click.command("preview", epilog=_EXAMPLES)
@@ -53,9 +53,9 @@ def command(
     if fleet_version is not None and release is None:
         raise UsageError(f"--fleet-version takes one from {releases.RANGE}, not {fleet_version!r}")
     prefix, _, name = cluster.rpartition("/")
-    changes = _changes(labels)
-    if prefix.endswith(_RANCHERS):
-        _refuse_private(changes)
+    changes = _parse_changes(labels)
+    if prefix.endswith(_RANCHER_GROUP):
+        _refuse_uncopied(changes)
     if prefix.partition(".")[0].lower() not in ("", "cluster", "clusters"):
         namespace = prefix
     answer = predict.preview(
@@ -73,7 +73,7 @@ def command(
     return ExitStatus.of(answer)
 
 
-def _changes(words: Sequence[str]) -> dict[str, str | None]:
+def _parse_changes(words: Sequence[str]) -> dict[str, str | None]:
     changes: dict[str, str | None] = {}
     for word in words:
         key, equals, value = word.partition("=")
@@ -89,7 +89,8 @@ def _changes(words: Sequence[str]) -> dict[str, str | None]:
     return changes
 
 
-def _refuse_private(changes: predict.Changes) -> None:
-    passed_on = fleet_options.exported(dict.fromkeys(changes, ""))
+def _refuse_uncopied(changes: predict.LabelChanges) -> None:
+    """Raise UsageError for a label that Rancher would not copy to Fleet's Cluster."""
+    passed_on = exported_labels(dict.fromkeys(changes, ""))
     if kept := sorted(changes.keys() - passed_on.keys()):
         raise UsageError(f"Rancher does not pass the label {kept[0]} on to Fleet's Cluster")

@@ -1,4 +1,4 @@
-"""The flags of `fleet`."""
+"""The flags of `unstall controller` for Fleet's fast lane."""
 
 from functools import wraps
 from typing import Any
@@ -12,16 +12,16 @@ from unstall.fleet.fastlane.settings import LONGEST_SETTLE, FastLaneSettings
 from unstall.model.errors import UsageError
 from unstall.systems import versions
 
-_USUAL = FastLaneSettings()
+_DEFAULTS = FastLaneSettings()
 
 
 def controller_flags(command: Command) -> Command:
-    """Passes `fleet: ControllerSettings`."""
+    """Add the flags to a command, which receives them as `fleet: FastLaneSettings`."""
 
     @click.option("--write", is_flag=True, help="Let the Fleet lane write. Otherwise it shadows.")
     @click.option(
         "--fleet-namespace",
-        default=_USUAL.fleet_namespace,
+        default=_DEFAULTS.fleet_namespace,
         show_default=True,
         metavar="NAME",
         help="Where Fleet's controller runs.",
@@ -30,7 +30,7 @@ def controller_flags(command: Command) -> Command:
         "--fleet-version", default="", metavar="X.Y.Z", help="For an image whose tag has none."
     )
     @options.duration(
-        "--fleet-settle", f"{_USUAL.settle:g}s", "How long Fleet gets to see a change first."
+        "--fleet-settle", f"{_DEFAULTS.settle:g}s", "How long Fleet gets to see a change first."
     )
     @wraps(command)
     def gather(

@@ -1,4 +1,4 @@
-"""The stop after a mismatch. It is a ConfigMap, so that it outlasts a restart."""
+"""Halts the fast lane's writing after a mismatch, until an operator resets it."""
 
 import logging
 from collections.abc import Callable
@@ -16,10 +16,12 @@ _log = logging.getLogger(__name__)
 
 
 class CircuitBreaker:
+    """It is set while a ConfigMap exists, and so outlasts a restart."""
+
     def __init__(self, objects: TypedClient, namespace: str, wake: Callable[[], None]) -> None:
         self._objects, self._namespace, self._wake = objects, namespace, wake
         self._unsaved = ""  # the reason, until the watch shows the ConfigMap
-        self.mirror = Informer(
+        self.informer = Informer(
             objects.client,
             CONFIG_MAPS,
             Resource,
@@ -30,17 +32,19 @@ class CircuitBreaker:
 
     @property
     def is_set(self) -> bool:
-        return bool(self._unsaved or self.mirror.items())
+        return bool(self._unsaved or self.informer.items())
 
     @property
-    def way_out(self) -> str:
+    def reset_command(self) -> str:
         return f"kubectl delete configmap {NAME} -n {self._namespace}"
 
     def set(self, why: str) -> None:
+        """Halt writing at once. `save` makes that last."""
         if not self.is_set:
             self._unsaved = why
 
     def save(self) -> None:
+        """Create the ConfigMap, if the breaker is set only in memory."""
         if why := self._unsaved:
             body = {"metadata": {"name": NAME}, "data": {"why": why}}
             with suppress(ConflictError):

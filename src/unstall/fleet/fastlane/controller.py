@@ -1,4 +1,4 @@
-"""The controller's part: the watches, and the loop that hands their news to the lane."""
+"""Runs the fast lane's informers, and the loop that passes their events to the reconciler."""
 
 import logging
 import threading
@@ -12,12 +12,12 @@ from prometheus_client import CollectorRegistry
 
 from unstall.fleet.fastlane import installation
 from unstall.fleet.fastlane.circuit_breaker import CircuitBreaker
-from unstall.fleet.fastlane.installation import Controller, Hold, Installation
-from unstall.fleet.fastlane.lane import Lane
-from unstall.fleet.fastlane.match_index import MatchIndex, Watched
+from unstall.fleet.fastlane.installation import ControllerDeployment, FleetInstallation, WriteHold
+from unstall.fleet.fastlane.match_index import FleetObject, MatchIndex
 from unstall.fleet.fastlane.metrics import FastLaneMetrics
-from unstall.fleet.fastlane.pin import PendingError, Pin
+from unstall.fleet.fastlane.reconciler import FastLaneReconciler
 from unstall.fleet.fastlane.settings import FastLaneSettings
+from unstall.fleet.fastlane.version_pin import PinPendingError, VersionPin
 from unstall.kube.client import Client
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
@@ -34,6 +34,8 @@ _log = logging.getLogger(__name__)
 
 
 class FastLane:
+    """The remedy `fleet`, as the manager runs it on the leader."""
+
     def __init__(
         self,
         client: Client,
@@ -44,28 +46,27 @@ class FastLane:
         registry: CollectorRegistry | None = None,
         clock: Callable[[], float] = monotonic,
     ) -> None:
-        """`namespace` is our own, where a halt is kept."""
+        """`namespace` is Unstall's own, which holds the circuit breaker and the version pin."""
         self._client, self._settings, self._namespace = client, settings, namespace
-        self._events, self._metrics, self._clock = (
-            events or EventRecorder(),
-            FastLaneMetrics(registry),
-            clock,
-        )
-        self._term: _Term | None = None
+        self._events, self._clock = events or EventRecorder(), clock
+        self._metrics = FastLaneMetrics(registry)
+        self._term: _FastLaneTerm | None = None
         self._metrics.writing.set_function(lambda: bool((term := self._term) and term.is_writing))
         self._metrics.halted.set_function(lambda: bool((term := self._term) and term.is_halted))
 
     def readiness_error(self) -> str:
+        """Return why the fast lane is not ready, or ""."""
         term = self._term
         return term.readiness_error() if term else "not running"
 
     def run(self, stop: threading.Event) -> None:
+        """Run one term as the leader, until `stop` is set."""
         with self._client.clone() as client:
-            self._term = term = _Term(
+            self._term = term = _FastLaneTerm(
                 client, self._settings, self._namespace, self._events, self._metrics, self._clock
             )
             try:
-                with run_workers(term.loop, *term.mirrors, term.pin.mirror):
+                with run_workers(term.loop, *term.informers, term.pin.informer):
                     stop.wait()
             finally:
                 self._term = None
@@ -73,15 +74,15 @@ class FastLane:
                 self._metrics.show_hold(None)
 
 
-class _News(NamedTuple):
-    about: Watched
+class _FleetEvent(NamedTuple):
+    obj: FleetObject
     gone: bool
     is_relabelled: bool
     seen_at: float | None  # None if it comes from a listing, and may be old
 
 
-class _Term:
-    """The threads of one time in the lead. Nothing is remembered from an earlier one."""
+class _FastLaneTerm:
+    """The informers and state of one term as the leader. Nothing is kept from the last."""
 
     def __init__(
         self,
@@ -94,107 +95,122 @@ class _Term:
     ) -> None:
         self._objects, self._settings, self._clock = TypedClient(client), settings, clock
         self._events, self._metrics, self._namespace = events, metrics, namespace
-        self.loop = ReconcileLoop("fleet", self._turn)
-        self._news: deque[_News] = deque()
-        self._roster = MatchIndex()
-        self._lane: Lane | None = None
-        self._no_lane_because = "the watches have yet to start"
-        self._halt = (
+        self.loop = ReconcileLoop("fleet", self._reconcile)
+        self._pending: deque[_FleetEvent] = deque()
+        self._index = MatchIndex()
+        self._reconciler: FastLaneReconciler | None = None
+        self._why_idle = "the watches have yet to start"
+        self._breaker = (
             CircuitBreaker(self._objects, namespace, self.loop.wake) if settings.write else None
         )
-        self.pin = Pin(self._objects, namespace, settings.version, self.loop.wake)
-        self._fleet = installation.followed(client, settings, self.loop.wake)
+        self.pin = VersionPin(self._objects, namespace, settings.version, self.loop.wake)
+        self._controllers = installation.controller_informer(client, settings, self.loop.wake)
         self._bundles = Informer(
-            client, KINDS["Bundle"], Bundle, page_size=_BUNDLES_PER_PAGE, on_change=self._hear
+            client, KINDS["Bundle"], Bundle, page_size=_BUNDLES_PER_PAGE, on_change=self._on_event
         )
-        self.mirrors: list[Informer[Any]] = [
+        self.informers: list[Informer[Any]] = [
             self._bundles,
-            Informer(client, KINDS["Cluster"], Cluster, on_change=self._hear),
-            Informer(client, KINDS["ClusterGroup"], ClusterGroup, on_change=self._hear),
-            self._fleet,
-            *([self._halt.mirror] if self._halt else []),
+            Informer(client, KINDS["Cluster"], Cluster, on_change=self._on_event),
+            Informer(client, KINDS["ClusterGroup"], ClusterGroup, on_change=self._on_event),
+            self._controllers,
+            *([self._breaker.informer] if self._breaker else []),
         ]
 
     @property
     def is_halted(self) -> bool:
-        return self._halt is not None and self._halt.is_set
+        return self._breaker is not None and self._breaker.is_set
 
     @property
     def is_writing(self) -> bool:
-        lane = self._lane
-        return lane is not None and not (self.readiness_error() or lane.why_not_writing())
+        reconciler = self._reconciler
+        return reconciler is not None and not (
+            self.readiness_error() or reconciler.why_not_writing()
+        )
 
     def readiness_error(self) -> str:
-        """A hold is none, or an upgrade of Fleet would fail every later rollout of ours."""
-        lane = self._lane
-        if trouble := first_error((*self.mirrors, self.loop)):
+        """Return why it is not ready, or "".
+
+        A hold does not count, or an upgrade of Fleet would fail every later rollout of ours.
+        """
+        reconciler = self._reconciler
+        if trouble := first_error((*self.informers, self.loop)):
             return trouble
-        if lane is None or self._no_lane_because or not self._is_current:
-            return self._no_lane_because or "a watch is starting again"
-        return lane.why_not_writing() if self._settings.write and not lane.installation.hold else ""
+        if reconciler is None or self._why_idle or not self._is_current:
+            return self._why_idle or "a watch is starting again"
+        return (
+            reconciler.why_not_writing()
+            if self._settings.write and not reconciler.installation.hold
+            else ""
+        )
 
     @property
     def _is_current(self) -> bool:
-        return all(each.is_current for each in self.mirrors)
+        return all(each.is_current for each in self.informers)
 
-    def _hear(self, before: Watched | None, after: Watched | None) -> None:
-        if about := after or before:
+    def _on_event(self, before: FleetObject | None, after: FleetObject | None) -> None:
+        if obj := after or before:
             seen_at = self._clock() if self._is_current else None
-            is_relabelled = before is not None and before.metadata.labels != about.metadata.labels
-            self._news.append(_News(about, after is None, is_relabelled, seen_at))
+            is_relabelled = before is not None and before.metadata.labels != obj.metadata.labels
+            self._pending.append(_FleetEvent(obj, after is None, is_relabelled, seen_at))
             self.loop.wake()
 
-    def _turn(self) -> float | None:
-        is_current = self._is_current  # before the news, which then has all that the listings held
-        lane = self._present_lane() if is_current else None
-        while self._news:
-            about, gone, is_relabelled, seen_at = self._news.popleft()
-            release = lane.release if lane and seen_at is not None else None
-            pairs = self._roster.learn(about, gone=gone, release=release)
-            if lane and seen_at is not None:
-                lane.offer(pairs, seen_at)
+    def _reconcile(self) -> float | None:
+        """Handle the pending events and one due task. Return the seconds until the next run."""
+        is_current = self._is_current  # read first, so that _pending has all that was listed
+        reconciler = self._current_reconciler() if is_current else None
+        while self._pending:
+            obj, gone, is_relabelled, seen_at = self._pending.popleft()
+            release = reconciler.release if reconciler and seen_at is not None else None
+            pairs = self._index.update(obj, gone=gone, release=release)
+            if reconciler and seen_at is not None:
+                reconciler.enqueue(pairs, seen_at)
             # Fleet rewrites a Cluster's status all the time, which says nothing of any one Bundle.
-            if lane and (isinstance(about, Bundle) or is_relabelled):
-                lane.hurry(about)
-        if lane is None:
-            return None if is_current and self._no_lane_because != _PINNING else _WATCH_PAUSE
-        wait = min(lane.step(), _HOLD_RECHECK if lane.installation.hold else inf)
+            if reconciler and (isinstance(obj, Bundle) or is_relabelled):
+                reconciler.verify_soon(obj)
+        if reconciler is None:
+            return None if is_current and self._why_idle != _PINNING else _WATCH_PAUSE
+        wait = min(reconciler.step(), _HOLD_RECHECK if reconciler.installation.hold else inf)
         return None if wait == inf else wait
 
-    def _present_lane(self) -> Lane | None:
-        """A lane outlasts Fleet's restart, since it has comparisons to finish."""
-        controller = installation.chosen(self._fleet.items(), self._settings.fleet_namespace)
+    def _current_reconciler(self) -> FastLaneReconciler | None:
+        """Return the reconciler for the release that runs, or None while there can be none.
+
+        It outlasts a restart of Fleet, since it has verifications to finish.
+        """
+        controller = installation.pick_controller(
+            self._controllers.items(), self._settings.fleet_namespace
+        )
         try:
-            found = installation.examine(controller, self._settings.version, self._confirm)
-        except PendingError:
-            self._no_lane_because = _PINNING
+            found = installation.identify(controller, self._settings.version, self._confirm)
+        except PinPendingError:
+            self._why_idle = _PINNING
             return None
         if isinstance(found, str):
-            if found != self._no_lane_because:
+            if found != self._why_idle:
                 _log.warning("standing back", extra={"why": found})
-            self._no_lane_because = found
+            self._why_idle = found
             return None
-        if self._lane is None or self._lane.installation != found:
-            self._lane = Lane(
+        if self._reconciler is None or self._reconciler.installation != found:
+            self._reconciler = FastLaneReconciler(
                 self._objects,
-                self._roster,
+                self._index,
                 found,
                 self._settings,
                 bundles=self._bundles.items,
-                halt=None if found.hold else self._halt,
+                breaker=None if found.hold else self._breaker,
                 events=self._events,
                 metrics=self._metrics,
                 clock=self._clock,
             )
             self._announce(found, controller)
-        self._no_lane_because = ""
-        return self._lane
+        self._why_idle = ""
+        return self._reconciler
 
-    def _confirm(self, image: str) -> Hold | None:
-        """A shadow writes nothing, not even the pin."""
+    def _confirm(self, image: str) -> WriteHold | None:
+        """Check the version pin. In shadow mode nothing is written, not even the pin."""
         return self.pin.confirm(image) if self._settings.write else None
 
-    def _announce(self, found: Installation, controller: Controller | None) -> None:
+    def _announce(self, found: FleetInstallation, controller: ControllerDeployment | None) -> None:
         hold, write = found.hold, self._settings.write
         self._metrics.show_hold(hold)
         _log.info("following Fleet", extra={"fleet": found.release, "write": write and not hold})

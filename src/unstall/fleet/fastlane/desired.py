@@ -8,10 +8,10 @@ import msgspec
 
 from unstall.fleet.fastlane.match_index import Pair
 from unstall.fleet.upstream import render, targeting, unsupported, values
-from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
+from unstall.fleet.upstream.option_schema import UnknownSpecError, Unstructured
 from unstall.fleet.upstream.releases import FleetRelease
-from unstall.fleet.upstream.render import Blueprint
-from unstall.fleet.upstream.unsupported import Limit, Reason
+from unstall.fleet.upstream.render import RenderedObjects
+from unstall.fleet.upstream.unsupported import SkipReason, UnsupportedCase
 from unstall.kube.errors import ApiError
 from unstall.kube.typed_client import TypedClient, decode_json
 from unstall.model.errors import UnstallError
@@ -26,69 +26,81 @@ _POLICIES = {
 
 
 class LeftToFleetError(UnstallError):
-    def __init__(self, reason: Reason, why: str) -> None:
+    """The fast lane skips this match, and Fleet will handle it in its own time."""
+
+    def __init__(self, reason: SkipReason, why: str) -> None:
         super().__init__(why)
         self.reason = reason
 
 
-class _Whole(Record):
+class _RawBundle(Record):
     spec: dict[str, Any] = {}
 
 
-class _Status(Record):
+class _BundleHealth(Record):
     resources_sha256_sum: str = ""
     conditions: tuple[Condition, ...] = ()
 
 
-class _Reported(Record):
-    status: _Status = _Status()
+class _BundleWithHealth(Record):
+    status: _BundleHealth = _BundleHealth()
 
 
 @dataclass(frozen=True)
 class DesiredDeployment:
+    """What Fleet would write for one pair, with the fingerprint to compare it by."""
+
     pair: Pair
     bundle: Bundle
-    home: str  # the namespace of the cluster's BundleDeployments
-    blueprint: Blueprint
+    namespace: str  # where the cluster's BundleDeployments are
+    rendered: RenderedObjects
     fingerprint: dict[str, str]
 
 
-class Cases:
+class DeploymentReader:
+    """Reads a pair's desired and actual BundleDeployment from the API server."""
+
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
-    def drawn(self, pair: Pair, release: FleetRelease) -> DesiredDeployment:
-        """Raises LeftToFleetError. The Cluster is read last, since it has only just changed."""
+    def read_desired(self, pair: Pair, release: FleetRelease) -> DesiredDeployment:
+        """Return what Fleet would write for the pair now. Raises LeftToFleetError.
+
+        The Cluster is read last, since it has only just changed.
+        """
         objects, namespace = self._objects, pair.namespace
         self._rule_out_policies(namespace)
         raw = objects.get(KINDS["Bundle"], msgspec.Raw, pair.bundle, namespace)
         groups = objects.list(KINDS["ClusterGroup"], ClusterGroup, namespace=namespace).items
         cluster = objects.get(KINDS["Cluster"], Cluster, pair.cluster, namespace)
         if raw is None or cluster is None:
-            raise LeftToFleetError(Reason.GONE, "the Bundle or the Cluster is gone")
+            raise LeftToFleetError(SkipReason.GONE, "the Bundle or the Cluster is gone")
         bundle = decode_json(raw, Bundle)
         match = targeting.match(bundle.spec, targeting.target_cluster(cluster, groups), release)
         if not match.deploys:
-            raise LeftToFleetError(Reason.GONE, "the Bundle no longer matches")
-        _respect(unsupported.of_pair(bundle, cluster))
+            raise LeftToFleetError(SkipReason.GONE, "the Bundle no longer matches")
+        _raise_first(unsupported.check_pair(bundle, cluster))
         try:
-            spec = self._with_values(bundle, decode_json(raw, _Whole).spec, release)
-            _respect(unsupported.of_spec(spec, release))
-            drawn = render.render(bundle, spec, cluster, match, release)
-        except UnfamiliarError as error:
-            raise LeftToFleetError(Reason.UNKNOWN_FIELD, str(error)) from None
-        status = decode_json(raw, _Reported).status
+            spec = self._with_values(bundle, decode_json(raw, _RawBundle).spec, release)
+            _raise_first(unsupported.check_spec(spec, release))
+            rendered = render.render(bundle, spec, cluster, match, release)
+        except UnknownSpecError as error:
+            raise LeftToFleetError(SkipReason.UNKNOWN_FIELD, str(error)) from None
+        status = decode_json(raw, _BundleWithHealth).status
         if any(each.type == "Ready" and each.reason == "Error" for each in status.conditions):
-            raise LeftToFleetError(Reason.UNSETTLED, "Fleet reports an error for the Bundle")
-        if drawn.content["sha256sum"] != status.resources_sha256_sum:
-            raise LeftToFleetError(Reason.UNSETTLED, "Fleet has another digest of the contents")
-        mark = render.fingerprint(drawn.deployment, release)
-        return DesiredDeployment(pair, bundle, cluster.status.namespace, drawn, mark)
+            raise LeftToFleetError(SkipReason.UNSETTLED, "Fleet reports an error for the Bundle")
+        if rendered.content["sha256sum"] != status.resources_sha256_sum:
+            raise LeftToFleetError(SkipReason.UNSETTLED, "Fleet has another digest of the contents")
+        fingerprint = render.fingerprint(rendered.deployment, release)
+        return DesiredDeployment(pair, bundle, cluster.status.namespace, rendered, fingerprint)
 
-    def deployment(self, home: str, name: str) -> Fields | None:
-        return self._objects.get(KINDS["BundleDeployment"], dict, name, home)
+    def read_actual(self, namespace: str, name: str) -> Unstructured | None:
+        """Return the BundleDeployment that exists, if any."""
+        return self._objects.get(KINDS["BundleDeployment"], dict, name, namespace)
 
-    def _with_values(self, bundle: Bundle, spec: Fields, release: FleetRelease) -> Fields:
+    def _with_values(
+        self, bundle: Bundle, spec: Unstructured, release: FleetRelease
+    ) -> Unstructured:
         if not (spec.get("valuesHash") and release.keeps_values_in_secrets):
             return spec
         secret = (
@@ -96,9 +108,9 @@ class Cases:
             or ValuesSecret()
         )
         try:
-            return values.restored(spec, secret.data)
-        except UnfamiliarError as error:
-            raise LeftToFleetError(Reason.UNSETTLED, str(error)) from None
+            return values.restore(spec, secret.data)
+        except UnknownSpecError as error:
+            raise LeftToFleetError(SkipReason.UNSETTLED, str(error)) from None
 
     def _rule_out_policies(self, namespace: str) -> None:
         for name, kind in _POLICIES.items():
@@ -109,9 +121,9 @@ class Cases:
                     raise
                 continue
             if found:
-                raise LeftToFleetError(Reason.POLICY, f"the namespace has a {name}")
+                raise LeftToFleetError(SkipReason.POLICY, f"the namespace has a {name}")
 
 
-def _respect(found: Iterable[Limit]) -> None:
+def _raise_first(found: Iterable[UnsupportedCase]) -> None:
     for reason, why in found:
         raise LeftToFleetError(reason, why)

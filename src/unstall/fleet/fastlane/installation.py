@@ -1,4 +1,4 @@
-"""Which release of Fleet is running, and whether the lane may write beside it."""
+"""Tells which release of Fleet is running, and whether the fast lane may write beside it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -21,110 +21,124 @@ _GIVEN = "fleet.version (--fleet-version)"
 _PLAIN_RELEASE = re.compile(r"v?\d+\.\d+\.\d+(-linux)?(-amd64|-arm64)?(\+[\w.-]+)?")
 
 
-class Reason(StrEnum):
+class HoldReason(StrEnum):
+    """The kinds of `WriteHold`. The values are metric labels."""
+
     DELETES_WRITES = "deletes-writes"
     NOT_COMPARED = "not-compared"
     UNKNOWN_VERSION = "unknown-version"
     STALE_VERSION = "stale-version"
 
 
-class Hold(NamedTuple):
-    """Why the lane only shadows, though it was asked to write."""
+class WriteHold(NamedTuple):
+    """Why Fleet's version lets the fast lane only shadow, even if it was asked to write."""
 
-    reason: Reason
+    reason: HoldReason
     why: str
 
 
-class Installation(NamedTuple):
-    release: FleetRelease  # whose rules the lane follows: the nearest that is known
-    hold: Hold | None = None
+class FleetInstallation(NamedTuple):
+    """The release that runs, and any hold on writing."""
+
+    release: FleetRelease  # whose rules the fast lane follows: the nearest that is known
+    hold: WriteHold | None = None
 
 
-class _Container(Record):
+class _FleetContainer(Record):
     name: str = ""
     image: str = ""
 
 
-class _PodSpec(Record):
-    containers: tuple[_Container, ...] = ()
+class _FleetPodSpec(Record):
+    containers: tuple[_FleetContainer, ...] = ()
 
 
-class _Template(Record):
-    spec: _PodSpec = _PodSpec()
+class _FleetTemplate(Record):
+    spec: _FleetPodSpec = _FleetPodSpec()
 
 
-class _Spec(Record):
+class _FleetSpec(Record):
     replicas: int = 1
-    template: _Template = _Template()
+    template: _FleetTemplate = _FleetTemplate()
 
 
-class _Status(Record):
+class _FleetReplicaStatus(Record):
     observed_generation: int = 0
     replicas: int = 0
     updated_replicas: int = 0
     available_replicas: int = 0
 
 
-class Controller(Resource):
-    spec: _Spec = _Spec()
-    status: _Status = _Status()
+class ControllerDeployment(Resource):
+    """The fields of the Deployment fleet-controller that give its version and health."""
+
+    spec: _FleetSpec = _FleetSpec()
+    status: _FleetReplicaStatus = _FleetReplicaStatus()
 
     @property
     def image(self) -> str:
+        """The image of Fleet's container, or else of the first."""
         every = self.spec.template.spec.containers
         fleets = (each for each in every if each.name == _NAME or controller_tag(each.image))
-        return next(fleets, every[0] if every else _Container()).image
+        return next(fleets, every[0] if every else _FleetContainer()).image
 
 
-def followed(
+def controller_informer(
     client: Client, settings: FastLaneSettings, wake: Callable[[], None]
-) -> Informer[Controller]:
-    """A given version makes the namespace optional, so it is checked wherever Fleet runs."""
+) -> Informer[ControllerDeployment]:
+    """Return an informer for Fleet's Deployment.
+
+    A given version makes the namespace optional, so it is then checked wherever Fleet runs.
+    """
     return Informer(
         client,
         KINDS["Deployment"],
-        Controller,
+        ControllerDeployment,
         namespace="" if settings.version else settings.fleet_namespace,
         fields=f"metadata.name={_NAME}",
         on_change=lambda _before, _after: wake(),
     )
 
 
-def chosen(found: Sequence[Controller], namespace: str) -> Controller | None:
-    """The one in that namespace, or else the first."""
+def pick_controller(
+    found: Sequence[ControllerDeployment], namespace: str
+) -> ControllerDeployment | None:
+    """Return the Deployment in that namespace, or else the first."""
     return min(found, key=lambda each: (each.namespace != namespace, each.namespace), default=None)
 
 
-def examine(
-    controller: Controller | None, given: str, confirm: Callable[[str], Hold | None]
-) -> Installation | str:
-    """Returns what to follow, or why the lane stands back altogether.
+def identify(
+    controller: ControllerDeployment | None, given: str, confirm: Callable[[str], WriteHold | None]
+) -> FleetInstallation | str:
+    """Return the installation, or why the fast lane should not even shadow.
 
     Where the image has no version to check `given` against, `confirm` is asked about the image.
     """
-    if why := _absence(controller, given):
+    if why := _why_unavailable(controller, given):
         return why
     image, given = controller.image if controller else "", releases.strip_chart_version(given)
     tag = releases.strip_chart_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
     tagged = versions.parse(tag)
     if not given:
         if tagged and controller_tag(image):
-            return _judged(tag, is_release=bool(_PLAIN_RELEASE.fullmatch(tag)))
+            return _from_version(tag, is_release=bool(_PLAIN_RELEASE.fullmatch(tag)))
         why = f"the image {image} does not tell Fleet's version: set {_GIVEN}"
-        return Installation(releases.NEWEST, Hold(Reason.UNKNOWN_VERSION, why))
+        return FleetInstallation(releases.NEWEST, WriteHold(HoldReason.UNKNOWN_VERSION, why))
     if tagged and tagged != versions.parse(given):
         why = f"{_GIVEN} is {given}, but Fleet's image is {image}: correct or remove it"
-        return Installation(_nearest(tag), Hold(Reason.STALE_VERSION, why))
+        return FleetInstallation(_nearest_release(tag), WriteHold(HoldReason.STALE_VERSION, why))
     if image and tag in ("", "latest") and "@" not in image:
         why = f"the image {image} may be another release after any restart: name it by its digest"
-        return Installation(_nearest(given), Hold(Reason.UNKNOWN_VERSION, why))
+        return FleetInstallation(
+            _nearest_release(given), WriteHold(HoldReason.UNKNOWN_VERSION, why)
+        )
     # A given version vouches for a vendor's rebuild, but not for a pre-release.
     text = tag if versions.is_pre_release(tag) else given
-    found = _judged(text, is_release=bool(_PLAIN_RELEASE.fullmatch(text)))
+    found = _from_version(text, is_release=bool(_PLAIN_RELEASE.fullmatch(text)))
     return found if found.hold or tagged else found._replace(hold=confirm(image))
 
 
-def _absence(controller: Controller | None, given: str) -> str:
+def _why_unavailable(controller: ControllerDeployment | None, given: str) -> str:
     if controller is None:
         missing = f"there is no Deployment {_NAME}: give --fleet-namespace or --fleet-version"
         return "" if given else missing
@@ -138,21 +152,21 @@ def _absence(controller: Controller | None, given: str) -> str:
     return ""
 
 
-def _nearest(text: str) -> FleetRelease:
+def _nearest_release(text: str) -> FleetRelease:
     is_older = (versions.parse(text) or ()) < (0, releases.OLDEST.minor)
     return releases.parse(text) or (releases.OLDEST if is_older else releases.NEWEST)
 
 
-def _judged(text: str, *, is_release: bool) -> Installation:
-    release = _nearest(text)
+def _from_version(text: str, *, is_release: bool) -> FleetInstallation:
+    release = _nearest_release(text)
     if release.deletes_early_writes:
         why = (
             f"Fleet {text} may delete a BundleDeployment that was written ahead of it, as "
             f"{releases.FIRST_DELETING} to {releases.LAST_DELETING} do: upgrade Fleet"
         )
-        return Installation(release, Hold(Reason.DELETES_WRITES, why))
+        return FleetInstallation(release, WriteHold(HoldReason.DELETES_WRITES, why))
     if not (is_release and releases.parse(text) and release.is_verified):
         known = releases.VERIFIED
         why = f"Fleet {text} is not among the releases that this Unstall knows ({known})"
-        return Installation(release, Hold(Reason.NOT_COMPARED, why))
-    return Installation(release)
+        return FleetInstallation(release, WriteHold(HoldReason.NOT_COMPARED, why))
+    return FleetInstallation(release)

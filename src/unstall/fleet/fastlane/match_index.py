@@ -1,17 +1,17 @@
-"""Knows which Bundles match which clusters, and tells what each change makes match."""
+"""Tracks which Bundles match which clusters, and which matches each change adds."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from unstall.fleet.upstream import targeting
-from unstall.fleet.upstream.index import Index
+from unstall.fleet.upstream.bundle_index import BundleIndex
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.fleet.upstream.targeting import TargetCluster
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup
 from unstall.model.meta import Ref
 
-Watched = Bundle | Cluster | ClusterGroup
+FleetObject = Bundle | Cluster | ClusterGroup
 
 
 class Pair(NamedTuple):
@@ -23,14 +23,16 @@ class Pair(NamedTuple):
 
 
 class MatchIndex:
+    """A cache of Bundles, Clusters and ClusterGroups that reports new matches."""
+
     def __init__(self) -> None:
-        self._index = Index()
+        self._index = BundleIndex()
         self._clusters: dict[str, dict[str, Cluster]] = defaultdict(dict)  # by namespace, and name
         self._groups: dict[str, dict[str, ClusterGroup]] = defaultdict(dict)
-        self._members: dict[str, dict[str, TargetCluster]] = defaultdict(dict)
+        self._targets: dict[str, dict[str, TargetCluster]] = defaultdict(dict)
 
-    def learn(self, obj: Watched, *, gone: bool, release: FleetRelease | None) -> list[Pair]:
-        """Returns the pairs that newly match. Without a `release`, it only takes note.
+    def update(self, obj: FleetObject, *, gone: bool, release: FleetRelease | None) -> list[Pair]:
+        """Apply an event, and return the pairs that newly match: none without a `release`.
 
         A Bundle's own change, or a new cluster, gives none: Fleet queues nothing ahead of those.
         """
@@ -49,11 +51,11 @@ class MatchIndex:
             touched = list(clusters.values())
         elif gone:
             clusters.pop(name, None)
-            self._members[namespace].pop(name, None)
+            self._targets[namespace].pop(name, None)
             return []
         else:
             clusters[name], touched = obj, [obj]
-        return [pair for cluster in touched for pair in self._reseat(cluster, release)]
+        return [pair for cluster in touched for pair in self._rematch(cluster, release)]
 
     def bundle(self, pair: Pair) -> Bundle | None:
         return self._index.get(Ref("Bundle", pair.namespace, pair.bundle))
@@ -62,18 +64,19 @@ class MatchIndex:
         return self._clusters[pair.namespace][pair.cluster]
 
     def pairs_of(self, bundle: Bundle, release: FleetRelease) -> Iterator[Pair]:
-        for name, member in self._members[bundle.namespace].items():
-            if targeting.match(bundle.spec, member, release).deploys:
+        """Yield the Bundle's pair with each cluster of its namespace that it deploys to."""
+        for name, target in self._targets[bundle.namespace].items():
+            if targeting.match(bundle.spec, target, release).deploys:
                 yield Pair(bundle.namespace, bundle.name, name)
 
-    def _reseat(self, cluster: Cluster, release: FleetRelease | None) -> Iterator[Pair]:
-        namespace, members = cluster.namespace, self._members[cluster.namespace]
-        before = members.get(cluster.name)
-        members[cluster.name] = after = targeting.target_cluster(
+    def _rematch(self, cluster: Cluster, release: FleetRelease | None) -> Iterator[Pair]:
+        namespace, targets = cluster.namespace, self._targets[cluster.namespace]
+        before = targets.get(cluster.name)
+        targets[cluster.name] = after = targeting.target_cluster(
             cluster, self._groups[namespace].values()
         )
         if release is None or before is None or before == after:
             return
-        for bundle, was, now in self._index.shifts(before, after, release):
+        for bundle, was, now in self._index.match_changes(before, after, release):
             if bundle.namespace == namespace and now.deploys and not was.deploys:
                 yield Pair(namespace, bundle.name, cluster.name)

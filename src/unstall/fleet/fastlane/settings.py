@@ -1,4 +1,4 @@
-"""What an operator may set."""
+"""The fast lane's settings, kept apart so that parsing flags imports nothing heavy."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ LONGEST_SETTLE = 30  # seconds
 
 @dataclass(frozen=True, kw_only=True)
 class FastLaneSettings:
+    """What an operator may set."""
+
     write: bool = False  # otherwise it shadows
     fleet_namespace: str = "cattle-fleet-system"  # of the Deployment that gives Fleet's version
     version: str = ""  # for an image that does not tell it

@@ -1,4 +1,4 @@
-"""Fleet's objects as a preview needs them, from either source."""
+"""Fleet's objects as a preview needs them, from the cluster or from files."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -6,15 +6,14 @@ from typing import Any
 
 import msgspec
 
-from unstall.fleet.upstream.controllers import controller_tag
-from unstall.fleet.upstream.option_schema import Fields
+from unstall.fleet.upstream.controllers import DEFAULT_REF, controller_tag
+from unstall.fleet.upstream.option_schema import Unstructured
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup, NamespaceMapping
 from unstall.model.meta import Ref, Resource
 from unstall.model.snapshot import Unread
 from unstall.sources import kinds
 from unstall.sources.coerce import coerce
 
-CONTROLLER = "fleet-controller"
 TYPES: dict[str, type[Resource]] = {
     "Bundle": Bundle,
     "Cluster": Cluster,
@@ -26,8 +25,10 @@ TYPES: dict[str, type[Resource]] = {
 
 @dataclass
 class PreviewInputs:
+    """The objects that were read, with each Bundle's raw spec."""
+
     objects: dict[Ref, Resource] = field(default_factory=dict)
-    specs: dict[Ref, Fields] = field(default_factory=dict, repr=False)  # all but the contents
+    specs: dict[Ref, Unstructured] = field(default_factory=dict, repr=False)  # all but the contents
     tag: str = ""  # of the controller's image
     lists_groups: bool = False  # so a ClusterGroup that is not here does not exist
     unread: list[Unread] = field(default_factory=list)
@@ -35,7 +36,7 @@ class PreviewInputs:
     secret_of: Callable[[Bundle], Mapping[str, str] | None] = lambda _bundle: None
 
     def add(self, kind: str, obj: dict[str, Any]) -> None:
-        """Raises msgspec.ValidationError, which names the field and no value."""
+        """Store a raw object. Raises msgspec.ValidationError, which names no value."""
         if kind == "Deployment":
             self._note_version(obj)
             return
@@ -50,8 +51,7 @@ class PreviewInputs:
 
     def _note_version(self, deployment: dict[str, Any]) -> None:
         containers = kinds.value_at(deployment, "spec.template.spec.containers")
-        if kinds.text_at(deployment, "metadata.name") == CONTROLLER and isinstance(
-            containers, list
-        ):
+        name = kinds.text_at(deployment, "metadata.name")
+        if name == DEFAULT_REF.name and isinstance(containers, list):
             tags = (controller_tag(kinds.text_at(each, "image")) for each in containers)
             self.tag = next(filter(None, tags), self.tag)

@@ -8,7 +8,7 @@ from unstall.fleet.preview import files, live, relabelling
 from unstall.fleet.preview.inputs import PreviewInputs
 from unstall.fleet.preview.results import Consequence, Effect, Preview
 from unstall.fleet.upstream import options, releases, targeting, values
-from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
+from unstall.fleet.upstream.option_schema import UnknownSpecError, Unstructured
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
@@ -18,19 +18,22 @@ from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
 
-Changes = Mapping[str, str | None]  # None removes a label
+LabelChanges = Mapping[str, str | None]  # None removes a label
 
 
 def preview(
     connection: Connection,
     cluster: str,
-    changes: Changes,
+    changes: LabelChanges,
     *,
     namespace: str = "",
     paths: Sequence[str] = (),
     release: FleetRelease | None = None,
 ) -> Preview:
-    """From the files if there are any. `cluster` is Fleet's name for it, or Rancher's."""
+    """Return what the changes would do, by the files at `paths` or else the live cluster.
+
+    `cluster` is Fleet's name for it, or Rancher's.
+    """
     if paths:
         return _preview(*files.read(paths, cluster, namespace), changes, release)
     with Client(connection) as client:
@@ -38,16 +41,18 @@ def preview(
 
 
 def _preview(
-    estate: PreviewInputs, cluster: Cluster, changes: Changes, release: FleetRelease | None
+    inputs: PreviewInputs, cluster: Cluster, changes: LabelChanges, release: FleetRelease | None
 ) -> Preview:
-    """Without a `release`, that of the estate's controller. Failing that, all are tried."""
-    release = release or releases.parse(estate.tag)
-    study = _Study(estate, cluster, changes)
-    answers = [list(study.under(each)) for each in ([release] if release else releases.DISTINCT)]
-    unread = [*estate.unread, *study.gaps()]
-    if disputed := _disputed(answers):
-        seen = f"{estate.tag} is not from {releases.RANGE}" if estate.tag else "it was not found"
-        why = f"{seen}, and it matters for {listed(disputed)}; give --fleet-version"
+    """Judge by `release`, or else the controller's. If both are unknown, try each behaviour."""
+    release = release or releases.parse(inputs.tag)
+    change = _LabelChange(inputs, cluster, changes)
+    answers = [
+        list(change.consequences(each)) for each in ([release] if release else releases.DISTINCT)
+    ]
+    unread = [*inputs.unread, *change.gaps()]
+    if uncertain := _release_dependent(answers):
+        seen = f"{inputs.tag} is not from {releases.RANGE}" if inputs.tag else "it was not found"
+        why = f"{seen}, and it matters for {listed(uncertain)}; give --fleet-version"
         unread.append(Unread("Fleet's version", why))
         release = releases.NEWEST
     return Preview(
@@ -59,33 +64,39 @@ def _preview(
     )
 
 
-class _Study:
-    def __init__(self, estate: PreviewInputs, cluster: Cluster, changes: Changes) -> None:
-        self._estate, self._cluster = estate, cluster
-        found = estate.objects.values()
+class _LabelChange:
+    """One cluster before and after its labels change."""
+
+    def __init__(self, inputs: PreviewInputs, cluster: Cluster, changes: LabelChanges) -> None:
+        self._inputs, self._cluster = inputs, cluster
+        found = inputs.objects.values()
         self._groups = groups = [each for each in found if isinstance(each, ClusterGroup)]
         labels = {k: v for k, v in {**cluster.metadata.labels, **changes}.items() if v is not None}
         self._before = targeting.target_cluster(cluster, groups)
         self._after = targeting.target_cluster(cluster, groups, labels)
         self._mappings = [each for each in found if isinstance(each, NamespaceMapping)]
-        self._home = estate.objects.get(Ref("Namespace", "", cluster.namespace))
+        self._namespace = inputs.objects.get(Ref("Namespace", "", cluster.namespace))
         self._without_values: set[str] = set()
 
-    def under(self, release: FleetRelease) -> Iterator[Consequence]:
+    def consequences(self, release: FleetRelease) -> Iterator[Consequence]:
+        """Yield the effect on each Bundle under that release's rules."""
         if self._before == self._after:
             return
         for bundle in self._bundles():
-            whole = cache(partial(self._whole, bundle))
-            if found := relabelling.effect(bundle, whole, self._before, self._after, release):
+            full_spec = cache(partial(self._full_spec, bundle))
+            if found := relabelling.predict_effect(
+                bundle, full_spec, self._before, self._after, release
+            ):
                 effect, why = found
                 if effect is Effect.ADDED and self._cluster.spec.paused:
                     why += "; the cluster is paused, so it is only staged"
                 yield Consequence(bundle.ref, effect, why)
 
     def gaps(self) -> Iterator[Unread]:
+        """Yield what the inputs lack. Call it after `consequences`, which finds missing values."""
         namespace = self._cluster.namespace
         yield from self._absent_groups()
-        if self._home is None and any(each.namespace != namespace for each in self._mappings):
+        if self._namespace is None and any(each.namespace != namespace for each in self._mappings):
             yield Unread(f"Namespace {namespace}", "its labels decide which mappings reach it")
         old, new = (options.template_labels(each.labels) for each in (self._before, self._after))
         if self._without_values and old != new:
@@ -94,9 +105,9 @@ class _Study:
             yield Unread(f"The Helm values of {counted(len(names), 'Bundle')}", why)
 
     def _absent_groups(self) -> Iterator[Unread]:
-        """Groups that Bundles target, and that the files may have left out."""
+        """Yield a gap if Bundles target groups that the files may have left out."""
         groups = [each for each in self._groups if each.namespace == self._cluster.namespace]
-        if self._estate.lists_groups:
+        if self._inputs.lists_groups:
             return  # Fleet lets a Bundle name one that does not exist
         names = {"", *(each.name for each in groups)}
         bundles = [
@@ -115,25 +126,26 @@ class _Study:
 
     def _bundles(self) -> Iterator[Bundle]:
         namespace = self._cluster.namespace
-        own = self._home.metadata.labels if self._home else {}
+        own = self._namespace.metadata.labels if self._namespace else {}
         labels = own | {"kubernetes.io/metadata.name": namespace}
-        for ref in sorted(self._estate.specs, key=lambda ref: (ref.name, ref.namespace)):
-            bundle = self._estate.objects[ref]
+        for ref in sorted(self._inputs.specs, key=lambda ref: (ref.name, ref.namespace)):
+            bundle = self._inputs.objects[ref]
             if not isinstance(bundle, Bundle) or bundle.metadata.deletion_timestamp:
                 continue
             if targeting.reaches(bundle, namespace, self._mappings, labels):
                 yield bundle
 
-    def _whole(self, bundle: Bundle) -> Fields:
-        spec = self._estate.specs[bundle.ref]
+    def _full_spec(self, bundle: Bundle) -> Unstructured:
+        spec = self._inputs.specs[bundle.ref]
         if spec.get("valuesHash"):
-            with suppress(UnfamiliarError):
-                return values.restored(spec, self._estate.secret_of(bundle) or {})
+            with suppress(UnknownSpecError):
+                return values.restore(spec, self._inputs.secret_of(bundle) or {})
             self._without_values.add(bundle.name)
         return spec
 
 
-def _disputed(answers: Sequence[Sequence[Consequence]]) -> list[str]:
+def _release_dependent(answers: Sequence[Sequence[Consequence]]) -> list[str]:
+    """Return the names of the Bundles on which the releases' answers disagree."""
     effects = [
         {(c.bundle.name, c.effect) for c in each if c.effect is not Effect.NOTED}
         for each in answers

@@ -5,24 +5,27 @@ from typing import NamedTuple
 
 from unstall.fleet.preview.results import Effect
 from unstall.fleet.upstream import options, targeting, values
-from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
+from unstall.fleet.upstream.option_schema import UnknownSpecError, Unstructured
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.fleet.upstream.targeting import TargetCluster, TargetingResult, TargetMatch
 from unstall.model.fleet import Bundle
 from unstall.model.phrasing import listed
 
-Verdict = tuple[Effect, str]
+ExplainedEffect = tuple[Effect, str]
 _STAYS = "what is installed stays, and gets no more updates"
 
 
-def effect(
+def predict_effect(
     bundle: Bundle,
-    whole: Callable[[], Fields],
+    full_spec: Callable[[], Unstructured],
     before: TargetCluster,
     after: TargetCluster,
     release: FleetRelease,
-) -> Verdict | None:
-    """`whole` gives the Bundle's spec with its values, and is called only if they matter."""
+) -> ExplainedEffect | None:
+    """Return what the change does to the Bundle and why, or None if nothing.
+
+    `full_spec` gives the Bundle's spec with its values, and is called only if they matter.
+    """
     spec = bundle.spec
     was, now = (targeting.match(spec, each, release) for each in (before, after))
     had, gets = (
@@ -30,11 +33,11 @@ def effect(
         for match, each in ((was, before), (now, after))
     )
     if gets:
-        new = _Side.of(whole(), now, after, release)
-        old = _Side.of(whole(), was, before, release) if had else None
-        return _while_matching(bundle, old, new)
+        new = _DeployedState.build(full_spec(), now, after, release)
+        old = _DeployedState.build(full_spec(), was, before, release) if had else None
+        return _effect_while_matching(bundle, old, new)
     if had:
-        return _loss(bundle, now, after, release)
+        return _effect_of_losing(bundle, now, after, release)
     if was.outcome is TargetingResult.UNMATCHED and now.outcome is TargetingResult.VETOED:
         return Effect.NOTED, f"matches, but {_titles(bundle, now)} says doNotDeploy"
     if now.deploys and not was.deploys:
@@ -42,7 +45,9 @@ def effect(
     return None
 
 
-def _loss(bundle: Bundle, now: TargetMatch, after: TargetCluster, release: FleetRelease) -> Verdict:
+def _effect_of_losing(
+    bundle: Bundle, now: TargetMatch, after: TargetCluster, release: FleetRelease
+) -> ExplainedEffect:
     if now.deploys:
         return Effect.NOTED, f"no partition of its rollout lists the cluster any more; {_STAYS}"
     if now.outcome is TargetingResult.UNMATCHED:
@@ -55,33 +60,33 @@ def _loss(bundle: Bundle, now: TargetMatch, after: TargetCluster, release: Fleet
     return Effect.NOTED, f"{veto}, but in Fleet {release} {_STAYS}"
 
 
-class _Side(NamedTuple):
+class _DeployedState(NamedTuple):
     """How a Bundle is deployed, before or after."""
 
     match: TargetMatch
     labels: dict[str, str]  # those that its values can read
-    chosen: Fields
-    is_whole: bool  # whether `chosen` holds all the options and values
+    merged: Unstructured
+    is_complete: bool  # whether `merged` holds all the options and values
 
     @classmethod
-    def of(
-        cls, spec: Fields, match: TargetMatch, cluster: TargetCluster, release: FleetRelease
-    ) -> "_Side":
+    def build(
+        cls, spec: Unstructured, match: TargetMatch, cluster: TargetCluster, release: FleetRelease
+    ) -> "_DeployedState":
         labels = options.template_labels(cluster.labels)
         try:
-            chosen = options.for_cluster(spec, match.targets, cluster.labels, release)
-        except UnfamiliarError:
-            return cls(match, labels, {"helm": _all_values(spec, match)}, is_whole=False)
-        return cls(match, labels, chosen, is_whole=not spec.get("valuesHash"))
+            merged = options.merge_for_cluster(spec, match.targets, cluster.labels, release)
+        except UnknownSpecError:
+            return cls(match, labels, {"helm": _all_values(spec, match)}, is_complete=False)
+        return cls(match, labels, merged, is_complete=not spec.get("valuesHash"))
 
     @property
     def missing(self) -> list[str]:
-        required = values.labels_required(self.chosen.get("helm", {})) if self.labels else set()
+        required = values.labels_required(self.merged.get("helm", {})) if self.labels else set()
         return sorted(required - self.labels.keys())
 
 
-def _all_values(spec: Fields, match: TargetMatch) -> Fields:
-    """Unmerged, which is enough to see which labels they read."""
+def _all_values(spec: Unstructured, match: TargetMatch) -> Unstructured:
+    """Return the values of all layers unmerged, which is enough to see which labels they read."""
     helms = [each.get("helm") for each in (spec, *(spec["targets"][at] for at in match.targets))]
     parts = ("values", "templateValues")
     return {
@@ -89,19 +94,21 @@ def _all_values(spec: Fields, match: TargetMatch) -> Fields:
     }
 
 
-def _while_matching(bundle: Bundle, old: _Side | None, new: _Side) -> Verdict | None:
+def _effect_while_matching(
+    bundle: Bundle, old: _DeployedState | None, new: _DeployedState
+) -> ExplainedEffect | None:
     if new.missing:
         why = f"its Helm values need the label {listed(new.missing)}, so it fails for every cluster"
         return None if old and old.missing else (Effect.BROKEN, why)
     if old is None:
         paused = "; it is paused, so it is only staged" if bundle.spec.paused else ""
         return Effect.ADDED, f"gets the options of {_titles(bundle, new.match)}{paused}"
-    if old.match != new.match and (old.chosen != new.chosen or not new.is_whole):
+    if old.match != new.match and (old.merged != new.merged or not new.is_complete):
         switch = f"{_titles(bundle, new.match)} applies in place of {_titles(bundle, old.match)}"
         return Effect.CHANGED, switch
-    if old.chosen != new.chosen:
+    if old.merged != new.merged:
         return Effect.CHANGED, "a cluster's first or last label changes its deployment ID"
-    helm = new.chosen.get("helm", {})
+    helm = new.merged.get("helm", {})
     if read := values.labels_read(helm, old.labels, new.labels):
         return Effect.CHANGED, f"its Helm values read the label {listed(read)}"
     if bool(old.labels) != bool(new.labels) and values.are_rendered(helm):

@@ -1,4 +1,4 @@
-"""`unstall fleet preview`"""
+"""Formats a preview as text or JSON."""
 
 from collections.abc import Iterator
 
@@ -31,8 +31,10 @@ class Bundles(Record, kw_only=True):
 
 
 def as_data(preview: Preview) -> Bundles:
+    """Return the record that `-o json` prints."""
+
     def names(effect: Effect) -> tuple[str, ...]:
-        return tuple(sorted({each.bundle.name for each in preview.of(effect)}))
+        return tuple(sorted({each.bundle.name for each in preview.with_effect(effect)}))
 
     return Bundles(
         schema_version=1,
@@ -45,11 +47,14 @@ def as_data(preview: Preview) -> Bundles:
 
 
 def render(preview: Preview, page: TerminalPage) -> str:
+    """Return the preview as text for the terminal."""
     blocks = [
         _title(preview, page),
         page.section("Unread", (f"{u.what}: {u.why}" for u in preview.unread), fg="yellow"),
         *(
-            page.section(label, (_line(preview, each) for each in preview.of(effect)), fg=colour)
+            page.section(
+                label, (_line(preview, each) for each in preview.with_effect(effect)), fg=colour
+            )
             for effect, (label, _, colour) in _SECTIONS.items()
         ),
     ]
@@ -60,7 +65,7 @@ def _title(preview: Preview, page: TerminalPage) -> Iterator[str]:
     acts = [
         f"{verb} {counted(len(found), 'Bundle')}"
         for effect, (_, verb, _) in _SECTIONS.items()
-        if verb and (found := preview.of(effect))
+        if verb and (found := preview.with_effect(effect))
     ]
     words = (
         f"{key}-" if value is None else f"{key}={value}" for key, value in preview.changes.items()

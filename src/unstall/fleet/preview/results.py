@@ -9,6 +9,8 @@ from unstall.model.snapshot import Unread
 
 
 class Effect(StrEnum):
+    """What the change would do to one Bundle on the cluster."""
+
     ADDED = "added"
     REMOVED = "removed"
     CHANGED = "changed"
@@ -17,6 +19,8 @@ class Effect(StrEnum):
 
 
 class Consequence(Record):
+    """One Bundle's effect, and the reason."""
+
     bundle: Ref
     effect: Effect
     why: str
@@ -26,6 +30,8 @@ class Consequence(Record):
 
 
 class Preview(Answer, kw_only=True):
+    """The answer for one cluster and one set of label changes."""
+
     cluster: Ref
     changes: dict[str, str | None]  # None removes a label
     release: str  # of Fleet. Empty if it is unknown, and makes no difference
@@ -37,5 +43,6 @@ class Preview(Answer, kw_only=True):
         """Never: a preview lists what would change, and does not judge it."""
         return False
 
-    def of(self, effect: Effect) -> list[Consequence]:
+    def with_effect(self, effect: Effect) -> list[Consequence]:
+        """Return the consequences that have this effect."""
         return [each for each in self.consequences if each.effect is effect]

@@ -1,4 +1,4 @@
-"""Legs from a recording, in which one clock dates every step by its arrival."""
+"""Times a rollout from a recording, in which one clock dates every step by its arrival."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,9 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from unstall.fleet.trace.targets import (
-    BundleTarget,
-    labels_rancher_copies,
-    match_across_releases,
-    uses_groups,
-)
+from unstall.fleet.trace.targets import BundleTarget, surely_deploys, uses_groups
 from unstall.fleet.upstream import targeting
+from unstall.fleet.upstream.options import exported_labels
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.model.delivery import Hop, Leg
 from unstall.model.fleet_status import (
@@ -39,7 +35,7 @@ class RecordedChange(NamedTuple):
     legs: tuple[Leg, ...]
 
     @property
-    def is_watched(self) -> bool:
+    def was_observed(self) -> bool:
         """Whether any of it happened during the recording."""
         return any(not leg.ongoing or leg.duration.bound is Bound.MEASURED for leg in self.legs)
 
@@ -54,7 +50,7 @@ class RecordedRollout:
     now: datetime
 
     def changes(self) -> Iterator[RecordedChange]:
-        """Oldest first. What had reached the cluster before the recording began is left out."""
+        """Yield the changes, oldest first, except one that arrived before the recording."""
         before: Seen | None = None
         for steps, following in pairwise([*self._versions(), []]):
             written, end = steps[0], following[0] if following else None
@@ -68,7 +64,7 @@ class RecordedRollout:
             )
 
     def _versions(self) -> Iterator[list[Seen]]:
-        """The BundleDeployment's steps, parted where it is given something else to install."""
+        """Yield the BundleDeployment's history, split wherever its deployment ID changes."""
         ref = Ref("BundleDeployment", self.pair.cluster.status.namespace, self.pair.bundle.name)
         steps: list[Seen] = []
         for seen in self.milestones.get(ref, ()):
@@ -96,7 +92,7 @@ class RecordedRollout:
         return RecordedChange(_trigger_object(trigger), tuple(legs))
 
     def _trigger(self, before: Seen | None, time: datetime) -> Seen | None:
-        """For an update, the last change before it. For a new match, the one that made it."""
+        """Return the last change before an update, or the change that made a new match."""
         bundle, cluster = self.pair.bundle, self.pair.cluster
         refs = [bundle.ref, cluster.ref]
         refs += (group.ref for group in self.pair.cluster_info.groups if uses_groups(bundle.spec))
@@ -122,16 +118,14 @@ class RecordedRollout:
             groups = filter(None, (self._at(TracedGroup, ref, seen.time) for ref in refs[2:]))
             if not (bundle and cluster):
                 break
-            match = match_across_releases(
-                bundle.spec, targeting.target_cluster(cluster, groups), self.releases
-            )
-            if not (match and match.deploys):
+            target = targeting.target_cluster(cluster, groups)
+            if not surely_deploys(bundle.spec, target, self.releases):
                 break
             start = seen
         return start
 
     def _upstream_legs(self, trigger: Seen) -> Iterator[Leg]:
-        """What led to the trigger: a commit, or a label that was given in Rancher."""
+        """Yield the leg that led to the trigger: from a commit, or a label set in Rancher."""
         item = trigger.item
         if trigger.late or item is None:
             return
@@ -141,7 +135,7 @@ class RecordedRollout:
                 if isinstance(seen.item, GitRepo) and seen.item.status.commit == item.commit:
                     yield from self._leg(Hop.GIT, seen, trigger) if not seen.late else ()
         elif isinstance(item, TracedCluster) and old:
-            new = labels_rancher_copies(item.metadata.labels).items() - old.metadata.labels.items()
+            new = exported_labels(item.metadata.labels).items() - old.metadata.labels.items()
             for was, seen in reversed(list(pairwise(self._until(item.in_rancher, trigger.time)))):
                 if new and new <= _labels(seen) and not new <= _labels(was):
                     yield from self._leg(Hop.LABEL, seen, trigger)
@@ -157,7 +151,7 @@ class RecordedRollout:
     def _leg(
         self, hop: Hop, start: Seen, end: Seen | None, cut: Seen | None = None
     ) -> Iterator[Leg]:
-        """Without an `end` it goes on until now, or until the next change `cut` it short."""
+        """Yield a leg. Without an `end`, it lasts until now or until the next change `cut` it."""
         stop = end or cut
         ended_early = bool(end and end.late)
         if start.late and ended_early:
@@ -170,7 +164,7 @@ class RecordedRollout:
 
 
 def _cause_of_update(changes: Sequence[Seen]) -> Seen | None:
-    """A cluster's labels seldom change what is installed, so the Bundle's change goes first."""
+    """Return the Bundle's last change, or else another: labels seldom alter an install."""
     for type_ in (TracedBundle, Resource):
         if fitting := [seen for seen in changes if isinstance(seen.item, type_)]:
             last = fitting[-1]
@@ -179,7 +173,7 @@ def _cause_of_update(changes: Sequence[Seen]) -> Seen | None:
 
 
 def _trigger_object(trigger: Seen | None) -> Resource | None:
-    """Of the objects in a listing, any may have been the last to change."""
+    """Return the changed object, unless it was only listed: any of those may be the last."""
     return trigger.item if trigger and not trigger.late else None
 
 

@@ -1,4 +1,4 @@
-"""Legs from the objects' own dates, most of which give only a bound.
+"""Times a rollout from the objects' own timestamps, most of which give only a bound.
 
 A label has no date, a condition has only its last one, and the agent has a clock of its own.
 """
@@ -15,6 +15,7 @@ _NEGATIVE = ("NotIn", "DoesNotExist")
 
 
 def legs(pair: BundleTarget, now: datetime) -> list[Leg]:
+    """Return the legs of the pair's latest change. One that nothing dates is left out."""
     deployment = pair.deployment
     if deployment is None:
         return list(_queue_leg(pair, now, ongoing=True))
@@ -30,7 +31,7 @@ def legs(pair: BundleTarget, now: datetime) -> list[Leg]:
 
 
 def _queue_leg(pair: BundleTarget, end: datetime, *, ongoing: bool = False) -> Iterator[Leg]:
-    """The two began to match after both existed, and no later than their last edit."""
+    """Yield the wait in the queue. The match began between the later creation and last edit."""
     births = [each.metadata.creation_timestamp for each in (pair.bundle, pair.cluster)]
     earliest = max(filter(None, births), default=None)
     latest = _last_edit(pair)
@@ -42,14 +43,12 @@ def _queue_leg(pair: BundleTarget, end: datetime, *, ongoing: bool = False) -> I
 
 
 def _last_edit(pair: BundleTarget) -> datetime | None:
-    """None if the match may have come of something that leaves no date, such as a removal."""
+    """Return the last edit that could have made the match, or None if one may be undated.
+
+    A removal, for one, leaves no date.
+    """
     bundle, spec = pair.bundle, pair.bundle.spec
-    groups = [
-        group
-        for group in pair.cluster_info.groups
-        if group.name in pair.cluster_info.targeted_as.groups
-    ]
-    groups *= uses_groups(spec)
+    groups = pair.cluster_info.own_groups if uses_groups(spec) else []
     entries = (*spec.targets, *spec.target_restrictions)
     selectors = [
         s for each in entries for s in (each.cluster_selector, each.cluster_group_selector)
@@ -88,7 +87,7 @@ def _agent_legs(deployment: BundleDeployment, now: datetime) -> Iterator[Leg]:
 def _leg(
     hop: Hop, start: datetime | None, end: datetime | None, bound: Bound, *, ongoing: bool = False
 ) -> Iterator[Leg]:
-    """Where two clocks put the end of a finished leg before its start, it is left out."""
+    """Yield the leg, unless a time is missing or two clocks put a finished one's end first."""
     if start and end and (start <= end or ongoing):
         seconds = max((end - start).total_seconds(), 0)
         yield Leg(hop, start, Duration(seconds, bound=bound), ongoing)

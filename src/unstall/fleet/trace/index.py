@@ -1,4 +1,4 @@
-"""Fleet's objects in a snapshot, and how much the absence of one means."""
+"""Finds Fleet's objects in a snapshot, and those that a target means."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,17 +35,19 @@ _NAME_LABEL = "kubernetes.io/metadata.name"  # every namespace has it
 
 
 class FleetIndex:
+    """Fleet's objects in one snapshot, and how much the absence of one proves."""
+
     def __init__(self, view: ClusterView) -> None:
         self.view, self.snapshot = view, view.snapshot
         self.controller = controllers.find_controller(self.snapshot.every(Workload))
         self.release = releases.parse(self.controller.tag) if self.controller else None
         self.releases = (self.release,) if self.release else releases.DISTINCT
         self._deployments = self.snapshot.every(BundleDeployment)
-        self._of_bundle = Counter(each.bundle for each in self._deployments)
+        self._deployment_counts = Counter(each.bundle for each in self._deployments)
 
     @cached_property
     def bundles(self) -> list[TracedBundle]:
-        """With those that only a BundleDeployment names."""
+        """The Bundles that are not being deleted, and those that only a BundleDeployment names."""
         known = {each.ref: each for each in self.snapshot.every(TracedBundle)}
         gone = self.is_complete("Bundle")
         for each in () if gone else self._deployments:
@@ -56,38 +58,40 @@ class FleetIndex:
 
     @cached_property
     def cluster_infos(self) -> list[ClusterInfo]:
-        """With the clusters that only a BundleDeployment names."""
-        namespaces: dict[str, dict[str, BundleDeployment]] = defaultdict(dict)
+        """The clusters, including those that only a BundleDeployment names."""
+        by_namespace: dict[str, dict[str, BundleDeployment]] = defaultdict(dict)
         for each in self._deployments:
-            namespaces[each.namespace][each.name] = each
+            by_namespace[each.namespace][each.name] = each
         clusters = list(self.snapshot.every(TracedCluster))
-        strays = namespaces.keys() - {each.status.namespace for each in clusters}
+        strays = by_namespace.keys() - {each.status.namespace for each in clusters}
         if not self.is_complete("Cluster"):
             clusters += (
-                _placeholder_cluster(namespace, namespaces[namespace])
+                _placeholder_cluster(namespace, by_namespace[namespace])
                 for namespace in sorted(strays)
             )
         return [
-            self._cluster_info(cluster, namespaces[cluster.status.namespace])
+            self._cluster_info(cluster, by_namespace[cluster.status.namespace])
             for cluster in clusters
         ]
 
     def find_cluster(self, name: str, namespace: str = "") -> ClusterInfo:
+        """Return the cluster that goes by this name. Raises UsageError."""
         cluster = targeting.find_cluster(
             [info.cluster for info in self.cluster_infos], name, namespace
         )
         return next(info for info in self.cluster_infos if info.cluster is cluster)
 
     def pair(self, bundle: TracedBundle, info: ClusterInfo) -> BundleTarget:
+        """Return the Bundle's pair with the cluster, with its match and BundleDeployment."""
         deployment = info.deployments.get(bundle.name)
         if deployment and deployment.bundle.namespace not in ("", bundle.namespace):
-            deployment = None  # of a namesake
+            deployment = None  # it is of another namespace's Bundle
         repo = self.snapshot.get(GitRepo, bundle.repo)
         match = None if self.missing_kind(bundle, info) else self._match(bundle, info)
         return BundleTarget(bundle, info, repo, deployment, match)
 
     def missing_kind(self, bundle: TracedBundle, info: ClusterInfo) -> str:
-        """The kind of object that a match depends on, and that the evidence lacks."""
+        """Return the kind of object that the match depends on and the evidence lacks, or ""."""
         if Origin.MENTION in (bundle.origin, info.cluster.origin):
             return "Bundle" if bundle.origin is Origin.MENTION else "Cluster"
         reached = self.reaches(bundle, info.cluster.namespace)
@@ -97,7 +101,7 @@ class FleetIndex:
         return "ClusterGroup" if reached and not known and uses_groups(bundle.spec) else ""
 
     def reaches(self, bundle: TracedBundle, namespace: str) -> bool | None:
-        """None if it hangs on labels of the namespace that are not known."""
+        """Whether the Bundle may target the namespace. None if that needs its unknown labels."""
         if bundle.namespace == namespace:
             return True
         mappings = self.snapshot.every(fleet.NamespaceMapping)
@@ -114,11 +118,14 @@ class FleetIndex:
         return self.snapshot.live or self.snapshot.covers(kind, namespace=namespace)
 
     def shows_all(self, kind: str, namespace: str) -> bool:
-        """All Bundles or Clusters that those of a namespace could be paired with."""
+        """Whether every Bundle or Cluster that could pair with this namespace's is here."""
         return all(self.is_complete(each, namespace) for each in (kind, "BundleNamespaceMapping"))
 
     def lacks_deployment(self, pair: BundleTarget) -> bool:
-        """A dump promises nothing, but Fleet's own counts can show that it left none out."""
+        """Whether a BundleDeployment that is not in the evidence really does not exist.
+
+        A dump promises nothing, but Fleet's own counts can show that it left none out.
+        """
         namespace, summary = pair.cluster.status.namespace, pair.bundle.status.summary
         if not namespace or self.is_complete("BundleDeployment", namespace):
             return True
@@ -129,7 +136,7 @@ class FleetIndex:
             return True
         if summary is None:  # Fleet has not dealt with it, unless the status was cut off
             return bool(self._deployments or self.snapshot.milestones)
-        return summary.desired_ready - summary.pending <= self._of_bundle[pair.bundle.ref]
+        return summary.desired_ready - summary.pending <= self._deployment_counts[pair.bundle.ref]
 
     def _match(self, bundle: TracedBundle, info: ClusterInfo) -> TargetMatch | None:
         if not self.reaches(bundle, info.cluster.namespace):
@@ -138,8 +145,10 @@ class FleetIndex:
 
     def _mapping_label_keys(self, bundle: TracedBundle) -> Iterator[str]:
         for each in self.snapshot.every(fleet.NamespaceMapping):
-            beside = each.namespace == bundle.namespace
-            picked = beside and selection.selects(each.bundle_selector, bundle.metadata.labels)
+            same_namespace = each.namespace == bundle.namespace
+            picked = same_namespace and selection.selects(
+                each.bundle_selector, bundle.metadata.labels
+            )
             if picked and each.namespace_selector:
                 yield from (r.key for r in selection.requirements(each.namespace_selector))
 
@@ -172,13 +181,15 @@ def _placeholder_cluster(
 
 
 class FleetScope(NamedTuple):
+    """The Bundles and clusters that a question is about."""
+
     bundles: Sequence[TracedBundle]
     cluster_infos: Sequence[ClusterInfo]
     repo: Ref | None = None  # if it is the target
 
 
 def select_scope(index: FleetIndex, target: Target) -> FleetScope:
-    """All of them, for a target that is not Fleet's. Raises UsageError."""
+    """Return what the target means, which is all if it is not Fleet's. Raises UsageError."""
     namespace = "" if target.all_namespaces else target.namespace
     bundles, repo = index.bundles, None
     if target.kind == "Cluster":

@@ -1,4 +1,4 @@
-"""One pair's legs, where it stands, and what holds it up."""
+"""Traces one Bundle's rollout to one cluster."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from unstall.model.fleet_status import TracedGroup
 from unstall.model.phrasing import duration_of
 from unstall.model.timeline import Bound, Duration
 
-_STANDINGS = {
+_STATE_BY_CAUSE = {
     **dict.fromkeys(
         (rules_blocked.PAUSED, rules_blocked.PARTITION, rules_deployment.DEPENDS_ON), Standing.HELD
     ),
@@ -23,6 +23,8 @@ _STANDINGS = {
 
 
 class BundleRollout(NamedTuple):
+    """One pair's state, its timed legs, and what holds it up."""
+
     pair: BundleTarget
     state: Standing
     legs: tuple[Leg, ...]
@@ -32,8 +34,9 @@ class BundleRollout(NamedTuple):
 
     @property
     def delivery(self) -> Delivery:
+        """The rollout as the report shows it."""
         bundle, deployment = self.pair.bundle, self.pair.deployment
-        claims = installed.workloads_of(deployment) if deployment else ()
+        workloads = installed.workloads_of(deployment) if deployment else ()
         return Delivery(
             bundle=bundle.ref,
             cluster=self.pair.cluster.ref,
@@ -41,12 +44,12 @@ class BundleRollout(NamedTuple):
             commit=bundle.commit,
             state=self.state,
             legs=self.legs,
-            workloads=tuple(workload.ref for workload in claims),
+            workloads=tuple(workload.ref for workload in workloads),
         )
 
 
 def trace_pair(index: FleetIndex, pair: BundleTarget) -> BundleRollout:
-    """For a pair that `is_meant`."""
+    """Time and diagnose a pair that `is_targeted`."""
     deployment, milestones, now = pair.deployment, index.snapshot.milestones, index.view.now
     if deployment is None and not index.lacks_deployment(pair):
         return BundleRollout(pair, Standing.UNKNOWN, (), ())
@@ -55,14 +58,14 @@ def trace_pair(index: FleetIndex, pair: BundleTarget) -> BundleRollout:
         if milestones
         else ()
     )
-    latest = changes[-1] if changes and changes[-1].is_watched else None
+    latest = changes[-1] if changes and changes[-1].was_observed else None
     legs = latest.legs if latest else tuple(from_status.legs(pair, now))
     wait = legs[-1] if legs and legs[-1].ongoing else None
     if deployment:
         diagnosis = rules_deployment.diagnose(index, pair, deployment, wait)
     else:
         diagnosis = rules_bundle.diagnose(index, pair, wait, latest.trigger if latest else None)
-    state = _STANDINGS.get(diagnosis.cause if diagnosis else "") or _standing(pair)
+    state = _STATE_BY_CAUSE.get(diagnosis.cause if diagnosis else "") or _standing(pair)
     if diagnosis is None and (slow := _slow_queue(index, pair, changes)):
         return BundleRollout(pair, state, legs, changes, *slow)
     # "Stuck for at most a year" would say nothing.
@@ -82,7 +85,7 @@ def _standing(pair: BundleTarget) -> Standing:
 def _slow_queue(
     index: FleetIndex, pair: BundleTarget, changes: tuple[RecordedChange, ...]
 ) -> tuple[Diagnosis, Duration] | None:
-    """A wait that is over. A rollout's partitions would explain it as well."""
+    """Diagnose a long wait in the queue that is over, unless partitions could explain it."""
     waits = [
         (leg.duration, each.trigger)
         for each in changes

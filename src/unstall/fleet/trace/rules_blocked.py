@@ -1,4 +1,4 @@
-"""What can hold a Bundle back both before and after its BundleDeployment is written."""
+"""Rules that apply both before and after a BundleDeployment is written."""
 
 from unstall.analysis.cluster import ClusterView, quoted
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
@@ -16,14 +16,16 @@ PAUSED, PARTITION = "rollout/fleet-paused", "rollout/fleet-partition"
 OFFLINE = "rollout/fleet-agent-offline"
 
 _CHECK_IN = 15 * 60  # seconds, by default
-_SILENT = _CHECK_IN + 5 * 60  # the agent's clock is not the API server's
+_OFFLINE_AFTER = _CHECK_IN + 5 * 60  # the agent's clock is not the API server's
 
 
 def quote_condition(label: str, found: FleetCondition) -> str:
+    """Return a line of evidence with the condition's message, or else its reason."""
     return quoted(label, found.message or found.reason)
 
 
 def diagnose_pause(pair: BundleTarget) -> Diagnosis | None:
+    """Diagnose a paused Cluster, GitRepo, Bundle or BundleDeployment, or a closed Schedule."""
     cluster, repo, deployment = pair.cluster, pair.repo, pair.deployment
     # A GitRepo's pause acts by way of its Bundles.
     by_repo = repo if repo and repo.spec.paused and pair.bundle.spec.paused else None
@@ -53,7 +55,10 @@ def diagnose_pause(pair: BundleTarget) -> Diagnosis | None:
 
 
 def diagnose_partition(index: FleetIndex, pair: BundleTarget) -> Diagnosis | None:
-    """Fleet takes partitions in order, and stops after the one that is one too many unavailable."""
+    """Diagnose a cluster that is in no partition, or behind one that stops the rollout.
+
+    Fleet takes partitions in order, and stops after the one that is one too many unavailable.
+    """
     spec, status = pair.bundle.spec, pair.bundle.status
     own = {
         targeting.partition_of(spec, pair.cluster_info.targeted_as, each) for each in index.releases
@@ -92,6 +97,7 @@ def _in_no_partition(index: FleetIndex, pair: BundleTarget, *, in_all_releases: 
 
 
 def diagnose_offline(view: ClusterView, info: ClusterInfo) -> Diagnosis | None:
+    """Diagnose a cluster whose agent has never checked in, or has gone silent."""
     cluster = info.cluster
     if cluster.origin is Origin.MENTION:
         return None
@@ -104,7 +110,7 @@ def diagnose_offline(view: ClusterView, info: ClusterInfo) -> Diagnosis | None:
         evidence = f"The Cluster is {span_of(age)} old, and has no status.agent.lastSeen."
         return Diagnosis(OFFLINE, LIKELY, (evidence,), summary)
     silence = view.since(info.last_seen) or 0
-    if silence <= _SILENT:
+    if silence <= _OFFLINE_AFTER:
         return None
     evidence = (
         f"It was last heard at {info.last_seen:%F %T} UTC by its own clock, "
@@ -114,7 +120,7 @@ def diagnose_offline(view: ClusterView, info: ClusterInfo) -> Diagnosis | None:
 
 
 def diagnose_controller(index: FleetIndex, bundle: TracedBundle, evidence: str) -> Diagnosis:
-    """For a Bundle that the controller has yet to act on."""
+    """Say why the controller has not acted on a Bundle: an error, an outage or its queue."""
     error = condition(bundle.status.conditions, "Ready", "False")
     if error and error.reason == "Error":
         return Diagnosis(

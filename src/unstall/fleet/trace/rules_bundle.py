@@ -1,11 +1,11 @@
-"""A Bundle that matches a cluster, and has no BundleDeployment there."""
+"""Rules for a Bundle that matches a cluster, and has no BundleDeployment there."""
 
 from dataclasses import replace
 
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
 from unstall.fleet.trace import rules_blocked
 from unstall.fleet.trace.index import FleetIndex
-from unstall.fleet.trace.targets import BundleTarget, match_across_releases
+from unstall.fleet.trace.targets import BundleTarget, surely_deploys
 from unstall.fleet.upstream import targeting
 from unstall.model.delivery import Leg
 from unstall.model.fleet_status import TracedGroup
@@ -19,7 +19,10 @@ _INDIRECT = "An edit of a ClusterGroup or a mapping queues no Bundle."
 def diagnose(
     index: FleetIndex, pair: BundleTarget, wait: Leg | None, trigger: Resource | None
 ) -> Diagnosis | None:
-    """`trigger` is the change that made the match, if a recording saw it."""
+    """Say why the BundleDeployment is missing, or return None if the wait has just begun.
+
+    `trigger` is the change that made the match, if a recording saw it.
+    """
     view, bundle, cluster = index.view, pair.bundle, pair.cluster
     if not cluster.status.namespace:
         summary = f"Cluster {cluster.name} is not registered, so nothing can be deployed to it."
@@ -65,27 +68,13 @@ def _is_brief(index: FleetIndex, pair: BundleTarget, wait: Leg | None, *, watche
 
 
 def _groups_needed(index: FleetIndex, pair: BundleTarget) -> list[TracedGroup]:
-    """The cluster's groups, if it would not match without them."""
-    alone = match_across_releases(
-        pair.bundle.spec, targeting.target_cluster(pair.cluster, ()), index.releases
-    )
-    joined = [
-        group
-        for group in pair.cluster_info.groups
-        if group.name in pair.cluster_info.targeted_as.groups
-    ]
-    if alone and alone.deploys:
-        return []
-    return [
-        group
-        for group in joined
-        if (
-            match := match_across_releases(
-                pair.bundle.spec, targeting.target_cluster(pair.cluster, [group]), index.releases
-            )
-        )
-        and match.deploys
-    ]
+    """Return the cluster's groups that make the match, if it needs one."""
+
+    def deploys_with(*groups: TracedGroup) -> bool:
+        cluster = targeting.target_cluster(pair.cluster, groups)
+        return surely_deploys(pair.bundle.spec, cluster, index.releases)
+
+    return [] if deploys_with() else list(filter(deploys_with, pair.cluster_info.own_groups))
 
 
 def _needs_undated_group(index: FleetIndex, pair: BundleTarget) -> bool:
@@ -95,7 +84,7 @@ def _needs_undated_group(index: FleetIndex, pair: BundleTarget) -> bool:
 def _triggering_group(
     index: FleetIndex, pair: BundleTarget, trigger: Resource | None
 ) -> TracedGroup | None:
-    """The group that made the match, if neither the cluster nor the Bundle has changed since."""
+    """Return the group that made the match, if the cluster and Bundle are unchanged since."""
     groups = _groups_needed(index, pair)
     if trigger is not None:
         return trigger if isinstance(trigger, TracedGroup) else None

@@ -1,4 +1,4 @@
-"""A Bundle that has a BundleDeployment on the cluster."""
+"""Rules for a Bundle that has a BundleDeployment on the cluster."""
 
 import re
 from collections.abc import Sequence
@@ -15,14 +15,17 @@ from unstall.model.snapshot import Clock
 from unstall.model.timeline import Bound
 
 FAILED, NOT_READY = "rollout/fleet-install-failed", "rollout/fleet-not-ready"
+DEPENDS_ON, NOT_APPLIED = "rollout/fleet-depends-on", "rollout/fleet-not-applied"
 
 _MOST_RESOURCES = 3
+_AWAITED = re.compile(r"dependent bundle\(s\) are not ready: \[([\w., -]*+)")
+_MISSING = re.compile(r"no bundles matching labels (?:\S{0,999}?bundle-name=([\w.-]{1,253}))?")
 
 
 def diagnose(
     index: FleetIndex, pair: BundleTarget, deployment: BundleDeployment, wait: Leg | None
 ) -> Diagnosis | None:
-    """None if it is ready, or has only just begun."""
+    """Say why the BundleDeployment is not ready or not current. None if it is, or is new."""
     outdated = _is_outdated(pair, deployment)
     if deployment.is_ready and not (outdated or _has_unobserved_edit(index, pair)):
         return None
@@ -69,7 +72,7 @@ def _diagnose_agent(
 
 
 def _is_brief(index: FleetIndex, pair: BundleTarget, wait: Leg | None) -> bool:
-    """Whether it is known to be. No wait is longer than the BundleDeployment is old."""
+    """Whether the wait is known to be short. It cannot exceed the BundleDeployment's age."""
     slow, deployment = index.view.slow, pair.deployment
     age = index.view.since(deployment.metadata.creation_timestamp) if deployment else None
     if age is not None and age < slow:
@@ -81,7 +84,10 @@ def _is_brief(index: FleetIndex, pair: BundleTarget, wait: Leg | None) -> bool:
 
 
 def _is_outdated(pair: BundleTarget, deployment: BundleDeployment) -> bool:
-    """Where a rollout stops, the later partitions are not even staged. An ID starts with a hash."""
+    """Whether the BundleDeployment's ID lacks the hash of the Bundle's present contents.
+
+    Where a rollout stops, the later partitions are not even staged.
+    """
     digest = pair.bundle.status.resources_sha256_sum
     return bool(digest) and not deployment.wanted_id.startswith(f"s-{digest[:61]}")
 
@@ -132,16 +138,13 @@ def _describe_not_ready(resource: Installed) -> str:
     return quoted(f"{resource.kind} {resource.name}{where} is not ready", why)
 
 
-DEPENDS_ON, NOT_APPLIED = "rollout/fleet-depends-on", "rollout/fleet-not-applied"
-
-_AWAITED = re.compile(r"dependent bundle\(s\) are not ready: \[([\w., -]*+)")
-_MISSING = re.compile(r"no bundles matching labels (?:\S{0,999}?bundle-name=([\w.-]{1,253}))?")
-
-
 def _reported_dependency(
     pair: BundleTarget, deployment: BundleDeployment, error: FleetCondition
 ) -> Diagnosis | None:
-    """None if the agent's error is about something else."""
+    """Check the agent's error about `dependsOn` against the dependencies' state.
+
+    Returns None if the error is about something else.
+    """
     evidence = rules_blocked.quote_condition("The agent reports", error)
     if found := _AWAITED.search(error.message):
         names = found[1].replace(",", " ").split() or [""]
@@ -173,7 +176,7 @@ def _reported_dependency(
 
 
 def _unreported_dependency(pair: BundleTarget, deployment: BundleDeployment) -> Diagnosis | None:
-    """A dependency that is not ready, although the agent has not said so."""
+    """Diagnose a dependency that is not ready, although the agent has not said so."""
     for each in deployment.spec.depends_on:
         other = pair.cluster_info.deployments.get(each.name)
         if other and not other.is_ready and not each.accepted_states:
@@ -185,7 +188,7 @@ def _unreported_dependency(pair: BundleTarget, deployment: BundleDeployment) -> 
 def _dependency_just_ready(
     index: FleetIndex, pair: BundleTarget, deployment: BundleDeployment
 ) -> bool:
-    """Whether one became ready so lately that the agent's next try is still to come."""
+    """Whether a dependency became ready so lately that the agent has yet to retry."""
     if index.snapshot.clock is not Clock.GIVEN:  # the newest change in a dump only looks recent
         return False
     others = (pair.cluster_info.deployments.get(each.name) for each in deployment.spec.depends_on)
@@ -207,7 +210,7 @@ def _not_retried(
 
 
 def _may_depend_on(deployment: BundleDeployment, name: str) -> bool:
-    """Whether the spec may still list it. An entry without a name is a selector."""
+    """Whether `dependsOn` may still list that Bundle. An entry without a name is a selector."""
     names = {each.name for each in deployment.spec.depends_on}
     return not (names and name) or not names.isdisjoint((name, ""))
 
@@ -215,13 +218,13 @@ def _may_depend_on(deployment: BundleDeployment, name: str) -> bool:
 def _find_dependency(
     pair: BundleTarget, deployment: BundleDeployment, name: str
 ) -> BundleDeployment | None:
-    """The BundleDeployment of that name on the cluster, unless it is another namespace's."""
+    """Return the cluster's BundleDeployment of that name, unless it is another namespace's."""
     other = pair.cluster_info.deployments.get(name)
     by_name = any(each.name == name for each in deployment.spec.depends_on)
-    is_namesake = by_name and other and other.bundle.namespace != deployment.bundle.namespace
-    return None if is_namesake else other
+    is_foreign = by_name and other and other.bundle.namespace != deployment.bundle.namespace
+    return None if is_foreign else other
 
 
 def _is_ready_for_agent(other: BundleDeployment) -> bool:
-    """The agent goes by the condition, which is also false while objects have been modified."""
+    """Whether it is ready by its condition too, which is false while objects are modified."""
     return other.is_ready and not condition(other.status.conditions, "Ready", "False")

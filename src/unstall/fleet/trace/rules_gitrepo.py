@@ -1,4 +1,4 @@
-"""A GitRepo whose commits do not become Bundles."""
+"""Rules for a GitRepo whose commits do not become Bundles."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _FAILURES = (
 def diagnose(
     view: ClusterView, repo: GitRepo, bundles: Sequence[TracedBundle] | None
 ) -> Stall | None:
-    """`bundles` is None unless all of its own are known."""
+    """Return the GitRepo's stall, if any. `bundles` is None unless all of its own are known."""
 
     def stall(diagnosis: Diagnosis, seconds: float | None) -> Stall:
         wait = None if seconds is None else Duration(seconds, bound=Bound.AT_LEAST)

@@ -1,10 +1,10 @@
-"""A Bundle that does not go to a cluster. That is usual, so it counts only if someone asks."""
+"""Rules for a Bundle that does not match a cluster. That is usual, so it counts only if asked."""
 
 from collections.abc import Sequence
 
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis
 from unstall.fleet.trace.index import FleetIndex
-from unstall.fleet.trace.targets import BundleTarget, match_across_releases, uses_groups
+from unstall.fleet.trace.targets import BundleTarget, surely_deploys, uses_groups
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.targeting import TargetingResult
 from unstall.model.fleet_status import TracedBundle
@@ -16,6 +16,7 @@ _MOST_REASONS = 5
 
 
 def diagnose_invalid(bundle: TracedBundle) -> Diagnosis | None:
+    """Diagnose a Bundle with an invalid selector."""
     if not (fault := targeting.validation_error(bundle.spec)):
         return None
     summary = f"Bundle {bundle.name} has an invalid selector, so Fleet deploys it nowhere."
@@ -23,13 +24,15 @@ def diagnose_invalid(bundle: TracedBundle) -> Diagnosis | None:
 
 
 def diagnose_uncopied_labels(index: FleetIndex, pair: BundleTarget) -> Diagnosis | None:
-    """It would match, if Fleet's Cluster had the labels of Rancher's."""
+    """Diagnose a pair that would match if Fleet's Cluster had the labels of Rancher's."""
     info = pair.cluster_info
     if not (info.rancher_cluster and (due := info.uncopied_labels)):
         return None
-    member = targeting.target_cluster(info.cluster, info.groups, {**info.targeted_as.labels, **due})
-    match = match_across_releases(pair.bundle.spec, member, index.releases)
-    if not (match and match.deploys and index.reaches(pair.bundle, info.cluster.namespace)):
+    relabelled = targeting.target_cluster(
+        info.cluster, info.groups, {**info.targeted_as.labels, **due}
+    )
+    deploys = surely_deploys(pair.bundle.spec, relabelled, index.releases)
+    if not (deploys and index.reaches(pair.bundle, info.cluster.namespace)):
         return None
     labels = listed(f"{key}={value}" for key, value in due.items())
     evidence = (
@@ -40,6 +43,7 @@ def diagnose_uncopied_labels(index: FleetIndex, pair: BundleTarget) -> Diagnosis
 
 
 def diagnose_pair(index: FleetIndex, pair: BundleTarget) -> Diagnosis:
+    """Say why the Bundle does not match this cluster."""
     reasons = [f"{reason[0].upper()}{reason[1:]}." for reason in _mismatch_reasons(index, pair)]
     tags = ("vetoed",) * _is_vetoed(pair)
     summary = f"Bundle {pair.bundle.name} does not match cluster {pair.cluster.name}."
@@ -50,7 +54,7 @@ def diagnose_pair(index: FleetIndex, pair: BundleTarget) -> Diagnosis:
 def diagnose_bundle(
     index: FleetIndex, bundle: TracedBundle, pairs: Sequence[BundleTarget]
 ) -> Diagnosis:
-    """For one that matches no cluster. Clusters that fail alike share a line."""
+    """Say why the Bundle matches no cluster. Clusters that fail alike share a line."""
     alike: dict[str, list[str]] = {}
     near = [pair for pair in pairs if index.reaches(bundle, pair.cluster.namespace)]
     for pair in near:
@@ -86,7 +90,7 @@ def _is_vetoed(pair: BundleTarget) -> bool:
 def _cap_confidence(
     diagnosis: Diagnosis, index: FleetIndex, pairs: Sequence[BundleTarget]
 ) -> Diagnosis:
-    """A dump may hold only some of the groups or mappings."""
+    """Lower the confidence if groups or mappings matter, and the dump may lack some."""
     for pair in pairs:
         bundle, namespace = pair.bundle, pair.cluster.namespace
         if uses_groups(bundle.spec) and not index.is_complete("ClusterGroup", namespace):

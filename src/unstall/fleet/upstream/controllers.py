@@ -1,4 +1,4 @@
-"""Finds Fleet's controller among a cluster's workloads."""
+"""Finds Fleet's controller, and says what its release spends on each queued Bundle."""
 
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -20,13 +20,18 @@ _FREE_PATCHES = {10: range(9, 11), 11: range(4, 6), 12: range(1)}
 
 
 class FleetController(NamedTuple):
+    """The controller's Deployment, its image tag and its number of Bundle workers."""
+
     workload: Workload
     tag: str
     workers: int
 
 
 def find_controller(workloads: Iterable[Workload]) -> FleetController | None:
-    """The image is shared with `gitjob` and others, and a shard's Deployment has a suffix."""
+    """Return Fleet's controller, if it is among the workloads.
+
+    The image is shared with `gitjob` and others, and a shard's Deployment has a suffix.
+    """
     for workload in sorted(workloads, key=lambda each: len(each.name)):
         if workload.kind != DEFAULT_REF.kind or DEFAULT_REF.name not in workload.name:
             continue
@@ -39,6 +44,8 @@ def find_controller(workloads: Iterable[Workload]) -> FleetController | None:
 
 
 class BundleCost(Enum):
+    """The requests that the controller makes for a queued Bundle that has not changed."""
+
     STATUS_WRITES = auto()  # one status update, and a Content update for each BundleDeployment
     NOTHING = auto()
     LIMITED_SECRETS = auto()  # a Secret request for each BundleDeployment
@@ -46,7 +53,7 @@ class BundleCost(Enum):
 
 
 def cost_in(version: Version) -> BundleCost | None:
-    """None for a release that we have not read."""
+    """Return the cost in a version, or None if we have not read its source."""
     major, minor, patch = version
     if major or minor not in _KNOWN_MINORS:
         return None
@@ -59,6 +66,6 @@ def cost_in(version: Version) -> BundleCost | None:
 
 
 def controller_tag(image: str) -> str | None:
-    """The tag of "rancher/fleet:v0.10.6", from any registry. None for another image."""
+    """Return the tag of Fleet's image, from any registry, or None for another image."""
     name, _, tag = image.partition("@")[0].rpartition("/")[2].partition(":")
     return tag if name in ("fleet", "mirrored-fleet", "rancher-fleet") else None

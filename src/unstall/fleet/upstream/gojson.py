@@ -1,4 +1,4 @@
-"""JSON to the byte as Go writes it, since Fleet's identifiers are hashes of those bytes."""
+"""Writes JSON byte for byte as Go does, since Fleet's identifiers are hashes of those bytes."""
 
 import json
 from collections.abc import Mapping
@@ -9,13 +9,13 @@ _ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
 _PLAIN_FROM, _PLAIN_UNTIL = 1e-6, 1e21  # Go writes a float outside these with an exponent
 
 
-def encoded(value: object) -> bytes:
-    """A dict is written in its own order, as a struct is. Pass a Go map through `as_map` first."""
+def marshal(value: object) -> bytes:
+    """Encode like `json.Marshal`. A dict keeps its order like a struct; for a map, use `as_map`."""
     return _text(value).translate(_ESCAPES).encode(errors="replace")
 
 
 def as_map(value: Any) -> Any:
-    """As Go holds JSON of no declared type: its keys come out sorted, and numbers are floats."""
+    """Return the value as Go holds untyped JSON: with sorted keys, and floats for numbers."""
     if isinstance(value, Mapping):
         return {key: as_map(value[key]) for key in sorted(value)}
     if isinstance(value, list):

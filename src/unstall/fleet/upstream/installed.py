@@ -1,4 +1,4 @@
-"""Ties what an agent says it installed to the objects of a cluster."""
+"""Finds the workloads that Fleet's agent says it installed."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,11 +11,16 @@ _LOCAL = Ref("Cluster", "fleet-local", "local")
 
 
 class InstalledWorkload(NamedTuple):
+    """A workload or bare pod, with the entries of a BundleDeployment's status about it."""
+
     ref: Ref
     reports: tuple[Installed, ...]
 
     def matches(self, found: Resource) -> bool | None:
-        """Clusters run workloads of the same name. None if nothing tells them apart."""
+        """Whether this is the same object, by UID or creation time. None if neither can tell.
+
+        A name is not enough, since many clusters run workloads of the same name.
+        """
         meta = found.metadata
         if meta.uid and (uids := {each.uid for each in self.reports} - {""}):
             return meta.uid in uids
@@ -24,7 +29,7 @@ class InstalledWorkload(NamedTuple):
 
 
 def workloads_of(deployment: BundleDeployment) -> Iterator[InstalledWorkload]:
-    """Its workloads and bare pods, those that are not ready first."""
+    """Return a BundleDeployment's workloads and bare pods, the unready ones first."""
     reports: dict[Ref, tuple[Installed, ...]] = {}
     for each in (*deployment.status.non_ready_status, *deployment.status.resources):
         built_in = "." not in each.api_version
@@ -34,4 +39,5 @@ def workloads_of(deployment: BundleDeployment) -> Iterator[InstalledWorkload]:
 
 
 def is_management_cluster(cluster: Ref) -> bool:
+    """Whether this Cluster is the one that Fleet itself runs on."""
     return cluster == _LOCAL

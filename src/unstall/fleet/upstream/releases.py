@@ -12,6 +12,8 @@ _CHART_PREFIX = re.compile(r"^.*\d[-+_]up(?=v?\d)")
 
 @dataclass(frozen=True, order=True)
 class FleetRelease:
+    """A release 0.`minor`.`patch` of Fleet, with a property for each known difference."""
+
     minor: int
     patch: int = 0
 
@@ -20,25 +22,27 @@ class FleetRelease:
 
     @property
     def is_verified(self) -> bool:
-        """A later patch probably targets alike, but nothing is written on that guess."""
+        """Whether we compared its source. A later patch is probably alike, but gets no writes."""
         return self.patch <= _LAST_VERIFIED.get(self.minor, -1)
 
     @property
     def matches_display_name(self) -> bool:
+        """Whether `clusterName` also matches a cluster's display name."""
         return self.since(14, 2) or self._backported({13: 7})
 
     @property
     def separates_customizations(self) -> bool:
+        """Whether target customizations only set options, and do not select clusters."""
         return self.since(16)
 
     @property
     def partitions_ungrouped(self) -> bool:
-        """Earlier, a listed partition holds no cluster that is in no group."""
+        """Whether a listed partition can hold a cluster that is in no group."""
         return self.since(13)
 
     @property
     def removes_vetoed(self) -> bool:
-        """Earlier, a BundleDeployment stays in place when `doNotDeploy` comes to apply."""
+        """Whether it deletes a BundleDeployment once `doNotDeploy` applies."""
         return self.since(12, 3)
 
     @property
@@ -52,17 +56,21 @@ class FleetRelease:
 
     @property
     def keeps_values_in_secrets(self) -> bool:
+        """Whether Helm values are moved from the spec to a Secret."""
         return self.since(12, 1) or self._backported({10: 11, 11: 6})
 
     @property
     def finalizes_contents(self) -> bool:
+        """Whether a Content gets a finalizer named after its Bundle."""
         return self.since(10, 1) and not self.labels_contents
 
     @property
     def labels_contents(self) -> bool:
+        """Whether a BundleDeployment has a label with its Content's name."""
         return self.since(14, 1)
 
     def since(self, minor: int, patch: int = 0) -> bool:
+        """Whether this is the given release or a later one."""
         return (self.minor, self.patch) >= (minor, patch)
 
     def _backported(self, first_patches: dict[int, int]) -> bool:
@@ -78,17 +86,18 @@ VERIFIED = f"{OLDEST} to {NEWEST}"
 
 
 def from_version(version: Version) -> FleetRelease | None:
+    """Return the release of that version, or None outside `RANGE`."""
     major, minor, patch = version
     return FleetRelease(minor, patch) if major == 0 and minor in _LAST_VERIFIED else None
 
 
 def strip_chart_version(text: str) -> str:
-    """Fleet's own version within that of Rancher's chart, "104.1.0+up0.10.2". Other text stays."""
+    """Return Fleet's version from a chart's, such as "104.1.0+up0.10.2". Other text stays."""
     return _CHART_PREFIX.sub("", text.strip())
 
 
 def parse(text: str) -> FleetRelease | None:
-    """From an image's tag, or a version as people write it. None outside `RANGE`."""
+    """Return the release that an image tag or a typed version names, or None outside `RANGE`."""
     text = strip_chart_version(text)
     version = versions.parse(text) or versions.parse(f"{text}.0")
     return from_version(version) if version else None

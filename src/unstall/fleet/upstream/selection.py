@@ -1,4 +1,4 @@
-"""Label selectors, as Kubernetes' own library judges them for Fleet."""
+"""Evaluates and validates label selectors as the Kubernetes library in Fleet does."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,13 +13,14 @@ _TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": Fal
 
 
 def requirements(selector: LabelSelector) -> Iterator[Requirement]:
+    """Yield the selector's `matchLabels` and `matchExpressions` in one form."""
     for key, value in selector.match_labels.items():
         yield Requirement(key, "In", (value,))
     yield from selector.match_expressions
 
 
 def selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
-    """For a group or a mapping, where an absent or invalid selector picks nothing."""
+    """Whether a group's or mapping's selector matches. An absent or invalid one never does."""
     return (
         selector is not None
         and not first_unmet(selector, labels)
@@ -28,11 +29,12 @@ def selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
 
 
 def first_unmet(selector: LabelSelector, labels: Mapping[str, str]) -> Requirement | None:
+    """Return the first requirement that the labels do not meet, if any."""
     return next((r for r in requirements(selector) if not selectors.matches((r,), labels)), None)
 
 
 def validation_error(selector: LabelSelector) -> str:
-    """Why Fleet cannot use it, or nothing."""
+    """Return why the selector is invalid, or ""."""
     for each in requirements(selector):
         takes_values = _TAKES_VALUES.get(each.operator)
         if takes_values is None:
@@ -47,6 +49,7 @@ def validation_error(selector: LabelSelector) -> str:
 
 
 def is_key(key: str) -> bool:
+    """Whether the text is a valid label key."""
     prefix, slash, name = key.rpartition("/")
     if slash and not (len(prefix) <= _LONGEST_PREFIX and _PREFIX.fullmatch(prefix)):
         return False
@@ -54,11 +57,12 @@ def is_key(key: str) -> bool:
 
 
 def is_value(value: str) -> bool:
+    """Whether the text is a valid label value."""
     return not value or bool(_NAME.fullmatch(value))
 
 
 def format_requirement(requirement: Requirement) -> str:
-    """In the syntax of `kubectl -l`."""
+    """Return the requirement in the syntax of `kubectl -l`."""
     key, values = requirement.key, ",".join(requirement.values)
     match requirement.operator, len(requirement.values):
         case "In", 1:

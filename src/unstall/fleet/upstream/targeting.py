@@ -20,8 +20,11 @@ from unstall.model.fleet import (
 from unstall.model.meta import LabelSelector
 from unstall.model.phrasing import listed
 
-Labels = Mapping[str, str]
-_UNGROUPED: Mapping[str, Labels] = {"": {}}  # Fleet tries such a cluster once, with an empty group
+C = TypeVar("C", bound=Cluster)
+LabelMap = Mapping[str, str]
+_UNGROUPED: Mapping[str, LabelMap] = {
+    "": {}
+}  # Fleet tries such a cluster once, with an empty group
 
 
 class TargetCluster(NamedTuple):
@@ -29,11 +32,13 @@ class TargetCluster(NamedTuple):
 
     namespace: str
     name: str
-    labels: Labels
-    groups: Mapping[str, Labels]  # each with its own labels
+    labels: LabelMap
+    groups: Mapping[str, LabelMap]  # each with its own labels
 
 
 class TargetingResult(Enum):
+    """What a Bundle's targets decide for one cluster."""
+
     DEPLOYS = auto()
     VETOED = auto()  # a target selects the cluster, and `doNotDeploy` applies
     UNMATCHED = auto()
@@ -41,8 +46,10 @@ class TargetingResult(Enum):
 
 
 class TargetMatch(NamedTuple):
+    """A targeting result, with the targets that gave it."""
+
     outcome: TargetingResult
-    # Places in `targets`: those whose options apply, in order, or the one that vetoes.
+    # Indexes into `targets`: those whose options apply, in order, or the one that vetoes.
     targets: tuple[int, ...] = ()
 
     @property
@@ -51,9 +58,9 @@ class TargetMatch(NamedTuple):
 
 
 def target_cluster(
-    cluster: Cluster, groups: Iterable[ClusterGroup], labels: Labels | None = None
+    cluster: Cluster, groups: Iterable[ClusterGroup], labels: LabelMap | None = None
 ) -> TargetCluster:
-    """With `labels`, as the cluster would be if it had those."""
+    """Return the cluster with its groups. With `labels`, as it would be if it had those."""
     labels = cluster.metadata.labels if labels is None else labels
     joined = {
         group.name: group.metadata.labels
@@ -64,9 +71,9 @@ def target_cluster(
 
 
 def reaches(
-    bundle: Bundle, namespace: str, mappings: Iterable[NamespaceMapping], namespace_labels: Labels
+    bundle: Bundle, namespace: str, mappings: Iterable[NamespaceMapping], namespace_labels: LabelMap
 ) -> bool:
-    """Whether the clusters of a namespace are candidates at all."""
+    """Whether the Bundle may target clusters of a namespace: its own, or a mapped one."""
     return bundle.namespace == namespace or any(
         mapping.namespace == bundle.namespace
         and selection.selects(mapping.bundle_selector, bundle.metadata.labels)
@@ -76,7 +83,7 @@ def reaches(
 
 
 def match(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> TargetMatch:
-    """For a cluster that the Bundle `reaches`."""
+    """Evaluate a Bundle's targets for a cluster that it `reaches`."""
     if validation_error(spec):
         return TargetMatch(TargetingResult.INVALID)
     allowed = _allowed_groups(spec, cluster, release)
@@ -85,14 +92,14 @@ def match(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> Ta
     if not selecting:
         return TargetMatch(TargetingResult.UNMATCHED)
     # Restrictions do not bind these. Before 0.16, any target may stand in as one.
-    places = range(first if release.separates_customizations else len(spec.targets))
-    customizing = _matching(spec.targets, places, cluster, _groups(cluster), release)
+    indexes = range(first if release.separates_customizations else len(spec.targets))
+    customizing = _matching(spec.targets, indexes, cluster, _groups(cluster), release)
     if release.separates_customizations and spec.target_customization_mode == "AllMatches":
         applied = (selecting[0], *customizing)
     else:
         applied = ((customizing or selecting)[0],)
-    heard = (selecting[0], *applied) if release.separates_customizations else applied
-    vetoes = tuple(at for at in heard if spec.targets[at].do_not_deploy)
+    consulted = (selecting[0], *applied) if release.separates_customizations else applied
+    vetoes = tuple(at for at in consulted if spec.targets[at].do_not_deploy)
     return (
         TargetMatch(TargetingResult.VETOED, vetoes[:1])
         if vetoes
@@ -101,15 +108,18 @@ def match(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> Ta
 
 
 def partition_of(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> int | None:
-    """The first listed one that holds it, or 0 if none is listed. With None it gets nothing."""
+    """Return the index of the first listed partition that holds the cluster.
+
+    That is 0 if the Bundle lists none. With None, the cluster gets nothing.
+    """
     listed = spec.rollout_strategy.partitions if spec.rollout_strategy else ()
     groups = _groups(cluster) if release.partitions_ungrouped else cluster.groups
-    holding = _matching(listed, range(len(listed)), cluster, groups, release)
-    return next(iter(holding), None) if listed else 0
+    matching = _matching(listed, range(len(listed)), cluster, groups, release)
+    return next(iter(matching), None) if listed else 0
 
 
 def validation_error(spec: BundleSpec) -> str:
-    """Why Fleet rejects the Bundle's targets, or nothing."""
+    """Return why Fleet rejects the Bundle's targets, or ""."""
     for noun, entries in (("target", spec.targets), ("restriction", spec.target_restrictions)):
         for at, entry in enumerate(entries):
             for selector in (entry.cluster_selector, entry.cluster_group_selector):
@@ -119,7 +129,7 @@ def validation_error(spec: BundleSpec) -> str:
 
 
 def mismatch_reasons(spec: BundleSpec, cluster: TargetCluster, release: FleetRelease) -> list[str]:
-    """For an unmatched cluster: the criterion that fails, in each target that could select it."""
+    """Return, for each target that could select an unmatched cluster, what fails."""
     first, groups = _first_ordinary(spec, release), _groups(cluster)
     found = []
     for at, target in enumerate(spec.targets[first:], first):
@@ -132,24 +142,28 @@ def mismatch_reasons(spec: BundleSpec, cluster: TargetCluster, release: FleetRel
 
 
 def entry_title(noun: str, entry: Criteria, at: int) -> str:
+    """Return a target's or restriction's name for a message, or else its number."""
     return f"{noun} {entry.name or at + 1}"
 
 
 def _first_ordinary(spec: BundleSpec, release: FleetRelease) -> int:
-    """A GitRepo's targets come last, and each is also a restriction."""
+    """Return the index of the first target that is not a customization.
+
+    A GitRepo's targets come last, and each is also a restriction.
+    """
     if not (release.separates_customizations and spec.target_restrictions):
         return 0
     return max(len(spec.targets) - len(spec.target_restrictions), 0)
 
 
-def _groups(cluster: TargetCluster) -> Mapping[str, Labels]:
+def _groups(cluster: TargetCluster) -> Mapping[str, LabelMap]:
     return cluster.groups or _UNGROUPED
 
 
 def _allowed_groups(
     spec: BundleSpec, cluster: TargetCluster, release: FleetRelease
-) -> Mapping[str, Labels]:
-    """A target and a restriction must hold for the same group."""
+) -> Mapping[str, LabelMap]:
+    """Return the groups that a restriction allows. A target must match by the same group."""
     return {
         name: labels
         for name, labels in _groups(cluster).items()
@@ -162,14 +176,14 @@ def _allowed_groups(
 
 def _matching(
     entries: Sequence[Criteria],
-    places: range,
+    indexes: range,
     cluster: TargetCluster,
-    groups: Mapping[str, Labels],
+    groups: Mapping[str, LabelMap],
     release: FleetRelease,
 ) -> list[int]:
     return [
         at
-        for at in places
+        for at in indexes
         if any(not _failure(entries[at], cluster, *group, release) for group in groups.items())
     ]
 
@@ -178,7 +192,7 @@ def _failure(
     criteria: Criteria,
     cluster: TargetCluster,
     group: str,
-    group_labels: Labels,
+    group_labels: LabelMap,
     release: FleetRelease,
 ) -> str:
     return next(_failures(criteria, cluster, group, group_labels, release), "")
@@ -188,7 +202,7 @@ def _failures(
     criteria: Criteria,
     cluster: TargetCluster,
     group: str,
-    group_labels: Labels,
+    group_labels: LabelMap,
     release: FleetRelease,
 ) -> Iterator[str]:
     name, by_labels = criteria.cluster_name, criteria.cluster_selector
@@ -214,7 +228,7 @@ class _Unmet(NamedTuple):
     held: str
 
 
-def _unmet(selector: LabelSelector | None, labels: Labels) -> _Unmet | None:
+def _unmet(selector: LabelSelector | None, labels: LabelMap) -> _Unmet | None:
     if selector is None or (requirement := selection.first_unmet(selector, labels)) is None:
         return None
     key = requirement.key
@@ -225,15 +239,15 @@ def _unmet(selector: LabelSelector | None, labels: Labels) -> _Unmet | None:
 def _most_relevant_failure(
     target: Criteria, failures: Sequence[str], cluster: TargetCluster
 ) -> str:
-    """Of one failure for each group, that of the group which the target names."""
+    """Given a failure for each group, return that of the group which the target names."""
     return dict(zip(cluster.groups, failures, strict=False)).get(target.cluster_group, failures[0])
 
 
-C = TypeVar("C", bound=Cluster)
-
-
 def find_cluster(clusters: Sequence[C], name: str, namespace: str = "") -> C:
-    """Fleet's own name wins. Raises UsageError unless exactly one fits."""
+    """Return the cluster by Fleet's name, Rancher's name or its display name, in that order.
+
+    Raises UsageError unless exactly one fits.
+    """
     candidates = [each for each in clusters if namespace in ("", each.namespace)]
     for label in ("", MANAGEMENT_NAME_LABEL, DISPLAY_NAME_LABEL):
         found = [

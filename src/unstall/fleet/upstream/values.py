@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from unstall.fleet.upstream import gojson
-from unstall.fleet.upstream.option_schema import Fields, UnfamiliarError
+from unstall.fleet.upstream.option_schema import UnknownSpecError, Unstructured
 
 LABEL_REFERENCE = "global.fleet.clusterLabels."
 TEMPLATE_START = "${"
@@ -27,43 +27,50 @@ _EXACT_UNTIL = 2**53
 _LONGEST_KEY = 128  # YAML writes a longer one in another form
 
 
-def restored(spec: Fields, data: Mapping[str, str]) -> Fields:
-    """A Bundle's spec with the values of its Secret, whose `data` is still in base64.
+def restore(spec: Unstructured, data: Mapping[str, str]) -> Unstructured:
+    """Return a Bundle's spec with the values from its Secret, whose `data` is still in base64.
 
-    Raises UnfamiliarError if that is not the Secret which the Bundle was made with.
+    Raises UnknownSpecError if that is not the Secret which the Bundle was made with.
     """
-    if hashlib.sha256(gojson.encoded(gojson.as_map(data))).hexdigest() != spec.get("valuesHash"):
-        raise UnfamiliarError("the Bundle's Secret does not have its valuesHash")
-    targets = [_with(each, data.get(each.get("name", ""))) for each in spec.get("targets") or ()]
-    return _with(spec, data.get(_BUNDLE_KEY)) | {"targets": targets, "valuesHash": ""}
+    if hashlib.sha256(gojson.marshal(gojson.as_map(data))).hexdigest() != spec.get("valuesHash"):
+        raise UnknownSpecError("the Bundle's Secret does not have its valuesHash")
+    targets = [
+        _with_values(each, data.get(each.get("name", ""))) for each in spec.get("targets") or ()
+    ]
+    return _with_values(spec, data.get(_BUNDLE_KEY)) | {"targets": targets, "valuesHash": ""}
 
 
-def texts(value: object) -> Iterator[str]:
-    """Every key and string."""
+def strings_in(value: object) -> Iterator[str]:
+    """Yield every key and string, at any depth."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list):
         for item in [*value, *value.values()] if isinstance(value, Mapping) else value:
-            yield from texts(item)
+            yield from strings_in(item)
 
 
-def depend_on_cluster(helm: Fields) -> bool:
-    """A template may also fail for some other cluster, which stops the whole Bundle."""
+def depend_on_cluster(helm: Unstructured) -> bool:
+    """Whether the values hold a template or a reference to a cluster's label.
+
+    A template may also fail for some other cluster, which stops the whole Bundle.
+    """
     return bool(helm.get("templateValues")) or any(
         TEMPLATE_START in text or text.startswith(LABEL_REFERENCE)
-        for text in texts(helm.get("values"))
+        for text in strings_in(helm.get("values"))
     )
 
 
-def are_rendered(helm: Fields) -> bool:
+def are_rendered(helm: Unstructured) -> bool:
     """Whether Fleet would replace anything, for a cluster that has any label."""
     has_template = any(TEMPLATE_START in text for text in _templates(helm))
     has_whole_ones = bool(helm.get("templateValues")) and not helm.get("disablePreProcess")
     return has_template or has_whole_ones or any(_references(helm.get("values")))
 
 
-def labels_read(helm: Fields, before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    """Which of the labels that differ the values take in."""
+def labels_read(
+    helm: Unstructured, before: Mapping[str, str], after: Mapping[str, str]
+) -> list[str]:
+    """Return the keys of the changed labels that the values read."""
     keys = {key for key, _ in before.items() ^ after.items()}
     referred = (text.removeprefix(LABEL_REFERENCE) for text in _references(helm.get("values")))
     # To such a reference, a missing label is an empty one.
@@ -75,14 +82,14 @@ def labels_read(helm: Fields, before: Mapping[str, str], after: Mapping[str, str
     return sorted(named.intersection(keys))
 
 
-def labels_required(helm: Fields) -> set[str]:
-    """Those without which a template fails, and with it the Bundle on every cluster."""
+def labels_required(helm: Unstructured) -> set[str]:
+    """Return the labels without which a template fails, and the Bundle on every cluster."""
     plain = (text for text in _templates(helm) if not _GUARD.search(text))
     return {key for text in plain for action in _actions(text) for key in _DOTTED.findall(action)}
 
 
 def survive_yaml(value: object, depth: int = 0) -> bool:
-    """Fleet writes values as YAML and reads them back. False where that might alter them."""
+    """Whether the values are sure to be unchanged when Fleet writes YAML and reads it back."""
     if isinstance(value, Mapping):
         odd_keys = (
             key == "<<" or len(key) > _LONGEST_KEY or not key.isprintable() for key in value
@@ -99,8 +106,8 @@ def survive_yaml(value: object, depth: int = 0) -> bool:
     return True
 
 
-def _templates(helm: Fields) -> Iterator[str]:
-    return texts(
+def _templates(helm: Unstructured) -> Iterator[str]:
+    return strings_in(
         [] if helm.get("disablePreProcess") else [helm.get("values"), helm.get("templateValues")]
     )
 
@@ -110,7 +117,7 @@ def _actions(text: str) -> Iterator[str]:
 
 
 def _references(value: object) -> Iterator[str]:
-    """Fleet replaces only the values of a map, and looks into a list only for its maps."""
+    """Yield the label references that Fleet replaces: values of maps, in lists as well."""
     for item in value.values() if isinstance(value, Mapping) else ():
         if isinstance(item, str) and item.startswith(LABEL_REFERENCE):
             yield item
@@ -118,11 +125,11 @@ def _references(value: object) -> Iterator[str]:
             yield from _references(inner)
 
 
-def _with(fields: Fields, encoded: str | None) -> Fields:
+def _with_values(fields: Unstructured, encoded: str | None) -> Unstructured:
     if not encoded:
         return fields
     try:
         values = json.loads(base64.b64decode(encoded, validate=True))
     except (ValueError, RecursionError):
-        raise UnfamiliarError("the Bundle's Secret does not hold JSON") from None
+        raise UnknownSpecError("the Bundle's Secret does not hold JSON") from None
     return fields | {"helm": (fields.get("helm") or {}) | {"values": values}}

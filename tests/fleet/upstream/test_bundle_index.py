@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from tests.fleet.upstream import setups
-from unstall.fleet.upstream import index, releases, targeting
+from unstall.fleet.upstream import bundle_index, releases, targeting
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup
 
 
@@ -23,7 +23,7 @@ def any_member(chance, release):
 
 @pytest.mark.parametrize("release", releases.DISTINCT, ids=str)
 def test_it_finds_what_a_plain_scan_finds_as_bundles_come_change_and_go(release):
-    chance, filed, held, found = random.Random(7), index.Index(), {}, 0
+    chance, filed, held, found = random.Random(7), bundle_index.BundleIndex(), {}, 0
     members = [any_member(chance, release) for _ in range(30)]
     for seed in range(60):
         for bundle in read(seed, release, "Bundle", Bundle):
@@ -40,15 +40,17 @@ def test_it_finds_what_a_plain_scan_finds_as_bundles_come_change_and_go(release)
             {"groups": {}},
         ):
             after = before._replace(**change)
-            scanned = (index.shift(held[ref], before, after, release) for ref in sorted(held))
+            scanned = (
+                bundle_index.match_change(held[ref], before, after, release) for ref in sorted(held)
+            )
             expected = [each for each in scanned if each.before != each.after]
-            assert filed.shifts(before, after, release) == expected
+            assert filed.match_changes(before, after, release) == expected
             found += len(expected)
     assert found > 500
 
 
 def test_a_change_looks_only_at_bundles_that_mention_it(monkeypatch):
-    filed, looked = index.Index(), []
+    filed, looked = bundle_index.BundleIndex(), []
     for at in range(100):
         selector = {"matchLabels": {"app": f"a{at}", "env": "prod"}}
         filed.put(
@@ -60,8 +62,12 @@ def test_a_change_looks_only_at_bundles_that_mention_it(monkeypatch):
                 Bundle,
             )
         )
-    shift = index.shift
-    monkeypatch.setattr(index, "shift", lambda b, *rest: looked.append(b.name) or shift(b, *rest))
+    shift = bundle_index.match_change
+    monkeypatch.setattr(
+        bundle_index, "match_change", lambda b, *rest: looked.append(b.name) or shift(b, *rest)
+    )
     before = targeting.TargetCluster("", "c", {"env": "prod"}, {})
-    filed.shifts(before, before._replace(labels={"env": "prod", "app": "a7"}), releases.NEWEST)
+    filed.match_changes(
+        before, before._replace(labels={"env": "prod", "app": "a7"}), releases.NEWEST
+    )
     assert looked == ["b7"]

@@ -8,7 +8,7 @@ from tests.fleet.fastlane.site import ON_PROD, PASSWORD
 from tests.lab import chart, fleet
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
-from unstall.fleet.fastlane import circuit_breaker, selfcheck
+from unstall.fleet.fastlane import circuit_breaker, verify
 
 pytestmark = pytest.mark.cluster
 
@@ -176,7 +176,7 @@ def test_an_outdated_deployment_that_fleet_never_reaches_is_no_mismatch(site):
 
 
 def test_agents_bundles_do_not_crowd_out_the_self_check(site, monkeypatch):
-    monkeypatch.setattr(selfcheck, "_MOST_TRIED", 1)
+    monkeypatch.setattr(verify, "_SELF_CHECK_TRIES", 1)
     for at in range(8):
         site.bundle(f"fleet-agent-{at}", targets=[{"clusterSelector": {}}])
         site.count(f"fleet-agent-{at}")
