@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo cni test soak soak-ipam soak-fleet bench bench-ipam bench-fleet lint format docs lock clean
+.PHONY: demo cni test test-unit soak soak-ipam soak-fleet bench bench-ipam bench-fleet lint format docs lock clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/unstall demo
@@ -14,10 +14,18 @@ build/unstall-ipam: cni/unstall-ipam.c cni/json.h
 	$(CC) -std=c11 -O2 -Wall -Wextra -Werror -fstack-protector-strong -static -s $(CFLAGS) \
 		-o $@.$$$$ $< && mv $@.$$$$ $@
 
+# Tests start Python hundreds of times, and each worker loads every test file.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST = $(BIN)/pytest --dist=loadgroup --no-loadscope-reorder $(PYTEST_FLAGS)
+
 # Most tests wait for a cluster, so there are more workers than CI has cores.
-WORKERS ?= 3
+WORKERS ?= 6
+MARKS ?= not soak
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
+	$(PYTEST) --numprocesses=$(WORKERS) -m '$(MARKS)'
+
+test-unit: $(VENV)/.dev
+	$(PYTEST) --numprocesses=auto --maxprocesses=4 -m 'unit and not soak'
 
 soak: $(VENV)/.dev
 	$(BIN)/pytest -m soak

@@ -1,26 +1,41 @@
+"""The tests, in folders that mirror the packages of `src/unstall`.
+
+These mirror none:
+
+    e2e/         Whole commands and remedies, most of them on a real node
+    deploy/      The Helm chart, the admission policies and the alert rules
+    packaging/   Wheels, installers and other platforms
+    docs/        The manual's links and commands
+    cases/       Captured and constructed input, with the answers that it must get
+    lab/         Real clusters. `lab/fixtures.py` is the one place that starts them
+    test_*.py    What must hold over all of `cases/`, or across every command
+
+These are shared:
+
+    builders.py       API objects around a fixed moment, and what `why` finds in them
+    plans.py          Clusters and manifests for `check`
+    marked_nodes.py   Nodes with the remedies' conditions and taints
+    command.py        The command line, run within the test's process
+    tiers.py          The markers, the order of the tests, and `--no-skips`
+"""
+
+import gc
 import os
 
 import pytest
 
-_MARKERS = {"control_plane": "cluster", "node_lab": "node"}
+pytest_plugins = ["tests.tiers", "tests.lab.fixtures"]
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Using a lab's fixture is enough to carry its marker."""
-    for item in items:
-        for fixture in _MARKERS.keys() & set(item.fixturenames):
-            item.add_marker(_MARKERS[fixture])
-    # The slowest files go first, so that no worker ends the run alone.
-    items.sort(key=lambda item: item.path.parent.name != "e2e")
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("node"):
-        from tests.lab import NodeLab
-
-        if obstacle := NodeLab.obstacle():
-            pytest.skip(obstacle)
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Hide the collected tests from the garbage collector, which would walk them in every pass."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -31,31 +46,3 @@ def _no_real_cluster():
         patch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
         patch.delenv("KUBERNETES_SERVICE_PORT", raising=False)
         yield
-
-
-@pytest.fixture(scope="session")
-def _shared_control_plane(tmp_path_factory):
-    from tests.lab import ControlPlane
-
-    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as cluster:
-        yield cluster
-
-
-@pytest.fixture(scope="module")
-def control_plane(_shared_control_plane):
-    """Shared by all tests, so take a fresh `namespace()`. It runs no controllers.
-
-    Each file finds it without CRDs or nodes, whichever files its worker ran before.
-    """
-    yield _shared_control_plane
-    _shared_control_plane.remove_crds()
-    _shared_control_plane.request("DELETE", "/api/v1/nodes")
-
-
-@pytest.fixture(scope="session")
-def node_lab(tmp_path_factory):
-    """Shared by all tests, so take a fresh `namespace()` and leave the node as it was."""
-    from tests.lab import NodeLab
-
-    with NodeLab(tmp_path_factory.mktemp("node")) as cluster:
-        yield cluster

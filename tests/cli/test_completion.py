@@ -13,6 +13,8 @@ import pytest
 from tests.command import unstall
 from tests.lab import binaries
 
+pytestmark = pytest.mark.tools
+
 TYPED_AND_COMPLETED = [
     ("unstall prof", "unstall profile"),
     ("unstall ipam rel", "unstall ipam release"),

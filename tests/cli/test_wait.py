@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 from tests.command import unstall
-from tests.lab import ControlPlane
 from tests.lab.cluster import wait_for
 from tests.lab.link import Link
 from tests.lab.objects import ago, event, pod, ready, workload
@@ -46,20 +45,19 @@ def test_a_pod_that_is_deleted_ends_the_wait(control_plane):
     assert (result.status, result.json["detail"]) == (1, "it has been deleted")
 
 
-@pytest.mark.cluster
-def test_an_outage_is_waited_out_and_is_no_verdict_if_it_outlasts_the_time(tmp_path):
-    with ControlPlane(tmp_path) as cluster:
-        (waiting,) = cluster.create(pod("default", "app"))
-        threading.Timer(2, cluster.stop_apiserver).start()
-        assert wait(cluster, "default", "app", "--timeout=6s").status == 3
-        cluster.start_apiserver()
-        # The lab's server ends with the thread that starts it, so the wait gets the other one.
-        with ThreadPoolExecutor() as pool:
-            result = pool.submit(wait, cluster, "default", "app", "--timeout=90s")
-            time.sleep(2)
-            cluster.restart()
-            cluster.set_status(waiting, ready())
-            assert result.result().status == 0
+def test_an_outage_is_waited_out_and_is_no_verdict_if_it_outlasts_the_time(control_plane):
+    cluster = control_plane
+    (waiting,) = cluster.create(pod("default", "app"))
+    threading.Timer(2, cluster.stop_apiserver).start()
+    assert wait(cluster, "default", "app", "--timeout=6s").status == 3
+    cluster.start_apiserver()
+    # The lab's server ends with the thread that starts it, so the wait gets the other one.
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(wait, cluster, "default", "app", "--timeout=90s")
+        time.sleep(2)
+        cluster.restart()
+        cluster.set_status(waiting, ready())
+        assert result.result().status == 0
 
 
 def test_a_workload_that_cannot_be_watched_is_no_verdict(control_plane):

@@ -14,6 +14,8 @@ from tests.lab.chart import on
 from tests.lab.cluster import LabError
 from unstall.model import remedies
 
+pytestmark = pytest.mark.tools
+
 RESTARTS = {"detect": True, "restartCommand": "sh -c 'kill $(cat /run/kubelet.pid)'"}
 EVERYTHING = on(
     "cpu",

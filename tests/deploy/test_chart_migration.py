@@ -9,6 +9,8 @@ from tests.lab.chart import on
 from tests.lab.ipam import ROOT
 from unstall.systems.whereabouts import names
 
+pytestmark = pytest.mark.tools
+
 BESIDE = f"--api-versions={names.API_VERSION}"
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.command import unstall
 from tests.ipam.stepped import World, ranges
-from tests.lab import ControlPlane, accounts, cni, ipam, objects, whereabouts
+from tests.lab import accounts, cni, ipam, objects, whereabouts
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
 from unstall.ipam.ranges import NetworkAddress
@@ -44,14 +44,13 @@ POOL = ("whereabouts.cni.cncf.io/v1alpha1", "IPPool", "default")
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("policy")) as lab:
-        lab.define(objects.multus_crd())
-        ipam.install(lab)
-        whereabouts.install(lab)
-        accounts.install(lab)
-        lab.create(objects.node(A), objects.node(B))
-        yield lab
+def cluster(control_plane):
+    control_plane.define(objects.multus_crd())
+    ipam.install(control_plane)
+    whereabouts.install(control_plane)
+    accounts.install(control_plane)
+    control_plane.create(objects.node(A), objects.node(B))
+    return control_plane
 
 
 @pytest.fixture(scope="module")

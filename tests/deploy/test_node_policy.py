@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab import ControlPlane, accounts, chart, ipam, objects, wait_for
+from tests.lab import accounts, chart, ipam, objects, wait_for
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
@@ -62,15 +62,16 @@ def refusal(client, node, change):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("node-policy")) as lab:
-        lab.namespace(chart.NAMESPACE)
-        ipam.install(lab)
-        dra = {"canaries": False, "detect": True}
-        values = chart.on("ipam", gate={"taint": START["key"]}, dra=dra)
-        lab.apply(chart.rendered(values, "--no-hooks"))
-        lab.create(*(objects.node(name, taints=[START, FULL, POOL]) for name in ("own", "other")))
-        yield lab
+def cluster(control_plane):
+    control_plane.namespace(chart.NAMESPACE)
+    ipam.install(control_plane)
+    dra = {"canaries": False, "detect": True}
+    values = chart.on("ipam", gate={"taint": START["key"]}, dra=dra)
+    control_plane.apply(chart.rendered(values, "--no-hooks"))
+    control_plane.create(
+        *(objects.node(name, taints=[START, FULL, POOL]) for name in ("own", "other"))
+    )
+    return control_plane
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab import ControlPlane, accounts, argo, chart, ipam, objects, wait_for
+from tests.lab import accounts, argo, chart, ipam, objects, wait_for
 from tests.lab.chart import on
 from tests.lab.cluster import LabError, tethered
 from unstall.model.remedies import (
@@ -103,12 +103,11 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("switching-off")) as lab:
-        lab.namespace(chart.NAMESPACE)
-        ipam.install(lab)
-        lab.define(objects.multus_crd())
-        yield lab
+def cluster(control_plane):
+    control_plane.namespace(chart.NAMESPACE)
+    ipam.install(control_plane)
+    control_plane.define(objects.multus_crd())
+    return control_plane
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.docs import manual, stage
-from tests.lab import NodeLab
 
 ELSEWHERE = {
     r"(uv tool|pipx|pip) install ": "tests/packaging",
@@ -39,9 +38,9 @@ def turn(command):
 
 
 @pytest.fixture(scope="module")
-def shell(tmp_path_factory):
+def shell(new_node_lab, tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    with NodeLab(tmp_path_factory.mktemp("manual-node")) as lab:
+    with new_node_lab() as lab:
         variables = stage.stock(lab, folder, stage.furnish(lab))
         settings = [f"{name}={value}" for name, value in variables.items()]
 

@@ -43,11 +43,10 @@ def host_local(cidr):
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("chart")
+def lab(new_node_lab):
     affected = {"kubelet_version": "1.34.0", "feature_gates": GATE_OFF}
-    with NodeLab(folder, cpu_manager="static", cfs_period="10ms", **affected) as lab:
-        lab.add_image(os.environ.get("UNSTALL_IMAGE") or image.build(folder / "lib/image"))
+    with new_node_lab(cpu_manager="static", cfs_period="10ms", **affected) as lab:
+        lab.add_image(os.environ.get("UNSTALL_IMAGE") or image.build(lab.directory / "lib/image"))
         lab.request("PATCH", NODE, {"spec": {"podCIDR": FIVE_ADDRESSES}})
         with lab.cni([host_local(FIVE_ADDRESSES)]):
             yield lab

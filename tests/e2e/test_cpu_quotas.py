@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.lab import NodeLab, objects, wait_for
+from tests.lab import objects, wait_for
 from tests.remedies.cpu.pinned import BUSY, GATE_OFF, Pinned, guaranteed
 from unstall.model.remedies import KEEP_QUOTA
 from unstall.systems.cpus import QUOTA_GATE
@@ -16,9 +16,8 @@ _A_FEW_LOOKS = 1.5  # seconds
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pinned")
-    with NodeLab(folder, cpu_manager="static", cfs_period="10ms", feature_gates=GATE_OFF) as lab:
+def lab(new_node_lab):
+    with new_node_lab(cpu_manager="static", cfs_period="10ms", feature_gates=GATE_OFF) as lab:
         yield lab
 
 

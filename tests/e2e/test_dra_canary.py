@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab import NodeLab, wait_for
+from tests.lab import wait_for
 from tests.lab.agents import Fleet
 from tests.remedies.dra import deployed
 from tests.remedies.dra.deployed import DRIVER, NAMESPACE, is_running
@@ -21,8 +21,8 @@ def calls(lab, method):
     return lab.log(DRIVER).count(f"{method}Resources {NAMESPACE}/")
 
 
-def test_a_canary_reaches_the_driver_takes_no_device_and_leaves_nothing(tmp_path, monkeypatch):
-    with NodeLab(tmp_path, kubelet_version="1.34.0") as lab, lab.dra_driver(DRIVER):
+def test_a_canary_reaches_the_driver_takes_no_device_and_leaves_nothing(new_node_lab, monkeypatch):
+    with new_node_lab(kubelet_version="1.34.0") as lab, lab.dra_driver(DRIVER):
         as_controller, _ = deployed.install(lab, "detect")
         lab.create(deployed.offer())
 

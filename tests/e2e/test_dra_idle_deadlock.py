@@ -29,8 +29,8 @@ MINUTE = IDLE / 30
 
 
 @pytest.fixture
-def lab(tmp_path):
-    with NodeLab(tmp_path, kubelet_version="1.34.0") as lab, lab.dra_driver(DRIVER):
+def lab(new_node_lab):
+    with new_node_lab(kubelet_version="1.34.0") as lab, lab.dra_driver(DRIVER):
         lab.idle_since = time.monotonic()
         lab.create(deployed.offer())
         yield lab

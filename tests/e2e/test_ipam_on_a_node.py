@@ -121,7 +121,7 @@ def attached(shown):
     }
 
 
-@pytest.mark.skipif(not os.environ.get("UNSTALL_MULTUS"), reason="UNSTALL_MULTUS is not set")
+@pytest.mark.peer("UNSTALL_MULTUS")
 def test_multus_gives_each_pod_several_networks(lab):
     namespace = lab.namespace()
     lab.add_cni_binary("multus", Path(os.environ["UNSTALL_MULTUS"]))

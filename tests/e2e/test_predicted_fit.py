@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.command import unstall
-from tests.lab import NodeLab, wait_for
+from tests.lab import wait_for
 from tests.lab.objects import pod, workload
 
 pytestmark = pytest.mark.node
@@ -41,17 +41,17 @@ def predict_then_apply(lab, directory, refusal):
     return result.causes, fit["fit"], len(started()) - 2
 
 
-def test_a_small_max_pods(tmp_path):
-    with NodeLab(tmp_path / "node", max_pods=5) as lab:
+def test_a_small_max_pods(new_node_lab, tmp_path):
+    with new_node_lab(max_pods=5) as lab:
         outcome = predict_then_apply(lab, tmp_path, "Too many pods")
     assert outcome == (["scheduling/max-pods"], 3, 3)
 
 
-def test_a_small_address_range(tmp_path):
+def test_a_small_address_range(new_node_lab, tmp_path):
     cidr = "10.244.0.0/29"
     ipam = {"type": "host-local", "ranges": [[{"subnet": cidr}]]}
     plugins = [{"type": "bridge", "bridge": "cni0", "isGateway": True, "ipam": ipam}]
-    with NodeLab(tmp_path / "node") as lab, lab.cni(plugins):
+    with new_node_lab() as lab, lab.cni(plugins):
         lab.request("PATCH", f"/api/v1/nodes/{lab.NAME}", {"spec": {"podCIDR": cidr}})
         outcome = predict_then_apply(lab, tmp_path, "no IP addresses available")
     assert outcome == (["network/ip-exhausted"], 4, 4)

@@ -139,8 +139,8 @@ def await_cause(lab, namespace, cause, *arguments, timeout=120):
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with NodeLab(tmp_path_factory.mktemp("stalls"), runtime_timeout="10s") as node:
+def lab(new_node_lab):
+    with new_node_lab(runtime_timeout="10s") as node:
         yield node
 
 
@@ -154,9 +154,6 @@ def provoked(lab):
     time.sleep(2)
     lab.apply(last for *_, last in objects)
     return namespaces
-
-
-pytestmark = pytest.mark.node
 
 
 @pytest.mark.parametrize("cause", STALLS)

@@ -14,7 +14,7 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.command import unstall, why
-from tests.lab import ControlPlane, objects, wait_for
+from tests.lab import objects, wait_for
 from tests.sources.recording.updates import names, read, started
 from unstall.model.meta import Ref
 
@@ -224,25 +224,24 @@ def test_a_bad_flag_is_named(path, flag):
     assert flag.partition("=")[0] in result.err
 
 
-@pytest.mark.cluster
-def test_a_recording_spans_a_restart_of_the_api_server_with_no_pod_missing(tmp_path, path):
-    with ControlPlane(tmp_path / "cluster") as cluster:
-        namespace = cluster.namespace()
+def test_a_recording_spans_a_restart_of_the_api_server_with_no_pod_missing(control_plane, path):
+    cluster = control_plane
+    namespace = cluster.namespace()
 
-        def create(prefix):
-            pods = (objects.pod(namespace, f"{prefix}-{number}") for number in range(30))
-            return [pod["metadata"]["name"] for pod in cluster.create(*pods)]
+    def create(prefix):
+        pods = (objects.pod(namespace, f"{prefix}-{number}") for number in range(30))
+        return [pod["metadata"]["name"] for pod in cluster.create(*pods)]
 
-        with recorder(cluster, namespace, path) as process:
-            made = create("before")
-            await_text(path, made[-1])
-            cluster.stop_apiserver()
-            wait_for(lambda: why("-f", path).status == 3, "the open gap to be written")
-            cluster.start_apiserver()
-            made += create("after")
-            cluster.delete(objects.pod(namespace, made[0]))
-            wait_for(lambda: names(read(path)) == sorted(made[1:]), "the recorder to catch up")
-            said = stop(process)
+    with recorder(cluster, namespace, path) as process:
+        made = create("before")
+        await_text(path, made[-1])
+        cluster.stop_apiserver()
+        wait_for(lambda: why("-f", path).status == 3, "the open gap to be written")
+        cluster.start_apiserver()
+        made += create("after")
+        cluster.delete(objects.pod(namespace, made[0]))
+        wait_for(lambda: names(read(path)) == sorted(made[1:]), "the recorder to catch up")
+        said = stop(process)
     snapshot = read(path)
     assert started(snapshot) == sorted(made)
     assert any(re.match(r"Pod\b.* changes from", each.what) for each in snapshot.unread)

@@ -13,6 +13,14 @@ SLOW_TO_BE_READY = container(
 )
 
 
+@pytest.fixture
+def namespace(node_lab):
+    """It is emptied afterwards, since the probes of its pods would slow every later test."""
+    name = node_lab.namespace()
+    yield name
+    node_lab.kubectl("-n", name, "delete", "deploy,sts,ds,job,pod", "--all", "--wait=false")
+
+
 def wait(lab, namespace, *arguments, timeout="90s"):
     return unstall(
         "wait", "--kubeconfig", lab.kubeconfig, "-n", namespace, "--timeout", timeout, *arguments
@@ -24,8 +32,7 @@ def running(kind, namespace, main, **spec):
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
-def test_a_slow_good_rollout_passes(node_lab, kind):
-    namespace = node_lab.namespace()
+def test_a_slow_good_rollout_passes(node_lab, namespace, kind):
     node_lab.apply([running(kind, namespace, SLOW_TO_BE_READY)])
     result = wait(node_lab, namespace, f"{kind}/web")
     assert (result.status, result.out.split(" after ")[0]) == (0, f"✓ {kind.lower()}/web is ready")
@@ -41,8 +48,9 @@ def test_a_slow_good_rollout_passes(node_lab, kind):
         ({"image": "Not/An:Image!"}, "image/invalid-reference"),
     ],
 )
-def test_a_bad_rollout_fails_before_its_time_out_and_its_repair_passes(node_lab, fault, cause):
-    namespace = node_lab.namespace()
+def test_a_bad_rollout_fails_before_its_time_out_and_its_repair_passes(
+    node_lab, namespace, fault, cause
+):
     node_lab.apply([running("Deployment", namespace, container(**fault))])
     failed = wait(node_lab, namespace, "deploy/web", "-o", "json")
     assert (failed.status, failed.json["outcome"], failed.causes) == (1, "hopeless", [cause])
@@ -51,8 +59,7 @@ def test_a_bad_rollout_fails_before_its_time_out_and_its_repair_passes(node_lab,
     assert wait(node_lab, namespace, "deploy/web").status == 0
 
 
-def test_it_waits_for_a_secret_that_arrives_later(node_lab):
-    namespace = node_lab.namespace()
+def test_it_waits_for_a_secret_that_arrives_later(node_lab, namespace):
     node_lab.apply(
         [running("Deployment", namespace, container(envFrom=[{"secretRef": {"name": "db"}}]))]
     )
@@ -64,11 +71,12 @@ def test_it_waits_for_a_secret_that_arrives_later(node_lab):
     assert "container/env-missing" in result.err
 
 
-def test_a_time_out_gives_the_diagnosis_and_the_step_summary(node_lab, tmp_path, monkeypatch):
+def test_a_time_out_gives_the_diagnosis_and_the_step_summary(
+    node_lab, namespace, tmp_path, monkeypatch
+):
     summary = tmp_path / "summary.md"
     summary.write_text("earlier step\n")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
-    namespace = node_lab.namespace()
     node_lab.apply([pod(namespace, "app", nodeSelector={"disk": "ssd"})])
     result = wait(node_lab, namespace, "app", timeout="3s")
     assert result.status == 1
@@ -78,22 +86,19 @@ def test_a_time_out_gives_the_diagnosis_and_the_step_summary(node_lab, tmp_path,
 
 
 @pytest.mark.parametrize(("script", "status"), [("sleep 2", 0), ("exit 3", 1)])
-def test_a_job_is_awaited_to_its_end(node_lab, script, status):
-    namespace = node_lab.namespace()
+def test_a_job_is_awaited_to_its_end(node_lab, namespace, script, status):
     node_lab.apply([running("Job", namespace, container(script=script), backoffLimit=0)])
     result = wait(node_lab, namespace, "job/web", "-o", "json")
     assert (result.status, result.causes) == (status, ["container/app-crash"] * status)
 
 
-def test_a_selector_waits_for_its_workloads(node_lab):
-    namespace = node_lab.namespace()
+def test_a_selector_waits_for_its_workloads(node_lab, namespace):
     node_lab.apply([running("Deployment", namespace, SLOW_TO_BE_READY, replicas=2)])
     result = wait(node_lab, namespace, "-l", "app=web", "-o", "json")
     assert (result.status, result.json["pods"]) == (0, {"ready": 2})
 
 
-def test_a_tag_that_does_not_exist_fails_at_once(node_lab):
-    namespace = node_lab.namespace()
+def test_a_tag_that_does_not_exist_fails_at_once(node_lab, namespace):
     listening = {"tcpSocket": {"host": "127.0.0.1", "port": 26998}, "periodSeconds": 1}
     empty_registry = container(
         script="exec httpd -f -p 127.0.0.1:26998 -h /tmp", readinessProbe=listening
@@ -108,8 +113,7 @@ def test_a_tag_that_does_not_exist_fails_at_once(node_lab):
     assert (failed.json["outcome"], failed.causes) == ("hopeless", ["image/not-found"])
 
 
-def test_a_repair_passes_while_the_old_replica_set_is_still_refused(node_lab):
-    namespace = node_lab.namespace()
+def test_a_repair_passes_while_the_old_replica_set_is_still_refused(node_lab, namespace):
     node_lab.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=baseline")
     privileged = container(securityContext={"privileged": True})
     node_lab.apply([running("Deployment", namespace, privileged, replicas=2)])

@@ -10,7 +10,7 @@ import pytest
 from tests.ipam.live import acts
 from tests.ipam.model.store import Store
 from tests.ipam.stepped import World, ranges
-from tests.lab import ControlPlane, accounts, ipam, objects, wait_for
+from tests.lab import accounts, ipam, objects, wait_for
 from tests.lab.agents import Fleet
 from unstall.ipam.store import blocks
 from unstall.ipam.store.blocks import BlockStore
@@ -65,10 +65,10 @@ def test_on_default_settings_with_a_node_replaced_every_ten_seconds(tmp_path):
 
 
 @pytest.mark.soak
-@pytest.mark.cluster
-def test_with_real_agents_the_shim_and_an_api_server(tmp_path, capsys):
+def test_with_real_agents_the_shim_and_an_api_server(control_plane, tmp_path, capsys):
     """The run above at fifty times its speed: five nodes leave a second, and a release takes 6 s."""
-    with ControlPlane(tmp_path / "cluster") as cluster, Fleet(cluster.kubeconfig) as fleet:
+    cluster = control_plane
+    with Fleet(cluster.kubeconfig) as fleet:
         ipam.install(cluster)
         accounts.install(cluster)
         controller = fleet.controller_process(

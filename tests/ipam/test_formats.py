@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.lab import ControlPlane, ipam
+from tests.lab import ipam
 from tests.lab.cluster import LabError
 from unstall.ipam.agent.journal import Attachment, Journal, JournalEntry, JournalIdentity
 from unstall.ipam.errors import JournalError
@@ -103,10 +103,9 @@ def test_a_mark_in_a_whereabouts_pool_keeps_its_form():
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("formats")) as lab:
-        ipam.install(lab)
-        yield lab
+def cluster(control_plane):
+    ipam.install(control_plane)
+    return control_plane
 
 
 @pytest.fixture

@@ -19,12 +19,9 @@ OUT_OF_SERVICE = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecu
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    from tests.lab import ControlPlane
-
-    with ControlPlane(tmp_path_factory.mktemp("ipam")) as lab:
-        ipam.install(lab)
-        yield lab
+def cluster(control_plane):
+    ipam.install(control_plane)
+    return control_plane
 
 
 pytestmark = pytest.mark.cluster

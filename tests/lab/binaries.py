@@ -20,6 +20,8 @@ _PACKAGES = {
 PROGRAMS = tuple(_PACKAGES)
 _TOOLS = {"actionlint": "actionlint", "helm": "kubernetes-helm"}
 
+is_allowed = True  # false during a unit test, which must run with no download
+
 
 def binary(name, version=None):
     """The path of a program. One in KUBEBUILDER_ASSETS wins, unless a version is asked for."""
@@ -38,6 +40,7 @@ def tool(name, version=None):
 
 
 def _installed(spec):
+    assert is_allowed, f"a test that needs {spec} must be marked `tools`, `cluster` or `node`"
     prefix = CACHE / re.sub("=+", "-", spec)
     complete = prefix / ".complete"
     CACHE.mkdir(parents=True, exist_ok=True)

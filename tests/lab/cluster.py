@@ -14,6 +14,7 @@ from tests.lab.binaries import binary
 
 _WRITERS = 8
 _RBAC = "rbac.authorization.k8s.io"
+_LONG_AGO = "2020-01-01T00:00:00Z"
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
@@ -23,11 +24,12 @@ class LabError(Exception):
 
 def wait_for(probe, what, timeout=60):
     """Calls `probe` until it returns something true, and returns that."""
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (result := probe()):
         if time.monotonic() > deadline:
             raise LabError(f"gave up after {timeout} s of waiting for {what}")
-        time.sleep(0.1)
+        time.sleep(pause)
+        pause = min(2 * pause, 0.1)
     return result
 
 
@@ -52,6 +54,7 @@ class Cluster:
     def __init__(self, directory):
         self.directory = Path(directory).absolute()
         self.kubeconfig = self.directory / "admin.kubeconfig"
+        self._kubectl_cache = self.directory / "kubectl-cache"
         self._serial = itertools.count(1)
         self._plurals = {}
 
@@ -81,8 +84,7 @@ class Cluster:
         )
 
     def kubectl(self, *args, stdin=None):
-        cache = self.directory / "kubectl-cache"
-        flags = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={cache}"]
+        flags = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self._kubectl_cache}"]
         return run([binary("kubectl"), *flags, *args], stdin)
 
     def apply(self, objects):
@@ -99,6 +101,15 @@ class Cluster:
     def await_crds(self):
         """Waits until discovery lists every CRD's kind, which is later than `Established`."""
         wait_for(lambda: all(map(self._is_served, self.crds())), "the CRDs to be served")
+        for crd in self.crds():
+            self._backdate(crd)
+
+    def _backdate(self, crd):
+        """The API server delays each create by 2 s if the CRD was established in the last 5 s."""
+        conditions = [c | {"lastTransitionTime": _LONG_AGO} for c in crd["status"]["conditions"]]
+        if conditions != crd["status"]["conditions"]:
+            path = f"{_CRDS}/{crd['metadata']['name']}/status"
+            self.request("PATCH", path, {"status": {"conditions": conditions}})
 
     def remove_crds(self):
         """Deletes every CRD, and waits until they and their objects are gone."""

@@ -1,5 +1,6 @@
 """A real etcd and kube-apiserver on loopback. Needs no root."""
 
+import base64
 import contextlib
 import json
 import shutil
@@ -20,6 +21,12 @@ _AUDIT_POLICY = {
     "rules": [{"level": "None", "users": ["system:apiserver"]}, {"level": "Metadata"}],
 }
 
+_SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
+# Keys in etcd. The API server makes and removes an APIService for each CRD by itself.
+_SELF_MANAGED = (b"/registry/apiregistration.k8s.io/", b"/registry/leases/kube-system/apiserver-")
+_ADMISSION = (b"/registry/validating", b"/registry/mutating")
+_MOST_OPERATIONS = 128  # in one transaction of etcd
+
 
 def free_ports(count):
     with contextlib.ExitStack() as held:
@@ -27,15 +34,18 @@ def free_ports(count):
         return [each.getsockname()[1] for each in sockets]
 
 
+def _encode(key):
+    return base64.b64encode(key).decode()
+
+
 class ControlPlane(Cluster):
     """Without `controllers` and `scheduler`, objects stay exactly as a test writes them."""
 
     SERVER_NAME = "apiserver.lab.invalid"  # in the certificate, beside 127.0.0.1
 
-    def __init__(self, directory, *, controllers=False, scheduler=False, apiserver_flags=()):
+    def __init__(self, directory, *, controllers=False, scheduler=False):
         super().__init__(directory)
         self._controllers, self._scheduler = controllers, scheduler
-        self._apiserver_flags = apiserver_flags
         self._certificate, self._key = self.directory / "lab.crt", self.directory / "lab.key"
         self._audit_log = self.directory / "audit.log"
         self._processes = {}
@@ -57,6 +67,7 @@ class ControlPlane(Cluster):
         )
         self.start_apiserver()
         self._service_account("default", "default")
+        self._initial_keys = self._keys()
         common = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
         if self._controllers:
             plugins = f"--flex-volume-plugin-dir={self.directory / 'flexvolume'}"
@@ -76,6 +87,36 @@ class ControlPlane(Cluster):
             self._kill(name)
         shutil.rmtree(self.directory / "etcd", ignore_errors=True)
 
+    def reset(self):
+        """Delete every object made since the start, in etcd, so that no finalizer or policy objects.
+
+        The API server is restarted if it had admission policies or webhooks. It would enforce them
+        for up to a second more, and would never watch a built-in kind of parameter again.
+        """
+        made = [k for k in self._keys() - self._initial_keys if not k.startswith(_SELF_MANAGED)]
+        if "kube-apiserver" in self._processes and any(k.startswith(_ADMISSION) for k in made):
+            self.stop_apiserver()
+        is_running = "kube-apiserver" in self._processes
+        crds = self.crds() if is_running else []
+        deletions = [{"request_delete_range": {"key": _encode(key)}} for key in made]
+        for first in range(0, len(deletions), _MOST_OPERATIONS):
+            self._call_etcd("kv/txn", success=deletions[first : first + _MOST_OPERATIONS])
+        if not is_running:
+            self.start_apiserver()
+        wait_for(lambda: not any(map(self._is_served, crds)), "the CRDs to go")
+        shutil.rmtree(self._kubectl_cache, ignore_errors=True)
+
+    def _keys(self):
+        everything = {"key": _encode(b"/registry/"), "range_end": _encode(b"/registry0")}
+        found = self._call_etcd("kv/range", keys_only=True, **everything)
+        return {base64.b64decode(each["key"]) for each in found["kvs"]}
+
+    def _call_etcd(self, method, **body):
+        response = urllib3.request("POST", f"{self._etcd}/v3/{method}", json=body, timeout=60)
+        if response.status != 200:
+            raise LabError(f"etcd's {method}: {response.status} {response.data.decode()}")
+        return response.json()
+
     def restart(self):
         """Kills the API server, and starts it again on the same port and data."""
         self.stop_apiserver()
@@ -94,9 +135,8 @@ class ControlPlane(Cluster):
     def compact(self):
         """This alone expires a watch of events, which the API server does not cache."""
         self.namespace()  # a revision later than any token's
-        status = urllib3.request("POST", f"{self._etcd}/v3/maintenance/status", json={}).json()
-        revision = {"revision": status["header"]["revision"]}
-        urllib3.request("POST", f"{self._etcd}/v3/kv/compaction", json=revision)
+        revision = self._call_etcd("maintenance/status")["header"]["revision"]
+        self._call_etcd("kv/compaction", revision=revision)
 
     @contextlib.contextmanager
     def audit(self, agent="unstall"):
@@ -144,7 +184,6 @@ class ControlPlane(Cluster):
             f"--audit-policy-file={policy}",
             f"--audit-log-path={self._audit_log}",
             "--audit-log-maxsize=10000",
-            *self._apiserver_flags,
         )
         wait_for(self._ready, f"the API server; see {self.directory}", timeout=120)
 
@@ -154,7 +193,7 @@ class ControlPlane(Cluster):
                 log = (self.directory / f"{name}.log").read_text()
                 raise LabError(f"{name} exited with {process.returncode}:\n{log[-2000:]}")
         try:
-            paths = ("/readyz", "/api/v1/namespaces/default")
+            paths = ("/readyz", *(f"/api/v1/namespaces/{name}" for name in _SYSTEM_NAMESPACES))
             return all(self._http.request("GET", self.url + path).status == 200 for path in paths)
         except urllib3.exceptions.HTTPError:
             return False

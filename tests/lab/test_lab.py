@@ -1,15 +1,12 @@
-import pytest
-
-from tests.lab import ControlPlane, objects, wait_for
+from tests.lab import objects, wait_for
 
 
 def phase(cluster, pod):
     return cluster.get(pod)["status"]["phase"]
 
 
-@pytest.mark.cluster
-def test_controllers_make_and_place_pods_across_a_restart(tmp_path):
-    with ControlPlane(tmp_path, controllers=True, scheduler=True) as cluster:
+def test_controllers_make_and_place_pods_across_a_restart(new_control_plane):
+    with new_control_plane(controllers=True, scheduler=True) as cluster:
         cluster.create(objects.node("only"), objects.workload("Deployment", "default", "web"))
         cluster.restart()
 

@@ -11,18 +11,19 @@ from tests.lab import objects
 from tests.lab.cluster import LabError, run
 from unstall.systems.whereabouts import names
 
+# The marks of tests that need `binary` and `reconcile`.
+PLUGIN = pytest.mark.peer("UNSTALL_WHEREABOUTS")
+RECONCILER = pytest.mark.peer("UNSTALL_WHEREABOUTS_RECONCILER")
 _KINDS = ("IPPool", "OverlappingRangeIPReservation", "NodeSlicePool")
 
 
 def binary():
-    """Skips the test unless UNSTALL_WHEREABOUTS names the plugin."""
-    return os.environ.get("UNSTALL_WHEREABOUTS") or pytest.skip("UNSTALL_WHEREABOUTS is not set")
+    return os.environ["UNSTALL_WHEREABOUTS"]
 
 
 def reconcile(cluster):
-    """One pass of the real reconciler, by a program that takes a kubeconfig. Skips without one."""
-    program = os.environ.get("UNSTALL_WHEREABOUTS_RECONCILER")
-    run([program or pytest.skip("UNSTALL_WHEREABOUTS_RECONCILER is not set"), cluster.kubeconfig])
+    """Run one pass of the real reconciler, by a program that takes a kubeconfig."""
+    run([os.environ["UNSTALL_WHEREABOUTS_RECONCILER"], cluster.kubeconfig])
 
 
 def install(cluster):

@@ -13,6 +13,8 @@ import pytest
 from tests.command import CASES, unstall
 from tests.lab import binaries
 
+pytestmark = pytest.mark.tools
+
 # Each installer, each artefact and each Python once.
 COVERING = [("pip", "wheel", "3.11"), ("pipx", "sdist", "3.12"), ("uv", "git", "3.13")]
 MATRIX = [

@@ -45,9 +45,7 @@ def test_limits_in_each_mode(name, settings, addresses, max_pods):
     )
 
 
-@pytest.mark.skipif(
-    "ENI_MAX_PODS" not in os.environ, reason="ENI_MAX_PODS names no eni-max-pods.txt"
-)
+@pytest.mark.peer("ENI_MAX_PODS")
 def test_the_formula_agrees_with_the_table_that_aws_publishes():
     lines = Path(os.environ["ENI_MAX_PODS"]).read_text().splitlines()
     published = dict(line.split() for line in lines if line and not line.startswith("#"))

@@ -9,7 +9,6 @@ import pytest
 
 from tests.checks.versions.clusters import DEADLOCK, node, resource_slice
 from tests.command import unstall
-from tests.lab import ControlPlane
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "versions.md").read_text()
 
@@ -56,22 +55,20 @@ def test_the_documented_advisory_flags_its_image(tmp_path):
     assert "acme-agent 2.1.4" in finding["fix"][-1]["text"]
 
 
-@pytest.mark.cluster
-def test_the_guard_on_a_real_api_server(tmp_path):
-    # A server of its own, since nodes and slices belong to no namespace.
-    with ControlPlane(tmp_path) as cluster:
-        flags = ("--kubeconfig", cluster.kubeconfig)
-        made = node("n1", "v1.34.0", "containerd://2.1.3", kind=True)
-        (created,) = cluster.create(made | {"metadata": {"name": "n1"}})
-        assert (guard(*flags).status, guard(*flags, "--strict").status) == (0, 1)
+def test_the_guard_on_a_real_api_server(control_plane):
+    cluster = control_plane
+    flags = ("--kubeconfig", cluster.kubeconfig)
+    made = node("n1", "v1.34.0", "containerd://2.1.3", kind=True)
+    (created,) = cluster.create(made | {"metadata": {"name": "n1"}})
+    assert (guard(*flags).status, guard(*flags, "--strict").status) == (0, 1)
 
-        cluster.apply([resource_slice()])
-        result = guard(*flags)
-        assert (result.status, result.causes) == (1, ["devices/dra-idle-deadlock"])
-        assert "kindest/node:v1.34.8" in result.out
+    cluster.apply([resource_slice()])
+    result = guard(*flags)
+    assert (result.status, result.causes) == (1, ["devices/dra-idle-deadlock"])
+    assert "kindest/node:v1.34.8" in result.out
 
-        cluster.set_status(created, node("n1", "v1.34.8", "containerd://2.3.1")["status"])
-        assert guard(*flags, "--strict").status == 0
+    cluster.set_status(created, node("n1", "v1.34.8", "containerd://2.3.1")["status"])
+    assert guard(*flags, "--strict").status == 0
 
-        assert guard(*flags, "--as", "nobody").status == 3
-        assert guard(*flags, "--context", "absent").status == 2
+    assert guard(*flags, "--as", "nobody").status == 3
+    assert guard(*flags, "--context", "absent").status == 2

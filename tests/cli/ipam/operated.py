@@ -6,7 +6,7 @@ import pytest
 
 from tests.command import unstall
 from tests.ipam.stepped import World, ranges
-from tests.lab import ControlPlane, ipam, objects, whereabouts
+from tests.lab import ipam, objects, whereabouts
 from tests.lab.cluster import LabError
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store import blocks
@@ -97,12 +97,11 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("operated")) as lab:
-        lab.define(objects.multus_crd())
-        ipam.install(lab)
-        whereabouts.install(lab)
-        yield lab
+def cluster(control_plane):
+    control_plane.define(objects.multus_crd())
+    ipam.install(control_plane)
+    whereabouts.install(control_plane)
+    return control_plane
 
 
 @pytest.fixture

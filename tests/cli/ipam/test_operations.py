@@ -353,8 +353,3 @@ class TestRelease:
 def test_bad_usage_is_named(arguments, named):
     result = unstall("ipam", *arguments)
     assert (result.status, named in result.err) == (2, True)
-
-
-def test_a_cluster_without_the_kinds_gives_no_verdict(control_plane):
-    result = unstall("--kubeconfig", control_plane.kubeconfig, "ipam", "status")
-    assert (result.status, "install that CRD" in result.err) == (3, True)

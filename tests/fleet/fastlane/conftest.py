@@ -1,15 +1,13 @@
 import pytest
 
 from tests.fleet.fastlane.site import PASSWORD, Site
-from tests.lab import ControlPlane, fleet
+from tests.lab import fleet
 
 
-@pytest.fixture(scope="session")
-def fleet_cluster(tmp_path_factory):
-    """Its own, since the lane sees every namespace."""
-    with ControlPlane(tmp_path_factory.mktemp("fleet")) as cluster:
-        fleet.install(cluster)
-        yield cluster
+@pytest.fixture(scope="module")
+def fleet_cluster(control_plane):
+    fleet.install(control_plane)
+    return control_plane
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from tests.command import why
 from tests.fleet.trace import builders
 from tests.fleet.trace.builders import HOME, bundle, installed
-from tests.lab import ControlPlane, fleet, objects, roles
+from tests.lab import fleet, objects, roles
 from tests.lab.cluster import tethered, wait_for
 from unstall.fleet import read
 
@@ -20,8 +20,8 @@ EDGE = builders.cluster(labels={"env": "prod"} | RANCHERS)
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("fleet")) as lab:
+def lab(new_control_plane):
+    with new_control_plane() as lab:
         rancher = objects.crd("management.cattle.io", "v3", "Cluster", "clusters")
         rancher["spec"]["scope"] = "Cluster"
         lab.create(rancher)

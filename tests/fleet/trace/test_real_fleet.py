@@ -13,14 +13,10 @@ import pytest
 
 from tests.command import unstall, why
 from tests.fleet.trace import answers, builders
-from tests.lab import ControlPlane, fleet, fleet_agent, objects
+from tests.lab import fleet, fleet_agent, objects
 from tests.lab.cluster import LabError, tethered, wait_for
 
-pytestmark = [
-    pytest.mark.soak,
-    pytest.mark.cluster,
-    pytest.mark.skipif(not fleet_agent.AGENT, reason="UNSTALL_FLEET_AGENT is not set"),
-]
+pytestmark = [pytest.mark.soak, pytest.mark.peer("UNSTALL_FLEET", "UNSTALL_FLEET_AGENT")]
 
 HOME = "fleet-default"
 EDGE = fleet.cluster(HOME, "edge", {"env": "prod"})
@@ -100,12 +96,10 @@ def dump(lab, kinds):
 
 
 @pytest.mark.parametrize("peer", fleet.peers(), ids=str)
-def test_each_state_is_named(peer, tmp_path):
+def test_each_state_is_named(peer, new_control_plane, tmp_path):
     with contextlib.ExitStack() as stack:
-        lab = stack.enter_context(ControlPlane(tmp_path / "management"))
-        edge = stack.enter_context(
-            ControlPlane(tmp_path / "edge", controllers=True, scheduler=True)
-        )
+        lab = stack.enter_context(new_control_plane())
+        edge = stack.enter_context(new_control_plane(controllers=True, scheduler=True))
         fleet.install(lab, peer)
         fleet.announce(lab, peer.release)
         lab.namespace(HOME)

@@ -9,7 +9,7 @@ import pytest
 
 from tests.command import unstall
 from tests.fleet.upstream import answers, setups, trial
-from tests.lab import ControlPlane, fleet
+from tests.lab import fleet
 from tests.lab.agents import Fleet
 from tests.lab.cluster import tethered, wait_for
 from unstall.fleet.fastlane.desired import DeploymentReader
@@ -21,7 +21,7 @@ from unstall.kube.typed_client import TypedClient
 SETUPS = int(os.environ.get("UNSTALL_FLEET_SETUPS", 500))
 _BATCH = 100  # each on a fresh API server, since Fleet slows down as objects add up
 
-pytestmark = [pytest.mark.soak, pytest.mark.cluster]
+pytestmark = [pytest.mark.soak, pytest.mark.peer("UNSTALL_FLEET")]
 
 
 @pytest.fixture(params=fleet.peers(), ids=str)
@@ -29,13 +29,13 @@ def peer(request):
     return request.param
 
 
-def batches(peer, tmp_path, first, count):
+def batches(peer, new_control_plane, first, count):
     for start in range(first, first + count, _BATCH):
         made = [
             setups.generated(seed, peer.release)
             for seed in range(start, min(start + _BATCH, first + count))
         ]
-        with ControlPlane(tmp_path / str(start)) as lab:
+        with new_control_plane() as lab:
             fleet.install(lab, peer)
             fleet.announce(lab, peer.release)
             trial.create(lab, made)
@@ -44,9 +44,9 @@ def batches(peer, tmp_path, first, count):
                 yield lab, made, controller
 
 
-def test_preview_and_blueprints_agree_with_fleet(peer, tmp_path):
+def test_preview_and_blueprints_agree_with_fleet(peer, new_control_plane):
     tally, faults, records = Counter(), [], []
-    for lab, made, controller in batches(peer, tmp_path, 0, SETUPS):
+    for lab, made, controller in batches(peer, new_control_plane, 0, SETUPS):
         before = trial.written(lab)
         previews = [answers.preview(setup, "--kubeconfig", lab.kubeconfig) for setup in made]
         statuses = trial.bundles(lab)
@@ -70,10 +70,10 @@ def test_preview_and_blueprints_agree_with_fleet(peer, tmp_path):
     assert all(tally[each] for each in ("added", "removed", "changed", "drawn"))
 
 
-def test_all_that_the_lane_writes_is_adopted_unchanged(peer, tmp_path):
+def test_all_that_the_lane_writes_is_adopted_unchanged(peer, new_control_plane):
     """Fleet is stopped while the lane writes, so the lane is always first."""
     adopted = 0
-    for lab, made, controller in batches(peer, tmp_path, 10_000, SETUPS):
+    for lab, made, controller in batches(peer, new_control_plane, 10_000, SETUPS):
         controller.kill()
         with Fleet(lab.kubeconfig) as processes:
             lane = processes.controller_process("--enable=fleet", "--write")
@@ -106,7 +106,7 @@ def test_all_that_the_lane_writes_is_adopted_unchanged(peer, tmp_path):
     assert adopted
 
 
-def test_a_bundle_that_the_preview_calls_broken_reaches_no_cluster(peer, tmp_path):
+def test_a_bundle_that_the_preview_calls_broken_reaches_no_cluster(peer, new_control_plane):
     sound, lacking = (
         fleet.cluster("broken", name, labels)
         for name, labels in (("a", {"zone": "1"}), ("b", {"x": "y"}))
@@ -118,7 +118,7 @@ def test_a_bundle_that_the_preview_calls_broken_reaches_no_cluster(peer, tmp_pat
         targets=[{"clusterSelector": {"matchLabels": {"on": "y"}}}],
         helm={"values": values},
     )
-    with ControlPlane(tmp_path) as lab:
+    with new_control_plane() as lab:
         fleet.install(lab, peer)
         lab.namespace("broken")
         lab.create(fleet.home(sound), fleet.home(lacking), sound, lacking, bundle)
@@ -153,7 +153,7 @@ main()
 """
 
 
-def test_fleet_finishes_whatever_a_killed_lane_leaves(peer, tmp_path):
+def test_fleet_finishes_whatever_a_killed_lane_leaves(peer, new_control_plane):
     writes = range(1, 5 if peer.release.keeps_values_in_secrets else 3)
     cluster = fleet.cluster("killed", "edge", {"old": "y"})
     names = ["old", *(f"after-{count}" for count in writes)]
@@ -166,7 +166,7 @@ def test_fleet_finishes_whatever_a_killed_lane_leaves(peer, tmp_path):
         )
         for name in names
     ]
-    with ControlPlane(tmp_path) as lab:
+    with new_control_plane() as lab:
         fleet.install(lab, peer)
         lab.namespace("killed")
         lab.create(fleet.home(cluster), cluster, *bundles)

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.fleet.upstream import answers, trial
-from tests.lab import ControlPlane, fleet
+from tests.lab import fleet
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
 
@@ -43,13 +43,13 @@ def test_each_blueprint_is_what_fleet_wrote(release):
     assert tally["drawn"] > 100
 
 
-@pytest.mark.cluster
-def test_on_a_real_api_server_the_preview_and_the_lane_match_fleet(release, tmp_path):
+def test_on_a_real_api_server_the_preview_and_the_lane_match_fleet(release, empty_control_plane):
     records = [each for each in answers.recorded(release) if answers.fleets_own(each)["added"]][
         :_LIVE
     ]
     setups = list(map(answers.setup_of, records))
-    with ControlPlane(tmp_path) as lab, Fleet(lab.kubeconfig) as processes:
+    lab = empty_control_plane
+    with Fleet(lab.kubeconfig) as processes:
         fleet.install(lab)
         fleet.announce(lab, release)
         trial.restore(lab, records)

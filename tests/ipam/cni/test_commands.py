@@ -14,6 +14,8 @@ from unstall.ipam.cni import commands, networks
 from unstall.ipam.errors import ExhaustedError, UnavailableError
 from unstall.model.ipam import CNI_VERSIONS
 
+pytestmark = pytest.mark.tools
+
 VALID = "cni.dev/valid-attachments"
 
 
@@ -217,6 +219,7 @@ def test_gc_without_a_sound_list_frees_nothing(agent):
     assert agent.pods() == ["pod"]
 
 
+@pytest.mark.unshare
 def test_gc_spares_a_young_attachment_whose_namespace_lives(agent):
     command = ["unshare", "--map-root-user", "--net", "sh", "-c", "echo; read _"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as sandbox:

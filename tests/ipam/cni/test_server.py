@@ -18,6 +18,8 @@ from unstall.ipam.errors import UnavailableError
 from unstall.ipam.settings import uptime
 from unstall.model.errors import UsageError
 
+pytestmark = pytest.mark.tools
+
 
 def request(command, config, pod="pod", **more):
     """Written out here, since shims that are already installed will go on sending just this."""
@@ -61,6 +63,7 @@ def test_only_the_agent_s_user_can_reach_its_files(agent):
     assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o600, 0o700, 0o700]
 
 
+@pytest.mark.root
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
 def test_another_user_is_refused_even_if_the_modes_are_loosened(agent):
     plugin = agent.folder / "plugin"

@@ -17,6 +17,8 @@ from tests.lab.cluster import run
 from unstall.ipam.cni import wire
 from unstall.systems.whereabouts.config import FLAT_FILES
 
+pytestmark = pytest.mark.tools
+
 SOURCE = cni.ROOT / "cni/unstall-ipam.c"
 SANITIZERS = {"ASAN_OPTIONS": "detect_leaks=0:exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
 

@@ -11,6 +11,8 @@ import pytest
 
 from tests.lab import cni, whereabouts
 
+pytestmark = pytest.mark.tools
+
 REFUSED = "refused"
 V4 = "10.1.0.0/24"
 PODS = ("a", "b", "c")
@@ -178,7 +180,6 @@ def ours(agent):
 
 @pytest.fixture(scope="module")
 def with_whereabouts(control_plane):
-    whereabouts.binary()
     whereabouts.install(control_plane)
     return control_plane
 
@@ -194,6 +195,7 @@ def test_unstall_ipam(ours, case):
     assert served(ours.plugin, config, case) == results_of(case, case.ours)
 
 
+@whereabouts.PLUGIN
 @every_case
 def test_whereabouts(theirs, case):
     config = theirs.network(case.ipam, case.flat, case.version)
@@ -219,6 +221,7 @@ def test_we_know_a_repeat_by_its_sandbox_and_let_addresses_cool(ours):
     assert life_cycle(ours) == ["1", "1", "2", "3"]
 
 
+@whereabouts.PLUGIN
 def test_whereabouts_knows_a_repeat_by_its_pod_and_reuses_at_once(theirs):
     assert life_cycle(theirs) == ["1", "1", "1", "1"]
 

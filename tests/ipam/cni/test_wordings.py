@@ -8,6 +8,8 @@ from tests.lab.agents import Fleet
 from tests.lab.objects import node
 from unstall.analysis import catalog
 
+pytestmark = pytest.mark.tools
+
 
 @pytest.fixture
 def fleet(control_plane):

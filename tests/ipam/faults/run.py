@@ -16,11 +16,14 @@ from tests.ipam.model.checker import require
 _LAST_NOTES = 30
 
 
-def run(folder, *, seed, machines, operations, strikers):
-    """Each striker is a list of faults, and the longest pause in seconds before each."""
+def run(cluster, folder, *, seed, machines, operations, strikers):
+    """Start `cluster`, run the operations under faults, and return the tally.
+
+    Each striker is a list of faults, and the longest pause in seconds before each.
+    """
     rng = random.Random(seed)
     with Site(folder) as site:
-        site.open(machines)
+        site.open(cluster, machines)
         site.start(_direct, site, rng, operations, strikers).result()
         (folder / "diary.txt").write_text("\n".join(site.tally.diary))
         for at, process in enumerate(site.processes):

@@ -15,7 +15,7 @@ from tests.ipam.faults.networks import SHARES, WHOLE
 from tests.ipam.faults.runtime import Runtime
 from tests.ipam.faults.tally import Tally
 from tests.ipam.model.checker import require
-from tests.lab import ControlPlane, accounts, ipam, objects
+from tests.lab import accounts, ipam, objects
 from tests.lab.agents import Fleet
 from tests.lab.cluster import LabError
 
@@ -37,8 +37,8 @@ class Site(contextlib.ExitStack):
         self.node_faults = threading.Semaphore(_MOST_STRIKERS)
         self._names = (f"n{n}" for n in itertools.count())
 
-    def open(self, machines):
-        self.cluster = cluster = self.closing(ControlPlane(self._folder / "cluster"))
+    def open(self, cluster, machines):
+        self.cluster = cluster = self.closing(cluster)
         cluster.define(objects.multus_crd())
         ipam.install(cluster)
         accounts.install(cluster)

@@ -11,18 +11,22 @@ from tests.ipam.faults.run import run
 from tests.ipam.faults.runtime import CUT_SHORT, FULL
 from tests.ipam.model.checker import Violation
 
-pytestmark = [pytest.mark.cluster, pytest.mark.soak]
+pytestmark = pytest.mark.soak
 SEED = int(os.environ.get("UNSTALL_SEED", "1"))
 
 
-def test_100_000_operations_under_faults_leave_no_duplicate_and_no_leak(tmp_path, capsys):
+def test_100_000_operations_under_faults_leave_no_duplicate_and_no_leak(
+    new_control_plane, tmp_path, capsys
+):
     strikers = [
         (faults.OF_A_NODE, 5),
         (faults.OF_A_NODE, 10),
         ([faults.kill_agent], 15),
         ([*faults.OF_THE_CLUSTER, *losses.ALL], 40),
     ]
-    tally = run(tmp_path, seed=SEED, machines=6, operations=100_000, strikers=strikers)
+    tally = run(
+        new_control_plane(), tmp_path, seed=SEED, machines=6, operations=100_000, strikers=strikers
+    )
     with capsys.disabled():
         print(f"\nSeed {SEED}: {tally}")
 
@@ -55,8 +59,17 @@ def test_100_000_operations_under_faults_leave_no_duplicate_and_no_leak(tmp_path
         ("no sweep for leaks", faults.kill_agent, 1000, "leak"),
     ],
 )
-def test_a_planted_bug_is_caught(bug, fault, operations, verdict, tmp_path, monkeypatch):
+def test_a_planted_bug_is_caught(
+    bug, fault, operations, verdict, new_control_plane, tmp_path, monkeypatch
+):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("planted")), prepend=os.pathsep)
     monkeypatch.setenv("UNSTALL_PLANTED", bug)
     with pytest.raises(Violation, match=f"^{verdict}: "):
-        run(tmp_path, seed=SEED, machines=3, operations=operations, strikers=[([fault], 5)])
+        run(
+            new_control_plane(),
+            tmp_path,
+            seed=SEED,
+            machines=3,
+            operations=operations,
+            strikers=[([fault], 5)],
+        )

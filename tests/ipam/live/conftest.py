@@ -1,18 +1,17 @@
-"""Whole agents and controllers, with the real shim, on an API server of their own."""
+"""Whole agents and controllers, with the real shim, on a real API server."""
 
 import pytest
 
-from tests.lab import ControlPlane, accounts, ipam, objects
+from tests.lab import accounts, ipam, objects
 from tests.lab.agents import Fleet
 
 
-@pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("live-ipam")) as lab:
-        lab.define(objects.multus_crd())
-        ipam.install(lab)
-        accounts.install(lab)
-        yield lab
+@pytest.fixture(scope="module")
+def cluster(control_plane):
+    control_plane.define(objects.multus_crd())
+    ipam.install(control_plane)
+    accounts.install(control_plane)
+    return control_plane
 
 
 @pytest.fixture

@@ -1,18 +1,20 @@
 import pytest
 
-from tests.ipam.migration.site import DEFINITIONS, Site, new_cluster
-from tests.lab import ipam
+from tests.ipam.migration.site import DEFINITIONS, Site
+from tests.lab import ipam, objects, whereabouts
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
 from unstall.systems.whereabouts import names
 
 
-@pytest.fixture(scope="session")
-def migration_cluster(tmp_path_factory):
-    """Its own, since a migration reads every network, pool and node."""
-    with new_cluster(tmp_path_factory.mktemp("migration")) as lab:
-        yield lab
+@pytest.fixture(scope="module")
+def migration_cluster(control_plane):
+    """An API server with the kinds of Multus and both plugins."""
+    control_plane.define(objects.multus_crd())
+    ipam.install(control_plane)
+    whereabouts.install(control_plane)
+    return control_plane
 
 
 @pytest.fixture

@@ -1,12 +1,10 @@
 """A cluster in the midst of a migration: stepped agents, and a stand-in for Whereabouts."""
 
 import json
-from contextlib import contextmanager
 from ipaddress import ip_address, ip_network
 
 from tests.ipam.stepped import World, ranges
-from tests.lab import ControlPlane, objects, whereabouts
-from tests.lab.ipam import install as install_ipam
+from tests.lab import objects
 from unstall.ipam.errors import ExhaustedError, UnavailableError
 from unstall.ipam.migration.command import run_migration
 from unstall.ipam.migration.outcome import Action, MigrationRequest
@@ -33,16 +31,6 @@ def definition(name, ipam, plugin=WHEREABOUTS, namespace="default", text="", **f
 def status(address, network="default/net", **more):
     entries = [{"name": network, "interface": "net1", "ips": [address], **more}]
     return {"k8s.v1.cni.cncf.io/network-status": json.dumps(entries)}
-
-
-@contextmanager
-def new_cluster(folder):
-    """An API server with the kinds of Multus and both plugins."""
-    with ControlPlane(folder) as lab:
-        lab.define(objects.multus_crd())
-        install_ipam(lab)
-        whereabouts.install(lab)
-        yield lab
 
 
 class Site:

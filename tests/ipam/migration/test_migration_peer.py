@@ -120,18 +120,21 @@ def under_load(site, stages):
     return load
 
 
+@whereabouts.PLUGIN
 def test_a_migration_and_its_reversal_under_load_give_no_duplicate(site):
     load = under_load(site, STAGES)
     assert load.duplicates == []
     assert min(load.counts[OURS, "ADD"], load.counts[WHEREABOUTS, "ADD"]) >= 50
 
 
+@whereabouts.PLUGIN
 def test_without_marks_the_same_load_gives_duplicates(site, monkeypatch):
     write = whereabouts_sync.patch_pool
     monkeypatch.setattr(whereabouts_sync, "patch_pool", lambda api, pool, _: write(api, pool, {}))
     assert under_load(site, STAGES[:1]).duplicates
 
 
+@whereabouts.PLUGIN
 def test_whereabouts_is_held_off_by_a_seal_and_then_by_marks(site):
     peer = whereabouts.Whereabouts(site.cluster)
     site.build()
@@ -145,6 +148,7 @@ def test_whereabouts_is_held_off_by_a_seal_and_then_by_marks(site):
     assert peer.add(NETWORK, "back") == [ip_interface("10.9.0.2/29")]
 
 
+@whereabouts.RECONCILER
 def test_the_reconciler_keeps_marks_and_imported_addresses(site):
     site.build().make_pool()
     site.start("old", "a")

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.command import unstall
-from tests.ipam.migration.site import NETWORK, OURS, POOL, WHEREABOUTS, definition, new_cluster
+from tests.ipam.migration.site import NETWORK, OURS, POOL, WHEREABOUTS, definition
 from tests.ipam.migration.test_migration_steps import KilledError, Mortal, up_to
 from tests.lab import objects, whereabouts
 from tests.lab.cluster import LabError, wait_for
@@ -60,11 +60,9 @@ def catch_up(site):
 
 
 @pytest.fixture(scope="module")
-def migration_cluster(tmp_path_factory):
-    """Its own, since other tests are of a cluster that lacks the policy."""
-    with new_cluster(tmp_path_factory.mktemp("policy")) as lab:
-        lab.kubectl("apply", "-f", POLICY)
-        yield lab
+def migration_cluster(migration_cluster):
+    migration_cluster.kubectl("apply", "-f", POLICY)
+    return migration_cluster
 
 
 @pytest.fixture
@@ -73,7 +71,9 @@ def site(fresh_site):
     return made
 
 
-@pytest.fixture(params=[whereabouts.StandIn, whereabouts.Whereabouts])
+@pytest.fixture(
+    params=[whereabouts.StandIn, pytest.param(whereabouts.Whereabouts, marks=whereabouts.PLUGIN)]
+)
 def peer(request, site):
     return request.param(site.cluster)
 
@@ -211,6 +211,8 @@ def test_a_new_network_over_a_finished_range_is_served_once_it_has_marks(site, p
     assert site.start("next", "b") == "10.9.0.3"
 
 
+@whereabouts.PLUGIN
+@whereabouts.RECONCILER
 def test_the_real_reconciler_works_beside_a_finished_range(site):
     peer = whereabouts.Whereabouts(site.cluster)
     finished(site, peer)

@@ -7,6 +7,8 @@ import pytest
 
 from tests.ipam.model.run import run
 
+pytestmark = pytest.mark.simulation
+
 HARD_CASES = {
     "a partitioned node looks dead",
     "a partitioned agent refuses an ADD",

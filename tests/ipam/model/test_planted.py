@@ -19,6 +19,8 @@ from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.epochs import Epoch
 from unstall.ipam.store.holders import ReleaseTimer
 
+pytestmark = pytest.mark.simulation
+
 UNSAFE, LOST = "duplicate|unprotected|changed", "leak|starved"
 _change, _attach, _serve = BlockStore.update, Allocator._attach, Allocator._serve
 

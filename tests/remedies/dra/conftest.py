@@ -2,16 +2,13 @@ import contextlib
 
 import pytest
 
-from tests.lab import ControlPlane
 from tests.remedies.dra import deployed
 from tests.remedies.dra.site import Site
 
 
-@pytest.fixture(scope="session")
-def dra_cluster(tmp_path_factory):
-    """Not the shared one, since the controller acts on every node."""
-    with ControlPlane(tmp_path_factory.mktemp("dra")) as cluster:
-        yield cluster, *deployed.install(cluster, "detect", "taint", "restarts")
+@pytest.fixture(scope="module")
+def dra_cluster(control_plane):
+    return control_plane, *deployed.install(control_plane, "detect", "taint", "restarts")
 
 
 @pytest.fixture

@@ -15,7 +15,11 @@ from unstall.model.meta import Ref
 from unstall.model.snapshot import Unread
 from unstall.report import html
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
+pytestmark = [
+    pytest.mark.tools,
+    pytest.mark.chromium,
+    pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH"),
+]
 
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'&amp;\u202e"
 

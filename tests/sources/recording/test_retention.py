@@ -222,6 +222,7 @@ def a_volume_that_stays_full_is_an_error(path):
         a_volume_that_stays_full_is_an_error,
     ],
 )
+@pytest.mark.unshare
 def test_on_a_small_volume(tmp_path, scenario):
     """Each runs in a process with its own mount namespace, and a tmpfs there."""
     (folder := tmp_path / "volume").mkdir()

@@ -4,19 +4,17 @@ import json
 
 import pytest
 
-from tests.lab import ControlPlane, whereabouts
+from tests.lab import whereabouts
 from tests.lab.whereabouts import PluginError, Whereabouts
 from unstall.systems.whereabouts import config, lock, names
 
-pytestmark = pytest.mark.cluster
+pytestmark = whereabouts.PLUGIN
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    whereabouts.binary()
-    with ControlPlane(tmp_path_factory.mktemp("whereabouts")) as cluster:
-        whereabouts.install(cluster)
-        yield cluster
+def cluster(control_plane):
+    whereabouts.install(control_plane)
+    return control_plane
 
 
 @pytest.fixture
