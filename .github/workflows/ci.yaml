@@ -14,6 +14,12 @@ concurrency:
 
 jobs:
   checks:
+    name: ${{ matrix.steps }}
+    strategy:
+      fail-fast: false
+      matrix:
+        # Hosted runners have cgroup v2, so `node` runs no test there, and warns of that.
+        steps: [lint unit, tools simulation, cluster, node]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
@@ -23,5 +29,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      # Hosted runners have cgroup v2, so the tests on a real node skip there, and say so.
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.steps }}
