@@ -15,7 +15,7 @@ _MOST_CHARS = 4 * 2**20
 
 
 def read(path: str, causes: Collection[str]) -> list[Advisory]:
-    """`causes` holds the ids that an entry may name. Raises InputError."""
+    """Read a YAML list of advisories, which may name only these cause ids. Raises InputError."""
     found: dict[str, Advisory] = {}
     for number, entry in enumerate(_entries(path), 1):
         id_ = entry.get("id") if isinstance(entry, dict) else None

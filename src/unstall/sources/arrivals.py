@@ -23,35 +23,41 @@ _NEW = timedelta(seconds=3)
 _Dates = dict[tuple[str, datetime], datetime]
 
 
-class Dated(NamedTuple):
-    """A pod with our dates, and each of them by the fact and the API's date that it replaces."""
+class DatedPod(NamedTuple):
+    """A pod with the watcher's dates, and the API's date that each of them replaces."""
 
     pod: Pod
     # Fact, their date, our date, fact, and so on, which takes a third of a dict's memory.
     packed: tuple[Any, ...]
 
     @classmethod
-    def of(cls, pod: Pod, dates: _Dates) -> "Dated":
+    def of(cls, pod: Pod, dates: _Dates) -> "DatedPod":
+        """Pack a pod with its dates."""
         return cls(pod, tuple([part for key, ours in dates.items() for part in (*key, ours)]))
 
     @property
     def dates(self) -> _Dates:
+        """The watcher's dates, by the fact and the API's date."""
         parts = iter(self.packed)
         return {(fact, theirs): ours for fact, theirs, ours in zip(*[parts] * 3, strict=True)}
 
 
-def date_change(change: WatchEvent, pod: Pod, before: Dated | None) -> Dated:
+def date_change(change: WatchEvent, pod: Pod, before: DatedPod | None) -> DatedPod:
+    """Date the pod of a watch event. What happened before the watch keeps the API's dates."""
     if change.arrivals:
         carried = {(fact, theirs): ours for fact, theirs, ours in change.arrivals}
-        before = Dated.of(pod, carried | (before.dates if before else {}))
+        before = DatedPod.of(pod, carried | (before.dates if before else {}))
     # A pod that enters a watch by a new label or a binding has a past, as a listed one does.
     age = change.time - (pod.metadata.creation_timestamp or change.time)
     has_past = before is None and bool(pod.status.conditions) and age > _NEW
     return date_pod(pod, before, None if change.listed or has_past else change.time)
 
 
-def date_pod(pod: Pod, before: Dated | None, arrival: datetime | None) -> Dated:
-    """`arrival` is None for a pod from a listing, whose new dates then stay the API's."""
+def date_pod(pod: Pod, before: DatedPod | None, arrival: datetime | None) -> DatedPod:
+    """Replace each date that is new since `before` with `arrival`.
+
+    `arrival` is None for a pod from a listing, whose new dates then stay the API's.
+    """
     known = before.dates if before else {}
     dates: _Dates = {}
     fresh = arrival and (arrival if arrival.microsecond else arrival.replace(microsecond=1))
@@ -94,13 +100,14 @@ def date_pod(pod: Pod, before: Dated | None, arrival: datetime | None) -> Dated:
         container_statuses=tuple(map(container, pod.status.container_statuses)),
     )
     created = ours("created", pod.metadata.creation_timestamp)
-    return Dated.of(
+    return DatedPod.of(
         replace(pod, metadata=replace(pod.metadata, creation_timestamp=created), status=status),
         dates,
     )
 
 
 def date_event(event: Event, before: Event | None, arrival: datetime | None) -> Event:
+    """Date an event's latest occurrence by its arrival, unless its count is that of `before`."""
     if before and before.count == event.count:
         return before
     if arrival is None:

@@ -14,79 +14,85 @@ T = TypeVar("T")
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=10**9)]
 
 
-class _Shape(msgspec.Struct, rename="pascal", frozen=True):
+class _Ec2Record(msgspec.Struct, rename="pascal", frozen=True):
     pass
 
 
-class _Card(_Shape, frozen=True):
+class _NetworkCardInfo(_Ec2Record, frozen=True):
     network_card_index: int
     maximum_network_interfaces: _Positive
 
 
-class _Efa(_Shape, frozen=True):
+class _EfaInfo(_Ec2Record, frozen=True):
     maximum_efa_interfaces: int = 0
 
 
-class _Network(_Shape, frozen=True):
+class _NetworkInfo(_Ec2Record, frozen=True):
     maximum_network_interfaces: _Positive
     ipv4_addresses_per_interface: _Positive
     default_network_card_index: int = 0
-    network_cards: tuple[_Card, ...] = ()
-    efa_info: _Efa = _Efa()
+    network_cards: tuple[_NetworkCardInfo, ...] = ()
+    efa_info: _EfaInfo = _EfaInfo()
 
 
-class _Cpus(_Shape, frozen=True):
+class _VCpuInfo(_Ec2Record, frozen=True):
     default_v_cpus: _Positive | None = None
 
 
-class _Memory(_Shape, frozen=True):
+class _MemoryInfo(_Ec2Record, frozen=True):
     size_in_mi_b: _Positive | None = None
 
 
-class _Cores(_Shape, frozen=True):
+class _CoreInfo(_Ec2Record, frozen=True):
     count: int = 0
 
 
-class _Device(_Shape, frozen=True):
+class _AcceleratorInfo(_Ec2Record, frozen=True):
     manufacturer: str = ""
     count: int = 0
-    core_info: _Cores = _Cores()
+    core_info: _CoreInfo = _CoreInfo()
 
 
-class _Devices(_Shape, frozen=True):
-    gpus: tuple[_Device, ...] = ()
-    neuron_devices: tuple[_Device, ...] = ()
+class _Accelerators(_Ec2Record, frozen=True):
+    gpus: tuple[_AcceleratorInfo, ...] = ()
+    neuron_devices: tuple[_AcceleratorInfo, ...] = ()
 
 
-class _Type(_Shape, frozen=True):
+class _InstanceTypeInfo(_Ec2Record, frozen=True):
     instance_type: str
-    network_info: _Network
-    v_cpu_info: _Cpus = _Cpus()
-    memory_info: _Memory = _Memory()
-    gpu_info: _Devices = _Devices()
-    neuron_info: _Devices = _Devices()
+    network_info: _NetworkInfo
+    v_cpu_info: _VCpuInfo = _VCpuInfo()
+    memory_info: _MemoryInfo = _MemoryInfo()
+    gpu_info: _Accelerators = _Accelerators()
+    neuron_info: _Accelerators = _Accelerators()
     hypervisor: str | None = None  # bare metal has none
 
 
-class _Subnet(_Shape, frozen=True):
+class _Ec2Subnet(_Ec2Record, frozen=True):
     subnet_id: str
     available_ip_address_count: Annotated[int, msgspec.Meta(ge=0)]
     cidr_block: str | None = None  # an IPv6-only subnet has none
 
 
 def read(document: object) -> list[InstanceType | Subnet] | None:
-    """None if the document is neither listing. A ValueError names what is wrong with one."""
+    """Return the types or subnets in a document, or None if it lists neither. Raises ValueError."""
     if not isinstance(document, dict) or "kind" in document:
         return None
     if _lists(document, "InstanceTypes"):
-        return [_instance_type(each) for each in _entries(document, "InstanceTypes", _Type)]
+        return [
+            _instance_type(each) for each in _entries(document, "InstanceTypes", _InstanceTypeInfo)
+        ]
     if _lists(document, "Subnets"):
-        return [_subnet(each) for each in _entries(document, "Subnets", _Subnet) if each.cidr_block]
+        return [
+            _subnet(each) for each in _entries(document, "Subnets", _Ec2Subnet) if each.cidr_block
+        ]
     return None
 
 
 def _lists(document: dict[object, object], key: str) -> bool:
-    """A node group's description also has these keys, beside others and over bare names."""
+    """Whether it is the listing of `key`. A node group's description has that key too, among
+    others.
+    """
     return key in document and set(document) <= {key, "NextToken", "ResponseMetadata"}
 
 
@@ -103,7 +109,7 @@ def _entries(document: dict[object, object], key: str, shape: type[T]) -> list[T
     return converted
 
 
-def _instance_type(entry: _Type) -> InstanceType:
+def _instance_type(entry: _InstanceTypeInfo) -> InstanceType:
     network = entry.network_info
     cards = {card.network_card_index: card for card in network.network_cards}
     card = cards.get(network.default_network_card_index, network)
@@ -118,8 +124,8 @@ def _instance_type(entry: _Type) -> InstanceType:
     )
 
 
-def _devices(entry: _Type) -> tuple[tuple[str, int], ...] | None:
-    """None for a listing that a query has cut down, and for a fraction of a GPU."""
+def _devices(entry: _InstanceTypeInfo) -> tuple[tuple[str, int], ...] | None:
+    """Return a type's devices, or None for a listing cut down by a query or a fraction of a GPU."""
     gpus = entry.gpu_info.gpus
     counts = Counter(efa=entry.network_info.efa_info.maximum_efa_interfaces)
     for gpu in gpus:
@@ -131,7 +137,7 @@ def _devices(entry: _Type) -> tuple[tuple[str, int], ...] | None:
     return tuple((name, counts[short]) for short, name in DEVICES.items() if counts[short] > 0)
 
 
-def _subnet(entry: _Subnet) -> Subnet:
+def _subnet(entry: _Ec2Subnet) -> Subnet:
     try:
         cidr = ipaddress.IPv4Network(entry.cidr_block)
     except ValueError:

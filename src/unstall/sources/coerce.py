@@ -1,4 +1,4 @@
-"""Bends parsed JSON or YAML to a record's types, as far as that takes no guessing.
+"""Coerces parsed JSON or YAML to a record's types, as far as that takes no guessing.
 
 The API server is strict, but files pass through editors, templates and other clients, which write
 `null` for an absent field, `version: 2` for a label, and times without a zone.
@@ -12,66 +12,66 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 import msgspec
 
-_Bend = Callable[[Any], Any]
+_Coercer = Callable[[Any], Any]
 
 # Go writes year 1 for a time that was never set. Near year 9999, arithmetic overflows.
 _REAL_YEARS = range(1969, 9000)
 
 
 def coerce(value: object, type_: type[msgspec.Struct]) -> Any:
-    """Keeps the fields that `type_` reads. What cannot be bent stays, for the decoder to refuse."""
-    return _bender(type_)(value)
+    """Return the fields that `type_` reads. One that cannot be coerced is left for the decoder."""
+    return _coercer(type_)(value)
 
 
 @cache
-def _bender(type_: Any) -> _Bend:
+def _coercer(type_: Any) -> _Coercer:
     origin, arguments = get_origin(type_), get_args(type_)
     if origin is Annotated:
-        return _bender(arguments[0])
+        return _coercer(arguments[0])
     if origin in (UnionType, Union):
         options = [option for option in arguments if option is not NoneType]
-        return _bender(options[0]) if len(options) == 1 else _as_is
+        return _coercer(options[0]) if len(options) == 1 else _as_is
     if origin is tuple:
-        return _each_element(_bender(arguments[0]))
+        return _each_element(_coercer(arguments[0]))
     if origin is dict:
-        return _each_entry(_bender(arguments[1]))
+        return _each_entry(_coercer(arguments[1]))
     if isinstance(type_, type) and issubclass(type_, msgspec.Struct):
         fields = msgspec.structs.fields(type_)
-        return _each_field({field.encode_name: _bender(field.type) for field in fields})
-    scalars: dict[object, _Bend] = {str: _text, datetime: _time}
+        return _each_field({field.encode_name: _coercer(field.type) for field in fields})
+    scalars: dict[object, _Coercer] = {str: _text, datetime: _time}
     return scalars.get(type_, _as_is)
 
 
-def _each_field(benders: dict[str, _Bend]) -> _Bend:
-    def bend(value: Any) -> Any:
+def _each_field(coercers: dict[str, _Coercer]) -> _Coercer:
+    def convert(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
         return {
-            key: benders[key](field)
+            key: coercers[key](field)
             for key, field in value.items()
-            if field is not None and key in benders
+            if field is not None and key in coercers
         }
 
-    return bend
+    return convert
 
 
-def _each_element(bend_element: _Bend) -> _Bend:
-    def bend(value: Any) -> Any:
+def _each_element(coerce_element: _Coercer) -> _Coercer:
+    def convert(value: Any) -> Any:
         if not isinstance(value, list):
             return value
-        return [bend_element(element) for element in value if element is not None]
+        return [coerce_element(element) for element in value if element is not None]
 
-    return bend
+    return convert
 
 
-def _each_entry(bend_entry: _Bend) -> _Bend:
-    def bend(value: Any) -> Any:
+def _each_entry(coerce_entry: _Coercer) -> _Coercer:
+    def convert(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
         # A label with no value is a label all the same.
-        return {_text(key): bend_entry("" if v is None else v) for key, v in value.items()}
+        return {_text(key): coerce_entry("" if v is None else v) for key, v in value.items()}
 
-    return bend
+    return convert
 
 
 def _as_is(value: Any) -> Any:

@@ -15,8 +15,8 @@ _NAME = r"[\w.-]{1,253}+(?: (?!to )[\w.-]{1,253}+)?"
 _ASSIGNED = rf"Successfully assigned (?:({_NAME}) ?/ ?)?({_NAME}) to ({_NAME}$|[\w.-]{{1,253}})"
 
 
-def assignment(message: str) -> tuple[Ref, str] | None:
-    """The pod and the node that a scheduler's message names."""
+def parse_assignment(message: str) -> tuple[Ref, str] | None:
+    """Return the pod and the node in the scheduler's "Successfully assigned" message."""
     found = re.match(_ASSIGNED, message)
     if not found:
         return None
@@ -24,17 +24,19 @@ def assignment(message: str) -> tuple[Ref, str] | None:
     return Ref("Pod", namespace, name), node.rstrip(".")
 
 
-def renamed(resource: Resource, ref: Ref) -> Resource:
+def with_ref(resource: Resource, ref: Ref) -> Resource:
+    """Return a copy of an object with this namespace and name."""
     meta = replace(resource.metadata, namespace=ref.namespace, name=ref.name)
     return replace(resource, metadata=meta)
 
 
-def mention(ref: Ref) -> Pod:
+def mentioned_pod(ref: Ref) -> Pod:
+    """Return a pod of which only the name is known."""
     return Pod(metadata=ObjectMeta(name=ref.name, namespace=ref.namespace), origin=Origin.MENTION)
 
 
 def full_names(partial: Iterable[Ref], known: Iterable[Ref]) -> dict[Ref, Ref]:
-    """Maps each ref with no namespace to the one known ref that has its name, if there is one."""
+    """Map each ref with no namespace to the known ref of its name, if there is just one."""
     wanted = {ref.name for ref in partial if ref.name and not ref.namespace}
     if not wanted:
         return {}
@@ -45,16 +47,17 @@ def full_names(partial: Iterable[Ref], known: Iterable[Ref]) -> dict[Ref, Ref]:
     return {short: refs.pop() for short, refs in namesakes.items() if len(refs) == 1}
 
 
-def pod_meant(pods: Collection[Pod], namespace: str = "") -> Ref | None:
-    """The only pod, or the only one that is not ready. One that is merely named comes last."""
+def implied_pod(pods: Collection[Pod], namespace: str = "") -> Ref | None:
+    """Return the only pod, or the only one that is not ready. One merely named comes last."""
     named = [p for p in pods if p.name and (not namespace or p.namespace in ("", namespace))]
     shown = [pod for pod in named if pod.origin is not Origin.MENTION]
-    unready = [pod for pod in shown if not is_fine(pod)]
+    unready = [pod for pod in shown if not is_healthy(pod)]
     candidates = unready or [pod for pod in named if pod.origin is Origin.MENTION] or shown
     return candidates[0].ref if len(candidates) == 1 else None
 
 
-def is_fine(pod: Pod) -> bool:
+def is_healthy(pod: Pod) -> bool:
+    """Whether a pod is ready or has completed, and is not being deleted."""
     if pod.metadata.deletion_timestamp:
         return False
     if pod.status.phase == "Succeeded" or pod.holds("Ready"):
@@ -67,8 +70,8 @@ def is_fine(pod: Pod) -> bool:
     )
 
 
-def locate(objects: dict[Ref, Resource], events: Mapping[Ref, Sequence[Event]]) -> None:
-    """Gives each partly shown pod the node that its events name."""
+def fill_node_names(objects: dict[Ref, Resource], events: Mapping[Ref, Sequence[Event]]) -> None:
+    """Give each partly shown pod in `objects` the node that its events name."""
     for ref, told in events.items():
         pod = objects.get(ref)
         if not isinstance(pod, Pod) or pod.origin is Origin.OBJECT or pod.spec.node_name:
@@ -81,7 +84,7 @@ def _node_in(events: Sequence[Event]) -> str:
     for event in reversed(events):
         if event.reason == "FailedScheduling" and event is events[-1]:
             break  # any node before this was an earlier pod's
-        if found := assignment(event.message):
+        if found := parse_assignment(event.message):
             return found[1]
         if event.host and event.source == "kubelet":
             return event.host

@@ -1,6 +1,7 @@
-"""Lets the pods of a large dump share what they have in common, which halves their memory.
+"""Saves memory by making decoded records share their equal parts.
 
-Makes decoded records share their strings. A history holds a million of them.
+`PodInterner` halves what the pods of a large dump take. `intern_strings` is for the history of a
+recording, which can hold a million records.
 """
 
 from collections.abc import Hashable
@@ -19,11 +20,13 @@ T = TypeVar("T")
 
 
 class PodInterner:
+    """Remembers the labels, containers and conditions of pods, so that equal ones are shared."""
+
     def __init__(self) -> None:
         self._first: dict[Hashable, Any] = {}
 
     def apply(self, pod: Pod) -> None:
-        """Swaps parts of a newly decoded pod for equal ones, so nothing about it changes."""
+        """Swap parts of a newly decoded pod, in place, for equal ones seen before."""
         metadata, spec, status = pod.metadata, pod.spec, pod.status
         force_setattr(metadata, "owner_references", self._same(metadata.owner_references))
         force_setattr(spec, "tolerations", self._same(spec.tolerations))
@@ -45,8 +48,8 @@ class PodInterner:
 _NO_STATE = ContainerState()
 
 
-def share(item: Resource | Event) -> None:
-    """Swaps parts of a newly decoded record for equal ones, so nothing about it changes."""
+def intern_strings(item: Resource | Event) -> None:
+    """Intern the strings that recur in a newly decoded pod or event, in place."""
     if isinstance(item, Event):
         _intern(item, "reason", "message", "type", "source", "host", "container", "about_uid")
         force_setattr(item, "about", _first_ref(item.about))

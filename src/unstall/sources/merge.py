@@ -22,18 +22,19 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def merge_objects(copies: Sequence[Resource]) -> Resource:
-    """The best copy, with its gaps filled from the others. A whole object has no gaps."""
-    best, *others = sorted(copies, key=_worth, reverse=True)
+    """Return the best copy, with its gaps filled from the others. A whole object has no gaps."""
+    best, *others = sorted(copies, key=_quality, reverse=True)
     if best.origin is Origin.OBJECT:
         return best
     return reduce(fill, (other for other in others if type(other) is type(best)), best)
 
 
 def best_of(copies: Sequence[Resource]) -> Resource:
-    return max(copies, key=_worth) if len(copies) > 1 else copies[0]
+    """Return the copy from the most complete kind of source, and of those the latest."""
+    return max(copies, key=_quality) if len(copies) > 1 else copies[0]
 
 
-def _worth(resource: Resource) -> tuple[object, ...]:
+def _quality(resource: Resource) -> tuple[object, ...]:
     whole = resource.origin is Origin.OBJECT
     statuses = resource.statuses if isinstance(resource, Pod) else ()
     listing = resource.listing if isinstance(resource, Pod) else None
@@ -48,7 +49,7 @@ def _worth(resource: Resource) -> tuple[object, ...]:
 
 
 def fill(better: R, lesser: R) -> R:
-    """`better`, with each field that it leaves at its default taken from `lesser`."""
+    """Return `better`, with each field that it leaves at its default taken from `lesser`."""
     changes = {}
     for name, default in _defaults(type(better)):
         ours, theirs = getattr(better, name), getattr(lesser, name)
@@ -86,7 +87,7 @@ def _fill_value(ours: Any, theirs: Any) -> Any:
 
 
 def _fill_entries(ours: tuple[Any, ...], theirs: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Pairs conditions by type and containers by name. A lone container needs no name."""
+    """Pair conditions by type and containers by name, and fill each. A lone one needs no name."""
     if len(ours) == len(theirs) == 1 and not (_label(ours[0]) and _label(theirs[0])):
         return (_fill_value(ours[0], theirs[0]),)
     unpaired = {_label(entry): entry for entry in theirs}
@@ -103,7 +104,7 @@ def _label(entry: Condition | Container | ContainerStatus) -> str:
 
 
 def _without_misplaced(pod: Pod) -> Pod:
-    """Cut-off text cannot always tell an init container, and takes it for a main one."""
+    """Move back the init containers that cut-off text took for main ones."""
     init = {entry.name for entry in pod.spec.init_containers}
     init |= {entry.name for entry in pod.status.init_container_statuses}
     init.discard("")
@@ -121,7 +122,7 @@ def _without_misplaced(pod: Pod) -> Pod:
 
 
 def distinct_events(events: list[Event]) -> list[Event]:
-    """Whole events about one object, without those seen twice or through both APIs."""
+    """Return one object's whole events, without those seen twice or through both APIs."""
     if len({event.message for event in events}) == len(events):
         return events
     latest: dict[tuple[object, ...], Event] = {}
@@ -134,11 +135,11 @@ def distinct_events(events: list[Event]) -> list[Event]:
 
 
 def merge_events(whole: Sequence[Event], tables: Sequence[Sequence[Event]]) -> list[Event]:
-    """One object's events, each once, from its whole events and the tables that show them.
+    """Return one object's events, each once, from whole events and the tables that show them.
 
     Two like rows of one table are two events. Like rows of two tables pair off, newest first.
     """
-    views = [whole, *(sorted(tables, key=_richness) if len(tables) > 1 else tables)]
+    views = [whole, *(sorted(tables, key=_table_order) if len(tables) > 1 else tables)]
     reasons = {_squash(e.message): e.reason for view in views for e in view if e.reason}
     merged: list[Event] = []
     places: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -159,12 +160,12 @@ def merge_events(whole: Sequence[Event], tables: Sequence[Sequence[Event]]) -> l
     return merged
 
 
-def _richness(table: Sequence[Event]) -> tuple[object, ...]:
+def _table_order(table: Sequence[Event]) -> tuple[object, ...]:
     return -_RANK[table[0].origin], -len(table), repr(table)
 
 
 def _squash(message: str) -> str:
-    """Wrapping adds and removes white space."""
+    """Remove white space, which wrapping adds and drops."""
     return "".join(message.split())
 
 
@@ -183,7 +184,7 @@ def _one_event(better: Event, lesser: Event) -> Event:
 
 
 def in_time_order(events: Iterable[Event]) -> list[Event]:
-    """Oldest `last` first. An event with no time stays behind the row before it."""
+    """Sort events by `last`, oldest first. One with no time stays behind the row before it."""
     reached = _NEVER
 
     def time(event: Event) -> datetime:
@@ -195,7 +196,7 @@ def in_time_order(events: Iterable[Event]) -> list[Event]:
 
 
 def merge_kubelets(evidence: Sequence[KubeletEvidence]) -> KubeletEvidence:
-    """What several files say of one kubelet. Counters only grow, so the highest are the latest."""
+    """Merge what several files say of one kubelet. Counters only grow, so the highest win."""
     if len(evidence) == 1:
         return evidence[0]
     merged = reduce(fill, sorted(evidence, key=repr))

@@ -13,21 +13,24 @@ from unstall.model.fleet_status import (
 from unstall.model.meta import Ref, Resource
 
 
-class Milestones:
+class RolloutMilestones:
+    """The versions of each Fleet object that differ in something which times a rollout."""
+
     def __init__(self) -> None:
         self.seen: dict[Ref, list[Seen]] = {}
 
     def note(self, change: WatchEvent, resource: Resource) -> None:
-        if (gist := _gist(resource)) is None and resource.ref not in self.seen:
+        """Keep a change if it is a deletion or alters the object's rollout state."""
+        if (state := _rollout_state(resource)) is None and resource.ref not in self.seen:
             return
         earlier = self.seen.setdefault(resource.ref, [])
         if change.deleted:
             earlier.append(Seen(change.time, None, change.listed))
-        elif not earlier or _gist(earlier[-1].item) != gist:
+        elif not earlier or _rollout_state(earlier[-1].item) != state:
             earlier.append(Seen(change.time, resource, change.listed))
 
 
-def _gist(resource: Resource | None) -> object:
+def _rollout_state(resource: Resource | None) -> object:
     match resource:
         case BundleDeployment():
             return resource.wanted_id, resource.is_installed, resource.is_ready

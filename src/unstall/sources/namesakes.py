@@ -23,11 +23,11 @@ _LONGEST_WATCH = 60 * 60
 _USUAL_START = 10 * 60
 
 
-def hidden(
+def hidden_failure(
     kept: Resource, copies: Sequence[Resource], *, in_order: bool = False
 ) -> Iterator[Unread]:
-    """Reports a failing copy that `kept` would hide. `in_order`: a watch printed it last."""
-    if not _is_sound(kept):
+    """Report a failing copy that `kept` would hide. `in_order`: a watch printed `kept` last."""
+    if not _is_healthy(kept):
         return
     if any(_is_failing(each) and not _precedes(each, kept, in_order=in_order) for each in copies):
         name = "/".join(filter(None, (kept.namespace, kept.name)))
@@ -35,24 +35,26 @@ def hidden(
         yield Unread(f"{kept.kind} {name}".strip(), why)
 
 
-def hidden_among(copies: Sequence[Resource]) -> Iterator[Unread]:
-    """The same for whole objects of one name. Each UID is judged by its latest copy."""
+def hidden_failures(copies: Sequence[Resource]) -> Iterator[Unread]:
+    """Report failures hidden among whole objects of one name, each UID by its latest copy."""
     by_uid: dict[str, list[Resource]] = {}
     for copy in copies:
         by_uid.setdefault(copy.metadata.uid, []).append(copy)
     for group in (*by_uid.values(), [merge.best_of(own) for own in by_uid.values()]):
-        yield from hidden(merge.best_of(group), group)
+        yield from hidden_failure(merge.best_of(group), group)
 
 
-def can_be_of(pod: Resource, pieces: Iterable[Resource], tables: Iterable[Sequence[Event]]) -> bool:
+def can_attribute_to(
+    pod: Resource, pieces: Iterable[Resource], tables: Iterable[Sequence[Event]]
+) -> bool:
     """Whether evidence that names no pod can be taken for this one's without hiding a failure."""
-    if _is_sound(pod):
+    if _is_healthy(pod):
         ends_badly = any(rows[-1].type == "Warning" for rows in tables if rows)
         return not (ends_badly or any(map(_is_failing, pieces)))
     # A sound piece may be another container of a pod that fails, but not of one that has none yet.
     unstarted = _has_not_started(pod)
-    sound = (each for each in pieces if isinstance(each, Pod) and _is_sound(each))
-    return not (_is_failing(pod) and any(unstarted or identity.is_fine(each) for each in sound))
+    sound = (each for each in pieces if isinstance(each, Pod) and _is_healthy(each))
+    return not (_is_failing(pod) and any(unstarted or identity.is_healthy(each) for each in sound))
 
 
 def coexisted(one: Pod, other: Pod) -> bool:
@@ -74,10 +76,12 @@ def _differ(one: Resource, other: Resource) -> bool:
     return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
 
-def _is_sound(copy: Resource) -> bool:
+def _is_healthy(copy: Resource) -> bool:
     if isinstance(copy, Pod):
         statuses = copy.status.container_statuses
-        return identity.is_fine(copy) or (bool(statuses) and all(each.ready for each in statuses))
+        return identity.is_healthy(copy) or (
+            bool(statuses) and all(each.ready for each in statuses)
+        )
     if not isinstance(copy, Workload):
         return False
     wanted = max(copy.wanted_pods or 0, copy.status.replicas)
@@ -85,13 +89,13 @@ def _is_sound(copy: Resource) -> bool:
 
 
 def _is_failing(copy: Resource) -> bool:
-    """A manifest, or a piece that shows no state, is neither failing nor sound."""
+    """Whether a copy shows a state that is not healthy. A manifest shows none."""
     shows_state: object
     if isinstance(copy, Pod):
         shows_state = copy.listing or copy.status.phase or copy.statuses
     else:
         shows_state = isinstance(copy, Workload) and copy.metadata.creation_timestamp
-    return bool(shows_state) and not _is_sound(copy)
+    return bool(shows_state) and not _is_healthy(copy)
 
 
 def _precedes(failing: Resource, kept: Resource, *, in_order: bool) -> bool:
@@ -122,7 +126,7 @@ def _restarts(copy: Resource) -> int:
 
 
 def _has_not_started(copy: Resource) -> bool:
-    """A pod does not return to this once it is ready."""
+    """Whether it is a pod before its first start, to which it never returns once ready."""
     if not isinstance(copy, Pod):
         return False
     if copy.origin is Origin.TABLE:

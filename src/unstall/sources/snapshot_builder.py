@@ -81,7 +81,7 @@ class SnapshotBuilder:
         printed = chain(
             self.witnessed, (sighting.time for sighting in sightings), _times(parts, tables)
         )
-        calendar = timestamps.settle(
+        calendar = timestamps.choose_now(
             now,
             dated=self._dates(),
             printed=list(filter(None, printed)),
@@ -95,13 +95,13 @@ class SnapshotBuilder:
             why = f"it shows {state}, but no object in that state could be read from it"
             unread.append(Unread(self.states_shown[state], why))
         for ref, copies in self._displaced.items():
-            unread += namesakes.hidden_among([objects[ref], *copies])
+            unread += namesakes.hidden_failures([objects[ref], *copies])
         for ref, copies in parts.items():
-            unread += namesakes.hidden(objects.get(ref) or merge.best_of(copies), copies)
+            unread += namesakes.hidden_failure(objects.get(ref) or merge.best_of(copies), copies)
             if ref not in objects and (ref in events or _says_something(copies, kubelets)):
-                objects[ref] = calendar.place_object(merge.merge_objects(copies))
-        identity.locate(objects, {ref: events[ref] for ref in parts if ref in events})
-        dated = {replace(each, time=calendar.place(each.time)): None for each in sightings}
+                objects[ref] = calendar.resolve_object(merge.merge_objects(copies))
+        identity.fill_node_names(objects, {ref: events[ref] for ref in parts if ref in events})
+        dated = {replace(each, time=calendar.resolve(each.time)): None for each in sightings}
         return Snapshot(
             now=calendar.now,
             clock=calendar.clock,
@@ -125,9 +125,9 @@ class SnapshotBuilder:
         parts: dict[Ref, list[Resource]] = defaultdict(list)
         for part in self._parts:
             ref = names.get(part.ref, part.ref)
-            parts[ref].append(identity.renamed(part, ref))
+            parts[ref].append(identity.with_ref(part, ref))
         for ref in self._mentioned(parts, _by_subject(rows, names), coverage):
-            parts[ref].append(identity.mention(ref))
+            parts[ref].append(identity.mentioned_pod(ref))
 
         if nameless := [ref for ref in refs if ref.kind == "Pod" and not ref.name]:
             shown = {ref: merge.merge_objects(copies) for ref, copies in parts.items()}
@@ -135,10 +135,12 @@ class SnapshotBuilder:
             pods = [pod for pod in shown.values() if isinstance(pod, Pod)]
             tables = _by_subject(rows, names)
             for ref in sorted(nameless):
-                meant = identity.pod_meant(pods, ref.namespace)
-                if meant and namesakes.can_be_of(shown[meant], parts.get(ref, ()), tables[ref]):
+                meant = identity.implied_pod(pods, ref.namespace)
+                if meant and namesakes.can_attribute_to(
+                    shown[meant], parts.get(ref, ()), tables[ref]
+                ):
                     names[ref] = meant
-                    parts[meant] += [identity.renamed(part, meant) for part in parts.pop(ref, ())]
+                    parts[meant] += [identity.with_ref(part, meant) for part in parts.pop(ref, ())]
         return parts, _by_subject(rows, names)
 
     def _mentioned(
@@ -178,7 +180,7 @@ class SnapshotBuilder:
         for ref in parts.keys() | tables.keys():
             copies = [*parts.get(ref, ()), *filter(None, [self.whole_objects.get(ref)])]
             rows = list(chain.from_iterable(tables.get(ref, ())))
-            yield from timestamps.proofs(copies, rows, self._events.get(ref, ()))
+            yield from timestamps.lower_bounds_of_now(copies, rows, self._events.get(ref, ()))
 
     def _merged_events(
         self, tables: _Tables, calendar: timestamps.TimestampResolver
@@ -188,7 +190,7 @@ class SnapshotBuilder:
             for ref, whole in self._events.items()
         }
         for ref, views in tables.items():
-            placed = [[calendar.place_event(row) for row in view] for view in views]
+            placed = [[calendar.resolve_event(row) for row in view] for view in views]
             events[ref] = merge.in_time_order(merge.merge_events(events.get(ref, ()), placed))
         return events
 

@@ -9,16 +9,16 @@ from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Coverage, PastPod, Snapshot, Unread
 from unstall.sources import arrivals
-from unstall.sources.arrivals import Dated
+from unstall.sources.arrivals import DatedPod
 from unstall.sources.interning import PodInterner
-from unstall.sources.milestones import Milestones
+from unstall.sources.milestones import RolloutMilestones
 from unstall.sources.watch_gaps import WatchGaps
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class _Start(NamedTuple):
-    dated: Dated
+    dated: DatedPod
     over: bool
 
 
@@ -36,7 +36,7 @@ class Store:
         self._coverage: set[Coverage] = set()
         self._withheld: dict[str, str] = {}
         self._sharing = PodInterner()
-        self._milestones = Milestones()
+        self._milestones = RolloutMilestones()
 
     def apply(self, update: Update) -> PastPod | None:
         """Returns the pod whose start this update ends, as ready, finished or deleted."""

@@ -1,7 +1,8 @@
 """Works out when evidence was taken, and dates what was printed without a full date.
 
 A reader meets ages, and times with no year or no day, before `now` is known. It records them as
-placeholders: times in centuries that no cluster has seen. `Calendar.place` makes them real.
+placeholders: times in centuries that no cluster has seen. `choose_now` returns the
+`TimestampResolver` that makes them real.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,13 +35,13 @@ _DAY = timedelta(days=1)
 _HALF_YEAR = timedelta(days=183)
 
 
-def ago(seconds: float) -> datetime:
-    """The placeholder for a printed age."""
+def age_placeholder(seconds: float) -> datetime:
+    """Return the placeholder for a printed age."""
     return _AGE_ZERO - timedelta(seconds=seconds)
 
 
 def age_of(moment: datetime | None) -> timedelta | None:
-    """The age that a placeholder stands for, or None for any other time."""
+    """Return the age that a placeholder stands for, or None for any other time."""
     return _AGE_ZERO - moment if moment and 100 < moment.year <= _AGE_ZERO.year else None
 
 
@@ -53,12 +54,12 @@ def _is_partial(moment: datetime) -> bool:
 
 
 def newest(moments: Iterable[datetime | None]) -> datetime | None:
-    """The latest real date, if there is one."""
+    """Return the latest real date, if there is one."""
     return max((each for each in moments if each and _OLDEST <= each < _LATEST), default=None)
 
 
 def moments_in(resource: Resource) -> Iterator[datetime | None]:
-    """Every time at which something is known to have happened to an object."""
+    """Yield every time at which something is known to have happened to an object."""
     meta = resource.metadata
     yield meta.creation_timestamp
     # Without its grace period, a deletion time may lie anywhere in the future.
@@ -95,10 +96,10 @@ def _moments_of_fleet(resource: Resource) -> Iterator[datetime | None]:
         yield from (each.time for each in meta.managed_fields)
 
 
-def proofs(
+def lower_bounds_of_now(
     copies: Sequence[Resource], rows: Sequence[Event], whole: Sequence[Event]
 ) -> Iterator[datetime]:
-    """Times that `now` cannot precede: one object's dates plus the ages printed for them."""
+    """Yield times that `now` cannot precede: an object's dates plus their printed ages."""
     created = newest(copy.metadata.creation_timestamp for copy in copies)
     started = newest(copy.status.start_time for copy in copies if isinstance(copy, Pod))
     pairs = [(created, copy.metadata.creation_timestamp) for copy in copies]
@@ -128,6 +129,8 @@ def proofs(
 
 @dataclass(frozen=True)
 class TimestampResolver:
+    """Turns placeholders into real times, once `now` is chosen."""
+
     now: datetime
     clock: Clock
     # A time with no year or no day gets the latest one that does not pass this limit.
@@ -135,46 +138,49 @@ class TimestampResolver:
     # Such times have no zone either, so they are moved together to stay out of the future.
     shift: timedelta = timedelta()
 
-    def place(self, moment: datetime | None) -> datetime | None:
+    def resolve(self, moment: datetime | None) -> datetime | None:
+        """Return the real time for a placeholder, and any other time as it is."""
         if (age := age_of(moment)) is not None:
             return self.now - age
         if moment and _is_partial(moment):
             return _complete(moment, self.limit, self.now) + self.shift
         return moment
 
-    def place_event(self, event: Event) -> Event:
-        first, last = self.place(event.first), self.place(event.last)
+    def resolve_event(self, event: Event) -> Event:
+        """Return the event with real times."""
+        first, last = self.resolve(event.first), self.resolve(event.last)
         if first and last and first > last:  # they lay on either side of a new year
             first, last = last, first
         return replace(event, first=first, last=last)
 
-    def place_object(self, resource: Resource) -> Resource:
+    def resolve_object(self, resource: Resource) -> Resource:
+        """Return the object with real times in its metadata and, for a pod, its conditions."""
         meta = replace(
             resource.metadata,
-            creation_timestamp=self.place(resource.metadata.creation_timestamp),
-            deletion_timestamp=self.place(resource.metadata.deletion_timestamp),
+            creation_timestamp=self.resolve(resource.metadata.creation_timestamp),
+            deletion_timestamp=self.resolve(resource.metadata.deletion_timestamp),
         )
         if not isinstance(resource, Pod):
             return replace(resource, metadata=meta)
         conditions = tuple(
-            replace(condition, last_transition_time=self.place(condition.last_transition_time))
+            replace(condition, last_transition_time=self.resolve(condition.last_transition_time))
             for condition in resource.status.conditions
         )
         status = replace(resource.status, conditions=conditions)
         return replace(resource, metadata=meta, status=status)
 
 
-def settle(
+def choose_now(
     given: datetime | None,
     *,
     dated: Iterable[datetime | None],
     printed: Sequence[datetime],
     proven: Iterable[datetime],
 ) -> TimestampResolver:
-    """Chooses `now`.
+    """Choose `now`, and return the resolver for it.
 
     `dated` and `printed` are the times in whole objects and in text. `proven` comes from
-    `proofs`. Neither iterable is read when `now` is given.
+    `lower_bounds_of_now`. Neither iterable is read when `now` is given.
     """
     partial = [moment for moment in printed if _is_partial(moment)]
     if given:

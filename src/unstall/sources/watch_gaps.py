@@ -22,22 +22,23 @@ _ONLY_EXPLAINS = "it only helps to explain a stall, which other objects would sh
 
 
 @dataclass
-class _Tracked:
+class _TrackedGap:
     gap: Gap
     relisted: bool = False  # so an object that came and went within it was never reported
 
 
 class WatchGaps:
-    """A gap counts as open until its kind, or a heartbeat, is heard of after it."""
+    """Tracks the gaps of a watch. One is open until its kind, or a heartbeat, is heard after it."""
 
     def __init__(self, *, keep_all: bool = False) -> None:
         self.open: dict[str, Gap] = {}  # by kind
         self._keep_all = keep_all
-        self._all: dict[tuple[str, datetime], _Tracked] = {}
-        self._latest: dict[str, _Tracked] = {}
+        self._all: dict[tuple[str, datetime], _TrackedGap] = {}
+        self._latest: dict[str, _TrackedGap] = {}
         self._of_pods = False
 
     def apply(self, update: Update) -> None:
+        """Open or close a gap, as this update implies."""
         if isinstance(update, WatchEvent):
             if self.open:
                 item = update.item
@@ -51,37 +52,39 @@ class WatchGaps:
                 latest.relisted = True
 
     def _add(self, gap: Gap) -> None:
-        """A later report of the same gap replaces the earlier one."""
+        """Track a gap. A later report of the same one replaces the earlier."""
         if not self._keep_all and len(self._all) >= _MOST_KEPT:
             del self._all[next(iter(self._all))]
-        self._all[gap.kind, gap.since] = self._latest[gap.kind] = _Tracked(gap)
+        self._all[gap.kind, gap.since] = self._latest[gap.kind] = _TrackedGap(gap)
         if gap.kind != EVERY_KIND:  # a whole listing follows that one
             self.open[gap.kind] = gap
 
     def note_heartbeat(self, time: datetime) -> None:
+        """Close the gaps that were last reported before this time."""
         self.open = {kind: gap for kind, gap in self.open.items() if gap.time >= time}
 
     def why_optional(self, kind: str) -> str:
-        """Why not seeing this kind cannot hide a failure. Empty if it can."""
+        """Return why not seeing this kind cannot hide a failure, or "" if it can."""
         # Without pods, the only workload that is watched is Fleet's controller, for its version.
         explains = kind in _EXPLAINING or (kind in WORKLOAD_KINDS and not self._of_pods)
         return _ONLY_EXPLAINS if explains else ""
 
     def of_present(self, *, live: bool) -> list[Unread]:
-        """A live watch reports a gap only once it is over."""
+        """Report the gaps as they bear on the present state. Live, only ended ones are known."""
 
-        def reason(each: _Tracked) -> str:
+        def reason(each: _TrackedGap) -> str:
             is_open = not live and self.open.get(each.gap.kind) is each.gap
             return self.why_optional(each.gap.kind) if is_open else _CAUGHT_UP
 
         return _as_unread((each.gap, reason(each)) for each in self._all.values())
 
     def of_history(self) -> list[Unread]:
+        """Report the gaps as they bear on past starts."""
         return _as_unread(
             (each.gap, self._why_no_start_is_lost(each)) for each in self._all.values()
         )
 
-    def _why_no_start_is_lost(self, each: _Tracked) -> str:
+    def _why_no_start_is_lost(self, each: _TrackedGap) -> str:
         gap = each.gap
         if self.open.get(gap.kind) is gap:
             return self.why_optional(gap.kind)
@@ -92,7 +95,7 @@ class WatchGaps:
 
 
 def _as_unread(gaps: Iterable[tuple[Gap, str]]) -> list[Unread]:
-    """One entry for each outage. Of very many, the earlier ones share an entry."""
+    """Return one entry for each outage. Of very many, the earlier ones share an entry."""
     outages = list(_outages(gaps))
     if len(outages) <= _MOST_LISTED:
         return list(map(_describe, outages))
@@ -103,7 +106,7 @@ def _as_unread(gaps: Iterable[tuple[Gap, str]]) -> list[Unread]:
 
 
 def _outages(gaps: Iterable[tuple[Gap, str]]) -> Iterator[list[tuple[Gap, str]]]:
-    """One outage cuts the watch of every kind at about the same time."""
+    """Group the gaps that overlap, as one outage cuts every kind's watch at about the same time."""
     outage: list[tuple[Gap, str]] = []
     end = None
     for gap, reason in sorted(gaps, key=lambda each: each[0].since):

@@ -2,7 +2,7 @@ import pytest
 
 from unstall.analysis.catalog import causes, facts_in, fill, match
 from unstall.analysis.catalog.entries import ANY_FRAME, NO_FRAME, alternatives
-from unstall.analysis.catalog.frames import frame_rules
+from unstall.analysis.catalog.matcher import frame_rules
 from unstall.model.finding import Confidence
 from unstall.model.timeline import Stage
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unstall.analysis.catalog import causes, frame_of, match
-from unstall.analysis.catalog.wording import blank
+from unstall.analysis.catalog.normalise import blank_names
 
 ID = "4f1c" * 16
 UID = "1938fc21-7634-4aea-8774-6a33bf2aac3d"
@@ -286,7 +286,7 @@ def test_one_failure_of_many_pods_blanks_to_one_text():
     def message(pod, id_):
         return f'back-off 5m0s restarting pod={pod}_shop({UID}) k8s_{pod}_0({id_}) [shop/{pod}:dock] "{pod}"'
 
-    assert blank(message("till-1", ID)) == blank(message("till-2", ID[::-1]))
+    assert blank_names(message("till-1", ID)) == blank_names(message("till-2", ID[::-1]))
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)

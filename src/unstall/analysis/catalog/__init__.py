@@ -4,8 +4,7 @@ from unstall.analysis.catalog.advice import advise, fill, remedy_in
 from unstall.analysis.catalog.distributions import distribution_of
 from unstall.analysis.catalog.entries import Cause, causes
 from unstall.analysis.catalog.facts import facts_in
-from unstall.analysis.catalog.frames import Frame
-from unstall.analysis.catalog.matcher import SignatureMatch, frame_of, match
+from unstall.analysis.catalog.matcher import Frame, SignatureMatch, frame_of, match
 
 __all__ = [
     "Cause",

@@ -1,4 +1,4 @@
-"""Puts the commands that run on a node into the terms of its Kubernetes distribution."""
+"""Adapts the commands that run on a node to its Kubernetes distribution, such as k3s."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,8 @@ from unstall.model.node import Node
 
 
 class Distribution(CatalogEntry, frozen=True):
+    """An entry of `data/distributions.yaml`: how to recognise it, and the commands to replace."""
+
     name: str
     marks: tuple[str, ...]
     commands: dict[str, str]
@@ -16,16 +18,18 @@ class Distribution(CatalogEntry, frozen=True):
 
 @cache
 def distributions() -> Mapping[str, Distribution]:
+    """Return the known distributions by name."""
     return {each.name: each for each in load("distributions", list[Distribution])}
 
 
 def distribution_of(nodes: Iterable[Node]) -> str:
-    """The name of the one that all of these nodes show, or ""."""
+    """Return the name of the distribution that all these nodes show, or ""."""
     names = set(map(_shown_by, nodes))
     return names.pop() if len(names) == 1 else ""
 
 
 def adapt(command: str, name: str) -> str:
+    """Rewrite a command for the named distribution, if one is named."""
     if not name:
         return command
     commands = distributions()[name].commands

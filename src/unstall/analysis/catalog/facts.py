@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from unstall.analysis.catalog.entries import load
-from unstall.analysis.catalog.wording import unescape
+from unstall.analysis.catalog.normalise import unescape
 
 _SHORTHANDS = {
     "NAME": r"[\w.-]{1,253}",
@@ -15,23 +15,24 @@ _SHORTHANDS = {
 
 
 def facts_in(message: str) -> Mapping[str, str]:
-    """The facts that a message states. Each is sought only when it is asked for."""
-    return _Facts(message)
+    """Return the facts that a message states. Each is sought only when it is asked for."""
+    return _LazyFacts(message)
 
 
 @cache
 def fact_patterns() -> Mapping[str, list[str]]:
+    """Return the regular expressions of `data/facts.yaml`, by fact."""
     return load("facts", dict[str, list[str]])
 
 
-class _Facts(Mapping[str, str]):
+class _LazyFacts(Mapping[str, str]):
     def __init__(self, message: str) -> None:
         self._message = message
         self._found: dict[str, str] = {}
 
     def __getitem__(self, key: str) -> str:
         if key not in self._found:
-            self._found[key] = _seek(key, self._message)
+            self._found[key] = _find_fact(key, self._message)
         if not self._found[key]:
             raise KeyError(key)
         return self._found[key]
@@ -43,7 +44,7 @@ class _Facts(Mapping[str, str]):
         return sum(1 for _ in self)
 
 
-def _seek(key: str, message: str) -> str:
+def _find_fact(key: str, message: str) -> str:
     if key not in fact_patterns():
         return ""
     lines = [" ".join(line.split()) for line in unescape(message).splitlines()]

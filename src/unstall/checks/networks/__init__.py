@@ -1,4 +1,16 @@
-"""Secondary networks: their definitions, their addresses and Whereabouts' lock."""
+"""The `networks` check: secondary networks, their addresses and Whereabouts' lock.
+
+`usage` works out which networks there are and which pods attach to them. Each other module has a
+`judge` that answers one question:
+
+- `contention`: can Whereabouts' one lock serve the pods that start together?
+- `definitions`: does each network exist and parse?
+- `supply`: is a range that all nodes share large enough?
+- `per_node`: is each node's own range, of host-local or of slices?
+- `conflicts`: could two pods get one address?
+- `migration`: could Whereabouts hand out an address that unstall-ipam has granted?
+- `reservations`: have Whereabouts' reservations leaked, or do they disagree?
+"""
 
 from collections.abc import Iterator
 
@@ -21,6 +33,7 @@ from unstall.model.meta import Origin
 
 
 def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    """Yield every result of the `networks` check."""
     usage = Usage(cluster)
     ledger = IpReservations(cluster, usage)
     if usage.seen and not (usage.users or usage.unshown or usage.suspended):

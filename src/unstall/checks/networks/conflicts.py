@@ -19,7 +19,7 @@ _HOSTNAME = "kubernetes.io/hostname"
 
 
 @dataclass(eq=False)
-class _Source:
+class _PoolOnLink:
     """Networks that draw the same addresses from one pool, onto one link."""
 
     network_name: str
@@ -31,6 +31,7 @@ class _Source:
 
     @property
     def reach(self) -> AddressSet:
+        """The addresses that its pods would take, since the lowest go first."""
         return self.usable.lowest(sum(network.need for network in self.networks))
 
     @property
@@ -39,7 +40,8 @@ class _Source:
 
 
 def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
-    sources: dict[object, _Source] = {}
+    """Predict gateways within a range, overlapping pools and host-local ranges that repeat."""
+    sources: dict[object, _PoolOnLink] = {}
     for network in usage.networks.values():
         config, delegate = network.ranged, network.delegate
         if config and delegate:
@@ -47,9 +49,9 @@ def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iter
                 usable = AddressSet.hosts(each.network) if config.slices else each.usable
                 guarded = config.enable_overlapping_ranges
                 key = (config.network_name, each.network, usable, guarded, delegate.link)
-                sources.setdefault(key, _Source(*key)).networks.append(network)
+                sources.setdefault(key, _PoolOnLink(*key)).networks.append(network)
         elif network.host_local and _is_repeated(cluster, network):
-            yield _repeated(network)
+            yield _repeated_range(network)
     for source in sources.values():
         yield from _gateways(source, ledger)
     for one, other in _overlapping([each for each in sources.values() if each.usable]):
@@ -57,8 +59,8 @@ def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iter
             yield found
 
 
-def _gateways(source: _Source, ledger: IpReservations) -> Iterator[Prediction]:
-    """Whereabouts withholds no gateway, and gives out the lowest free address."""
+def _gateways(source: _PoolOnLink, ledger: IpReservations) -> Iterator[Prediction]:
+    """Predict that a pod gets the gateway's address, which Whereabouts does not withhold."""
     gateways: dict[IPAddress, UsedNetwork] = {}
     for network in source.networks:
         if config := network.whereabouts:
@@ -93,16 +95,16 @@ def _gateways(source: _Source, ledger: IpReservations) -> Iterator[Prediction]:
         )
 
 
-def _overlapping(sources: Sequence[_Source]) -> Iterator[tuple[_Source, _Source]]:
-    """Pairs of pools under one network name or on one link. Each source leads to one at most."""
-    groups: dict[object, list[_Source]] = defaultdict(list)
+def _overlapping(sources: Sequence[_PoolOnLink]) -> Iterator[tuple[_PoolOnLink, _PoolOnLink]]:
+    """Yield pairs of pools under one network name or on one link, at most one for each pool."""
+    groups: dict[object, list[_PoolOnLink]] = defaultdict(list)
     for source in sorted(sources, key=lambda each: each.usable.spans[0]):
         groups[source.cidr.version, source.network_name].append(source)
         if source.link.parent:
             groups[source.cidr.version, source.link].append(source)
     paired = set()
     for group in groups.values():
-        open_: list[_Source] = []
+        open_: list[_PoolOnLink] = []
         for source in group:
             open_ = [s for s in open_ if s.usable.spans[-1][1] >= source.usable.spans[0][0]]
             rivals = (
@@ -117,7 +119,7 @@ def _overlapping(sources: Sequence[_Source]) -> Iterator[tuple[_Source, _Source]
             open_.append(source)
 
 
-def _overlap(one: _Source, other: _Source) -> Prediction | None:
+def _overlap(one: _PoolOnLink, other: _PoolOnLink) -> Prediction | None:
     shared = one.usable & other.usable
     guarded = one.network_name == other.network_name and one.guarded and other.guarded
     if not guarded and one.link.vlan != other.link.vlan:
@@ -181,7 +183,7 @@ def _is_repeated(cluster: PlannedCluster, network: UsedNetwork) -> bool:
     return len(cluster.nodes) != 1
 
 
-def _repeated(network: UsedNetwork) -> Prediction:
+def _repeated_range(network: UsedNetwork) -> Prediction:
     return Prediction(
         risk=risks(CHECK)["host-local-repeated"],
         confidence=POSSIBLE,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from unstall.checks.networks.ledger import IpReservations
-from unstall.checks.networks.usage import CHECK, NetworkUser, Usage, UsedNetwork, interfaces
+from unstall.checks.networks.usage import CHECK, NetworkUser, Usage, UsedNetwork, interface_counts
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
@@ -18,6 +18,8 @@ _MOST_LINES = 3
 
 @dataclass(frozen=True)
 class _Burst:
+    """Pods that ask Whereabouts for addresses at the same time."""
+
     pods: Counter[NetworkUser]  # that start at once
     each: Mapping[NetworkUser, int]  # ADDs for one pod
     releases: int  # DELs of the pods that they replace, which take the same lease
@@ -30,33 +32,35 @@ class _Burst:
 
     @property
     def entries(self) -> int:
-        """On average, while the pools fill."""
+        """The entries in all pools, on average while they fill."""
         return min(self.before + (self.adds - self.releases) // 2, self.after)
 
     @property
     def limit(self) -> int:
-        """Waiters are served in no order, so any of them may be the last."""
+        """The seconds until a pod times out. Waiters are served in no order, so any may be last."""
         return min(_SANDBOX_LIMIT, lock.ADD_LIMIT * min(self.each[user] for user in self.pods))
 
     def seconds(self, slowdown: float) -> float:
+        """Estimate how long the lock takes to serve every ADD and DEL."""
         return (self.adds + self.releases) * lock.seconds_alone(self.entries) * slowdown
 
     @property
     def wave(self) -> int:
-        """Pods that the slowest measured rate serves in time, when the pools are fullest."""
+        """How many pods the slowest measured rate serves in time, when the pools are fullest."""
         calls = max(self.each[user] for user in self.pods) * (2 if self.releases else 1)
         each = calls * lock.seconds_alone(self.after) * lock.WORST_SLOWDOWN
         return max(int(self.limit / each), 1)
 
     def overruns(self, slowdown: float) -> bool:
-        """A pod that is alone waits for no one."""
+        """Whether a pod would time out. One that is alone waits for no one."""
         return self.pods.total() > 1 and self.seconds(slowdown) > self.limit
 
 
 def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+    """Predict time-outs on the lock, for the pods about to start and for later updates."""
     networks = usage.networks.values()
     locked = {network.ref: network for network in networks if network.is_locked}
-    each = interfaces(locked.values())
+    each = interface_counts(locked.values())
     if not each:
         used = [network for network in networks if network.users]
         if used and not usage.undefined and all(n.delegate and _is_unlocked(n) for n in used):
@@ -81,11 +85,11 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     # CronJobs keep their own hours, so each is a burst of its own.
     timed = {user for user in each if user.demand.owner.kind == "CronJob"}
     groups = [[user for user in each if user not in timed], *([u] for u in each if u in timed)]
-    waves = (+Counter({user: _at_once(user) for user in group}) for group in groups)
+    waves = (+Counter({user: _pods_at_once(user) for user in group}) for group in groups)
     bursts = [burst(pods) for pods in waves if pods]
     found = [_prediction(b, locked, coming=True) for b in bursts if b.overruns(lock.WORST_SLOWDOWN)]
     for user in each:
-        if not user.starting and (pods := _in_an_update(user)):
+        if not user.starting and (pods := _pods_per_update(user)):
             later = burst(Counter({user: pods}), update=True)
             if later.overruns(lock.BEST_SLOWDOWN):
                 found.append(_prediction(later, locked, coming=False))
@@ -97,22 +101,22 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
 
 
 def _is_unlocked(network: UsedNetwork) -> bool:
-    """A block without a range may get one from the node's flat file."""
+    """Whether it surely avoids the lock. A block with no range may get one from the flat file."""
     return network.whereabouts is None or network.whereabouts.slices is not None
 
 
-def _in_an_update(user: NetworkUser) -> int:
+def _pods_per_update(user: NetworkUser) -> int:
     demand = user.demand
     return min(
         demand.surge + demand.unavailable, demand.wanted, 1 if user.ordered else demand.wanted
     )
 
 
-def _at_once(user: NetworkUser) -> int:
+def _pods_at_once(user: NetworkUser) -> int:
     demand = user.demand
     pods = max(demand.wanted - user.started, 0)
     if demand.replaces:
-        pods = min(pods + _in_an_update(user), demand.wanted)
+        pods = min(pods + _pods_per_update(user), demand.wanted)
     elif not demand.planned:  # pods that found no node start one by one, as room appears
         pods -= sum(pod.holds("PodScheduled") is False for pod in demand.existing)
     return min(pods, 1) if user.ordered else pods

@@ -8,8 +8,8 @@ from unstall.checks.networks.usage import (
     Usage,
     UsedNetwork,
     facts_of,
-    foremost,
     harmless_for,
+    main_user,
     shares_of,
 )
 from unstall.checks.planned_cluster import PlannedCluster
@@ -25,6 +25,7 @@ _NEEDS_NO_POOL = ("", "static")
 
 
 def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
+    """Predict missing or broken definitions and annotations, and report uncountable networks."""
     unseen = []
     for ref, users in usage.undefined.items():
         if cluster.lists(ref.kind, ref.namespace):
@@ -38,12 +39,12 @@ def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
             "or use --live",
             harmless_for(cluster, (user for ref in unseen for user in usage.undefined[ref])),
         )
-    yield from (_broken(network) for network in usage.networks.values() if network.fault)
+    yield from (_broken(network) for network in usage.networks.values() if network.parse_error)
     yield from _annotations(usage)
     used = [network for network in usage.networks.values() if network.users]
     # A definition may leave all to a file on the node, and so does one that was cut short.
     blank = dict.fromkeys(
-        n for n in used if n.ref in cluster.plan.objects and not (n.delegate or n.fault)
+        n for n in used if n.ref in cluster.plan.objects and not (n.delegate or n.parse_error)
     )
     if blank:
         why = "spec.config is empty; put the network's configuration there"
@@ -69,7 +70,7 @@ def _has_no_pool(network: UsedNetwork) -> bool:
 
 def _is_opaque(network: UsedNetwork) -> bool:
     counted_here = network.host_local or (network.ranged and network.ranged.ranges)
-    return not (counted_here or network.fault or _has_no_pool(network))
+    return not (counted_here or network.parse_error or _has_no_pool(network))
 
 
 def _shows_multus(cluster: PlannedCluster, usage: Usage) -> bool:
@@ -93,7 +94,7 @@ def _missing(ref: Ref, users: Sequence[NetworkUser], usage: Usage, *, multus: bo
         risk=risks(CHECK)["definition-missing"],
         confidence=CERTAIN if multus else POSSIBLE,
         active=multus or starting > 0,
-        subject=foremost(users).demand.owner,
+        subject=main_user(users).demand.owner,
         pods=starting,
         shares=shares_of(starting, users),
         summary=f"The namespace {ref.namespace} has no NetworkAttachmentDefinition {ref.name}.",
@@ -111,7 +112,7 @@ def _broken(network: UsedNetwork) -> Prediction:
         active=bool(network.users),
         subject=network.ref,
         pods=network.starting,
-        summary=f"No pod can attach to {network.ref.name}: {network.fault}.",
+        summary=f"No pod can attach to {network.ref.name}: {network.parse_error}.",
         evidence=(f"It is named by {users}.",),
         related=tuple(user.demand.owner for user in network.users),
         facts=facts_of(network.ref),

@@ -20,17 +20,19 @@ from unstall.systems.whereabouts.ranges import AddressSet, address_of
 from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
 
 
-class _Range(NamedTuple):
+class _NetworkRange(NamedTuple):
     network: UsedNetwork
     space: str  # the network_name
     cidr: Cidr
     usable: AddressSet
 
     def meets(self, space: str, cidr: Cidr) -> bool:
+        """Whether it overlaps this range under the same network_name."""
         return space == self.space and cidr.overlaps(self.cidr)
 
 
 def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+    """Predict that Whereabouts serves a range in which it cannot see unstall-ipam's grants."""
     networks = list(usage.networks.values())
     # Pods keep their addresses when a manifest replaces their network.
     replaced = [
@@ -42,7 +44,7 @@ def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iter
     manifests = cluster.plan.objects.keys() - {each.ref for each in replaced if each.whereabouts}
     ours = _ranges([each for each in (*replaced, *networks) if each.unstall])
     pools = {pool.name: pool for pool in cluster.every(IPPool)}
-    closed = list(_closed(list(pools.values())))
+    closed = list(_closed_pools(list(pools.values())))
     for theirs in _ranges([each for each in networks if each.whereabouts]):
         rivals = [each for each in ours if theirs.meets(each.space, each.cidr)]
         rivals = [each for each in rivals if each.usable & AddressSet.whole(theirs.cidr)]
@@ -55,7 +57,7 @@ def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iter
         elif not rivals:
             continue
         elif name in pools:
-            if lacking := next(_lacking(theirs, rivals, pools[name], ledger), ""):
+            if lacking := next(_missing_marks(theirs, rivals, pools[name], ledger), ""):
                 yield unmarked(lacking, CERTAIN)
         elif pools or cluster.lists("IPPool"):
             why = f"There is no IPPool {name}, in which {PLUGIN} would mark its addresses."
@@ -69,17 +71,17 @@ def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iter
             )
 
 
-def _ranges(networks: Sequence[UsedNetwork]) -> list[_Range]:
+def _ranges(networks: Sequence[UsedNetwork]) -> list[_NetworkRange]:
     return [
-        _Range(network, config.network_name, each.network, each.usable)
+        _NetworkRange(network, config.network_name, each.network, each.usable)
         for network in networks
         if (config := network.ranged)
         for each in config.ranges
     ]
 
 
-def _closed(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, Cidr]]:
-    """The retired and the sealed, each with its network_name and range."""
+def _closed_pools(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, Cidr]]:
+    """Yield the retired and the sealed pools, each with its network_name and range."""
     for pool in pools:
         if RETIRED_LABEL in pool.metadata.labels or pool.spec.range.startswith(names.SEAL):
             with suppress(ValueError):
@@ -87,10 +89,10 @@ def _closed(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, Cidr]]:
                 yield pool.ref, names.pool_prefix(pool.name, cidr) or "", cidr
 
 
-def _lacking(
-    theirs: _Range, rivals: Sequence[_Range], pool: IPPool, ledger: IpReservations
+def _missing_marks(
+    theirs: _NetworkRange, rivals: Sequence[_NetworkRange], pool: IPPool, ledger: IpReservations
 ) -> Iterator[str]:
-    """Addresses of pods that are older than the pool, which Whereabouts made again without them.
+    """Describe the addresses of pods older than the pool, which was re-created without them.
 
     A newer pod proves nothing, since its mark may have been written after the pool was read.
     """
@@ -109,7 +111,12 @@ def _lacking(
 
 
 def _unmarked(
-    theirs: _Range, rivals: Sequence[_Range], why: str, confidence: Confidence, *, is_new: bool
+    theirs: _NetworkRange,
+    rivals: Sequence[_NetworkRange],
+    why: str,
+    confidence: Confidence,
+    *,
+    is_new: bool,
 ) -> Prediction:
     network, ref = theirs.network, theirs.network.ref
     serves = "would serve" if is_new else "serves"

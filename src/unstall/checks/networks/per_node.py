@@ -9,9 +9,9 @@ from unstall.checks.networks.usage import (
     Usage,
     UsedNetwork,
     facts_of,
-    foremost,
     harmless_for,
-    interfaces,
+    interface_counts,
+    main_user,
     names_of,
     need_lines,
     shares_of,
@@ -27,13 +27,15 @@ from unstall.systems.whereabouts.config import Slices
 
 
 def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
+    """Predict nodes that have no slice, and nodes with more pods than addresses."""
     sound: list[UsedNetwork] = []
     unjudged: list[UsedNetwork] = []
     for (_, size, slices), networks in _groups(usage).items():
-        counts = interfaces(networks)
+        counts = interface_counts(networks)
         found = [
-            _uncovered(cluster, networks, slices) if slices else None,
-            _crowded(networks, counts, size) or _short(cluster, networks, counts, size, slices),
+            _too_few_slices(cluster, networks, slices) if slices else None,
+            _full_nodes(networks, counts, size)
+            or _too_few_addresses(cluster, networks, counts, size, slices),
         ]
         yield from filter(None, found)
         if not any(found):
@@ -50,12 +52,12 @@ def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
             f"addresses per node on {names_of(unjudged)}",
             "no node that would take their pods is in the evidence; add a dump of the nodes, "
             "or use --live",
-            harmless_for(cluster, interfaces(unjudged)),
+            harmless_for(cluster, interface_counts(unjudged)),
         )
 
 
 def _groups(usage: Usage) -> dict[tuple[object, int, Slices | None], list[UsedNetwork]]:
-    """By the store that they share, the addresses of one node, and the slices."""
+    """Group the networks by their shared store, the addresses of one node, and the slices."""
     groups: dict[tuple[object, int, Slices | None], list[UsedNetwork]] = defaultdict(list)
     for network in usage.networks.values():
         config = network.whereabouts
@@ -74,16 +76,16 @@ def _nodes_of(cluster: PlannedCluster, users: Iterable[NetworkUser]) -> set[str]
     return {node.name for nodes in {id(each): each for each in lists}.values() for node in nodes}
 
 
-def _uncovered(
+def _too_few_slices(
     cluster: PlannedCluster, networks: Sequence[UsedNetwork], slices: Slices
 ) -> Prediction | None:
-    """Every node is given a slice, whether or not it runs such pods."""
+    """Predict nodes without a slice. Every node is given one, even if it runs no such pod."""
     total = len(cluster.nodes)
     if total <= slices.count:
         return None
-    users = interfaces(networks)
+    users = interface_counts(networks)
     eligible = _nodes_of(cluster, users)
-    served = _served(cluster, networks[0], slices)
+    served = _nodes_with_slices(cluster, networks[0], slices)
     bare = sorted(eligible - served) if served else []
     if served and not bare:
         return None
@@ -111,8 +113,8 @@ def _uncovered(
     )
 
 
-def _served(cluster: PlannedCluster, network: UsedNetwork, slices: Slices) -> set[str]:
-    """The nodes that have a slice. A change of range or size deals them all anew."""
+def _nodes_with_slices(cluster: PlannedCluster, network: UsedNetwork, slices: Slices) -> set[str]:
+    """Return the nodes that have a slice. A change of range or size reassigns them all."""
     assert network.whereabouts
     assert network.delegate
     name = names.slice_pool(network.whereabouts.network_name, network.delegate.name)
@@ -126,10 +128,10 @@ def _served(cluster: PlannedCluster, network: UsedNetwork, slices: Slices) -> se
     }
 
 
-def _crowded(
+def _full_nodes(
     networks: Sequence[UsedNetwork], counts: Counter[NetworkUser], size: int
 ) -> Prediction | None:
-    """Nodes to which more pods are already bound than they have addresses for."""
+    """Report the nodes to which more pods are already bound than they have addresses for."""
     bound: Counter[str] = Counter()
     for user, each in counts.items():
         if not user.demand.replaces:
@@ -144,7 +146,7 @@ def _crowded(
         risk=risks(CHECK)["node-range-full"],
         confidence=CERTAIN,
         active=any(user.starting for user in counts),
-        subject=foremost(counts).demand.owner,
+        subject=main_user(counts).demand.owner,
         pods=pods,
         shares=shares_of(pods, counts),
         summary=f"On {counted(len(over), 'node')}, pods need more addresses of "
@@ -156,14 +158,14 @@ def _crowded(
     )
 
 
-def _short(
+def _too_few_addresses(
     cluster: PlannedCluster,
     networks: Sequence[UsedNetwork],
     counts: Counter[NetworkUser],
     size: int,
     slices: Slices | None,
 ) -> Prediction | None:
-    """All users on all their nodes, and then those that the same nodes confine."""
+    """Compare need and supply for all users, then for each group confined to the same nodes."""
     alike: dict[int, Counter[NetworkUser]] = defaultdict(Counter)
     for user, each in counts.items():
         eligible = cluster.nodes_for(user.demand.pod, daemon=user.demand.is_daemon)
@@ -183,7 +185,7 @@ def _short(
                 risk=risks(CHECK)["node-range-full"],
                 confidence=LIKELY,  # an autoscaler may add nodes, though not for addresses
                 active=any(user.starting for user in group),
-                subject=foremost(group).demand.owner,
+                subject=main_user(group).demand.owner,
                 pods=pods,
                 shares=shares_of(pods, group),
                 summary=f"Even spread evenly, the pods need more addresses of "

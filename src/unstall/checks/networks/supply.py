@@ -1,4 +1,7 @@
-"""Addresses needed against each range that all nodes share, of Whereabouts or unstall-ipam."""
+"""Compares the addresses needed with each range that all nodes share.
+
+Such a range is Whereabouts' or unstall-ipam's.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,8 +16,8 @@ from unstall.checks.networks.usage import (
     Usage,
     UsedNetwork,
     facts_of,
-    foremost,
-    interfaces,
+    interface_counts,
+    main_user,
     names_of,
     need_lines,
     shares_of,
@@ -31,7 +34,7 @@ from unstall.systems.whereabouts.reservations import Reservation, ReservationSta
 
 
 @dataclass(frozen=True)
-class _Account:
+class _RangeBudget:
     """Some addresses of a pool, and the networks that can draw on no others."""
 
     cidr: Cidr
@@ -51,6 +54,7 @@ class _Account:
 
 
 def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+    """Predict ranges that run out, and rolling updates whose surge does not fit."""
     pools: dict[tuple[str, Cidr], dict[AddressSet, list[UsedNetwork]]] = defaultdict(dict)
     for network in usage.networks.values():
         if network.ranged and network.need:
@@ -59,16 +63,16 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
                 pool.setdefault(each.usable, []).append(network)
     sound = []
     for (name, cidr), members in pools.items():
-        accounts = list(_accounts(name, cidr, members, ledger))
-        tightest = min(accounts, key=lambda account: account.free)
+        budgets = list(_budgets(name, cidr, members, ledger))
+        tightest = min(budgets, key=lambda budget: budget.free)
         if tightest.free < 0:
             yield _exhausted(tightest, ledger)
-        elif surges := [p for account in accounts for p in _surges(account)]:
+        elif surges := [p for budget in budgets for p in _surges(budget)]:
             yield from {prediction.subject: prediction for prediction in surges}.values()
         else:
             sound.append(tightest)
     if sound and not usage.uncounted:
-        fullest = min(sound, key=lambda account: account.free / account.usable.size)
+        fullest = min(sound, key=lambda budget: budget.free / budget.usable.size)
         size = fullest.usable.size
         yield Passed(
             CHECK,
@@ -77,10 +81,10 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
         )
 
 
-def _accounts(
+def _budgets(
     name: str, cidr: Cidr, members: dict[AddressSet, list[UsedNetwork]], ledger: IpReservations
-) -> Iterator[_Account]:
-    """Networks that share a pool may have different bounds, so each set and their union."""
+) -> Iterator[_RangeBudget]:
+    """Yield a budget for each set of bounds among a pool's networks, and for their union."""
     pool = ledger.pools.get(names.pool(cidr, name))
     for usable in dict.fromkeys([*members, reduce(or_, members)]):
         networks = [n for own, group in members.items() if not own - usable for n in group]
@@ -90,9 +94,11 @@ def _accounts(
         if any(network.unstall for network in networks):
             # Its marks have no pod, and stand for addresses that the need already counts.
             held = {number: entry for number, entry in held.items() if entry.podref}
-        counts = interfaces(networks)
-        others = Counter(entry.holder is ReservationState.GONE for entry in _not_of(counts, held))
-        yield _Account(cidr, usable, networks, counts, others[True], others[False])
+        counts = interface_counts(networks)
+        others = Counter(
+            entry.holder is ReservationState.GONE for entry in _held_by_others(counts, held)
+        )
+        yield _RangeBudget(cidr, usable, networks, counts, others[True], others[False])
 
 
 def _within(usable: AddressSet, entries: dict[int, Reservation]) -> dict[int, Reservation]:
@@ -102,8 +108,10 @@ def _within(usable: AddressSet, entries: dict[int, Reservation]) -> dict[int, Re
     return {number: entry for number, entry in entries.items() if usable.holds(number)}
 
 
-def _not_of(users: Counter[NetworkUser], held: dict[int, Reservation]) -> Iterator[Reservation]:
-    """The entries that the users' own need does not already count."""
+def _held_by_others(
+    users: Counter[NetworkUser], held: dict[int, Reservation]
+) -> Iterator[Reservation]:
+    """Yield the entries that the users' own need does not already count."""
     if not held:
         return
     pods = {f"{p.namespace}/{p.name}" for user in users for p in user.demand.existing}
@@ -125,55 +133,55 @@ def _not_of(users: Counter[NetworkUser], held: dict[int, Reservation]) -> Iterat
             yield entry
 
 
-def _arithmetic(account: _Account) -> list[str]:
-    size = account.usable.size
-    lines = [f"{account.cidr} has {size:,} usable, after its two ends, bounds and exclusions."]
-    if len(account.networks) > 1:
-        lines.append(f"{names_of(account.networks)} share its pool.")
-    lines += need_lines(account.counts)
-    if account.foreign:
-        lines.append(f"Other pods hold {account.foreign:,}.")
-    if account.leaked:
-        lines.append(f"Leaked reservations hold {account.leaked:,}.")
+def _arithmetic(budget: _RangeBudget) -> list[str]:
+    size = budget.usable.size
+    lines = [f"{budget.cidr} has {size:,} usable, after its two ends, bounds and exclusions."]
+    if len(budget.networks) > 1:
+        lines.append(f"{names_of(budget.networks)} share its pool.")
+    lines += need_lines(budget.counts)
+    if budget.foreign:
+        lines.append(f"Other pods hold {budget.foreign:,}.")
+    if budget.leaked:
+        lines.append(f"Leaked reservations hold {budget.leaked:,}.")
     return lines
 
 
-def _exhausted(account: _Account, ledger: IpReservations) -> Prediction:
-    short, size = -account.free, account.usable.size
-    user = foremost(account.counts)
-    pods = min(-(-short // account.counts[user]), sum(u.demand.wanted for u in account.counts))
-    by_leaks = account.leaked >= short
+def _exhausted(budget: _RangeBudget, ledger: IpReservations) -> Prediction:
+    short, size = -budget.free, budget.usable.size
+    user = main_user(budget.counts)
+    pods = min(-(-short // budget.counts[user]), sum(u.demand.wanted for u in budget.counts))
+    by_leaks = budget.leaked >= short
     # Jobs end and give their addresses back, and two CronJobs may never run at once.
-    passing = len(account.counts) > 1 and any(
-        u.demand.owner.kind == "CronJob" and not u.demand.existing for u in account.counts
+    passing = len(budget.counts) > 1 and any(
+        u.demand.owner.kind == "CronJob" and not u.demand.existing for u in budget.counts
     )
-    assumed = account.foreign or (account.leaked and not ledger.proves_absence)
+    assumed = budget.foreign or (budget.leaked and not ledger.proves_absence)
     return Prediction(
         risk=risks(CHECK)["range-leaked" if by_leaks else "range-full"],
         confidence=LIKELY if passing or assumed else CERTAIN,
-        active=any(each.starting for each in account.counts),
+        active=any(each.starting for each in budget.counts),
         subject=user.demand.owner,
         pods=pods,
-        shares=shares_of(pods, account.counts),
-        summary=f"The range {account.cidr} of {names_of(account.networks)} is "
+        shares=shares_of(pods, budget.counts),
+        summary=f"The range {budget.cidr} of {names_of(budget.networks)} is "
         f"{counted(short, 'address', 'addresses')} short"
         + (", because reservations have leaked." if by_leaks else "."),
-        evidence=(*_arithmetic(account), f"{size + short:,} - {size:,} = {short:,} short."),
-        related=_related(account),
-        facts=facts_of(account.networks[0].ref) | {"needed": f"{size + short:,}"},
+        evidence=(*_arithmetic(budget), f"{size + short:,} - {size:,} = {short:,} short."),
+        related=_related(budget),
+        facts=facts_of(budget.networks[0].ref) | {"needed": f"{size + short:,}"},
     )
 
 
-def _related(account: _Account) -> tuple[Ref, ...]:
-    return (*(n.ref for n in account.networks), *(u.demand.owner for u in account.counts))
+def _related(budget: _RangeBudget) -> tuple[Ref, ...]:
+    return (*(n.ref for n in budget.networks), *(u.demand.owner for u in budget.counts))
 
 
-def _surges(account: _Account) -> Iterator[Prediction]:
-    """An update that can stop an old pod, or start one new pod, always moves on."""
-    free = account.free
-    for user, each in account.counts.items():
+def _surges(budget: _RangeBudget) -> Iterator[Prediction]:
+    """Predict slow or stuck updates. One that can stop an old pod or start a new one moves on."""
+    free = budget.free
+    for user, each in budget.counts.items():
         demand = user.demand
-        if demand.surge * each <= free or _is_new_to(user, account):
+        if demand.surge * each <= free or _is_new_to(user, budget):
             continue
         room = free // each
         stuck = not (room or demand.unavailable)
@@ -186,25 +194,25 @@ def _surges(account: _Account) -> Iterator[Prediction]:
         )
         yield Prediction(
             risk=risks(CHECK)["surge"],
-            confidence=LIKELY if account.foreign or account.leaked else CERTAIN,
+            confidence=LIKELY if budget.foreign or budget.leaked else CERTAIN,
             active=demand.replaces,
             subject=demand.owner,
             pods=demand.surge - room,
             summary=f"{update} {fate}.",
             evidence=(
-                *_arithmetic(account),
+                *_arithmetic(budget),
                 f"That leaves {free:,}, and the surge needs {counted(demand.surge, 'pod')} × "
                 f"{each} = {demand.surge * each:,}.",
                 f"{counted(demand.unavailable, 'old pod')} may stop before a new one is ready.",
             ),
-            related=tuple(network.ref for network in account.networks),
+            related=tuple(network.ref for network in budget.networks),
             facts={"room": str(room)},
         )
 
 
-def _is_new_to(user: NetworkUser, account: _Account) -> bool:
+def _is_new_to(user: NetworkUser, budget: _RangeBudget) -> bool:
     """Whether the pods that it replaces hold none of these addresses."""
     if not user.demand.replaces:
         return False
     before = cni.networks_of(user.demand.existing[0])
-    return not any(network.ref in before for network in account.networks)
+    return not any(network.ref in before for network in budget.networks)

@@ -33,40 +33,46 @@ class NetworkUser:
 
     @property
     def starting(self) -> int:
+        """How many of its pods have yet to get a sandbox."""
         wanted = self.demand.wanted
         return wanted if self.demand.replaces else max(wanted - self.started, 0)
 
     @property
     def name(self) -> str:
+        """Its owner, as "kind/name"."""
         return f"{self.demand.owner.kind.lower()}/{self.demand.owner.name}"
 
 
 @dataclass(eq=False)
 class UsedNetwork:
+    """A parsed NetworkAttachmentDefinition, with the demands that name it."""
+
     ref: Ref
     delegate: Delegate | None = None
     whereabouts: config.WhereaboutsConfig | None = None
     unstall: config.WhereaboutsConfig | None = None  # it takes the same keys
     host_local: Sequence[AddressSet] = ()
-    fault: str = ""
+    parse_error: str = ""
     users: list[NetworkUser] = field(default_factory=list)
 
     @property
     def need(self) -> int:
-        """Addresses of each of its ranges, at rest."""
+        """The addresses that its users need of each of its ranges, between updates."""
         return sum(user.demand.wanted * user.networks[self.ref] for user in self.users)
 
     @property
     def starting(self) -> int:
+        """How many of its users' pods have yet to get a sandbox."""
         return sum(user.starting for user in self.users)
 
     @property
     def ranged(self) -> config.WhereaboutsConfig | None:
+        """Its IPAM configuration, if that is Whereabouts' or unstall-ipam's."""
         return self.whereabouts or self.unstall
 
     @property
     def shared_ranges(self) -> Sequence[config.RangeConfig]:
-        """Those that all nodes draw on."""
+        """The ranges that all nodes draw on."""
         return self.ranged.ranges if self.ranged and not self.ranged.slices else ()
 
     @property
@@ -76,6 +82,8 @@ class UsedNetwork:
 
 
 class Usage:
+    """Every secondary network and every user of one, and those that could not be counted."""
+
     def __init__(self, cluster: PlannedCluster) -> None:
         self.networks = {
             each.ref: network_of(each) for each in cluster.every(NetworkAttachmentDefinition)
@@ -106,8 +114,8 @@ class Usage:
         ]
 
 
-def interfaces(networks: Iterable[UsedNetwork]) -> Counter[NetworkUser]:
-    """How many interfaces a pod of each user has on these networks together."""
+def interface_counts(networks: Iterable[UsedNetwork]) -> Counter[NetworkUser]:
+    """Count the interfaces that a pod of each user has on these networks together."""
     counts: Counter[NetworkUser] = Counter()
     for network in networks:
         for user in network.users:
@@ -116,6 +124,7 @@ def interfaces(networks: Iterable[UsedNetwork]) -> Counter[NetworkUser]:
 
 
 def need_lines(counts: Counter[NetworkUser]) -> list[str]:
+    """Return evidence that shows how many addresses the largest users need."""
     needs = Counter({user: user.demand.wanted * each for user, each in counts.items()})
     lines = [
         f"{user.name} needs {counted(user.demand.wanted, 'pod')} × {counts[user]} = {need:,}."
@@ -126,17 +135,17 @@ def need_lines(counts: Counter[NetworkUser]) -> list[str]:
     return lines
 
 
-def foremost(users: Iterable[NetworkUser]) -> NetworkUser:
-    """The one that a finding names."""
-    return max(users, key=_prominence)
+def main_user(users: Iterable[NetworkUser]) -> NetworkUser:
+    """Return the user that a finding names: a planned one, else that with most pods to start."""
+    return max(users, key=_rank)
 
 
 def shares_of(pods: int, users: Iterable[NetworkUser]) -> dict[Ref, int]:
-    """Spreads stalled pods over their workloads, the foremost first, and none beyond its size.
+    """Spread stalled pods over their workloads, the main user first, and none beyond its size.
 
     Pods that have yet to start are the first to go without.
     """
-    ranked = sorted(users, key=_prominence, reverse=True)
+    ranked = sorted(users, key=_rank, reverse=True)
     sizes = [(user, user.starting) for user in ranked]
     sizes += ((user, user.demand.wanted - user.starting) for user in ranked)
     shares: Counter[Ref] = Counter()
@@ -148,25 +157,28 @@ def shares_of(pods: int, users: Iterable[NetworkUser]) -> dict[Ref, int]:
 
 
 def harmless_for(cluster: PlannedCluster, users: Iterable[NetworkUser]) -> str:
-    """Why it does no harm that the addresses of these users cannot be counted, if it does none."""
+    """Return why it is harmless that these users' addresses cannot be counted, or ""."""
     if any(user.starting for user in users):
         return cluster.harmless_without_cluster
     return "no pod is waiting for such an address"
 
 
-def _prominence(user: NetworkUser) -> tuple[int, ...]:
+def _rank(user: NetworkUser) -> tuple[int, ...]:
     return user.demand.planned and user.starting, user.starting, user.demand.wanted
 
 
 def names_of(networks: Iterable[UsedNetwork]) -> str:
+    """List the networks' names for a sentence."""
     return listed(network.ref.name for network in networks)
 
 
 def facts_of(ref: Ref) -> dict[str, str]:
+    """Return the facts that advice needs to name a network."""
     return {"network": ref.name, "network_namespace": ref.namespace}
 
 
 def network_of(definition: NetworkAttachmentDefinition) -> UsedNetwork:
+    """Parse a definition into a network that has no users yet."""
     network = UsedNetwork(definition.ref)
     if not definition.spec.config.strip():
         return network
@@ -175,23 +187,25 @@ def network_of(definition: NetworkAttachmentDefinition) -> UsedNetwork:
         if delegate.ipam_type == config.TYPE:
             network.whereabouts = config.parse(delegate.ipam)
         elif delegate.ipam_type == ipam.PLUGIN:
-            network.unstall = _as_served(config.parse(delegate.ipam))
+            network.unstall = _as_unstall_serves(config.parse(delegate.ipam))
         elif delegate.ipam_type == multus.HOST_LOCAL:
             network.host_local = multus.host_local_sets(delegate.ipam)
     except ValueError as error:
         # A paste may have been cut or wrapped.
-        return UsedNetwork(definition.ref, fault=str(error) * (definition.origin is Origin.OBJECT))
+        return UsedNetwork(
+            definition.ref, parse_error=str(error) * (definition.origin is Origin.OBJECT)
+        )
     return network
 
 
-def _as_served(written: config.WhereaboutsConfig) -> config.WhereaboutsConfig:
-    """unstall-ipam cuts no slices, and always keeps a space's addresses unique."""
+def _as_unstall_serves(written: config.WhereaboutsConfig) -> config.WhereaboutsConfig:
+    """Adjust for unstall-ipam, which cuts no slices and keeps a space's addresses unique."""
     ranges = written.safe_ranges()
     return structs.replace(written, ranges=ranges, slices=None, enable_overlapping_ranges=True)
 
 
 def _users(cluster: PlannedCluster, whole: Demand) -> Iterator[NetworkUser]:
-    for demand in _alike(whole):
+    for demand in _split_by_networks(whole):
         pod = demand.pod
         if pod.spec.host_network or not pod.metadata.annotations.networks.strip():
             continue
@@ -210,8 +224,8 @@ def _users(cluster: PlannedCluster, whole: Demand) -> Iterator[NetworkUser]:
         yield NetworkUser(demand, Counter(named), started, ordered)
 
 
-def _alike(demand: Demand) -> Iterable[Demand]:
-    """An operator's pods have no template, and may each name other networks."""
+def _split_by_networks(demand: Demand) -> Iterable[Demand]:
+    """Split a demand whose pods have no template, and so may each name other networks."""
     if len(demand.existing) < 2 or demand.pod is not demand.existing[0]:
         return (demand,)
     groups = defaultdict(list)

@@ -1,12 +1,17 @@
-"""Versions with known start-up bugs: on nodes, in images, and pinned in files."""
+"""The `versions` check: known start-up bugs on nodes, in images, and pinned in files.
+
+`uses` lists where each version of a component runs or is pinned. `matches` finds the advisories
+that apply, with `preconditions` testing what else each needs, and `predictions` words the result.
+This module adds what passed and what could not be judged.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CheckResult
-from unstall.checks.versions import deadlocks, wording
-from unstall.checks.versions.matches import AdvisoryMatch, Matcher
+from unstall.checks.versions import predictions
+from unstall.checks.versions.matches import AdvisoryMatch, AdvisoryMatcher
 from unstall.checks.versions.uses import VersionUse, uses_of
 from unstall.model.forecast import Passed
 from unstall.model.phrasing import counted, listed
@@ -21,14 +26,15 @@ _ONLY_SHOWN = "the verdict is on the versions that the evidence states"
 
 
 def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+    """Yield every result of the `versions` check."""
     uses = uses_of(cluster)
-    matcher = Matcher(cluster)
+    matcher = AdvisoryMatcher(cluster)
     matches = [each for advisory in cluster.advisories for each in matcher.matches(advisory, uses)]
     avoided = upgrades.to_avoid(cluster.advisories, {match.advisory.id for match in matches})
     reported = [match for match in matches if not match.advisory.reported_by]
-    yield from deadlocks.formed(cluster)
+    yield from predictions.formed_deadlocks(cluster)
     canaries = any(map(remedies.is_canary, cluster.snapshot.every(Pod)))
-    yield from (wording.prediction(match, avoided, canaries=canaries) for match in reported)
+    yield from (predictions.prediction_for(match, avoided, canaries=canaries) for match in reported)
     catalogued = {advisory.component for advisory in cluster.advisories}
     uses = [use for use in uses if use.build.component in catalogued]
     yield from _unjudged(cluster, uses)
@@ -40,7 +46,7 @@ def _unjudged(cluster: PlannedCluster, uses: Sequence[VersionUse]) -> Iterator[U
     hidden = []
     for build in (use.build for use in uses if versions.parse(use.build.version) is None):
         inside = build.component == CONTAINERD and build.image
-        hidden.append(f"containerd in {build.image}" if inside else wording.name_of(build))
+        hidden.append(f"containerd in {build.image}" if inside else predictions.name_of(build))
     infos = [node.status.node_info for node in cluster.nodes]
     if silent := sum(not info.kubelet_version for info in infos):
         hidden.append(f"the kubelet on {counted(silent, 'node')}")
@@ -82,7 +88,7 @@ def _sound_components(
 def _sound_files(
     cluster: PlannedCluster, uses: Sequence[VersionUse], matches: Sequence[AdvisoryMatch]
 ) -> Iterator[Passed]:
-    """A file whose only pins name no version is not judged."""
+    """Pass the files that pin no bad version. One whose pins name no version is not judged."""
     judged: dict[str, bool] = {}
     for use in uses:
         if use.location:

@@ -10,7 +10,12 @@ from unstall.causes import known_bugs
 from unstall.checks.demands import has_ended
 from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.versions import preconditions
-from unstall.checks.versions.preconditions import UNSEEN, Holds, PreconditionResult, Tester
+from unstall.checks.versions.preconditions import (
+    UNSEEN,
+    PreconditionResult,
+    PreconditionState,
+    Tester,
+)
 from unstall.checks.versions.uses import VersionUse
 from unstall.model.meta import Location
 from unstall.model.node import Node
@@ -33,21 +38,24 @@ class AdvisoryMatch:
     active: bool
 
 
-class Matcher:
+class AdvisoryMatcher:
+    """Matches advisories against a cluster's versions, preconditions and current errors."""
+
     def __init__(self, cluster: PlannedCluster) -> None:
-        self._outlook = cluster
+        self._cluster = cluster
 
     def matches(self, advisory: Advisory, uses: Sequence[VersionUse]) -> Iterator[AdvisoryMatch]:
+        """Yield an advisory's match in the cluster, and one for each line that pins it."""
         by_location = defaultdict(list)
         for use in uses:
             if use.build.is_affected_by(advisory):
                 by_location[use.location].append(use)
         if not by_location:
             return
-        test = preconditions.tester(self._outlook, advisory.test) if advisory.test else None
+        test = preconditions.tester(self._cluster, advisory.test) if advisory.test else None
         for location, affected in by_location.items():
             match = self._match(advisory, affected, location, test)
-            seen = match.answer.holds is Holds.SEEN
+            seen = match.answer.state is PreconditionState.SEEN
             if seen or not (advisory.reported_by or (advisory.grade == "B" and not match.symptom)):
                 yield match
 
@@ -60,27 +68,27 @@ class Matcher:
     ) -> AdvisoryMatch:
         nodes = sorted({node for use in uses for node in use.nodes})
         answers = [test(node) for node in nodes or [""]] if test else [UNSEEN]
-        answer = min(answers, key=lambda each: each.holds.value)
+        answer = min(answers, key=lambda each: each.state.value)
         symptom = self._symptom(advisory, nodes) if nodes or not location else ""
-        met = answer.holds is Holds.SEEN or not advisory.precondition
+        met = answer.state is PreconditionState.SEEN or not advisory.precondition
         active = bool(symptom) or (met and not advisory.trigger)
-        if location and advisory.grade == "A" and answer.holds is not Holds.ABSENT:
+        if location and advisory.grade == "A" and answer.state is not PreconditionState.ABSENT:
             # A pin is cheap to move, so only a cluster can speak in its favour.
-            unanswered = test is not None and answer.holds is Holds.UNSEEN
-            active = active or unanswered or not self._outlook.nodes
+            unanswered = test is not None and answer.state is PreconditionState.UNSEEN
+            active = active or unanswered or not self._cluster.nodes
         return AdvisoryMatch(
             advisory=advisory,
             uses=uses,
             location=location,
             nodes=nodes,
             answer=answer,
-            holding=sum(each.holds is answer.holds for each in answers) if test else len(nodes),
+            holding=sum(each.state is answer.state for each in answers) if test else len(nodes),
             symptom=symptom,
             active=active,
         )
 
     def _symptom(self, advisory: Advisory, nodes: Sequence[str]) -> str:
-        """On one of these nodes, or anywhere if it is not known where the component runs."""
+        """Quote an error that shows the bug on these nodes, or on any if none is given."""
         if advisory.messages:
             for node in nodes or self._errors:
                 for squashed, (who, message) in self._errors.get(node, {}).items():
@@ -90,18 +98,18 @@ class Matcher:
 
     @cached_property
     def _errors(self) -> Mapping[str, Mapping[str, tuple[str, str]]]:
-        """By node, of what is not ready now. An error that has passed is no symptom."""
-        snapshot = self._outlook.snapshot
+        """The errors of what is not ready now, by node. One that has passed is no symptom."""
+        snapshot = self._cluster.snapshot
         errors: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
-        ailing: list[tuple[str, Pod | Node]] = [
+        unready: list[tuple[str, Pod | Node]] = [
             (pod.spec.node_name, pod)
             for pod in snapshot.every(Pod)
             if not (pod.holds("Ready") or has_ended(pod))
         ]
         for node in snapshot.every(Node):
             if (ready := node.condition("Ready")) and ready.status != "True":
-                ailing.append((node.name, node))
-        for name, subject in ailing:
+                unready.append((node.name, node))
+        for name, subject in unready:
             for message in known_bugs.errors_of(snapshot, subject):
                 errors[name][squash(message)] = (f"{subject.kind} {subject.name}", message)
         return errors

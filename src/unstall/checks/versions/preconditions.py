@@ -17,31 +17,36 @@ _EBS_TAINT = "ebs.csi.aws.com/agent-not-ready"
 _BOTH_MODES = ("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "ENABLE_POD_ENI")
 
 
-class Holds(Enum):
+class PreconditionState(Enum):
+    """Whether the evidence shows a precondition, cannot tell, or rules it out."""
+
     SEEN = 0
     UNSEEN = 1
     ABSENT = 2
 
 
 class PreconditionResult(NamedTuple):
-    holds: Holds
+    """A precondition's state, and the evidence for it as a clause."""
+
+    state: PreconditionState
     evidence: str = ""
 
 
 Tester = Callable[[str], PreconditionResult]
-UNSEEN = PreconditionResult(Holds.UNSEEN)
+UNSEEN = PreconditionResult(PreconditionState.UNSEEN)
 
 
 def tester(cluster: PlannedCluster, test: PreconditionTest) -> Tester:
+    """Return the function that tests this precondition on a node, given its name."""
     return _TESTS[test](cluster)
 
 
 def _seen(evidence: str) -> PreconditionResult:
-    return PreconditionResult(Holds.SEEN, evidence)
+    return PreconditionResult(PreconditionState.SEEN, evidence)
 
 
 def _absent(evidence: str) -> PreconditionResult:
-    return PreconditionResult(Holds.ABSENT, evidence)
+    return PreconditionResult(PreconditionState.ABSENT, evidence)
 
 
 def _named(ref: Ref) -> str:
@@ -87,7 +92,7 @@ def _images(cluster: PlannedCluster) -> Iterator[tuple[Ref, str, str]]:
 
 
 def _everywhere(cluster: PlannedCluster, found: Iterator[str], kind: str, lack: str) -> Tester:
-    """`found` yields the signs, and a full listing of `kind` would have had one."""
+    """Answer for all nodes: seen if `found` yields a sign, else absent if `kind` is listed."""
     sign = next(found, "")
     answer = _seen(sign) if sign else _absent(lack) if cluster.lists(kind) else UNSEEN
     return lambda _: answer

@@ -13,6 +13,8 @@ from unstall.systems.advisories.components import KUBELET, Build, ComponentRecog
 
 @dataclass(frozen=True)
 class VersionUse:
+    """One version of a component, with the nodes and workloads or the line that has it."""
+
     build: Build
     location: Location | None = None  # of a pin or a manifest. Without one, it is in the cluster
     nodes: Sequence[str] = ()
@@ -20,12 +22,13 @@ class VersionUse:
 
 
 @dataclass
-class _Places:
+class _UseSites:
     nodes: dict[str, None] = field(default_factory=dict)
     owners: dict[Ref, None] = field(default_factory=dict)
 
 
 def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
+    """Return every recognised version on nodes, in workloads' images and in pins."""
     recogniser = ComponentRecogniser(cluster.advisories)
     pinned = [
         (build, pin.location)
@@ -34,7 +37,7 @@ def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
     ]
     # A manifest's image is also found as a pin, which knows its very line.
     lines = {(build, location.file): location for build, location in reversed(pinned)}
-    places: dict[tuple[Build, Location | None], _Places] = defaultdict(_Places)
+    places: dict[tuple[Build, Location | None], _UseSites] = defaultdict(_UseSites)
     for node in cluster.nodes:
         for build in components.of_node(node):
             places[build, None].nodes[node.name] = None
@@ -52,12 +55,12 @@ def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
     for build, location in pinned:
         # A dump that was cut down by hand looks like any other file, and is searched for pins.
         if cluster.snapshot.live or not (build.image and (build, None) in places):
-            places.setdefault((build, location), _Places())
+            places.setdefault((build, location), _UseSites())
     return [VersionUse(*key, tuple(at.nodes), tuple(at.owners)) for key, at in places.items()]
 
 
 def _images(demand: Demand) -> dict[str, list[str]]:
-    """Each with the nodes that run it. Pods that a manifest replaces do not count."""
+    """Return each image with the nodes that run it. Pods that a manifest replaces do not count."""
     images: dict[str, list[str]] = {image: [] for image in components.images_of(demand.pod.spec)}
     if demand.replaces:
         return images

@@ -12,7 +12,7 @@ from functools import lru_cache
 from unstall.model.masking import MASK, SecretSpan, values
 
 
-class _Kind(Enum):
+class _SecretKind(Enum):
     PASSWORD = auto()  # any word can be one
     TOKEN = auto()  # never a plain word, where that may be prose
     SECRET = auto()  # may also name a Secret
@@ -95,6 +95,7 @@ _ABOUT = (
 
 
 def find(text: str, lowered: str) -> Iterator[SecretSpan]:
+    """Yield the secrets that stand under a telling name. `lowered` is `text` in lower case."""
     yield from _after_names(text, lowered)
     yield from _apart_from_names(text, lowered)
 
@@ -104,7 +105,7 @@ def _apart_from_names(text: str, lowered: str) -> Iterator[SecretSpan]:
         for found in re.finditer(pattern, lowered) if hint in lowered else ():
             name = text[slice(*found.span("name"))] if "name" in found.re.groupindex else "password"
             start, end = found.span("value")
-            is_telling = _kind(name, in_query=False) in (_Kind.PASSWORD, _Kind.TOKEN)
+            is_telling = _kind(name, in_query=False) in (_SecretKind.PASSWORD, _SecretKind.TOKEN)
             if is_telling and not values.is_harmless(text[start:end]):
                 yield SecretSpan(start, end)
 
@@ -139,7 +140,8 @@ def _name_at(text: str, start: int, end: int) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=256)
-def _kind(name: str, *, in_query: bool) -> _Kind | None:
+def _kind(name: str, *, in_query: bool) -> _SecretKind | None:
+    """Return what kind of secret a name announces, if any."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])", name)]
     while len(words) > 1 and words[-1] in _FORMS:
         words.pop()
@@ -149,27 +151,27 @@ def _kind(name: str, *, in_query: bool) -> _Kind | None:
     is_variable = name.isupper() and len(words) > 1
     # The kubelet says "secret key" for a key of a Secret, and a plural often has a count.
     if name.lower() == "secret key" or joined.endswith(("passwords", "tokens", "apikeys")):
-        return _Kind.DOUBTFUL
+        return _SecretKind.DOUBTFUL
     if last.endswith(_PASSWORDS) or last in _PASSWORD_WORDS or words[0] == "identified":
-        return None if joined in ("nopasswd", "oldpwd") else _Kind.PASSWORD
+        return None if joined in ("nopasswd", "oldpwd") else _SecretKind.PASSWORD
     if last in ("pass", "sshpass", "dbpass"):
-        return _Kind.TOKEN if joined == "pass" else _Kind.PASSWORD
+        return _SecretKind.TOKEN if joined == "pass" else _SecretKind.PASSWORD
     if last.endswith(("token", "jwt", "dockerconfigjson", "dockercfg")) or re.search(_KEYS, joined):
-        return _Kind.TOKEN
+        return _SecretKind.TOKEN
     if last.endswith("secret"):
         names_object = re.search("tls|pull|existing|cert|ssl", joined)
         is_sure = re.search(_SURE_SECRETS, joined) or name.isupper() or in_query
-        return _Kind.TOKEN if is_sure and not names_object else _Kind.SECRET
+        return _SecretKind.TOKEN if is_sure and not names_object else _SecretKind.SECRET
     if last in ("authorization", "cookie"):
-        return _Kind.COOKIE if last == "cookie" else _Kind.AUTHORIZATION
+        return _SecretKind.COOKIE if last == "cookie" else _SecretKind.AUTHORIZATION
     is_parameter = in_query and (last in _IN_QUERIES or joined in ("code", "verify"))
     if is_parameter or (is_variable and last in _DOUBTFUL):
-        return _Kind.TOKEN
+        return _SecretKind.TOKEN
     if last in _DOUBTFUL or (is_variable and last == "key" and "public" not in words):
-        return _Kind.DOUBTFUL
+        return _SecretKind.DOUBTFUL
     has_telling_word = not {"password", "secret", "token", "apikey"}.isdisjoint(words)
     if has_telling_word and is_variable and not re.search(_ABOUT, last):
-        return _Kind.TOKEN if "password" in words else _Kind.DOUBTFUL
+        return _SecretKind.TOKEN if "password" in words else _SecretKind.DOUBTFUL
     return None
 
 
@@ -200,17 +202,17 @@ def _syntax(before: str, name: str, after: re.Match[str]) -> _Syntax | None:
 
 
 def _secret(
-    text: str, after: re.Match[str], kind: _Kind, syntax: _Syntax, before: str, name: str
+    text: str, after: re.Match[str], kind: _SecretKind, syntax: _Syntax, before: str, name: str
 ) -> SecretSpan | None:
     """Return the value that follows a separator, if it is a secret."""
     start, opener = after.end(), after["opener"]
     if opener and re.compile(r"[\s,:)\]}](?:[\s\"'\\]|$)| ").match(text, start):
         return None  # the quote closes something else
-    has_scheme = kind in (_Kind.AUTHORIZATION, _Kind.TOKEN, _Kind.DOUBTFUL)
+    has_scheme = kind in (_SecretKind.AUTHORIZATION, _SecretKind.TOKEN, _SecretKind.DOUBTFUL)
     scheme = re.compile(_SCHEME).match(text, start, start + values.LOOK) if has_scheme else None
     if scheme and (syntax is not _Syntax.SPACE or after["comma"]):
         start = scheme.end()
-        if kind is _Kind.AUTHORIZATION:
+        if kind is _SecretKind.AUTHORIZATION:
             syntax = _Syntax.FLAG
     elif after["colon"] and re.compile(r"\[[^\s\]]{1,4096}+\]").match(text, start):
         start += 1
@@ -236,17 +238,19 @@ def _secret(
     return SecretSpan(start, end, f"{quote}{MASK}{quote}" if quote else MASK)  # JSON stays valid
 
 
-def _end(text: str, start: int, limit: int, after: re.Match[str], kind: _Kind, before: str) -> int:
+def _end(
+    text: str, start: int, limit: int, after: re.Match[str], kind: _SecretKind, before: str
+) -> int:
     """Return where an unquoted value ends. Some syntaxes let it hold spaces."""
     if after["tag"]:
         pattern = r"(?:[^<\]\n]++|\](?!\]>))++"
     elif after[0].startswith("%"):
         pattern = r"(?:[\w.~+!*-]++|%(?!26|22|20|3[bB])\w\w)++"
-    elif kind is _Kind.COOKIE:
+    elif kind is _SecretKind.COOKIE:
         pattern = r"[\w.-]++=[^\s\"'\\;\]]*+(?:; ?[\w.-]++=[^\s\"'\\;\]]*+)*+"
     elif after["equals"] and re.search(r";[A-Za-z ]*+$", before):  # ADO.NET and ODBC
         pattern = r"\{[^}\n]{1,128}+\}|[^;=\n\"]{1,64}+(?=;(?:[A-Za-z ]{1,32}+=|\s|$|\"))"
-    elif after["gap"] and kind is _Kind.PASSWORD and re.search(r"\n[ -]*+$", before):  # YAML
+    elif after["gap"] and kind is _SecretKind.PASSWORD and re.search(r"\n[ -]*+$", before):  # YAML
         pattern = r"[\w!-]{1,32}+(?: [\w!-]{1,32}+){1,8}+(?=\n|$)"
     else:
         return values.end_of_bare(text, start, limit)
@@ -256,7 +260,7 @@ def _end(text: str, start: int, limit: int, after: re.Match[str], kind: _Kind, b
 
 def _is_secret(
     value: str,
-    kind: _Kind,
+    kind: _SecretKind,
     syntax: _Syntax,
     before: str,
     name: str,
@@ -264,27 +268,31 @@ def _is_secret(
     following: str,
 ) -> bool:
     """Judge a value that is not harmless in itself."""
-    if kind is _Kind.COOKIE:
+    if kind is _SecretKind.COOKIE:
         return syntax is not _Syntax.SPACE and ("=" in value or values.is_opaque(value))
     if not quoted and syntax is not _Syntax.PAIR:
         is_structure = re.match(r"-|[&*]?[\w.]*+[{\[(]|\W*+$|[a-z]++=(?!=|$)", value)
         if (is_structure and not values.is_generated(value)) or values.is_prose(value, following):
             return False
-    if kind is _Kind.DOUBTFUL:
+    if kind is _SecretKind.DOUBTFUL:
         is_login = values.is_basic_auth(value) or (syntax is _Syntax.PAIR and ":" in value[1:-1])
         return syntax is not _Syntax.SPACE and (is_login or _is_random(value, 12))
-    if kind is _Kind.SECRET and (values.is_object_name(value) or syntax is _Syntax.SPACE):
+    if kind is _SecretKind.SECRET and (values.is_object_name(value) or syntax is _Syntax.SPACE):
         return False
     if syntax is _Syntax.SPACE:
-        if quoted and kind is _Kind.PASSWORD:
+        if quoted and kind is _SecretKind.PASSWORD:
             return name.isalpha() or " " in name
-        return _is_random(value, 6 if kind is _Kind.PASSWORD else 12)
-    if kind is _Kind.PASSWORD:
+        return _is_random(value, 6 if kind is _SecretKind.PASSWORD else 12)
+    if kind is _SecretKind.PASSWORD:
         return not (syntax is _Syntax.COLON and re.fullmatch(r"[45]\d\d|\w++/[a-z]++", value))
     if value.isdigit() and len(value) < 6:
         return False
     if syntax in (_Syntax.PAIR, _Syntax.FLAG):
-        return kind is not _Kind.AUTHORIZATION or syntax is _Syntax.FLAG or values.is_opaque(value)
+        return (
+            kind is not _SecretKind.AUTHORIZATION
+            or syntax is _Syntax.FLAG
+            or values.is_opaque(value)
+        )
     if syntax is _Syntax.TIGHT_COLON:
         is_field = name[0].isupper() or before.endswith(("{", "[")) or "map[" in before
         return is_field or (_is_random(value, 8) and not re.match(r"v?\d++\.\d", value))

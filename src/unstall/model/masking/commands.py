@@ -34,6 +34,7 @@ _PLAIN = (
 
 
 def find(text: str, lowered: str) -> Iterator[SecretSpan]:
+    """Yield the secrets in command lines. `lowered` is `text` in lower case."""
     yield from _passwords_of_known_programs(text)
     if any(hint in lowered for hint in ("timed out", "exited with", "exec: ", "hook", "cmd=")):
         yield from _odd_arguments(text)

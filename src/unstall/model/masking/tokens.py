@@ -36,6 +36,7 @@ _LONGEST_PREFIX = 400
 
 
 def find(text: str, lowered: str) -> Iterator[SecretSpan]:
+    """Yield the secrets of a known shape. `lowered` is `text` in lower case."""
     for prefixes, rest in _SHAPES:
         for prefix in prefixes:
             if prefix in text:

@@ -28,6 +28,7 @@ _WEBHOOKS = (
 
 
 def find(text: str, lowered: str) -> Iterator[SecretSpan]:
+    """Yield the secrets in URLs and the like. `lowered` is `text` in lower case."""
     yield from _after_schemes(text)
     if "@" in text:
         yield from _without_schemes(text)

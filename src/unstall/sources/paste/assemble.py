@@ -28,7 +28,7 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
     for table in paste.tables:
         rows, pods = event_tables.assign_subjects(table)
         tables.append(rows)
-        objects += map(identity.mention, sorted(pods))
+        objects += map(identity.mentioned_pod, sorted(pods))
     tables += [list(paste.logged.values()), [e for e in paste.events if e.origin != Origin.OBJECT]]
 
     pod = _pod_discussed(objects, tables)
@@ -38,7 +38,7 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
     objects += _manifest_for(pod, paste.manifests)
     for resource in objects:
         adopted = pod and _is_nameless(resource.ref)
-        into.add(identity.renamed(resource, pod) if pod and adopted else resource)
+        into.add(identity.with_ref(resource, pod) if pod and adopted else resource)
     for rows in filter(None, tables):
         into.add_table(
             [replace(r, about=pod) if pod and _is_nameless(r.about) else r for r in rows]
@@ -73,18 +73,18 @@ def _pod_discussed(objects: Sequence[Resource], tables: Sequence[Sequence[Event]
     events = chain.from_iterable(tables)
     shown = [each for each in objects if isinstance(each, Pod)]
     named = {event.about for event in events if event.about.kind == "Pod"}
-    pods = [*shown, *map(identity.mention, named)]
+    pods = [*shown, *map(identity.mentioned_pod, named)]
     refs = [pod.ref for pod in pods]
     full = identity.full_names(refs, refs)
     copies = defaultdict(list)
     for pod in pods:
         ref = full.get(pod.ref, pod.ref)
-        copies[ref].append(identity.renamed(pod, ref))
+        copies[ref].append(identity.with_ref(pod, ref))
     merged = {ref: merge.merge_objects(each) for ref, each in copies.items()}
-    meant = identity.pod_meant([pod for pod in merged.values() if isinstance(pod, Pod)])
+    meant = identity.implied_pod([pod for pod in merged.values() if isinstance(pod, Pod)])
     pieces = (pod for pod in shown if _is_nameless(pod.ref))
     rows = ([row for row in table if _is_nameless(row.about)] for table in tables)
-    return meant if meant and namesakes.can_be_of(merged[meant], pieces, rows) else None
+    return meant if meant and namesakes.can_attribute_to(merged[meant], pieces, rows) else None
 
 
 def _manifest_for(pod: Ref | None, manifests: Sequence[Pod]) -> list[Pod]:

@@ -50,7 +50,7 @@ def read(paste: Paste) -> None:
     resource = _pod(paste, gathered, ref) if kind == "Pod" else _other(paste, gathered, ref)
     if isinstance(resource, Pod) and name and _is_another(paste, resource):
         paste.subject = paste.another(ref)
-        resource = identity.renamed(resource, paste.subject)
+        resource = identity.with_ref(resource, paste.subject)
     if resource:
         paste.objects.append(resource)
     else:

@@ -147,7 +147,7 @@ class FieldIndex:
         kind, _, owner = self.text("Controlled By", "Controllers", "Created By").partition("/")
         deleted = None
         if lasts := re.match(r"Terminating(?: \((?:lasts|expires) (.*)\))?", self.text("Status")):
-            deleted = times.parse_when(lasts[1] or "")[0] or timestamps.ago(0)
+            deleted = times.parse_when(lasts[1] or "")[0] or timestamps.age_placeholder(0)
         return ObjectMeta(
             name=name,
             namespace=namespace,

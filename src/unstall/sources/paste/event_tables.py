@@ -159,7 +159,7 @@ def _implied_kind(row: Event) -> str:
 
 def _shared_namespace(table: EventTable) -> str:
     """A table with no namespace column shows one namespace, which a message may give away."""
-    assigned = filter(None, (identity.assignment(row.message) for row in table.rows))
+    assigned = filter(None, (identity.parse_assignment(row.message) for row in table.rows))
     shown = {pod.namespace for pod, _ in assigned} - {""}
     if not shown:
         named = ((row.about.name, names.pod_named_in(row.message)) for row in table.rows)

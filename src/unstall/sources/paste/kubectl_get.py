@@ -67,11 +67,11 @@ def read(paste: Paste) -> None:
         if stamp:
             row = _date_row(row, paste.rows.get(row.ref), stamp)
         if (before := paste.rows.get(row.ref)) and naming.is_placeholder(row.name):
-            row = identity.renamed(row, paste.another(row.ref))
+            row = identity.with_ref(row, paste.another(row.ref))
         elif before:
             paste.earlier_rows.append(before)
             in_order = bool(stamp) or row.ref in paste.watched
-            paste.unread += namesakes.hidden(row, [before], in_order=in_order)
+            paste.unread += namesakes.hidden_failure(row, [before], in_order=in_order)
         paste.watched.add(row.ref)
         paste.rows[row.ref] = _keep_last_ending(row, paste.rows.get(row.ref))
         if row.kind == "Pod" == _kind(paste.columns) and not paste.filtered:

@@ -67,7 +67,7 @@ def ref_of(kind: str, namespace: str, name: str) -> Ref:
 
 def pod_named_in(message: str) -> Ref | None:
     """The pod that a message is about, if it says."""
-    if assigned := identity.assignment(message):
+    if assigned := identity.parse_assignment(message):
         return assigned[0]
     for form in _POD_FORMS:
         if found := re.search(form, message):

@@ -60,7 +60,7 @@ def parse_age(text: str) -> tuple[float, float] | None:
 def parse_when(text: str) -> tuple[datetime | None, float]:
     """An age or a date, with its precision in seconds."""
     if age := parse_age(text):
-        return timestamps.ago(age[0]), age[1]
+        return timestamps.age_placeholder(age[0]), age[1]
     return parse_date(text), 1.0
 
 

@@ -18,7 +18,7 @@ from unstall.sources.watch_gaps import WatchGaps
 class _WrittenObject(NamedTuple):
     uid: str
     resource: Resource
-    dated: arrivals.Dated | None = None
+    dated: arrivals.DatedPod | None = None
     first_ready: "_WrittenObject | None" = None  # set once a pod has changed since then
 
     def as_listed(self, time: datetime) -> WatchEvent:

@@ -25,7 +25,7 @@ def combine(recorded: Snapshot, others: SnapshotBuilder, now: datetime | None) -
         copies = [recorded.objects[ref], others.whole_objects[ref]]
         # What the recording saw of the dump's own object shows how the two are related.
         if (uid := copies[1].metadata.uid) != copies[0].metadata.uid and uid not in seen:
-            for unread in namesakes.hidden(copies[ref in newer], copies):
+            for unread in namesakes.hidden_failure(copies[ref in newer], copies):
                 others.add(unread)
     # The collector needs these to tell which pod a paste is about.
     for ref, resource in recorded.objects.items():

@@ -61,7 +61,7 @@ class _Replayer:
 
     def play(self, reader: RecordingReader, entry: format.Entry | Damage) -> None:
         if isinstance(entry, WatchEvent):
-            interning.share(entry.item)
+            interning.intern_strings(entry.item)
             self.store.apply(entry)
             if isinstance(entry.item, Resource):
                 self._note_report(entry, entry.item.ref, reader)

@@ -27,7 +27,7 @@ _NAMES = rf"(?x) (?<!\w) (?: {_QUOTED} | {_BARE} )"
 
 
 def unescape(message: str) -> str:
-    """Undoes what logs and word processors do to quotes, and what a writer set in bold."""
+    """Undo what logs and word processors do to quotes, and remove Markdown's bold."""
     if "\\" in message:
         message = message.replace("\\n", "\n").replace("\\t", " ").replace("\\", "")
     message = message.replace("**", "")
@@ -37,10 +37,10 @@ def unescape(message: str) -> str:
 
 
 def squeeze(text: str) -> str:
-    """Drops case and all spacing, so that a line wrapped in mid-word reads as it did before."""
+    """Drop case and all spacing, so that a line wrapped in mid-word reads as it did before."""
     return "".join(text.lower().split())
 
 
-def blank(text: str) -> str:
-    """Squeezes text without the names, ids and URLs in it, which users choose."""
+def blank_names(text: str) -> str:
+    """Squeeze text without the names, ids and URLs in it, which users choose."""
     return squeeze(re.sub(_NAMES, BLANK, text.lower()))

@@ -1,17 +1,22 @@
-"""Puts a match into words."""
+"""Builds the predictions of the `versions` check: for matches and DRA deadlocks that formed."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from unstall.analysis import catalog
+from unstall.analysis.diagnosis import Diagnosis
+from unstall.causes import engine
 from unstall.causes.rules import dra
-from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, Prediction, risks
+from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, Prediction, Risk, risks
 from unstall.checks.versions.matches import AdvisoryMatch
-from unstall.checks.versions.preconditions import Holds
+from unstall.checks.versions.preconditions import PreconditionState
 from unstall.checks.versions.uses import VersionUse
 from unstall.model.finding import Confidence
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, listed
+from unstall.model.pod import Pod
 from unstall.systems import remedies, versions
 from unstall.systems.advisories import Advisory, upgrades
 from unstall.systems.advisories.components import KIND, KUBELET, Build
@@ -19,9 +24,10 @@ from unstall.systems.advisories.components import KIND, KUBELET, Build
 _MOST_VERSIONS = 4
 
 
-def prediction(
+def prediction_for(
     match: AdvisoryMatch, avoided: Sequence[Advisory], *, canaries: bool = False
 ) -> Prediction:
+    """Word a match, with an upgrade that avoids `avoided`. `canaries` says that `dra` runs."""
     advisory = match.advisory
     builds = [use.build for use in match.uses]
     found = (upgrades.target(build, avoided) for build in builds)
@@ -38,7 +44,7 @@ def prediction(
         confidence=_confidence(match),
         active=match.active,
         subject=Ref("Component", "", _subject(match)),
-        summary=" ".join(filter(None, (advisory.symptom, _reservation(match)))),
+        summary=" ".join(filter(None, (advisory.symptom, _why_only_a_note(match)))),
         evidence=tuple(dict.fromkeys(_evidence(match, avoided))),
         related=(*owners, *(Ref("Node", "", name) for name in match.nodes)),
         nodes=tuple(match.nodes),
@@ -54,7 +60,7 @@ def prediction(
 
 
 def name_of(build: Build) -> str:
-    """As the user wrote it: a node image stays an image."""
+    """Name a build as the user wrote it, so that a node image stays an image."""
     if build.image and (build.kind_tag or build.component == KUBELET or not _is_judged(build)):
         return ":".join(filter(None, (build.image, build.kind_tag or build.version)))
     return str(build)
@@ -79,14 +85,14 @@ def _confidence(match: AdvisoryMatch) -> Confidence:
     return CERTAIN if proven else LIKELY
 
 
-def _reservation(match: AdvisoryMatch) -> str:
-    """Why a note is only a note."""
+def _why_only_a_note(match: AdvisoryMatch) -> str:
+    """Say why an inactive match is not expected to stall anything."""
     advisory = match.advisory
     if match.active:
         return ""
-    if match.answer.holds is Holds.ABSENT:
+    if match.answer.state is PreconditionState.ABSENT:
         return f"It needs {advisory.precondition}, and does not apply: {match.answer.evidence}."
-    unseen = advisory.precondition if match.answer.holds is Holds.UNSEEN else ""
+    unseen = advisory.precondition if match.answer.state is PreconditionState.UNSEEN else ""
     return f"It needs {unseen or advisory.trigger}, which the evidence cannot show."
 
 
@@ -128,11 +134,40 @@ def _conditions(match: AdvisoryMatch) -> Iterator[str]:
     if match.symptom:
         yield f"It already shows. {match.symptom}"
         return
-    if answer.holds is Holds.SEEN:
+    if answer.state is PreconditionState.SEEN:
         some = 0 < match.holding < len(match.nodes)
         share = f" That holds on {match.holding:,} of these {len(match.nodes):,} nodes." * some
         yield f"It needs {advisory.precondition}, and {answer.evidence}.{share}"
-    unseen = (advisory.precondition * (answer.holds is Holds.UNSEEN), advisory.trigger)
+    unseen = (advisory.precondition * (answer.state is PreconditionState.UNSEEN), advisory.trigger)
     if match.active and any(unseen):
         needs = ", and ".join(filter(None, unseen))
         yield f"It needs {needs}. No cluster in the evidence rules that out."
+
+
+def formed_deadlocks(cluster: PlannedCluster) -> Iterator[Prediction]:
+    """Report each kubelet on which the `dra` remedy shows that the idle deadlock has formed."""
+    hung = dict(_hung_canaries(cluster))
+    for node in cluster.nodes:
+        if diagnosis := dra.found_on(cluster.view, node) or hung.get(node.name):
+            yield Prediction(
+                risk=Risk(
+                    id="deadlocked", cause=dra.DEADLOCK, fix=catalog.causes()[dra.DEADLOCK].fix
+                ),
+                confidence=diagnosis.confidence,
+                subject=node.ref,
+                summary=dra.FORMED,
+                evidence=diagnosis.evidence,
+                nodes=(node.name,),
+                facts={"node": node.name},
+                tags=(*diagnosis.tags, remedies.DRA_ON),
+            )
+
+
+def _hung_canaries(cluster: PlannedCluster) -> Iterator[tuple[str, Diagnosis]]:
+    canaries = filter(remedies.is_canary, cluster.snapshot.every(Pod))
+    for context, diagnosis in engine.hung_canaries(cluster.view, canaries):
+        if not (context.pod_events or cluster.lists("Event")):
+            diagnosis = diagnosis.at_most(POSSIBLE).with_evidence(
+                "Its events were not read, and may differ."
+            )
+        yield context.pod.spec.node_name, diagnosis
