@@ -16,7 +16,7 @@ from tests.command import unstall, why
 from tests.lab import objects
 from unstall.ipam.migration import definitions
 from unstall.kube.errors import ApiError
-from unstall.manager.logs import JsonLines
+from unstall.manager.logs import JsonFormatter
 from unstall.model.errors import InputError, described
 from unstall.model.meta import Annotations
 
@@ -170,7 +170,7 @@ def test_a_traceback_for_a_bug_report_is_masked():
 def test_an_agents_log_is_masked_in_every_field():
     fields = {"msg": DSN, "error": OSError(DSN), "seen": [{"at": DSN}], "count": 2}
     record = logging.makeLogRecord(fields | {"exc_info": (OSError, OSError(DSN), None)})
-    line = json.loads(JsonLines().format(record))
+    line = json.loads(JsonFormatter().format(record))
     assert (line["message"], line["error"], line["seen"]) == (MASKED, MASKED, [{"at": MASKED}])
     assert (line["count"], line["traceback"]) == (2, f"OSError: {MASKED}")
 

@@ -214,7 +214,10 @@ def test_dra_and_the_fleet_lane_work_as_pods(lab, release):
     wait_for(lambda: "asked" in deployed.marks(lab), "the agent to ask")
     kubelet = lab.run("cat", "/run/kubelet.pid")
     lab.kubectl(
-        "annotate", "node", lab.NAME, f"{restart_lock.GRANTED}={restart_lock.stamp(time.time())}"
+        "annotate",
+        "node",
+        lab.NAME,
+        f"{restart_lock.GRANTED}={restart_lock.timestamp(time.time())}",
     )
     wait_for(lambda: lab.run("cat", "/run/kubelet.pid") != kubelet, "the kubelet to restart")
     wait_for(lambda: "DRAKubeletRestarted" in deployed.reasons(lab), "the Event")

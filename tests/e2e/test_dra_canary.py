@@ -9,8 +9,8 @@ from tests.remedies.dra.deployed import DRIVER, NAMESPACE, is_running
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
-from unstall.remedies.dra import manifests
-from unstall.remedies.dra.jobs import Jobs
+from unstall.remedies.dra import jobs
+from unstall.remedies.dra.jobs import CanaryClient
 from unstall.remedies.dra.node_drivers import NodeDriver
 from unstall.remedies.dra.settings import DraControllerSettings
 
@@ -27,10 +27,10 @@ def test_a_canary_reaches_the_driver_takes_no_device_and_leaves_nothing(new_node
         lab.create(deployed.offer())
 
         # No controller minds this one. Its image is missing, so it lingers until its deadline.
-        monkeypatch.setattr(manifests, "_MARGIN", 0)
+        monkeypatch.setattr(jobs, "_MARGIN", 0)
         settings = DraControllerSettings(image="lab.invalid/absent:1", canary_timeout=300)
         with Client(Connection(kubeconfig=str(as_controller))) as client:
-            job = Jobs(TypedClient(client), settings).start(NodeDriver(lab.NAME, DRIVER))
+            job = CanaryClient(TypedClient(client), settings).start(NodeDriver(lab.NAME, DRIVER))
         wait_for(lambda: calls(lab, "NodePrepare"), "the canary to reach the driver")
         _, claim, user = wanted = deployed.device_user(lab.namespace(), "app")
         lab.apply(wanted)

@@ -14,7 +14,7 @@ _GRACE_SECONDS = 2.0
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's thread, this one does not keep the program from ending."""
+    """Run a call in a daemon thread, which, unlike an executor's, does not delay the exit."""
     future: Future[T] = Future()
 
     def run() -> None:

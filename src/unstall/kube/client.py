@@ -22,8 +22,7 @@ from unstall.kube.errors import (
     ListMeta,
     NoAnswerError,
 )
-from unstall.kube.stream import Stream
-from unstall.kube.transport import Payload, Transport
+from unstall.kube.transport import Payload, Stream, Transport
 from unstall.model.errors import ClusterError
 
 T = TypeVar("T")
@@ -43,18 +42,20 @@ WATCH_GRACE = 5.0
 
 @dataclass(frozen=True)
 class Response(Generic[T]):
+    """What a read returned, and when."""
+
     content: T
     time: datetime  # by the server's clock
     version: str = ""  # of a listing: the resource version from which a watch goes on
 
 
-class _Page(msgspec.Struct):
+class _ListPage(msgspec.Struct):
     metadata: ListMeta
     items: msgspec.Raw
 
 
 class Client:
-    """Failures are an `ApiError` if the server refused this request, else a `ClusterError`."""
+    """A REST client. It raises `ApiError` if the server refused a request, else `ClusterError`."""
 
     def __init__(self, connection: Connection) -> None:
         self._context = kubeconfig.load_context(connection)
@@ -73,7 +74,7 @@ class Client:
         self._transport.close()
 
     def clone(self, *, timeout: float | None = None) -> Self:
-        """A client with the same login and TLS context, to be closed on its own."""
+        """Return a client with the same login and TLS context, to be closed on its own."""
         other = copy.copy(self)
         other._transport, other._login = self._transport.clone(), threading.Lock()
         other._request_timeout = timeout or self._request_timeout
@@ -81,18 +82,19 @@ class Client:
 
     @property
     def server(self) -> str:
+        """The API server's address, as the kubeconfig gives it."""
         return self._context.cluster.server
 
     @property
     def namespace(self) -> str:
-        """The context's own."""
+        """The context's namespace."""
         return self._context.namespace
 
     def get(
         self, path: str, query: Parameters | None = None, *, timeout: float | None = None
     ) -> Response[bytes]:
-        """`timeout` replaces the default wait, but not one that the user chose."""
-        response = self._request("GET", _address(path, query or {}), timeout)
+        """Read a path. `timeout` replaces the default wait, but not one that the user chose."""
+        response = self._request("GET", _url(path, query or {}), timeout)
         return Response(response.data, _server_time(response))
 
     def list(
@@ -103,7 +105,7 @@ class Client:
         *,
         page_size: int = 0,
     ) -> Response[list[T]]:
-        """Every item of a collection. Only one page at a time is held undecoded.
+        """Return every item of a collection. Only one page at a time is held undecoded.
 
         The time is that of the first page, since the later pages show the same moment.
         """
@@ -127,12 +129,15 @@ class Client:
                 return listing
 
     def peek(self, path: str, query: Parameters) -> Response[None]:
-        """A collection's present version and the server's time, for the price of one item."""
+        """Return a collection's present version and the server's time, by listing one item."""
         page = self.get(path, {**query, "limit": 1})
         return Response(None, page.time, _list_metadata(page.content).resource_version)
 
     def write(self, method: str, path: str, body: bytes, *, strategic: bool = False) -> bytes:
-        """A PATCH is a merge patch. After a failure, the change may or may not have been made."""
+        """Send a change, and return the answer. A PATCH is a merge patch.
+
+        After a failure, the change may or may not have been made.
+        """
         patch = f"{'strategic-' if strategic else ''}merge-patch+" if method == "PATCH" else ""
         return self._request(method, path, body=Payload(body, f"application/{patch}json")).data
 
@@ -145,7 +150,7 @@ class Client:
         seconds: int = 0,
         grace: float = 0,
     ) -> Stream:
-        """The changes to a collection after `version`, for `seconds` or else `WATCH_SECONDS`.
+        """Open a watch from `version`, which lasts for `seconds` or else `WATCH_SECONDS`.
 
         With a `grace`, the connection counts as dead once the watch's end is that much overdue.
         """
@@ -157,7 +162,7 @@ class Client:
             "timeoutSeconds": seconds,
         }
         asked = monotonic()
-        address = _address(path, {**query, **watching})
+        address = _url(path, {**query, **watching})
         silence = seconds + grace if grace else max(seconds, WATCH_SECONDS) + WATCH_GRACE
         response = self._request("GET", address, silence, stream=True)
         return Stream(response, self._transport, due=asked + 0.9 * seconds)
@@ -171,7 +176,7 @@ class Client:
         stream: bool = False,
         body: Payload | None = None,
     ) -> urllib3.BaseHTTPResponse:
-        """A write is repeated only where the server says that it did not start on it."""
+        """Send with retries. A write is repeated only if the server says it never began it."""
         backoff, reads = retry.Backoff(), method == "GET"
         while True:
             try:
@@ -212,7 +217,7 @@ class Client:
         return response
 
     def _log_in_again(self, stale: Transport) -> bool:
-        """Whether there are now other credentials to try. Threads share one new login."""
+        """Renew the login, once for all threads. Return whether the credentials differ."""
         with self._login:
             if self._transport is stale:
                 self._transport = Transport(self._context, stale.credentials)
@@ -230,14 +235,14 @@ class Client:
         return urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=default)
 
 
-def _address(path: str, query: Parameters) -> str:
+def _url(path: str, query: Parameters) -> str:
     given = {key: value for key, value in query.items() if value}
     return f"{path}?{urlencode(given)}" if given else path
 
 
 def _list_metadata(page: bytes) -> ListMeta:
     try:
-        return msgspec.json.decode(page, type=_Page).metadata
+        return msgspec.json.decode(page, type=_ListPage).metadata
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise ApiError(200, b"the answer is not a Kubernetes list") from None
 

@@ -22,6 +22,8 @@ _SHORTEST_TOKEN = 12  # a shorter one may be a word of the answer
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
+    """An Authorization header and a client certificate. Either may be empty."""
+
     authorization: str = ""
     certificate: bytes = b""  # PEM, followed by its key
     expiry: float = field(default=math.inf, compare=False)  # Unix time
@@ -47,11 +49,13 @@ class Login:
         self._failure: tuple[UnstallError, float] | None = None
 
     def credentials(self, stale: Credentials | None = None) -> Credentials:
-        """Reads the files again. A plugin's answer is reused until it expires or is `stale`."""
+        """Read the files again, but reuse a plugin's answer until it expires or is `stale`."""
         user = self._context.user
-        certificate = material(user.client_certificate, user.client_certificate_data, "certificate")
+        certificate = read_data_or_file(
+            user.client_certificate, user.client_certificate_data, "certificate"
+        )
         if certificate:
-            certificate += b"\n" + material(user.client_key, user.client_key_data, "key")
+            certificate += b"\n" + read_data_or_file(user.client_key, user.client_key_data, "key")
         authorization = _static_authorization(user)
         if authorization or not (user.auth_provider or (user.exec and not certificate)):
             return Credentials(authorization, certificate)
@@ -81,12 +85,12 @@ _logins: WeakValueDictionary[str, Login] = WeakValueDictionary()
 
 
 def login_for(context: Context) -> Login:
-    """The clients that are open at one time share a login, so that a user is prompted once."""
+    """Return the login that all open clients of a context share, so a user is prompted once."""
     return _logins.setdefault(repr(msgspec.to_builtins(context)), Login(context))
 
 
-def material(path: str, encoded: str, what: str) -> bytes:
-    """Something that a kubeconfig gives either inline, in base64, or as a file."""
+def read_data_or_file(path: str, encoded: str, what: str) -> bytes:
+    """Return what a kubeconfig gives either inline, in base64, or as a file."""
     try:
         if encoded:
             return base64.b64decode("".join(encoded.split()), validate=True)
@@ -98,7 +102,7 @@ def material(path: str, encoded: str, what: str) -> bytes:
 
 
 def _static_authorization(user: AuthInfo) -> str:
-    token = material(user.token_file, "", "token").decode(errors="replace") or user.token
+    token = read_data_or_file(user.token_file, "", "token").decode(errors="replace") or user.token
     if token:
         return f"Bearer {token.strip()}"
     if user.username:

@@ -9,18 +9,20 @@ from unstall.model.meta import Record
 _LONGEST_MESSAGE = 400
 
 
-class _Details(Record):
+class _StatusDetails(Record):
     name: str = ""
 
 
 class ListMeta(Record):
+    """The metadata of a list or a Status."""
+
     continue_token: str = msgspec.field(default="", name="continue")
     resource_version: str = ""
 
 
-class _Status(Record):
+class _ApiStatus(Record):
     message: str = ""
-    details: _Details = _Details()
+    details: _StatusDetails = _StatusDetails()
     metadata: ListMeta = ListMeta()
 
 
@@ -29,9 +31,9 @@ class ApiError(ClusterError):
 
     def __init__(self, code: int, body: bytes, retry_after: str = "") -> None:
         try:
-            status = msgspec.json.decode(body, type=_Status)
+            status = msgspec.json.decode(body, type=_ApiStatus)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            status = _Status(message=body[: 16 * _LONGEST_MESSAGE].decode(errors="replace"))
+            status = _ApiStatus(message=body[: 16 * _LONGEST_MESSAGE].decode(errors="replace"))
         super().__init__(f"{one_line(status.message) or 'no reason given'} (HTTP {code})")
         self.code = code
         self.retry_after = retry_after
@@ -62,7 +64,7 @@ class NoAnswerError(ClusterError):
 
 
 def one_line(text: str) -> str:
-    """Another program's words, made fit for a line of ours."""
+    """Return another program's text masked, shortened and on one printable line."""
     line = " ".join(mask(text).split())
     shown = "".join(c if c.isprintable() else "?" for c in line[:_LONGEST_MESSAGE])
     return shown + "…" if len(line) > _LONGEST_MESSAGE else shown

@@ -15,7 +15,7 @@ from typing import Any, Literal
 import msgspec
 import yaml
 
-from unstall.kube.credentials import Credentials, material
+from unstall.kube.credentials import Credentials, read_data_or_file
 from unstall.kube.errors import one_line
 from unstall.kube.kubeconfig import ClusterConfig, Context
 from unstall.model.errors import ClusterError, UsageError
@@ -25,19 +25,19 @@ from unstall.model.meta import Record, Timestamp
 _GROUP = "client.authentication.k8s.io"
 _VERSIONS = (f"{_GROUP}/v1", f"{_GROUP}/v1beta1")
 _STDIN, _STDERR = 0, 2
-_LAST_WORDS = 1.0  # seconds to wait for the end of a plugin's standard error
+_STDERR_TIMEOUT = 1.0  # seconds to wait for the end of a plugin's standard error
 
 
-class _Variable(Record):
+class _ExecEnvVar(Record):
     name: str
     value: str | None = None
 
 
-class _Plugin(Record):
+class _ExecConfig(Record):
     command: str
     api_version: str
     args: tuple[str, ...] = ()
-    env: tuple[_Variable, ...] = ()
+    env: tuple[_ExecEnvVar, ...] = ()
     install_hint: str = ""
     provide_cluster_info: bool = False
     interactive_mode: Literal["Never", "IfAvailable", "Always"] = "IfAvailable"
@@ -47,7 +47,7 @@ class _Plugin(Record):
         return one_line(f"the credential plugin {self.command}")
 
 
-class _Status(Record):
+class _ExecStatus(Record):
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
@@ -56,12 +56,12 @@ class _Status(Record):
 
 class _ExecCredential(Record):
     api_version: str
-    status: _Status | None = None
+    status: _ExecStatus | None = None
 
 
 def run(context: Context) -> Credentials:
-    """The plugin writes to our standard error, so that its prompts and its reasons are seen."""
-    plugin = _configured(context.user.exec)
+    """Run the plugin for credentials. Its prompts and errors go to our standard error."""
+    plugin = _parse_config(context.user.exec)
     interactive = plugin.interactive_mode != "Never" and os.isatty(_STDIN)
     if plugin.interactive_mode == "Always" and not interactive:
         raise UsageError(
@@ -78,13 +78,15 @@ def run(context: Context) -> Credentials:
     }
     # A prompt ends no line, so it cannot wait to be masked.
     with nullcontext(None) if interactive else _masked_stderr() as stderr:
-        output = _output(plugin, environment, stderr, interactive=interactive)
+        output = _run_command(plugin, environment, stderr, interactive=interactive)
     return _read_answer(plugin, output)
 
 
-def _configured(block: dict[str, Any]) -> _Plugin:
+def _parse_config(block: dict[str, Any]) -> _ExecConfig:
     try:
-        plugin = msgspec.convert({k: v for k, v in block.items() if v not in (None, "")}, _Plugin)
+        plugin = msgspec.convert(
+            {k: v for k, v in block.items() if v not in (None, "")}, _ExecConfig
+        )
     except msgspec.ValidationError as error:
         raise UsageError(f"the kubeconfig's exec block is invalid: {error}") from None
     if plugin.api_version not in _VERSIONS:
@@ -96,7 +98,7 @@ def _configured(block: dict[str, Any]) -> _Plugin:
 
 
 def _cluster_info(cluster: ClusterConfig) -> dict[str, Any]:
-    authority = material(
+    authority = read_data_or_file(
         cluster.certificate_authority, cluster.certificate_authority_data, "certificate authority"
     )
     fields = {
@@ -136,11 +138,11 @@ def _masked_stderr() -> Iterator[int]:
         yield sink
     finally:
         os.close(sink)
-        thread.join(_LAST_WORDS)  # a browser that the plugin opened may keep the pipe open
+        thread.join(_STDERR_TIMEOUT)  # a browser that the plugin opened may keep the pipe open
 
 
-def _output(
-    plugin: _Plugin, environment: dict[str, str], stderr: int | None, *, interactive: bool
+def _run_command(
+    plugin: _ExecConfig, environment: dict[str, str], stderr: int | None, *, interactive: bool
 ) -> bytes:
     try:
         process = subprocess.Popen(
@@ -175,7 +177,7 @@ def _output(
 
 
 def _terminate(pid: int) -> None:
-    """Its children go too if standard error is a pipe, whose reader would wait for them."""
+    """End a plugin, and its children if standard error is a pipe that they would hold open."""
     children = []
     if not os.isatty(_STDERR):  # on a terminal, one of them may be the user's browser
         with suppress(OSError):
@@ -187,7 +189,7 @@ def _terminate(pid: int) -> None:
         _terminate(int(child))
 
 
-def _read_answer(plugin: _Plugin, output: bytes) -> Credentials:
+def _read_answer(plugin: _ExecConfig, output: bytes) -> Credentials:
     try:
         is_json = output.lstrip().startswith(b"{")
         document = msgspec.json.decode(output) if is_json else yaml.safe_load(output)
@@ -205,7 +207,7 @@ def _read_answer(plugin: _Plugin, output: bytes) -> Credentials:
                 f"and the kubeconfig asks for {plugin.api_version}"
             )
         )
-    status = answer.status or _Status()
+    status = answer.status or _ExecStatus()
     pems = [pem for pem in (status.client_certificate_data, status.client_key_data) if pem]
     if len(pems) == 1:
         raise ClusterError(f"{plugin.label} gave only one of a certificate and its key")

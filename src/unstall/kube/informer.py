@@ -1,4 +1,4 @@
-"""A copy of some objects that follows the API server, for code that acts on present state.
+"""A cache of API objects that a watch keeps current, for code that acts on present state.
 
 Unlike a recording's watch, it keeps no account of what it missed: after a failure it lists again.
 """
@@ -14,7 +14,7 @@ import msgspec
 from unstall.kube.client import Client
 from unstall.kube.errors import ApiError, EarlyEndError
 from unstall.kube.reflector import CHANGES, ObjectHead, Reflector, parse_watch_line, revision
-from unstall.kube.stream import Stream
+from unstall.kube.transport import Stream
 from unstall.kube.typed_client import TypedClient, decode_items, decode_json
 from unstall.model.errors import ClusterError, UnstallError, described
 from unstall.model.kinds import Kind
@@ -27,7 +27,10 @@ _log = logging.getLogger(__name__)
 
 
 class Informer(Reflector, Generic[T]):
-    """One thread runs it, and makes the calls. Any thread may read it, or stop it."""
+    """A `Worker` that caches one kind. Its thread makes the callbacks, and any thread may read.
+
+    The cache keeps its last contents through an outage, so check `is_current` before acting.
+    """
 
     def __init__(
         self,
@@ -43,11 +46,12 @@ class Informer(Reflector, Generic[T]):
         on_change: Callable[[T | None, T | None], None] = lambda before, after: None,
         on_disconnect: Callable[[], None] = lambda: None,
     ) -> None:
-        """`changed` hears only of fields that `type_` has. None stands for an absent object.
+        """`on_change` gets an object before and after a change to a field that `type_` has.
 
-        `broke` hears that a working watch could not be resumed, as after a restore of etcd.
-        A `stale` mirror starts from the server's cache, which spares etcd and may lag.
-        With `fields` None, it waits for `select`.
+        None stands for an absent object. `on_disconnect` is called when a working watch could not
+        be resumed, as after a restore of etcd. A `stale` informer starts from the server's cache,
+        which spares etcd and may lag. With `fields` None, it makes no request until `select` is
+        called.
         """
         super().__init__(client, kind.path(namespace))
         self.name = f"watch of {kind.plural}"
@@ -66,9 +70,11 @@ class Informer(Reflector, Generic[T]):
         self._ended_early = False
 
     def items(self) -> list[T]:
+        """Return all cached objects."""
         return list(self._items.copy().values())
 
     def get(self, name: str, namespace: str = "") -> T | None:
+        """Return one cached object, or None."""
         return self._items.get((namespace, name))
 
     def run(self) -> None:
@@ -81,7 +87,7 @@ class Informer(Reflector, Generic[T]):
         return super().connect()
 
     def select(self, fields: str) -> None:
-        """Follows the objects of another field selector from now on."""
+        """Watch the objects of this field selector from now on."""
         if fields != self._wanted_fields:
             self._wanted_fields = fields
             self.interrupt()
@@ -143,12 +149,12 @@ class Informer(Reflector, Generic[T]):
         if self._stopped.is_set():
             return
         if not (isinstance(error, ApiError) and error.code == 410):  # which a listing cures
-            self._complain(error)
+            self._record_failure(error)
         if was_current:
             self._on_disconnect()
 
     def _rule_out_restore(self) -> None:
-        """A server accepts a watch from a version that it has yet to reach, and says nothing."""
+        """Raise if etcd was restored: a watch from a future version would just be silent."""
         if revision(self._client.peek(self._path, {}).version) < revision(self._version):
             raise ClusterError("the API server has gone back to an earlier state")
 
@@ -169,7 +175,7 @@ class Informer(Reflector, Generic[T]):
         self._version = listing.version
 
     def _read(self, raw: msgspec.Raw) -> T | None:
-        """One unfamiliar object must not hide all the others."""
+        """Decode an object, or log and skip it, so that it does not hide all the others."""
         try:
             return decode_json(raw, self._type)
         except ApiError as error:
@@ -188,7 +194,7 @@ class Informer(Reflector, Generic[T]):
             self._items[key] = item
         self._on_change(before, item)
 
-    def _complain(self, error: Exception) -> None:
+    def _record_failure(self, error: Exception) -> None:
         is_bug = not isinstance(error, UnstallError)
         message = f"cannot watch {self._kind.plural}: {described(error)}"
         if message != self.last_error:

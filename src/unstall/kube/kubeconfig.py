@@ -16,12 +16,14 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
-class _Block(Record, rename="kebab"):
+class _ConfigBlock(Record, rename="kebab"):
     def __repr__(self) -> str:
         return type(self).__name__  # blocks hold secrets
 
 
-class ClusterConfig(_Block):
+class ClusterConfig(_ConfigBlock):
+    """A kubeconfig's `cluster` block."""
+
     server: str
     certificate_authority: str = ""
     certificate_authority_data: str = ""
@@ -33,7 +35,9 @@ class ClusterConfig(_Block):
     extensions: tuple[dict[str, Any], ...] = ()
 
 
-class AuthInfo(_Block):
+class AuthInfo(_ConfigBlock):
+    """A kubeconfig's `user` block."""
+
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     client_certificate: str = ""
@@ -58,29 +62,32 @@ class NamedEntry(Record):
 
 
 class Context(Record):
+    """The cluster, user and namespace that a client works with."""
+
     cluster: ClusterConfig
     user: AuthInfo
     namespace: str
     user_entry: NamedEntry | None = None
 
 
-class _ContextNames(_Block):
+class _ContextNames(_ConfigBlock):
     cluster: str
     user: str = ""
     namespace: str = ""
 
 
-class _File(_Block):
+class _KubeconfigFile(_ConfigBlock):
     current_context: str | None = None
     contexts: list[dict[str, Any]] | None = None
     clusters: list[dict[str, Any]] | None = None
     users: list[dict[str, Any]] | None = None
 
 
-B = TypeVar("B", bound=_Block)
+B = TypeVar("B", bound=_ConfigBlock)
 
 
 def load_context(connection: Connection) -> Context:
+    """Return the context that the flags choose, or else a pod's own service account."""
     context = _chosen_context(connection)
     user = msgspec.structs.replace(
         context.user,
@@ -93,7 +100,7 @@ def load_context(connection: Connection) -> Context:
 
 
 def load_user(entry: NamedEntry) -> AuthInfo:
-    """The user as the file has it at present."""
+    """Read a user from its file again."""
     path = Path(entry.file)
     return _find({path: _read(path)}, "user", entry.name, AuthInfo)[0]
 
@@ -125,10 +132,10 @@ def _search_path(connection: Connection) -> list[Path]:
     return [Path(os.path.expanduser(name)) for name in names or ["~/.kube/config"]]  # noqa: PTH111
 
 
-def _read(path: Path) -> _File:
+def _read(path: Path) -> _KubeconfigFile:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        return msgspec.convert(yaml.load(path.read_bytes(), loader) or {}, _File)
+        return msgspec.convert(yaml.load(path.read_bytes(), loader) or {}, _KubeconfigFile)
     except OSError as error:
         why = error.strerror
     except msgspec.ValidationError as error:
@@ -141,16 +148,16 @@ def _read(path: Path) -> _File:
 
 
 def _find(
-    files: dict[Path, _File], section: str, name: str, type_: type[B]
+    files: dict[Path, _KubeconfigFile], section: str, name: str, type_: type[B]
 ) -> tuple[B, NamedEntry]:
-    """The first entry of that name in any file."""
+    """Return the first entry of that name in any file."""
     for path, file in files.items():
         for entry in getattr(file, f"{section}s") or ():
             if str(entry.get("name")) != name:
                 continue
             try:
                 block = msgspec.convert(entry.get(section) or {}, dict[str, Any])
-                found = msgspec.convert(_anchored(block, path.absolute().parent), type_)
+                found = msgspec.convert(_resolve_paths(block, path.absolute().parent), type_)
                 return found, NamedEntry(str(path.absolute()), name)
             except msgspec.ValidationError as error:
                 raise UsageError(f"kubeconfig {path}: {section} {name!r}: {error}") from None
@@ -158,8 +165,8 @@ def _find(
     raise UsageError(f"no {section} {name!r} in {where}")
 
 
-def _anchored(block: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Without nulls, and with paths taken from the folder of the file that names them."""
+def _resolve_paths(block: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Return the block without nulls, and with relative paths resolved against `folder`."""
     block = {key: value for key, value in block.items() if value is not None}
     for field in _FILE_FIELDS:
         if block.get(field):

@@ -25,7 +25,7 @@ _FOLLOW_REDIRECTS = urllib3.Retry(connect=False, read=False, other=0, redirect=5
 _SUCCESSORS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
 
 
-class _Config(Record, rename="kebab"):
+class _OidcConfig(Record, rename="kebab"):
     idp_issuer_url: str = ""
     client_id: str = ""
     client_secret: str = ""
@@ -38,7 +38,7 @@ class _Config(Record, rename="kebab"):
         return type(self).__name__  # it holds secrets
 
 
-class _Claims(msgspec.Struct):
+class _JwtClaims(msgspec.Struct):
     exp: float = 0
 
 
@@ -46,7 +46,7 @@ class _Discovery(msgspec.Struct):
     token_endpoint: str = ""
 
 
-class _Grant(msgspec.Struct):
+class _TokenResponse(msgspec.Struct):
     id_token: str | None = None
     refresh_token: str | None = None
     error: str | None = None
@@ -54,7 +54,7 @@ class _Grant(msgspec.Struct):
 
 
 def credentials(context: Context) -> Credentials:
-    """Reads the kubeconfig again, since another program may have refreshed the tokens."""
+    """Return a valid ID token. The kubeconfig is reread, as kubectl may have refreshed it."""
     entry = context.user_entry
     assert entry  # only a kubeconfig can name an auth provider
     config = _config(load_user(entry))
@@ -68,24 +68,24 @@ def credentials(context: Context) -> Credentials:
     return Credentials(f"Bearer {token}", expiry=_expiry(token))
 
 
-def _config(user: AuthInfo) -> _Config:
+def _config(user: AuthInfo) -> _OidcConfig:
     name = str(user.auth_provider.get("name"))
     if name != "oidc":
         plugin = f"the exec plugin {_SUCCESSORS[name]}" if name in _SUCCESSORS else "an exec plugin"
         raise UsageError(one_line(f"the auth provider {name} is not supported: use {plugin}"))
     try:
         block = msgspec.convert(user.auth_provider.get("config") or {}, dict[str, Any])
-        return msgspec.convert({k: str(v) for k, v in block.items() if v is not None}, _Config)
+        return msgspec.convert({k: str(v) for k, v in block.items() if v is not None}, _OidcConfig)
     except msgspec.ValidationError as error:
         raise UsageError(f"the oidc auth provider's config is invalid: {error}") from None
 
 
 def _expiry(token: str) -> float:
-    """0 for anything but a JWT. The API server checks the signature."""
+    """Return when to stop using a JWT, or 0 for another token. The signature is not checked."""
     try:
         _, claims, _ = token.split(".")
         decoded = base64.urlsafe_b64decode(claims + "==")
-        return msgspec.json.decode(decoded, type=_Claims, strict=False).exp - _EARLY
+        return msgspec.json.decode(decoded, type=_JwtClaims, strict=False).exp - _EARLY
     except (ValueError, msgspec.DecodeError):
         return 0
 
@@ -94,21 +94,21 @@ def _is_valid(token: str) -> bool:
     return time.time() < _expiry(token)
 
 
-def _token_endpoint(config: _Config) -> str:
+def _token_endpoint(config: _OidcConfig) -> str:
     for field in ("refresh_token", "idp_issuer_url", "client_id"):
         if not getattr(config, field):
             lack = f"no valid id-token and no {field.replace('_', '-')}"
             raise UsageError(f"the oidc auth provider has {lack}: log in again")
     address = f"{config.idp_issuer_url.removesuffix('/')}/.well-known/openid-configuration"
     response = _request(config, "GET", address, retries=_FOLLOW_REDIRECTS)
-    endpoint = _decoded(response, _Discovery).token_endpoint
+    endpoint = _decode_or_empty(response, _Discovery).token_endpoint
     if response.status != 200 or not endpoint:
         raise ClusterError(one_line(f"{address} names no token_endpoint (HTTP {response.status})"))
     return endpoint
 
 
 def _refresh(entry: NamedEntry, endpoint: str) -> str:
-    """Many issuers accept a refresh token only once, so none is spent unless it can be replaced."""
+    """Get and save new tokens. A refresh token may be single-use, so first test the saving."""
     with TokenStore(entry) as store:
         config = _config(load_user(entry))
         if _is_valid(config.id_token):  # another process was first
@@ -131,8 +131,8 @@ def _refresh(entry: NamedEntry, endpoint: str) -> str:
     return grant.id_token
 
 
-def _exchange(config: _Config, endpoint: str) -> tuple[int, _Grant]:
-    """Issuers want the client named either in a header or in the form, so both are tried."""
+def _exchange(config: _OidcConfig, endpoint: str) -> tuple[int, _TokenResponse]:
+    """Redeem the refresh token, naming the client in a header and, failing that, in the form."""
     form = {"grant_type": "refresh_token", "refresh_token": config.refresh_token}
     basic = f"{quote_plus(config.client_id)}:{quote_plus(config.client_secret)}"
     secret = {"client_secret": config.client_secret} if config.client_secret else {}
@@ -144,17 +144,17 @@ def _exchange(config: _Config, endpoint: str) -> tuple[int, _Grant]:
         response = _request(
             config, "POST", endpoint, body=urlencode(fields), headers=headers, redirect=False
         )
-        grant = _decoded(response, _Grant)
+        grant = _decode_or_empty(response, _TokenResponse)
         if response.status == 200 and not grant.error:
             break
     return response.status, grant
 
 
 def _request(
-    config: _Config, method: str, address: str, **details: Any
+    config: _OidcConfig, method: str, address: str, **details: Any
 ) -> urllib3.BaseHTTPResponse:
     url = proxy.parse(address, "OIDC issuer", default_scheme="https")
-    if not proxy.is_private(url):
+    if not proxy.is_secure(url):
         raise UsageError(f"the OIDC issuer {url.netloc} must be reached by https")
     trusted = ClusterConfig(
         address, config.idp_certificate_authority, config.idp_certificate_authority_data
@@ -168,8 +168,8 @@ def _request(
         raise ClusterError(one_line(f"cannot reach the OIDC issuer {url.netloc}: {why}")) from None
 
 
-def _decoded(response: urllib3.BaseHTTPResponse, type_: type[T]) -> T:
-    """Empty if the answer is something else, such as a proxy's error page."""
+def _decode_or_empty(response: urllib3.BaseHTTPResponse, type_: type[T]) -> T:
+    """Decode an answer. Anything else, such as a proxy's error page, gives an empty record."""
     try:
         return msgspec.json.decode(response.data, type=type_)
     except (msgspec.DecodeError, UnicodeDecodeError):

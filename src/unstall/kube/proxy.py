@@ -1,4 +1,4 @@
-"""The way to a server: its address, its proxy if it has one, and why that way failed."""
+"""Parses a server's address, finds its proxy, and says why a connection failed."""
 
 import ipaddress
 import os
@@ -15,6 +15,7 @@ NO_ANSWER = "no answer in time"
 
 
 def parse(address: str, what: str, *, default_scheme: str) -> urllib3.util.Url:
+    """Parse an http or https address. `what` names it in the UsageError."""
     try:
         url = urllib3.util.parse_url(
             address if "://" in address else f"{default_scheme}://{address}"
@@ -28,7 +29,7 @@ def parse(address: str, what: str, *, default_scheme: str) -> urllib3.util.Url:
 
 
 def pool(address: str, options: dict[str, Any]) -> urllib3.PoolManager:
-    """`address` is the proxy's, if there is one."""
+    """Return a connection pool, through the proxy at `address` if there is one."""
     if not address:
         return urllib3.PoolManager(**options)
     proxy = parse(address, "proxy", default_scheme="http")
@@ -37,7 +38,7 @@ def pool(address: str, options: dict[str, Any]) -> urllib3.PoolManager:
 
 
 def environment_proxy(url: urllib3.util.Url) -> str:
-    """As in kubectl: loopback is never proxied, and NO_PROXY may hold address ranges."""
+    """Return the proxy for a URL. As in kubectl, loopback has none, and NO_PROXY takes CIDRs."""
     proxy, exempt = (_variable(f"{prefix}_proxy") for prefix in (url.scheme, "no"))
     if not proxy or is_loopback(url):
         return ""
@@ -49,12 +50,13 @@ def _variable(name: str) -> str:
     return os.environ.get(name.upper()) or os.environ.get(name, "")
 
 
-def is_private(url: urllib3.util.Url) -> bool:
-    """Whether credentials may go there. They never cross a network in the clear."""
+def is_secure(url: urllib3.util.Url) -> bool:
+    """Whether credentials may be sent there: by https, or to this machine."""
     return url.scheme == "https" or is_loopback(url)
 
 
 def is_loopback(url: urllib3.util.Url) -> bool:
+    """Whether the host is this machine."""
     return url.host == "localhost" or _exempts("127.0.0.0/8", url) or _exempts("::1", url)
 
 
@@ -68,7 +70,7 @@ def _exempts(entry: str, url: urllib3.util.Url) -> bool:
 
 
 def innermost_cause(error: BaseException) -> str:
-    """The innermost reason, without the wrappers that urllib3 puts around it."""
+    """Return the reason for a failure, without the wrappers that urllib3 puts around it."""
     match error:
         case exceptions.ProxyError():
             return f"its proxy failed: {innermost_cause(error.original_error)}"

@@ -1,4 +1,4 @@
-"""The one loop that lists and watches. What to keep, and what a failure means, is a subclass's."""
+"""The one list-and-watch loop, the lines of a watch, and the order of resource versions."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -9,11 +9,11 @@ import msgspec
 from unstall.kube import retry
 from unstall.kube.client import Client, Parameters
 from unstall.kube.errors import ApiError
-from unstall.kube.stream import Stream
+from unstall.kube.transport import Stream
 from unstall.model.meta import Record
 
 
-class _Identity(Record):
+class _HeadMeta(Record):
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -23,7 +23,7 @@ class _Identity(Record):
 class ObjectHead(Record):
     """What identifies an object and its version. A pass for this costs far less than a dict."""
 
-    metadata: _Identity = _Identity()
+    metadata: _HeadMeta = _HeadMeta()
     code: int = 500  # of the Status in an ERROR line
 
 
@@ -65,7 +65,10 @@ def precedes(version: str, other: str, *, or_equals: bool = False) -> bool:
 
 
 class Reflector(ABC):
-    """Follows one collection through any fault. One thread runs it, and any thread may stop it."""
+    """Lists and watches one collection through any fault, in one thread. Any thread may stop it.
+
+    A subclass decides what to keep, and what a failure means.
+    """
 
     def __init__(self, client: Client, path: str, *, optional: bool = False) -> None:
         self._client, self._path = client, path
@@ -74,6 +77,7 @@ class Reflector(ABC):
         self._stopped = threading.Event()
 
     def run(self) -> None:
+        """List and watch until `stop`, with a growing pause after each failure."""
         pause = 0.0
         while not self._stopped.wait(pause):
             pause = 0.0
@@ -86,16 +90,17 @@ class Reflector(ABC):
         self._disconnect()
 
     def connect(self) -> Stream:
-        """Opens the watch, after a listing if need be. Called before `run`, it shows a refusal."""
+        """Open the watch, after a listing if need be. Call it before `run` to see a refusal."""
         version = self._resumable_version()
         return self._resume(version) if version else self._list_and_watch()
 
     def stop(self) -> None:
+        """Make `run` return."""
         self._stopped.set()
         self.interrupt()
 
     def interrupt(self) -> None:
-        """Breaks the present watch."""
+        """Break the present watch, so that the loop opens another."""
         if stream := self._stream:
             stream.interrupt()
 
@@ -115,7 +120,7 @@ class Reflector(ABC):
     def _open(
         self, selectors: Parameters, version: str, *, seconds: int = 0, grace: float = 0
     ) -> Stream:
-        """The loop closes this stream, whatever fails from here on."""
+        """Open a watch that the loop will close, whatever fails from here on."""
         self._stream = self._client.watch(
             self._path, selectors, version, seconds=seconds, grace=grace
         )
@@ -131,15 +136,15 @@ class Reflector(ABC):
 
     @abstractmethod
     def _resumable_version(self) -> str:
-        """Empty if a listing must come first."""
+        """Return the version to watch from, or "" if a listing must come first."""
 
     @abstractmethod
     def _list_and_watch(self) -> Stream:
-        """Lists, and calls `_open` with the listing's version."""
+        """List, and call `_open` with the listing's version."""
 
     @abstractmethod
     def _resume(self, version: str) -> Stream:
-        """Calls `_open` with no listing."""
+        """Call `_open` with no listing."""
 
     @abstractmethod
     def _on_open(self) -> None:
@@ -147,7 +152,7 @@ class Reflector(ABC):
 
     @abstractmethod
     def _on_lines(self, lines: list[bytes]) -> None:
-        """The lines that one read has just completed."""
+        """Handle the lines that one read has just completed."""
 
     def _on_expiry(self) -> None:  # noqa: B027
         """The server ended the watch at the agreed time. The next follows at once."""

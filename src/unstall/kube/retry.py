@@ -17,26 +17,28 @@ REFUSED_PAUSE = 30.0  # at most, between attempts at a watch that is refused for
 
 _RETRIES = 5
 _FIRST_PAUSE = 0.1  # seconds, doubling
-_PATIENCE = 30.0  # seconds of pauses for one request
+_MAX_TOTAL_PAUSE = 30.0  # seconds of pauses for one request
 _LONGEST_PAUSE = 5.0  # of a watch, which never gives up
 _LONGEST_ASKED_PAUSE = 60.0  # of a watch
 
 
 def is_transient(status: int) -> bool:
+    """Whether a request that got this HTTP status is worth repeating."""
     return status == 429 or status >= 500
 
 
 def is_refusal(error: Exception) -> bool:
+    """Whether the server forbids the request, or does not serve it."""
     return isinstance(error, ApiError) and error.code in (403, 404, 405)
 
 
-def asked_pause(retry_after: str) -> float:
-    """Kubernetes sends whole seconds, never the date that HTTP also allows."""
+def parse_retry_after(retry_after: str) -> float:
+    """Return Retry-After in seconds, or 0. Kubernetes never sends the date that HTTP allows."""
     return float(retry_after) if retry_after.isdecimal() else 0.0
 
 
 def endless_pauses() -> Iterator[float]:
-    """Jittered, so that those who lost a server together do not return together."""
+    """Yield growing pauses, jittered so that clients do not all return together."""
     pause = _FIRST_PAUSE
     while True:
         yield pause * random.uniform(0.5, 1.0)
@@ -44,7 +46,7 @@ def endless_pauses() -> Iterator[float]:
 
 
 def on_conflict(attempt: Callable[[], T], *, attempts: int, failure: Callable[[], Exception]) -> T:
-    """Repeats a compare-and-swap, which must read afresh each time. Then it raises `failure`.
+    """Repeat a compare-and-swap, which must read afresh each time, and at last raise `failure`.
 
     There is no pause, since a conflict means that another writer got through. Any other error ends
     it, since the write may have been made.
@@ -63,11 +65,11 @@ class Backoff:
     paused: float = 0.0
 
     def next_pause(self, retry_after: str = "") -> float | None:
-        """Seconds to wait, or None to give up. We never come back sooner than the server asks."""
-        pause = max(asked_pause(retry_after), _FIRST_PAUSE * 2.0**self.retries)
+        """Return the seconds to wait, at least as many as the server asks, or None to give up."""
+        pause = max(parse_retry_after(retry_after), _FIRST_PAUSE * 2.0**self.retries)
         self.retries += 1
         self.paused += pause
-        return pause if self.retries <= _RETRIES and self.paused <= _PATIENCE else None
+        return pause if self.retries <= _RETRIES and self.paused <= _MAX_TOTAL_PAUSE else None
 
 
 class WatchBackoff:
@@ -81,11 +83,13 @@ class WatchBackoff:
         self._refused_since: float | None = None
 
     def opened(self, now: float) -> None:
+        """Record that the server has accepted the watch."""
         self._patient, self._refused_since = True, None
         if self._working_since is None:
             self._working_since = now
 
     def next_pause(self, error: Exception, now: float) -> float:
+        """Return the seconds to wait after a failure: many, once a refusal has lasted."""
         if self._working_since is not None and now - self._working_since > LASTING:
             self._pauses = endless_pauses()
         self._working_since = None
@@ -96,5 +100,5 @@ class WatchBackoff:
         since = self._refused_since
         if since is not None and (now - since >= LASTING or not self._patient):
             return REFUSED_PAUSE * random.uniform(0.5, 1.0)
-        asked = asked_pause(error.retry_after) if isinstance(error, ApiError) else 0.0
+        asked = parse_retry_after(error.retry_after) if isinstance(error, ApiError) else 0.0
         return max(min(asked, _LONGEST_ASKED_PAUSE), next(self._pauses))

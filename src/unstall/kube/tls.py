@@ -20,7 +20,7 @@ class CutInHandshakeError(exceptions.HTTPError):
     """The connection ended before a request was sent."""
 
 
-class _Connection(urllib3.connection.HTTPSConnection):
+class _HandshakeConnection(urllib3.connection.HTTPSConnection):
     def connect(self) -> None:
         try:
             super().connect()
@@ -28,17 +28,18 @@ class _Connection(urllib3.connection.HTTPSConnection):
             raise CutInHandshakeError("the connection was cut during the TLS handshake") from None
 
 
-class _Pool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _Connection
+class _HandshakePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _HandshakeConnection
 
 
-def marking_cuts(manager: urllib3.PoolManager) -> urllib3.PoolManager:
-    """Makes it raise CutInHandshakeError, which urllib3 does not tell from a later cut."""
-    manager.pool_classes_by_scheme = {"http": urllib3.HTTPConnectionPool, "https": _Pool}
+def detect_handshake_cuts(manager: urllib3.PoolManager) -> urllib3.PoolManager:
+    """Make a pool raise CutInHandshakeError, which urllib3 does not tell from a later cut."""
+    manager.pool_classes_by_scheme = {"http": urllib3.HTTPConnectionPool, "https": _HandshakePool}
     return manager
 
 
 def pool_options(cluster: ClusterConfig, certificate: bytes) -> dict[str, Any]:
+    """Return urllib3's TLS options for a cluster and a client certificate."""
     # Not the default context: from Python 3.13 that refuses the authorities of older clusters.
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -47,9 +48,9 @@ def pool_options(cluster: ClusterConfig, certificate: bytes) -> dict[str, Any]:
         tls.verify_mode = ssl.CERT_NONE
         urllib3.disable_warnings(exceptions.InsecureRequestWarning)
     else:
-        _trust(tls, cluster)
+        _load_authority(tls, cluster)
     if certificate:
-        _present(tls, certificate)
+        _load_client_certificate(tls, certificate)
     return {
         "ssl_context": tls,
         "cert_reqs": tls.verify_mode,
@@ -57,9 +58,9 @@ def pool_options(cluster: ClusterConfig, certificate: bytes) -> dict[str, Any]:
     }
 
 
-def _trust(tls: ssl.SSLContext, cluster: ClusterConfig) -> None:
+def _load_authority(tls: ssl.SSLContext, cluster: ClusterConfig) -> None:
     what = "certificate authority"
-    pem = credentials.material(
+    pem = credentials.read_data_or_file(
         cluster.certificate_authority, cluster.certificate_authority_data, what
     )
     try:
@@ -71,7 +72,7 @@ def _trust(tls: ssl.SSLContext, cluster: ClusterConfig) -> None:
         raise UsageError(f"the kubeconfig's {what} is not a PEM certificate") from None
 
 
-def _present(tls: ssl.SSLContext, certificate: bytes) -> None:
+def _load_client_certificate(tls: ssl.SSLContext, certificate: bytes) -> None:
     try:
         # `ssl` loads keys only from files. This one is private, and gone at once.
         with tempfile.TemporaryDirectory() as folder:

@@ -22,7 +22,7 @@ _STRING = "tag:yaml.org,2002:str"
 
 
 class TokenStore:
-    """While it is entered, no other Unstall process refreshes a token of this kubeconfig."""
+    """One user's OIDC tokens. While it is entered, no other Unstall process refreshes them."""
 
     def __init__(self, entry: NamedEntry) -> None:
         self._name = entry.name
@@ -45,7 +45,7 @@ class TokenStore:
         self._held.close()
 
     def check_writable(self) -> None:
-        """Raises UsageError if `save` would fail."""
+        """Raise UsageError if `save` would fail."""
         try:
             with self._kubectl_lock(), self._path.open("r+b"):
                 content = self._edited({})
@@ -57,7 +57,7 @@ class TokenStore:
             ) from None
 
     def save(self, tokens: Mapping[str, str]) -> None:
-        """If the kubeconfig cannot take them, they go to a private file that the error names."""
+        """Write tokens to the kubeconfig, or else to a private file that the error names."""
         try:
             with ExitStack() as lock:
                 with suppress(OSError):  # to lose the tokens is worse than to write unlocked
@@ -96,7 +96,7 @@ class TokenStore:
             self._lock.unlink(missing_ok=True)
 
     def _edited(self, tokens: Mapping[str, str]) -> bytes:
-        """Works on the syntax tree, which keeps quotes: kubectl reads a bare `y` as true."""
+        """Return the file with new tokens. Quotes are kept: kubectl reads a bare `y` as true."""
         root = yaml.compose(self._path.read_bytes(), yaml.SafeLoader)
         if root is None:
             raise LookupError
@@ -112,7 +112,7 @@ class TokenStore:
         return str(yaml.serialize(root, width=_UNFOLDED, allow_unicode=True)).encode()
 
     def _replace(self, content: bytes) -> None:
-        """A reader, or a crash, finds either the whole old file or the whole new one."""
+        """Replace the file atomically, unless it is a mount point."""
         descriptor, name = tempfile.mkstemp(dir=self._path.parent, prefix=f".{self._path.name}.")
         draft, before = Path(name), self._path.stat()
         try:

@@ -16,19 +16,22 @@ Body = Mapping[str, Any]
 
 
 class ObjectList(NamedTuple, Generic[T]):
+    """The items of a listing, and its resource version."""
+
     items: list[T]
     version: str
 
 
 class TypedClient:
-    """Any failure but a ConflictError leaves it open whether a write took effect."""
+    """Reads and writes records. After any error but ConflictError, a write may have been made."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
 
     def get(self, kind: Kind, type_: type[T], name: str, namespace: str = "") -> T | None:
+        """Return an object, or None if it does not exist."""
         try:
-            with _naming(kind):
+            with _explain_missing_crd(kind):
                 return decode_json(self.client.get(kind.path(namespace, name)).content, type_)
         except ApiError as error:
             if error.no_such_object:
@@ -45,7 +48,7 @@ class TypedClient:
         fields: str = "",
         stale: bool = False,
     ) -> ObjectList[T]:
-        """A `stale` listing comes from the server's cache, which is cheaper and may lag."""
+        """List objects. A `stale` listing comes from the server's cache: cheap, but may lag."""
         query = {"labelSelector": labels, "fieldSelector": fields}
         return self.pages(kind, partial(decode_items, type_=type_), namespace, query, stale=stale)
 
@@ -59,9 +62,9 @@ class TypedClient:
         stale: bool = False,
         page_size: int = 0,
     ) -> ObjectList[T]:
-        """What `decode` keeps of each page."""
+        """List objects, and keep what `decode` makes of each page."""
         path = kind.path(namespace)
-        with _naming(kind):
+        with _explain_missing_crd(kind):
             if stale:
                 content = self.client.get(path, {**query, "resourceVersion": "0"}).content
                 version = decode_json(content, _page_of(msgspec.Raw)).metadata.resource_version
@@ -70,7 +73,8 @@ class TypedClient:
         return ObjectList(answer.content, answer.version)
 
     def create(self, kind: Kind, type_: type[T], body: Body, namespace: str = "") -> T:
-        with _naming(kind):
+        """Create an object and return it. Raises ConflictError if it exists."""
+        with _explain_missing_crd(kind):
             return decode_json(self._write("POST", kind.path(namespace), body), type_)
 
     def patch(
@@ -84,7 +88,7 @@ class TypedClient:
         version: str = "",
         subresource: str = "",
     ) -> T:
-        """A merge patch, so fields that we do not know stay. `version` is the one that was read."""
+        """Apply a merge patch, which keeps unknown fields. With `version`, only to that version."""
         if version:
             metadata = {**changes.get("metadata", {}), "resourceVersion": version}
             changes = {**changes, "metadata": metadata}
@@ -92,13 +96,13 @@ class TypedClient:
         return decode_json(self._write("PATCH", path, changes), type_)
 
     def merge_status(self, kind: Kind, name: str, status: Body) -> None:
-        """A strategic patch, so a list's other entries stay. Only built-in kinds take one."""
+        """Patch a status strategically, which keeps a list's other entries. Built-in kinds only."""
         self._write("PATCH", f"{kind.path(name=name)}/status", {"status": status}, strategic=True)
 
     def delete(
         self, kind: Kind, name: str, *, namespace: str = "", version: str = "", **options: object
     ) -> None:
-        """`options` are further fields of DeleteOptions."""
+        """Delete an object, with `options` as DeleteOptions. Raises ConflictError if it is gone."""
         if version:
             options["preconditions"] = {"resourceVersion": version}
         self._write("DELETE", kind.path(namespace, name), options)
@@ -113,10 +117,12 @@ class TypedClient:
 
 
 def decode_items(page: bytes, type_: type[T]) -> list[T]:
+    """Decode the items of one page of a list."""
     return cast(list[T], decode_json(page, _page_of(cast(Hashable, type_))).items)
 
 
 def decode_json(content: bytes | msgspec.Raw, type_: type[T]) -> T:
+    """Decode an answer. Raises ApiError, with code 200, if it does not fit the type."""
     try:
         return msgspec.json.decode(content, type=type_)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -124,8 +130,8 @@ def decode_json(content: bytes | msgspec.Raw, type_: type[T]) -> T:
 
 
 @contextmanager
-def _naming(kind: Kind) -> Iterator[None]:
-    """The server's own words for a missing CRD name neither it nor the cure."""
+def _explain_missing_crd(kind: Kind) -> Iterator[None]:
+    """Reword the server's error for a missing CRD, which names neither it nor the cure."""
     try:
         yield
     except ApiError as error:

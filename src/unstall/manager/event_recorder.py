@@ -1,4 +1,4 @@
-"""Tells people what happened: in the log, in a metric and, within limits, as an Event."""
+"""Records what a remedy did: in the log, in a metric and, within rate limits, as an Event."""
 
 import copy
 import logging
@@ -30,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 
 class InvolvedObject(Record):
+    """The object that an Event is about."""
+
     api_version: str
     kind: str
     name: str
@@ -38,7 +40,7 @@ class InvolvedObject(Record):
 
 
 class EventRecorder:
-    """Any thread may tell, and none waits. Events are written while `sender` runs."""
+    """Queues Events, which are written while `sender` runs. Any thread may record; none waits."""
 
     def __init__(
         self,
@@ -54,28 +56,30 @@ class EventRecorder:
         self._component, self._clock = component, clock
         self._lock = threading.Lock()
         self._queue: deque[Body] = deque()
-        self._said_at: dict[tuple[str, str, str], float] = {}
-        self._rested_at: dict[str, float] = {}  # by reason: when its whole burst is back
+        self._written_at: dict[tuple[str, str, str], float] = {}
+        self._refilled_at: dict[str, float] = {}  # by reason: when its whole burst is back
         about = "Things told, whether or not an Event was written."
-        self._told = Counter("unstall_events", about, ["reason"], registry=registry)
+        self._recorded = Counter("unstall_events", about, ["reason"], registry=registry)
 
-    def unwritten(self) -> "EventRecorder":
+    def without_events(self) -> "EventRecorder":
         """Return one that shares the log and the metric, and writes no Event."""
         other = copy.copy(self)
         other._objects = None
         return other
 
     def warn(self, node: str, reason: str, message: str) -> None:
-        """`reason` is a constant in CamelCase, since it labels a metric."""
-        self._tell("Warning", _of_node(node), reason, message)
+        """Record a Warning about a node. `reason` labels a metric, so it must be a constant."""
+        self._record("Warning", _node_reference(node), reason, message)
 
     def warn_about(self, subject: InvolvedObject, reason: str, message: str) -> None:
-        self._tell("Warning", subject, reason, message)
+        """Record a Warning about any object."""
+        self._record("Warning", subject, reason, message)
 
     def note(self, node: str, reason: str, message: str) -> None:
-        self._tell("Normal", _of_node(node), reason, message)
+        """Record a Normal Event about a node."""
+        self._record("Normal", _node_reference(node), reason, message)
 
-    def _tell(
+    def _record(
         self,
         type_: Literal["Normal", "Warning"],
         subject: InvolvedObject,
@@ -87,7 +91,7 @@ class EventRecorder:
         _log.log(
             level, "event", extra={subject.kind.lower(): name, "reason": reason, "detail": message}
         )
-        self._told.labels(reason).inc()
+        self._recorded.labels(reason).inc()
         with self._lock:
             if self._objects is None or not self._admit(name, reason, message):
                 return
@@ -112,16 +116,17 @@ class EventRecorder:
 
     def _admit(self, name: str, reason: str, message: str) -> bool:
         now = self._clock()
-        self._said_at = {said: at for said, at in self._said_at.items() if now - at < QUIET_FOR}
-        rested_at = max(self._rested_at.get(reason, now), now)
-        is_spent = rested_at - now > (BURST - 1) * REFILL or len(self._queue) >= _MOST_QUEUED
-        if is_spent or (name, reason, message) in self._said_at:
+        self._written_at = {key: at for key, at in self._written_at.items() if now - at < QUIET_FOR}
+        refilled_at = max(self._refilled_at.get(reason, now), now)
+        is_spent = refilled_at - now > (BURST - 1) * REFILL or len(self._queue) >= _MOST_QUEUED
+        if is_spent or (name, reason, message) in self._written_at:
             return False
-        self._said_at[name, reason, message], self._rested_at[reason] = now, rested_at + REFILL
+        self._written_at[name, reason, message] = now
+        self._refilled_at[reason] = refilled_at + REFILL
         return True
 
     def _send(self) -> None:
-        """An outage delays an Event. A refusal drops it."""
+        """Write the queued Events. An outage delays one, and a refusal drops it."""
         while self._objects and self._queue:
             event = self._queue[0]
             try:
@@ -135,6 +140,6 @@ class EventRecorder:
             self._queue.popleft()
 
 
-def _of_node(name: str) -> InvolvedObject:
-    """As with the kubelet's Events, the name stands for the UID."""
+def _node_reference(name: str) -> InvolvedObject:
+    """Refer to a node. As in the kubelet's Events, the name stands for the UID."""
     return InvolvedObject("v1", "Node", name, uid=name)

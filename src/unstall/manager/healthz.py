@@ -1,4 +1,4 @@
-"""/healthz, /readyz and /metrics."""
+"""Serves /healthz, /readyz and /metrics."""
 
 import logging
 import socket
@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from unstall.model.errors import UsageError
 
-Problems = Callable[[], Mapping[str, str]]
+ReadinessCheck = Callable[[], Mapping[str, str]]
 
 _TEXT = "text/plain; charset=utf-8"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
@@ -20,10 +20,12 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serve(address: tuple[str, int], registry: CollectorRegistry, ask: Problems) -> Iterator[int]:
-    """Yields the port, which the system chooses if it is 0."""
+def serve(
+    address: tuple[str, int], registry: CollectorRegistry, check: ReadinessCheck
+) -> Iterator[int]:
+    """Serve until the block ends. Yields the port, which the system chooses if it is 0."""
     try:
-        server = _Server(address, registry, ask)
+        server = _HealthServer(address, registry, check)
     except (OSError, UnicodeError, TypeError) as error:
         why = getattr(error, "strerror", None) or str(error)
         raise UsageError(f"cannot listen on {address[0]}:{address[1]}: {why.lower()}") from None
@@ -37,26 +39,30 @@ def serve(address: tuple[str, int], registry: CollectorRegistry, ask: Problems) 
             server.shutdown()
 
 
-class _Server(socketserver.ThreadingTCPServer):
+class _HealthServer(socketserver.ThreadingTCPServer):
     """Not `HTTPServer`, which looks its own name up, on a node whose DNS may not work yet."""
 
     allow_reuse_address = daemon_threads = True
 
     def __init__(
-        self, address: tuple[str, int], registry: CollectorRegistry, ask: Problems
+        self, address: tuple[str, int], registry: CollectorRegistry, check: ReadinessCheck
     ) -> None:
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
-        self._registry, self._ask = registry, ask
-        super().__init__(address, _Handler)
+        self._registry, self._check = registry, check
+        super().__init__(address, _HealthHandler)
 
     def answer(self, path: str) -> tuple[int, str, bytes]:
-        # No part's trouble fails /healthz: a restart would stop the other parts too.
+        # No remedy's error fails /healthz: a restart would stop the others too.
         if path == "/healthz":
             return 200, _TEXT, b"ok\n"
         if path == "/readyz":
-            problems = self._ask()
-            lines = "".join(f"{name}: {why or 'ok'}\n" for name, why in problems.items())
-            return 503 if any(problems.values()) else 200, _TEXT, lines.encode(errors="replace")
+            readiness_errors = self._check()
+            lines = "".join(f"{name}: {why or 'ok'}\n" for name, why in readiness_errors.items())
+            return (
+                503 if any(readiness_errors.values()) else 200,
+                _TEXT,
+                lines.encode(errors="replace"),
+            )
         if path == "/metrics":
             return 200, _METRICS, generate_latest(self._registry)
         return 404, _TEXT, b"try /healthz, /readyz or /metrics\n"
@@ -65,8 +71,8 @@ class _Server(socketserver.ThreadingTCPServer):
         _log.debug("an HTTP request failed", exc_info=True)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+class _HealthHandler(BaseHTTPRequestHandler):
+    server: _HealthServer
     timeout = 5
 
     def do_GET(self) -> None:
@@ -78,4 +84,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """Probes would fill the log."""
+        """Log nothing, since probes would fill the log."""

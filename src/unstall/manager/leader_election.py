@@ -23,19 +23,19 @@ _LONGEST_PERIOD = 2.0  # seconds, so that a released Lease is soon taken
 _log = logging.getLogger(__name__)
 
 
-class _Spec(Record):
+class _LeaderRecord(Record):
     holder_identity: str = ""
     lease_duration_seconds: int = 0
     lease_transitions: int = 0
 
 
-class _Lease(Record):
+class _LeaderLease(Record):
     metadata: Versioned
-    spec: _Spec = _Spec()
+    spec: _LeaderRecord = _LeaderRecord()
 
 
 class LeaderElector:
-    """One thread takes its turns, and resigns. Any thread may ask whether it `leads`."""
+    """One candidate. One thread renews and releases, and any thread may ask `is_leader`."""
 
     def __init__(
         self,
@@ -50,28 +50,29 @@ class LeaderElector:
         """No two processes may share an `identity`."""
         self._objects, self._namespace, self._name = objects, namespace, name
         self._identity, self._duration, self._clock = identity, duration, clock
-        self._seen: _Lease | None = None
-        self._leads_until = self._taken_until = -math.inf
+        self._seen: _LeaderLease | None = None
+        self._leader_until = self._taken_until = -math.inf
 
     @property
     def is_leader(self) -> bool:
-        return self._clock() < self._leads_until
+        """Whether it may act just now. This lapses by itself unless the Lease is renewed."""
+        return self._clock() < self._leader_until
 
     def try_acquire_or_renew(self) -> float:
-        """Renews the Lease or tries for it, and returns the seconds until the next turn."""
+        """Renew the Lease or try to take it. Return the seconds until the next try."""
         period = min(self._duration * _PERIOD, _LONGEST_PERIOD)
         try:
             if not self.is_leader:
                 self._read()
-            self._try()
+            self._try_write()
         except ConflictError:  # perhaps only with a renewal of ours whose answer was lost
             self._read()
             return period * random.uniform(0, 0.1)
         return period * random.uniform(0.8, 1)
 
     def release(self) -> None:
-        """Lets another take over at once, so all work must have stopped."""
-        self._leads_until = -math.inf
+        """Let another take over at once. All work must have stopped."""
+        self._leader_until = -math.inf
         if self._is_ours:
             self._read()
         if self._is_ours:
@@ -84,9 +85,9 @@ class LeaderElector:
 
     def _read(self) -> None:
         before = self._seen
-        self._seen = lease = self._objects.get(KIND, _Lease, self._name, self._namespace)
+        self._seen = lease = self._objects.get(KIND, _LeaderLease, self._name, self._namespace)
         if not self._is_ours:
-            self._leads_until = -math.inf
+            self._leader_until = -math.inf
         # The holder of a Lease that was deleted does not know that yet.
         if lease != before and (last := lease or before):
             holder = last.spec.holder_identity
@@ -97,7 +98,7 @@ class LeaderElector:
             if before is None or before.spec.holder_identity != holder:
                 _log.info("standing by", extra={"leader": holder})
 
-    def _try(self) -> None:
+    def _try_write(self) -> None:
         asked = self._clock()
         if asked < self._taken_until:
             return
@@ -111,15 +112,15 @@ class LeaderElector:
             transitions = self._seen.spec.lease_transitions + 1 if self._seen else 0
             spec |= {"acquireTime": now, "leaseTransitions": transitions}
         self._write(spec)
-        self._leads_until = asked + self._duration * _LEADS_FOR
+        self._leader_until = asked + self._duration * _LEADS_FOR
 
     def _write(self, spec: dict[str, object]) -> None:
         name, namespace = self._name, self._namespace
         if self._seen is None:
             body = {"metadata": {"name": name}, "spec": spec}
-            self._seen = self._objects.create(KIND, _Lease, body, namespace)
+            self._seen = self._objects.create(KIND, _LeaderLease, body, namespace)
         else:
             version = self._seen.metadata.resource_version
             self._seen = self._objects.patch(
-                KIND, _Lease, name, {"spec": spec}, namespace=namespace, version=version
+                KIND, _LeaderLease, name, {"spec": spec}, namespace=namespace, version=version
             )

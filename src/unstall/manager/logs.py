@@ -11,7 +11,9 @@ from unstall.model.masking import mask
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
-class JsonLines(logging.Formatter):
+class JsonFormatter(logging.Formatter):
+    """Formats a record and its `extra` fields as one masked line of JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {
@@ -22,23 +24,23 @@ class JsonLines(logging.Formatter):
         }
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(_masked(line))  # all ASCII, so nobody's text can steer a terminal
+        return json.dumps(_mask_value(line))  # all ASCII, so nobody's text can steer a terminal
 
 
-def _masked(value: object) -> object:
+def _mask_value(value: object) -> object:
     """Return a field as JSON's types, with each text in it masked."""
     if isinstance(value, dict):
-        return {str(key): _masked(inner) for key, inner in value.items()}
+        return {str(key): _mask_value(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_masked(inner) for inner in value]
+        return [_mask_value(inner) for inner in value]
     return value if isinstance(value, int | float | None) else mask(str(value))
 
 
 @contextmanager
 def to_stderr(level: str) -> Iterator[None]:
-    """Only our own loggers write. urllib3's would show each address and each spare connection."""
+    """Log to stderr within the block. urllib3's loggers stay off: they show every address."""
     handler, ours = logging.StreamHandler(), logging.getLogger("unstall")
-    handler.setFormatter(JsonLines())
+    handler.setFormatter(JsonFormatter())
     before = ours.level
     ours.addHandler(handler)
     ours.setLevel(level.upper())

@@ -23,10 +23,11 @@ from unstall.model.node import NodeInfo, NodeSpec, Taint
 KIND = KINDS["Node"]
 
 _ATTEMPTS = 8  # of one change, while others keep changing the node
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _log = logging.getLogger(__name__)
 
 
-class _Meta(Record):
+class _LiveNodeMeta(Record):
     name: str
     uid: str = ""
     labels: dict[str, str] = {}
@@ -35,7 +36,7 @@ class _Meta(Record):
     deletion_timestamp: Timestamp | None = None
 
 
-class _Status(Record):
+class _LiveNodeStatus(Record):
     allocatable: dict[str, Quantity] = {}
     conditions: tuple[Condition, ...] = ()
     node_info: NodeInfo = NodeInfo()
@@ -44,9 +45,9 @@ class _Status(Record):
 class LiveNode(Record):
     """A Node, as far as a remedy acts on it."""
 
-    metadata: _Meta
+    metadata: _LiveNodeMeta
     spec: NodeSpec = NodeSpec()
-    status: _Status = _Status()
+    status: _LiveNodeStatus = _LiveNodeStatus()
 
     @property
     def name(self) -> str:
@@ -57,6 +58,7 @@ class LiveNode(Record):
         return self.holds("Ready")
 
     def holds(self, type_: str) -> bool:
+        """Whether the condition of this type is True."""
         held = self.condition(type_)
         return held is not None and held.status == "True"
 
@@ -64,6 +66,7 @@ class LiveNode(Record):
         return find_condition(self.status.conditions, type_)
 
     def has_taint(self, key: str) -> bool:
+        """Whether any taint has this key."""
         return any(taint.key == key for taint in self.spec.taints)
 
 
@@ -80,6 +83,7 @@ class DesiredCondition(NamedTuple):
     message: str
 
     def is_on(self, node: LiveNode) -> bool:
+        """Whether the node's condition says this already."""
         held = node.condition(self.type)
         if held is None:
             return False
@@ -90,19 +94,19 @@ class DesiredCondition(NamedTuple):
         return self._replace(message=mask(self.message))
 
 
-class _Taints(Record):
+class _RawTaints(Record):
     taints: list[dict[str, Any]] = []  # whole, since they are written back
 
 
-class _Tainted(Record):
+class _NodeTaints(Record):
     metadata: Versioned
-    spec: _Taints = _Taints()
+    spec: _RawTaints = _RawTaints()
 
 
 def informer(
     client: Client, wake: Callable[[], None], name: str = "", *, labels: str = ""
 ) -> Informer[LiveNode]:
-    """One node, or all that match a label selector."""
+    """Return an informer of one node, or of all that match `labels`. Each change calls `wake`."""
     fields = f"metadata.name={name}" if name else ""
     return Informer(
         client, KIND, LiveNode, fields=fields, labels=labels, on_change=lambda *_: wake()
@@ -110,64 +114,64 @@ def informer(
 
 
 class NodeWriter:
-    """Each method says whether it made a change. A dry run logs each once, and makes none."""
+    """Changes Nodes. Each method returns whether it did. A dry run only logs, once a change."""
 
     def __init__(self, client: Client, *, dry_run: bool = False) -> None:
         self._objects, self._dry_run = TypedClient(client), dry_run
-        self._pretended: dict[tuple[str, str], str] = {}
+        self._dry_run_logged: dict[tuple[str, str], str] = {}
 
     def taint(
         self, name: str, key: str, *, value: str = "", only_if: NodePredicate | None = None
     ) -> bool:
-        """NoSchedule, so no running pod is evicted. `only_if` holds at the moment of the change."""
+        """Add a NoSchedule taint, which evicts no pod, if `only_if` holds at that moment."""
         ours = {"key": key, "value": value, "effect": "NoSchedule"}
         return self._set_taint(name, key, [ours], lambda _taint: True, only_if)
 
     def untaint(
         self, name: str, key: str, *, is_ours: TaintPredicate = lambda _taint: True
     ) -> bool:
-        """One key can stand on a node once for each effect, and so have several owners."""
+        """Remove the taints with this key that are ours. Others may use it with another effect."""
         return self._set_taint(name, key, [], is_ours, None)
 
     def set_condition(
-        self, node: LiveNode, reading: DesiredCondition, *, heartbeat: bool = False
+        self, node: LiveNode, wanted: DesiredCondition, *, heartbeat: bool = False
     ) -> bool:
-        """Writes nothing if `node` says so already, but for a `heartbeat`."""
-        if reading.is_on(node) and not heartbeat:
+        """Write a condition, unless `node` shows it already and this is no `heartbeat`."""
+        if wanted.is_on(node) and not heartbeat:
             return False
-        if self._pretends(node.name, reading.type, f"{reading.status} ({reading.reason})"):
+        if self._skip_dry_run(node.name, wanted.type, f"{wanted.status} ({wanted.reason})"):
             return False
-        now, held = datetime.now(UTC).replace(microsecond=0), node.condition(reading.type)
-        since = held.last_transition_time if held and held.status == reading.status else None
+        now, held = datetime.now(UTC).replace(microsecond=0), node.condition(wanted.type)
+        since = held.last_transition_time if held and held.status == wanted.status else None
         times = {"lastHeartbeatTime": now, "lastTransitionTime": since or now}
-        condition = reading.masked()._asdict() | times
+        condition = wanted.masked()._asdict() | times
         self._objects.merge_status(KIND, node.name, {"conditions": [condition]})
         return True
 
     def remove_condition(self, node: LiveNode, type_: str) -> bool:
-        """Removes a condition."""
-        if node.condition(type_) is None or self._pretends(node.name, type_, "removed"):
+        """Remove a condition, if `node` has it."""
+        if node.condition(type_) is None or self._skip_dry_run(node.name, type_, "removed"):
             return False
         removal = {"type": type_, "$patch": "delete"}
         self._objects.merge_status(KIND, node.name, {"conditions": [removal]})
         return True
 
     def annotate(self, node: LiveNode, wanted: Mapping[str, str | None]) -> bool:
-        """None removes an annotation."""
+        """Set the annotations that differ from `node`'s. None removes one."""
         held = node.metadata.annotations
         changes = {key: value for key, value in wanted.items() if held.get(key) != value}
-        pretended = [self._pretends(node.name, k, v or "removed") for k, v in changes.items()]
-        if not changes or any(pretended):
+        skipped = [self._skip_dry_run(node.name, k, v or "removed") for k, v in changes.items()]
+        if not changes or any(skipped):
             return False
         self._objects.patch(KIND, Record, node.name, {"metadata": {"annotations": changes}})
         return True
 
     def unannotate(self, name: str, *keys: str, only_if: NodePredicate) -> bool:
-        """Removes them together. `only_if` holds at the moment of the change."""
-        if self._pretends(name, ", ".join(keys), "removed"):
+        """Remove annotations together, if `only_if` holds at that moment."""
+        if self._skip_dry_run(name, ", ".join(keys), "removed"):
             return False
         removal = {"metadata": {"annotations": dict.fromkeys(keys)}}
-        return self._swap(name, lambda _node: removal, only_if, f"annotation {keys[0]}")
+        return self._compare_and_swap(name, lambda _node: removal, only_if, f"annotation {keys[0]}")
 
     def _set_taint(
         self,
@@ -177,7 +181,7 @@ class NodeWriter:
         counts: TaintPredicate,
         only_if: NodePredicate | None,
     ) -> bool:
-        def change(node: _Tainted) -> Body | None:
+        def change(node: _NodeTaints) -> Body | None:
             """The list can only be replaced whole."""
             others = [
                 taint
@@ -187,24 +191,24 @@ class NodeWriter:
             is_done = (len(others) < len(node.spec.taints)) == bool(ours)
             return None if is_done else {"spec": {"taints": others + ours}}
 
-        if self._pretends(name, key, "added" if ours else "removed"):
+        if self._skip_dry_run(name, key, "added" if ours else "removed"):
             return False
-        return self._swap(name, change, only_if, f"taint {key}")
+        return self._compare_and_swap(name, change, only_if, f"taint {key}")
 
-    def _swap(
+    def _compare_and_swap(
         self,
         name: str,
-        change: Callable[[_Tainted], Body | None],
+        change: Callable[[_NodeTaints], Body | None],
         only_if: NodePredicate | None,
         what: str,
     ) -> bool:
-        """Writes against the version just read."""
+        """Read the node and patch that version, again after each conflict."""
 
         def attempt() -> bool:
             raw = self._objects.get(KIND, msgspec.Raw, name)
             if raw is None or (only_if and not only_if(decode_json(raw, LiveNode))):
                 return False
-            node = decode_json(raw, _Tainted)
+            node = decode_json(raw, _NodeTaints)
             if (body := change(node)) is None:
                 return False
             self._objects.patch(KIND, Record, name, body, version=node.metadata.resource_version)
@@ -213,17 +217,15 @@ class NodeWriter:
         why = f"node {name} keeps changing, so its {what} is as it was"
         return retry.on_conflict(attempt, attempts=_ATTEMPTS, failure=lambda: ConflictError(why))
 
-    def _pretends(self, node: str, what: str, change: str) -> bool:
-        if self._dry_run and self._pretended.get((node, what)) != change:
-            self._pretended[node, what] = change
+    def _skip_dry_run(self, node: str, what: str, change: str) -> bool:
+        if self._dry_run and self._dry_run_logged.get((node, what)) != change:
+            self._dry_run_logged[node, what] = change
             _log.info("would change the node", extra={"node": node, "what": what, "to": change})
         return self._dry_run
 
 
-_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-
-
 def boot_id() -> str:
+    """Return the kernel's ID of this boot, for records that a reboot makes void."""
     try:
         return _BOOT_ID.read_text().strip()
     except OSError as error:

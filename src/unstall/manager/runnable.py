@@ -1,4 +1,4 @@
-"""What a remedy must offer, and the supervision that keeps one's failure from the others."""
+"""The interface of a remedy, and the manager that keeps one's failure from the others."""
 
 import logging
 import threading
@@ -16,20 +16,33 @@ from unstall.model.errors import UnstallError, described
 
 POLL = 0.1  # seconds. A signal handler may take no lock, so the main thread has to look
 _STOP_SECONDS = 8.0
-_LASTING = 1.0  # a part that has run again for this long counts as working
+_LASTING = 1.0  # a runnable that has run again for this long counts as working
 _log = logging.getLogger(__name__)
 
 
 class Runnable(Protocol):
+    """One remedy's share of a process. The manager gives it a thread."""
+
     def run(self, stop: threading.Event) -> None:
-        """Works until `stop`, through any outage. It may be run again, even after it raised."""
+        """Work until `stop` is set, through any outage of the API server.
+
+        - If it raises, it is called again after a backoff, and is unready meanwhile.
+        - If it returns before `stop`, it is not restarted.
+        - Once `stop` is set it must make no more changes, since another process may soon lead. The
+          manager waits 8 s for it to return.
+        - It is also called again whenever this process regains the Lease. So make workers here, and
+          register metrics in the constructor.
+        """
 
     def readiness_error(self) -> str:
-        """Why it cannot do its work just now, or nothing. Any thread may ask, and none waits."""
+        """Return why it cannot work just now, or "" if it can.
+
+        /readyz and /metrics call this from other threads, even before `run`. It must not block.
+        """
 
 
 class WorkerGroup:
-    """A part that is no more than its workers. Each run gets new ones, and a client of its own."""
+    """A `Runnable` that is only its workers. Each run gets new ones, and a client of its own."""
 
     def __init__(
         self, client: Client, make: Callable[[Client], Sequence[reconcile.Worker]]
@@ -48,8 +61,10 @@ class WorkerGroup:
 
 
 class RunnableManager:
-    def __init__(self, parts: Mapping[str, Runnable], registry: CollectorRegistry) -> None:
-        self._parts = parts
+    """Runs each `Runnable` in a thread, restarts those that fail, and reports their readiness."""
+
+    def __init__(self, runnables: Mapping[str, Runnable], registry: CollectorRegistry) -> None:
+        self._runnables = runnables
         self._failures: dict[str, Exception] = {}
         self._restarted: dict[str, float] = {}
         self._failed = Counter(
@@ -58,38 +73,41 @@ class RunnableManager:
         ready = Gauge(
             "unstall_part_ready", "1 while a part can do its work.", ["part"], registry=registry
         )
-        for name in parts:
+        for name in runnables:
             self._failed.labels(name)
             ready.labels(name).set_function(partial(self._is_ready, name))
 
     def readiness_errors(self) -> dict[str, str]:
-        """By part. Empty for one that is ready."""
-        return {name: self._problem(name) for name in self._parts}
+        """Return each runnable's readiness error, by name."""
+        return {name: self._readiness_error(name) for name in self._runnables}
 
     def run(self, until: Callable[[], bool]) -> None:
-        """Restarts a part that fails. If all are down at once, it raises the first one's error."""
+        """Run them all until `until()` is true, and then stop them. It may be called again.
+
+        If all are failing at once, it stops them and raises the first one's error.
+        """
         stop = threading.Event()
         self._failures.clear()
-        keepers = [
-            threading.Thread(target=self._keep_up, args=(name, stop), name=name, daemon=True)
-            for name in self._parts
+        threads = [
+            threading.Thread(target=self._supervise, args=(name, stop), name=name, daemon=True)
+            for name in self._runnables
         ]
-        for thread in keepers:
+        for thread in threads:
             thread.start()
         try:
             while not until():
-                errors = [self._failure(name) for name in self._parts]
+                errors = [self._failure(name) for name in self._runnables]
                 if all(errors) and errors[0]:
                     raise errors[0]
                 sleep(POLL)
         finally:
             stop.set()
-            reconcile.join(keepers, _STOP_SECONDS)
+            reconcile.join(threads, _STOP_SECONDS)
 
-    def _keep_up(self, name: str, stop: threading.Event) -> None:
+    def _supervise(self, name: str, stop: threading.Event) -> None:
         for pause in retry.endless_pauses():
             try:
-                self._parts[name].run(stop)
+                self._runnables[name].run(stop)
                 return
             except Exception as error:
                 why, earlier = described(error), self._failure(name)
@@ -106,9 +124,9 @@ class RunnableManager:
         error = self._failures.get(name)
         return error if error and monotonic() - self._restarted[name] < _LASTING else None
 
-    def _problem(self, name: str) -> str:
+    def _readiness_error(self, name: str) -> str:
         error = self._failure(name)
-        return described(error) if error else self._parts[name].readiness_error()
+        return described(error) if error else self._runnables[name].readiness_error()
 
     def _is_ready(self, name: str) -> bool:
-        return not self._problem(name)
+        return not self._readiness_error(name)

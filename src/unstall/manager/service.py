@@ -1,4 +1,4 @@
-"""One process of parts, from its first log line to its last."""
+"""The process of an agent, a controller or a guard: its options, its remedies, and running them."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -19,13 +19,14 @@ from unstall.manager.reconcile import ReconcileLoop, run_workers, try_all
 from unstall.manager.runnable import POLL, Runnable, RunnableManager
 from unstall.model.errors import UsageError
 
+S = TypeVar("S")  # the settings of all remedies of one process
 Stopped = Callable[[], bool]
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ManagerOptions:
-    """What the agent and the controller are both told."""
+    """The flags that the agent and the controller share."""
 
     enable: tuple[str, ...]
     connection: Connection
@@ -36,12 +37,13 @@ class ManagerOptions:
     undo: bool = False
 
     def is_dry(self, remedy: str) -> bool:
+        """Whether this remedy is a dry run."""
         return self.dry_run or remedy in self.dry_run_remedies
 
 
 @dataclass(frozen=True)
 class ManagerContext:
-    """What the parts of a process share."""
+    """What the remedies of a process share."""
 
     options: ManagerOptions
     client: Client
@@ -53,44 +55,43 @@ class ManagerContext:
         if not self.options.is_dry(name):
             return self
         options = replace(self.options, dry_run=True)
-        return replace(self, options=options, events=self.events.unwritten())
+        return replace(self, options=options, events=self.events.without_events())
 
-    def run(self, parts: Mapping[str, Runnable], stopped: Stopped) -> None:
-        supervisor = RunnableManager(parts, self.registry)
-        with self._serving(supervisor.readiness_errors):
-            supervisor.run(stopped)
+    def run(self, runnables: Mapping[str, Runnable], stopped: Stopped) -> None:
+        """Run the runnables, the endpoints and the sender of Events until `stopped()`."""
+        manager = RunnableManager(runnables, self.registry)
+        with self._serving(manager.readiness_errors):
+            manager.run(stopped)
 
     def run_elected(
-        self, parts: Mapping[str, Runnable], election: LeaderElector, stopped: Stopped
+        self, runnables: Mapping[str, Runnable], elector: LeaderElector, stopped: Stopped
     ) -> None:
-        """The parts run only while this process leads. One that stands by is ready."""
-        supervisor = RunnableManager(parts, self.registry)
-        campaign = ReconcileLoop(
-            "election", election.try_acquire_or_renew, on_stop=election.release
-        )
+        """Do as `run`, but the runnables run only in the leader. A standby is ready."""
+        manager = RunnableManager(runnables, self.registry)
+        loop = ReconcileLoop("election", elector.try_acquire_or_renew, on_stop=elector.release)
         leader = Gauge("unstall_leader", "1 while it holds the Lease.", registry=self.registry)
-        leader.set_function(lambda: election.is_leader)
+        leader.set_function(lambda: elector.is_leader)
 
-        def problems() -> dict[str, str]:
+        def readiness_errors() -> dict[str, str]:
             return {
-                "election": campaign.last_error,
-                **(supervisor.readiness_errors() if election.is_leader else {}),
+                "election": loop.last_error,
+                **(manager.readiness_errors() if elector.is_leader else {}),
             }
 
-        with self._serving(problems), run_workers(campaign):
+        with self._serving(readiness_errors), run_workers(loop):
             while not stopped():
-                if election.is_leader:
+                if elector.is_leader:
                     _log.info("leading")
-                    supervisor.run(lambda: stopped() or not election.is_leader)
+                    manager.run(lambda: stopped() or not elector.is_leader)
                     if not stopped():
                         _log.warning("lost the Lease, and stopped all work")
                 sleep(POLL)
 
     @contextmanager
-    def _serving(self, problems: healthz.Problems) -> Iterator[None]:
+    def _serving(self, readiness_errors: healthz.ReadinessCheck) -> Iterator[None]:
         with ExitStack() as stack:
             if address := self.options.metrics_address:
-                stack.enter_context(healthz.serve(address, self.registry, problems))
+                stack.enter_context(healthz.serve(address, self.registry, readiness_errors))
             stack.enter_context(run_workers(self.events.sender))
             options = self.options
             details = {"parts": options.enable, "dryRun": options.dry_run}
@@ -101,7 +102,7 @@ class ManagerContext:
 
 @contextmanager
 def open_context(component: str, options: ManagerOptions) -> Iterator[ManagerContext]:
-    """It makes no request, so a process starts while the API server is down."""
+    """Set up logs, client, metrics and Events. It makes no request, so it works in an outage."""
     with logs.to_stderr(options.log_level), Client(options.connection) as client:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         registry = CollectorRegistry()
@@ -111,11 +112,10 @@ def open_context(component: str, options: ManagerOptions) -> Iterator[ManagerCon
         yield ManagerContext(options, client, events, registry)
 
 
-S = TypeVar("S")  # the settings of all remedies of one process
-
-
 @dataclass(frozen=True)
 class Remedy(Generic[S]):
+    """How to build and undo one of the names after --enable."""
+
     build: Callable[[ManagerContext, S], Runnable]  # imports it, so one that is off costs nothing
     no_dry_run: str = ""  # why it cannot honour --dry-run, if it cannot
     undo: Callable[[ManagerContext, S], None] | None = None  # takes back all that it has changed
@@ -124,6 +124,7 @@ class Remedy(Generic[S]):
 def select_remedies(
     known: Mapping[str, Remedy[S]], options: ManagerOptions
 ) -> dict[str, Remedy[S]]:
+    """Return the enabled remedies. Raises UsageError if the flags do not suit them."""
     offer = f"--enable takes {', '.join(known)}"
     if not options.enable:
         raise UsageError(f"no remedy is enabled: {offer}")
@@ -143,11 +144,12 @@ def select_remedies(
 def build_remedies(
     remedies: Mapping[str, Remedy[S]], shared: ManagerContext, plan: S
 ) -> dict[str, Runnable]:
+    """Return the `Runnable` of each remedy, by name."""
     return {name: each.build(shared.for_remedy(name), plan) for name, each in remedies.items()}
 
 
 def undo_remedies(remedies: Mapping[str, Remedy[S]], shared: ManagerContext, plan: S) -> None:
-    """Tries each, and then raises the first failure."""
+    """Undo each remedy, and then raise the first failure."""
     with run_workers(shared.events.sender):
         try_all(
             partial(each.undo, shared.for_remedy(name), plan)

@@ -27,12 +27,14 @@ class Stepped(ExitStack):
     def __init__(self, host, *, dry_run=False):
         super().__init__()
         self.host, self.now, self.registry = host, 0.0, CollectorRegistry()
-        self.ledger = self.enter_context(checkpoint.opened(host.state_dir, dry_run=dry_run))
+        self.checkpoint = self.enter_context(
+            checkpoint.open_checkpoint(host.state_dir, dry_run=dry_run)
+        )
         writer = QuotaWriter(
             "node", EventRecorder(registry=self.registry), self.registry, dry_run=dry_run
         )
-        self.keeper = self.enter_context(
-            closing(QuotaReconciler(host.settings, self.ledger, writer))
+        self.reconciler = self.enter_context(
+            closing(QuotaReconciler(host.settings, self.checkpoint, writer))
         )
         self._pods, self._by_uid = {}, {}
 
@@ -53,7 +55,7 @@ class Stepped(ExitStack):
 
     def tick(self, seconds=TICK):
         self.now += seconds
-        self.keeper.turn(self._by_uid, self.now)
+        self.reconciler.reconcile(self._by_uid, self.now)
 
     def settle(self):
         for _ in range(3):

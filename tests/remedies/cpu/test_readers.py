@@ -83,20 +83,23 @@ def test_only_guaranteed_pods_have_a_uid(name):
 
 def test_the_ledger_outlives_the_agent_but_not_the_boot(tmp_path):
     cgroup = Cgroup("kubepods/pod", 7, None, 100_000)
-    with checkpoint.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.open_checkpoint(tmp_path, dry_run=False) as book:
         book.add(cgroup, "uid", "main")
-    with checkpoint.opened(tmp_path, dry_run=False) as book:
-        assert book.among([cgroup]) == {"kubepods/pod": "main"}
+    with checkpoint.open_checkpoint(tmp_path, dry_run=False) as book:
+        assert book.lifted_containers([cgroup]) == {"kubepods/pod": "main"}
     [file] = tmp_path.rglob("*.json")
     file.rename(file.with_name("lifted-another-boot.json"))
-    with checkpoint.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.open_checkpoint(tmp_path, dry_run=False) as book:
         assert (book.entries, list(tmp_path.rglob("*.json"))) == ({}, [])
 
 
 def test_a_damaged_ledger_is_named(tmp_path):
-    with checkpoint.opened(tmp_path, dry_run=False) as book:
+    with checkpoint.open_checkpoint(tmp_path, dry_run=False) as book:
         book.add(Cgroup("path", 7, None, 100_000), "uid", "main")
     [file] = tmp_path.rglob("*.json")
     file.write_text("[")
-    with pytest.raises(InputError, match=file.name), checkpoint.opened(tmp_path, dry_run=False):
+    with (
+        pytest.raises(InputError, match=file.name),
+        checkpoint.open_checkpoint(tmp_path, dry_run=False),
+    ):
         pass

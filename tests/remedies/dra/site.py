@@ -23,9 +23,9 @@ from unstall.manager.reconcile import run_workers
 from unstall.manager.service import ManagerContext, ManagerOptions
 from unstall.model.errors import ClusterError, UnstallError
 from unstall.model.kinds import KINDS
-from unstall.remedies.dra.agent import Restarter
-from unstall.remedies.dra.controller import Term
-from unstall.remedies.dra.jobs import Job
+from unstall.remedies.dra.agent import KubeletRestarter
+from unstall.remedies.dra.controller import DraWorkers
+from unstall.remedies.dra.jobs import CanaryJob
 from unstall.remedies.dra.metrics import DraMetrics
 from unstall.remedies.dra.settings import DraAgentSettings, DraControllerSettings
 
@@ -103,7 +103,7 @@ class Site:
         """Starts a controller that knows nothing of an earlier one."""
         shared = self.service(self.as_controller, dry_run)
         self.registry, clock = shared.registry, lambda: self.now
-        self.term = Term(
+        self.workers = DraWorkers(
             shared.client,
             shared,
             DraControllerSettings(**settings),
@@ -112,7 +112,9 @@ class Site:
             clock=clock,
             wall_clock=clock,
         )
-        self._stack.enter_context(run_workers(*self.term.mirrors, *self.term.configs.mirrors))
+        self._stack.enter_context(
+            run_workers(*self.workers.informers, *self.workers.configs.informers)
+        )
 
     def _dump(self, name):
         self.dumped.append(name)
@@ -124,25 +126,25 @@ class Site:
         """After each pause, the controller takes one turn on the present state."""
         for pause in pauses or (0,):
             self.now += pause
-            wait_for(self._is_caught_up, "the mirrors")
-            for task in filter(None, (self.term.canaries, self.term.detection)):
-                task.turn()
+            wait_for(self._is_caught_up, "the informers")
+            for task in filter(None, (self.workers.canaries, self.workers.detection)):
+                task.reconcile()
 
     def step_until(self, probe, what):
         """For a change that `step` does not wait for: of a slice, a class, a claim or a template."""
         wait_for(lambda: self.step() or probe(), what, timeout=30)
 
     def _is_caught_up(self):
-        known, _, *jobs = self.term.mirrors
+        known, _, *jobs = self.workers.informers
         present = self._admin.list(nodes.KIND, nodes.LiveNode).items
         return (
-            self.term.survey.is_current()
+            self.workers.drivers.is_current()
             and sorted(known.items(), key=lambda node: node.name) == present
             and all(each.is_current and set(each.items()) == self._present_jobs() for each in jobs)
         )
 
     def _present_jobs(self):
-        return set(self._admin.list(KINDS["Job"], Job).items)
+        return set(self._admin.list(KINDS["Job"], CanaryJob).items)
 
     def metric(self, name, **labels):
         return self.registry.get_sample_value(f"unstall_dra_{name}", labels)
@@ -200,8 +202,8 @@ class Site:
         for name in names:
             given = DraAgentSettings(**{"restart_command": self.command(name), **settings})
             shared = self.service(self.as_agent, dry_run)
-            restarter = Restarter(shared, given, self.folder / name, lambda: self.now)
-            restarter.consider(sees or self.node(name))
+            restarter = KubeletRestarter(shared, given, self.folder / name, lambda: self.now)
+            restarter.reconcile(sees or self.node(name))
 
     @contextlib.contextmanager
     def refusing(self, method, ending):

@@ -39,7 +39,7 @@ def test_without_an_affected_node_no_slice_is_even_listed(site):
         site.lead(detect=True)
         site.step(0, 600)
     assert "resourceslices" not in {entry["objectRef"]["resource"] for entry in entries}
-    assert site.term.readiness_error() == ""
+    assert site.workers.readiness_error() == ""
 
 
 def test_the_next_comes_within_the_interval_and_nothing_is_written_between(site):
@@ -156,11 +156,11 @@ def test_a_namespace_without_the_label_is_named(site):
         label("true")
     assert (
         "unstall-dra lacks the label resource.kubernetes.io/admin-access"
-        in site.term.readiness_error()
+        in site.workers.readiness_error()
     )
     assert deployed.is_swept(site.cluster)
     site.step(30)
-    assert (site.visited(), site.term.readiness_error()) == (["a"], "")
+    assert (site.visited(), site.workers.readiness_error()) == (["a"], "")
 
 
 def test_a_server_that_drops_admin_access_gets_no_claim(site, monkeypatch):
@@ -175,7 +175,7 @@ def test_a_server_that_drops_admin_access_gets_no_claim(site, monkeypatch):
     site.lead()
     monkeypatch.setattr(Client, "write", dropping)
     site.step()
-    assert "DRAAdminAccess" in site.term.readiness_error()
+    assert "DRAAdminAccess" in site.workers.readiness_error()
     assert deployed.is_swept(site.cluster)
 
 
@@ -195,11 +195,11 @@ def test_a_deadlocked_node_gets_none_until_it_is_clear(site):
 def test_a_stale_mirror_is_no_ground_to_act(site):
     site.add("a", dump=LATENT)
     site.lead(detect=True)
-    wait_for(site.term.survey.is_current, "the mirrors")
-    site.term.survey.nodes.is_current = False
+    wait_for(site.workers.drivers.is_current, "the informers")
+    site.workers.drivers.nodes.is_current = False
     with site.writing_nothing():
-        site.term.canaries.turn()
-        site.term.detection.turn()
+        site.workers.canaries.reconcile()
+        site.workers.detection.reconcile()
     assert site.dumped == []
 
 

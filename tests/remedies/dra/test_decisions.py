@@ -1,4 +1,4 @@
-"""What needs no cluster: the rota, names, the command and the flags."""
+"""What needs no cluster: the schedule, names, the command and the flags."""
 
 import re
 from pathlib import Path
@@ -8,8 +8,9 @@ import pytest
 from tests.command import unstall
 from unstall.app import agent, controller
 from unstall.model.remedies import EXHAUSTED_TAINT
-from unstall.remedies.dra import drivers, manifests, restart
-from unstall.remedies.dra.canary_schedule import CanarySchedule
+from unstall.remedies.dra import coverage, jobs
+from unstall.remedies.dra.agent import run_restart_command
+from unstall.remedies.dra.canaries import CanarySchedule
 from unstall.remedies.dra.node_drivers import NodeDriver
 from unstall.remedies.dra.settings import DraAgentSettings, DraControllerSettings
 from unstall.systems.versions import DRA_IDLE_SECONDS
@@ -18,34 +19,34 @@ TARGETS = [NodeDriver(f"node-{number}", "gpu.example") for number in range(200)]
 
 
 def test_connections_that_began_together_drift_apart_within_the_interval():
-    rota = CanarySchedule(600)
-    rota.follow(TARGETS)
-    for target in rota.due(0):
-        rota.passed(target, 0)
-    counts = [len(rota.due(now)) for now in (479, 540, 600)]
+    schedule = CanarySchedule(600)
+    schedule.track(TARGETS)
+    for target in schedule.due(0):
+        schedule.record_pass(target, 0)
+    counts = [len(schedule.due(now)) for now in (479, 540, 600)]
     assert (counts[0], 60 < counts[1] < 140, counts[2]) == (0, True, 200)
 
 
 def test_a_failing_connection_is_tried_five_times_before_it_can_deadlock():
     usual, [target] = DraControllerSettings(), TARGETS[:1]
-    rota = CanarySchedule(usual.interval)
-    rota.follow([target])
-    rota.passed(target, 0)
+    schedule = CanarySchedule(usual.interval)
+    schedule.track([target])
+    schedule.record_pass(target, 0)
     tries = []
     for now in range(4 * DRA_IDLE_SECONDS):
-        if rota.due(now):
+        if schedule.due(now):
             tries.append(now)
-            rota.failed(target, now + usual.canary_timeout)
+            schedule.record_failure(target, now + usual.canary_timeout)
     assert sum(now < DRA_IDLE_SECONDS for now in tries) >= 5
     assert tries[-1] - tries[-2] == usual.interval + usual.canary_timeout
 
 
 def test_failing_connections_wait_for_sound_ones():
-    rota = CanarySchedule(600)
-    rota.follow(TARGETS[:2])
-    rota.failed(TARGETS[0], 0)
-    rota.passed(TARGETS[1], 0)
-    assert rota.due(600) == [TARGETS[1], TARGETS[0]]
+    schedule = CanarySchedule(600)
+    schedule.track(TARGETS[:2])
+    schedule.record_failure(TARGETS[0], 0)
+    schedule.record_pass(TARGETS[1], 0)
+    assert schedule.due(600) == [TARGETS[1], TARGETS[0]]
 
 
 @pytest.mark.parametrize(
@@ -66,17 +67,20 @@ def test_failing_connections_wait_for_sound_ones():
     ],
 )
 def test_only_a_configuration_that_is_understood_is_harmless(parameters, is_harmless):
-    assert drivers.known()["gpu.nvidia.com"].only_with.admits_config(parameters) == is_harmless
+    assert (
+        coverage.known_drivers()["gpu.nvidia.com"].only_with.admits_config(parameters)
+        == is_harmless
+    )
 
 
 def test_the_manual_lists_each_known_driver():
     manual = (Path(__file__).parents[3] / "docs/dra.md").read_text()
-    assert [name for name in drivers.known() if f"`{name}`" not in manual] == []
+    assert [name for name in coverage.known_drivers() if f"`{name}`" not in manual] == []
 
 
 def test_names_are_valid_labels_and_distinct():
     nodes = ["a", "a.b", "ip-10-0-0-1.ec2.internal", "x" * 29 + "-y", "x" * 253]
-    names = {manifests.name_of(NodeDriver(node, driver)) for node in nodes for driver in "ab"}
+    names = {jobs.canary_name(NodeDriver(node, driver)) for node in nodes for driver in "ab"}
     assert len(names) == 10
     assert all(re.fullmatch(r"[a-z][-a-z0-9]{0,50}[a-z0-9]", name) for name in names)
 
@@ -91,7 +95,7 @@ def test_names_are_valid_labels_and_distinct():
     ],
 )
 def test_a_command_s_failure_is_put_in_words(command, timeout, failure):
-    assert restart.failure_of(command, timeout) == failure
+    assert run_restart_command(command, timeout) == failure
 
 
 @pytest.mark.parametrize(

@@ -53,14 +53,14 @@ def test_taints_are_capped_even_if_the_mirror_lags(site, monkeypatch):
     site.add("a")
     site.lead(**ONLY, max_tainted=2)
     site.step(0)
-    before = site.term.survey.nodes.items()
+    before = site.workers.drivers.nodes.items()
     site.dumps["a"] = LATENT
     site.step(10)
     with monkeypatch.context() as patch:
-        patch.setattr(site.term.survey.nodes, "items", lambda: before)
+        patch.setattr(site.workers.drivers.nodes, "items", lambda: before)
         for _ in range(2):
             site.now += 60
-            site.term.detection.turn()
+            site.workers.detection.reconcile()
     tainted, bare = {"True", "taint"}, {"True"}
     assert site.marks(*"abcd") == [bare, tainted, tainted, bare]
     site.dumps["b"] = SOUND
@@ -136,7 +136,7 @@ def test_a_refused_taint_costs_one_listing_of_the_nodes_a_minute(site, monkeypat
     monkeypatch.setattr(TypedClient, "list", lambda *a, **k: listers.append(a[0]) or list_(*a, **k))
     with site.refusing("PATCH", "/a"):
         site.step_in_vain(10, 5, 5, 5)
-    assert listers.count(site.term.detection._objects) == 1
+    assert listers.count(site.workers.detection._objects) == 1
     site.step(60)
     assert site.marks("a") == [{"True", "taint"}]
 

@@ -51,8 +51,8 @@ def test_a_lagging_mirror_gives_no_second_turn(site, monkeypatch):
     b_then = site.node("b")
     site.step()
     site.agents("a")
-    monkeypatch.setattr(site.term.survey.nodes, "items", lambda: [site.node("a"), b_then])
-    site.term.detection.turn()
+    monkeypatch.setattr(site.workers.drivers.nodes, "items", lambda: [site.node("a"), b_then])
+    site.workers.detection.reconcile()
     assert site.marks("a", "b") == [ASKING, HOLDING]
 
 
@@ -92,11 +92,11 @@ def test_a_turn_that_has_passed_on_is_not_taken_by_an_agent_that_lags(roll):
 
 
 def test_a_turn_that_was_taken_at_the_last_moment_does_not_pass_on(roll, monkeypatch):
-    before = roll.term.survey.nodes.items()
+    before = roll.workers.drivers.nodes.items()
     roll.agents("a")
-    monkeypatch.setattr(roll.term.survey.nodes, "items", lambda: before)
+    monkeypatch.setattr(roll.workers.drivers.nodes, "items", lambda: before)
     roll.now += 400
-    roll.term.detection.turn()
+    roll.workers.detection.reconcile()
     assert roll.marks("a", "b") == [{"True", "granted"}, ASKING]
 
 

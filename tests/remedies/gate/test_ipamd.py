@@ -11,7 +11,7 @@ import pytest
 from tests.lab.ipamd import assigned, card, eni, pool, released
 from tests.lab.stand_in import HANG_UP, SILENCE
 from unstall.remedies.gate.ip_counters import aws
-from unstall.remedies.gate.ip_counters.counts import Count, UnreadableError
+from unstall.remedies.gate.ip_counters.counts import FreeIps, UnreadableError
 from unstall.systems.aws import ipamd
 
 PREFIX, ONE, TWO = "10.0.1.0/28", "10.0.0.4", "10.0.0.5"
@@ -85,7 +85,7 @@ def test_a_damaged_answer_is_counted_or_refused():
 def test_it_asks_directly_and_allows_for_cooling(source, monkeypatch):
     monkeypatch.setenv("http_proxy", source.url)  # through which the path would be a whole URL
     source.offer(busy=2, cooling=1)
-    assert aws.count(source.url, 30) == Count(0, grace=30)
+    assert aws.count(source.url, 30) == FreeIps(0, grace=30)
     assert source.paths == ["/v1/enis"]
 
 

@@ -9,7 +9,7 @@ from tests.remedies.gate.builders import bridge, conflist
 from unstall.kube.typed_client import TypedClient
 from unstall.model.remedies import START_TAINT
 from unstall.remedies.gate.ip_counters.networks import CniNetwork
-from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam
+from unstall.remedies.gate.ip_counters.own_ipam import OwnIpamCounter
 from unstall.systems.whereabouts.fields import GoJsonFields
 
 TWO = {"range": "10.77.0.1-10.77.0.2/24"}
@@ -72,7 +72,7 @@ def test_a_huge_range_costs_one_page_and_that_is_remembered(site, fleet):
             return super().list(kind, *args, **options)
 
     name, reader = site.node(), Counting(site.service().client)
-    source = OwnIpam(reader, name, fleet.agent(name).socket, 2, clock=lambda: 0)
+    source = OwnIpamCounter(reader, name, fleet.agent(name).socket, 2, clock=lambda: 0)
     network = CniNetwork("huge", "unstall-ipam", GoJsonFields(bridge(range="fd77::/64"), ""))
     assert all(source.count(network).free >= 2 for _ in range(9))
     assert reader.kinds == ("addressblocks", "ippools")

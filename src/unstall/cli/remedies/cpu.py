@@ -23,7 +23,7 @@ def _flag(field: str) -> str:
 
 
 def agent_flags(command: Command) -> Command:
-    """Passes `cpu: AgentSettings`."""
+    """Add the agent's --cpu-* flags, and pass them as `cpu: CpuAgentSettings`."""
 
     @wraps(command)
     def gather(*, cpu_recheck_every: float, cpu_state_socket: str | None, **given: Any) -> Any:

@@ -59,7 +59,7 @@ def _gathering(
 
 
 def agent_flags(command: Command) -> Command:
-    """Passes `dra: AgentSettings`."""
+    """Add the agent's --dra-* flags, and pass them as `dra: DraAgentSettings`."""
     usual = DraAgentSettings()
     about = "Restarts the kubelet. It is split into words, and no shell runs it."
     flags = (
@@ -71,7 +71,7 @@ def agent_flags(command: Command) -> Command:
 
 
 def controller_flags(command: Command) -> Command:
-    """Passes `dra: ControllerSettings`."""
+    """Add the controller's --dra-* flags, and pass them as `dra: DraControllerSettings`."""
     usual = DraControllerSettings()
     flags = (
         click.option(

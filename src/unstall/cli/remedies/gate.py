@@ -16,9 +16,9 @@ from unstall.model.errors import UsageError
 from unstall.remedies.gate.settings import (
     HEARTBEAT,
     SOURCES,
-    Cap,
     GateAgentSettings,
     GateControllerSettings,
+    TaintCap,
 )
 
 _MOST_FREE = 1024
@@ -26,7 +26,7 @@ _URL = rf"(http://(?:{LABEL}(?:\.{LABEL})*|\[[0-9a-f:]+\]):([0-9]{{1,5}}))(?:/|/
 
 
 def agent_flags(command: Command) -> Command:
-    """Passes `gate: AgentSettings`."""
+    """Add the agent's flags for the gate, and pass them as `gate: GateAgentSettings`."""
     usual = GateAgentSettings()
 
     @_key("--gate-taint", usual.taint, "The start-up taint to lift.")
@@ -80,7 +80,7 @@ def agent_flags(command: Command) -> Command:
 
 
 def controller_flags(command: Command) -> Command:
-    """Passes `gate: ControllerSettings`."""
+    """Add the controller's --gate-* flags, and pass them as `gate: GateControllerSettings`."""
     usual = GateControllerSettings()
 
     @_key("--gate-exhausted-taint", usual.taint, "For nodes without addresses.")
@@ -88,7 +88,7 @@ def controller_flags(command: Command) -> Command:
     @_duration("--gate-silence", usual.silence, "How long a silent agent's node keeps it.")
     @wraps(command)
     def gather(
-        *, gate_exhausted_taint: str, gate_max_tainted: Cap, gate_silence: float, **given: Any
+        *, gate_exhausted_taint: str, gate_max_tainted: TaintCap, gate_silence: float, **given: Any
     ) -> Any:
         if gate_silence < 2 * HEARTBEAT:
             raise UsageError(f"--gate-silence must be at least {2 * HEARTBEAT:g}s, two heartbeats")
@@ -140,8 +140,8 @@ def _network(text: str) -> tuple[str, str]:
     return found[1], found[2]
 
 
-def _cap(text: str, flag: str) -> Cap:
+def _cap(text: str, flag: str) -> TaintCap:
     found = re.fullmatch("([0-9]{1,6})(%?)", text)
     if not found or (found[2] and int(found[1]) > 100):
         raise UsageError(f"{flag} takes a count, or a share such as 10%, not {text!r}")
-    return Cap(int(found[1]), is_percent=bool(found[2]))
+    return TaintCap(int(found[1]), is_percent=bool(found[2]))

@@ -14,6 +14,7 @@ _RESERVED = ("node.kubernetes.io/", "node-role.kubernetes.io/", "node.cloudprovi
 
 
 def taint_key(text: str, flag: str, *, default: str) -> str:
+    """Return `text` if it is a taint's key that this flag may take, or raise UsageError."""
     if not re.fullmatch(_TAINT_KEY, text):
         raise UsageError(f"{flag} takes a taint's key, without value or effect, not {text!r}")
     if text.startswith(_RESERVED):

@@ -1,4 +1,4 @@
-"""The agent's part."""
+"""Runs the `cpu` remedy on a node, and undoes it."""
 
 import math
 import threading
@@ -18,23 +18,23 @@ from unstall.manager.service import ManagerContext
 from unstall.model.errors import InputError, UnstallError
 from unstall.model.kinds import KINDS
 from unstall.model.remedies import QUOTAS, Quotas
-from unstall.remedies.cpu import checkpoint, decision
+from unstall.remedies.cpu import decision
 from unstall.remedies.cpu.cgroupfs import CgroupFs
-from unstall.remedies.cpu.checkpoint import QuotaCheckpoint
+from unstall.remedies.cpu.checkpoint import QuotaCheckpoint, exists_in, open_checkpoint
 from unstall.remedies.cpu.pods import LivePod, by_node_uid
 from unstall.remedies.cpu.reconciler import QuotaReconciler
 from unstall.remedies.cpu.settings import CpuAgentSettings
 from unstall.remedies.cpu.state import RelayDownError
 from unstall.remedies.cpu.writer import QuotaWriter
 
-TICK = 0.5  # seconds between looks, which bounds the time that a new container is throttled
+TICK = 0.5  # seconds between checks, which bounds the time that a new container is throttled
 RELAY_GRACE = 15.0  # seconds for which the relay may be away, as when it starts, unreported
 _LIFTED = DesiredCondition(QUOTAS, "True", Quotas.LIFTED, "Exclusive CPUs run without a CFS quota.")
 _WARNINGS = {"False": "CannotLiftCPUQuota", "Unknown": "CPUStateUnreadable"}
 
 
 class CpuAgent:
-    """Quotas and the condition have a loop each, so a slow API server delays no lifting."""
+    """The `Runnable`. Quotas and the condition have a loop each, so a slow API delays no lift."""
 
     def __init__(
         self, shared: ManagerContext, settings: CpuAgentSettings, node: str, state_dir: Path
@@ -50,16 +50,14 @@ class CpuAgent:
         self._prepare()
 
     def _prepare(self) -> None:
-        """A stopped worker stays so, and each run gets new ones."""
-        self._lifter, self._reporter = (
-            ReconcileLoop("cpu", self._lift),
-            ReconcileLoop("cpu report", self._report),
-        )
+        """Make the workers and the state for the next run."""
+        self._lifter = ReconcileLoop("cpu", self._lift)
+        self._reporter = ReconcileLoop("cpu report", self._report)
         self._pods = Informer(
             self._shared.client,
             KINDS["Pod"],
             LivePod,
-            fields=_on(self._name),
+            fields=_on_node(self._name),
             on_change=lambda _before, _after: self._pods_changed.set(),
         )
         self._node = nodes.informer(self._shared.client, self._reporter.wake, self._name)
@@ -67,8 +65,8 @@ class CpuAgent:
         self._by_uid: dict[str, LivePod] = {}
         self._open: tuple[QuotaCheckpoint, QuotaReconciler] | None = None
         self._held = ExitStack()
-        self._reading: DesiredCondition | None = None
-        self._has_looked = False
+        self._condition: DesiredCondition | None = None
+        self._has_reconciled = False
         self._relay_down_since = math.inf
 
     def run(self, stop: threading.Event) -> None:
@@ -79,96 +77,96 @@ class CpuAgent:
             self._prepare()
 
     def readiness_error(self) -> str:
-        reading = self._reading
-        if trouble := first_error((self._pods, self._lifter, self._node, self._reporter)):
-            return trouble
-        if reading and reading.status == "Unknown":
-            return reading.message
+        condition = self._condition
+        if error := first_error((self._pods, self._lifter, self._node, self._reporter)):
+            return error
+        if condition and condition.status == "Unknown":
+            return condition.message
         if self._relay_down_since < math.inf:
             return "the relay of cpu_manager_state does not answer"
-        return "" if self._has_looked else "it has yet to see the node's pods"
+        return "" if self._has_reconciled else "it has yet to see the node's pods"
 
     def _lift(self) -> float:
-        book, keeper = self._open or self._take_over()
+        checkpoint, reconciler = self._open or self._acquire()
         if not self._pods.is_current:
             return TICK
         if self._pods_changed.is_set():
             self._pods_changed.clear()
             self._by_uid = by_node_uid(self._pods.items())
         try:
-            keeper.turn(self._by_uid, monotonic())
-            reading = _reading(keeper.obstacles(), is_lifted=bool(book.entries))
+            reconciler.reconcile(self._by_uid, monotonic())
+            condition = _condition_for(reconciler.obstacles(), is_lifted=bool(checkpoint.entries))
             self._relay_down_since = math.inf
         except InputError as error:
             if isinstance(error, RelayDownError) and self._is_relay_starting():
                 return TICK
-            reading = DesiredCondition(QUOTAS, "Unknown", Quotas.UNREADABLE, str(error))
-        self._lifted.set(0 if self._dry_run else len(book.entries))
-        self._blocked.set(len(keeper.obstacles()))
-        self._publish(reading)
+            condition = DesiredCondition(QUOTAS, "Unknown", Quotas.UNREADABLE, str(error))
+        self._lifted.set(0 if self._dry_run else len(checkpoint.entries))
+        self._blocked.set(len(reconciler.obstacles()))
+        self._publish(condition)
         return TICK
 
     def _is_relay_starting(self) -> bool:
         self._relay_down_since = min(self._relay_down_since, monotonic())
         return monotonic() - self._relay_down_since < RELAY_GRACE
 
-    def _take_over(self) -> tuple[QuotaCheckpoint, QuotaReconciler]:
-        book = self._held.enter_context(checkpoint.opened(self._state_dir, dry_run=self._dry_run))
-        keeper = self._held.enter_context(
-            closing(QuotaReconciler(self._settings, book, self._writer))
-        )
-        self._open = book, keeper
+    def _acquire(self) -> tuple[QuotaCheckpoint, QuotaReconciler]:
+        hold = self._held.enter_context
+        checkpoint = hold(open_checkpoint(self._state_dir, dry_run=self._dry_run))
+        reconciler = hold(closing(QuotaReconciler(self._settings, checkpoint, self._writer)))
+        self._open = checkpoint, reconciler
         return self._open
 
-    def _publish(self, reading: DesiredCondition | None) -> None:
-        if reading == self._reading and self._has_looked:
+    def _publish(self, condition: DesiredCondition | None) -> None:
+        if condition == self._condition and self._has_reconciled:
             return
-        if reading and reading.status in _WARNINGS:
-            self._shared.events.warn(self._name, _WARNINGS[reading.status], reading.message)
-        self._reading, self._has_looked = reading, True
+        if condition and condition.status in _WARNINGS:
+            self._shared.events.warn(self._name, _WARNINGS[condition.status], condition.message)
+        self._condition, self._has_reconciled = condition, True
         self._reporter.wake()
 
     def _report(self) -> float | None:
-        node, reading = self._node.get(self._name), self._reading
+        node, condition = self._node.get(self._name), self._condition
         if not self._node.is_current:
             return 1.0  # a watch that comes back to an unchanged node wakes nobody
-        if node is not None and self._has_looked:
-            if reading is None:
+        if node is not None and self._has_reconciled:
+            if condition is None:
                 self._node_writer.remove_condition(node, QUOTAS)
             else:
-                self._node_writer.set_condition(node, reading)
+                self._node_writer.set_condition(node, condition)
         return None
 
 
-def _reading(obstacles: list[str], *, is_lifted: bool) -> DesiredCondition | None:
+def _condition_for(obstacles: list[str], *, is_lifted: bool) -> DesiredCondition | None:
     if obstacles:
         return DesiredCondition(QUOTAS, "False", Quotas.FAILED, obstacles[0])
     return _LIFTED if is_lifted else None
 
 
-def _on(node: str) -> str:
+def _on_node(node: str) -> str:
     return f"spec.nodeName={node}"
 
 
 def build(
     shared: ManagerContext, settings: CpuAgentSettings, *, node: str, state_dir: Path
 ) -> Runnable:
+    """Return the agent's `Runnable`."""
     return CpuAgent(shared, settings, node, state_dir)
 
 
 def undo(shared: ManagerContext, settings: CpuAgentSettings, *, node: str, state_dir: Path) -> None:
-    """What cannot be restored stays in the ledger, for the next attempt."""
+    """Restore all quotas and remove the condition. What fails stays in the checkpoint, to retry."""
     dry_run, objects = shared.options.dry_run, TypedClient(shared.client)
     node_now = objects.get(nodes.KIND, LiveNode, node)
-    if node_now and _LIFTED.is_on(node_now) and not checkpoint.is_kept_in(state_dir):
+    if node_now and _LIFTED.is_on(node_now) and not exists_in(state_dir):
         why = "has no ledger, though the node has lifted quotas: give the agent's --state-dir"
         raise InputError(str(state_dir), why)
-    with checkpoint.opened(state_dir, dry_run=dry_run) as book:
+    with open_checkpoint(state_dir, dry_run=dry_run) as checkpoint:
         failures = []
-        if book.entries:
-            pods = by_node_uid(objects.list(KINDS["Pod"], LivePod, fields=_on(node)).items)
+        if checkpoint.entries:
+            pods = by_node_uid(objects.list(KINDS["Pod"], LivePod, fields=_on_node(node)).items)
             writer = QuotaWriter(node, shared.events, shared.registry, dry_run=dry_run)
-            failures = _restore(pods, CgroupFs(settings.cgroup_root), book, writer)
+            failures = _restore(pods, CgroupFs(settings.cgroup_root), checkpoint, writer)
         if failures:
             raise UnstallError(f"some quotas are still lifted: {'; '.join(failures[:3])}")
         if node_now:
@@ -176,18 +174,20 @@ def undo(shared: ManagerContext, settings: CpuAgentSettings, *, node: str, state
 
 
 def _restore(
-    pods: dict[str, LivePod], tree: CgroupFs, book: QuotaCheckpoint, writer: QuotaWriter
+    pods: dict[str, LivePod], tree: CgroupFs, checkpoint: QuotaCheckpoint, writer: QuotaWriter
 ) -> list[str]:
     paths, failures = tree.pods(), dict[str, str]()
-    for uid in sorted(book.pods()):
+    for uid in sorted(checkpoint.pods()):
         pod = pods.get(uid)
         for found in filter(None, map(tree.read, paths.get(uid, []))):
-            ours = book.among(found.cgroups())
+            ours = checkpoint.lifted_containers(found.cgroups())
             if pod is None and ours:
                 failures[uid] = f"the API server has no pod with the UID {uid}"
             elif pod and (
-                failed := writer.apply(uid, pod, decision.undone(pod, found, ours), tree, book)
+                failed := writer.apply(
+                    uid, pod, decision.restore_all(pod, found, ours), tree, checkpoint
+                )
             ):
                 failures[uid] = f"{pod.title}: {failed[0]}"
-    book.forget(lambda _path, entry: entry.pod not in failures)
+    checkpoint.forget(lambda _path, entry: entry.pod not in failures)
     return list(failures.values())

@@ -1,27 +1,29 @@
-"""Reads and writes the cgroups of Guaranteed pods. Paths come from listings, never from the API."""
+"""Reads, writes and polls Guaranteed pods' cgroups. Paths come from listings, not from the API."""
 
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from unstall.model.errors import InputError
-from unstall.remedies.cpu.decision import Cgroup, ContainerCgroup, PodTree
+from unstall.remedies.cpu.decision import Cgroup, ContainerCgroup, PodCgroups
 from unstall.systems import cgroups
 
 GONE = (errno.ENOENT, errno.ENODEV)  # the second, if it was removed while its file was open
 _V1_MOUNTS = ("cpu", "cpu,cpuacct", "cpuacct,cpu")
 _DEEPEST_ROOT = 4  # levels down to `kubepods`, which a kubelet's cgroupRoot moves
 _CRUN_LEVEL = "container"
+_MOST_WATCHED = 256  # open files in one set, of a process that may be held to 1,024
+_QUOTA_BYTES = 64
 
 
 class CgroupFs:
-    """Raises InputError for what it cannot read, unless that has just been removed."""
+    """The host's cgroups, v1 or v2. What it cannot read raises InputError, unless just removed."""
 
     def __init__(self, root: Path) -> None:
         self._parents: list[str] = []
-        with _reading(root):
+        with _ignore_removed(root):
             self._is_v2 = (root / "cgroup.controllers").exists()
             mounts = (root / name for name in _V1_MOUNTS if (root / name).is_dir())
             self._cpu = root if self._is_v2 else next(mounts, root / "cpu")
@@ -35,29 +37,31 @@ class CgroupFs:
                 raise InputError(str(hierarchy), "is not mounted")
 
     def pods(self) -> dict[str, list[str]]:
-        """Paths by UID. A change of the cgroup driver leaves a pod a second, empty one."""
+        """Return the cgroup paths by pod UID. A change of driver leaves a second, empty one."""
         found: dict[str, list[str]] = {}
         for parent in self._parents:
-            with _reading(self._cpu / parent):
+            with _ignore_removed(self._cpu / parent):
                 for name in self._children(parent):
                     if uid := cgroups.pod_uid(name):
                         found.setdefault(uid, []).append(f"{parent}/{name}")
         return found
 
-    def read(self, path: str) -> PodTree | None:
-        with _reading(f"{self._cpu}/{path}"):
+    def read(self, path: str) -> PodCgroups | None:
+        """Return a pod's cgroups, or None if they have gone."""
+        with _ignore_removed(f"{self._cpu}/{path}"):
             own = self._cgroup(path)
             names = [name for name in self._children(path) if not cgroups.is_conmon(name)]
             members = (self._member(path, name) for name in names)
-            return PodTree(own, tuple(each for each in members if each))
+            return PodCgroups(own, tuple(each for each in members if each))
         return None
 
     def quota_file(self, cgroup: Cgroup) -> str:
+        """Return the path of the file that holds a cgroup's quota."""
         return f"{self._cpu}/{cgroup.path}/{'cpu.max' if self._is_v2 else 'cpu.cfs_quota_us'}"
 
     @contextmanager
-    def opened(self, cgroup: Cgroup) -> Iterator[Callable[[int | None], None]]:
-        """Yields what sets its quota and keeps its period. Both steps may raise OSError."""
+    def open_quota(self, cgroup: Cgroup) -> Iterator[Callable[[int | None], None]]:
+        """Yield a function that sets the quota and keeps the period. Both may raise OSError."""
 
         def write(quota: int | None) -> None:
             text = f"{quota or 'max'} {cgroup.period}" if self._is_v2 else str(quota or -1)
@@ -76,7 +80,7 @@ class CgroupFs:
             if cgroups.is_kubepods(name):
                 yield child
             elif not name.endswith((".scope", ".service")):  # these may hold another cluster
-                with _reading(self._cpu / child):
+                with _ignore_removed(self._cpu / child):
                     yield from self._find_parents(child, depth - 1)
 
     def _children(self, path: str) -> list[str]:
@@ -86,9 +90,9 @@ class CgroupFs:
     def _member(self, pod: str, name: str) -> ContainerCgroup | None:
         path, levels = f"{pod}/{name}", []
         cpus, is_populated = frozenset[int](), False
-        with _reading(f"{self._cpu}/{path}"):
+        with _ignore_removed(f"{self._cpu}/{path}"):
             levels.append(self._cgroup(path))
-            with _reading(f"{self._cpu}/{path}/{_CRUN_LEVEL}"):
+            with _ignore_removed(f"{self._cpu}/{path}/{_CRUN_LEVEL}"):
                 levels.append(self._cgroup(f"{path}/{_CRUN_LEVEL}"))
             # On v1, `cgroup.procs` hides the processes of other PID namespaces.
             is_populated = int(_text(f"{self._pids}/{path}/pids.current")) > 0
@@ -120,8 +124,8 @@ def _text(path: str) -> str:
 
 
 @contextmanager
-def _reading(place: Path | str) -> Iterator[None]:
-    """Leaves the block quietly if a cgroup is gone."""
+def _ignore_removed(place: Path | str) -> Iterator[None]:
+    """Leave the block quietly if a cgroup is gone, and raise InputError for other failures."""
     try:
         yield
     except OSError as error:
@@ -129,3 +133,53 @@ def _reading(place: Path | str) -> Iterator[None]:
             raise InputError(str(place), error.strerror or "unreadable") from None
     except ValueError as error:
         raise InputError(str(place), f"an unfamiliar cgroup: {error}") from None
+
+
+class QuotaWatcher:
+    """Notices that a quota has come back, or its cgroup has gone, for one system call a file.
+
+    A cgroup file that is kept open reads several times faster than one that is opened by its path.
+    """
+
+    def __init__(self) -> None:
+        self._files: dict[str, list[tuple[int, bytes]]] = {}
+
+    def watch(self, key: str, paths: Iterable[str]) -> bool:
+        """Replace the files watched under `key`. Return False if some cannot be watched."""
+        self.unwatch(key)
+        room = _MOST_WATCHED - sum(map(len, self._files.values()))
+        files = self._files[key] = []
+        for path in paths:
+            if len(files) >= room:
+                return False
+            try:
+                file = os.open(path, os.O_RDONLY)
+            except OSError:
+                return False
+            files.append((file, _reread(file)))
+        return True
+
+    def unwatch(self, key: str) -> None:
+        """Close the files watched under `key`."""
+        for file, _ in self._files.pop(key, ()):
+            os.close(file)
+
+    def changed(self) -> set[str]:
+        """Return the keys that have a file which differs from when it was first watched."""
+        return {
+            key
+            for key, files in self._files.items()
+            for file, content in files
+            if _reread(file) != content
+        }
+
+    def close(self) -> None:
+        for key in list(self._files):
+            self.unwatch(key)
+
+
+def _reread(file: int) -> bytes:
+    try:
+        return os.pread(file, _QUOTA_BYTES, 0)
+    except OSError:  # its cgroup is gone
+        return b""

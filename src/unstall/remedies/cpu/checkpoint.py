@@ -17,19 +17,19 @@ _FOLDER = "cpu"
 
 
 class LiftedQuota(Record):
+    """Whose cgroup it is that we lifted a quota from."""
+
     pod: str  # its UID
     container: str
     inode: int
 
 
 class QuotaCheckpoint:
-    """Cgroups end with the boot, so each boot has a file of its own, and none needs a sync."""
+    """The lifted quotas, on disk. Cgroups end with the boot, so it is per boot and never synced."""
 
     def __init__(self, file: Path, *, dry_run: bool) -> None:
         self._file, self._dry_run = file, dry_run
-        self.entries: dict[
-            str, LiftedQuota
-        ] = {}  # by path. It is replaced, so any thread may read it
+        self.entries: dict[str, LiftedQuota] = {}  # by path. Replaced whole, so thread-safe
         try:
             self.entries = msgspec.json.decode(file.read_bytes(), type=dict[str, LiftedQuota])
         except FileNotFoundError:
@@ -38,10 +38,11 @@ class QuotaCheckpoint:
             raise InputError(str(file), f"cannot be read, so remove it: {error}") from None
 
     def pods(self) -> set[str]:
+        """Return the UIDs of the pods that have a lifted quota."""
         return {entry.pod for entry in self.entries.values()}
 
-    def among(self, cgroups: Iterable[Cgroup]) -> dict[str, str]:
-        """Maps the path of each of these that is ours to its container."""
+    def lifted_containers(self, cgroups: Iterable[Cgroup]) -> dict[str, str]:
+        """Return the container's name, by path, for each of these cgroups that we lifted."""
         return {
             cgroup.path: entry.container
             for cgroup in cgroups
@@ -49,9 +50,11 @@ class QuotaCheckpoint:
         }
 
     def add(self, cgroup: Cgroup, pod: str, container: str) -> None:
+        """Record that a cgroup's quota is about to be lifted."""
         self._store(self.entries | {cgroup.path: LiftedQuota(pod, container, cgroup.inode)})
 
     def forget(self, is_over: Callable[[str, LiftedQuota], bool]) -> None:
+        """Drop the entries for which `is_over(path, entry)` is true."""
         self._store({path: each for path, each in self.entries.items() if not is_over(path, each)})
 
     def _store(self, entries: dict[str, LiftedQuota]) -> None:
@@ -71,16 +74,16 @@ class QuotaCheckpoint:
             self._file.unlink(missing_ok=True)
 
 
-def is_kept_in(state_dir: Path) -> bool:
-    """Whether an agent has ever run with this folder. If that is hidden, `opened` says why."""
+def exists_in(state_dir: Path) -> bool:
+    """Whether an agent has ever run with this folder. True if that cannot be told."""
     with suppress(OSError):
         return (state_dir / _FOLDER).is_dir()
     return True
 
 
 @contextmanager
-def opened(state_dir: Path, *, dry_run: bool) -> Iterator[QuotaCheckpoint]:
-    """One process at a time may change quotas. A dry run only reads, and so needs no lock."""
+def open_checkpoint(state_dir: Path, *, dry_run: bool) -> Iterator[QuotaCheckpoint]:
+    """Yield this boot's checkpoint under an exclusive lock. A dry run only reads, so takes none."""
     folder = state_dir / _FOLDER
     file = folder / f"lifted-{nodes.boot_id()}.json"
     if dry_run:

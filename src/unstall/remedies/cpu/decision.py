@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from unstall.model.meta import Record
 from unstall.remedies.cpu.pods import LivePod
-from unstall.remedies.cpu.state import Assigned
+from unstall.remedies.cpu.state import CpuAssignment
 from unstall.systems import cgroups
 from unstall.systems.cgroups import CpuSet
 
@@ -17,6 +17,8 @@ WHOLE_POD = ""  # in place of a container's name
 
 
 class Cgroup(Record):
+    """One cgroup and its CFS bandwidth, in microseconds."""
+
     path: str  # within the hierarchy
     inode: int  # tells it from an earlier cgroup of the same path
     quota: int | None
@@ -36,15 +38,20 @@ class ContainerCgroup(Record):
         return any(level.quota is not None for level in self.levels)
 
 
-class PodTree(Record):
+class PodCgroups(Record):
+    """A pod's cgroup, and those inside it."""
+
     cgroup: Cgroup
     members: tuple[ContainerCgroup, ...]
 
     def cgroups(self) -> list[Cgroup]:
+        """Return them all, the pod's first."""
         return [self.cgroup, *(level for member in self.members for level in member.levels)]
 
 
 class QuotaChange(Record):
+    """One write to a cgroup's quota."""
+
     cgroup: Cgroup
     container: str
     quota: int | None  # None lifts it
@@ -52,14 +59,16 @@ class QuotaChange(Record):
 
 @dataclass
 class QuotaDecision:
+    """What to do about one pod, and what stands in the way."""
+
     changes: list[QuotaChange] = field(default_factory=list)  # containers first
     obstacles: list[str] = field(default_factory=list)
     exclusive: list[ContainerCgroup] = field(default_factory=list)
-    awaits: bool = False  # a container with CPUs of its own has yet to start
+    awaits_container: bool = False  # a container with CPUs of its own has yet to start
 
 
-def due(pod: LivePod, assigned: Assigned) -> Assigned:
-    """The containers that are to run on CPUs of their own. The state also keeps finished ones."""
+def exclusive_containers(pod: LivePod, assigned: CpuAssignment) -> CpuAssignment:
+    """Return the containers that are to run on their own CPUs, less the finished ones."""
     limits = pod.limits() if pod.may_be_lifted else {}
     return {
         name: cpus
@@ -69,43 +78,52 @@ def due(pod: LivePod, assigned: Assigned) -> Assigned:
 
 
 def decide(
-    pod: LivePod, assigned: Assigned, tree: PodTree, ours: Mapping[str, str]
+    pod: LivePod, assigned: CpuAssignment, tree: PodCgroups, ours: Mapping[str, str]
 ) -> QuotaDecision:
-    """`ours` maps each path whose quota we lifted to its container. No other is given a quota."""
-    wanted, names, verdict = due(pod, assigned), pod.names(), QuotaDecision()
+    """Return the changes that a pod's quotas need.
+
+    `ours` maps each path whose quota we lifted to its container. No other is given a quota.
+    """
+    wanted, names = exclusive_containers(pod, assigned), pod.container_names()
+    outcome = QuotaDecision()
     others = []
     # An empty cgroup is being made or removed, or its container runs inside a sandbox's process.
     for member in (each for each in tree.members if each.is_populated):
-        if name := _holder(member, wanted, names):
-            verdict.exclusive.append(member)
+        if name := _exclusive_container_name(member, wanted, names):
+            outcome.exclusive.append(member)
             for level in member.levels:
-                _lift(verdict, level, name, 1000 * len(member.cpus))
+                _lift(outcome, level, name, 1000 * len(member.cpus))
         else:
             others.append(member)
-            verdict.changes += _restored_levels(pod, member, ours)
-    verdict.awaits = not {each.cpus for each in verdict.exclusive}.issuperset(wanted.values())
+            outcome.changes += _restore_container(pod, member, ours)
+    outcome.awaits_container = not {each.cpus for each in outcome.exclusive}.issuperset(
+        wanted.values()
+    )
 
-    regained = {change.cgroup for change in verdict.changes}
+    regained = {change.cgroup for change in outcome.changes}
     unbounded = [each for each in others if not each.has_quota and regained.isdisjoint(each.levels)]
     # Without a container to run, as when a Job ends, putting the quota back would be mere noise.
     runs_only_shared = not wanted and len(others) > len(unbounded)
     if not pod.may_be_lifted or runs_only_shared or any(each.id in names for each in unbounded):
-        verdict.changes += _restored_pod(pod, tree, ours)
-    elif verdict.exclusive and not pod.has_overhead:
+        outcome.changes += _restore_pod(pod, tree, ours)
+    elif outcome.exclusive and not pod.has_overhead:
         if len(unbounded) <= 1:  # the sandbox
-            _lift(verdict, tree.cgroup, WHOLE_POD, pod.total_limit())
+            _lift(outcome, tree.cgroup, WHOLE_POD, pod.total_limit())
         elif tree.cgroup.quota is not None:
-            verdict.obstacles.append("an unknown cgroup in the pod has no quota of its own")
-    return verdict
+            outcome.obstacles.append("an unknown cgroup in the pod has no quota of its own")
+    return outcome
 
 
-def undone(pod: LivePod, tree: PodTree, ours: Mapping[str, str]) -> list[QuotaChange]:
-    containers = [each for member in tree.members for each in _restored_levels(pod, member, ours)]
-    return containers + _restored_pod(pod, tree, ours)
+def restore_all(pod: LivePod, tree: PodCgroups, ours: Mapping[str, str]) -> list[QuotaChange]:
+    """Return the changes that put back every quota that we lifted from a pod."""
+    containers = [each for member in tree.members for each in _restore_container(pod, member, ours)]
+    return containers + _restore_pod(pod, tree, ours)
 
 
-def _holder(member: ContainerCgroup, wanted: Assigned, names: Mapping[str, str]) -> str:
-    """The cpuset tells a container apart before its ID is known.
+def _exclusive_container_name(
+    member: ContainerCgroup, wanted: CpuAssignment, names: Mapping[str, str]
+) -> str:
+    """Return the container that a cgroup's cpuset shows it to be, even before its ID is known.
 
     An init container hands its CPUs on, so two may fit. Their limits are then the same.
     """
@@ -113,33 +131,36 @@ def _holder(member: ContainerCgroup, wanted: Assigned, names: Mapping[str, str])
     return next((name for name in fitting if names.get(member.id, name) == name), "")
 
 
-def _lift(verdict: QuotaDecision, cgroup: Cgroup, container: str, millicores: int) -> None:
+def _lift(outcome: QuotaDecision, cgroup: Cgroup, container: str, millicores: int) -> None:
     if cgroup.quota is None:
         return
     if cgroups.quota_matches_limit(cgroup.quota, millicores, cgroup.period):
-        verdict.changes.append(QuotaChange(cgroup, container, None))
+        outcome.changes.append(QuotaChange(cgroup, container, None))
     else:
-        verdict.obstacles.append(f"{described(container)} has a quota that is not its limit's")
+        outcome.obstacles.append(
+            f"{describe_target(container)} has a quota that is not its limit's"
+        )
 
 
-def _restored_levels(
+def _restore_container(
     pod: LivePod, member: ContainerCgroup, ours: Mapping[str, str]
 ) -> list[QuotaChange]:
     return [
-        _restored(level, ours[level.path], limit)
+        _restore(level, ours[level.path], limit)
         for level in member.levels
         if level.quota is None and (limit := pod.limits().get(ours.get(level.path, WHOLE_POD)))
     ]
 
 
-def _restored_pod(pod: LivePod, tree: PodTree, ours: Mapping[str, str]) -> list[QuotaChange]:
+def _restore_pod(pod: LivePod, tree: PodCgroups, ours: Mapping[str, str]) -> list[QuotaChange]:
     is_lifted = tree.cgroup.quota is None and tree.cgroup.path in ours
-    return [_restored(tree.cgroup, WHOLE_POD, pod.total_limit())] if is_lifted else []
+    return [_restore(tree.cgroup, WHOLE_POD, pod.total_limit())] if is_lifted else []
 
 
-def _restored(cgroup: Cgroup, container: str, millicores: int) -> QuotaChange:
+def _restore(cgroup: Cgroup, container: str, millicores: int) -> QuotaChange:
     return QuotaChange(cgroup, container, cgroups.quota(millicores, cgroup.period))
 
 
-def described(container: str) -> str:
+def describe_target(container: str) -> str:
+    """Name a container, or the whole pod, for a message."""
     return f"container {container}" if container else "the pod's cgroup"

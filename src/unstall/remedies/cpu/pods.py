@@ -11,61 +11,63 @@ from unstall.systems import resources
 from unstall.systems.resources import CPU
 
 
-class _Annotations(Record):
+class _QuotaAnnotations(Record):
     keep_quota: str = msgspec.field(default="", name=KEEP_QUOTA)
     mirror_of: str = msgspec.field(default="", name="kubernetes.io/config.mirror")
 
 
-class _Meta(Record):
+class _LivePodMeta(Record):
     name: str
     namespace: str
     uid: str
-    annotations: _Annotations = _Annotations()
+    annotations: _QuotaAnnotations = _QuotaAnnotations()
     deletion_timestamp: str | None = None
 
 
-class _Container(Record):
+class _LiveContainer(Record):
     name: str
     restart_policy: str = ""
     resources: Resources = Resources()
 
 
-class _Spec(Record):
+class _LivePodSpec(Record):
     restart_policy: str = "Always"
-    init_containers: tuple[_Container, ...] = ()
-    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_LiveContainer, ...] = ()
+    containers: tuple[_LiveContainer, ...] = ()
     resources: Resources | None = None
     overhead: dict[str, Quantity] | None = None
 
 
-class _Exit(Record):
+class _ContainerExit(Record):
     exit_code: int = 0
 
 
-class _State(Record):
-    terminated: _Exit | None = None
+class _LiveContainerState(Record):
+    terminated: _ContainerExit | None = None
 
 
-class _ContainerStatus(Record):
+class _LiveContainerStatus(Record):
     name: str
     container_id: str = msgspec.field(default="", name="containerID")
-    state: _State = _State()
+    state: _LiveContainerState = _LiveContainerState()
     allocated_resources: dict[str, Quantity] = {}
     resources: Resources | None = None
 
 
-class _Status(Record):
+class _LivePodStatus(Record):
     phase: str = ""
     qos_class: str = ""
-    init_container_statuses: tuple[_ContainerStatus, ...] = ()
-    container_statuses: tuple[_ContainerStatus, ...] = ()
-    ephemeral_container_statuses: tuple[_ContainerStatus, ...] = ()
+    init_container_statuses: tuple[_LiveContainerStatus, ...] = ()
+    container_statuses: tuple[_LiveContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[_LiveContainerStatus, ...] = ()
 
 
 class LivePod(Record):
-    metadata: _Meta
-    spec: _Spec = _Spec()
-    status: _Status = _Status()
+    """A Pod, as far as its quotas depend on it."""
+
+    metadata: _LivePodMeta
+    spec: _LivePodSpec = _LivePodSpec()
+    status: _LivePodStatus = _LivePodStatus()
 
     @property
     def title(self) -> str:
@@ -77,7 +79,10 @@ class LivePod(Record):
 
     @property
     def may_be_lifted(self) -> bool:
-        """With resources of its own, a pod's quota is no longer the sum of its containers'."""
+        """Whether it is Guaranteed, has not opted out, and has no pod-level resources.
+
+        With those, a pod's quota is no longer the sum of its containers'.
+        """
         whole = self.spec.resources
         return (
             self.status.qos_class == "Guaranteed"
@@ -89,8 +94,8 @@ class LivePod(Record):
     def has_overhead(self) -> bool:
         return bool(resources.amounts(self.spec.overhead or {}).get(CPU))
 
-    def names(self) -> dict[str, str]:
-        """Of its containers, by ID. The kubelet reports a new one about a second late."""
+    def container_names(self) -> dict[str, str]:
+        """Return the containers' names by ID. The kubelet reports a new one a second late."""
         return {
             id_: name
             for name, status in self._statuses().items()
@@ -98,11 +103,12 @@ class LivePod(Record):
         }
 
     def limits(self) -> dict[str, int]:
-        """In millicores, by container. A Guaranteed pod's requests are its limits."""
+        """Return each container's CPU limit in millicores: in a Guaranteed pod, its request."""
         every = map(self._as_run, (*self.spec.init_containers, *self.spec.containers))
         return {each.name: resources.amounts(each.resources.requests).get(CPU, 0) for each in every}
 
     def total_limit(self) -> int:
+        """Return the whole pod's CPU limit in millicores."""
         spec = PodSpec(
             init_containers=tuple(map(self._as_run, self.spec.init_containers)),
             containers=tuple(map(self._as_run, self.spec.containers)),
@@ -127,8 +133,8 @@ class LivePod(Record):
         policies |= {each.name: each.restart_policy or of_init for each in spec.init_containers}
         return policies.get(name, "Never")
 
-    def _as_run(self, container: _Container) -> Container:
-        """A resize changes the spec at once, even one that the kubelet goes on to refuse."""
+    def _as_run(self, container: _LiveContainer) -> Container:
+        """Return a container with the resources in force: the kubelet may refuse a resize."""
         requests = container.resources.requests
         if status := self._statuses().get(container.name):
             reported = status.resources.requests if status.resources else {}
@@ -139,7 +145,7 @@ class LivePod(Record):
             resources=Resources(requests=requests),
         )
 
-    def _statuses(self) -> dict[str, _ContainerStatus]:
+    def _statuses(self) -> dict[str, _LiveContainerStatus]:
         status = self.status
         every = (
             *status.init_container_statuses,
@@ -150,7 +156,7 @@ class LivePod(Record):
 
 
 def by_node_uid(pods: Iterable[LivePod]) -> dict[str, LivePod]:
-    """A static pod has another UID on the node than its mirror in the API.
+    """Index pods by their UID on the node, which for a static pod is not its mirror pod's.
 
     Anyone can write the annotation that names it, so it never displaces a pod's real UID.
     """

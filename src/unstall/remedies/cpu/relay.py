@@ -40,7 +40,7 @@ def _answer(path: Path) -> bytes:
 
 
 def main(arguments: list[str]) -> str:
-    """Serve until SIGTERM. Returns why it cannot."""
+    """Serve until SIGTERM, or return why that is impossible."""
     if len(arguments) != 2:
         return f"usage: python3 -m {__package__}.relay KUBELET_DIR SOCKET"
     kubelet_dir, path = map(Path, arguments)

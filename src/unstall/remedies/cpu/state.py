@@ -9,11 +9,11 @@ from unstall.remedies.cpu import relay
 from unstall.systems import cgroups, kubelet
 from unstall.systems.cgroups import CpuSet
 
-Assigned = Mapping[str, CpuSet]  # by container
+CpuAssignment = Mapping[str, CpuSet]  # by container
 
 
-def parse(text: str) -> dict[str, Assigned]:
-    """By pod UID, the CPUs that are assigned and that the shared pool lacks."""
+def parse(text: str) -> dict[str, CpuAssignment]:
+    """Return, by pod UID, the CPUs that are assigned and that the shared pool lacks."""
     found = kubelet.parse_cpu_checkpoint(text)
     if found.policy == "none":
         return {}
@@ -31,13 +31,15 @@ def parse(text: str) -> dict[str, Assigned]:
 
 
 class StateFile:
+    """Reads the state from the kubelet's folder."""
+
     def __init__(self, kubelet_dir: Path) -> None:
         self._path = kubelet_dir / relay.STATE_FILE
         self._stamp: tuple[int, int, int] | None = None
-        self._assigned: dict[str, Assigned] = {}
+        self._assigned: dict[str, CpuAssignment] = {}
 
-    def read(self) -> dict[str, Assigned]:
-        """The very same object for as long as the file is unchanged."""
+    def read(self) -> dict[str, CpuAssignment]:
+        """Return the assignments: the very same object for as long as the file is unchanged."""
         try:
             status = self._path.stat()
             stamp = status.st_ino, status.st_ctime_ns, status.st_size
@@ -60,10 +62,10 @@ class RelayedState:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._content: bytes | None = None
-        self._assigned: dict[str, Assigned] = {}
+        self._assigned: dict[str, CpuAssignment] = {}
 
-    def read(self) -> dict[str, Assigned]:
-        """The very same object for as long as the file is unchanged."""
+    def read(self) -> dict[str, CpuAssignment]:
+        """Return the assignments: the very same object for as long as the file is unchanged."""
         content = self._fetch()
         if content != self._content:
             try:

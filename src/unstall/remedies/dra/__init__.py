@@ -1,6 +1,10 @@
-"""Keeps the kubelet's DRA connections from their idle deadlock.
+"""Keeps the kubelet's DRA connections from their idle deadlock, and mends those that have one.
 
-`canaries` keeps the connections in use. `coverage` decides which drivers may get a canary, from the
-facts in `drivers` and from what `survey` and `configs` watch. `detection` finds a deadlock that has
-formed, and `agent` restarts the kubelet when `turns` lets it.
+`controller` runs two loops over the nodes and ResourceSlices that `node_drivers` caches.
+
+- Prevention: `canaries` keeps each connection in use with a short Job from `jobs`. `coverage`
+  decides which drivers may get one, from `drivers.yaml` and the `configs` that claims pass them.
+- `detection`: `goroutine_poller` finds a deadlock, and `node_status` marks the node. Then
+  `rolling_restart` grants the `restart_lock` to one node at a time, whose `agent` restarts the
+  kubelet.
 """

@@ -17,79 +17,81 @@ _KINDS = {
 }
 
 
-class _Opaque(Record):
+class _OpaqueConfig(Record):
     driver: str = ""
-    parameters: Any = None  # of any shape, since a mirror leaves out an object that it cannot read
+    parameters: Any = None  # of any shape, since an informer skips an object that it cannot read
 
 
-class _Config(Record):
-    opaque: _Opaque = _Opaque()
+class _DeviceConfig(Record):
+    opaque: _OpaqueConfig = _OpaqueConfig()
 
 
-class _Devices(Record):
-    config: tuple[_Config, ...] = ()
+class _DeviceConfigs(Record):
+    config: tuple[_DeviceConfig, ...] = ()
 
 
-class _ClaimSpec(Record):
-    """Or an allocation, which has the same shape."""
+class _ClaimConfig(Record):
+    """A claim's spec, or an allocation, which has the same shape."""
 
-    devices: _Devices = _Devices()
-
-
-class _Spec(_ClaimSpec):
-    config: tuple[_Config, ...] = ()  # of a class
-    spec: _ClaimSpec = _ClaimSpec()  # of a template
+    devices: _DeviceConfigs = _DeviceConfigs()
 
 
-class _Status(Record):
-    allocation: _ClaimSpec = _ClaimSpec()
+class _ConfigSourceSpec(_ClaimConfig):
+    config: tuple[_DeviceConfig, ...] = ()  # of a class
+    spec: _ClaimConfig = _ClaimConfig()  # of a template
 
 
-class _Meta(Record):
+class _ConfigSourceStatus(Record):
+    allocation: _ClaimConfig = _ClaimConfig()
+
+
+class _ConfigSourceMeta(Record):
     name: str = ""
     namespace: str = ""
 
 
-class _Holder(Record):
-    metadata: _Meta = _Meta()
-    spec: _Spec = _Spec()
-    status: _Status = _Status()
+class _ConfigSource(Record):
+    """A DeviceClass, a ResourceClaim or a ResourceClaimTemplate."""
+
+    metadata: _ConfigSourceMeta = _ConfigSourceMeta()
+    spec: _ConfigSourceSpec = _ConfigSourceSpec()
+    status: _ConfigSourceStatus = _ConfigSourceStatus()
 
     @property
-    def configs(self) -> tuple[_Config, ...]:
-        """An allocation keeps its class's configuration after the class has changed or gone."""
+    def configs(self) -> tuple[_DeviceConfig, ...]:
+        """All its configurations. An allocation keeps its class's after that has changed."""
         spec, allocated = self.spec, self.status.allocation.devices
         return spec.config + spec.devices.config + spec.spec.devices.config + allocated.config
 
 
-class Configs:
-    """Nothing is watched until `of` is first asked, since most drivers do not need it."""
+class DeviceConfigCache:
+    """Caches them, but only from the first call of `for_driver`: most drivers need none."""
 
     def __init__(self, client: Client, wake: Callable[[], None]) -> None:
-        def changed(_before: _Holder | None, after: _Holder | None) -> None:
+        def changed(_before: _ConfigSource | None, after: _ConfigSource | None) -> None:
             if after and after.configs:
                 wake()
 
-        self.mirrors = [
-            Informer(client, kind, _Holder, fields=None, on_change=changed)
+        self.informers = [
+            Informer(client, kind, _ConfigSource, fields=None, on_change=changed)
             for kind in _KINDS.values()
         ]
 
     @property
     def is_current(self) -> bool:
-        return all(each.is_current for each in self.mirrors)
+        return all(each.is_current for each in self.informers)
 
     @property
     def last_error(self) -> str:
-        return first_error(self.mirrors)
+        return first_error(self.informers)
 
-    def of(self, driver: str) -> Iterator[tuple[str, object]]:
-        """Yields the name of each object that configures the driver, with the parameters."""
-        for mirror in self.mirrors:
-            mirror.select("")
-        for kind, mirror in zip(_KINDS, self.mirrors, strict=True):
-            for holder in mirror.items():
-                for config in holder.configs:
+    def for_driver(self, driver: str) -> Iterator[tuple[str, object]]:
+        """Yield the name of each object that configures the driver, with the parameters."""
+        for informer in self.informers:
+            informer.select("")
+        for kind, informer in zip(_KINDS, self.informers, strict=True):
+            for source in informer.items():
+                for config in source.configs:
                     if config.opaque.driver == driver:
-                        path = f"{holder.metadata.namespace}/{holder.metadata.name}"
+                        path = f"{source.metadata.namespace}/{source.metadata.name}"
                         yield f"{kind} {path.lstrip('/')}", config.opaque.parameters

@@ -10,23 +10,24 @@ from unstall.manager.event_recorder import EventRecorder
 from unstall.manager.nodes import LiveNode, NodeWriter
 from unstall.manager.reconcile import try_all
 from unstall.model.errors import UnstallError
-from unstall.remedies.dra.affected import is_affected, is_marked
 from unstall.remedies.dra.goroutine_poller import GoroutinePoller
 from unstall.remedies.dra.metrics import DraMetrics
-from unstall.remedies.dra.node_drivers import DriverCache
-from unstall.remedies.dra.node_status import Marks
+from unstall.remedies.dra.node_drivers import DriverCache, is_affected, is_deadlocked
+from unstall.remedies.dra.node_status import DeadlockMarker
 from unstall.remedies.dra.rolling_restart import RollingRestart
 from unstall.remedies.dra.settings import DraControllerSettings
 
 _RELIST_PAUSE = 60.0  # seconds while writes fail, or each retry would list every node
 
 
-class Detection:
+class DeadlockReconciler:
+    """The loop behind --dra-detect."""
+
     def __init__(
         self,
         objects: TypedClient,
-        survey: DriverCache,
-        lookout: GoroutinePoller,
+        drivers: DriverCache,
+        poller: GoroutinePoller,
         settings: DraControllerSettings,
         *,
         events: EventRecorder,
@@ -35,28 +36,31 @@ class Detection:
         wall_clock: Callable[[], float],
         dry_run: bool = False,
     ) -> None:
-        self._objects, self._survey, self._lookout = objects, survey, lookout
+        self._objects, self._drivers, self._poller = objects, drivers, poller
         self._settings, self._metrics, self._dry_run = settings, metrics, dry_run
         self._clock, self._listed_at = clock, -math.inf
-        self._failure = ""  # of the last turn
+        self._failure = ""  # of the last reconcile
         writer = NodeWriter(objects.client, dry_run=dry_run)
-        self._marks = Marks(writer, settings, events)
-        self._roll = RollingRestart(writer, lookout, events, wall_clock=wall_clock, dry_run=dry_run)
+        self._marker = DeadlockMarker(writer, settings, events)
+        self._restarts = RollingRestart(
+            writer, poller, events, wall_clock=wall_clock, dry_run=dry_run
+        )
 
-    def turn(self) -> None:
-        if not self._survey.is_current():
+    def reconcile(self) -> None:
+        """Take the dumps that are due, and update conditions, taints and the restart lock."""
+        if not self._drivers.is_current():
             return
-        with_drivers = {offer.node for offer in self._survey.offers()}
-        self._lookout.sweep(list(filter(is_affected, self._survey.nodes.items())), with_drivers)
-        if not self._survey.is_current():  # dumps take a while
+        with_drivers = {offer.node for offer in self._drivers.node_drivers()}
+        self._poller.poll_due(list(filter(is_affected, self._drivers.nodes.items())), with_drivers)
+        if not self._drivers.is_current():  # dumps take a while
             return
-        known = self._survey.nodes.items()
-        self._metrics.deadlocked.set(sum(map(is_marked, known)))
-        found, afresh = list(filter(self._is_stuck, known)), cache(self._afresh)
+        known = self._drivers.nodes.items()
+        self._metrics.deadlocked.set(sum(map(is_deadlocked, known)))
+        found, relist = list(filter(self._is_stuck, known)), cache(self._relist)
         steps = [
             partial(try_all, [partial(self._update, node, with_drivers) for node in known]),
-            partial(self._marks.taint, found, known, afresh),
-            partial(self._advance, found, known, afresh),
+            partial(self._marker.taint, found, known, relist),
+            partial(self._advance, found, known, relist),
         ]
         try:
             try_all(steps)
@@ -66,22 +70,22 @@ class Detection:
         self._failure = ""
 
     def _update(self, node: LiveNode, with_drivers: Collection[str]) -> None:
-        self._marks.update(node, self._lookout.streak(node), has_driver=node.name in with_drivers)
+        self._marker.update(node, self._poller.history(node), has_driver=node.name in with_drivers)
 
     def _advance(
-        self, found: list[LiveNode], known: list[LiveNode], afresh: Callable[[], list[LiveNode]]
+        self, found: list[LiveNode], known: list[LiveNode], relist: Callable[[], list[LiveNode]]
     ) -> None:
         if self._settings.restarts:
-            self._roll.advance(found, known, afresh)
-            self._metrics.halted.set(bool(self._roll.overdue))
+            self._restarts.advance(found, known, relist)
+            self._metrics.halted.set(bool(self._restarts.overdue))
 
     def _is_stuck(self, node: LiveNode) -> bool:
-        streak = self._lookout.streak(node)
-        return is_affected(node) and streak is not None and streak.is_repeated("stuck")
+        history = self._poller.history(node)
+        return is_affected(node) and history is not None and history.is_repeated("stuck")
 
-    def _afresh(self) -> list[LiveNode]:
-        if self._dry_run:  # it has written nothing for the mirror to miss
-            return self._survey.nodes.items()
+    def _relist(self) -> list[LiveNode]:
+        if self._dry_run:  # it has written nothing for the informer to miss
+            return self._drivers.nodes.items()
         if self._failure and self._clock() - self._listed_at < _RELIST_PAUSE:
             raise UnstallError(self._failure)
         self._listed_at = self._clock()

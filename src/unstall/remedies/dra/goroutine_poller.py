@@ -1,7 +1,4 @@
-"""Takes goroutine dumps of affected kubelets, each when it is due.
-
-What a kubelet's successive goroutine dumps add up to.
-"""
+"""Takes goroutine dumps of affected kubelets, and judges what successive dumps add up to."""
 
 import logging
 import math
@@ -25,7 +22,7 @@ _BATCH = 32  # so that what was found is reported while other kubelets keep sile
 _log = logging.getLogger(__name__)
 
 
-Outcome = Literal["clear", "stuck", "unreadable"]
+DumpResult = Literal["clear", "stuck", "unreadable"]
 
 UNREADABLE_FOR = 300.0  # seconds for which the last finding stands
 
@@ -46,15 +43,16 @@ UNREADABLE = DesiredCondition(
 class DumpHistory(NamedTuple):
     """The latest dumps of one kubelet that all had the same outcome."""
 
-    outcome: Outcome
+    outcome: DumpResult
     first: float
     last: float
 
-    def is_repeated(self, outcome: Outcome) -> bool:
+    def is_repeated(self, outcome: DumpResult) -> bool:
+        """Whether at least the last two dumps had this outcome."""
         return self.outcome == outcome and self.last > self.first
 
-    def reading(self) -> DesiredCondition | None:
-        """None leaves the condition as it is."""
+    def condition(self) -> DesiredCondition | None:
+        """Return the condition that the dumps justify, or None to leave it as it is."""
         if self.outcome == "stuck":  # a sound connection passes through the same frames
             return FOUND if self.is_repeated("stuck") else None
         if self.outcome == "unreadable":
@@ -62,16 +60,14 @@ class DumpHistory(NamedTuple):
         return CLEAR
 
 
-def extended(streak: DumpHistory | None, outcome: Outcome, now: float) -> DumpHistory:
-    return DumpHistory(outcome, streak.first if streak and streak.outcome == outcome else now, now)
-
-
-def dump(client: Client, node: str) -> str:
-    """Unlike debug=2, this does not stop the kubelet while every stack is printed."""
+def fetch_dump(client: Client, node: str) -> str:
+    """Return a kubelet's goroutine dump. Unlike debug=2, debug=1 does not pause the kubelet."""
     return fetch_text(client, f"{nodes.KIND.path(name=node)}/proxy/debug/pprof/goroutine?debug=1")
 
 
 class GoroutinePoller:
+    """Keeps a `DumpHistory` for each affected node."""
+
     def __init__(
         self,
         fetch: Callable[[str], str],
@@ -81,22 +77,29 @@ class GoroutinePoller:
         clock: Callable[[], float],
     ) -> None:
         self._fetch, self._interval, self._metrics, self._clock = fetch, interval, metrics, clock
-        self._streaks: dict[str, DumpHistory] = {}  # by UID, since a name may pass to a new machine
+        self._histories: dict[
+            str, DumpHistory
+        ] = {}  # by UID, since a name may pass to a new machine
 
-    def streak(self, node: LiveNode) -> DumpHistory | None:
-        return self._streaks.get(node.metadata.uid)
+    def history(self, node: LiveNode) -> DumpHistory | None:
+        """Return a node's latest dumps, or None before the first."""
+        return self._histories.get(node.metadata.uid)
 
-    def sweep(self, affected: Sequence[LiveNode], with_drivers: Collection[str]) -> None:
-        """A node without a driver is read too: restarting a deadlocked one wipes its slices."""
-        self._streaks = {n.metadata.uid: s for n in affected if (s := self.streak(n))}
+    def poll_due(self, affected: Sequence[LiveNode], with_drivers: Collection[str]) -> None:
+        """Poll a batch of the nodes that are due, the urgent ones first.
+
+        A node without a driver is read too, since restarting a deadlocked driver wipes its slices.
+        """
+        self._histories = {n.metadata.uid: s for n in affected if (s := self.history(n))}
         times = {node.name: self._due(node, node.name in with_drivers) for node in affected}
         now = self._clock()
         due = [node for node in affected if times[node.name] <= now]
         due.sort(key=lambda node: (not self._is_urgent(node), times[node.name]))
-        concurrently(self.look, due[:_BATCH])
+        concurrently(self.poll, due[:_BATCH])
 
-    def look(self, node: LiveNode) -> Outcome:
-        before = self.streak(node)
+    def poll(self, node: LiveNode) -> DumpResult:
+        """Take one dump now, and record and return its outcome."""
+        before = self.history(node)
         try:
             outcome = self._read(node)
         except (ClusterError, ValueError) as error:
@@ -104,27 +107,29 @@ class GoroutinePoller:
             if before is None or before.outcome != outcome:
                 details = {"node": node.name, "error": str(error)}
                 _log.warning("cannot read the goroutine dump", extra=details)
-        self._streaks[node.metadata.uid] = extended(before, outcome, self._clock())
+        now = self._clock()
+        first = before.first if before and before.outcome == outcome else now
+        self._histories[node.metadata.uid] = DumpHistory(outcome, first, now)
         self._metrics.dumps.labels(outcome).inc()
         return outcome
 
-    def _read(self, node: LiveNode) -> Outcome:
+    def _read(self, node: LiveNode) -> DumpResult:
         if not node.is_ready:
             raise ClusterError("the node is not Ready")
         stacks = parse_goroutines(self._fetch(node.name))
         return "stuck" if stacks.deadlocked_connections else "clear"
 
     def _due(self, node: LiveNode, has_driver: bool) -> float:
-        streak = self.streak(node)
-        if streak is None:
+        history = self.history(node)
+        if history is None:
             return -math.inf
         if self._is_urgent(node):
-            return streak.last + min(_SOON, self._interval)
-        is_dull = streak.outcome == "clear" and not has_driver
-        return streak.last + self._interval * (_RARELY if is_dull else 1)
+            return history.last + min(_SOON, self._interval)
+        is_low_risk = history.outcome == "clear" and not has_driver
+        return history.last + self._interval * (_RARELY if is_low_risk else 1)
 
     def _is_urgent(self, node: LiveNode) -> bool:
-        """A sighting to confirm, or a restart to follow, must not wait behind a large cluster."""
-        streak = self.streak(node)
-        is_unconfirmed = streak and streak.outcome == "stuck" and not streak.is_repeated("stuck")
-        return is_unconfirmed or restart_lock.holds_turn(node)
+        """Whether a node has a deadlock to confirm or a restart to follow."""
+        history = self.history(node)
+        is_unconfirmed = history and history.outcome == "stuck" and not history.is_repeated("stuck")
+        return is_unconfirmed or restart_lock.holds_lock(node)

@@ -1,9 +1,11 @@
-"""The controller's figures."""
+"""The metrics of the `dra` controller."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 
 class DraMetrics:
+    """The `unstall_dra_*` counters and gauges. They outlast a term as the leader."""
+
     def __init__(self, registry: CollectorRegistry | None = None) -> None:
         def counter(name: str, about: str, *results: str) -> Counter:
             made = Counter(f"unstall_dra_{name}", about, ["result"], registry=registry)
@@ -30,7 +32,7 @@ class DraMetrics:
         self.halted = gauge("restarts_halted", "1 while a restarted node has not come back.")
 
     def clear(self) -> None:
-        """A controller that does not lead knows nothing."""
+        """Reset the gauges, since a controller that does not lead knows nothing."""
         for each in self._gauges:
             each.set(0)
         self.unprotected.clear()

@@ -7,6 +7,8 @@ from unstall.model.remedies import DEADLOCK_TAINT
 
 @dataclass(frozen=True, kw_only=True)
 class DraAgentSettings:
+    """The agent's --dra-* flags. Times are in seconds."""
+
     restart_command: tuple[str, ...] = ()  # without one, the agent does nothing
     restart_timeout: float = 60
     restart_spacing: float = 3600  # the least time between two restarts of this kubelet
@@ -14,6 +16,8 @@ class DraAgentSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class DraControllerSettings:
+    """The controller's --dra-* flags. Times are in seconds."""
+
     node_selector: str = ""  # as in kubectl's -l
     canaries: bool = True
     namespace: str = "unstall-dra"

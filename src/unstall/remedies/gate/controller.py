@@ -1,4 +1,4 @@
-"""The controller's part. It alone adds the second taint, which is what makes the cap exact."""
+"""Taints nodes that have run out of addresses. No agent does, which makes the cap exact."""
 
 import threading
 from datetime import UTC, datetime
@@ -18,48 +18,55 @@ from unstall.model.remedies import EXHAUSTED_VALUE
 from unstall.remedies.gate import marks, taint_budget
 from unstall.remedies.gate.settings import GateControllerSettings
 
-_REST, _LONGEST_PAUSE = 0.25, 5.0  # seconds
+_MIN_INTERVAL, _LONGEST_PAUSE = 0.25, 5.0  # seconds
 
 
 def build(shared: ManagerContext, settings: GateControllerSettings) -> Runnable:
+    """Return the controller's `Runnable`."""
     return GateController(shared, settings)
 
 
 def undo(shared: ManagerContext, settings: GateControllerSettings) -> None:
-    """The condition and the start-up taint are for each node's agent to undo."""
+    """Remove the second taint from all nodes. Each agent undoes the rest."""
     writer = NodeWriter(shared.client, dry_run=shared.options.dry_run)
     every = TypedClient(shared.client).list(nodes.KIND, LiveNode).items
     try_all(
-        partial(marks.unretaint, writer, n.name, key) for n in every for key in marks.retaints(n)
+        partial(marks.remove_exhausted_taint, writer, n.name, key)
+        for n in every
+        for key in marks.exhausted_taints(n)
     )
 
 
 class GateController:
+    """The controller's `Runnable`."""
+
     def __init__(self, shared: ManagerContext, settings: GateControllerSettings) -> None:
         self._shared, self._settings = shared, settings
-        self._term: _Term | None = None
+        self._reconciler: _TaintReconciler | None = None
         about = "Nodes whose agents say that they have run out of addresses."
         exhausted = Gauge("unstall_gate_exhausted_nodes", about, registry=shared.registry)
-        exhausted.set_function(lambda: term.exhausted if (term := self._term) else 0)
+        exhausted.set_function(
+            lambda: reconciler.exhausted if (reconciler := self._reconciler) else 0
+        )
         about = "Nodes that carry the second taint."
         tainted = Gauge("unstall_gate_tainted_nodes", about, registry=shared.registry)
-        tainted.set_function(lambda: term.tainted if (term := self._term) else 0)
+        tainted.set_function(lambda: reconciler.tainted if (reconciler := self._reconciler) else 0)
 
     def readiness_error(self) -> str:
-        term = self._term
-        return term.readiness_error() if term else "starting"
+        reconciler = self._reconciler
+        return reconciler.readiness_error() if reconciler else "starting"
 
     def run(self, stop: threading.Event) -> None:
         with self._shared.client.clone() as client:
-            self._term = term = _Term(self._shared, client, self._settings)
+            self._reconciler = reconciler = _TaintReconciler(self._shared, client, self._settings)
             try:
-                with run_workers(*term.workers):
+                with run_workers(*reconciler.workers):
                     stop.wait()
             finally:
-                self._term = None
+                self._reconciler = None
 
 
-class _Term:
+class _TaintReconciler:
     """The threads and the state of one time as the leader."""
 
     def __init__(
@@ -67,25 +74,25 @@ class _Term:
     ) -> None:
         self._events, self._dry_run = shared.events, shared.options.dry_run
         self._settings, self._writer = settings, NodeWriter(client, dry_run=self._dry_run)
-        self._loop = ReconcileLoop("gate", self._turn, min_interval=_REST)
+        self._loop = ReconcileLoop("gate", self._reconcile, min_interval=_MIN_INTERVAL)
         self._nodes = nodes.informer(client, self._loop.wake)
         self.workers = (self._loop, self._nodes)
         self.exhausted = self.tainted = 0
-        self._pulses = taint_budget.HeartbeatTracker(settings.silence)
-        # They count as tainted from before the request, whatever the mirror shows so far.
+        self._heartbeats = taint_budget.HeartbeatTracker(settings.silence)
+        # They count as tainted from before the request, whatever the informer shows so far.
         self._sent: set[str] = set()
         self._refused: set[str] = set()
 
     def readiness_error(self) -> str:
-        trouble = first_error(self.workers)
-        return trouble or ("" if self._nodes.is_current else "the watch has yet to start")
+        error = first_error(self.workers)
+        return error or ("" if self._nodes.is_current else "the watch has yet to start")
 
-    def _turn(self) -> float | None:
+    def _reconcile(self) -> float | None:
         if not self._nodes.is_current:
-            return _REST
+            return _MIN_INTERVAL
         every, key = self._nodes.items(), self._settings.taint
-        carried = {node.name: keys for node in every if (keys := marks.retaints(node))}
-        exhausted = self._pulses.exhausted(every, monotonic(), datetime.now(UTC))
+        carried = {node.name: keys for node in every if (keys := marks.exhausted_taints(node))}
+        exhausted = self._heartbeats.exhausted(every, monotonic(), datetime.now(UTC))
         self.exhausted, self.tainted = len(exhausted), len(carried)
         self._sent -= {name for name, keys in carried.items() if key in keys}
         placed = self._sent.union(carried)
@@ -96,7 +103,7 @@ class _Term:
             if in_need
             else []
         )
-        # A failure to make room ends the turn, so nothing is added over the cap.
+        # A failure to make room ends the reconcile, so nothing is added over the cap.
         try_all(
             partial(self._untaint, name, each)
             for name in placed
@@ -104,25 +111,25 @@ class _Term:
             if name not in chosen or each != key
         )
         try_all(partial(self._taint, name) for name in chosen if key not in carried.get(name, ()))
-        self._tell_of_refusals({node.name for node in in_need}.difference(chosen))
+        self._warn_untainted({node.name for node in in_need}.difference(chosen))
         return min(self._settings.silence / 4, _LONGEST_PAUSE) if exhausted else None
 
     def _taint(self, name: str) -> None:
-        """Only against a Node that still says so, or it could undo the agent's removal."""
+        """Taint a node only while it says Exhausted, or this could undo the agent's removal."""
         key = self._settings.taint
         self._sent.add(name)
-        if self._writer.taint(name, key, value=EXHAUSTED_VALUE, only_if=marks.exhaustion):
+        if self._writer.taint(name, key, value=EXHAUSTED_VALUE, only_if=marks.exhausted_condition):
             self._events.warn(name, "GateClosed", f"Tainted with {key}, for want of addresses.")
 
     def _untaint(self, name: str, key: str) -> None:
-        if marks.unretaint(self._writer, name, key):
+        if marks.remove_exhausted_taint(self._writer, name, key):
             node = self._nodes.get(name)
-            if node and marks.exhaustion(node):  # else the agent has told of it
+            if node and marks.exhausted_condition(node):  # else the agent has recorded an Event
                 why = "its agent is silent, it takes no pods, or the cap or the key has changed"
                 self._events.warn(name, "GateReleased", f"Removed {key} from the node: {why}.")
         self._sent.discard(name)
 
-    def _tell_of_refusals(self, refused: set[str]) -> None:
+    def _warn_untainted(self, refused: set[str]) -> None:
         for name in () if self._dry_run else sorted(refused - self._refused):
             message = (
                 f"The node has no addresses, but stays untainted: the cap of {self._settings.cap}"

@@ -13,6 +13,8 @@ HEARTBEAT = 30.0  # between the writes by which an agent stands by "Exhausted"
 
 @dataclass(frozen=True, kw_only=True)
 class GateAgentSettings:
+    """The agent's flags for the gate."""
+
     taint: str = START_TAINT
     source: str = "auto"
     networks: tuple[tuple[str, str], ...] = ()  # further ones, by namespace and name
@@ -29,16 +31,18 @@ class GateAgentSettings:
     aws_cooldown: float = 30
 
     def on_host(self, path: str) -> Path:
-        """Where this process finds a path of the host."""
+        """Return where this process finds a path of the host."""
         return self.host_root / path.lstrip("/")
 
 
-class Cap(NamedTuple):
+class TaintCap(NamedTuple):
+    """The most nodes that may carry the second taint, as a count or a share."""
+
     amount: int
     is_percent: bool = False
 
-    def of(self, nodes: int) -> int:
-        """A share is rounded down, but not to nothing."""
+    def resolve(self, nodes: int) -> int:
+        """Return the count for so many nodes. A share is rounded down, but not to nothing."""
         if self.is_percent and self.amount:
             return max(nodes * self.amount // 100, 1)
         return self.amount
@@ -47,11 +51,13 @@ class Cap(NamedTuple):
         return f"{self.amount}%" if self.is_percent else str(self.amount)
 
 
-_A_TENTH = Cap(10, is_percent=True)
+_A_TENTH = TaintCap(10, is_percent=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GateControllerSettings:
+    """The controller's --gate-* flags."""
+
     taint: str = EXHAUSTED_TAINT
-    cap: Cap = _A_TENTH
+    cap: TaintCap = _A_TENTH
     silence: float = 4 * HEARTBEAT  # after which an agent's word no longer counts

@@ -18,32 +18,36 @@ LIFTS = f"{GROUP}/lifts"
 UNTAINTED = f"{GROUP}/new-nodes-register-untainted"
 
 
-class _Metadata(Record):
+class ChartMeta(Record):
+    """The metadata of an object of the chart."""
+
     name: str = ""
     generation: int = 0
     annotations: dict[str, str] = {}
     deletion_timestamp: Timestamp | None = None
 
 
-class _Spec(Record):
+class _ChartWorkloadSpec(Record):
     template: Pod = Pod()
 
 
 class ChartWorkload(Record):
-    metadata: _Metadata = _Metadata()
-    spec: _Spec = _Spec()
+    """One of the chart's DaemonSets, or its controller's Deployment."""
+
+    metadata: ChartMeta = ChartMeta()
+    spec: _ChartWorkloadSpec = _ChartWorkloadSpec()
 
     @property
     def remedies(self) -> set[str]:
-        """Those that act. A dry run does not count."""
+        """The remedies that it runs. A dry run does not count."""
         return set(filter(None, self.metadata.annotations.get(RUNNING, "").split(",")))
 
     @property
     def lifts(self) -> str:
-        """The key of the start-up taint that they lift, if any."""
+        """The key of the start-up taint that its agents lift, if any."""
         return self.metadata.annotations.get(LIFTS, "")
 
-    def gates(self, node: LiveNode) -> bool:
+    def runs_gate_on(self, node: LiveNode) -> bool:
         """Whether this node is meant to have an agent that runs `gate`."""
         if "gate" not in self.remedies or self.metadata.deletion_timestamp:
             return False
@@ -52,4 +56,5 @@ class ChartWorkload(Record):
 
 
 def get_daemon_sets(objects: TypedClient, namespace: str) -> list[ChartWorkload]:
+    """Return those of the chart's DaemonSets that exist."""
     return [found for name in NAMES if (found := objects.get(KIND, ChartWorkload, name, namespace))]

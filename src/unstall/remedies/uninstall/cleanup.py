@@ -14,23 +14,23 @@ from unstall.manager.runnable import Runnable, WorkerGroup
 from unstall.manager.service import ManagerContext
 from unstall.model.kinds import KINDS
 from unstall.model.remedies import ADDRESSES, QUOTAS, START_TAINT
-from unstall.remedies.dra import node_status as dra
-from unstall.remedies.gate import marks as gate
+from unstall.remedies.dra import node_status
+from unstall.remedies.gate import marks
 from unstall.remedies.uninstall.agents import ChartWorkload
 from unstall.systems import selectors
 
-_REST, _RECHECK = 1.0, 5.0  # seconds
+_MIN_INTERVAL, _RECHECK = 1.0, 5.0  # seconds
 
 
 def clear_node(
     writer: NodeWriter, node: LiveNode, remedies: Collection[str], start_taint: str
 ) -> None:
-    """Taints go first, since only they keep pods away."""
+    """Remove these remedies' marks from a node. Taints go first, as only they keep pods away."""
     if "gate" in remedies:
-        gate.lift_retaints(writer, node)
-        gate.lift_start_taint(writer, node, start_taint)
+        marks.lift_exhausted_taints(writer, node)
+        marks.lift_start_taint(writer, node, start_taint)
     if "dra" in remedies:
-        dra.erase(writer, node)
+        node_status.remove_marks(writer, node)
     with suppress(ConflictError):  # the node has gone
         for remedy, condition in (("gate", ADDRESSES), ("cpu", QUOTAS)):
             if remedy in remedies:
@@ -38,7 +38,7 @@ def clear_node(
 
 
 def build_selector_sweeper(shared: ManagerContext, remedy: str, selector: str) -> Runnable:
-    """Return a part that keeps a remedy's marks off the nodes that its selector leaves out."""
+    """Return a `Runnable` that keeps a remedy's marks off nodes outside its selector."""
     wanted = selectors.parse(selector)
 
     def is_outside(node: LiveNode) -> bool:
@@ -48,7 +48,7 @@ def build_selector_sweeper(shared: ManagerContext, remedy: str, selector: str) -
 
 
 def build_removal_sweeper(shared: ManagerContext, remedy: str, namespace: str) -> Runnable:
-    """Return a part that removes a remedy's marks once the chart's controller no longer runs it."""
+    """Return a `Runnable` that removes a remedy's marks once the controller drops it."""
 
     def workers(client: Client) -> tuple[Worker, ...]:
         def has_gone(_node: LiveNode) -> bool:
@@ -73,14 +73,14 @@ def _sweeper(
 ) -> tuple[Worker, Worker]:
     """Clear the nodes that are due, whenever one changes and after each `recheck` seconds."""
 
-    def turn() -> float | None:
+    def reconcile() -> float | None:
         if not every.is_current:
-            return _REST
+            return _MIN_INTERVAL
         due = filter(is_due, every.items())
         try_all(partial(clear_node, writer, node, [remedy], START_TAINT) for node in due)
         return recheck
 
     writer = NodeWriter(client, dry_run=shared.options.dry_run)
-    loop = ReconcileLoop("sweep", turn, min_interval=_REST)
+    loop = ReconcileLoop("sweep", reconcile, min_interval=_MIN_INTERVAL)
     every = nodes.informer(client, loop.wake)
     return loop, every

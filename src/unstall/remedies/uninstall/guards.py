@@ -1,4 +1,9 @@
-"""The objects of the chart's guards, which neither Helm nor Argo CD removes."""
+"""The chart's guards, which outlive their remedies: neither Helm nor Argo CD removes them.
+
+The gate's guard opens nodes that no agent will, so a rollback, a pruning or a narrower selector
+leaves none closed. That of `ipam` says on its own ServiceAccount why `ipam` must stay, for the
+chart's admission policy to read. That of `dra` is `cleanup.build_removal_sweeper`.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -19,11 +24,12 @@ from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import Record
 from unstall.model.remedies import ADDRESSES, GROUP, Addresses
 from unstall.remedies.gate import marks
-from unstall.remedies.uninstall import agents, guards
+from unstall.remedies.uninstall import agents
 from unstall.remedies.uninstall.agents import ChartWorkload
 from unstall.remedies.uninstall.preflight import UninstallBlocker
 
 IPAM, DRA = "unstall-ipam-guard", "unstall-dra-guard"
+NEEDED = f"{GROUP}/ipam-needed"
 ACCOUNTS = Kind("serviceaccounts")
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
@@ -33,6 +39,16 @@ _POLICIES = (
     Kind("validatingadmissionpolicybindings", _ADMISSION),
     Kind("validatingadmissionpolicies", _ADMISSION),
 )
+
+_GRACE = 3.0  # seconds, in which a new node gets its labels and the gate its next DaemonSet
+_MIN_INTERVAL = 0.5
+_NO_AGENT = "No agent runs the gate on this node, so it was opened unchecked."
+_SILENT = "The node's agent has not started, so the gate was opened unchecked."
+# The guard of `ipam` waits so many times as long as a check took, to spare a large cluster.
+_WAIT_RATIO, _SHORTEST_WAIT, _LONGEST_WAIT = 50, 3.0, 60.0
+_log = logging.getLogger(__name__)
+
+_Preflight = Callable[[TypedClient], Sequence[UninstallBlocker]]
 
 
 def delete_guard(objects: TypedClient, name: str, namespace: str) -> None:
@@ -46,28 +62,22 @@ def delete_guard(objects: TypedClient, name: str, namespace: str) -> None:
                 raise
 
 
-_GRACE = 3.0  # seconds, in which a new node gets its labels and the gate its next DaemonSet
-_REST = 0.5
-_NO_AGENT = "No agent runs the gate on this node, so it was opened unchecked."
-_SILENT = "The node's agent has not started, so the gate was opened unchecked."
-
-
 def build_gate_guard(
     shared: ManagerContext, namespace: str, *, taint: str, max_hold: float
 ) -> Runnable:
-    """Without a `taint` it sets the condition, for whatever turns that into one."""
+    """Return the gate's guard. Without a `taint` it sets the condition in place of lifting one."""
     return WorkerGroup(
-        shared.client, lambda client: _Guard(shared, client, namespace, taint, max_hold).workers
+        shared.client, lambda client: _GateGuard(shared, client, namespace, taint, max_hold).workers
     )
 
 
-class _Guard:
+class _GateGuard:
     def __init__(
         self, shared: ManagerContext, client: Client, namespace: str, taint: str, max_hold: float
     ) -> None:
         self._events, self._writer, self._taint = shared.events, NodeWriter(client), taint
         self._patience = {_NO_AGENT: _GRACE, _SILENT: max_hold}
-        loop = ReconcileLoop("gate guard", self._turn, min_interval=_REST)
+        loop = ReconcileLoop("gate guard", self._reconcile, min_interval=_MIN_INTERVAL)
         self._nodes = nodes.informer(client, loop.wake)
         self._agents = Informer(
             client,
@@ -80,24 +90,24 @@ class _Guard:
         self._due: dict[tuple[str, str], float] = {}  # by a node's UID, and why
         self._opened: set[str] = set()  # UIDs
 
-    def _turn(self) -> float | None:
+    def _reconcile(self) -> float | None:
         if not (self._nodes.is_current and self._agents.is_current):
-            return _REST
+            return _MIN_INTERVAL
         now, before, self._due = monotonic(), self._due, {}
         every, daemon_sets, openings = self._nodes.items(), self._agents.items(), []
         self._opened &= {node.metadata.uid for node in every}
         for node in every:
-            gates = [each for each in daemon_sets if each.gates(node)]
+            gates = [each for each in daemon_sets if each.runs_gate_on(node)]
             if why := self._why_stranded(node, gates):
                 key = node.metadata.uid, why
                 self._due[key] = before.get(key, now + self._patience[why])
                 if self._due[key] <= now:
                     openings.append(partial(self._open, node, why, has_agent=bool(gates)))
         try_all(openings)
-        return _REST if self._due else None
+        return _MIN_INTERVAL if self._due else None
 
     def _why_stranded(self, node: LiveNode, gates: Sequence[ChartWorkload]) -> str:
-        if not gates and (marks.retaints(node) or _says_closed(node)):
+        if not gates and (marks.exhausted_taints(node) or _says_closed(node)):
             return _NO_AGENT
         is_silent = node.condition(ADDRESSES) is None
         if self._taint:
@@ -111,7 +121,7 @@ class _Guard:
         return _SILENT if is_silent and node.is_ready else ""
 
     def _open(self, node: LiveNode, why: str, *, has_agent: bool) -> None:
-        """The condition goes first, or a controller could put its taint back."""
+        """Open a node. The condition goes first, or a controller could put its taint back."""
         try:
             if not self._taint or (_says_closed(node) and not has_agent):
                 self._writer.set_condition(
@@ -119,7 +129,7 @@ class _Guard:
                 )
         finally:
             if not has_agent:
-                marks.lift_retaints(self._writer, node)
+                marks.lift_exhausted_taints(self._writer, node)
             if self._taint:
                 marks.lift_start_taint(self._writer, node, self._taint)
         self._opened.add(node.metadata.uid)
@@ -133,37 +143,30 @@ def _says_closed(node: LiveNode) -> bool:
     return node.condition(ADDRESSES) is not None and not node.holds(ADDRESSES)
 
 
-NEEDED = f"{GROUP}/ipam-needed"
-
-_Preflight = Callable[[TypedClient], Sequence[UninstallBlocker]]
-
-# It rests so many times as long as a look took, so that a large cluster is listed less often.
-_REST_RATIO, _SHORTEST_REST, _LONGEST_REST = 50, 3.0, 60.0
-_log = logging.getLogger(__name__)
-
-
-class _Metadata(Record):
-    annotations: dict[str, str] = {}
-
-
-class _Account(Record):
-    metadata: _Metadata = _Metadata()
+class _GuardAccount(Record):
+    metadata: agents.ChartMeta = agents.ChartMeta()
 
 
 def build_ipam_guard(shared: ManagerContext, namespace: str, check: _Preflight) -> Runnable:
+    """Return the guard of `ipam`, which runs `check` over and over."""
+
     def workers(client: Client) -> list[ReconcileLoop]:
-        return [ReconcileLoop("ipam guard", partial(_look, TypedClient(client), namespace, check))]
+        return [
+            ReconcileLoop(
+                "ipam guard", partial(_reconcile_ipam, TypedClient(client), namespace, check)
+            )
+        ]
 
     return WorkerGroup(shared.client, workers)
 
 
-def _look(objects: TypedClient, namespace: str, check: _Preflight) -> float:
-    """A check that fails leaves the last answer standing."""
+def _reconcile_ipam(objects: TypedClient, namespace: str, check: _Preflight) -> float:
+    """Write the blockers on the ServiceAccount. A check that fails leaves the last answer."""
     began = monotonic()
     why = " ".join(each.what for each in check(objects)) or None
-    account = objects.get(guards.ACCOUNTS, _Account, guards.IPAM, namespace)
+    account = objects.get(ACCOUNTS, _GuardAccount, IPAM, namespace)
     if account and account.metadata.annotations.get(NEEDED) != why:
         change = {"metadata": {"annotations": {NEEDED: why}}}
-        objects.patch(guards.ACCOUNTS, Record, guards.IPAM, change, namespace=namespace)
+        objects.patch(ACCOUNTS, Record, IPAM, change, namespace=namespace)
         _log.info("ipam must stay" if why else "ipam may go", extra={"why": why})
-    return min(max(_REST_RATIO * (monotonic() - began), _SHORTEST_REST), _LONGEST_REST)
+    return min(max(_WAIT_RATIO * (monotonic() - began), _SHORTEST_WAIT), _LONGEST_WAIT)

@@ -12,13 +12,18 @@ from unstall.remedies.uninstall.agents import UNTAINTED, ChartWorkload
 
 
 class UninstallBlocker(NamedTuple):
+    """A reason why a remedy must stay, and how to remove that reason."""
+
     what: str
     way_out: str
     command: str = ""
 
 
 def release_blockers(unknown: Collection[str], *, namespace: str) -> Iterator[UninstallBlocker]:
-    """Helm deletes what its latest revision lists, even if that one never took effect."""
+    """Yield a blocker if agents run remedies that the release's latest revision lacks.
+
+    Helm deletes what that revision lists, even if it never took effect.
+    """
     if unknown:
         yield UninstallBlocker(
             f"The agents run {listed(sorted(unknown))}, which the release's latest revision lacks.",
@@ -28,9 +33,10 @@ def release_blockers(unknown: Collection[str], *, namespace: str) -> Iterator[Un
 
 
 def gate_blockers(agents: ChartWorkload, *, annotate: str) -> Iterator[UninstallBlocker]:
-    """No object shows the kubelets' flags of nodes to come, so only the operator can know.
+    """Yield a blocker until the operator confirms that new nodes register untainted.
 
-    The confirmation names the DaemonSet's generation, so that it lapses with the next change.
+    No object shows the kubelets' flags of nodes to come. The confirmation names the DaemonSet's
+    generation, so that it lapses with the next change.
     """
     metadata = agents.metadata
     if metadata.annotations.get(UNTAINTED) != str(metadata.generation):
@@ -41,10 +47,11 @@ def gate_blockers(agents: ChartWorkload, *, annotate: str) -> Iterator[Uninstall
         )
 
 
-def ipam_blockers(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]:
+def ipam_blockers(state: IpamState, *, flags: str) -> Iterator[UninstallBlocker]:
+    """Yield a blocker for the networks, addresses and Whereabouts entries that need `ipam`."""
     networks = [
         f"{each.namespace}/{each.name}"
-        for each in books.definitions
+        for each in state.definitions
         # By its text, so that one which does not parse, or has it further down its chain, counts.
         if f'"{ipam.PLUGIN}"' in each.spec.config
     ]
@@ -54,7 +61,7 @@ def ipam_blockers(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]
             "Delete each such network, or move it back to Whereabouts:",
             f"unstall ipam migrate {networks[0]} --reverse {flags}".rstrip(),
         )
-    if used := _in_use(books):
+    if used := _count_in_use(state):
         yield UninstallBlocker(
             f"Pods may still use {counted(used, 'address', 'addresses')} from {ipam.PLUGIN}.",
             "Replace those pods. A node's own CNI configuration may name the plugin too. "
@@ -63,7 +70,7 @@ def ipam_blockers(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]
         )
     marked = [
         str(pool)
-        for pool in books.pools
+        for pool in state.pools
         if any(map(whereabouts_sync.is_mark, pool.spec.allocations.values()))
     ]
     if marked and not (networks or used):
@@ -74,8 +81,8 @@ def ipam_blockers(books: IpamState, *, flags: str) -> Iterator[UninstallBlocker]
         )
 
 
-def _in_use(books: IpamState) -> int:
-    """Those that a live agent has not reported as unused."""
-    live = (share for share in shares_of(books).values() if not share.stranding)
-    uses = (books.use(slot) for share in live for slot in share.addresses)
+def _count_in_use(state: IpamState) -> int:
+    """Count the addresses that live agents hold and have not reported as idle."""
+    live = (share for share in shares_of(state).values() if not share.stranding)
+    uses = (state.use(address) for share in live for address in share.addresses)
     return sum(use is None or use.state != "idle" for use in uses)

@@ -5,7 +5,7 @@ from datetime import datetime
 from unstall.kube.client import Client, Response
 from unstall.kube.errors import ApiError
 from unstall.kube.reflector import Reflector, precedes
-from unstall.kube.stream import Stream
+from unstall.kube.transport import Stream
 from unstall.model.change import Gap, Synced, Update
 from unstall.model.errors import UnstallError
 from unstall.model.kinds import KINDS

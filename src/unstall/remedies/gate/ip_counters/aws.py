@@ -8,14 +8,15 @@ from http.client import HTTPConnection, HTTPException
 from time import monotonic
 from urllib.parse import urlsplit
 
-from unstall.remedies.gate.ip_counters.counts import Count, UnreadableError
+from unstall.remedies.gate.ip_counters.counts import FreeIps, UnreadableError
 from unstall.systems.aws import ipamd
 
 PATIENCE = 1.0  # seconds, to connect and again for the whole answer
 MOST_BYTES = 4 << 20  # a pod adds about 400
 
 
-def count(url: str, cooldown: float) -> Count:
+def count(url: str, cooldown: float) -> FreeIps:
+    """Return the free addresses in ipamd's pool. Raises UnreadableError."""
     try:
         answer = _fetch(url)
     except (OSError, HTTPException) as error:
@@ -25,11 +26,11 @@ def count(url: str, cooldown: float) -> Count:
         pool = ipamd.pool_of(answer, datetime.now(UTC), cooldown)
     except ValueError as error:
         raise UnreadableError(f"ipamd at {url} gives an unfamiliar answer: {error}") from None
-    return Count(pool.free, grace=cooldown if pool.cooling else 0)
+    return FreeIps(pool.free, grace=cooldown if pool.cooling else 0)
 
 
 def _fetch(url: str) -> bytes:
-    """By `http.client`, which knows no proxy and follows no redirect."""
+    """Get ipamd's answer by `http.client`, which knows no proxy and follows no redirect."""
     with closing(HTTPConnection(urlsplit(url).netloc, timeout=PATIENCE)) as connection:
         connection.request("GET", ipamd.PATH)
         # The socket's own timeout starts anew with each byte.

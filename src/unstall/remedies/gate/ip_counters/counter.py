@@ -1,4 +1,4 @@
-"""Looks at every source that a new pod would draw on."""
+"""Counts the free addresses of every network that a new pod would join."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -12,26 +12,27 @@ from unstall.model import ipam
 from unstall.model.errors import described
 from unstall.remedies.gate.ip_counters import aws, host_local, networks
 from unstall.remedies.gate.ip_counters.counts import (
-    Count,
+    CountResult,
+    FreeIps,
     NoConfigError,
-    Sight,
     UnreadableError,
     scarcest,
     uncounted,
 )
-from unstall.remedies.gate.ip_counters.folder import CniFolder
-from unstall.remedies.gate.ip_counters.networks import CniNetwork
+from unstall.remedies.gate.ip_counters.networks import CniFolder, CniNetwork
 from unstall.remedies.gate.settings import GateAgentSettings
 from unstall.systems.multus import HOST_LOCAL
 
 if TYPE_CHECKING:
-    from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam
+    from unstall.remedies.gate.ip_counters.own_ipam import OwnIpamCounter
 
 _ALLOCATORS = {"host-local": HOST_LOCAL, "unstall": ipam.PLUGIN}
 _log = logging.getLogger(__name__)
 
 
 class FreeIpCounter:
+    """Chooses the networks to count, and the way to count each."""
+
     def __init__(
         self,
         objects: TypedClient,
@@ -43,12 +44,12 @@ class FreeIpCounter:
     ) -> None:
         self._objects, self._settings, self._clock = objects, settings, clock
         self._node, self._socket = node, socket
-        self._definitions = networks.Definitions(objects, clock)
+        self._definitions = networks.DefinitionCache(objects, clock)
         self.folder = CniFolder(settings, clock)
         self._logged = ""
 
-    def look(self, node: LiveNode) -> Sight:
-        """The scarcest source's count. It never raises, so that even a bug here fails open."""
+    def count(self, node: LiveNode) -> CountResult:
+        """Return the lowest count, or the error. It never raises, so even a bug fails open."""
         try:
             count = scarcest(list(self._counts(node)))
         except (NoConfigError, UnreadableError) as error:
@@ -60,15 +61,15 @@ class FreeIpCounter:
         self._logged = ""
         return count
 
-    def _counts(self, node: LiveNode) -> Iterator[Count]:
+    def _counts(self, node: LiveNode) -> Iterator[FreeIps]:
         settings = self._settings
-        configured = self.folder.configured(node)
+        configured = self.folder.primary_networks(node)
         if settings.source == "aws":
             yield self._count(CniNetwork("", networks.AWS), node)
         elif configured is not None:
             yield from (self._count(each, node) for each in self._chosen(configured))
         elif settings.source != "none":
-            yield Count(left_out=self.folder.doubt, is_blind=True)
+            yield FreeIps(omitted=self.folder.error, is_unreadable=True)
         for namespace, name in settings.networks:
             yield self._count(self._definitions.network(namespace, name), node)
 
@@ -81,7 +82,7 @@ class FreeIpCounter:
             raise UnreadableError(f"the CNI configuration does not use {_ALLOCATORS[source]}")
         return chosen
 
-    def _count(self, network: CniNetwork, node: LiveNode) -> Count:
+    def _count(self, network: CniNetwork, node: LiveNode) -> FreeIps:
         if network.allocator == networks.AWS:
             return aws.count(self._settings.aws_url, self._settings.aws_cooldown)
         if network.allocator == HOST_LOCAL:
@@ -94,11 +95,11 @@ class FreeIpCounter:
         return uncounted(network.name, f"is served by {network.allocator}")
 
     @cached_property
-    def _own_ipam(self) -> "OwnIpam":
-        from unstall.remedies.gate.ip_counters.own_ipam import OwnIpam
+    def _own_ipam(self) -> "OwnIpamCounter":
+        from unstall.remedies.gate.ip_counters.own_ipam import OwnIpamCounter
 
         wanted = self._settings.min_free
-        return OwnIpam(self._objects, self._node, self._socket, wanted, self._clock)
+        return OwnIpamCounter(self._objects, self._node, self._socket, wanted, self._clock)
 
     def _log_once(self, why: str, *, is_bug: bool) -> None:
         if why != self._logged:

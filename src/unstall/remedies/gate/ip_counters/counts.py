@@ -1,4 +1,4 @@
-"""What a look at the node's networks can find."""
+"""The results of counting a node's free addresses."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,27 +8,29 @@ from unstall.model.errors import UnstallError
 UNLIMITED = 1 << 130  # more than any range holds
 
 
-class Count(NamedTuple):
+class FreeIps(NamedTuple):
+    """How many more pods could get an address."""
+
     free: int = UNLIMITED  # by default, the CNI configuration is all that is waited for
     grace: float = 0  # seconds in which more may turn up by themselves, as by cooling off
-    left_out: str = ""  # which networks the figure does not cover, and why
-    is_blind: bool = False  # a network should be counted, but its files are out of sight
+    omitted: str = ""  # which networks the figure does not cover, and why
+    is_unreadable: bool = False  # a network should be counted, but its files are out of sight
 
 
-def scarcest(counts: Sequence[Count]) -> Count:
+def scarcest(counts: Sequence[FreeIps]) -> FreeIps:
     """Return the lowest count, with all that any of them left out."""
-    return min(counts, default=Count())._replace(
-        left_out="; ".join(each.left_out for each in counts if each.left_out),
-        is_blind=any(each.is_blind for each in counts),
+    return min(counts, default=FreeIps())._replace(
+        omitted="; ".join(each.omitted for each in counts if each.omitted),
+        is_unreadable=any(each.is_unreadable for each in counts),
     )
 
 
-def uncounted(network: str, why: str) -> Count:
+def uncounted(network: str, why: str) -> FreeIps:
     """Return the count of a network that never holds a node, once it is configured."""
-    return Count(left_out=f"the network {network} {why}")
+    return FreeIps(omitted=f"the network {network} {why}")
 
 
-# Their words go into the Node's condition, so they hold nothing that changes with each look.
+# Their words go into the Node's condition, so they hold nothing that changes with each count.
 class UnreadableError(UnstallError):
     """The source is out of reach, or unfamiliar."""
 
@@ -37,4 +39,4 @@ class NoConfigError(UnstallError):
     """The CNI configuration, or a file that it refers to, is missing or incomplete."""
 
 
-Sight = Count | UnreadableError | NoConfigError
+CountResult = FreeIps | UnreadableError | NoConfigError

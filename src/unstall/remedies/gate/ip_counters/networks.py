@@ -1,18 +1,22 @@
 """The networks that a pod joins: from the runtime's CNI configuration, and from definitions."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from unstall.kube.typed_client import TypedClient
+from unstall.manager.nodes import LiveNode
 from unstall.model.errors import UnstallError
 from unstall.model.kinds import KINDS
 from unstall.model.networks import NetworkAttachmentDefinition
 from unstall.remedies.gate.ip_counters.counts import NoConfigError, UnreadableError
+from unstall.remedies.gate.settings import GateAgentSettings
 from unstall.systems.multus import HOST_LOCAL
 from unstall.systems.whereabouts.fields import GoJsonFields
 
 AWS, FLANNEL = "aws-cni", "flannel"
+WRITING_TIME = 2.0  # seconds for which a CNI configuration may be missing as it is replaced
 
 _ENDINGS = (".conf", ".conflist", ".json")
 _MOST_BYTES = 2 << 20  # as in containerd
@@ -24,11 +28,11 @@ _KEPT_FOR, _RETRY = 300, 5  # seconds, of a definition and of a failure to get i
 
 
 class CniNetwork(NamedTuple):
+    """A network, and what hands out its addresses."""
+
     name: str
     allocator: str  # the IPAM plugin, or the main plugin if it has none. Empty if it is unknown
-    main: GoJsonFields = GoJsonFields(
-        {}, ""
-    )  # the configuration of the plugin that makes the interface
+    main: GoJsonFields = GoJsonFields({}, "")  # of the plugin that makes the interface
 
     @property
     def plugin(self) -> str:
@@ -39,7 +43,39 @@ class CniNetwork(NamedTuple):
         return self.main.raw("ipam") or {}
 
 
-def first_in(folder: Path) -> GoJsonFields:
+class CniFolder:
+    """The CNI configuration folder. It notices when the runtime must be reading another.
+
+    A kubelet is Ready only with a configuration, so the right folder has shown one by then.
+    """
+
+    def __init__(self, settings: GateAgentSettings, clock: Callable[[], float]) -> None:
+        self._path, self._clock = settings.on_host(settings.cni_dir), clock
+        self.has_held_config = False  # it has held a configuration
+        self.error = ""  # why it seems to be the wrong one
+        self._empty_since = math.inf
+
+    def primary_networks(self, node: LiveNode) -> list[CniNetwork] | None:
+        """Return every pod's networks, or None once this seems to be the wrong folder."""
+        try:
+            top = read_first_config(self._path)
+        except (NoConfigError, UnreadableError) as error:
+            if self.has_held_config or not node.is_ready or node.holds("NetworkUnavailable"):
+                self.error, self._empty_since = "", math.inf
+                raise
+            self.error = (
+                f"the node's network is ready, but {error}."
+                " Set --gate-cni-dir (the chart's host.cniConfDir) to the runtime's folder"
+            )
+            self._empty_since = min(self._empty_since, self._clock())
+            if self._clock() - self._empty_since < WRITING_TIME:
+                raise
+            return None
+        self.has_held_config, self.error = True, ""
+        return _primary_networks(top, self._path)
+
+
+def read_first_config(folder: Path) -> GoJsonFields:
     """Read the first file by name. containerd goes no further, even if that one is broken."""
     try:
         files = [f for f in folder.iterdir() if f.name.endswith(_ENDINGS) and f.is_file()]
@@ -50,7 +86,7 @@ def first_in(folder: Path) -> GoJsonFields:
     return _read(min(files))
 
 
-def configured(top: GoJsonFields, folder: Path) -> list[CniNetwork]:
+def _primary_networks(top: GoJsonFields, folder: Path) -> list[CniNetwork]:
     """Return the networks that this configuration gives every pod, seen through Multus."""
     try:
         own = _network(top)
@@ -103,7 +139,7 @@ def _plugins(top: GoJsonFields) -> list[GoJsonFields]:
 
 
 def _network(top: GoJsonFields, name: str = "") -> CniNetwork:
-    """The first plugin makes the interface. A later one's IPAM, as in AWS's list, is not for it."""
+    """Return the first plugin's network. A later one's IPAM, as in AWS's list, is not for it."""
     main = _plugins(top)[0]
     plugin = main.get("type", "")
     named = "" if plugin in _OWN_POOL else main.child("ipam").get("type", "")
@@ -111,7 +147,7 @@ def _network(top: GoJsonFields, name: str = "") -> CniNetwork:
     return CniNetwork(top.get("name", "") or name, allocator, main)
 
 
-class Definitions:
+class DefinitionCache:
     """NetworkAttachmentDefinitions, each remembered for a while."""
 
     def __init__(self, objects: TypedClient, clock: Callable[[], float]) -> None:
@@ -119,6 +155,7 @@ class Definitions:
         self._known: dict[tuple[str, str], tuple[float, CniNetwork | str]] = {}
 
     def network(self, namespace: str, name: str) -> CniNetwork:
+        """Return the network of a definition. Raises UnreadableError."""
         until, found = self._known.get((namespace, name), (float("-inf"), ""))
         if self._clock() >= until:
             try:

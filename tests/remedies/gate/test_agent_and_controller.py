@@ -11,7 +11,7 @@ from tests.remedies.gate.builders import taint
 from unstall.manager.nodes import NodeWriter
 from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, EXHAUSTED_VALUE, START_TAINT
 from unstall.remedies.gate import agent, controller, marks
-from unstall.remedies.gate.settings import Cap, GateAgentSettings, GateControllerSettings
+from unstall.remedies.gate.settings import GateAgentSettings, GateControllerSettings, TaintCap
 
 EAGER = {"retaint": True, "retaint_after": 0, "min_open": 0}
 
@@ -98,7 +98,7 @@ def test_dry_runs_say_each_change_once_and_make_none(site, caplog):
         declare(site, name)
     before = [site.get(name) for name in (new, *spent)]
     site.source.offer(free=1)
-    site.agent(new, dry_run=True, **EAGER), site.controller(dry_run=True, cap=Cap(1))
+    site.agent(new, dry_run=True, **EAGER), site.controller(dry_run=True, cap=TaintCap(1))
     wait_for(lambda: caplog.text.count("would change the node") >= 3, "both to speak")
     site.await_looks()
     agent.undo(site.service(dry_run=True), GateAgentSettings(), node=spent[1])
@@ -161,7 +161,7 @@ def test_the_cap_is_never_passed_as_nodes_come_and_go(site):
         assert len(found) <= 2
         return found
 
-    leader = site.controller(cap=Cap(2))
+    leader = site.controller(cap=TaintCap(2))
     for name in names:
         declare(site, name)
     healed = set()
@@ -190,7 +190,7 @@ def test_a_late_controller_cannot_taint_a_node_that_has_recovered(site):
 
     def recover_meanwhile(node):
         declare(site, name, "True", "Available")
-        return marks.exhaustion(node)
+        return marks.exhausted_condition(node)
 
     assert not writer.taint(name, EXHAUSTED_TAINT, only_if=recover_meanwhile)
     assert site.keys(name) == set()

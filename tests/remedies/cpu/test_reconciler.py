@@ -9,7 +9,7 @@ from tests.remedies.cpu.host import ALL, LAYOUTS, Host, Layout
 from tests.remedies.cpu.stepped import Stepped, container, status
 from unstall.model.errors import InputError
 from unstall.model.remedies import KEEP_QUOTA
-from unstall.remedies.cpu import quota_watch
+from unstall.remedies.cpu import cgroupfs
 from unstall.remedies.cpu.agent import TICK
 from unstall.remedies.cpu.cgroupfs import CgroupFs
 from unstall.remedies.cpu.reconciler import SWEEP
@@ -79,7 +79,7 @@ def test_one_tick_follows_a_start_a_restart_and_a_reload(node):
         pod.end("main")
         node.settle()
         assert pod.quota() is None
-    assert list(node.ledger.entries) == [pod.path]
+    assert list(node.checkpoint.entries) == [pod.path]
 
 
 @pytest.mark.parametrize("node", [Layout(runtime="crun")], indirect=True)
@@ -116,7 +116,7 @@ def test_a_settled_node_is_not_read_until_the_recheck(node, monkeypatch):
 
 
 def test_pods_beyond_the_open_files_are_still_followed(node, monkeypatch):
-    monkeypatch.setattr(quota_watch, "_MOST", 0)
+    monkeypatch.setattr(cgroupfs, "_MOST_WATCHED", 0)
     pod = mixed(node)
     node.settle()
     node.host.set_quota(pod.levels["main"][0], 200_000)
@@ -148,7 +148,7 @@ def test_without_every_proof_nothing_is_lifted(node, spoil):
     spoil(node, pod)
     node.settle()
     assert quotas(pod) == KEPT
-    assert (node.keeper.obstacles(), node.ledger.entries) == ([], {})
+    assert (node.reconciler.obstacles(), node.checkpoint.entries) == ([], {})
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,11 @@ def test_quotas_that_the_kubelet_never_set_are_never_imposed(node):
     for annotations in ({}, OPT_OUT):
         node.show(pod.uid, MAIN, annotations=annotations)
         node.settle()
-        assert (node.host.files(), node.ledger.entries, node.keeper.obstacles()) == (before, {}, [])
+        assert (node.host.files(), node.checkpoint.entries, node.reconciler.obstacles()) == (
+            before,
+            {},
+            [],
+        )
 
 
 def test_a_later_cgroup_of_the_same_path_is_not_ours(node):
@@ -183,7 +187,7 @@ def test_a_later_cgroup_of_the_same_path_is_not_ours(node):
     again = node.host.admit(None, uid=pod.uid)
     node.show(pod.uid, MAIN, SIDE, annotations=OPT_OUT)
     node.settle()
-    assert (again.quota(), node.ledger.entries) == (None, {})
+    assert (again.quota(), node.checkpoint.entries) == (None, {})
 
 
 def test_an_exclusive_init_container_frees_its_pod_only_while_it_runs(node):
@@ -232,7 +236,7 @@ def test_a_pod_with_overhead_keeps_the_quota_that_bounds_it(node):
     pod = mixed(node, overhead={"cpu": "250m"})
     node.host.set_quota(pod.path, 250_000)
     node.settle()
-    assert (quotas(pod), node.keeper.obstacles()) == ((250_000, None, 25_000), [])
+    assert (quotas(pod), node.reconciler.obstacles()) == ((250_000, None, 25_000), [])
 
 
 def test_a_pod_keeps_its_quota_while_another_container_has_none(node):
@@ -240,7 +244,7 @@ def test_a_pod_keeps_its_quota_while_another_container_has_none(node):
     node.host.set_quota(pod.levels["side"][0], None)
     node.settle()
     assert quotas(pod) == (225_000, None, None)
-    assert node.keeper.obstacles() == [
+    assert node.reconciler.obstacles() == [
         "ns/app: an unknown cgroup in the pod has no quota of its own"
     ]
 
@@ -289,10 +293,12 @@ def test_a_quota_that_someone_else_set_stays_and_is_reported_once_it_lasts(node)
     pod = mixed(node)
     node.host.set_quota(pod.levels["main"][0], 50_000)
     node.tick()
-    assert node.keeper.obstacles() == []
+    assert node.reconciler.obstacles() == []
     node.settle()
     assert pod.quota("main") == 50_000
-    assert node.keeper.obstacles() == ["ns/app: container main has a quota that is not its limit's"]
+    assert node.reconciler.obstacles() == [
+        "ns/app: container main has a quota that is not its limit's"
+    ]
 
 
 def test_one_unfamiliar_cgroup_holds_up_no_other_pod(node):
@@ -302,9 +308,9 @@ def test_one_unfamiliar_cgroup_holds_up_no_other_pod(node):
     node.host.set_quota(pod.path, 225_000)
     node.settle()
     assert quotas(pod) == LIFTED
-    [obstacle] = node.keeper.obstacles()
+    [obstacle] = node.reconciler.obstacles()
     assert "an unfamiliar cgroup" in obstacle
-    assert odd.path in node.ledger.entries
+    assert odd.path in node.checkpoint.entries
 
 
 def test_nothing_is_lifted_that_cannot_be_recorded(node):
@@ -312,7 +318,7 @@ def test_nothing_is_lifted_that_cannot_be_recorded(node):
     shutil.rmtree(node.host.state_dir)
     node.settle()
     assert quotas(pod) == KEPT
-    assert "container main is unchanged" in node.keeper.obstacles()[0]
+    assert "container main is unchanged" in node.reconciler.obstacles()[0]
 
 
 def test_a_quota_that_cannot_be_written_leaves_no_record_and_spares_the_pods(node):
@@ -320,16 +326,16 @@ def test_a_quota_that_cannot_be_written_leaves_no_record_and_spares_the_pods(nod
     file = node.host.quota_file(pod.levels["main"][0])
     file.symlink_to(file.rename(file.with_name("elsewhere")))
     node.settle()
-    assert (quotas(pod), node.ledger.entries) == (KEPT, {})
+    assert (quotas(pod), node.checkpoint.entries) == (KEPT, {})
     assert node.writes("failed") > 0
-    assert "container main is unchanged" in node.keeper.obstacles()[0]
+    assert "container main is unchanged" in node.reconciler.obstacles()[0]
 
 
 def test_a_running_pod_without_a_cgroup_is_reported(node):
     pod = mixed(node, status={"phase": "Running"})
     node.host.remove(pod.path)
     node.settle()
-    assert node.keeper.obstacles() == ["ns/app: its cgroup cannot be found"]
+    assert node.reconciler.obstacles() == ["ns/app: its cgroup cannot be found"]
 
 
 def test_a_deleted_pod_leaves_the_ledger(node):
@@ -340,7 +346,7 @@ def test_a_deleted_pod_leaves_the_ledger(node):
     assert quotas(pod) == LIFTED
     node.host.remove(pod.path)
     node.tick(SWEEP)
-    assert node.ledger.entries == {}
+    assert node.checkpoint.entries == {}
 
 
 def test_a_cgroup_root_that_is_not_the_hosts_is_named(node):

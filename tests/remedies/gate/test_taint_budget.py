@@ -5,7 +5,7 @@ import pytest
 from tests.remedies.gate.builders import DATE, condition, live, taint
 from unstall.model.remedies import EXHAUSTED_VALUE, START_TAINT
 from unstall.remedies.gate import marks, taint_budget
-from unstall.remedies.gate.settings import Cap
+from unstall.remedies.gate.settings import TaintCap
 
 
 def dry(name, age=0, **fields):
@@ -13,18 +13,20 @@ def dry(name, age=0, **fields):
 
 
 def chosen(nodes, cap, placed=()):
-    return taint_budget.select_nodes_to_taint(nodes, filter(marks.exhaustion, nodes), placed, cap)
+    return taint_budget.select_nodes_to_taint(
+        nodes, filter(marks.exhausted_condition, nodes), placed, cap
+    )
 
 
 @pytest.mark.parametrize(
     ("size", "cap", "count"),
     [
-        (50, Cap(3), 3),
-        (59, Cap(10, True), 5),
-        (5, Cap(10, True), 1),
-        (5, Cap(0, True), 0),
-        (5, Cap(100, True), 4),
-        (1, Cap(9), 0),
+        (50, TaintCap(3), 3),
+        (59, TaintCap(10, True), 5),
+        (5, TaintCap(10, True), 1),
+        (5, TaintCap(0, True), 0),
+        (5, TaintCap(100, True), 4),
+        (1, TaintCap(9), 0),
     ],
 )
 def test_the_cap_holds_and_one_node_stays_open(size, cap, count):
@@ -32,7 +34,7 @@ def test_the_cap_holds_and_one_node_stays_open(size, cap, count):
 
 
 def test_a_taint_stays_where_it_is():
-    assert chosen([dry("a"), dry("b"), dry("c")], Cap(1), placed={"c"}) == ["c"]
+    assert chosen([dry("a"), dry("b"), dry("c")], TaintCap(1), placed={"c"}) == ["c"]
 
 
 @pytest.mark.parametrize(
@@ -45,13 +47,13 @@ def test_a_taint_stays_where_it_is():
     ],
 )
 def test_a_node_that_could_not_take_the_pods_is_no_alternative(other):
-    assert chosen([dry("a"), live(name="b", **other)], Cap(9)) == []
-    assert chosen([dry("a", **other), dry("b"), live(name="c")], Cap(9))[-1] == "b"
+    assert chosen([dry("a"), live(name="b", **other)], TaintCap(9)) == []
+    assert chosen([dry("a", **other), dry("b"), live(name="c")], TaintCap(9))[-1] == "b"
 
 
 def test_a_dedicated_pool_is_served_too():
     gpu = {"taints": [taint("gpu")]}
-    assert chosen([dry("a", **gpu), dry("b", **gpu)], Cap(9)) == ["a"]
+    assert chosen([dry("a", **gpu), dry("b", **gpu)], TaintCap(9)) == ["a"]
 
 
 def test_silence_is_measured_on_our_own_clock():
