@@ -38,7 +38,7 @@ pytestmark = pytest.mark.cluster
 A, B = (f"gke-production-europe-west4-gpu-a100-pool-5f6d7c8b.lab-{end}" for end in "ab")
 OURS, THEIRS = f"{A}-{'a' * 12}", f"{B}-{'b' * 12}"
 TWO = ranges(range="10.2.0.0/30")
-SLOT = NetworkAddress.of("", "10.9.0.0")
+ADDRESS = NetworkAddress.of("", "10.9.0.0")
 DEFINITION = ("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "default")
 POOL = ("whereabouts.cni.cncf.io/v1alpha1", "IPPool", "default")
 
@@ -152,11 +152,11 @@ def test_an_agent_can_make_a_block_of_any_name(world, as_, cidr):
 
 
 def test_an_agent_takes_its_imported_grants(world, as_):
-    BlockStore(as_["admin"]).transfer([SLOT], [None], Grant(A, IMPORTED))
+    BlockStore(as_["admin"]).transfer([ADDRESS], [None], Grant(A, IMPORTED))
     a = agent(world, as_, A)
     world.tick()
     assert blocks.grants_of(BlockStore(as_["admin"]).list_all()) == {
-        SLOT: a.reconciler.grant_sync.grant
+        ADDRESS: a.reconciler.grant_sync.grant
     }
 
 
@@ -177,7 +177,7 @@ def labels(changes):
 
 
 BLOCK, THE_POOL = (
-    (blocks.KIND, blocks.block_name(SLOT), ""),
+    (blocks.KIND, blocks.block_name(ADDRESS), ""),
     (whereabouts_sync.KIND, "pool", "default"),
 )
 OWN_HOLDER, OTHER_HOLDER = ((holders.KIND, name, "") for name in (OURS, THEIRS))
@@ -230,7 +230,7 @@ class TestAnAgentBesideAnother:
         clear(cluster)
         for at, (node, name) in enumerate(((A, OURS), (B, THEIRS))):
             HolderStore(as_[node]).create(name, AddressHolderSpec(node=node, valid_seconds=300))
-            address = SLOT._replace(number=SLOT.number + at)
+            address = ADDRESS._replace(number=ADDRESS.number + at)
             BlockStore(as_[node]).transfer([address], [None], Grant(node, name))
         held = {"1": mark(THEIRS), "2": {"id": "x", "podref": "default/old"}}
         spec = {"range": "10.9.0.0/20", "allocations": held}

@@ -83,7 +83,7 @@ class World:
                     break
                 agent.due = self.now + agent.reconciler.reconcile()
             else:
-                raise AssertionError(f"the keeper of {agent.node} never rests")
+                raise AssertionError(f"the reconciler of {agent.node} never rests")
         self.now += seconds
 
     def wait(self, seconds, ticks=8):

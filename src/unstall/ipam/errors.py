@@ -1,5 +1,7 @@
 """Why an address cannot be given."""
 
+from enum import IntEnum
+
 from unstall.model.errors import UnstallError
 
 
@@ -13,3 +15,35 @@ class ExhaustedError(UnstallError):
 
 class JournalError(UnstallError):
     """The journal cannot be used. Nothing was changed."""
+
+
+class CniCode(IntEnum):
+    INCOMPATIBLE_VERSION = 1
+    UNKNOWN_CONTAINER = 3
+    BAD_ENVIRONMENT = 4
+    IO_FAILURE = 5
+    UNDECODABLE = 6
+    BAD_CONFIG = 7
+    TRY_LATER = 11
+    NOT_AVAILABLE = 50
+    # From 100 on, each plugin has its own.
+    EXHAUSTED = 100
+    MISMATCH = 101
+    FORBIDDEN = 102
+    INTERNAL = 999
+
+
+class CniError(UnstallError):
+    def __init__(self, code: CniCode, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def code_of(error: Exception) -> CniCode:
+    if not isinstance(error, UnstallError):
+        return CniCode.INTERNAL
+    if isinstance(error, CniError):
+        return error.code
+    if isinstance(error, ExhaustedError):
+        return CniCode.EXHAUSTED
+    return CniCode.IO_FAILURE if isinstance(error, JournalError) else CniCode.TRY_LATER

@@ -1,6 +1,6 @@
 """What IPAM shows Prometheus. Each label comes from a fixed list, and never from a cluster."""
 
-from collections import Counter as Tally
+import collections
 from collections.abc import Callable, Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -53,7 +53,7 @@ class AgentMetrics(Collector):
         pool = reconciler.allocator.pool
         with pool.lock:
             ready, cooling = pool.idle()
-            states = Tally[str](entry.state for entry in pool.entries.values())
+            states = collections.Counter[str](entry.state for entry in pool.entries.values())
             waiting, until = len(reconciler.allocator.waiting), pool.identity.valid_until
         states.update(ready=len(ready), cooling=len(cooling))
         held = GaugeMetricFamily("unstall_ipam_addresses", "Held by this node.", labels=["state"])

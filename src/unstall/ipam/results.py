@@ -45,6 +45,7 @@ class RangeStatus(Record, kw_only=True, omit_defaults=False):
     free: int = 0
 
 
+# The grants of one holder that no agent looks after.
 class Stranded(Record, kw_only=True, omit_defaults=False):
     node: str
     holder: str
@@ -54,6 +55,7 @@ class Stranded(Record, kw_only=True, omit_defaults=False):
     command: str  # that frees them. Empty if that is left to the node's agent, or is under way
 
 
+# A release that stands on a holder.
 class StandingRelease(Record, omit_defaults=False):
     node: str
     holder: str
@@ -61,11 +63,13 @@ class StandingRelease(Record, omit_defaults=False):
     release: Release
 
 
+# A range with a want or a recall, and the nodes concerned.
 class Shortage(Record, omit_defaults=False):
     extent: Extent
     nodes: tuple[str, ...]
 
 
+# The answer of `unstall ipam status`.
 class StatusAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
     ranges: tuple[RangeStatus, ...]  # the fullest first
     stranded: tuple[Stranded, ...]  # the largest first
@@ -107,6 +111,7 @@ class Whose(Record, kw_only=True, omit_defaults=False):
     witnesses: tuple[Witness, ...] = ()
 
 
+# The answer of `unstall ipam who`.
 class WhoAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
     address: str
     spaces: tuple[Whose, ...]
@@ -118,6 +123,7 @@ class WhoAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
         return not self.inconclusive and all(each.state == "free" for each in self.spaces)
 
 
+# One finding of `unstall ipam audit`.
 class Fault(Record, kw_only=True, omit_defaults=False):
     kind: Literal["duplicate", "not-granted", "contested", "misfiled", "leak"]
     active: bool = True
@@ -128,6 +134,7 @@ class Fault(Record, kw_only=True, omit_defaults=False):
     summary: str
 
 
+# The answer of `unstall ipam audit`.
 class AuditAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
     findings: tuple[Fault, ...]  # the gravest kind first
     fix: dict[str, Step]  # by kind
@@ -144,6 +151,7 @@ class AuditAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
 ReleaseOutcome = Literal["written", "standing", "begun", "cancelled", "refused"]
 
 
+# What `unstall ipam release` did with one holder.
 class HolderRelease(Record, kw_only=True, omit_defaults=False):
     holder: str
     outcome: ReleaseOutcome
@@ -154,6 +162,7 @@ class HolderRelease(Record, kw_only=True, omit_defaults=False):
     refusal: str = ""
 
 
+# The answer of `unstall ipam release`.
 class NodeRelease(IpamAnswer, kw_only=True, omit_defaults=False):
     node: str
     dry_run: bool

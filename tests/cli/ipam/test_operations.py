@@ -9,7 +9,7 @@ from tests.command import unstall
 from tests.ipam.stepped import ranges
 from tests.lab import accounts, ipam, objects, roles
 from unstall.ipam.errors import UnavailableError
-from unstall.ipam.inspect import queries
+from unstall.ipam.inspect.audit import audit
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store import whereabouts_sync
 from unstall.ipam.store.blocks import BlockStore, empty_block, group_by_block
@@ -163,7 +163,7 @@ def audit(site, between=lambda: None):
         between()
         site.world.wait(seconds, ticks=1)
 
-    return queries.audit(site.objects, settle=45, sleep=sleep)
+    return audit(site.objects, settle=45, sleep=sleep)
 
 
 class TestAudit:

@@ -5,5 +5,5 @@ from tests.ipam.cni.serving_agent import ServingAgent
 
 @pytest.fixture
 def agent():
-    with ServingAgent() as stocked:
-        yield stocked
+    with ServingAgent() as serving:
+        yield serving

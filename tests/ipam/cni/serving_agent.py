@@ -1,4 +1,4 @@
-"""A real server, desk and journal, with grants made by the test in place of a keeper."""
+"""A real server, allocator and journal, with grants made by the test in place of a reconciler."""
 
 import contextlib
 import itertools

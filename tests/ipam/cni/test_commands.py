@@ -123,7 +123,7 @@ def test_an_add_waits_for_all_of_its_addresses(agent):
         (UnavailableError("no"), (11, "no; try again later")),
     ],
 )
-def test_the_keeper_s_refusals_have_their_codes(agent, error, expected):
+def test_the_reconciler_s_refusals_have_their_codes(agent, error, expected):
     assert refused_while_waiting(agent, agent.network(), error) == expected
 
 

@@ -194,7 +194,7 @@ def test_a_broken_watch_brings_a_confirmation(fleet, cluster):
         wait_for(lambda: granted(cluster, "a"), "the grant to be written again")
 
 
-def test_silence_that_the_keeper_meets_renews_the_watches(fleet, cluster):
+def test_silence_that_the_reconciler_meets_renews_the_watches(fleet, cluster):
     with Link(cluster) as link:
         agent = fleet.agent("a", kubeconfig=link.kubeconfig(), timeout=1, settle=0)
         add(agent, "one")

@@ -96,7 +96,7 @@ BUGS = {
     "unaccounted grants stay": (GrantSync, "_drop_unaccounted", nothing, None, LOST),
     "no sweep for leaks": (LeakCollector, "sweep", nothing, None, LOST),
     "no recalls": (RecallReconciler, "reconcile", nothing, None, "starved"),
-    "a keeper without pauses": (AddressReconciler, "reconcile", lambda self: -1, None, "spin"),
+    "a reconciler without pauses": (AddressReconciler, "reconcile", lambda self: -1, None, "spin"),
 }
 
 

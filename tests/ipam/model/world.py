@@ -14,7 +14,7 @@ from unstall.ipam.store import holders
 from unstall.model.ipam import AddressHolder
 from unstall.model.kinds import KINDS
 
-_MOST_TURNS = 60  # of one keeper at one moment
+_MOST_TURNS = 60  # of one reconciler at one moment
 
 
 class World:
@@ -133,7 +133,7 @@ class World:
             if not (agent.is_alive and (agent.is_stalled or agent.due <= self.now)):
                 return
             agent.step()
-        require(False, "spin", f"the keeper of {agent.name} never rests")
+        require(False, "spin", f"the reconciler of {agent.name} never rests")
 
     def _lag(self, most):
         return self.rng.randint(0, most) if self.chance(0.3) else 0

@@ -1,8 +1,19 @@
 """`unstall ipam`"""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import click
 
-from unstall.cli import groups
+from unstall.cli import groups, output
+from unstall.cli.status import ExitStatus
+from unstall.model.answer import Answer
+from unstall.report import json
+from unstall.report.layout import TerminalPage
+
+A = TypeVar("A", bound=Answer)
+
+format_option = output.formats("text", "json")
 
 _EXAMPLES = """\b
 Examples:
@@ -18,3 +29,11 @@ Examples:
 )
 def command() -> None:
     """Look after the addresses of unstall-ipam."""
+
+
+def show(answer: A, output_format: str, render: Callable[[A, TerminalPage], str]) -> ExitStatus:
+    if output_format == "json":
+        output.write_document(json.render(answer))
+    else:
+        output.write_text(render(answer, output.page()))
+    return ExitStatus.of(answer)

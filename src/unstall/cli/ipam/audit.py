@@ -3,10 +3,10 @@
 import click
 
 from unstall.cli import options
-from unstall.cli.ipam import answers
+from unstall.cli.ipam import format_option, show
 from unstall.cli.status import ExitStatus
-from unstall.ipam.inspect import queries
-from unstall.ipam.report import audit
+from unstall.ipam.inspect.audit import audit
+from unstall.ipam.report.audit import render
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
@@ -26,7 +26,7 @@ Exit status:
 
 @click.command("audit", epilog=_EXAMPLES)
 @options.duration("--settle", "45s", "How long a suspicion must last. Agents report every 30s.")
-@answers.format_option
+@format_option
 @options.connection
 def command(*, settle: float, output_format: str, connection: Connection) -> ExitStatus:
     """Look for duplicates and leaks, against live pods.
@@ -34,8 +34,8 @@ def command(*, settle: float, output_format: str, connection: Connection) -> Exi
     It answers at once if nothing looks wrong. Otherwise it looks again before it accuses.
     """
     with Client(connection) as client:
-        answer = queries.audit(TypedClient(client), settle=settle, waiting=_announce)
-    return answers.show(answer, output_format, audit.render)
+        answer = audit(TypedClient(client), settle=settle, waiting=_announce)
+    return show(answer, output_format, render)
 
 
 def _announce(suspicions: int, seconds: float) -> None:

@@ -5,7 +5,7 @@ import click
 from unstall.app.kubectl import kubectl_flags
 from unstall.app.targets import object_name
 from unstall.cli import options
-from unstall.cli.ipam import answers
+from unstall.cli.ipam import format_option, show
 from unstall.cli.status import ExitStatus
 from unstall.ipam.inspect.release import release_node
 from unstall.ipam.report import release
@@ -30,7 +30,7 @@ Exit status:
 @click.option("--node", required=True, metavar="NAME", help="The node whose machine is off.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and write nothing.")
 @click.option("--cancel", is_flag=True, help="Take back a release that has not begun.")
-@answers.format_option
+@format_option
 @options.connection
 def command(
     *, node: str, dry_run: bool, cancel: bool, output_format: str, connection: Connection
@@ -45,4 +45,4 @@ def command(
         answer = release_node(
             TypedClient(client), node, cancel=cancel, dry_run=dry_run, kubectl_flags=flags
         )
-    return answers.show(answer, output_format, release.render)
+    return show(answer, output_format, release.render)

@@ -4,7 +4,7 @@ import click
 
 from unstall.app.kubectl import kubectl_flags
 from unstall.cli import options
-from unstall.cli.ipam import answers
+from unstall.cli.ipam import format_option, show
 from unstall.cli.status import ExitStatus
 from unstall.ipam.inspect import queries
 from unstall.ipam.report import status
@@ -25,10 +25,10 @@ Exit status:
 
 
 @click.command("status", epilog=_EXAMPLES)
-@answers.format_option
+@format_option
 @options.connection
 def command(*, output_format: str, connection: Connection) -> ExitStatus:
     """Show how full each range is, and what is stranded."""
     with Client(connection) as client:
         answer = queries.status(TypedClient(client), kubectl_flags=kubectl_flags(connection))
-    return answers.show(answer, output_format, status.render)
+    return show(answer, output_format, status.render)

@@ -5,7 +5,7 @@ from ipaddress import IPv6Address, ip_interface
 import click
 
 from unstall.cli import options
-from unstall.cli.ipam import answers
+from unstall.cli.ipam import format_option, show
 from unstall.cli.status import ExitStatus
 from unstall.ipam.inspect import queries
 from unstall.ipam.report import who
@@ -29,14 +29,14 @@ Exit status:
 
 @click.command("who", epilog=_EXAMPLES)
 @click.argument("address")
-@answers.format_option
+@format_option
 @options.connection
 def command(*, address: str, output_format: str, connection: Connection) -> ExitStatus:
     """Find the node, pod and interface that have an address."""
     parsed = _parsed(address)
     with Client(connection) as client:
         answer = queries.who(TypedClient(client), parsed)
-    return answers.show(answer, output_format, who.render)
+    return show(answer, output_format, who.render)
 
 
 def _parsed(text: str) -> IPAddress:

@@ -11,7 +11,7 @@ from unstall.cli.options import Command
 from unstall.ipam.settings import IpamSettings
 from unstall.model.errors import UsageError
 
-_MOST_ADDRESSES, _MOST_PATIENCE = 1024, 30
+_MAX_ADDRESSES, _MAX_PATIENCE = 1024, 30
 
 # The fields of `IpamSettings`.
 _BIN = "cni_bin_dir"
@@ -60,7 +60,7 @@ def _declared(command: Command) -> Command:
     for field, about in reversed(_COUNTS.items()):
         command = click.option(
             _flag(field),
-            type=click.IntRange(0, _MOST_ADDRESSES),
+            type=click.IntRange(0, _MAX_ADDRESSES),
             default=getattr(usual, field),
             show_default=True,
             metavar="COUNT",
@@ -73,9 +73,9 @@ def _settings(given: dict[str, Any]) -> IpamSettings:
     for field, (least, _) in _DURATIONS.items():
         if given[field] < least:
             raise UsageError(f"{_flag(field)} must be at least {least}s")
-    if given["patience"] > _MOST_PATIENCE:
+    if given["patience"] > _MAX_PATIENCE:
         raise UsageError(
-            f"--ipam-patience must be at most {_MOST_PATIENCE}s, or ADDs time out first"
+            f"--ipam-patience must be at most {_MAX_PATIENCE}s, or ADDs time out first"
         )
     if not given[_BIN].is_absolute():
         raise UsageError(f"{_flag(_BIN)} must be the folder's whole path on the node")

@@ -38,7 +38,7 @@ class AddressNeed(NamedTuple):
 
     request: AddRequest
     ip_range: IPRange
-    earmarked: NetworkAddress | None  # an idle one, if the stock has one for it
+    earmarked: NetworkAddress | None  # an idle one, if the pool has one for it
 
 
 class Allocator:
@@ -64,7 +64,7 @@ class Allocator:
             self.last_asked.update(dict.fromkeys(ranges, request.since))
             self.latest_ranges[attachment.network] = ranges
             self._drop_expected(attachment, ranges)
-            # It may overtake: whoever waits could not be served from this stock.
+            # It may overtake: whoever waits could not be served from this pool.
             self._serve(request)
             if not request.done.is_set():
                 self.waiting.append(request)
@@ -117,7 +117,7 @@ class Allocator:
                     )
         self._wake()
 
-    # What follows is for the keeper, which holds the stock's lock.
+    # What follows is for the reconciler, which holds the pool's lock.
 
     def serve_waiting(self) -> None:
         for request in list(self.waiting):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from unstall.ipam.agent.recovery import EpochRecovery
 from unstall.ipam.ranges import IPRange, NetworkAddress
-from unstall.ipam.store import blocks, freeing
+from unstall.ipam.store import blocks, whereabouts_sync
 from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.whereabouts_sync import WhereaboutsSync
 from unstall.kube.errors import ConflictError
@@ -158,7 +158,7 @@ class AddressClaimer:
             self._recovery.admit(addresses), grant.holder, ip_range.slice_length
         )
         if refused := [address for address in addresses if address not in kept]:
-            freeing.free_addresses(self._blocks, self._whereabouts, refused, grant.holder)
+            whereabouts_sync.free_addresses(self._blocks, self._whereabouts, refused, grant.holder)
         return kept
 
     def _usage(self, ip_range: IPRange, view: _RangeView) -> RangeUsage:

@@ -3,17 +3,17 @@
 import logging
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from unstall.ipam.agent.adoption import GrantAdopter
-from unstall.ipam.agent.cached_grants import CachedGrants, read_cached_grants
 from unstall.ipam.agent.node_context import NodeContext
 from unstall.ipam.agent.node_pool import NodeAddressPool
 from unstall.ipam.agent.recovery import EpochRecovery
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.settings import BootClock, IpamSettings
-from unstall.ipam.store import blocks, freeing, holders
+from unstall.ipam.store import blocks, holders, whereabouts_sync
 from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.holders import HolderStore
 from unstall.ipam.store.whereabouts_sync import WhereaboutsSync
@@ -22,8 +22,14 @@ from unstall.kube.reflector import revision
 from unstall.model import ipam
 from unstall.model.ipam import AddressHolder, AddressHolderSpec, Grant
 
-_MOST_FORMER, _MOST_EPOCHS = 32, 8
+_MAX_FORMER, _MAX_EPOCHS = 32, 8
 _log = logging.getLogger(__name__)
+
+
+class _CachedGrants(NamedTuple):
+    holder: AddressHolder
+    grants: dict[NetworkAddress, Grant]
+    version: str  # etcd's present one
 
 
 class GrantSync:
@@ -88,7 +94,7 @@ class GrantSync:
             granted = {
                 address for address, grant in grants.items() if grant.holder == identity.holder
             }
-            epochs = tuple(dict.fromkeys((epoch, *identity.epochs)))[:_MOST_EPOCHS]
+            epochs = tuple(dict.fromkeys((epoch, *identity.epochs)))[:_MAX_EPOCHS]
             identity = replace(identity, valid_until=until, seen_version=newest, epochs=epochs)
             self._pool.confirm(granted, identity)
         others = [each for each in found if each.name != identity.holder]
@@ -105,13 +111,13 @@ class GrantSync:
             surrendered = self._pool.drop_idle(addresses)
         self._free(surrendered, self._pool.identity.holder)
 
-    def _read_cached(self, *, distrust: bool) -> CachedGrants | None:
+    def _read_cached(self, *, distrust: bool) -> _CachedGrants | None:
         if self.has_lost_grants:
             return None
         with self._pool.lock:
             held, newest = set(self._pool.entries), self._pool.identity.seen_version
         distrust |= self._clock() < self.recovery.settled_at
-        cached = read_cached_grants(
+        cached = _read_cached_grants(
             self._holders, self._blocks, self.grant, held, distrust=distrust
         )
         return cached if cached and revision(cached.version) >= newest else None
@@ -150,7 +156,7 @@ class GrantSync:
             old = self._pool.identity
             # Failed attempts have no grants, and must not crowd out the holder that has.
             last = () if old.holder in ("", self._unseen_holder) else (old.holder,)
-            former, name = (*old.former, *last)[-_MOST_FORMER:], holders.new_name(spec.node)
+            former, name = (*old.former, *last)[-_MAX_FORMER:], holders.new_name(spec.node)
             self._pool.confirm((), replace(old, holder=name, former=former, valid_until=0))
         self._unseen_holder = name
         holder = self._holders.create(name, spec)
@@ -199,10 +205,45 @@ class GrantSync:
             return any(entry.lost for entry in self._pool.entries.values())
 
     def _free(self, addresses: list[NetworkAddress], holder: str) -> None:
-        freeing.free_addresses(self._blocks, self._whereabouts, addresses, holder)
+        whereabouts_sync.free_addresses(self._blocks, self._whereabouts, addresses, holder)
 
 
 def _is_revoked(holder: AddressHolder) -> bool:
     """One with no boot was deleted, and then made again so that an operator could release it."""
     release = holder.spec.release
     return not holder.spec.boot_id or (release is not None and release.begun)
+
+
+def _read_cached_grants(
+    holders: HolderStore,
+    store: BlockStore,
+    ours: Grant,
+    held: Collection[NetworkAddress],
+    *,
+    distrust: bool,
+) -> _CachedGrants | None:
+    """None where a release, another holder or an import needs the whole truth.
+
+    With no release on our holder, only we give up its grants, so a cache that agrees with `held`
+    is right. A restored etcd is the exception, and `distrust` reads each block to rule it out.
+    """
+    own, version = holders.list_by_name(ours.holder)
+    if not own or own[0].spec.release:
+        return None
+    if any(each.name != ours.holder for each in holders.list_all(ours.node, stale=True)):
+        return None
+    cached = {
+        block.metadata.name: block for block in store.list_for_node(ours.node, stale=True).items
+    }
+    shown = {
+        address for address, grant in blocks.grants_of(cached.values()).items() if grant == ours
+    }
+    unsure = shown.union(held) if distrust else shown.symmetric_difference(held)
+    cached |= {
+        blocks.block_name(address): store.get(address)
+        for address, *_ in blocks.group_by_block(unsure)
+    }
+    grants = blocks.grants_of(cached.values())
+    if any(grant.node == ours.node and grant != ours for grant in grants.values()):
+        return None
+    return _CachedGrants(own[0], grants, version)

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from unstall.ipam.store.holders import is_out_of_service
 from unstall.kube.typed_client import TypedClient
 from unstall.model.kinds import KINDS
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.systems.taints import TaintCategory, category_of
-
-OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 @dataclass
@@ -39,18 +38,10 @@ class NodeContext:
         """No address may be freed on the word of a `stale` answer."""
         here = f"spec.nodeName={self.name}"
         pods = self.objects.list(KINDS["Pod"], Pod, fields=here, stale=stale).items
-        return [pod for pod in pods if may_have_sandbox(pod)]
+        return [pod for pod in pods if not pod.has_ended]
 
     def is_kubelet_ready(self) -> bool:
         """A kubelet that is down leaves the sandbox of a force-deleted pod running."""
         node = self.objects.get(KINDS["Node"], Node, self.name)
         ready = node and node.condition("Ready")
         return node is not None and (ready is None or ready.status == "True")
-
-
-def is_out_of_service(node: Node) -> bool:
-    return any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints)
-
-
-def may_have_sandbox(pod: Pod) -> bool:
-    return pod.status.phase not in ("Succeeded", "Failed")

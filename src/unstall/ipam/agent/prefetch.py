@@ -20,7 +20,7 @@ from unstall.model.pod import Pod
 from unstall.systems import cni, multus
 
 REMEMBERED_FOR = 30  # seconds, of a namespace's networks
-_MOST_NETWORKS = 32  # of one pod. Anyone who can make a pod writes its annotation
+_MAX_NETWORKS = 32  # of one pod. Anyone who can make a pod writes its annotation
 _KIND = KINDS["NetworkAttachmentDefinition"]
 _log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Prefetcher:
     def _ranges(self, pod: Pod) -> list[IPRange]:
         return [
             ip_range
-            for network in cni.networks_of(pod)[:_MOST_NETWORKS]
+            for network in cni.networks_of(pod)[:_MAX_NETWORKS]
             if is_name(network.namespace) and is_name(network.name)
             for ip_range in self._network(network.namespace, network.name)
         ]

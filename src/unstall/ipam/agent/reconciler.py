@@ -51,7 +51,7 @@ class AddressReconciler:
         self.allocator = Allocator(pool, settings, clock, wake)
         self.grant_sync = GrantSync(pool, context, whereabouts, self.recovery, settings, clock)
         self.leaks = LeakCollector(pool, context, settings.leak_grace, clock)
-        self.last_error = ""  # why the last turn failed
+        self.last_error = ""  # why the last reconcile failed
         self._logged_error = ""
         self._warm_pool = WarmPool(
             self.allocator, self.grant_sync, claimer, context, settings, clock
@@ -117,7 +117,7 @@ class AddressReconciler:
             self._needs_resync = True  # a confirmation takes the epoch's label off the Node
         claim_in = self._warm_pool.replenish()
         if self._clock() >= self._sweep_at:
-            # First, so that a sweep that keeps failing does not fail every turn.
+            # First, so that a sweep that keeps failing does not fail every reconcile.
             self._sweep_at = self._clock() + self._settings.leak_grace / 2
             self.leaks.sweep()
         self._report()

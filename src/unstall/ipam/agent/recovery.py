@@ -13,7 +13,7 @@ from unstall.model.kinds import KINDS
 from unstall.model.node import Node
 from unstall.model.phrasing import listed
 
-_PAUSE, _PAUSE_PER_NODE = 1.0, 0.02  # seconds between two looks at the nodes that are awaited
+_PAUSE, _PAUSE_PER_NODE = 1.0, 0.02  # seconds between two listings of the nodes that are awaited
 # Of the settling time. An agent that starts may have missed an outage, and must give those that
 # saw it the time to try again and begin an epoch.
 _SHARE_AT_START = 0.2

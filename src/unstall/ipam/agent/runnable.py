@@ -30,7 +30,7 @@ from unstall.model.kinds import KINDS
 from unstall.model.node import Node
 
 _LOCK_PAUSE, _BIND_PAUSE = 0.1, 0.02
-_NODE_TIMEOUT = 2.0  # seconds that the first turn waits for the Node, whose UID the holder names
+_NODE_TIMEOUT = 2.0  # seconds that the first reconcile waits for the Node, for its UID
 _log = logging.getLogger(__name__)
 
 
@@ -129,8 +129,8 @@ class _AgentSession:
             pool, context, settings, clock, wake=self._loop.wake
         )
         self.server: CniServer | None = None
-        self._silences = context.objects.client.timeouts
-        self._changed_holders: dict[str, AddressHolder | None] = {}  # by name, since the last turn
+        self._timeouts = context.objects.client.timeouts
+        self._changed_holders: dict[str, AddressHolder | None] = {}  # since the last reconcile
         client, name = context.objects.client, context.name
         self._node = Informer(
             client,
@@ -175,11 +175,11 @@ class _AgentSession:
         if not self._is_listening:
             return "the socket is not open"
         if (
-            trouble := self._loop.last_error
+            error := self._loop.last_error
             or self.reconciler.last_error
             or first_error(self._informers)
         ):
-            return trouble
+            return error
         if not (self._pool.is_confirmed and self.reconciler.grant_sync.holder):
             return "this node's grants are not confirmed yet"
         if not self.reconciler.recovery.is_settled:
@@ -193,7 +193,7 @@ class _AgentSession:
             return _BIND_PAUSE
         if self.reconciler.grant_sync.holder is None:
             self._node.attempted.wait(_NODE_TIMEOUT)
-        # Told between turns, the keeper knows its own writes, and need not confirm them again.
+        # Told between its runs, the reconciler knows its own writes, and need not confirm them.
         for name in list(self._changed_holders):
             self.reconciler.on_holder(self._changed_holders.pop(name))
         if self._epoch_has_changed:
@@ -207,12 +207,12 @@ class _AgentSession:
         finally:
             if holder := self._pool.identity.holder:
                 self._holders.select(f"metadata.name={holder}")
-            self._renew_watches_after_silence()
+            self._renew_watches_after_timeout()
 
-    def _renew_watches_after_silence(self) -> None:
+    def _renew_watches_after_timeout(self) -> None:
         """They took the same way as the request that met it, and could wait for minutes."""
-        before, self._silences = self._silences, self._context.objects.client.timeouts
-        if self._silences != before:
+        before, self._timeouts = self._timeouts, self._context.objects.client.timeouts
+        if self._timeouts != before:
             for informer in self._informers:
                 informer.interrupt()
 

@@ -18,7 +18,7 @@ _SMALLEST_BATCH = 4
 _SCARCE_FOR = 60  # seconds without warming, after a range had nothing to spare
 _WANT_FOR = 20  # longer than the kubelet's pause between two attempts
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0
-_PAUSE_PER_ADDRESS = 0.5 / 4096  # each look reads the whole range
+_PAUSE_PER_ADDRESS = 0.5 / 4096  # each attempt reads the whole range
 
 
 @dataclass

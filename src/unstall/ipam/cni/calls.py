@@ -6,8 +6,8 @@ from functools import cached_property
 from unstall.ipam.agent import gc
 from unstall.ipam.agent.journal import Attachment
 from unstall.ipam.cni import networks, status_client
-from unstall.ipam.cni.codes import CniCode, CniError
 from unstall.ipam.cni.wire import WireRequest
+from unstall.ipam.errors import CniCode, CniError
 from unstall.model.ipam import CNI_VERSIONS
 from unstall.systems.whereabouts.fields import GoJsonFields
 

@@ -9,11 +9,10 @@ from unstall.ipam.agent.journal import Attachment
 from unstall.ipam.cni import results
 from unstall.ipam.cni.attachments import AttachmentTracker
 from unstall.ipam.cni.calls import CniCall, bad_config
-from unstall.ipam.cni.codes import CniCode, CniError
 from unstall.ipam.cni.connection import ShimConnection
 from unstall.ipam.cni.networks import ranges_for
 from unstall.ipam.cni.status_client import IdleCounts
-from unstall.ipam.errors import UnavailableError
+from unstall.ipam.errors import CniCode, CniError, UnavailableError
 from unstall.ipam.ranges import IPRange
 from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.systems.whereabouts.fields import parse_cidr

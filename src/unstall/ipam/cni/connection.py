@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from unstall.ipam.cni import wire
-from unstall.ipam.cni.codes import CniCode, CniError
+from unstall.ipam.errors import CniCode, CniError
 
 TIMEOUT = 10.0  # seconds, to send a whole request or to take an answer
 

@@ -7,7 +7,7 @@ import msgspec
 
 from unstall.ipam.agent.allocator import Allocation
 from unstall.ipam.cni.calls import bad_environment
-from unstall.ipam.cni.codes import CniCode
+from unstall.ipam.errors import CniCode
 from unstall.model.ipam import CNI_VERSIONS, PLUGIN
 from unstall.systems.whereabouts.config import Route, StaticAddress, WhereaboutsConfig
 from unstall.systems.whereabouts.fields import parse_address, parse_cidr

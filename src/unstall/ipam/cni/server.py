@@ -2,7 +2,9 @@
 
 import fcntl
 import logging
+import os
 import socket
+import stat
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,19 +14,17 @@ from pathlib import Path
 import msgspec
 
 from unstall.ipam.agent.allocator import Allocator
-from unstall.ipam.cni import results
+from unstall.ipam.cni import results, wire
 from unstall.ipam.cni.calls import CniCall, bad_environment
-from unstall.ipam.cni.codes import CniCode, code_of
 from unstall.ipam.cni.commands import CniCommands
 from unstall.ipam.cni.connection import ShimConnection
-from unstall.ipam.cni.tombstones import Tombstones
-from unstall.ipam.errors import UnavailableError
+from unstall.ipam.errors import CniCode, CniError, UnavailableError, code_of
 from unstall.ipam.settings import BootClock, IpamSettings, uptime
 from unstall.model.errors import UnstallError, UsageError, described
 
 MAX_CALLS = 512  # at once. A kubelet makes one for each pod
 
-# Hears of each call: its command, its CNI code or 0 for success, and its seconds.
+# Called after each call with its command, its CNI code or 0 for success, and its seconds.
 CallObserver = Callable[[str, int, float], None]
 
 _log = logging.getLogger(__name__)
@@ -159,3 +159,45 @@ class CniServer:
         self._without_output[call.command](call)
         shim.answer(0, b"")
         return 0
+
+
+class Tombstones:
+    def __init__(self, socket_path: Path, delete: Callable[[CniCall], None]) -> None:
+        self._folder = socket_path.with_name(f"{socket_path.name}.deleted")
+        self._delete = delete
+        self._lock = threading.Lock()
+
+    def prepare(self) -> None:
+        """Whoever can write to the folder can free any address, so it must be ours alone."""
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        found = self._folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
+            raise PermissionError(0, "it is not a folder of the agent's user", str(self._folder))
+        self._folder.chmod(0o700)
+
+    def drain(self) -> None:
+        """Returns once every DEL that has ended is applied and its file is gone, or else raises."""
+        with self._lock:
+            try:
+                for name in self._names():
+                    self._apply(self._folder / name)
+                    (self._folder / name).unlink(missing_ok=True)
+            except OSError as error:
+                why = f"cannot clear {error.filename}: {error.strerror}"
+                raise CniError(CniCode.IO_FAILURE, why) from None
+
+    def _names(self) -> list[str]:
+        try:
+            with os.scandir(self._folder) as entries:
+                return [e.name for e in entries if e.name.endswith(".del") and e.is_file()]
+        except FileNotFoundError:
+            return []
+
+    def _apply(self, path: Path) -> None:
+        try:
+            with path.open("rb") as file:
+                call = CniCall(wire.read_request(file))
+            if call.command == "DEL":
+                self._delete(call)
+        except CniError as error:  # its address, if any, is found as a leak
+            _log.warning("dropped an unreadable tombstone", extra={"error": str(error)})

@@ -13,7 +13,7 @@ an older agent would misread, and an agent goes on reading every lower number.
 import re
 from io import BufferedIOBase
 
-from unstall.ipam.cni.codes import CniCode, CniError
+from unstall.ipam.errors import CniCode, CniError
 
 FORMAT = 1
 MAX_BYTES = 3 << 20  # the shim allows 1 MiB each for the configuration and the flat file

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from unstall.ipam.agent.node_context import is_out_of_service
 from unstall.ipam.settings import BootClock
 from unstall.ipam.store import blocks, holders
 from unstall.ipam.store.epochs import LOST, Epoch
+from unstall.ipam.store.holders import is_out_of_service
 from unstall.kube.informer import Informer
 from unstall.kube.typed_client import TypedClient
 from unstall.model import ipam

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from unstall.ipam.agent.node_context import is_out_of_service
 from unstall.ipam.settings import BootClock
-from unstall.ipam.store import blocks, freeing, holders
+from unstall.ipam.store import blocks, holders, whereabouts_sync
 from unstall.ipam.store.blocks import BlockStore
 from unstall.ipam.store.epochs import EpochStore
-from unstall.ipam.store.holders import HolderStore, ReleaseTimer
+from unstall.ipam.store.holders import HolderStore, ReleaseTimer, is_out_of_service
 from unstall.ipam.store.whereabouts_sync import WhereaboutsSync
 from unstall.kube.errors import ConflictError
 from unstall.kube.typed_client import TypedClient
@@ -101,7 +100,9 @@ class ReclaimReconciler:
     def _free(self, holder: AddressHolder) -> None:
         grants = blocks.grants_of(self._blocks.list_for_node(holder.spec.node).items)
         addresses = [address for address, grant in grants.items() if grant == holder.grant]
-        freeing.free_addresses(self._blocks, self._whereabouts, addresses, holder.grant.holder)
+        whereabouts_sync.free_addresses(
+            self._blocks, self._whereabouts, addresses, holder.grant.holder
+        )
         self._holders.delete(holder)
         _log.info("freed a lost holder", extra={"holder": holder.name, "addresses": len(addresses)})
         self._done(holder, len(addresses))

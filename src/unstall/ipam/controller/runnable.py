@@ -9,8 +9,7 @@ from prometheus_client import CollectorRegistry
 from unstall.ipam.controller.cache import HolderCache
 from unstall.ipam.controller.recalls import RecallReconciler
 from unstall.ipam.controller.reclaims import ReclaimReconciler
-from unstall.ipam.inspect.shares import HolderShare, shares_of
-from unstall.ipam.inspect.state import IpamState
+from unstall.ipam.inspect.state import HolderShare, IpamState, shares_of
 from unstall.ipam.metrics import ControllerMetrics
 from unstall.ipam.results import Stranding
 from unstall.ipam.settings import BootClock, uptime
@@ -26,7 +25,7 @@ from unstall.model.phrasing import counted
 
 SWEEP_EVERY = 600.0  # seconds
 _PERIOD = 1.0
-_REST = 0.05  # in which the mirror hears of our own writes
+_MIN_INTERVAL = 0.05  # seconds, in which the cache hears of our own writes
 _log = logging.getLogger(__name__)
 
 
@@ -88,9 +87,9 @@ class _ControllerSession:
         )
         # Pods wait on a recall, so it must not queue behind the freeing of a hundred nodes.
         self._woken_loops = (
-            ReconcileLoop("losses", self._report_losses, min_interval=_REST),
-            ReconcileLoop("recalls", self._recall, min_interval=_REST),
-            ReconcileLoop("reclaims", self._reclaim, min_interval=4 * _REST),
+            ReconcileLoop("losses", self._report_losses, min_interval=_MIN_INTERVAL),
+            ReconcileLoop("recalls", self._recall, min_interval=_MIN_INTERVAL),
+            ReconcileLoop("reclaims", self._reclaim, min_interval=4 * _MIN_INTERVAL),
         )
         self.workers = (
             *self._cache.informers,
@@ -101,8 +100,8 @@ class _ControllerSession:
         self._strandings: dict[Grant, Stranding | None] = {}
 
     def readiness_error(self) -> str:
-        if trouble := first_error(self.workers):
-            return trouble
+        if error := first_error(self.workers):
+            return error
         if newer := self._cache.newer_holders():
             return f"AddressHolder {newer[0]} has a newer format: upgrade unstall"
         return "" if self._cache.has_synced else "the holders, blocks and nodes are not listed yet"

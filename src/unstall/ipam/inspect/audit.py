@@ -4,21 +4,31 @@ The kinds are read moments apart, holders report late, and a pod's annotation ou
 sandbox. So each suspicion names exactly who is involved, and must be seen again in every look.
 """
 
+import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
-from unstall.ipam.agent.node_context import may_have_sandbox
-from unstall.ipam.inspect.shares import HolderShare, readiness, shares_of
-from unstall.ipam.inspect.state import IpamState, PodAddress, podref
+from unstall.ipam.inspect import read
+from unstall.ipam.inspect.state import (
+    HolderShare,
+    IpamState,
+    PodAddress,
+    podref,
+    readiness,
+    shares_of,
+)
 from unstall.ipam.ranges import NetworkAddress
-from unstall.ipam.results import Fault
+from unstall.ipam.results import AuditAnswer, Fault
 from unstall.ipam.store import blocks
+from unstall.kube.typed_client import TypedClient
 from unstall.model.finding import Step
 from unstall.model.ipam import Grant
 from unstall.model.phrasing import listed
 from unstall.model.pod import Pod
 
 _Suspicion = tuple[Hashable, Fault]
+
+_PAUSES = (1 / 9, 2 / 9, 6 / 9)  # of the time to settle. Most suspicions pass at once
 
 FIX = {
     "duplicate": Step(
@@ -43,6 +53,38 @@ FIX = {
 }
 
 
+def audit(
+    objects: TypedClient,
+    *,
+    settle: float,
+    waiting: Callable[[int, float], None] = lambda suspicions, seconds: None,
+    sleep: Callable[[float], None] = time.sleep,
+) -> AuditAnswer:
+    """A finding has been there in each of four looks over `settle` seconds."""
+    state = read.read_state(objects, pods=read.SCHEDULED)
+    lasting = find_suspicions(state)
+    suspected, gaps = len(lasting), state.all_unread
+    for fraction in _PAUSES:
+        if not lasting:
+            break
+        waiting(len(lasting), settle * fraction)
+        sleep(settle * fraction)
+        state = read.read_state(objects, pods=read.SCHEDULED)
+        present, gaps = find_suspicions(state), (*gaps, *state.all_unread)
+        lasting = {key: fault for key, fault in present.items() if key in lasting}
+    return AuditAnswer(
+        unread=tuple(dict.fromkeys(gaps)),
+        findings=tuple(lasting.values()),
+        fix={fault.kind: FIX[fault.kind] for fault in lasting.values() if fault.active},
+        pods=len({each.pod.ref for each in state.pod_addresses if has_its_addresses(each.pod)}),
+        grants=len(state.grants),
+        stranded=sum(
+            len(share.addresses) for share in shares_of(state).values() if share.stranding
+        ),
+        passing=0 if state.unread else suspected - len(lasting),
+    )
+
+
 def find_suspicions(state: IpamState) -> dict[Hashable, Fault]:
     """The gravest kind first. The key stays the same for as long as the fault does."""
     shares = shares_of(state)
@@ -51,7 +93,7 @@ def find_suspicions(state: IpamState) -> dict[Hashable, Fault]:
         if has_its_addresses(each.pod):
             seen[each.address].append(each)
     seen = dict(sorted(seen.items()))
-    # What is missing from books that were read in part may only be in the other part.
+    # What is missing from a state that was read in part may only be in the other part.
     found = (
         *_duplicates(state, seen),
         *(() if state.unread else _not_granted(state, seen)),
@@ -64,7 +106,7 @@ def find_suspicions(state: IpamState) -> dict[Hashable, Fault]:
 
 def has_its_addresses(pod: Pod) -> bool:
     """A pod that is ending, or whose sandbox is being made again, may have given them back."""
-    ending = pod.metadata.deletion_timestamp or not may_have_sandbox(pod)
+    ending = pod.metadata.deletion_timestamp or pod.has_ended
     return not ending and pod.holds("PodReadyToStartContainers") is not False
 
 
@@ -141,7 +183,7 @@ def _misfiled(state: IpamState) -> Iterator[_Suspicion]:
 
 
 def _leaks(state: IpamState, shares: Mapping[Grant, HolderShare]) -> Iterator[_Suspicion]:
-    alive = {(pod.spec.node_name, podref(pod)) for pod in state.pods if may_have_sandbox(pod)}
+    alive = {(pod.spec.node_name, podref(pod)) for pod in state.pods if not pod.has_ended}
     for address, grant in sorted(state.grants.items()):
         use = state.use(address)
         if use and use.pod and (grant.node, use.pod) not in alive and not shares[grant].stranding:

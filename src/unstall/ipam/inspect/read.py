@@ -20,7 +20,7 @@ from unstall.model.snapshot import Unread
 
 T = TypeVar("T")
 
-LEASE = CONTROLLER_LEASE
+SCHEDULED = "spec.nodeName!="  # selects the pods that are bound to a node
 _LEASES = Kind("leases", "coordination.k8s.io")
 _SKEW = 60  # seconds by which a controller's clock may be behind the API server's
 
@@ -81,7 +81,7 @@ def has_leader(objects: TypedClient) -> bool | None:
         answer = objects.client.list(
             _LEASES.path(),
             lambda content: decode_json(content, _LeaderLeaseList).items,
-            {"fieldSelector": f"metadata.name={LEASE}"},
+            {"fieldSelector": f"metadata.name={CONTROLLER_LEASE}"},
         )
     except ApiError:
         return None

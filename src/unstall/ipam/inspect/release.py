@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from unstall.ipam.agent.node_context import is_out_of_service
 from unstall.ipam.inspect import read
 from unstall.ipam.inspect.audit import has_its_addresses
 from unstall.ipam.inspect.queries import release_command
-from unstall.ipam.inspect.shares import HolderShare, readiness, shares_of
-from unstall.ipam.inspect.state import IpamState, podref
+from unstall.ipam.inspect.state import HolderShare, IpamState, podref, readiness, shares_of
 from unstall.ipam.results import IF_OFF, HolderRelease, NodeRelease, ReleaseOutcome
 from unstall.ipam.store import holders
-from unstall.ipam.store.holders import HolderStore
+from unstall.ipam.store.holders import HolderStore, is_out_of_service
 from unstall.kube import retry
 from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import ClusterError

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from unstall.ipam.ranges import IPRange, ranges_of
+from unstall.ipam.store.blocks import AnnotatedMetadata
 from unstall.model import ipam
 from unstall.model.meta import Record
 from unstall.model.networks import NetworkAttachmentDefinitionSpec
@@ -21,10 +22,8 @@ SHARED = f"{ipam.GROUP}/shared"
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
-class _DefinitionMetadata(ipam.Versioned):
-    uid: str = ""
+class _DefinitionMetadata(AnnotatedMetadata):
     generation: int = 0
-    annotations: dict[str, str] = {}
 
 
 class EditableDefinition(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from unstall.ipam.migration import agents, preflight, usage
+from unstall.ipam.migration import preflight, usage
 from unstall.ipam.migration.definitions import SHARED, WHEREABOUTS
 from unstall.ipam.migration.outcome import MigrationStep, Obstacle
 from unstall.ipam.migration.pools import changed_meanwhile
@@ -47,7 +47,7 @@ def finish(run: MigrationRun) -> None:
 
 def _obstacles(run: MigrationRun, state: MigrationState) -> list[Obstacle]:
     found = [
-        *agents.agent_obstacles(state, run.request.node_selector),
+        *preflight.agent_obstacles(state, run.request.node_selector),
         *preflight.finish_obstacles(state),
     ]
     exposed = [pool for _, pool in state.pools if not (pool.is_retired and pool.is_sealed)]

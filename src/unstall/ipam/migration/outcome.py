@@ -9,6 +9,7 @@ from unstall.model.meta import Record
 QUIET_PERIOD = 360
 
 
+# Which part of a migration to carry out.
 class Action(StrEnum):
     SWITCH = "switch"
     FINISH = "finish"
@@ -24,11 +25,13 @@ class MigrationRequest(Record, kw_only=True):
     quiet_period: float = QUIET_PERIOD
 
 
+# One write or wait of a migration.
 class MigrationStep(Record):
     name: Literal["open", "wait", "mark", "switch", "import", "retire", "seal", "unseal"]
     detail: str
 
 
+# A reason to refuse a migration, with its fix.
 class Obstacle(Record, order=True):
     cause: Literal[
         "not-installed",
@@ -59,6 +62,7 @@ class RefusedError(Exception):
         self.obstacles = obstacles
 
 
+# The answer of `unstall ipam migrate`.
 class MigrationResult(Record, kw_only=True, omit_defaults=False):
     schema_version: int = 1
     action: Action

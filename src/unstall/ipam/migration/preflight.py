@@ -1,21 +1,43 @@
 """What makes a migration unsafe, judged from one survey."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from ipaddress import ip_network
 
-from unstall.ipam.migration import usage
-from unstall.ipam.migration.agents import MAX_NODES, is_usable
+from unstall.ipam.migration import presence, usage
 from unstall.ipam.migration.definitions import LAST_APPLIED, OURS, WHEREABOUTS
 from unstall.ipam.migration.outcome import Obstacle
 from unstall.ipam.migration.state import MigratedRange, MigrationState, ReportedAddress
-from unstall.model.ipam import CNI_VERSIONS
-from unstall.model.phrasing import counted, listed
+from unstall.ipam.store.holders import is_out_of_service
+from unstall.model.ipam import CNI_VERSIONS, AddressHolder
+from unstall.model.node import Node
+from unstall.model.phrasing import counted, listed, span_of
+from unstall.systems import cni, selectors
 from unstall.systems.whereabouts import names
 
+_MAX_NODES = 20
 _HEADROOM = 1 << 32  # more addresses than a range will ever have in use
 _NO_SLICES = "Marks cannot cover node slices. Stop the network's pods, and edit it by hand."
+
+
+_LEAVE_OUT = "Or leave out nodes that never run these pods with --nodes."
+_SET_FOLDER = (
+    "If the runtime's plugins are elsewhere, name that folder in the chart's host.cniBinDir, or "
+    "install ours there and give the agent --ipam-cni-bin-dir."
+)
+_NO_AGENT = Obstacle("no-agent", "No agent is registered", f"Run the agent there. {_LEAVE_OUT}")
+_UNREPORTED = Obstacle(
+    "no-plugin",
+    "The agent has not reported where the CNI plugins lie",
+    f"Upgrade it to this release, and wait until it is ready. {_LEAVE_OUT}",
+)
+_SILENT = Obstacle(
+    "no-agent",
+    f"The agent has not been ready for {span_of(presence.STALE_AFTER.total_seconds())}",
+    f"Start it, or see its log. {_LEAVE_OUT}",
+)
 
 
 def sharing_obstacles(state: MigrationState) -> Iterator[Obstacle]:
@@ -57,20 +79,39 @@ def finish_obstacles(state: MigrationState) -> Iterator[Obstacle]:
             "orphans", detail, 'Add it to the networks\' "exclude", and remove the entry.'
         )
     # A kubelet that is down leaves the sandbox of a force-deleted pod running.
-    silent = [node.name for node in state.nodes if is_usable(node) and not node.is_ready]
+    silent = [node.name for node in state.nodes if _is_usable(node) and not node.is_ready]
     if silent and (orphans := usage.orphans(state)):
         detail = (
             f"{counted(len(orphans), 'address', 'addresses')} of pods that are gone, such as "
-            f"{orphans[0].address}, may still be in use on {listed(silent, MAX_NODES)}."
+            f"{orphans[0].address}, may still be in use on {listed(silent, _MAX_NODES)}."
         )
         fix = "Bring those nodes back, or turn them off and taint them as out of service."
         yield Obstacle("orphans", detail, fix)
 
 
+def agent_obstacles(state: MigrationState, node_selector: str) -> Iterator[Obstacle]:
+    """One for each fault, with the nodes that have it. One good agent is enough for a node."""
+    holders: dict[str, list[AddressHolder]] = defaultdict(list)
+    for holder in state.holders:
+        holders[holder.spec.node].append(holder)
+    is_switching = any(WHEREABOUTS in each.plugins for each in state.chosen)
+    nodes: dict[Obstacle, list[str]] = defaultdict(list)
+    for node in _candidate_nodes(state, node_selector):
+        faults = [
+            _agent_obstacle(state.reports, node, holder, is_switching=is_switching)
+            for holder in holders[node.name]
+            if not holder.spec.release and holder.spec.node_uid in ("", node.metadata.uid)
+        ] or [_NO_AGENT]
+        if faults[0] and all(faults):
+            nodes[faults[0]].append(node.name)
+    for fault, affected in nodes.items():
+        yield Obstacle(fault.cause, f"{fault.detail} on {listed(affected, _MAX_NODES)}.", fault.fix)
+
+
 def _lost_grants(state: MigrationState) -> Iterator[Obstacle]:
     """Marks are made from the grants, and agents claim nothing until those are whole again."""
     if awaited := state.epoch.awaited_nodes(state.nodes):
-        nodes = listed(awaited, MAX_NODES)
+        nodes = listed(awaited, _MAX_NODES)
         detail = f"Grants were lost, and those of {nodes} are yet to be written back."
         fix = "Start the agents there. Taint a node that is off as out of service."
         yield Obstacle("grants-lost", detail, fix)
@@ -160,3 +201,45 @@ def _unwritable_keys(keys: Sequence[str]) -> list[str]:
     numbers = {key: int(key) for key in keys if re.fullmatch(r"[+-]?[0-9]{1,19}", key)}
     limit = names.OFFSET_LIMIT
     return [key for key, n in numbers.items() if -limit <= n < 0 or (1 << 32) - 1 <= n < limit]
+
+
+def _is_usable(node: Node) -> bool:
+    is_windows = node.metadata.labels.get("kubernetes.io/os") == "windows"
+    return not (is_windows or is_out_of_service(node))
+
+
+def _candidate_nodes(state: MigrationState, node_selector: str) -> list[Node]:
+    """The nodes that run the networks' pods, or could."""
+    chosen, wanted = {each.name for each in state.chosen}, selectors.parse(node_selector)
+    users = {pod for _, pod in state.pool_entries + state.pod_addresses}
+    running = {
+        pod.spec.node_name
+        for name, pod in state.pods.items()
+        if name in users or any(f"{r.namespace}/{r.name}" in chosen for r in cni.networks_of(pod))
+    }
+    return [
+        node
+        for node in state.nodes
+        if node.name in running
+        or (_is_usable(node) and selectors.matches(wanted, node.metadata.labels))
+    ]
+
+
+def _agent_obstacle(
+    reports: presence.AgentReports, node: Node, holder: AddressHolder, *, is_switching: bool
+) -> Obstacle | None:
+    """What is wrong with one agent. Its `detail` lacks the nodes' names."""
+    report = reports.by_holder.get(holder.name)
+    if report is None:
+        return _UNREPORTED if is_switching else None
+    if reports.is_stale(report) and node.is_ready:  # no pod starts on any other
+        return _SILENT
+    if not is_switching:
+        return None
+    if report.plugins is None:
+        fix = f"Mount it in the agent's pod at {presence.HOST}{report.folder}. {_SET_FOLDER}"
+        return Obstacle("no-plugin", f"The agent cannot read {report.folder}", fix)
+    if lacking := [each for each in (OURS, WHEREABOUTS) if each not in report.plugins]:
+        fix = f"{OURS} must lie beside {WHEREABOUTS}. {_SET_FOLDER} {_LEAVE_OUT}"
+        return Obstacle("no-plugin", f"{report.folder} lacks {listed(lacking)}", fix)
+    return None

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from unstall.ipam.migration.definitions import OURS, WHEREABOUTS
 from unstall.ipam.settings import BootClock
 from unstall.ipam.store import holders
-from unstall.ipam.store.whereabouts_sync import AnnotatedMetadata
+from unstall.ipam.store.blocks import AnnotatedMetadata
 from unstall.kube.typed_client import TypedClient, decode_items
 from unstall.model import ipam
 from unstall.model.errors import UnstallError
@@ -25,7 +25,7 @@ from unstall.model.meta import Record, Timestamp
 ANNOTATION = f"{ipam.GROUP}/agent"
 HOST = Path("/host")  # where a pod mounts its node's folders
 HEARTBEAT = 60  # seconds
-SILENCE = timedelta(seconds=3 * HEARTBEAT)
+STALE_AFTER = timedelta(seconds=3 * HEARTBEAT)
 
 _CHECK_EVERY, _UNREADY_PAUSE = 5.0, 0.5
 
@@ -42,7 +42,7 @@ class AgentReports(NamedTuple):
     now: datetime  # by the API server's clock
 
     def is_stale(self, report: AgentReport) -> bool:
-        return report.at is not None and self.now - report.at > SILENCE
+        return report.at is not None and self.now - report.at > STALE_AFTER
 
 
 class _AnnotatedHolder(Record):
@@ -87,7 +87,7 @@ class AgentReporter:
         report = find_plugins(self._folder)
         beats = WHEREABOUTS in (report.plugins or ())
         if (holder, report) != self._written or (beats and self._clock() >= self._renew_at):
-            with suppress(UnstallError):  # the keeper logs what is wrong with the API server
+            with suppress(UnstallError):  # the reconciler logs what is wrong with the API server
                 self._write(holder, replace(report, at=self._now(holder)) if beats else report)
                 self._written, self._renew_at = (holder, report), self._clock() + HEARTBEAT
         return _CHECK_EVERY

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from unstall.ipam.agent.node_context import may_have_sandbox
 from unstall.ipam.migration import definitions, presence
 from unstall.ipam.migration.definitions import WHEREABOUTS, EditableDefinition, MigratedNetwork
 from unstall.ipam.migration.outcome import Obstacle, RefusedError
@@ -177,9 +176,7 @@ def read_migration_state(objects: TypedClient, chosen: Sequence[str]) -> Migrati
         chosen=[networks[name] for name in chosen],
         networks=[each for each in networks.values() if each.plugins],
         all_pools=pools,
-        pods={
-            f"{p.namespace}/{p.name}": p for p in pods if p.spec.node_name and may_have_sandbox(p)
-        },
+        pods={f"{p.namespace}/{p.name}": p for p in pods if p.spec.node_name and not p.has_ended},
         grants=grants,
         epoch=EpochStore(objects).get_by_listing() or LOST,
         reservations=reservations,

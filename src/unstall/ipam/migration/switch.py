@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from unstall.ipam.migration import agents, definitions, preflight, usage
+from unstall.ipam.migration import definitions, preflight, usage
 from unstall.ipam.migration.definitions import OURS, WHEREABOUTS, MigratedNetwork
 from unstall.ipam.migration.outcome import (
     Action,
@@ -52,7 +52,7 @@ def switch(run: MigrationRun) -> None:
 def _obstacles(request: MigrationRequest, state: MigrationState) -> Iterator[Obstacle]:
     if request.action is Action.SWITCH:
         yield from preflight.switch_obstacles(state)
-        yield from agents.agent_obstacles(state, request.node_selector)
+        yield from preflight.agent_obstacles(state, request.node_selector)
     namespaces = _namespaces(state, request)
     if (missing := _missing_pools(state, request)) and len(namespaces) != 1:
         lie = f"pools lie in {listed(namespaces)}" if namespaces else "no pool shows where"

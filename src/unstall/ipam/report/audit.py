@@ -8,7 +8,7 @@ from unstall.ipam.results import AuditAnswer, Fault
 from unstall.model.phrasing import counted, listed
 from unstall.report.layout import TerminalPage, aside
 
-_MOST_LINES = 6
+_MAX_LINES = 6
 # A label, and the noun for one and for several.
 _KINDS = {
     "duplicate": ("Duplicate", "duplicate address", "duplicate addresses"),
@@ -31,7 +31,7 @@ def render(audit: AuditAnswer, page: TerminalPage) -> str:
         verdict = "?", "No verdict, since some evidence could not be read"
     else:
         verdict = "✓", "No duplicate and no leak"
-    most = max(_MOST_LINES // max(len(kinds), 1), 2)
+    most = max(_MAX_LINES // max(len(kinds), 1), 2)
     notes = [fault.summary for fault in audit.findings if not fault.active]
     return common.render_page(
         page,

@@ -8,7 +8,7 @@ from unstall.model.ipam import PLUGIN
 from unstall.model.phrasing import counted, listed
 from unstall.report.text import inert, wrap
 
-_MOST_OBSTACLES = 10
+_MAX_OBSTACLES = 10
 _VERDICTS = {
     Action.SWITCH: f"new pods get their addresses from {PLUGIN}",
     Action.FINISH: f"all addresses are with {PLUGIN}",
@@ -28,10 +28,10 @@ def render_lines(outcome: MigrationResult, finish_command: str, width: int) -> I
     if outcome.dry_run and outcome.steps:
         yield ""
         yield from (line for step in outcome.steps for line in row(step.name, step.detail))
-    for obstacle in outcome.obstacles[:_MOST_OBSTACLES]:
+    for obstacle in outcome.obstacles[:_MAX_OBSTACLES]:
         yield from ("", *row("Cause", f"{obstacle.detail} ({obstacle.cause})"))
         yield from row("Fix", obstacle.fix)
-    if more := outcome.obstacles[_MOST_OBSTACLES:]:
+    if more := outcome.obstacles[_MAX_OBSTACLES:]:
         yield from ("", f"  -o json shows {counted(len(more), 'more cause')}.")
     for warning in outcome.warnings:
         yield from ("", *row("Warning", warning))

@@ -25,27 +25,27 @@ _COLUMNS = (*_ALWAYS[:3], "quarantined", "unreported", "stranded", "whereabouts"
 
 def render(status: StatusAnswer, page: TerminalPage) -> str:
     verdict = common.title(page, *_verdict(status))
-    troubles = [*_troubles(status, page), *page.steps(list(_steps(status)))]
-    room = max(_HEIGHT - len(verdict) - len(troubles), _FEWEST_RANGES)
-    return common.render_page(page, status, verdict, _ranges(status, room, page), troubles)
+    problems = [*_problems(status, page), *page.steps(list(_steps(status)))]
+    room = max(_HEIGHT - len(verdict) - len(problems), _FEWEST_RANGES)
+    return common.render_page(page, status, verdict, _ranges(status, room, page), problems)
 
 
 def _verdict(status: StatusAnswer) -> tuple[str, str]:
-    troubles = []
+    problems = []
     if status.awaited:
-        troubles.append(
+        problems.append(
             f"grants were lost, and claims wait for {counted(len(status.awaited), 'node')}"
         )
     if status.contested:
-        troubles.append(f"{common.addresses(status.contested)} contested")
+        problems.append(f"{common.addresses(status.contested)} contested")
     if status.wants:
-        troubles.append(f"pods wait for addresses in {counted(len(status.wants), 'range')}")
+        problems.append(f"pods wait for addresses in {counted(len(status.wants), 'range')}")
     if status.stranded:
         count = sum(each.addresses for each in status.stranded)
         nodes = counted(len({each.node for each in status.stranded}), "node")
-        troubles.append(f"{common.addresses(count)} stranded on {nodes}")
-    if troubles:
-        headline = "; ".join(troubles)
+        problems.append(f"{common.addresses(count)} stranded on {nodes}")
+    if problems:
+        headline = "; ".join(problems)
         return "✗", headline[0].upper() + headline[1:]
     if status.inconclusive:
         return "?", "No verdict, since some evidence could not be read"
@@ -81,7 +81,7 @@ def _figure(count: int) -> str:
     return f"{count:,}" if count < 10**8 else f"{count:.1e}"
 
 
-def _troubles(status: StatusAnswer, page: TerminalPage) -> Iterator[str]:
+def _problems(status: StatusAnswer, page: TerminalPage) -> Iterator[str]:
     groups: dict[Stranding, list[Stranded]] = defaultdict(list)
     for each in status.stranded:
         groups[each.why].append(each)

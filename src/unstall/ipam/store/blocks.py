@@ -25,8 +25,12 @@ from unstall.systems.whereabouts.ranges import AddressSet
 
 KIND = Kind("addressblocks", ipam.GROUP, (ipam.VERSION,), custom=True)
 
-_MOST_PAGES_NAMED = 64  # in one selector
+_MAX_PAGES_NAMED = 64  # in one selector
 _ATTEMPTS = 20
+
+
+class AnnotatedMetadata(ipam.Versioned):
+    annotations: dict[str, str] = {}
 
 
 def first_address(address: NetworkAddress) -> NetworkAddress:
@@ -84,7 +88,7 @@ class BlockStore:
     ) -> list[AddressBlock]:
         """The blocks that exist among these addresses, and perhaps some beside them."""
         first, last = addresses.spans[0][0] // PAGE_SIZE, addresses.spans[-1][1] // PAGE_SIZE
-        if last - first >= _MOST_PAGES_NAMED:
+        if last - first >= _MAX_PAGES_NAMED:
             return self._list(f"{ipam.SPACE_LABEL}={_space_id(space)}", stale=stale).items
         pages = (
             NetworkAddress(space, addresses.version, n * PAGE_SIZE) for n in range(first, last + 1)

@@ -11,9 +11,9 @@ from contextlib import suppress
 
 import msgspec
 
-from unstall.ipam.agent.node_context import is_out_of_service
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store import blocks, holders
+from unstall.ipam.store.holders import is_out_of_service
 from unstall.kube.errors import ConflictError
 from unstall.kube.typed_client import TypedClient
 from unstall.model import ipam
@@ -26,12 +26,8 @@ _BEGUN, _COMPLETE = f"{ipam.GROUP}/begun", f"{ipam.GROUP}/complete"
 _NODE_SUFFIX = ipam.node_label("")
 
 
-class _EpochMetadata(ipam.Versioned):
-    annotations: dict[str, str] = {}
-
-
 class Epoch(Record):
-    metadata: _EpochMetadata
+    metadata: blocks.AnnotatedMetadata
 
     @property
     def id(self) -> str:
@@ -61,7 +57,9 @@ class Epoch(Record):
         )
 
 
-LOST = Epoch(_EpochMetadata())  # stands for the epoch while there is no block to keep one
+LOST = Epoch(
+    blocks.AnnotatedMetadata()
+)  # stands in for the epoch while there is no block to keep one
 
 
 def epoch_of(node: Node | None) -> str:

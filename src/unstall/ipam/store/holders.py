@@ -17,6 +17,7 @@ KIND = Kind("addressholders", ipam.GROUP, (ipam.VERSION,), custom=True)
 
 # Clocks on two machines may run at slightly different rates.
 MARGIN = 1.05
+_OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 def new_id() -> str:
@@ -29,6 +30,10 @@ def new_name(node: str) -> str:
 
 def heir_of(holder: AddressHolder) -> str:
     return holder.spec.release.heir if holder.spec.release else ""
+
+
+def is_out_of_service(node: Node) -> bool:
+    return any(taint.key == _OUT_OF_SERVICE for taint in node.spec.taints)
 
 
 def is_replaced(holder: AddressHolder, node: Node) -> bool:

@@ -10,6 +10,7 @@ from ipaddress import ip_network
 
 from unstall.ipam.ranges import IPRange, NetworkAddress
 from unstall.ipam.settings import BootClock
+from unstall.ipam.store.blocks import AnnotatedMetadata, BlockStore
 from unstall.kube import retry
 from unstall.kube.errors import ApiError, ConflictError
 from unstall.kube.typed_client import Body, TypedClient
@@ -28,10 +29,6 @@ POOL_CACHE_SECONDS = 30
 _MARK = "unstall:"
 _KEY = re.compile(r"[+-]?[0-9]{1,39}")
 _ATTEMPTS = 50
-
-
-class AnnotatedMetadata(ipam.Versioned):
-    annotations: dict[str, str] = {}
 
 
 class EditableIPPool(Record):
@@ -106,7 +103,7 @@ def patch_pool(
     The stamp makes every write a change, which defeats an older one still on its way.
     """
     meta = pool.metadata
-    stamp = {f"{ipam.GROUP}/edited-after": meta.resource_version}
+    stamp = {ipam.EDITED_AFTER: meta.resource_version}
     metadata["annotations"] = {**metadata.get("annotations", {}), **stamp}
     allocations = {
         key: entry and {"id": entry.id, "podref": "", "ifname": None}
@@ -210,6 +207,17 @@ class WhereaboutsSync:
             attempts=_ATTEMPTS,
             failure=lambda: ConflictError(f"IPPool {name} keeps changing"),
         )
+
+
+def free_addresses(
+    store: BlockStore,
+    whereabouts: WhereaboutsSync,
+    addresses: Collection[NetworkAddress],
+    holder: str,
+) -> None:
+    """The marks go first. If this stops halfway, only a grant leads anyone back to its mark."""
+    whereabouts.remove_marks(addresses, holder)
+    store.transfer(addresses, [holder], None)
 
 
 def _key(pool: EditableIPPool) -> tuple[str, str]:

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from unstall.ipam.inspect.shares import shares_of
-from unstall.ipam.inspect.state import IpamState
+from unstall.ipam.inspect.state import IpamState, shares_of
 from unstall.ipam.store import whereabouts_sync
 from unstall.model import ipam
 from unstall.model.phrasing import counted, listed
