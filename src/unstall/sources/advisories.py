@@ -8,7 +8,7 @@ import msgspec
 
 from unstall.model.errors import InputError
 from unstall.sources.parse import safe_yaml
-from unstall.sources.parse.encoding import open_text
+from unstall.sources.parse.sniff import open_text
 from unstall.systems.advisories import Advisory
 
 _MOST_CHARS = 4 * 2**20

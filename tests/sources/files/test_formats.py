@@ -66,11 +66,30 @@ def test_every_shape_gives_the_same_snapshot(shape):
 
 @pytest.mark.parametrize("shape", ["list", "yaml list"])
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
-@pytest.mark.parametrize("encoding", [*ENCODINGS, "cp1252"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
 def test_encoding_and_line_ends_change_nothing(shape, line_end, encoding):
     snapshot = read(SHAPES[shape].replace("\n", line_end).encode(encoding))
     assert snapshot.objects[A].status.message == "déjà vu"
     assert snapshot == read(SHAPES[shape])
+
+
+@pytest.mark.parametrize("shape", ["list", "yaml list"])
+def test_a_byte_that_is_not_utf_8_costs_only_its_own_character(shape):
+    mixed = SHAPES[shape].encode().replace("é".encode(), "é".encode("cp1252"))
+    assert read(mixed).objects[A].status.message == "d\ufffdjà vu"
+    assert read(mixed) == read(SHAPES[shape].replace("é", "\ufffd"))
+
+
+def test_a_windows_space_parts_the_columns_of_a_paste():
+    table = "NAME READY STATUS RESTARTS AGE\nweb\u00a00/1 Pending 0 5m\n"
+    snapshot = read(table.encode("cp1252"))
+    assert (pod_names(snapshot), snapshot.unread) == (["web"], [])
+
+
+def test_a_paste_that_loses_its_quotes_is_reported():
+    [unread] = read("Error: secret \u201ckey\u201d not found".encode("cp1252")).unread
+    assert unread.needed
+    assert unread.why == "2 of its characters could not be decoded; save it as UTF-8"
 
 
 def test_big_endian_with_a_mark():
@@ -228,6 +247,10 @@ BAD = {
     "blank": (" \r\n".encode("utf-16"), "empty"),
     "binary": (bytes(range(256)) * 8, "binary data"),
     "zeros": (bytes(5000), "binary data"),
+    "utf-16 with no sign of it": (
+        "\u276f kubectl get pods".encode("utf-16-le"),
+        "save it as UTF-8",
+    ),
     "xz": (b"\xfd7zXZ\0" + bytes(40), "compressed with xz"),
     "other json": ('{"name": "left-pad", "version": "1.0.0"}', "no Kubernetes object"),
     "empty array": ("[]", "no Kubernetes object"),

@@ -113,6 +113,15 @@ def test_broken_json_is_refused_with_its_line():
         read(text.replace('"replicas":', '"replicas"'))
 
 
+@pytest.mark.parametrize("indent", [2, "\t"])
+def test_json_lines_are_right_after_strings_that_look_like_syntax(indent):
+    first = {"kind": "ConfigMap", "apiVersion": "v1", "data": {'{"a":': '}:\\"\n\U0001f600'}}
+    before = json.dumps(first, indent=indent) + "\n"
+    broken = json.dumps(yaml.safe_load(WEB), indent=indent).replace(": 3", ': "3"')
+    with pytest.raises(InputError, match=r":15: Deployment web: spec\.replicas"):
+        read(before + broken)
+
+
 def test_braces_in_strings_make_no_template():
     rules = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: '{{ .Values.a }}'\n"
     assert names(read(f"{rules}---\n{WEB}")[1]) == ["web"]

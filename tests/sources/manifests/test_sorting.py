@@ -249,6 +249,8 @@ QUOTING = WEB.replace("  name: web", "  name: web\n  annotations:\n    a: |\n   
         ("$ cat web.yaml\n", "$ \n"),
         ("ci@build:~/app$ cat web.yaml\n", "ci@build:~/app$"),
         ("[ci@build app]$ cat web.yaml\n", ""),
+        ("{code:yaml}\n", "{code}\n"),
+        ("\u279c  app git:(main) cat web.yaml\n", ""),
         ("PS C:\\app> type web.yaml\n", ""),
     ],
 )

@@ -3,21 +3,25 @@
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from unstall.fleet.preview import parsing
 from unstall.fleet.preview.inputs import TYPES, PreviewInputs
 from unstall.fleet.upstream import targeting
 from unstall.model.errors import InputError
 from unstall.model.fleet import GROUP, REPO_LABEL, Cluster
-from unstall.model.meta import Ref, Resource
+from unstall.model.meta import Location, Ref, Resource
 from unstall.model.snapshot import Unread
-from unstall.sources import kinds
-from unstall.sources.files import support_bundles, walk
-from unstall.sources.parse import limits, sniff
-from unstall.sources.parse.encoding import open_text
+from unstall.sources import decode, kinds
+from unstall.sources.files import content, support_bundles, walk
+from unstall.sources.files.object_sink import ObjectSink
+from unstall.sources.manifests.file import is_observed
+from unstall.sources.parse import documents, limits, sniff
+from unstall.sources.parse.cursor import Cursor
+from unstall.sources.parse.safe_yaml import YamlError
+from unstall.sources.parse.sniff import open_text
 
 _DUMP = (
     "kubectl get clusters.fleet.cattle.io,clustergroups,bundles,bundlenamespacemappings -A -o json"
@@ -27,6 +31,8 @@ _GROUPS = {"Namespace": "", "Secret": "", "Deployment": "apps"}
 # The kinds from which Fleet makes Bundles, and the label by which a Bundle names its source.
 _BUNDLE_LABELS = {"GitRepo": REPO_LABEL, "HelmOp": f"{GROUP}/fleet-helm-name"}
 _MOST_CHARS = limits.GIB
+
+_KindsAndObjects = list[tuple[str, dict[Any, Any]]]
 
 
 def read(paths: Sequence[str], name: str, namespace: str) -> tuple[PreviewInputs, Cluster]:
@@ -68,11 +74,7 @@ class _PreviewLoader:
         self.sources: list[Ref] = []  # the manifests from which Fleet would make Bundles
 
     def wants(self, relative_path: str) -> bool:
-        is_data = (
-            relative_path.lower()
-            .removesuffix(".gz")
-            .endswith(("/", *support_bundles.DATA_SUFFIXES))
-        )
+        is_data = relative_path.endswith("/") or sniff.has_data_suffix(relative_path)
         return is_data and not support_bundles.is_clutter(relative_path)
 
     def read(self, source: walk.InputPath, stream: io.BufferedReader) -> None:
@@ -84,7 +86,7 @@ class _PreviewLoader:
         if sniff.is_failure(text):
             raise InputError(source.name, "holds the output of a failed command; save it again")
         if source.named or re.search(r"fleet|Namespace|Failure", text):
-            objects, unread = parsing.parse(source.name, text)
+            objects, unread = _parse(source.name, text)
             self.inputs.unread += unread
             if source.named and not (objects or unread or sniff.is_empty_list(text)):
                 self.inputs.unread.append(Unread(source.name, "holds no Kubernetes object"))
@@ -113,7 +115,7 @@ class _PreviewLoader:
                 self.secrets[namespace, name] = msgspec.convert(
                     obj.get("data") or {}, dict[str, str]
                 )
-            elif sniff.is_observed(kind, obj):
+            elif is_observed(kind, obj):
                 if kind not in _BUNDLE_LABELS:  # a dump holds whichever Bundles it has made
                     self.inputs.add(kind, obj)
             else:
@@ -129,3 +131,29 @@ class _PreviewLoader:
         if ref.kind in TYPES and self._manifests.setdefault(ref, obj) != obj:
             why = "the input has two different ones of that name; give only one"
             self.inputs.unread.append(Unread(f"{ref.kind} {ref.name}", why))
+
+
+def _parse(name: str, text: str) -> tuple[_KindsAndObjects, list[Unread]]:
+    """Return the objects in a file with all their fields, and what was left unread.
+
+    Manifests are parsed as by `check`, and a cluster's output and pastes are split as by `why`.
+    Any damage is an InputError, since a Bundle that lost its end would seem to target less.
+    """
+    if not sniff.has_server_fields(text):
+        with suppress(YamlError):
+            return list(decode.objects_in(documents.parse(text))), []
+    found: _KindsAndObjects = []
+    sink = ObjectSink(name, lambda kind, obj: found.append((kind, obj)), builds_records=False)
+    prose = content.split(Cursor(name, io.StringIO(text)), sink)
+    if sink.failures:
+        raise InputError(str(Location(name, sink.failures[0].line)), sink.failures[0].why)
+    stray = next(filter(sniff.has_stray_fields, prose.pieces), None)
+    if stray is None:
+        return found, sink.unread()
+    try:
+        # A manifest may be indented, or begin with any key.
+        return list(decode.objects_in(documents.parse(text))), []
+    except YamlError:
+        where = Location(name, text.count("\n", 0, text.index(stray)) + 1)
+        why = "fields lie outside any object; save the text without wrapping or quoting"
+        raise InputError(str(where), why) from None

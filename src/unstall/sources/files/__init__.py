@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from unstall.model.errors import InputError
 from unstall.model.snapshot import Snapshot, Unread
@@ -15,12 +15,19 @@ from unstall.sources.files.recorded import RecordingFile, rotated_parts
 from unstall.sources.snapshot_builder import SnapshotBuilder
 
 
+class PathLoader(walk.FileVisitor, Protocol):
+    """Takes the files under one `-f` argument."""
+
+    def finish(self) -> None:
+        """Complete the argument, after its last file. Raises InputError."""
+
+
 def read_files(
     paths: Sequence[str],
     *,
     now: datetime | None = None,
     stdin: BinaryIO | None = None,
-    new_intake: Callable[[str, SnapshotBuilder, list[RecordingFile]], FileLoader] = FileLoader,
+    in_front: Callable[[FileLoader], PathLoader] | None = None,
 ) -> Snapshot:
     """Merges the evidence in `paths`, where "-" is standard input.
 
@@ -29,11 +36,12 @@ def read_files(
     builder = SnapshotBuilder()
     recordings: list[RecordingFile] = []
     for path in dict.fromkeys(paths):
-        loader = new_intake(walk.display_name(path), builder, recordings)
+        evidence = FileLoader(walk.display_name(path), builder, recordings)
+        loader = in_front(evidence) if in_front else evidence
         try:
             walk.walk_path(path, loader, stdin=stdin)
         except InputError as error:
-            if isinstance(error, walk.TooLargeError) or not loader.usable:
+            if isinstance(error, walk.TooLargeError) or not evidence.usable:
                 raise
             builder.add(Unread(error.source, error.why))
         loader.finish()

@@ -33,7 +33,7 @@ class BatchDecoder:
     def take(self, *, in_array: bool, listed_as: str = "") -> bool:
         """Consumes a run of objects, from the start of one to the end of another, or nothing."""
         cursor = self._cursor
-        if cursor.offset < self._retry_at or not self._sink.takes_records:
+        if cursor.offset < self._retry_at or not self._sink.builds_records:
             return False
         cursor.want(CHUNK)
         end = self._guess_end()

@@ -1,6 +1,5 @@
 """Sorts the text of one file into objects, container logs, node evidence and prose."""
 
-import re
 from dataclasses import dataclass, field
 from typing import TextIO
 
@@ -8,15 +7,13 @@ from unstall.model.errors import InputError
 from unstall.model.masking import mask
 from unstall.model.snapshot import Unread
 from unstall.sources import stuck_states
-from unstall.sources.files import json_stream, logs, node_evidence, yaml_stream
+from unstall.sources.files import json_stream, node_output, yaml_stream
 from unstall.sources.files.object_sink import ObjectSink, OnObject, TooManyFailuresError
-from unstall.sources.parse import limits
+from unstall.sources.parse import limits, sniff
 from unstall.sources.parse.cursor import CHUNK, Cursor, TextBuffer
+from unstall.sources.parse.sniff import TextFormat
 from unstall.sources.snapshot_builder import Item
 
-_PART_START = rf"\n(?={json_stream.START}|{yaml_stream.START}|{node_evidence.START}|==== START )"
-_YAML_FILLER = r"#|%YAML |(?:---|\.\.\.)(?!\S)"
-_SIGN_OF_DUMP = rf'(?m)(?:apiVersion|metadata)"? ?:|^==== START logs |^{node_evidence.START}'
 EMPTY = "empty"
 _NO_OBJECT = "no Kubernetes object in it"
 _NAMED_FAILURES = 5
@@ -29,7 +26,7 @@ class FileContent:
     text: str = ""  # for the paste reader
     # The objects within `text`. The paste reader judges better how whole a quoted object is.
     fallback: list[Item] = field(default_factory=list)
-    complaint: str = ""  # why the file is bad input, if `text` has no structure either
+    why_bad: str = ""  # why the file is bad input, if `text` has no structure either
     caveats: list[Unread] = field(default_factory=list)  # for when `text` does have structure
     failing: list[Unread] = field(default_factory=list)  # objects of kinds that we do not read
     lost_states: set[str] = field(default_factory=set)  # unless the paste reader finds them
@@ -40,7 +37,7 @@ class FileContent:
     @property
     def is_broken(self) -> bool:
         """As opposed to sound, but about something else."""
-        return self.complaint not in ("", _NO_OBJECT)
+        return self.why_bad not in ("", _NO_OBJECT)
 
 
 def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -> FileContent:
@@ -49,8 +46,8 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
     head, is_small = cursor.text, cursor.exhausted
     if is_small and not head.strip():
         raise InputError(name, EMPTY)
-    if not (is_small or re.search(_SIGN_OF_DUMP, head)):
-        if re.match(r"\s*(?:\[\s*[\[{]|\{\n)", head):
+    if not (is_small or sniff.may_be_dump(head)):
+        if sniff.starts_as_json_document(head):
             raise InputError(name, _NO_OBJECT)
         return FileContent(text=str(TextBuffer(name, cursor.rest())))
     sink = ObjectSink(name, on_object)
@@ -84,18 +81,20 @@ def _read_parts(cursor: Cursor, sink: ObjectSink, prose: TextBuffer) -> None:
         if not cursor.skip_space():
             return
         indented = cursor.offset > start and cursor.text[cursor.pos - 1 : cursor.pos] in (" ", "\t")
-        if cursor.match(json_stream.START):
-            if not json_reader.read():
-                cursor.skip_through(_PART_START)
-        elif not indented and cursor.match(yaml_stream.START):
-            yaml_reader.read()
-        elif cursor.match(node_evidence.START):
-            if evidence := node_evidence.read_dump(cursor, prose):
-                sink.kubelet.append(evidence)
-        elif cursor.match(_YAML_FILLER):
-            cursor.skip_through("\n")
-        elif not logs.read_section(cursor, sink):
-            prose.extend(cursor.through(_PART_START))
+        match format_ := sniff.format_at(cursor, indented=indented):
+            case TextFormat.JSON:
+                if not json_reader.read():
+                    cursor.skip_through(sniff.NEXT_FORMAT)
+            case TextFormat.YAML | TextFormat.KYAML:
+                yaml_reader.read()
+            case TextFormat.GOROUTINES | TextFormat.METRICS:
+                node_output.read_dump(cursor, sink, prose, format_)
+            case TextFormat.LOG:
+                node_output.read_log_section(cursor, sink)
+            case TextFormat.YAML_FILLER:
+                cursor.skip_through("\n")
+            case TextFormat.PROSE:
+                prose.extend(cursor.through(sniff.NEXT_FORMAT))
 
 
 def _from_paste(text: str, sink: ObjectSink, prose: TextBuffer) -> FileContent:
@@ -105,9 +104,9 @@ def _from_paste(text: str, sink: ObjectSink, prose: TextBuffer) -> FileContent:
     if prose and not (sink.logs or sink.kubelet or is_cut_list):
         content = FileContent(items=[*sink.unread()], usable=sink.has_objects, text=text)
         content.fallback = [*sink.records(), *_unread_failures(sink)]
-        content.caveats = _read_loosely(sink)
-        if failures and re.match(rf"\s*(?:{json_stream.START}|(?:---\n)?apiVersion:)", text):
-            content.complaint = str(failures[0])
+        content.caveats = _loose_read_caveats(sink)
+        if failures and sniff.starts_as_object(text):
+            content.why_bad = str(failures[0])
         return content
     content = _from_dump(sink, prose)
     if not content.usable or any(not (failure.in_list or failure.cut_off) for failure in failures):
@@ -115,18 +114,18 @@ def _from_paste(text: str, sink: ObjectSink, prose: TextBuffer) -> FileContent:
     if is_cut_list and not content.usable:
         content.items += _unread_failures(sink)
     elif not content.usable:
-        content.caveats = _read_loosely(sink)
+        content.caveats = _loose_read_caveats(sink)
     return content
 
 
-def _read_loosely(sink: ObjectSink) -> list[Unread]:
+def _loose_read_caveats(sink: ObjectSink) -> list[Unread]:
     return [Unread(sink.name, f"read only loosely: {failure}") for failure in sink.failures[:1]]
 
 
 def _from_dump(sink: ObjectSink, prose: TextBuffer) -> FileContent:
     records, unread = sink.records(), sink.unread()
     if not (sink.has_objects or sink.logs or sink.kubelet):
-        return FileContent(text=str(prose), complaint=_complaint(sink, prose))
+        return FileContent(text=str(prose), why_bad=_why_bad(sink, prose))
     if sink.objects == len(unread) == 1 and not (records or sink.lists or sink.other_kinds):
         raise InputError(unread[0].what, unread[0].why)
     unread += _unread_failures(sink)
@@ -144,7 +143,7 @@ def _from_dump(sink: ObjectSink, prose: TextBuffer) -> FileContent:
     )
 
 
-def _complaint(sink: ObjectSink, prose: TextBuffer) -> str:
+def _why_bad(sink: ObjectSink, prose: TextBuffer) -> str:
     if sink.failures:
         return str(sink.failures[0])
     if sink.api_error:

@@ -9,7 +9,6 @@ from unstall.sources.files.batches import OPENER, BatchDecoder
 from unstall.sources.files.object_sink import ObjectSink, ParseFailure
 from unstall.sources.parse.cursor import CHUNK, Cursor
 
-START = r'(?:\{\s{0,64}["}]|\[\s{0,64}[\[\]{"])'
 # A value that ends or fails this near the window's edge may only have been cut by the window.
 _EDGE = 16
 _DECODER = json.JSONDecoder()

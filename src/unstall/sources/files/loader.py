@@ -11,13 +11,14 @@ from unstall.model.meta import Resource
 from unstall.model.node import KubeletEvidence
 from unstall.model.snapshot import Unread
 from unstall.sources import stuck_states
-from unstall.sources.files import logs, support_bundles
+from unstall.sources.files import node_output, support_bundles
 from unstall.sources.files.content import EMPTY, FileContent, read_content
+from unstall.sources.files.object_sink import OnObject
 from unstall.sources.files.recorded import RecordingFile, hold_recording, is_recording
 from unstall.sources.files.walk import InputPath
 from unstall.sources.parse import limits
 from unstall.sources.parse.cursor import Cursor, tail
-from unstall.sources.parse.encoding import open_text
+from unstall.sources.parse.sniff import open_text
 from unstall.sources.snapshot_builder import Item, SnapshotBuilder
 from unstall.systems import failure_words
 
@@ -31,21 +32,19 @@ class FileLoader:
     A tar shows only in passing which of the two it is. So text and failures wait for `finish`.
     """
 
-    # Whether the answer is about present health, so that any object's report of a failure counts.
-    judges_health = True
-
     def __init__(
         self, name: str, builder: SnapshotBuilder, recordings: list[RecordingFile]
     ) -> None:
         self.usable = False
         self._recordings = recordings
-        self._name = name
+        self.name = name
         self._builder = builder
         self._has_prose = False
         self._bundles: set[str] = set()
         self._held: list[tuple[InputPath, FileContent]] = []
         self._held_chars = 0
-        self._signs: list[tuple[InputPath, list[Unread], set[str]]] = []  # of failures in no record
+        # What a file shows of failures that are in none of its records.
+        self._failure_signs: list[tuple[InputPath, list[Unread], set[str]]] = []
         self._failures: list[tuple[InputPath, InputError]] = []
 
     def wants(self, relative_path: str) -> bool:
@@ -54,101 +53,118 @@ class FileLoader:
             or support_bundles.is_bundle_bulk(relative_path)
         )
 
-    def read(self, source: InputPath, stream: io.BufferedReader) -> None:
+    def read(
+        self, source: InputPath, stream: io.BufferedReader, on_object: OnObject | None = None
+    ) -> FileContent | None:
+        """Read one file. Return its content, unless it is a recording or a log, or is skipped."""
         if is_recording(source, stream):
-            self._set_aside(source, stream)
-            return
+            self._recordings.append(hold_recording(source, stream))
+            self.usable = True
+            return None
+        if not source.named and self._read_by_path(source, stream):
+            return None
+        content = read_content(source.name, open_text(source.name, stream), on_object)
+        self._add_content(source, content)
         if source.named:
-            self._read_named(source, stream)
-            return
-        if root := support_bundles.bundle_root(source.path):
-            self._bundles.add(root)
-        if log := support_bundles.container_log(source.path):
-            if lines := logs.read_tail(stream):
-                self._add([msgspec.structs.replace(log, lines=lines)])
-        elif support_bundles.is_error_report(source.path):
-            self._read_error_report(source, stream)
-        elif support_bundles.is_kubelet_journal(source.path):
-            self._read_journal(source, stream)
-        elif not (self._in_bundle(source) and source.path.endswith((".log", ".log.gz"))):
-            self._read_member(source, stream)
+            self._add_named(source, content)
+        else:
+            self._add_member(source, content)
+        return content
 
     def fail(self, source: InputPath, error: InputError) -> None:
         self._failures.append((source, error))
 
-    def finish(self) -> None:
+    def finish(self, *, judges_health: bool = True) -> None:
         """Raises InputError if nothing was of any use."""
         for source, content in self._held:
-            self._settle_member(source, content)
-        for source, failing, lost_states in self._signs:
-            if not self._in_bundle(source):
-                self._add(failing)
+            self._read_member_text(source, content)
+        for source, failing, lost_states in self._failure_signs if judges_health else ():
+            if not self.is_in_bundle(source):
+                self.add(failing)
                 lost = () if failing else lost_states
                 self._builder.states_shown |= dict.fromkeys(lost, source.name)
-        failures = [(source, error) for source, error in self._failures if self._matters(source)]
+        failures = [
+            (source, error) for source, error in self._failures if self._is_worth_reporting(source)
+        ]
         if not (self.usable or self._has_prose):
             first = f" ({failures[0][1]})" if failures else ""
-            raise InputError(self._name, f"holds nothing that we can use{first}")
+            raise InputError(self.name, f"holds nothing that we can use{first}")
         for source, error in failures:
             because = support_bundles.why_harmless_to_lose(source.path, empty=error.why == EMPTY)
             self._builder.add(Unread(error.source, error.why, because))
         if not self.usable:
-            self._builder.prose_files.append(self._name)
+            self._builder.prose_files.append(self.name)
 
-    def _set_aside(self, source: InputPath, stream: io.BufferedReader) -> None:
-        self._recordings.append(hold_recording(source, stream))
-        self.usable = True
+    def add(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self._builder.add(item)
 
-    def _content_of(self, source: InputPath, stream: io.BufferedReader) -> FileContent:
-        return read_content(source.name, open_text(source.name, stream))
+    def is_in_bundle(self, source: InputPath) -> bool:
+        path = source.path
+        return any(path[: i + 1] in self._bundles for i, char in enumerate(path) if char == "/")
 
-    def _read_named(self, source: InputPath, stream: io.BufferedReader) -> None:
-        content = self._content_of(source, stream)
-        self._add_content(source, content)
-        self._settle(source, content)
+    def _read_by_path(self, source: InputPath, stream: io.BufferedReader) -> bool:
+        """Read or skip a file whose path shows what it is. Return False for any other."""
+        if root := support_bundles.bundle_root(source.path):
+            self._bundles.add(root)
+        if log := support_bundles.container_log(source.path):
+            if lines := node_output.read_log_tail(stream):
+                self.add([msgspec.structs.replace(log, lines=lines)])
+        elif support_bundles.is_error_report(source.path):
+            self._read_error_report(source, stream)
+        elif support_bundles.is_kubelet_journal(source.path):
+            self._read_journal(source, stream)
+        else:
+            return self.is_in_bundle(source) and source.path.endswith((".log", ".log.gz"))
+        return True
+
+    def _add_named(self, source: InputPath, content: FileContent) -> None:
+        self._read_text(source, content)
         self.usable |= content.usable
+        # One lost character is harmless, but a pair may be the quotes that a signature looks for.
+        if (lost := content.text.count("\ufffd")) > 1:
+            why = f"{lost:,} of its characters could not be decoded; save it as UTF-8"
+            self._builder.add(Unread(source.name, why))
         if content.other_kinds and not content.failing:
             kinds = ", ".join(sorted(content.other_kinds)[:5])
             why = f"holds only kinds that we do not read: {kinds}"
             self._builder.add(Unread(source.name, why, "none of them reports a failure"))
 
-    def _read_member(self, source: InputPath, stream: io.BufferedReader) -> None:
-        content = self._content_of(source, stream)
-        self._add_content(source, content)
+    def _add_member(self, source: InputPath, content: FileContent) -> None:
         self._add_coverage(source, content)
         self.usable |= content.usable and not content.other_kinds
-        if self._in_bundle(source):
-            self._settle_member(source, content)
-        elif content.text or content.complaint:
+        if self.is_in_bundle(source):
+            self._read_member_text(source, content)
+        elif content.text or content.why_bad:
             self._held_chars += len(content.text)
             if self._held_chars > _HELD_CHARS:
                 limit = limits.format_size(_HELD_CHARS)
                 raise InputError(source.name, f"not read, after {limit} of text in other files")
             self._held.append((source, content))
 
-    def _settle_member(self, source: InputPath, content: FileContent) -> None:
+    def _read_member_text(self, source: InputPath, content: FileContent) -> None:
         text = content.text
         # JSON that is none of our business should leave no notes behind, hence the trial run.
-        if self._in_bundle(source) or (
-            content.complaint and not _paste(source, content, SnapshotBuilder())
+        if self.is_in_bundle(source) or (
+            content.why_bad and not _read_paste(source, content, SnapshotBuilder())
         ):
             content.text = ""
         try:
-            self._settle(source, content)
+            self._read_text(source, content)
         except InputError as error:
             if content.is_broken or failure_words.first_failure_line(text):
                 self.fail(source, error)
 
-    def _settle(self, source: InputPath, content: FileContent) -> None:
-        if _paste(source, content, self._builder):
+    def _read_text(self, source: InputPath, content: FileContent) -> None:
+        if _read_paste(source, content, self._builder):
             self.usable = True
-            self._add(content.caveats)
+            self.add(content.caveats)
         elif content.usable:
-            self._add(content.fallback)
+            self.add(content.fallback)
             records = (each for each in content.fallback if isinstance(each, Resource | Event))
             self._builder.states_held |= stuck_states.held_by(records)
-        elif content.complaint:
-            raise InputError(source.name, content.complaint)
+        elif content.why_bad:
+            raise InputError(source.name, content.why_bad)
         else:
             self._has_prose |= bool(content.text)
 
@@ -159,7 +175,7 @@ class FileLoader:
             text = text.partition("\n")[2]
             why = f"only its last {limits.format_size(limits.JOURNAL_CHARS)} were read"
             self._builder.add(Unread(source.name, why, "what still fails is logged again"))
-        self._settle(source, FileContent(text=text, routine=True))
+        self._read_text(source, FileContent(text=text, routine=True))
 
     def _read_error_report(self, source: InputPath, stream: io.BufferedReader) -> None:
         report = " ".join(stream.read(_ERROR_REPORT_BYTES).decode(errors="replace").split())
@@ -168,38 +184,30 @@ class FileLoader:
 
     def _add_content(self, source: InputPath, content: FileContent) -> None:
         node = support_bundles.node_of(source.name.replace("!", "/").replace("\\", "/"))
-        self._add(
+        self.add(
             msgspec.structs.replace(item, node=node) if isinstance(item, KubeletEvidence) else item
             for item in content.items
         )
-        if self.judges_health and (content.failing or content.lost_states):
-            self._signs.append((source, content.failing, content.lost_states))
+        if content.failing or content.lost_states:
+            self._failure_signs.append((source, content.failing, content.lost_states))
 
     def _add_coverage(self, source: InputPath, content: FileContent) -> None:
-        promise = support_bundles.coverage(source.path, content.listed)
+        coverage = support_bundles.coverage(source.path, content.listed)
         resources = (item for item in content.items if isinstance(item, Resource))
-        if promise and all(resource.namespace == promise.namespace for resource in resources):
-            self._builder.add(promise)
+        if coverage and all(resource.namespace == coverage.namespace for resource in resources):
+            self._builder.add(coverage)
 
-    def _add(self, items: Iterable[Item]) -> None:
-        for item in items:
-            self._builder.add(item)
-
-    def _in_bundle(self, source: InputPath) -> bool:
-        path = source.path
-        return any(path[: i + 1] in self._bundles for i, char in enumerate(path) if char == "/")
-
-    def _matters(self, source: InputPath) -> bool:
+    def _is_worth_reporting(self, source: InputPath) -> bool:
         """Bundles are full of empty and binary files, and those are no news."""
         path = source.path
         return (
-            not self._in_bundle(source)
+            not self.is_in_bundle(source)
             or bool(support_bundles.resource_of(path))
             or support_bundles.is_kubelet_journal(path)
         )
 
 
-def _paste(source: InputPath, content: FileContent, builder: SnapshotBuilder) -> bool:
+def _read_paste(source: InputPath, content: FileContent, builder: SnapshotBuilder) -> bool:
     if not content.text:
         return False
     from unstall.sources.paste import read_text

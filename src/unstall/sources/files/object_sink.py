@@ -1,6 +1,8 @@
 """Keeps what the parsers find in one file, and where they fail."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,9 +14,9 @@ from unstall.model.node import ContainerLog, KubeletEvidence
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Existing, Unread
 from unstall.sources import decode, kinds
-from unstall.sources.files import node_evidence
 from unstall.sources.interning import PodInterner
 from unstall.sources.parse import limits
+from unstall.systems import kubelet
 
 _NAMED_REJECTS = 10
 
@@ -40,10 +42,11 @@ class TooManyFailuresError(Exception):
 
 
 class ObjectSink:
-    takes_records = True  # so a parser may skip the fields that no record has
-
-    def __init__(self, name: str, on_object: OnObject | None = None) -> None:
+    def __init__(
+        self, name: str, on_object: OnObject | None = None, *, builds_records: bool = True
+    ) -> None:
         self.name = name
+        self.builds_records = builds_records
         self._on_object = on_object
         self.logs: list[ContainerLog] = []
         self.kubelet: list[KubeletEvidence] = []
@@ -104,7 +107,7 @@ class ObjectSink:
         if isinstance(value, dict) and kinds.is_list(value):
             self.add_item(value.get("items"), kinds.item_kind(value))
             self.close_list(value)
-        elif isinstance(value, dict) and (evidence := node_evidence.from_object(value)):
+        elif isinstance(value, dict) and (evidence := _kubelet_evidence(value)):
             self.kubelet.append(evidence)
         else:
             self.add_item(value)
@@ -156,7 +159,9 @@ class ObjectSink:
         named = kinds.value_at(obj, "metadata.name") is not None
         if self._on_object and kind:
             self._on_object(kind, obj)
-        if kinds.is_ours(kind, api_version):
+        if kind and not self.builds_records:
+            self.objects += 1
+        elif kinds.is_ours(kind, api_version):
             if named or kind == "Event":
                 self._decode(kind, obj, origin)
             else:
@@ -193,3 +198,12 @@ class ObjectSink:
         if self._values - objects > limits.STRAY_VALUES:
             why = f"over {limits.STRAY_VALUES:,} values that are not Kubernetes objects"
             raise InputError(self.name, why)
+
+
+def _kubelet_evidence(obj: dict[Any, Any]) -> KubeletEvidence | None:
+    with suppress(ValueError, TypeError):
+        if "kubeletconfig" in obj:
+            return KubeletEvidence(config=kubelet.parse_configz(json.dumps(obj)))
+        if "defaultCpuSet" in obj:
+            return KubeletEvidence(exclusive_cpus=kubelet.parse_cpu_manager_state(json.dumps(obj)))
+    return None

@@ -77,13 +77,13 @@ def rotated_parts(paths: Sequence[str], recordings: Sequence[RecordingFile]) -> 
     known = {os.path.realpath(each.name) for each in recordings}
     for newest in recordings:
         if newest.header and newest.name in paths:
-            builder = _PartCollector(newest.header, found)
+            collector = _PartCollector(newest.header, found)
             with suppress(OSError):
                 for path in retention.numbered_files(Path(os.path.realpath(newest.name)), ".gz"):
                     if str(path) not in known and path.is_file():
                         known.add(str(path))
                         with suppress(InputError):
-                            walk.walk_path(str(path), builder)
+                            walk.walk_path(str(path), collector)
     return found
 
 

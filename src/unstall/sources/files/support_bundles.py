@@ -15,8 +15,6 @@ from unstall.model.snapshot import Coverage
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.sources import kinds
 
-DATA_SUFFIXES = (".yaml", ".yml", ".json")
-
 _RESOURCES = {
     "pods": "Pod",
     "events": "Event",

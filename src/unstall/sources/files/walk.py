@@ -15,8 +15,8 @@ from unstall.sources.files.streams import (
     check_file_size,
     reason,
 )
-from unstall.sources.files.support_bundles import DATA_SUFFIXES
 from unstall.sources.parse import limits
+from unstall.sources.parse.sniff import DATA_SUFFIXES
 
 _TAR_BLOCK = 512
 _LONGEST_NAME = 1024
@@ -39,7 +39,7 @@ class FileVisitor(Protocol):
     def wants(self, relative_path: str) -> bool:
         """Whether to open a file, or with a final "/" a folder, within what the user named."""
 
-    def read(self, source: InputPath, stream: io.BufferedReader) -> None:
+    def read(self, source: InputPath, stream: io.BufferedReader) -> object:
         """Takes a plain file. Raises InputError if it is of no use."""
 
     def fail(self, source: InputPath, error: InputError) -> None:

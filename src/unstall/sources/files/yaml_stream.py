@@ -9,14 +9,7 @@ from unstall.sources import kinds
 from unstall.sources.files.object_sink import ObjectSink, ParseFailure
 from unstall.sources.parse import safe_yaml
 from unstall.sources.parse.cursor import CHUNK, Cursor, TextBuffer
-
-# Any key would do for YAML, but "error: …" and "Name: …" begin other things.
-_FIRST_KEY = (
-    r'"?(?:apiVersion|kind|metadata|items|spec|status|data|type|object|action|count|eventTime'
-    r'|firstTimestamp|involvedObject)"?:[ \n]'
-)
-_FLOW = r"\{\s{0,64}(?:apiVersion|kind|metadata): "  # as `kubectl -o kyaml` writes
-START = rf"(?:(?:- )?{_FIRST_KEY}|{_FLOW})"
+from unstall.sources.parse.sniff import TextFormat
 
 _KEY = r"""["']?([a-z][\w.-]{0,80})["']?:(?:[ \t\n]|\Z)"""
 _ITEMS = r'"?items"?:[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n){0,20}( *)-[ \n])'
@@ -42,7 +35,7 @@ class YamlReader:
         if cursor.match("- "):
             self._add_items(self._read_items("", ""), "", "")
             self._sink.close_list({})
-        elif cursor.match(_FLOW):
+        elif cursor.match(TextFormat.KYAML.value):
             self._add_document(_YamlText(cursor.line, self._take(_FLOW_END)), plainly_yaml=True)
         else:
             self._read_mapping()

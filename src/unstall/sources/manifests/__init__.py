@@ -31,5 +31,5 @@ def read_plan(
     elsewhere: exported objects count as manifests, and the plan's `unread` says what is left out.
     """
     plan = PlanBuilder(namespace, all_planned=all_planned)
-    snapshot = read_files(paths, stdin=stdin, new_intake=partial(ManifestLoader, plan))
+    snapshot = read_files(paths, stdin=stdin, in_front=partial(ManifestLoader, plan))
     return snapshot, plan.plan(snapshot)

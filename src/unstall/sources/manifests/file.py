@@ -10,17 +10,29 @@ from typing import Any
 import msgspec
 
 from unstall.model.aws import InstanceType, Subnet
-from unstall.model.meta import Location, Resource
+from unstall.model.errors import InputError
+from unstall.model.meta import Location, Origin, Resource
 from unstall.model.node import KubeletConfig
-from unstall.model.plan import NodeGroupLimits
-from unstall.model.workload import WORKLOAD_KINDS
+from unstall.model.plan import NodeGroupLimits, Pin
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Unread
+from unstall.model.workload import WORKLOAD_KINDS, Workload, WorkloadStatus
 from unstall.sources import aws, decode, kinds
 from unstall.sources.manifests import kustomize, node_groups, operators, records
 from unstall.sources.manifests.records import ManifestError
-from unstall.sources.parse import documents, sniff
+from unstall.sources.parse import documents
 from unstall.sources.parse.documents import LocatedDict
 from unstall.sources.parse.safe_yaml import YamlError
 
+# Nobody applies these by hand.
+_STATE_KINDS = (
+    "Node",
+    "Event",
+    "IPPool",
+    "OverlappingRangeIPReservation",
+    "NodeSlicePool",
+    "ResourceSlice",
+)
 _KUBELET = "KubeletConfiguration"
 _JUDGED_KINDS = ("Pod", *WORKLOAD_KINDS, "NetworkAttachmentDefinition", "LimitRange")
 _PLACEHOLDER = rb"\$\{\w[^}]{0,80}\}|\$\(\w{1,80}\)|\$[A-Z][A-Z_]{2,80}|\{\{[^{}]{1,80}\}\}"
@@ -49,6 +61,19 @@ class ManifestFile:
     kustomization: kustomize.Kustomization | None = None
     written: int = 0  # manifests of any kind
 
+    # What `text.read_text` adds, from the text around the documents.
+    pins: list[Pin] = field(default_factory=list, compare=False)
+    unread: list[Unread] = field(default_factory=list, compare=False)
+    # Fatal, unless the file turns out to be a kustomize patch or a chart's template.
+    error: InputError | None = field(default=None, compare=False)
+    is_template: bool = field(default=False, compare=False)
+    is_cluster_output: bool = field(default=False, compare=False)  # and so is read again as that
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no document gave an object or a setting."""
+        return self == ManifestFile()
+
 
 def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> ManifestFile:
     """Raises YamlError for a broken manifest."""
@@ -68,7 +93,7 @@ def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> 
         else:
             objects += _objects_in(document)
             strays += [name] * _has_stray_value(document)
-    in_dump = any(sniff.is_observed(kind, obj) for kind, obj in objects if _is_object(kind, obj))
+    in_dump = any(is_observed(kind, obj) for kind, obj in objects if _is_object(kind, obj))
     alone = set(map(id, parsed))
     for kind, obj in objects:
         location = Location(name, obj.line)
@@ -100,7 +125,42 @@ def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> 
 
 def is_applied(kind: str, *, owned: bool) -> bool:
     """Whether someone would apply such an export, as opposed to a controller making it."""
-    return kind not in sniff.STATE_KINDS and not (owned and kind in ("Pod", "ReplicaSet", "Job"))
+    return kind not in _STATE_KINDS and not (owned and kind in ("Pod", "ReplicaSet", "Job"))
+
+
+def is_observed(kind: str, obj: dict[str, Any]) -> bool:
+    """Generators write a null creation time, and a status that is empty or all zeros."""
+    stamps = ("uid", "resourceVersion", "creationTimestamp")
+    return (
+        (kind in _STATE_KINDS and kinds.is_ours(kind, kinds.text_at(obj, "apiVersion")))
+        or any(kinds.value_at(obj, f"metadata.{stamp}") for stamp in stamps)
+        or _is_filled(obj.get("status"))
+    )
+
+
+def was_never_applied(record: object) -> bool:
+    """For what came by way of a dump."""
+    if isinstance(record, Workload):
+        is_fresh = record.template is not None and record.status == WorkloadStatus()
+    elif isinstance(record, Pod):
+        is_fresh = bool(record.spec.containers) and not (
+            record.spec.node_name or record.status.phase
+        )
+    else:
+        return False
+    is_stored = record.metadata.uid or record.metadata.creation_timestamp
+    return is_fresh and record.origin is Origin.OBJECT and not is_stored
+
+
+def _is_filled(status: object) -> bool:
+    pending = [status]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending += value.values()
+        elif value:
+            return True
+    return False
 
 
 def _title(kind: str, obj: dict[str, Any]) -> str:
@@ -172,9 +232,9 @@ def _is_object(kind: str, obj: LocatedDict) -> bool:
 def _is_state(kind: str, obj: LocatedDict, *, in_dump: bool, all_planned: bool) -> bool:
     if all_planned:
         owned = bool(kinds.value_at(obj, "metadata.ownerReferences"))
-        return sniff.is_observed(kind, obj) and not is_applied(kind, owned=owned)
+        return is_observed(kind, obj) and not is_applied(kind, owned=owned)
     is_bound = kind == "Pod" and bool(kinds.text_at(obj, "spec.nodeName"))
-    return sniff.is_observed(kind, obj) or (in_dump and (is_bound or "apiVersion" not in obj))
+    return is_observed(kind, obj) or (in_dump and (is_bound or "apiVersion" not in obj))
 
 
 def _add_manifest(

@@ -1,328 +1,214 @@
-"""Decides, for each file under one `-f` argument, whether it is a plan or a cluster's output."""
+"""Sends each file under one `-f` argument to the plan, or if a cluster wrote it to `files`."""
 
 import io
 import posixpath
 import re
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from unstall.model.errors import InputError
-from unstall.model.meta import Location, Origin, Resource
-from unstall.model.plan import Pin
+from unstall.model.meta import Location, Resource
 from unstall.model.snapshot import Unread
-from unstall.sources import pins
 from unstall.sources.files import streams, support_bundles
-from unstall.sources.files.content import EMPTY, FileContent, read_content
+from unstall.sources.files.content import EMPTY
 from unstall.sources.files.loader import FileLoader
 from unstall.sources.files.object_sink import ObjectSink
-from unstall.sources.files.recorded import RecordingFile, is_recording
+from unstall.sources.files.recorded import is_recording
 from unstall.sources.files.walk import InputPath
-from unstall.sources.manifests import file, kustomize, pasted
+from unstall.sources.manifests import file, kustomize
 from unstall.sources.manifests.builder import PlanBuilder
 from unstall.sources.manifests.file import ManifestFile
-from unstall.sources.parse import documents, limits, sniff
-from unstall.sources.parse.encoding import open_text
-from unstall.sources.parse.safe_yaml import YamlError, too_deep
-from unstall.sources.snapshot_builder import SnapshotBuilder
+from unstall.sources.manifests.text import RENDER, read_text
+from unstall.sources.parse import limits, sniff
+from unstall.sources.parse.sniff import LargeFile
 
 SMALL_BYTES = limits.MIB  # a larger dump is streamed, and a larger script is not searched
 
 _FOREIGN = r"/(?:node_modules|\.?venv|site-packages|__pycache__|\.tox|\.terraform|\.\w+_cache)/"
-_RENDER = "render it first, as with `helm template ... | unstall check -f -`"
-_QUOTED = "it shows a workload, but not as a manifest; give that a YAML file of its own"
 
 
-class ManifestLoader(FileLoader):
-    """A file's fate may hang on a later one, such as a kustomization. So all waits for `finish`."""
+class ManifestLoader:
+    """Keeps manifests and scripts for the plan, and passes a cluster's output on to `evidence`.
 
-    judges_health = False
+    A later file, such as a kustomization, can change what an earlier one means. So manifests reach
+    the plan only in `finish`.
+    """
 
-    def __init__(
-        self,
-        draft: PlanBuilder,
-        name: str,
-        collector: SnapshotBuilder,
-        recordings: list[RecordingFile],
-    ) -> None:
-        super().__init__(name, collector, recordings)
-        self._draft = draft
-        self._sheets: dict[InputPath, ManifestFile] = {}
+    def __init__(self, plan: PlanBuilder, evidence: FileLoader) -> None:
+        self._plan = plan
+        self._evidence = evidence
+        self._files: dict[InputPath, ManifestFile] = {}
+        self._searched: list[InputPath] = []  # for version pins
         self._broken: dict[InputPath, InputError] = {}
         self._templates: set[InputPath] = set()
-        self._with_actions: set[InputPath] = (
-            set()
-        )  # files with `{{`, which in a chart are templates
-        self._pins: dict[InputPath, list[Pin]] = {}
-        self._has_text = False
+        self._with_actions: set[InputPath] = set()  # with `{{`, which in a chart makes a template
 
     def wants(self, relative_path: str) -> bool:
-        """A repository may be laid out like a bundle, so only a file's content rules it out."""
+        """Whether to open a file. A repository may be laid out like a bundle, so YAML always is."""
         if re.search(_FOREIGN, relative_path) or support_bundles.is_clutter(relative_path):
             return False
-        return super().wants(relative_path) or sniff.has_data_suffix(relative_path)
+        return self._evidence.wants(relative_path) or sniff.has_data_suffix(relative_path)
 
-    def read(self, place: InputPath, stream: io.BufferedReader) -> None:
-        if is_recording(place, stream) or _is_log(place):
-            super().read(place, stream)
+    def read(self, source: InputPath, stream: io.BufferedReader) -> None:
+        if is_recording(source, stream) or _is_log(source):
+            self._read_evidence(source, stream)
             return
         head = stream.read(SMALL_BYTES)
         try:
-            text = _text(place, head)
+            text = _decode(source, head)
         except InputError:
-            if place.named or sniff.has_data_suffix(place.path):
+            if source.named or sniff.has_data_suffix(source.path):
                 raise
             return
-        if not text.strip() and not stream.peek(1):
-            if place.named:
-                raise InputError(place.name, EMPTY)
-        elif (
-            not place.named and support_bundles.is_bundle_bulk(place.path) and sniff.has_stamp(text)
-        ):
+        is_bulk = not source.named and support_bundles.is_bundle_bulk(source.path)
+        if is_bulk and sniff.has_server_fields(text):
             return
-        elif self._is_output(place, text, is_small=not stream.peek(1)):
-            super().read(place, streams.put_back(head, stream))
-        elif not stream.peek(1):
-            if not self._read_written(place, text):
-                super().read(place, streams.put_back(head, stream))
-        elif sniff.has_objects(text) or sniff.begins_manifests(text) or sniff.is_cloud_output(text):
-            self._read_large(place, head + stream.read(limits.OBJECT_CHARS - len(head)), stream)
+        if stream.peek(1):
+            self._read_large(source, head, text, stream)
+        elif not text.strip():
+            if source.named:
+                raise InputError(source.name, EMPTY)
+        elif self._is_plainly_output(source, text) or not self._read_manifests(source, text):
+            self._read_evidence(source, streams.put_back(head, stream))
+
+    def fail(self, source: InputPath, error: InputError) -> None:
+        self._evidence.fail(source, error)
 
     def finish(self) -> None:
+        """Add the files to the plan. Raises InputError for a broken manifest or a useless path."""
+        plan, evidence = self._plan, self._evidence
         patches = {
-            kustomize.resolve(place.path, patch)
-            for place, each in self._sheets.items()
+            kustomize.resolve(source.path, patch)
+            for source, each in self._files.items()
             if each.kustomization
             for patch in each.kustomization.patches
         }
         templates = self._templates | self._templates_of_charts()
-        for place, error in self._broken.items():
-            if place.path not in patches and place not in templates:
+        for source, error in self._broken.items():
+            if source.path not in patches and source not in templates:
                 raise error
         # The later of two manifests wins, and that must not be `web.yaml.bak`.
-        for place in sorted(self._sheets, key=lambda place: sniff.has_data_suffix(place.path)):
-            if place.path not in patches:
-                self._draft.add(place, self._sheets[place])
-        for place, found in self._pins.items():
-            if not self._in_bundle(place):
-                self._draft.pins[place.name] = found
+        for source in sorted(self._files, key=lambda source: sniff.has_data_suffix(source.path)):
+            if source.path not in patches:
+                plan.add(source, self._files[source])
+        pins = {source: self._files[source].pins for source in self._searched}
+        plan.pins |= {each.name: pins[each] for each in pins if not evidence.is_in_bundle(each)}
         if templates:
             are = "is an unrendered template" if len(templates) == 1 else "are unrendered templates"
-            why = f"{len(templates):,} of its files {are}; {_RENDER}"
-            self._draft.unjudged.append((self._name, why))
-        elif not self._has_manifests():
-            pinned = [pin for found in self._pins.values() for pin in found]
-            self._draft.without_manifests[self._name] = pinned
-        if self.usable:
-            self._draft.outputs.append(self._name)
-        self.usable |= self._has_text
-        super().finish()
+            plan.unjudged.append(
+                (evidence.name, f"{len(templates):,} of its files {are}; {RENDER}")
+            )
+        elif not self._has_input():
+            plan.without_manifests[evidence.name] = [pin for each in pins.values() for pin in each]
+        if evidence.usable:
+            plan.outputs.append(evidence.name)
+        evidence.usable |= bool(self._searched)
+        evidence.finish(judges_health=False)
 
-    def _has_manifests(self) -> bool:
-        """Or a cluster's state that is used, or a reason of its own for having neither."""
-        return (self.usable and not self._draft.all_planned) or any(
-            s.written or s.planned or s.kubelet_configs or s.unjudged or s.kustomization
-            for s in self._sheets.values()
-        )
-
-    def _templates_of_charts(self) -> set[InputPath]:
-        charts = {
-            posixpath.dirname(place.path)
-            for place in self._sheets
-            if place.path.endswith("/Chart.yaml")
-        }
-        return {
-            place
-            for place in self._with_actions
-            for folder in re.finditer("/templates/", place.path)
-            if place.path[: folder.start()] in charts
-        }
-
-    def _is_output(self, place: InputPath, text: str, *, is_small: bool) -> bool:
-        """Whether that is plain without parsing it."""
-        if not is_small:
-            if (
-                sniff.is_cloud_output(text)
-                or sniff.begins_manifests(text)
-                or not sniff.begins_dump(text)
-            ):
-                return False
-            is_dump = sniff.has_stamp(text) and sniff.is_data(place.path, text)
-            return is_dump or sniff.may_be_paste(place.path, text, named=place.named)
-        if self._draft.all_planned:
+    def _is_plainly_output(self, source: InputPath, text: str) -> bool:
+        """Whether a small file is a cluster's output with nothing for the plan, without parsing."""
+        if self._plan.all_planned:
             return False
-        if not place.named and self._in_bundle(place):
-            return sniff.has_stamp(text) or sniff.is_empty_list(text) or not sniff.has_objects(text)
-        return sniff.is_served_list(text)
+        if source.named or not self._evidence.is_in_bundle(source):
+            return sniff.is_served_list(text)
+        is_served = sniff.has_server_fields(text) or sniff.is_empty_list(text)
+        return is_served or not sniff.has_objects(text)
 
-    def _read_large(self, place: InputPath, content: bytes, rest: io.BufferedReader) -> None:
-        if rest.peek(1):
-            why = f"manifests of over {limits.format_size(limits.OBJECT_CHARS)} are not read"
-            self._broken[place] = InputError(place.name, why)
-        elif not self._read_written(place, _text(place, content)):
-            super().read(place, streams.put_back(content, rest))
+    def _read_large(
+        self, source: InputPath, head: bytes, text: str, rest: io.BufferedReader
+    ) -> None:
+        """Stream a large dump, or read large manifests whole. `text` is `head` decoded."""
+        match sniff.classify_large(source.path, text, named=source.named):
+            case LargeFile.CLUSTER_OUTPUT:
+                self._read_evidence(source, streams.put_back(head, rest))
+            case LargeFile.MANIFESTS:
+                whole = head + rest.read(limits.OBJECT_CHARS - len(head))
+                if rest.peek(1):
+                    why = (
+                        f"manifests of over {limits.format_size(limits.OBJECT_CHARS)} are not read"
+                    )
+                    self._broken[source] = InputError(source.name, why)
+                elif not self._read_manifests(source, _decode(source, whole)):
+                    self._read_evidence(source, streams.put_back(whole, rest))
 
-    def _read_written(self, place: InputPath, text: str) -> bool:
-        """Returns False, and keeps nothing, if the text is all a cluster's output."""
+    def _read_manifests(self, source: InputPath, text: str) -> bool:
+        """Keep a file for the plan. Return False if it turns out to be all a cluster's output."""
+        plan = self._plan
         if "{{" in text:
-            self._with_actions.add(place)
-        if _may_be_manifest(place, text) and "apiVersion" in text:
-            text = pasted.unprefixed(text)
-        is_data = sniff.is_data(place.path, text)
-        found = self._read_data(place, text) if is_data else self._read_other(place, text)
+            self._with_actions.add(source)
+        found = read_text(source, text, namespace=plan.namespace, all_planned=plan.all_planned)
         if found is None:
             return False
-        if not found.written and (found.observed or _is_evidence(text)):
-            # A cluster's ConfigMap may hold its kubelets' configuration.
-            self._draft.add(place, found)
+        plan.unread += found.unread
+        if found.error:
+            self._broken[source] = found.error
+        if found.is_template:
+            self._templates.add(source)
+        if found.is_cluster_output:
+            plan.add(source, found)  # a cluster's ConfigMap may hold its kubelets' configuration
             return False
-        self._add_observed(place, found)
-        self._sheets[place] = found
-        # A script's heredoc does not end where its document does.
-        searched = sniff.searchable(text) if is_data else text
-        has_pins = self._pins[place] = list(pins.find(searched, place.name))
-        if found == ManifestFile() and not found.unjudged:
-            if place.named and not (has_pins or sniff.is_script(place.path, text)):
-                why = "holds no manifest, no output of a cluster and no version pin"
-                self._draft.unread.append(Unread(place.name, why))
-            elif sniff.has_data_suffix(place.path) and sniff.is_failure(text):
-                why = "holds the output of a failed download or command; fetch or render it again"
-                self._draft.unread.append(Unread(place.name, why))
-        self._has_text = True
+        self._files[source] = found
+        self._searched.append(source)
+        sink = ObjectSink(source.name, partial(self._note_unjudged, source))
+        for obj in found.observed:
+            sink.add_document(obj)
+        found.observed.clear()
+        self._evidence.add([*sink.records(), *sink.unread(), *sink.unread_nameless()])
+        self._evidence.usable |= bool(sink.records())
         return True
 
-    def _read_other(self, place: InputPath, text: str) -> ManifestFile | None:
-        """For text that is not meant as YAML or JSON. None for a cluster's pasted output."""
-        if place.named and (failure := re.match(r"\s*((?i:error)\b.{0,200})", text)):
-            raise InputError(place.name, f"holds another program's error: {failure[1]}")
-        if _is_paste(place, text):
-            return None
-        if sniff.generates_workload(place.path, text):
-            self._templates.add(place)
-        elif (place.named or _may_be_manifest(place, text)) and sniff.has_workload(text):
-            return ManifestFile(unjudged=[(place.name, _QUOTED)])
-        return ManifestFile()
-
-    def _read_data(self, place: InputPath, text: str) -> ManifestFile | None:
-        """None for output that was cut or pasted, and so is left to more lenient readers."""
-        draft = self._draft
-        if sniff.is_ytt_template(text):
-            return ManifestFile(
-                unjudged=[(place.name, "it is a template of ytt's; render it first")]
-            )
-        try:
-            parsed = documents.parse(text, appended=sniff.has_stamp(text))
-        except YamlError as error:
-            if (bare := pasted.bare(text)) != text and not _is_paste(place, text):
-                return self._read_data(place, bare)
-            if sniff.has_fresh_workload(text):
-                return self._reject(place, text, error)
-            is_cut_dump = sniff.has_stamp(sniff.document_at(text, error.line))
-            if is_cut_dump and sniff.begins_dump(text) and not draft.all_planned:
-                return None
-            if not (is_cut_dump and draft.all_planned) and _is_paste(place, text):
-                return None
-            return self._reject(place, text, error)
-        if place.named and not parsed:
-            raise InputError(place.name, "holds only comments and empty documents")
-        try:
-            found = file.read(
-                place.name, parsed, namespace=draft.namespace, all_planned=draft.all_planned
-            )
-        except YamlError as error:
-            return self._reject(place, text, error)
-        except RecursionError:
-            return self._reject(place, text, too_deep())
-        return None if found == ManifestFile() and _is_paste(place, text) else found
-
-    def _reject(self, place: InputPath, text: str, error: YamlError) -> ManifestFile:
-        is_manifest = sniff.has_objects(text) or sniff.is_cloud_output(text)
-        is_template = sniff.is_template(text, error.line)
-        source = re.search(r"(?m)^# Source: (.{1,200})", sniff.document_at(text, error.line))
-        why = f"an unrendered template; {_RENDER}" if is_template else error.why
-        where = str(Location(place.name, error.line))
-        is_manifest = is_manifest or sniff.has_workload(text)
-        if is_template and not place.named:
-            if is_manifest:
-                self._templates.add(place)
-        elif place.named or (is_manifest and sniff.has_data_suffix(place.path)):
-            self._broken[place] = InputError(where, f"{why} (from {source[1]})" if source else why)
-        elif is_manifest:
-            harmless = "kubectl applies no backup file" if sniff.is_backup(place.path) else ""
-            self._draft.unread.append(Unread(where, why, harmless))
-        return ManifestFile()
-
-    def _add_observed(self, place: InputPath, found: ManifestFile) -> None:
-        harvest = ObjectSink(place.name, partial(self._note_object, place))
-        for obj in found.observed:
-            harvest.add_document(obj)
-        found.observed.clear()
-        self._add([*harvest.records(), *harvest.unread(), *harvest.unread_nameless()])
-        self.usable |= bool(harvest.records())
-
-    def _content_of(self, place: InputPath, stream: io.BufferedReader) -> FileContent:
-        text = open_text(place.name, stream)
-        return read_content(place.name, text, partial(self._note_object, place))
-
-    def _note_object(self, place: InputPath, kind: str, obj: dict[str, Any]) -> None:
-        """Notes an object in a cluster's output that leads to pods which no check can count."""
-        draft = self._draft
-        is_state = not draft.all_planned and sniff.is_observed(kind, obj)
-        (draft.exported if is_state else draft.unjudged).extend(
-            file.unjudged_object(place.name, kind, obj)
-        )
-
-    def _add_content(self, place: InputPath, content: FileContent) -> None:
-        super()._add_content(place, content)
-        if self._draft.all_planned:
-            start = Location(place.name, 1)  # a dump is streamed without its lines
+    def _read_evidence(self, source: InputPath, stream: io.BufferedReader) -> None:
+        """Read a cluster's output as `why` does. With `all_planned`, plan its exports too."""
+        content = self._evidence.read(source, stream, partial(self._note_unjudged, source))
+        if content is None:
+            return
+        if self._plan.all_planned:
+            start = Location(source.name, 1)  # a dump is streamed without its lines
             records = (each for each in content.items if isinstance(each, Resource))
             applied = [
                 (each, start)
                 for each in records
                 if file.is_applied(each.kind, owned=bool(each.metadata.owner_references))
             ]
-            self._sheets[place] = ManifestFile(planned=applied)
-        elif any(map(sniff.was_never_applied, content.items)):
+            self._files[source] = ManifestFile(planned=applied)
+        elif any(map(file.was_never_applied, content.items)):
             why = "its manifests count as already applied; give them a file of their own"
-            self._draft.unread.append(Unread(place.name, why))
+            self._plan.unread.append(Unread(source.name, why))
+
+    def _note_unjudged(self, source: InputPath, kind: str, obj: dict[str, Any]) -> None:
+        """Note an object in a cluster's output that leads to pods which no check can count."""
+        plan = self._plan
+        is_state = not plan.all_planned and file.is_observed(kind, obj)
+        (plan.exported if is_state else plan.unjudged).extend(
+            file.unjudged_object(source.name, kind, obj)
+        )
+
+    def _has_input(self) -> bool:
+        """Whether the path gave manifests, state that is used, or a reason for giving neither."""
+        return (self._evidence.usable and not self._plan.all_planned) or any(
+            f.written or f.planned or f.kubelet_configs or f.unjudged or f.kustomization
+            for f in self._files.values()
+        )
+
+    def _templates_of_charts(self) -> set[InputPath]:
+        paths = (source.path for source in self._files)
+        charts = {posixpath.dirname(path) for path in paths if path.endswith("/Chart.yaml")}
+        return {
+            source
+            for source in self._with_actions
+            for folder in re.finditer("/templates/", source.path)
+            if source.path[: folder.start()] in charts
+        }
 
 
-def _text(place: InputPath, content: bytes) -> str:
-    return open_text(place.name, io.BufferedReader(io.BytesIO(content))).read()
+def _decode(source: InputPath, content: bytes) -> str:
+    return sniff.open_text(source.name, io.BufferedReader(io.BytesIO(content))).read()
 
 
-def _may_be_manifest(place: InputPath, text: str) -> bool:
-    """As opposed to a script, a manual or a program, which only quote one."""
-    if sniff.has_data_suffix(place.path):
-        return True
-    is_manual = not place.named and sniff.is_manual(place.path)
-    return not is_manual and sniff.may_be_paste(place.path, text, named=place.named)
-
-
-def _is_log(place: InputPath) -> bool:
-    path = place.path
-    return not place.named and bool(
+def _is_log(source: InputPath) -> bool:
+    path = source.path
+    return not source.named and bool(
         support_bundles.container_log(path)
         or support_bundles.is_error_report(path)
         or re.search(r"kubelet(?:[_.]service)?\.(?:log|gz)", path)
-    )
-
-
-def _is_evidence(text: str) -> bool:
-    return sniff.is_node_output(text) or sniff.is_empty_list(text)
-
-
-def _is_paste(place: InputPath, text: str) -> bool:
-    """Scripts and manuals quote pieces of manifests, so only a named object or an event counts."""
-    from unstall.sources.paste import read_text
-
-    trial = SnapshotBuilder()
-    with suppress(InputError):
-        if sniff.may_be_paste(place.path, text, named=place.named):
-            read_text(text, source=place.name, into=trial)
-    shown = trial.snapshot()
-    printed = (Origin.DESCRIBE, Origin.TABLE)
-    return bool(shown.events or shown.kubelets) or any(
-        each.origin in printed or each.metadata.uid for each in shown.objects.values()
     )

@@ -1,18 +1,15 @@
 """Parses a stream of YAML or JSON as kubectl does, and remembers the line of each field."""
 
 import json
-import json.decoder
-import json.scanner
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from unstall.sources.parse import safe_yaml
+from unstall.sources.parse import safe_yaml, sniff
 from unstall.sources.parse.safe_yaml import YamlError
 
 _SEPARATOR = r"(?m)^---(?=[ \t]*(?:#.*)?$)"
-_JSON = r'\s*(?:\[\s*)?\{\s*["}]'
+_JSON_TOKEN = r'"(?:[^"\\]++|\\.)*+"|([{}:\n])'
 _SPACE = re.compile(r"\s*")
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _MERGE = object()
@@ -56,7 +53,7 @@ def parse(text: str, *, appended: bool = False) -> list[Any]:
 
     With `appended`, a second `apiVersion` or `kind` begins a document, as `>>` writes no `---`.
     """
-    if not re.match(_JSON, text):
+    if not sniff.starts_as_json(text):
         return _yaml_documents(text, appended)
     try:
         return list(_json_documents(text))
@@ -74,28 +71,45 @@ def parse(text: str, *, appended: bool = False) -> list[Any]:
 
 
 def _json_documents(text: str) -> Iterator[Any]:
-    breaks = [found.start() for found in re.finditer("\n", text)]
+    """Yield the JSON values that follow each other in the text.
 
-    def parse_object(start: tuple[str, int], strict: bool, scan: Any, *_: Any) -> tuple[Any, int]:
-        def scan_placed(string: str, offset: int) -> tuple[Any, int]:
-            value, end = scan(string, offset)
-            return (value, bisect_left(breaks, offset) + 1), end
+    The YAML parser is no substitute: it refuses joined values, surrogate pairs and long keys.
+    """
+    object_lines = _json_object_lines(text)
 
-        pairs, end = standard(start, strict, scan_placed, None, list)
-        fields = LocatedDict(bisect_left(breaks, start[1]) + 1)
-        for key, (value, line) in pairs:
-            fields.put(key, value, line)
-        _refuse_repeats(fields, ((key, value, line) for key, (value, line) in pairs))
-        return fields, end
+    def locate(pairs: list[tuple[str, Any]]) -> LocatedDict:
+        start, *lines = next(object_lines)
+        written = [(key, value, line) for (key, value), line in zip(pairs, lines, strict=True)]
+        fields = LocatedDict(start)
+        for each in written:
+            fields.put(*each)
+        _refuse_repeats(fields, written)
+        return fields
 
-    decoder: Any = json.JSONDecoder(parse_float=_resolve_scalar)
-    standard, decoder.parse_object = decoder.parse_object, parse_object
-    # The scanner in C would not call back.
-    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    decoder = json.JSONDecoder(object_pairs_hook=locate, parse_float=_resolve_scalar)
     offset = 0
     while (space := _SPACE.match(text, offset)) and space.end() < len(text):
         document, offset = decoder.raw_decode(text, space.end())
         yield document
+
+
+def _json_object_lines(text: str) -> Iterator[list[int]]:
+    """Yield the line of each object's brace, followed by those of its keys.
+
+    Objects come in the order in which they close, which is that of the decoder's calls to its
+    hook. So this scans only text that the decoder has found valid.
+    """
+    line, unclosed = 1, []
+    for token in re.finditer(_JSON_TOKEN, text):
+        match token[1]:
+            case "\n":
+                line += 1
+            case "{":
+                unclosed.append([line])
+            case ":":
+                unclosed[-1].append(line)
+            case "}":
+                yield unclosed.pop()
 
 
 def _yaml_documents(text: str, appended: bool) -> list[Any]:

@@ -7,15 +7,12 @@ from typing import Any
 
 import msgspec
 
-from unstall.sources.paste import lines
-from unstall.sources.paste.names import words
+from unstall.sources.parse import markup, sniff
 
 MAX_DEPTH = 64
 _TOKEN = r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]:,]|[^\s"{}\[\]:,]++'
 _WORDS = {"true": True, "false": False, "null": None, "~": None}
 
-_NAME = r'[\w./-]{1,320}+|"[^"]{1,320}+"|f:\S{1,320}?|k:\{\S{1,320}?\}'
-KEY = rf"(?P<key>{_NAME}):(?:\s++(?P<value>.*)|$)"
 _EXIT = {"containerID", "exitCode", "finishedAt", "startedAt", "reason", "message", "signal"}
 # Keys that belong below another even when they are level with it.
 _CHILDREN = {
@@ -26,10 +23,10 @@ _CHILDREN = {
     "terminated": _EXIT,
     "resources": {"limits", "requests"},
 }
-_FLAT_ITEM_KEYS = words(
-    "lastTransitionTime message reason status type image imageID lastState name ready "
-    "restartCount started state"
-)
+_FLAT_ITEM_KEYS = {
+    *("lastTransitionTime", "message", "reason", "status", "type", "image", "imageID"),
+    *("lastState", "name", "ready", "restartCount", "started", "state"),
+}
 
 
 class LooseJsonParser:
@@ -111,7 +108,7 @@ def parse_yaml(text: Sequence[str]) -> dict[str, Any]:
     while index < len(text):
         line = text[index]
         index += 1
-        indent, body = lines.indent(line), line.strip()
+        indent, body = markup.indent(line), line.strip()
         item = body[:2] in ("-", "- ")
         if not body or body.startswith("#"):
             continue
@@ -125,7 +122,7 @@ def parse_yaml(text: Sequence[str]) -> dict[str, Any]:
             inner = body[1:].lstrip()
             _open_item(levels, indent)
             indent, body = indent + len(body) - len(inner), inner
-        pair = re.fullmatch(KEY, body)
+        pair = re.fullmatch(sniff.YAML_FIELD, body)
         if not pair:
             if item:
                 levels.pop().parent[-1] = _yaml_scalar([body])
@@ -143,7 +140,7 @@ def parse_yaml(text: Sequence[str]) -> dict[str, Any]:
 
 def _with_first_indent(text: Sequence[str]) -> Sequence[str]:
     """A selection that starts at a key leaves that line's indentation behind."""
-    indents = [lines.indent(line) for line in text if line.strip()]
+    indents = [markup.indent(line) for line in text if line.strip()]
     if len(indents) < 3 or indents[0] or not text[0].endswith(":"):
         return text
     stranded = 0 < min(indents[2:]) < indents[1]
@@ -182,7 +179,7 @@ def _end_of_value(text: Sequence[str], start: int, indent: int, value: str) -> i
     while end < len(text):
         line = text[end]
         keyed = re.match(r"\s*+(?:- |#|[A-Za-z][\w./-]*+:(?: |$))", line)
-        deeper = lines.indent(line) > indent
+        deeper = markup.indent(line) > indent
         # Only a quoted or a block value can hold what looks like a key, a plain one cannot.
         if line and keyed and not (deeper and value[0] in "|>'\"{["):
             break

@@ -4,25 +4,39 @@ Each layout is a module with `opens`, which says whether a line starts it, and `
 at least that line. What no layout claims is prose.
 """
 
+import re
+from itertools import groupby
 from typing import Protocol
 
-from unstall.model.masking import mask_private_keys
+from unstall.sources.parse import markup
 from unstall.sources.paste import (
     assemble,
+    cleanup,
     describe,
     documents,
     event_tables,
     kubectl_get,
-    lines,
     logs,
     node_evidence,
-    prefixes,
     prompts,
-    prose,
-    rollout_status,
+    times,
 )
 from unstall.sources.paste.paste import Paste
+from unstall.sources.paste.times import DATE, STAMP
 from unstall.sources.snapshot_builder import SnapshotBuilder
+
+_FRESH_START = rf"\s*+(?:[-*+•] |\d\d?[.)] |#{{1,6}} |(?:Error|ERROR|error:)|\[?{DATE})"
+# What a CI runner, a log viewer or an editor puts before every line of an output.
+_PREFIX = (
+    # GitHub's job and step, a source in brackets or before a bar, and BuildKit's step and time.
+    r"(?:[^\t]{1,200}+\t[^\t]{1,200}+\t(?=\d{4}-)|\[(?!\d)[^\]]{1,200}+\](?: |$)"
+    r"|[\w.-]{1,100}+ ++\| ?|#\d++ [\d.]++ )?"
+    # A time, or a line number.
+    rf"(?:\[?(?P<stamp>{STAMP})\]?:?(?: |$)| {{0,6}}\d{{1,7}}(?:\t|:(?!\d\d:)|$))?"
+)
+_SHORTEST_RUN = 2
+# Any output of kubectl has one of these. Most lines of a long log have none, and are passed over.
+_SIGN = r'NAME|Name:|State:|Events:|SEEN|Warning|apiVersion|status"?:|state"?:|kubectl|\d/\d++\s'
 
 
 class _Layout(Protocol):
@@ -47,19 +61,18 @@ def read_text(text: str, *, source: str, into: SnapshotBuilder, routine: bool = 
 
     `routine` marks a journal that a tool collected whole, as opposed to text that someone chose.
     """
-    cleaned = rollout_status.without_finished_waits(lines.clean(mask_private_keys(text)))
-    paste = Paste(cleaned, opens_block=lambda *at: _layout(*at) is not None)
-    prefixes.strip(paste)
+    paste = Paste(cleanup.clean_lines(text), opens_block=lambda *at: _layout(*at) is not None)
+    _strip_prefixes(paste)
     while paste.at < len(paste.lines):
         line = paste.line(paste.at)
-        if line == lines.FENCE:
+        if line == markup.FENCE:
             paste.end_block()
-        if line in ("", lines.FENCE) or lines.is_elision(line):
+        if line in ("", markup.FENCE) or markup.is_elision(line):
             paste.at += 1
         else:
             layout = _layout(paste, paste.at)
             start, is_lost = paste.at, layout is not kubectl_get and kubectl_get.is_lost_row(paste)
-            (layout or prose).read(paste)
+            (layout.read if layout else _read_prose)(paste)
             if is_lost:
                 paste.lost_rows.append(line)
             elif layout is None and paste.columns:
@@ -72,3 +85,44 @@ def read_text(text: str, *, source: str, into: SnapshotBuilder, routine: bool = 
 
 def _layout(paste: Paste, index: int) -> _Layout | None:
     return next((layout for layout in _LAYOUTS if layout.opens(paste, index)), None)
+
+
+def _read_prose(paste: Paste) -> None:
+    """Makes a note of one paragraph, list item or error."""
+    first = paste.take()
+    parts = [markup.without_bullet(first).lstrip("# ")]
+    while not first.startswith("#") and paste.continues():
+        line = paste.line(paste.at)
+        if re.match(_FRESH_START, line) and not parts[-1].endswith((":", "=", ",")):
+            break
+        parts.append(paste.take().strip())
+    paste.note(re.sub(r'(?<!\\)\\++"', '"', " ".join(parts)))
+
+
+def _strip_prefixes(paste: Paste) -> None:
+    """Strips each run of prefixed lines in which that brings one of kubectl's layouts to light.
+
+    A component's log and a watch of a table keep their time stamps, which date them.
+    """
+    found = [re.match(_PREFIX, line) for line in paste.lines]
+    for prefixed, run in groupby(enumerate(found), key=lambda each: bool(each[1] and each[1][0])):
+        prefixes = {index: match for index, match in run if match}
+        if not prefixed or len(prefixes) < _SHORTEST_RUN:
+            continue
+        bare = Paste([m.string[m.end() :] for m in prefixes.values()], paste.opens_block)
+        unread = (
+            at
+            for at, index in enumerate(prefixes)
+            if re.search(_SIGN, bare.lines[at]) and not paste.opens_block(paste, index)
+        )
+        if not any(_opens_output(bare, at) for at in unread):
+            continue
+        for (index, match), line in zip(prefixes.items(), bare.lines, strict=True):
+            if not (match["stamp"] and kubectl_get.opens(paste, index)):
+                paste.lines[index] = line
+                paste.witnessed += filter(None, [times.parse_date(match["stamp"] or "")])
+
+
+def _opens_output(paste: Paste, index: int) -> bool:
+    layouts = (kubectl_get, event_tables, describe, documents, prompts)
+    return any(layout.opens(paste, index) for layout in layouts)

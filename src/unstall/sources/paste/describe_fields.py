@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from unstall.model.meta import Annotations, Condition, ObjectMeta, OwnerReference, Quantity
 from unstall.model.remedies import KEEP_QUOTA
 from unstall.sources import timestamps
-from unstall.sources.paste import lines, times
+from unstall.sources.parse import markup
+from unstall.sources.paste import times
 from unstall.sources.paste.paste import Paste
 from unstall.sources.paste.times import DATE
 
@@ -206,11 +207,11 @@ def read_fields(paste: Paste) -> list[DescribeField]:
     paste.at += 1
     _finish_message(paste, fields[0])
     resumes_at = 0
-    while (line := paste.line(paste.at)) != lines.FENCE:
+    while (line := paste.line(paste.at)) != markup.FENCE:
         last, found = fields[-1], _field(paste, paste.at)
         # The first line of a paste is the one most likely to have lost its indentation.
-        nested = lines.indent(line) > last.indent and not (found and len(fields) == 1)
-        if not line or lines.is_elision(line):
+        nested = markup.indent(line) > last.indent and not (found and len(fields) == 1)
+        if not line or markup.is_elision(line):
             paste.at += 1
         elif line.strip().startswith("Events:"):
             break
@@ -236,11 +237,11 @@ def _field(paste: Paste, index: int) -> DescribeField | None:
     if not colon:
         return None
     if key in _KNOWN:
-        return DescribeField(key, value.strip(), lines.indent(line))
+        return DescribeField(key, value.strip(), markup.indent(line))
     if not value and re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,62}", key):
         following = paste.line(index + 1) or paste.line(index + 2)
         if following.lstrip().startswith(("Container ID:", "Image:", "Type:", "State:")):
-            return DescribeField(HEADING, key, lines.indent(line))
+            return DescribeField(HEADING, key, markup.indent(line))
     return None
 
 
@@ -261,7 +262,7 @@ def _next_field(paste: Paste, start: int, *, within: int = _LOOKAHEAD) -> int | 
     """Where the describe goes on, if it does so before a blank line."""
     for index in range(start, start + within):
         line = paste.line(index)
-        if line in ("", lines.FENCE):
+        if line in ("", markup.FENCE):
             return None
         if (
             line[:200].lstrip().startswith("Events:")
@@ -297,7 +298,9 @@ def _finish_message(paste: Paste, message: DescribeField) -> None:
             message.body += (line.strip() for line in paste.lines[paste.at : index])
             paste.at = index
             return
-        if start.startswith((lines.FENCE, "State:", "Last State:", "Message:", "Events:", "Name:")):
+        if start.startswith(
+            (markup.FENCE, "State:", "Last State:", "Message:", "Events:", "Name:")
+        ):
             break
     while paste.continues() and not _field(paste, paste.at):
         if re.match(_UNKNOWN_FIELD, paste.line(paste.at).strip()):

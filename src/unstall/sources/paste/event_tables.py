@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref
 from unstall.sources import identity
-from unstall.sources.paste import event_rows, lines, names
+from unstall.sources.parse import markup
+from unstall.sources.paste import event_rows, names
 from unstall.sources.paste.names import words
 from unstall.sources.paste.paste import EventTable, Paste
 
@@ -61,7 +62,7 @@ def read(paste: Paste) -> None:
             paste.table = None
         return
     head = _head(paste, paste.at)
-    paste.at += 2 if head != lines.without_bullet(line) else 1
+    paste.at += 2 if head != markup.without_bullet(line) else 1
     event = event_rows.parse(head)
     assert event is not None
     if rest := " ".join(_take_wrapped_lines(paste, event)):
@@ -87,7 +88,7 @@ def _is_header(line: str) -> bool:
 
 def _head(paste: Paste, index: int) -> str:
     """A row's first line. Some dashboards copy each cell to a line of its own."""
-    line = lines.without_bullet(paste.line(index))
+    line = markup.without_bullet(paste.line(index))
     if line in ("Normal", "Warning") and re.fullmatch(r"\s*+[A-Z]\w++", paste.line(index + 1)):
         return f"{line}  {paste.line(index + 1).strip()}  "
     return line
@@ -101,7 +102,7 @@ def _take_wrapped_lines(paste: Paste, event: Event) -> Iterator[str]:
     while paste.continues():
         line = paste.line(paste.at)
         ended = previous.endswith((".", "!", "?")) or (event.type == "Normal" and previous)
-        if (ended and line[0].isupper()) or lines.is_elision(line):
+        if (ended and line[0].isupper()) or markup.is_elision(line):
             return
         previous = paste.take().strip()
         yield previous

@@ -11,7 +11,8 @@ from unstall.model.node import Node, NodeInfo, NodeSpec, NodeStatus
 from unstall.model.pod import Pod, PodRow, PodSpec, PodStatus
 from unstall.model.workload import WORKLOAD_KINDS, Workload, WorkloadSpec, WorkloadStatus
 from unstall.sources import identity, namesakes, timestamps
-from unstall.sources.paste import fleet, lines, names, prompts, times
+from unstall.sources.parse import markup
+from unstall.sources.paste import fleet, names, prompts, times
 from unstall.sources.paste.names import NAME, NAMESPACE
 from unstall.sources.paste.paste import Paste
 from unstall.sources.paste.times import AGE, STAMP
@@ -106,7 +107,7 @@ def is_unready_row(paste: Paste, line: str) -> bool:
 
 
 def _split_stamp(line: str) -> tuple[datetime | None, str]:
-    line = lines.without_bullet(line if line.isascii() else line.translate(_K9S_MARKS))
+    line = markup.without_bullet(line if line.isascii() else line.translate(_K9S_MARKS))
     found = re.match(rf"(?:\[?({STAMP})\]?:?\s++)?(?:(?:ADDED|MODIFIED|DELETED)\s++)?", line)
     assert found is not None
     return times.parse_date(found[1] or ""), line[found.end() :]

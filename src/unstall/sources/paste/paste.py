@@ -10,7 +10,7 @@ from unstall.model.meta import Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
-from unstall.sources.paste.lines import FENCE
+from unstall.sources.parse.markup import FENCE
 
 
 @dataclass

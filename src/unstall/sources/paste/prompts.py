@@ -5,14 +5,13 @@ from itertools import takewhile
 
 from unstall.model.meta import Ref
 from unstall.model.node import ContainerLog
+from unstall.sources.parse.markup import FENCE, ends_in_prompt
 from unstall.sources.paste import names
-from unstall.sources.paste.lines import FENCE
 from unstall.sources.paste.names import words
 from unstall.sources.paste.paste import Paste
 
 _PROGRAM = r"(?:[\w.]{0,10}kubectl(?:\.exe|\.sh)?|oc|k|kc|kube)"
 _COMMAND = rf"(?<![\w.-]){_PROGRAM} ++(?=-|get |describe |events\b|logs )"
-_PROMPT_END = r"(?:^|[$#>%\u276f➜»λ✗)\]~] ?|sudo |watch |microk8s |k3s |minikube )$"
 _VALUED_FLAGS = words(
     "-n --namespace -o --output -l --selector -c --context --kubeconfig --field-selector --for "
     "--sort-by"
@@ -37,7 +36,7 @@ def read(paste: Paste) -> None:
     command, _, after = line[found.end() :].partition("`")
     command, _, pipeline = command.partition("|")
     operands, flags = _arguments(command)
-    typed = not after and re.search(_PROMPT_END, before.lstrip()) is not None
+    typed = not after and ends_in_prompt(before)
     paste.subject = _subject(operands, flags)
     narrowed = flags.keys() & {"-l", "--selector", "--field-selector"}
     paste.filtered = bool(pipeline or narrowed or len(operands) > 2 or paste.subject.name)

@@ -1,27 +1,32 @@
 """Keeps the ends of container logs. They are never searched: an operator's log quotes any error."""
 
 import io
+from contextlib import suppress
 
 from unstall.model.masking import mask, mask_private_keys
-from unstall.model.node import ContainerLog
+from unstall.model.node import ContainerLog, KubeletEvidence
 from unstall.sources.files.object_sink import ObjectSink, ParseFailure
-from unstall.sources.parse.cursor import CHUNK, Cursor, tail
+from unstall.sources.parse.cursor import CHUNK, Cursor, TextBuffer, tail
+from unstall.sources.parse.sniff import TextFormat
+from unstall.systems import kubelet
 
-SECTION_START = r"==== START logs for container (\S{1,63}) of pod ([^\s/]{1,63})/(\S{1,253}) ====\n"
 # The marker follows the log's last character, which need not end a line.
 _SECTION_END = "==== END logs for container "
 _REQUEST_ERRORS = ("Request log error: ", "Create log request error: ")
+
+# Each ends at the first line that it could not have written, since people join files.
+_STACKS_END = r"\n(?![\s#]|goroutine |created by |\.\.\.|\d{1,9} @|[\w/%-]{1,300}[.(]\S)"
+_METRICS_END = r"\n(?![#\n]|[a-z]{1,40}_\w{1,200}(?:\{| [-+\dN]))"
 
 _TAIL_LINES = 20
 _TAIL_CHARS = 64 * 1024
 _CUT_CHARS = 1024
 
 
-def read_section(cursor: Cursor, sink: ObjectSink) -> bool:
+def read_log_section(cursor: Cursor, sink: ObjectSink) -> None:
     """Consumes one log of `kubectl cluster-info dump`, if one begins at the cursor."""
-    start = cursor.match(SECTION_START)
-    if not start:
-        return False
+    start = cursor.match(TextFormat.LOG.value)
+    assert start is not None
     container, namespace, pod = start.groups()
     cursor.pos = start.end()
     text = tail(cursor.through(_SECTION_END), _TAIL_CHARS)
@@ -33,10 +38,9 @@ def read_section(cursor: Cursor, sink: ObjectSink) -> bool:
     text = text.removesuffix(_SECTION_END)
     lines = () if text.startswith(_REQUEST_ERRORS) else _last_lines(text)
     sink.logs.append(ContainerLog(namespace, pod, container, lines))
-    return True
 
 
-def read_tail(stream: io.BufferedReader) -> tuple[str, ...]:
+def read_log_tail(stream: io.BufferedReader) -> tuple[str, ...]:
     """The last lines of a file that is all one log. A program may have written any bytes."""
     kept = b""
     while block := stream.read(CHUNK):
@@ -52,3 +56,27 @@ def _last_lines(text: str) -> tuple[str, ...]:
     if was_cut and 0 < len(lines) <= _TAIL_LINES:
         lines[0] = mask(lines[0])[_CUT_CHARS:]
     return tuple(lines[-_TAIL_LINES:])
+
+
+def read_dump(cursor: Cursor, sink: ObjectSink, prose: TextBuffer, format_: TextFormat) -> None:
+    """Consume the goroutines or metrics at the cursor. If they tell nothing, they are prose."""
+    is_stacks = format_ is TextFormat.GOROUTINES
+    text = str(TextBuffer(cursor.name, cursor.through(_STACKS_END if is_stacks else _METRICS_END)))
+    evidence = None
+    with suppress(ValueError):
+        if is_stacks:
+            evidence = _from_stacks(text)
+        else:
+            evidence = KubeletEvidence(throttling=kubelet.parse_cadvisor(text))
+    if evidence:
+        sink.kubelet.append(evidence)
+    else:
+        prose.extend([text])
+
+
+def _from_stacks(text: str) -> KubeletEvidence | None:
+    stacks = kubelet.parse_goroutines(text)
+    # An excerpt can show the deadlock. Only the kubelet's whole profile can rule it out.
+    is_profile = "pprof.writeGoroutine" in text and "/pkg/kubelet" in text
+    shows_deadlock = stacks.deadlocked_connections or stacks.blocked_calls
+    return KubeletEvidence(dra_stacks=stacks) if is_profile or shows_deadlock else None

@@ -1,8 +1,11 @@
 """Puts back the line breaks that a paste lost."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
+from unstall.model.masking import mask_private_keys
+from unstall.sources.parse import markup
 from unstall.sources.paste.names import NAME
 from unstall.sources.paste.times import AGE, DATE
 
@@ -26,8 +29,24 @@ _FIELD = (
 )
 _CONDITION = r"(?<!\S)(?:Initialized|(?:Containers)?Ready|Pod[A-Za-z]{1,30}+)\s++(?:True|False)\b"
 
+# What `kubectl rollout status` prints.
+_WORKLOAD = r'(?P<workload>(?:deployment|daemon set) "[^"]{1,253}+")'
+# The lines about a StatefulSet, or about a spec that is yet to be observed, name no workload.
+_WAITING = (
+    rf"[Ww]aiting for (?:{_WORKLOAD}|deployment|daemon set|statefulset|partitioned|rollout"
+    r"|\d++ pods).{0,300}?\.\.\."
+)
+_DONE = rf"(?:{_WORKLOAD} )?successfully rolled out|roll out complete|rolling update complete"
 
-def separate(line: str) -> list[str]:
+
+def clean_lines(text: str) -> list[str]:
+    """Return the lines of a paste, without markup, private keys and waits that are over."""
+    plain = markup.plain_lines(mask_private_keys(text))
+    lines = [markup.without_emphasis(piece) for line in plain for piece in _split_joined(line)]
+    return _without_finished_waits(lines)
+
+
+def _split_joined(line: str) -> list[str]:
     """The rows or fields that run together on one line."""
     if len(line) < 40:
         return [line]
@@ -62,3 +81,21 @@ def _word_before(line: str, position: int) -> int:
     start = max(0, position - 128)
     before = line[start:position].rstrip().replace("\t", " ")
     return start + before.rfind(" ") + 1
+
+
+def _without_finished_waits(lines: Sequence[str]) -> list[str]:
+    """Another workload's success does not end a wait, and other output may lie between the two."""
+    kept = list(lines)
+    done: set[str | None] = set()
+
+    def unless_done(wait: re.Match[str]) -> str:
+        return "" if wait["workload"] in done else wait[0]
+
+    for index in reversed(range(len(kept))):
+        line = kept[index]
+        if "roll" in line:
+            for found in re.finditer(_DONE, line):
+                done.update((found["workload"], None))
+        if done and "aiting for " in line:
+            kept[index] = re.sub(_WAITING, unless_done, line)
+    return kept
