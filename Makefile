@@ -51,8 +51,8 @@ soak-fleet: $(VENV)/.dev
 	UNSTALL_FLEET="$(or $(FLEET),$(UNSTALL_FLEET))" $(BIN)/pytest -m soak -s tests/fleet
 
 docs: $(VENV)/.runtime
-	$(BIN)/unstall causes -o markdown >docs/causes.md
 	$(BIN)/python tools/schemas.py docs/schemas
+	$(BIN)/python tools/reference.py >docs/reference.md
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

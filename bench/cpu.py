@@ -1,4 +1,4 @@
-"""The table of docs/cpu.md, from real kubelets: `python -m bench.cpu`."""
+"""The `cpu` table of docs/benchmarks.md, from real kubelets: `python -m bench.cpu`."""
 
 import tempfile
 import time

@@ -118,12 +118,6 @@ def test_each_cause_can_be_looked_up(cause):
     assert "For good" in shown
 
 
-def test_the_manuals_list_of_causes_is_current():
-    assert (ROOT / "docs/causes.md").read_text(encoding="utf-8") == unstall(
-        "causes", "-o", "markdown"
-    ).out
-
-
 def test_reading_a_paste_loads_no_network_library():
     program = f"""
 import sys

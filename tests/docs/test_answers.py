@@ -1,4 +1,4 @@
-"""What the manual shows of the demo is what the demo says."""
+"""The answers that the manual shows are those that Unstall gives."""
 
 import re
 
@@ -14,7 +14,7 @@ def test_the_readme_quotes_a_real_answer():
 
 
 def test_the_table_of_incidents():
-    rows = re.findall(r"\| (\d) \| `(.+?)` \| (\w+)", (manual.ROOT / "docs/demo.md").read_text())
+    rows = re.findall(r"\| (\d) \| `(.+?)` \| (\w+)", manual.text("start.md"))
     assert rows == [
         (
             str(each["number"]),
@@ -23,3 +23,12 @@ def test_the_table_of_incidents():
         )
         for each in unstall("demo", "-o=json").json["incidents"]
     ]
+
+
+def test_each_console_session_is_real():
+    tokens = (token for page in manual.PAGES for token in manual.tokens(page))
+    sessions = [token.content.splitlines() for token in tokens if token.info == "console"]
+    assert sessions
+    for prompt, *shown in sessions:
+        printed = unstall(*prompt.split()[2:]).out.splitlines()
+        assert [line for line in shown if line not in (*printed, "  ...")] == []

@@ -16,7 +16,7 @@ COVERING = [
     ("aarch64", "apple-darwin", "3.13"),
     ("x86_64", "pc-windows-msvc", "3.12"),
 ]
-# docs/install.md names this gap.
+# docs/start.md names this gap.
 WITHOUT_PYYAML = ("aarch64", "pc-windows-msvc", "3.11")
 
 

@@ -1,4 +1,4 @@
-# Every remedy is off. Each page in docs/ explains its remedy's flags; pass those that have no
+# Every remedy is off. docs/reference.md lists the remedies' flags; pass those that have no
 # value here through `extraArgs`.
 
 image:

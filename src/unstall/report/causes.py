@@ -17,7 +17,6 @@ _PREFACE = """\
 
 Every finding names one of these ids, and an id never changes its meaning. `unstall causes ID` adds
 example messages and the fix. A finding names the remedy only where it fits the evidence.
-`make docs` writes this page from the catalogue that the tool reads.
 """
 
 
@@ -45,7 +44,7 @@ def as_text(causes: Sequence[Cause], page: TerminalPage) -> str:
 
 
 def as_markdown(causes: Sequence[Cause]) -> str:
-    """Render the manual's page of causes, or a single cause with its fix."""
+    """Render the manual's list of causes, or a single cause with its fix."""
     if len(causes) == 1:
         cause = causes[0]
         return f"# `{cause.id}`\n\n{cause.definition}\n\n{markdown.steps(_fix(cause))}\n"
@@ -66,7 +65,8 @@ def as_record(causes: Sequence[Cause]) -> Catalogue:
 
 
 def _remedies(cause: Cause) -> str:
-    return ", ".join(f"[`{name}`]({name}.md)" for name in cause.remedies)
+    pages = {"ipam": "ipam.md", "fleet": "fleet.md"}
+    return ", ".join(f"[`{n}`]({pages.get(n, f'remedies.md#{n}')})" for n in cause.remedies)
 
 
 def _fix(cause: Cause) -> tuple[Step, ...]:

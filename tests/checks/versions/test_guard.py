@@ -10,7 +10,7 @@ import pytest
 from tests.checks.versions.clusters import DEADLOCK, node, resource_slice
 from tests.command import unstall
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "versions.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs" / "check.md").read_text()
 
 
 def guard(*arguments):

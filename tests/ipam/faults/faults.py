@@ -1,6 +1,6 @@
 """What goes wrong. Each fault mends itself before it returns, and several may overlap.
 
-None goes beyond the limits in docs/ipam-design.md: a node is only given up once its pods are dead.
+None goes beyond the limits in docs/ipam.md#design: a node is only given up once its pods are dead.
 """
 
 import shutil

@@ -1,14 +1,12 @@
 """`unstall ipam migrate`, as a user sees it."""
 
 import pytest
-import yaml
 
 from tests.command import unstall
 from tests.ipam.migration.site import OURS, WHEREABOUTS
-from tests.lab import objects
+from tests.lab import objects, roles
 from tests.lab.agents import Fleet
 from tests.lab.cluster import wait_for
-from tests.lab.ipam import ROOT
 from unstall.ipam.migration import run
 
 
@@ -93,8 +91,7 @@ def test_an_unknown_network_is_bad_usage(migrate):
 
 @pytest.mark.cluster
 def test_the_documented_rights_are_enough(site, migrate):
-    manual = (ROOT / "docs/ipam-migration.md").read_text()
-    rules = yaml.safe_load(manual.split("```yaml")[1].split("```")[0])["rules"]
+    rules = roles.documented("ClusterRole", "unstall-ipam-migrate")
     site.start("old", "a")
     kubeconfig = site.cluster.user(rules)
     for flags in ([], ["--finish", "--quiet-period=0"], ["--reverse"]):

@@ -1,4 +1,4 @@
-"""What befalls machines and processes, within what docs/ipam-design.md promises to survive."""
+"""What befalls machines and processes, within what docs/ipam.md#design promises to survive."""
 
 import pytest
 

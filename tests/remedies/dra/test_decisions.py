@@ -74,7 +74,7 @@ def test_only_a_configuration_that_is_understood_is_harmless(parameters, is_harm
 
 
 def test_the_manual_lists_each_known_driver():
-    manual = (Path(__file__).parents[3] / "docs/dra.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/remedies.md").read_text()
     assert [name for name in coverage.known_drivers() if f"`{name}`" not in manual] == []
 
 

@@ -85,7 +85,7 @@ def test_only_the_allowed_fields_can_be_written():
 
 
 def test_the_manual_names_every_type_of_record():
-    page = (Path(__file__).parents[3] / "docs/record.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/automate.md").read_text()
     assert {line.__struct_config__.tag for line in format.LINES} <= set(
         re.findall(r"`(\w+)`", page)
     )

@@ -47,7 +47,7 @@
       text: Give new nodes a larger podCIDR, about twice maxPods. A node's own cannot be changed.
       unless: aws
     - when: lasting
-      text: With the AWS VPC CNI or host-local, `gate.enabled` and `gate.retaint` in Unstall's chart (docs/gate.md) taint a node whose addresses run out.
+      text: With the AWS VPC CNI or host-local, `gate.enabled` and `gate.retaint` in Unstall's chart (docs/remedies.md#gate) taint a node whose addresses run out.
       unless: gate-on
       remedy: gate
 
@@ -89,7 +89,7 @@
       text: Add a subnet in the same zone. From version 1.18 the CNI uses those tagged kubernetes.io/role/cni.
       tag: aws
     - when: lasting
-      text: Set `gate.enabled` in Unstall's chart (docs/gate.md), and have new nodes register its taint. That keeps pods off those that get no addresses.
+      text: Set `gate.enabled` in Unstall's chart (docs/remedies.md#gate), and have new nodes register its taint. That keeps pods off those that get no addresses.
       tag: aws
       unless: gate-on
       remedy: gate
@@ -196,7 +196,7 @@
       tag: cluster-autoscaler
       remedy: gate
     - when: lasting
-      text: Before that, set `gate.enabled` in Unstall's chart (docs/gate.md). Its agent lifts the taint once the node has addresses.
+      text: Before that, set `gate.enabled` in Unstall's chart (docs/remedies.md#gate). Its agent lifts the taint once the node has addresses.
       unless: gate-on
       remedy: gate
     - when: avoid

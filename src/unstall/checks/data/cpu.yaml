@@ -6,11 +6,11 @@
       tag: opted-out
       remedy: cpu
     - when: now
-      text: The cpu remedy runs on the node, and is not lifting quotas. The node's condition and the agent's log say why (docs/cpu.md).
+      text: The cpu remedy runs on the node, and is not lifting quotas. The node's condition and the agent's log say why (docs/remedies.md#cpu).
       tag: cpu-failing
       remedy: cpu
     - when: now
-      text: See that the unstall agent runs the cpu remedy on these nodes too (docs/cpu.md).
+      text: See that the unstall agent runs the cpu remedy on these nodes too (docs/remedies.md#cpu).
       tag: cpu-unseen
       remedy: cpu
     - when: lasting
@@ -20,7 +20,7 @@
       unless: upgrade
       text: Switch the kubelet's DisableCPUQuotaWithExclusiveCPUs gate back on, and recreate the pods.
     - when: lasting
-      text: Until then, `cpu.enabled` in Unstall's chart (docs/cpu.md) lifts these quotas, and only these, as containers start.
+      text: Until then, `cpu.enabled` in Unstall's chart (docs/remedies.md#cpu) lifts these quotas, and only these, as containers start.
       unless: [cpu-on, cpu-failing, opted-out]
       remedy: cpu
     - when: avoid

@@ -18,7 +18,7 @@
     - *no-fix
     - {when: lasting, tag: workaround, text: "Until you can upgrade: <workaround>"}
     - when: lasting
-      text: On a running cluster, `dra.enabled` in Unstall's chart (docs/dra.md) keeps the connection busy with canary pods instead, but only if the driver is known to be safe or you list it in `dra.drivers`.
+      text: On a running cluster, `dra.enabled` in Unstall's chart (docs/remedies.md#dra) keeps the connection busy with canary pods instead, but only if the driver is known to be safe or you list it in `dra.drivers`.
       unless: dra-on
       remedy: dra
     - when: lasting

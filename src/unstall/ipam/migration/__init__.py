@@ -2,5 +2,5 @@
 
 `survey` reads the cluster, with what agents report through `presence`. `agents`, `obstacles` and
 `usage` judge it, `pools` writes, and `switch` and `finish` put them in order.
-docs/ipam-migration.md says why that order is safe.
+docs/ipam.md#migrate-from-whereabouts says why that order is safe.
 """

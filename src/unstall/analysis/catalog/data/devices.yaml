@@ -239,11 +239,11 @@
     - when: lasting
       text: Upgrade the kubelet to 1.34.2 or later. Until then, the feature gate ResourceHealthStatus=true keeps the connection from going idle.
     - when: lasting
-      text: If you can do neither yet, `dra.enabled` in Unstall's chart (docs/dra.md) keeps the connection busy with canary pods, but only if the driver is known to be safe or you list it in `dra.drivers`. With `dra.detect` it also finds a deadlock that has formed, with any driver.
+      text: If you can do neither yet, `dra.enabled` in Unstall's chart (docs/remedies.md#dra) keeps the connection busy with canary pods, but only if the driver is known to be safe or you list it in `dra.drivers`. With `dra.detect` it also finds a deadlock that has formed, with any driver.
       unless: dra-on
       remedy: dra
     - when: lasting
-      text: The dra remedy is on, but prevents a deadlock only for a driver that gets canaries, and only while they run. The Events DRADriverUnprotected and DRACanaryFailed say where they did not (docs/dra.md).
+      text: The dra remedy is on, but prevents a deadlock only for a driver that gets canaries, and only while they run. The Events DRADriverUnprotected and DRACanaryFailed say where they did not (docs/remedies.md#dra).
       tag: dra-on
       remedy: dra
     - when: avoid

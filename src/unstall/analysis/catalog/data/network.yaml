@@ -68,12 +68,12 @@
       text: Widen the range in the network's definition. Running pods keep their addresses and prefix length.
       tag: unstall-ipam
     - when: lasting
-      text: Set `gate.enabled` and `gate.retaint` in Unstall's chart (docs/gate.md) to taint a node whose addresses run out. Pods then stay Pending, where an autoscaler sees them. A secondary network must be listed in `gate.networks`.
+      text: Set `gate.enabled` and `gate.retaint` in Unstall's chart (docs/remedies.md#gate) to taint a node whose addresses run out. Pods then stay Pending, where an autoscaler sees them. A secondary network must be listed in `gate.networks`.
       tag: [aws, aws-subnet, host-local, unstall-ipam]
       unless: [gate-on, ungated]
       remedy: gate
     - when: lasting
-      text: The gate remedy is on here. It taints a full node only with `gate.retaint`, and within `gate.maxTainted` (docs/gate.md).
+      text: The gate remedy is on here. It taints a full node only with `gate.retaint`, and within `gate.maxTainted` (docs/remedies.md#gate).
       tag: gate-on
       unless: [whereabouts, held, ungated]
       remedy: gate
@@ -233,7 +233,7 @@
     - when: lasting
       text: Keep more addresses warm. With the AWS VPC CNI, raise WARM_IP_TARGET and MINIMUM_IP_TARGET, or use prefix delegation.
     - when: lasting
-      text: Set `gate.enabled` in Unstall's chart (docs/gate.md), and have new nodes register its taint. That keeps pods off them until they have addresses.
+      text: Set `gate.enabled` in Unstall's chart (docs/remedies.md#gate), and have new nodes register its taint. That keeps pods off them until they have addresses.
       tag: aws
       unless: [gate-on, ungated]
       remedy: gate
@@ -359,7 +359,7 @@
       text: Let the agent tolerate every taint and run as system-node-critical. A start-up taint keeps pods off new nodes until it is up.
       tag: ungated
     - when: lasting
-      text: Let the agent tolerate every taint and run as system-node-critical. With the AWS VPC CNI, Flannel, host-local or unstall-ipam, `gate.enabled` in Unstall's chart (docs/gate.md) keeps pods off a new node that registers its taint, until it has addresses.
+      text: Let the agent tolerate every taint and run as system-node-critical. With the AWS VPC CNI, Flannel, host-local or unstall-ipam, `gate.enabled` in Unstall's chart (docs/remedies.md#gate) keeps pods off a new node that registers its taint, until it has addresses.
       unless: [gate-on, ungated]
       remedy: gate
     - when: lasting

@@ -74,14 +74,14 @@
       tag: gate-on
       unless: [no-agent, no-controller]
     - when: now
-      text: See whether the network plugin's agent runs on the node, and whether the gate is set to the right address source (docs/gate.md). After --max-hold it lets pods in anyway.
+      text: See whether the network plugin's agent runs on the node, and whether the gate is set to the right address source (docs/remedies.md#gate). After --max-hold it lets pods in anyway.
       tag: unreadable
     - when: now
-      text: Find the unstall agent's pod on the node, and read its log. It must tolerate the taint and use the host's network (docs/gate.md). If the remedy was removed on purpose, run it once with --undo.
+      text: Find the unstall agent's pod on the node, and read its log. It must tolerate the taint and use the host's network (docs/remedies.md#gate). If the remedy was removed on purpose, run it once with --undo.
       command: [kubectl get pods -A -o wide --field-selector spec.nodeName=<node>, kubectl get daemonsets -A]
       tag: no-agent
     - when: now
-      text: See whether the controller's Lease is held, and read its log (docs/dra.md). If the remedy was removed on purpose, run it once with --undo.
+      text: See whether the controller's Lease is held, and read its log (docs/remedies.md#dra). If the remedy was removed on purpose, run it once with --undo.
       command: kubectl get leases -A --field-selector metadata.name=unstall-controller
       tag: no-controller
     - when: lasting

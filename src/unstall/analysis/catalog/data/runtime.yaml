@@ -14,13 +14,13 @@
       tag: opted-out
       remedy: cpu
     - when: now
-      text: The cpu remedy runs on the node, and is not lifting quotas. The node's condition and the agent's log say why (docs/cpu.md).
+      text: The cpu remedy runs on the node, and is not lifting quotas. The node's condition and the agent's log say why (docs/remedies.md#cpu).
       tag: cpu-failing
       remedy: cpu
     - when: lasting
       text: Run kubelet 1.33 or later with DisableCPUQuotaWithExclusiveCPUs on, which is the default, and recreate the pod.
     - when: lasting
-      text: Until then, `cpu.enabled` in Unstall's chart (docs/cpu.md) lifts these quotas, and only these, as containers start.
+      text: Until then, `cpu.enabled` in Unstall's chart (docs/remedies.md#cpu) lifts these quotas, and only these, as containers start.
       unless: [cpu-on, cpu-failing, opted-out]
       remedy: cpu
     - when: avoid
