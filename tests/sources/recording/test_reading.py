@@ -48,6 +48,23 @@ def test_it_is_known_by_content_however_it_comes(tmp_path):
     assert why("-f", "-", stdin=FROZEN.read_bytes()) == why("-f", "-", stdin=packed) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_copy_that_powershell_saved_reads_the_same(path, encoding):
+    path.write_bytes(FROZEN.read_text().replace("\n", "\r\n").encode(encoding))
+    assert read(path) == read(FROZEN)
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [json.dumps, lambda lines: "\n".join(json.dumps(each, indent=2) for each in lines)],
+    ids=["jq -s", "jq"],
+)
+def test_a_reformatted_copy_is_refused(path, rewrite):
+    path.write_text(rewrite([json.loads(line) for line in FROZEN.read_text().splitlines()]))
+    with pytest.raises(InputError, match="a recording that was reformatted"):
+        read(path)
+
+
 def test_files_in_any_order_and_copies_of_them_read_as_one(tmp_path, path, parts):
     expected = read(write(path, churn(20)))
     assert len(expected.history) == 20

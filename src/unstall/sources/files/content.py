@@ -46,6 +46,8 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
     head, is_small = cursor.text, cursor.exhausted
     if is_small and not head.strip():
         raise InputError(name, EMPTY)
+    if sniff.is_reformatted_recording(head):
+        raise InputError(name, "a recording that was reformatted; give the file as it was written")
     if not (is_small or sniff.may_be_dump(head)):
         if sniff.starts_as_json_document(head):
             raise InputError(name, _NO_OBJECT)

@@ -1,6 +1,7 @@
 """Sets a recording's files aside, because they are found in any order and must play in time's."""
 
 import io
+import json
 import os
 import re
 import zlib
@@ -13,7 +14,7 @@ from unstall.model.change import RECORDING_MARK
 from unstall.model.errors import InputError
 from unstall.sources.files import walk
 from unstall.sources.files.walk import InputPath
-from unstall.sources.parse import limits
+from unstall.sources.parse import limits, sniff
 
 if TYPE_CHECKING:
     from unstall.sources.recording.format import Header
@@ -38,7 +39,7 @@ class RecordingFile(NamedTuple):
 
 def is_recording(source: InputPath, stream: io.BufferedReader) -> bool:
     """Also one that has lost its start, or has other text before it."""
-    head = stream.peek(limits.BUFFER_BYTES)
+    head = _peek_utf8(stream)
     if head.startswith(RECORDING_MARK):
         return True
     if not _RECORD.search(head):
@@ -52,18 +53,33 @@ def hold_recording(source: InputPath, stream: io.BufferedReader) -> RecordingFil
     """Raises InputError for a recording whose header this release cannot accept."""
     from unstall.sources.recording import format
 
-    first = format.first_entry(source.name, stream.peek(format.HEAD_BYTES))
+    first = format.first_entry(source.name, _peek_utf8(stream))
     header = first if isinstance(first, format.Header) else None
-    if source.depth == 0 and stream.seekable():
+    text = sniff.open_text(source.name, stream) if _marked_encoding(stream) else None
+    if source.depth == 0 and stream.seekable() and not text:
         return RecordingFile(source.name, Path(source.name).stat().st_size, None, header)
     packer, packed, size = zlib.compressobj(1, wbits=_GZIP), io.BytesIO(), 0
-    while block := stream.read(limits.MIB):
+    while block := text.read(limits.MIB).encode() if text else stream.read(limits.MIB):
         size += len(block)
         packed.write(packer.compress(block))
         if packed.tell() > limits.BUFFERED_ZIP_BYTES:
             raise InputError(source.name, "a recording this large must be a plain file of its own")
     packed.write(packer.flush())
     return RecordingFile(source.name, size, packed.getvalue(), header)
+
+
+def _marked_encoding(stream: io.BufferedReader) -> str:
+    """Return the encoding that a byte order mark names, as after PowerShell's `>`, or "".
+
+    Without a mark, the bytes are taken as they are: a damaged recording may start with zeros.
+    """
+    encoding = json.detect_encoding(stream.peek(4))
+    return encoding if encoding in ("utf-8-sig", "utf-16") else ""
+
+
+def _peek_utf8(stream: io.BufferedReader) -> bytes:
+    head, encoding = stream.peek(limits.BUFFER_BYTES), _marked_encoding(stream)
+    return head.decode(encoding, "replace").encode() if encoding else head
 
 
 def rotated_parts(paths: Sequence[str], recordings: Sequence[RecordingFile]) -> list[RecordingFile]:

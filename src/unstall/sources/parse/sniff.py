@@ -205,6 +205,11 @@ def is_node_output(text: str) -> bool:
     return re.match(start, text) is not None
 
 
+def is_reformatted_recording(head: str) -> bool:
+    """Whether JSON that is no recording starts with the header of one, as after `jq .`."""
+    return starts_as_json(head) and bool(re.search(r'"format":\s*"unstall-recording"', head[:2048]))
+
+
 def is_aws_output(text: str) -> bool:
     """Whether `aws ec2 describe-instance-types` or `describe-subnets` wrote it."""
     return re.match(r'[\s{"-]*(?:InstanceTypes|Subnets)"?:', text) is not None
