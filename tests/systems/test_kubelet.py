@@ -49,7 +49,7 @@ def test_captured_configz():
 
 
 def test_captured_cpu_manager_state():
-    state = kubelet.parse_cpu_manager_state((THROTTLED / "cpu_manager_state").read_text())
+    state = kubelet.parse_cpu_checkpoint((THROTTLED / "cpu_manager_state").read_text()).entries
     assert state == {"a5d15d11-ce7f-476a-9b5b-3297eab60a28": {"app": "1"}}
 
 
@@ -81,9 +81,9 @@ def test_the_last_sample_wins_and_helper_cgroups_do_not_count():
         (kubelet.parse_configz, '{"kind": "Status"}'),
         (kubelet.parse_cadvisor, "Unauthorized"),
         (kubelet.parse_cadvisor, 'container_cpu_cfs_throttled_periods_total{pod="p"} 3'),
-        (kubelet.parse_cpu_manager_state, '{"policyName": "None", "machineState": {}}'),
+        (kubelet.parse_cpu_checkpoint, '{"policyName": "None", "machineState": {}}'),
         (
-            kubelet.parse_cpu_manager_state,
+            kubelet.parse_cpu_checkpoint,
             '{"policyName": "static", "defaultCpuSet": "0", "entries": {"id": "1"}}',
         ),
     ],

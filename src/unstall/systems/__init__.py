@@ -1,5 +1,4 @@
-"""What Unstall knows of other software: its formats, messages and rules. Nothing here calls a
-cluster.
+"""What Unstall knows of other software: its formats, messages and rules. It calls no cluster.
 
 - The API server: `quantities`, `defaults`, `selectors`, `naming` and `rollouts`.
 - The scheduler: `resources`, `taints`, and `scheduler` for its FailedScheduling message.

@@ -99,11 +99,6 @@ def parse_cpu_checkpoint(text: str) -> CpuCheckpoint:
     return CpuCheckpoint(found.policy_name, found.default_cpu_set, by_pod)
 
 
-def parse_cpu_manager_state(text: str) -> dict[str, dict[str, str]]:
-    """Return the exclusive CPUs in `cpu_manager_state`, by pod UID and container name."""
-    return parse_cpu_checkpoint(text).entries
-
-
 def parse_cadvisor(text: str) -> tuple[Throttling, ...]:
     """Parse the CFS counters in `/metrics/cadvisor`. A cgroup without a quota has none."""
     counters: dict[str, dict[str, int]] = defaultdict(dict)

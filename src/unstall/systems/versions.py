@@ -8,6 +8,7 @@ _VENDOR = re.compile(r"[-+~](?!thick$)")
 
 Version = tuple[int, int, int]
 
+# How long the kubelet's gRPC connection to a DRA driver goes unused before it becomes idle.
 DRA_IDLE_SECONDS = 30 * 60
 
 

@@ -33,21 +33,8 @@ _HINTS = {
     "commands": (" -", '"-', "'-", "timed out", "exited with", "exec: ", "hook", "cmd="),
     "tokens": (
         *("_", "~", "private key", "bearer", "basic", "eyj", "ls0t", "akia", "asia", "aiza"),
-        *(
-            "glpat-",
-            "glrt-",
-            "gldt-",
-            "xox",
-            "xapp-",
-            "sk-",
-            "ya29.",
-            "gocspx-",
-            "pypi-",
-            "hvs.",
-            "hvb.",
-            "sg.",
-        ),
-        *("key-", "nvapi-", "::", "token-", "kubeconfig-"),
+        *("glpat-", "glrt-", "gldt-", "xox", "xapp-", "sk-", "ya29.", "gocspx-", "pypi-"),
+        *("hvs.", "hvb.", "sg.", "key-", "nvapi-", "::", "token-", "kubeconfig-"),
     ),
 }
 _EVERY_HINT = tuple(hint for hints in _HINTS.values() for hint in hints)

@@ -205,5 +205,7 @@ def _kubelet_evidence(obj: dict[Any, Any]) -> KubeletEvidence | None:
         if "kubeletconfig" in obj:
             return KubeletEvidence(config=kubelet.parse_configz(json.dumps(obj)))
         if "defaultCpuSet" in obj:
-            return KubeletEvidence(exclusive_cpus=kubelet.parse_cpu_manager_state(json.dumps(obj)))
+            return KubeletEvidence(
+                exclusive_cpus=kubelet.parse_cpu_checkpoint(json.dumps(obj)).entries
+            )
     return None
