@@ -1,4 +1,4 @@
-"""From dumps and manifests. Nothing is contacted."""
+"""Reads a preview's inputs from dumps and manifests. Nothing is contacted."""
 
 import io
 import re
@@ -36,6 +36,7 @@ _KindsAndObjects = list[tuple[str, dict[Any, Any]]]
 
 
 def read(paths: Sequence[str], name: str, namespace: str) -> tuple[PreviewInputs, Cluster]:
+    """Return Fleet's objects in `paths`, and the cluster of this name. Raises InputError."""
     loader = _PreviewLoader(namespace or _WORKSPACE)
     for path in dict.fromkeys(paths):
         walk.walk_path(path, loader)
@@ -53,6 +54,7 @@ def read(paths: Sequence[str], name: str, namespace: str) -> tuple[PreviewInputs
 def _without_bundles(
     sources: Sequence[Ref], found: Sequence[Resource], namespace: str
 ) -> Iterator[Unread]:
+    """Yield each GitRepo or HelmOp manifest in the namespace whose Bundles are missing."""
     made = {
         (label, each.metadata.labels.get(label))
         for each in found
@@ -67,6 +69,8 @@ def _without_bundles(
 
 
 class _PreviewLoader:
+    """A FileVisitor that keeps Fleet's objects whole, with the Secrets of their values."""
+
     def __init__(self, namespace: str) -> None:
         self.inputs, self._namespace = PreviewInputs(), namespace
         self.secrets: dict[tuple[str, str], Mapping[str, str]] = {}

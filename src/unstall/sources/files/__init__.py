@@ -1,6 +1,12 @@
-"""Reads files, folders, archives and standard input, and knows each by its content.
+"""Reads a cluster's saved output from files, folders, archives and standard input.
 
-`walk` finds the plain files, `content` sorts the text of each, and `intake` decides what counts.
+- `walk` finds the plain files, and `streams` meters their bytes against the limits.
+- `loader` decides what each file adds to the snapshot. `support_bundles` tells it what a path
+  means, and `recorded` holds recordings back until all are found.
+- `content` splits one file's text by format, for `json_stream` (with `batches`, its fast path),
+  `yaml_stream` and `node_output`. What they find collects in an `object_sink`.
+
+The text that is left over goes to `sources.paste`.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,9 +35,10 @@ def read_files(
     stdin: BinaryIO | None = None,
     in_front: Callable[[FileLoader], PathLoader] | None = None,
 ) -> Snapshot:
-    """Merges the evidence in `paths`, where "-" is standard input.
+    """Merge the evidence in `paths` into a snapshot. "-" is standard input.
 
     Raises InputError if one of them is of no use at all. Lesser trouble is listed as `unread`.
+    `in_front` makes a loader that sees each file first, and passes on those that it does not keep.
     """
     builder = SnapshotBuilder()
     recordings: list[RecordingFile] = []

@@ -25,13 +25,15 @@ _GUESSES = 64
 
 
 class BatchDecoder:
+    """Decodes runs of objects at a cursor into a sink's records."""
+
     def __init__(self, cursor: Cursor, sink: ObjectSink) -> None:
         self._cursor = cursor
         self._sink = sink
         self._retry_at = 0  # each window gets one failure, which keeps time linear
 
     def take(self, *, in_array: bool, listed_as: str = "") -> bool:
-        """Consumes a run of objects, from the start of one to the end of another, or nothing."""
+        """Consume a run of whole objects, or nothing. Return whether it did."""
         cursor = self._cursor
         if cursor.offset < self._retry_at or not self._sink.builds_records:
             return False
@@ -77,7 +79,7 @@ class BatchDecoder:
     def _decode_each(
         self, raws: list[msgspec.Raw], type_: Any, in_array: bool, listed_as: str
     ) -> bool:
-        """For a run with other kinds in it, or with values that need bending."""
+        """Decode one by one a run with other kinds, or with values to coerce."""
         try:
             values = [_record_or_builtins(raw, type_) for raw in raws]
         except (msgspec.DecodeError, RecursionError):
@@ -106,7 +108,7 @@ def _record_or_builtins(raw: msgspec.Raw, type_: Any) -> object:
 
 
 def _record(wire: Any) -> Resource | Event:
-    """Raises ValueError for an object that needs the slow path's judgement."""
+    """Return a decoded object's record. Raises ValueError if the slow path must judge it."""
     kind = type(wire).__name__
     created = wire.metadata.creation_timestamp
     in_utc = created is None or created.tzinfo is UTC
@@ -130,7 +132,7 @@ def _decoder(type_: Any) -> msgspec.json.Decoder[Any]:
 
 @cache
 def _wire_type(kind: str) -> Any:
-    """A record's fields under a `kind` tag, which lets one pass decode a list of mixed kinds."""
+    """Return a record's fields under a `kind` tag, so that one pass decodes mixed kinds."""
     type_ = decode.RECORD_TYPES[kind]
     blank = type_()
     fields = [

@@ -1,4 +1,4 @@
-"""Sorts the text of one file into objects, container logs, node evidence and prose."""
+"""Splits the text of one file into objects, container logs, node evidence and prose."""
 
 from dataclasses import dataclass, field
 from typing import TextIO
@@ -21,6 +21,8 @@ _NAMED_FAILURES = 5
 
 @dataclass(kw_only=True)
 class FileContent:
+    """What one file holds, before the paste reader has seen its text."""
+
     items: list[Item] = field(default_factory=list)
     usable: bool = False  # even without `text`, and even if `items` is empty, as for an empty List
     text: str = ""  # for the paste reader
@@ -36,11 +38,12 @@ class FileContent:
 
     @property
     def is_broken(self) -> bool:
-        """As opposed to sound, but about something else."""
+        """Whether it is damaged, as opposed to sound but about something else."""
         return self.why_bad not in ("", _NO_OBJECT)
 
 
 def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -> FileContent:
+    """Read one file. Raises InputError if it is empty, over a limit, or plainly of no use."""
     cursor = Cursor(name, stream)
     cursor.want(CHUNK)
     head, is_small = cursor.text, cursor.exhausted
@@ -65,7 +68,7 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
 
 
 def split(cursor: Cursor, sink: ObjectSink) -> TextBuffer:
-    """Gives the harvest each piece of JSON or YAML, and returns the text around them."""
+    """Give the sink all that has a format, and return the text around it."""
     prose = TextBuffer(cursor.name)
     try:
         _read_parts(cursor, sink, prose)
@@ -100,7 +103,7 @@ def _read_parts(cursor: Cursor, sink: ObjectSink, prose: TextBuffer) -> None:
 
 
 def _from_paste(text: str, sink: ObjectSink, prose: TextBuffer) -> FileContent:
-    """A small file may be someone's cut and paste, where the parts make sense only together."""
+    """Return the content of a small file, whose parts may make sense only as one paste."""
     failures = sink.failures
     is_cut_list = any(failure.cut_off and failure.in_list for failure in failures)
     if prose and not (sink.logs or sink.kubelet or is_cut_list):
@@ -125,6 +128,7 @@ def _loose_read_caveats(sink: ObjectSink) -> list[Unread]:
 
 
 def _from_dump(sink: ObjectSink, prose: TextBuffer) -> FileContent:
+    """Return the content of a file whose objects stand on their own."""
     records, unread = sink.records(), sink.unread()
     if not (sink.has_objects or sink.logs or sink.kubelet):
         return FileContent(text=str(prose), why_bad=_why_bad(sink, prose))

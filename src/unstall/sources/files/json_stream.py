@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder()
 
 
 class _BrokenJsonError(Exception):
-    """The cursor stands at the break."""
+    """A syntax error or an early end, with the cursor standing at it."""
 
     def __init__(self, why: str, *, cut_off: bool) -> None:
         self.why = "the JSON is cut off" if cut_off else f"invalid JSON: {why}"
@@ -23,6 +23,8 @@ class _BrokenJsonError(Exception):
 
 
 class JsonReader:
+    """Reads the JSON at a cursor into a sink, and resumes after a broken list item."""
+
     def __init__(self, cursor: Cursor, sink: ObjectSink) -> None:
         self._cursor = cursor
         self._sink = sink
@@ -30,7 +32,7 @@ class JsonReader:
         self._in_list = False
 
     def read(self) -> bool:
-        """Consumes at least one value. Returns False if it broke off within one."""
+        """Consume at least one value. Return False if it broke off within one."""
         self._in_list = False
         try:
             if self._cursor.peek() == "[":
@@ -45,7 +47,7 @@ class JsonReader:
         return True
 
     def _read_object(self) -> None:
-        """Goes member by member, because `items` may be gigabytes."""
+        """Read an object member by member, because `items` may be gigabytes."""
         members: dict[str, Any] = {}
         start = self._cursor.offset
         more = self._open("}")
@@ -93,7 +95,7 @@ class JsonReader:
         self._sink.add_failure(ParseFailure(line, broken.why, broken.cut_off, self._in_list))
 
     def _open(self, closer: str) -> bool:
-        """Steps into an object or array, and returns whether anything is in it."""
+        """Step into an object or array, and return whether anything is in it."""
         self._cursor.pos += 1
         empty = self._cursor.skip_space() == closer
         self._cursor.pos += empty
@@ -137,7 +139,7 @@ class JsonReader:
             cursor.want(2 * held + _EDGE)
 
     def _raise_if_final(self, error: json.JSONDecodeError) -> None:
-        """Returns only if more of the file may mend the error."""
+        """Raise _BrokenJsonError, unless more of the file may mend the error."""
         cursor = self._cursor
         at_edge = error.msg.startswith("Unterminated") or error.pos + _EDGE >= len(cursor.text)
         if at_edge and not cursor.exhausted:

@@ -27,9 +27,10 @@ _ERROR_REPORT_BYTES = 300
 
 
 class FileLoader:
-    """A bundle's loose text is its tools' and applications' logs, while a plain folder's is pastes.
+    """Adds a cluster's output to a snapshot, file by file.
 
-    A tar shows only in passing which of the two it is. So text and failures wait for `finish`.
+    Loose text in a support bundle is its tools' and applications' logs, while in a plain folder it
+    is pastes. A tar shows only in passing which it is, so text and failures wait for `finish`.
     """
 
     def __init__(
@@ -75,7 +76,11 @@ class FileLoader:
         self._failures.append((source, error))
 
     def finish(self, *, judges_health: bool = True) -> None:
-        """Raises InputError if nothing was of any use."""
+        """Read the text that was held back. Raises InputError if nothing was of any use.
+
+        `judges_health` says that the answer is about present health. A failure that a file shows
+        outside any record is then reported as unread.
+        """
         for source, content in self._held:
             self._read_member_text(source, content)
         for source, failing, lost_states in self._failure_signs if judges_health else ():
@@ -96,10 +101,12 @@ class FileLoader:
             self._builder.prose_files.append(self.name)
 
     def add(self, items: Iterable[Item]) -> None:
+        """Add items to the snapshot."""
         for item in items:
             self._builder.add(item)
 
     def is_in_bundle(self, source: InputPath) -> bool:
+        """Whether the file lies in a support bundle that has been recognised so far."""
         path = source.path
         return any(path[: i + 1] in self._bundles for i, char in enumerate(path) if char == "/")
 
@@ -156,6 +163,7 @@ class FileLoader:
                 self.fail(source, error)
 
     def _read_text(self, source: InputPath, content: FileContent) -> None:
+        """Paste-read a file's text, or else use its objects. Raises InputError if bad."""
         if _read_paste(source, content, self._builder):
             self.usable = True
             self.add(content.caveats)
@@ -198,7 +206,7 @@ class FileLoader:
             self._builder.add(coverage)
 
     def _is_worth_reporting(self, source: InputPath) -> bool:
-        """Bundles are full of empty and binary files, and those are no news."""
+        """Whether a failed file matters. Bundles are full of empty and binary ones."""
         path = source.path
         return (
             not self.is_in_bundle(source)

@@ -1,4 +1,7 @@
-"""Keeps the ends of container logs. They are never searched: an operator's log quotes any error."""
+"""Reads output that is not objects: container logs, goroutine stacks and cAdvisor's metrics.
+
+Only the end of a log is kept. It is never searched, since an operator's log quotes any error.
+"""
 
 import io
 from contextlib import suppress
@@ -24,7 +27,7 @@ _CUT_CHARS = 1024
 
 
 def read_log_section(cursor: Cursor, sink: ObjectSink) -> None:
-    """Consumes one log of `kubectl cluster-info dump`, if one begins at the cursor."""
+    """Consume the log of `kubectl cluster-info dump` that begins at the cursor."""
     start = cursor.match(TextFormat.LOG.value)
     assert start is not None
     container, namespace, pod = start.groups()
@@ -41,7 +44,7 @@ def read_log_section(cursor: Cursor, sink: ObjectSink) -> None:
 
 
 def read_log_tail(stream: io.BufferedReader) -> tuple[str, ...]:
-    """The last lines of a file that is all one log. A program may have written any bytes."""
+    """Return the last lines of a file that is all one log, and may hold any bytes."""
     kept = b""
     while block := stream.read(CHUNK):
         kept = (kept + block)[-_TAIL_CHARS:]

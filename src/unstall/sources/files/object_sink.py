@@ -20,7 +20,7 @@ from unstall.systems import kubelet
 
 _NAMED_REJECTS = 10
 
-# Is given the kind and fields of an object. Those that become records in bulk pass it by.
+# Is given the kind and fields of an object. It does not see those decoded in batches.
 OnObject = Callable[[str, dict[Any, Any]], None]
 
 
@@ -42,6 +42,11 @@ class TooManyFailuresError(Exception):
 
 
 class ObjectSink:
+    """Turns parsed values into records, and notes what could not be read.
+
+    Without `builds_records`, objects go only to `on_object`, and have all their fields.
+    """
+
     def __init__(
         self, name: str, on_object: OnObject | None = None, *, builds_records: bool = True
     ) -> None:
@@ -69,9 +74,11 @@ class ObjectSink:
 
     @property
     def has_objects(self) -> bool:
+        """Whether any object or list was found, of whatever kind."""
         return bool(self.objects or self.lists)
 
     def records(self, *, with_deleted: bool = False) -> list[Resource | Event]:
+        """Return the records, by default without those that a watch then deleted."""
         if with_deleted or not self._deleted:
             return self._records
         return [
@@ -81,6 +88,7 @@ class ObjectSink:
         ]
 
     def unread(self) -> list[Unread]:
+        """Return the objects that were rejected, and a note if a list lacks pages."""
         named, rest = self._rejects[:_NAMED_REJECTS], self._rejects[_NAMED_REJECTS:]
         if rest:
             why = f"{len(rest):,} more objects could not be read"
@@ -90,11 +98,12 @@ class ObjectSink:
         return named
 
     def unread_nameless(self) -> list[Unread]:
-        """Apart from `unread`, since a paste's nameless objects are left to the text reader."""
+        """Return a note on nameless objects. In a paste, its reader takes them."""
         why = f"left out {self.nameless:,} of its objects, for want of a name"
         return [Unread(self.name, why)] if self.nameless else []
 
     def add_records(self, records: list[Resource | Event]) -> None:
+        """Add records that are already decoded."""
         self.objects += len(records)
         self._count(len(records))
         self._records += records
@@ -103,7 +112,7 @@ class ObjectSink:
                 self._interner.apply(record)
 
     def add_document(self, value: object) -> None:
-        """Takes a value that stands alone in the file."""
+        """Add a value that stands alone in the file."""
         if isinstance(value, dict) and kinds.is_list(value):
             self.add_item(value.get("items"), kinds.item_kind(value))
             self.close_list(value)
@@ -115,20 +124,21 @@ class ObjectSink:
             self._strays = 0
 
     def add_item(self, value: object, listed_as: str = "", origin: Origin = Origin.OBJECT) -> None:
+        """Add the objects in a value, from a list whose items are of kind `listed_as`."""
         change = kinds.text_at(value, "type")
         if change == "BOOKMARK":
             return
-        before, known = len(self._records), self._known()
+        before, known = len(self._records), self._object_count()
         for kind, obj in decode.objects_in(value, listed_as):
             self._add_object(kind, obj, origin)
-        self._strays += bool(value) and self._known() == known
+        self._strays += bool(value) and self._object_count() == known
         self._count(1)
         if change == "DELETED":
             gone = (r.ref for r in self._records[before:] if isinstance(r, Resource))
             self._deleted |= dict.fromkeys(gone, len(self._records))
 
     def close_list(self, envelope: dict[Any, Any]) -> None:
-        """Takes all but a list's items. Its `kind` may have come after them."""
+        """End a list, given all but its items. Its `kind` may have come after them."""
         waiting, self._awaiting_kind = self._awaiting_kind, []
         strays, self._strays = self._strays, 0
         if not kinds.text_at(envelope, "kind").endswith("List"):
@@ -142,12 +152,13 @@ class ObjectSink:
         self._more_pages[kind] = bool(kinds.text_at(envelope, "metadata.continue"))
 
     def add_failure(self, failure: ParseFailure) -> None:
+        """Note broken syntax. Raises TooManyFailuresError at the limit."""
         self.failures.append(failure)
         if len(self.failures) >= limits.PARSE_FAILURES:
             raise TooManyFailuresError
 
     def reject(self, kind: str, obj: object, why: str) -> None:
-        """Lists an object as unread."""
+        """List an object as unread."""
         self._rejects.append(Unread(self._name_of(kind, obj), why))
 
     def _name_of(self, kind: str, obj: object) -> str:
@@ -187,7 +198,7 @@ class ObjectSink:
         except msgspec.ValidationError as error:
             self.reject(kind, obj, str(error))
 
-    def _known(self) -> int:
+    def _object_count(self) -> int:
         return self.objects + self.nameless + len(self._awaiting_kind)
 
     def _count(self, values: int) -> None:
@@ -201,6 +212,7 @@ class ObjectSink:
 
 
 def _kubelet_evidence(obj: dict[Any, Any]) -> KubeletEvidence | None:
+    """Return what a saved `configz` or `cpu_manager_state` shows, or None."""
     with suppress(ValueError, TypeError):
         if "kubeletconfig" in obj:
             return KubeletEvidence(config=kubelet.parse_configz(json.dumps(obj)))

@@ -1,4 +1,4 @@
-"""Sets a recording's files aside, because they are found in any order and must play in time's."""
+"""Holds recordings back, because they are found in any order and must be replayed in time order."""
 
 import io
 import json
@@ -24,12 +24,15 @@ _RECORD = re.compile(rb'^\{"type":"\w+","time":"', re.MULTILINE)
 
 
 class RecordingFile(NamedTuple):
+    """A file of a recording that can be opened again: by name, or from a gzipped copy."""
+
     name: str
     size: int
     packed: bytes | None  # None for a plain file, which can be opened again
     header: "Header | None"
 
     def open(self) -> BinaryIO:
+        """Open it from its start."""
         if self.packed is None:
             return Path(self.name).open("rb")
         import gzip
@@ -38,7 +41,7 @@ class RecordingFile(NamedTuple):
 
 
 def is_recording(source: InputPath, stream: io.BufferedReader) -> bool:
-    """Also one that has lost its start, or has other text before it."""
+    """Whether the stream is a recording, even one that lost its start or follows other text."""
     head = _peek_utf8(stream)
     if head.startswith(RECORDING_MARK):
         return True
@@ -50,7 +53,7 @@ def is_recording(source: InputPath, stream: io.BufferedReader) -> bool:
 
 
 def hold_recording(source: InputPath, stream: io.BufferedReader) -> RecordingFile:
-    """Raises InputError for a recording whose header this release cannot accept."""
+    """Keep a recording for replay. Raises InputError for a header that we cannot accept."""
     from unstall.sources.recording import format
 
     first = format.first_entry(source.name, _peek_utf8(stream))
@@ -83,9 +86,9 @@ def _peek_utf8(stream: io.BufferedReader) -> bytes:
 
 
 def rotated_parts(paths: Sequence[str], recordings: Sequence[RecordingFile]) -> list[RecordingFile]:
-    """The parts that lie beside each recording among `paths`, and have not been read yet.
+    """Return the unread rotated files that lie beside each recording among `paths`.
 
-    A part that cannot be read is left out, and shows as a gap when the others are played.
+    One that cannot be read is left out, and shows as a gap when the others are replayed.
     """
     from unstall.sources.recording import retention
 
@@ -104,6 +107,8 @@ def rotated_parts(paths: Sequence[str], recordings: Sequence[RecordingFile]) -> 
 
 
 class _PartCollector(NamedTuple):
+    """A FileVisitor that keeps the files which belong to the recording of `newest`."""
+
     newest: "Header"
     found: list[RecordingFile]
 

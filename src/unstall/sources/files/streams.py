@@ -13,7 +13,7 @@ class OverBudgetError(Exception):
 
 
 class ReadBudget:
-    """What one stored file has cost so far, with all the archives in it."""
+    """What one stored file has cost so far. Each method raises OverBudgetError past a limit."""
 
     def __init__(self) -> None:
         self._stored = 0
@@ -21,10 +21,12 @@ class ReadBudget:
         self._members = 0
 
     def store(self, count: int) -> None:
+        """Count bytes of the file as stored."""
         self._stored += count
         check_file_size(self._stored)
 
     def expand(self, count: int) -> None:
+        """Count bytes that came out of decompression."""
         self._expanded += count
         if self._expanded > limits.FILE_BYTES:
             raise OverBudgetError(
@@ -34,12 +36,14 @@ class ReadBudget:
             raise OverBudgetError(f"expands past the limit of {limits.EXPANSION_RATIO} to 1")
 
     def count_member(self) -> None:
+        """Count one file in an archive."""
         self._members += 1
         if self._members > limits.MEMBERS:
             raise OverBudgetError(f"holds more than the limit of {limits.MEMBERS:,} files")
 
 
 def check_file_size(size: int) -> None:
+    """Raise OverBudgetError for a stored file that is too large."""
     if size > limits.FILE_BYTES:
         raise OverBudgetError(f"larger than the limit of {limits.format_size(limits.FILE_BYTES)}")
 
@@ -105,10 +109,10 @@ class _RejoinedStream:
 
 
 def put_back(head: bytes, rest: io.BufferedReader) -> io.BufferedReader:
-    """The stream as it was before `head` was read from it."""
+    """Return the stream as it was before `head` was read from it."""
     return io.BufferedReader(MeteredStream(_RejoinedStream(head, rest)), limits.BUFFER_BYTES)
 
 
 def reason(error: Exception) -> str:
-    """An error's own words, without the path and number that the system adds."""
+    """Return an error's own words, without the path and number that the system adds."""
     return error.strerror.lower() if isinstance(error, OSError) and error.strerror else str(error)

@@ -93,34 +93,35 @@ def is_bundle_bulk(path: str) -> bool:
 
 
 def resource_of(path: str) -> str:
-    """The resource that a bundle keeps at this path, if any."""
+    """Return the resource that a bundle keeps at this path, or ""."""
     found = _first_match(_RESOURCE_PATHS, path)
     return found[1] if found else ""
 
 
 def bundle_root(path: str) -> str | None:
-    """The folder of the must-gather or support bundle that this file gives away."""
+    """Return the folder of the must-gather or support bundle that this path shows, if any."""
     mark = re.search(_BUNDLE_MARK, path)
     return path[: mark.start() + 1] if mark else None
 
 
 def container_log(path: str) -> ContainerLog | None:
-    """Whose log the file is, as a record that still lacks its lines."""
+    """Return a record, still without lines, if the path is that of a container's log."""
     found = _first_match(_LOG_PATHS, path)
     return found and ContainerLog(found[1], found[2], found[3], (), previous=bool(found[4]))
 
 
 def is_kubelet_journal(path: str) -> bool:
+    """Whether the file is named like a kubelet's log."""
     return re.search(_JOURNAL, path) is not None
 
 
 def is_error_report(path: str) -> bool:
-    """troubleshoot writes down here why it could not list a resource."""
+    """Whether it is where troubleshoot says why it could not list a resource."""
     return bool(resource_of(path)) and path.endswith("-errors.json")
 
 
 def why_harmless_to_lose(path: str, *, empty: bool) -> str:
-    """Why a verdict can do without the file at this path, or "" if it cannot."""
+    """Return why an answer can do without this file, or "" if it cannot."""
     resource = resource_of(path)
     if container_log(path) or (resource and path.endswith((".log", "-logs-errors.json"))):
         return "a log only helps to explain a failure, which its pod's status would show"
@@ -134,13 +135,14 @@ def why_harmless_to_lose(path: str, *, empty: bool) -> str:
 
 
 def node_of(path: str) -> str:
+    """Return the node whose folder, as in `nodes/NAME/`, holds this path, or ""."""
     folders = path.split("/")[:-1]
     after = [name for before, name in pairwise(folders) if before == "nodes"]
     return after[-1] if after else ""
 
 
 def coverage(path: str, kind: str) -> Coverage | None:
-    """What a typed list of this kind at this path promises to be complete for.
+    """Return what a typed list of this kind at this path is complete for, if anything.
 
     `kubectl get` writes a plain List, so a selection that someone saved promises nothing.
     """

@@ -29,6 +29,8 @@ _UNSUPPORTED = {
 
 
 class InputPath(NamedTuple):
+    """Where a file was found."""
+
     name: str  # for people: "bundle.tgz!default/pods.json"
     path: str  # for layouts: absolute, with each archive as a folder
     named: bool = False  # by the user, rather than found in a folder or archive
@@ -36,22 +38,25 @@ class InputPath(NamedTuple):
 
 
 class FileVisitor(Protocol):
+    """Is given the files that a walk finds."""
+
     def wants(self, relative_path: str) -> bool:
         """Whether to open a file, or with a final "/" a folder, within what the user named."""
 
     def read(self, source: InputPath, stream: io.BufferedReader) -> object:
-        """Takes a plain file. Raises InputError if it is of no use."""
+        """Take a plain file. Raises InputError if it is of no use."""
 
     def fail(self, source: InputPath, error: InputError) -> None:
-        """Hears of a file within a folder or archive that could not be read, or not in full."""
+        """Note a file within a folder or archive that could not be read, or not in full."""
 
 
 def display_name(path: str) -> str:
+    """Return what messages call an argument of `-f`."""
     return "standard input" if path == "-" else path
 
 
 def walk_path(path: str, visitor: FileVisitor, *, stdin: BinaryIO | None = None) -> None:
-    """Takes an argument of `-f`. Raises InputError if the path itself cannot be read."""
+    """Visit each file under an argument of `-f`. Raises InputError if that cannot be read."""
     if not path:
         raise InputError("-f", "the path is empty")
     if path == "-":
@@ -70,6 +75,7 @@ def walk_path(path: str, visitor: FileVisitor, *, stdin: BinaryIO | None = None)
 def walk_stream(
     source: InputPath, stream: BinaryIO, visitor: FileVisitor, *, seekable: bool
 ) -> None:
+    """Visit a stream, or each file in it if it is an archive. Raises InputError."""
     budget = ReadBudget()
     try:
         _Unpacker(visitor, budget).unpack(
@@ -80,7 +86,7 @@ def walk_stream(
 
 
 class TooLargeError(InputError):
-    """Past a limit. Unlike damage, this spoils what was read before it."""
+    """Input that is past a limit. Unlike damage, this spoils what was read before it."""
 
 
 def _walk_file(source: InputPath, visitor: FileVisitor) -> None:
@@ -139,11 +145,13 @@ def _leads_out_to_data(name: str, top: str) -> bool:
 
 
 def _is_broken_link_to_data(name: str) -> bool:
-    """Opening it fails, and so reports the objects that are missing."""
+    """Whether it is a dangling link to YAML or JSON, which is worth reporting."""
     return name.endswith(DATA_SUFFIXES) and not os.path.exists(name)  # noqa: PTH110
 
 
 class _Unpacker:
+    """Opens gzip, tar and zip, layer by layer, and visits the plain files within."""
+
     def __init__(self, visitor: FileVisitor, budget: ReadBudget) -> None:
         self._visitor = visitor
         self._budget = budget
@@ -236,7 +244,7 @@ class _Unpacker:
 
 
 def _in_memory(source: InputPath, stream: io.BufferedReader) -> io.BytesIO:
-    """A zip's index is at its end, so it cannot be read as it flows by."""
+    """Read a zip into memory. Its index is at its end, so it cannot be streamed."""
     held = io.BytesIO()
     while block := stream.read(limits.MIB):
         held.write(block)

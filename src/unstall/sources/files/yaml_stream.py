@@ -24,13 +24,15 @@ class _YamlText(NamedTuple):
 
 
 class YamlReader:
+    """Reads the YAML at a cursor into a sink, and resumes after a broken list item."""
+
     def __init__(self, cursor: Cursor, sink: ObjectSink, prose: TextBuffer) -> None:
         self._cursor = cursor
         self._sink = sink
         self._prose = prose
 
     def read(self) -> None:
-        """Consumes one document. If no object is in it, its text counts as prose."""
+        """Consume one document. If no object is in it, its text counts as prose."""
         cursor = self._cursor
         if cursor.match("- "):
             self._add_items(self._read_items("", ""), "", "")
@@ -71,7 +73,7 @@ class YamlReader:
             self._sink.close_list(self._envelope(entries))
 
     def _read_items(self, indent: str, listed_as: str) -> _YamlText:
-        """Returns the last items unparsed: only what follows tells whether they are whole."""
+        """Read a list's items, but return the last ones unparsed: they may be cut off."""
         line, text = self._cursor.line, ""
         for piece in self._cursor.through(_ENTRY_END):
             text += piece
@@ -158,7 +160,7 @@ def _failure(first_line: int, error: safe_yaml.YamlError, *, in_list: bool) -> P
 
 
 def _is_cut_pod(document: object) -> bool:
-    """YAML that stops at any line is still YAML, but a pod from a server always has a phase."""
+    """Whether a served pod lacks its phase. YAML that stops at any line is still valid."""
     return (
         kinds.text_at(document, "kind") == "Pod"
         and bool(kinds.text_at(document, "metadata.uid"))

@@ -1,8 +1,11 @@
 """Reads what `check` is given with `-f`: manifests, a cluster's output, and scripts with pins.
 
-`sorting` tells these apart, `documents` parses as kubectl does, `manifests` refuses what the API
-server would, `operators` and `kustomize` spot workloads that the files do not spell out, and
-`draft` gathers the plan. A cluster's output takes the same way as for `why`.
+- `loader` keeps what people wrote, and passes a cluster's output on to `sources.files`.
+- `text` parses one file, and explains why if it cannot.
+- `file` sorts that file's documents. `records` validates a manifest as the API server would,
+  `node_config` reads kubelet settings, and `operators` and `kustomize` spot workloads that the
+  files do not spell out.
+- `builder` gathers the files into the plan.
 """
 
 from collections.abc import Sequence
@@ -25,10 +28,11 @@ def read_plan(
     all_planned: bool = False,
     stdin: BinaryIO | None = None,
 ) -> tuple[Snapshot, Plan]:
-    """What exists and what is planned. Raises InputError for a broken manifest or a useless path.
+    """Return what exists and what is planned.
 
-    `namespace` is for manifests that name none. With `all_planned` the present state comes from
-    elsewhere: exported objects count as manifests, and the plan's `unread` says what is left out.
+    Raises InputError for a broken manifest or a useless path. `namespace` is for manifests that
+    name none. With `all_planned` the present state comes from elsewhere: exported objects count as
+    manifests, and the plan's `unread` says what is left out.
     """
     plan = PlanBuilder(namespace, all_planned=all_planned)
     snapshot = read_files(paths, stdin=stdin, in_front=partial(ManifestLoader, plan))

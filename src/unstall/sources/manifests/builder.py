@@ -23,6 +23,8 @@ _UNBUILT = "it is not built; use `kubectl kustomize DIR | unstall check -f -`"
 
 
 class PlanBuilder:
+    """Collects the manifests, pins and gaps of all the files."""
+
     def __init__(self, namespace: str, *, all_planned: bool) -> None:
         self.namespace = namespace
         self.all_planned = all_planned
@@ -38,31 +40,39 @@ class PlanBuilder:
         self._paths: set[str] = set()
         self._kustomizations: dict[InputPath, kustomize.Kustomization] = {}
         self._kubelet_configs: dict[Location, KubeletConfig] = {}
-        self._of_kind: set[Location] = set()
+        self._for_kind_cluster: set[Location] = set()
         self._pod_limits: list[NodeGroupLimits] = []
         self._cloud: list[InstanceType | Subnet] = []
 
     def add(self, source: InputPath, manifests: ManifestFile) -> None:
+        """Add one file. A manifest replaces an earlier one of its name, which is reported."""
         self._paths.add(source.path)
         if manifests.kustomization:
             self._kustomizations[source] = manifests.kustomization
         self._kubelet_configs |= manifests.kubelet_configs
-        self._of_kind |= manifests.of_kind
+        self._for_kind_cluster |= manifests.for_kind_cluster
         self._cloud += manifests.cloud
         self.unjudged += manifests.unjudged
         self._pod_limits += manifests.pod_limits
         for record, location in manifests.planned:
-            self._add(self._named(record) if location in manifests.generated else record, location)
+            self._add(
+                self._with_generated_name(record) if location in manifests.generated else record,
+                location,
+            )
 
     def plan(self, snapshot: Snapshot) -> Plan:
+        """Return the plan, given the snapshot that was read beside it."""
         unread = list(self.unread)
-        unjudged = [*self.unjudged, *((source.name, _UNBUILT) for source in self._unbuilt())]
+        unjudged = [
+            *self.unjudged,
+            *((source.name, _UNBUILT) for source in self._unbuilt_kustomizations()),
+        ]
         if not snapshot.every(Pod) and not snapshot.every(Node):  # or their pods would be here
             unjudged += self.exported
         if self._backups:
             why = "a later manifest of the same name replaces it"
             unread.append(Unread(_abbreviate(self._backups), why, "kubectl applies no backup file"))
-        foreign = self._of_kind if self._has_other_cluster(snapshot) else set()
+        foreign = self._for_kind_cluster if self._has_other_cluster(snapshot) else set()
         if foreign:
             where = _abbreviate(sorted(map(str, foreign)))
             why = "it is for a cluster that kind would create; --deep reads a running one's"
@@ -87,8 +97,8 @@ class PlanBuilder:
             without_manifests=self.without_manifests,
         )
 
-    def _unbuilt(self) -> Iterator[InputPath]:
-        """The kustomizations that do more than list files which were read."""
+    def _unbuilt_kustomizations(self) -> Iterator[InputPath]:
+        """Yield those that do more than list files which were read."""
         read = self._paths | {posixpath.dirname(source.path) for source in self._kustomizations}
         for source, found in self._kustomizations.items():
             # A file of Secrets is never opened.
@@ -99,7 +109,7 @@ class PlanBuilder:
                 yield source
 
     def _has_other_cluster(self, snapshot: Snapshot) -> bool:
-        """A repository's test cluster says nothing of the kubelets in production."""
+        """Whether the cluster is not kind's, so that a kind config is irrelevant."""
         providers = (node.spec.provider_id for node in snapshot.every(Node))
         return self.all_planned or not all(each.startswith("kind://") for each in providers)
 
@@ -114,8 +124,8 @@ class PlanBuilder:
                 self.unjudged.append((what, _SHADOWED))
         self._objects[ref], self._locations[ref] = record, location
 
-    def _named(self, record: Resource) -> Resource:
-        """Each manifest with a `generateName` makes an object of its own."""
+    def _with_generated_name(self, record: Resource) -> Resource:
+        """Name an object uniquely, as the server does for a `generateName`."""
         name = f"{record.name}*"
         if replace(record.ref, name=name) in self._objects:
             name += str(len(self._objects) + 1)

@@ -1,8 +1,7 @@
-"""Sorts the documents of one file."""
+"""Sorts the parsed documents of one file into manifests, a cluster's objects and the rest."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -18,9 +17,8 @@ from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS, Workload, WorkloadStatus
 from unstall.sources import aws, decode, kinds
-from unstall.sources.manifests import kustomize, node_groups, operators, records
+from unstall.sources.manifests import kustomize, node_config, operators, records
 from unstall.sources.manifests.records import ManifestError
-from unstall.sources.parse import documents
 from unstall.sources.parse.documents import LocatedDict
 from unstall.sources.parse.safe_yaml import YamlError
 
@@ -33,7 +31,6 @@ _STATE_KINDS = (
     "NodeSlicePool",
     "ResourceSlice",
 )
-_KUBELET = "KubeletConfiguration"
 _JUDGED_KINDS = ("Pod", *WORKLOAD_KINDS, "NetworkAttachmentDefinition", "LimitRange")
 _PLACEHOLDER = rb"\$\{\w[^}]{0,80}\}|\$\(\w{1,80}\)|\$[A-Z][A-Z_]{2,80}|\{\{[^{}]{1,80}\}\}"
 # What Helm prints before a chart's manifests.
@@ -53,7 +50,9 @@ class ManifestFile:
     generated: set[Location] = field(default_factory=set)  # where the server picks the name
     observed: list[dict[str, Any]] = field(default_factory=list)  # a cluster's own objects
     kubelet_configs: dict[Location, KubeletConfig] = field(default_factory=dict)
-    of_kind: set[Location] = field(default_factory=set)  # configurations for a cluster of kind's
+    for_kind_cluster: set[Location] = field(
+        default_factory=set
+    )  # configurations for a cluster of kind's
     pod_limits: list[NodeGroupLimits] = field(default_factory=list)
     # Each is what was not judged, and why.
     unjudged: list[tuple[str, str]] = field(default_factory=list, compare=False)
@@ -76,7 +75,7 @@ class ManifestFile:
 
 
 def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> ManifestFile:
-    """Raises YamlError for a broken manifest."""
+    """Return what the documents add to the plan. Raises YamlError for a broken manifest."""
     manifests = ManifestFile()
     objects: list[tuple[str, LocatedDict]] = []
     strays: list[str] = []
@@ -98,10 +97,10 @@ def read(name: str, parsed: list[Any], *, namespace: str, all_planned: bool) -> 
     for kind, obj in objects:
         location = Location(name, obj.line)
         try:
-            configs = _kubelet_configs(name, kind, obj)
+            configs = node_config.kubelet_configs(name, kind, obj)
             manifests.kubelet_configs |= configs
-            manifests.pod_limits += node_groups.pod_limits(location, kind, obj)
-            manifests.of_kind.update(configs if kind == "Cluster" else ())
+            manifests.pod_limits += node_config.pod_limits(location, kind, obj)
+            manifests.for_kind_cluster.update(configs if kind == "Cluster" else ())
             if not _is_object(kind, obj):
                 if not (configs or obj.keys() <= _HELM_KEYS):
                     strays.append(str(location))
@@ -129,7 +128,10 @@ def is_applied(kind: str, *, owned: bool) -> bool:
 
 
 def is_observed(kind: str, obj: dict[str, Any]) -> bool:
-    """Generators write a null creation time, and a status that is empty or all zeros."""
+    """Whether an object came from a cluster, as opposed to being a manifest.
+
+    Generators write a null creation time, and a status that is empty or all zeros.
+    """
     stamps = ("uid", "resourceVersion", "creationTimestamp")
     return (
         (kind in _STATE_KINDS and kinds.is_ours(kind, kinds.text_at(obj, "apiVersion")))
@@ -139,7 +141,7 @@ def is_observed(kind: str, obj: dict[str, Any]) -> bool:
 
 
 def was_never_applied(record: object) -> bool:
-    """For what came by way of a dump."""
+    """Whether a record from a dump is a pod or workload that no server has stored."""
     if isinstance(record, Workload):
         is_fresh = record.template is not None and record.status == WorkloadStatus()
     elif isinstance(record, Pod):
@@ -187,7 +189,7 @@ def _has_stray_value(value: object) -> bool:
 
 
 def _unjudged_document(location: Location, obj: LocatedDict) -> Iterator[tuple[str, str]]:
-    """Values and CI files are none of our business, unlike the pieces of a manifest."""
+    """Yield what is unjudged in a document that is no object, and why. Most have nothing."""
     is_header = "apiVersion" in obj and obj.keys() <= {"apiVersion", "metadata"}
     if is_header or operators.holds_containers(obj.get("spec")):
         yield f"a document in {location}", _STRAY
@@ -198,7 +200,7 @@ def _unjudged_document(location: Location, obj: LocatedDict) -> Iterator[tuple[s
 def unjudged_object(
     location: Location | str, kind: str, obj: dict[str, Any]
 ) -> Iterator[tuple[str, str]]:
-    """Why an object that is not read as a workload may lead to pods all the same."""
+    """Yield an object's title and why it may lead to pods, though no check reads its kind."""
     api_version, what = kinds.text_at(obj, "apiVersion"), f"{_title(kind, obj)} at {location}"
     if kind != "GitRepo" and kinds.is_ours(kind, api_version):
         return
@@ -213,7 +215,7 @@ def unjudged_object(
 
 @lru_cache(maxsize=1024)
 def _intended_kind(kind: str, api_version: str) -> str:
-    """The kind that we judge and that it nearly is, if any. Custom groups have a dot."""
+    """Return the judged kind that this may be a typo of, or "". Custom groups have a dot."""
     from difflib import get_close_matches
 
     group = api_version.rpartition("/")[0]
@@ -272,28 +274,3 @@ def _is_test_hook(obj: LocatedDict) -> bool:
     annotations = kinds.value_at(obj, "metadata.annotations")
     hooks = annotations.get("helm.sh/hook") if isinstance(annotations, dict) else None
     return isinstance(hooks, str) and {hook.strip() for hook in hooks.split(",")} <= _TEST_HOOKS
-
-
-def _kubelet_configs(name: str, kind: str, obj: LocatedDict) -> dict[Location, KubeletConfig]:
-    if kind == _KUBELET:
-        return {Location(name, obj.line): records.convert(obj, obj, KubeletConfig)}
-    quoted: list[tuple[object, int]] = []
-    if kind == "ConfigMap" and isinstance(data := obj.get("data"), LocatedDict):
-        quoted = [(text, data.lines[key]) for key, text in data.items()]
-    elif kind == "Cluster":
-        key = "kubeadmConfigPatches"
-        holders = (
-            each for each in (obj, *kinds.list_at(obj, "nodes")) if isinstance(each, LocatedDict)
-        )
-        quoted = [(text, h.lines[key]) for h in holders for text in kinds.list_at(h, key)]
-    found: dict[Location, dict[str, Any]] = {}
-    for text, line in quoted:
-        if isinstance(text, str) and _KUBELET in text:
-            with suppress(YamlError):  # any text may mention the kind
-                for document in documents.parse(text):
-                    if kinds.text_at(document, "kind") == _KUBELET:
-                        found.setdefault(Location(name, line), {}).update(document)
-    return {
-        place: records.convert(LocatedDict(place.line), fields, KubeletConfig)
-        for place, fields in found.items()
-    }

@@ -17,7 +17,7 @@ _INERT = (
 
 @dataclass(frozen=True)
 class Kustomization:
-    """Its paths are relative to its folder."""
+    """What a kustomization refers to. Its paths are relative to its folder."""
 
     resources: list[str]
     patches: list[str]
@@ -25,7 +25,7 @@ class Kustomization:
 
 
 def read(name: str, document: dict[str, Any]) -> Kustomization | None:
-    """None if the document is something else."""
+    """Return the document as a kustomization, or None if it is something else."""
     resources = [each for key in _SOURCES for each in kinds.list_at(document, key)]
     if api_version := kinds.text_at(document, "apiVersion"):
         if not api_version.startswith("kustomize.config.k8s.io/"):
@@ -45,4 +45,5 @@ def read(name: str, document: dict[str, Any]) -> Kustomization | None:
 
 
 def resolve(kustomization_path: str, relative: str) -> str:
+    """Return the path of a file that a kustomization refers to."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(kustomization_path), relative))

@@ -17,7 +17,7 @@ _NOT_FOR_PODS = ("apiVersion", "kind", "metadata", "status", "data", "stringData
 
 
 def why_unjudged(kind: str, obj: dict[str, Any]) -> str:
-    """For an object of a kind that no check reads. Empty if it leads to no pods."""
+    """Return why an object of a kind that no check reads may lead to pods, or ""."""
     group = kinds.text_at(obj, "apiVersion").rpartition("/")[0]
     if _is_listed("installs", group, kind):
         return INSTALLS
@@ -68,7 +68,7 @@ def _is_count(value: object) -> bool:
 
 
 def _fields(top: object) -> Iterator[tuple[str, object]]:
-    """Each key with its value, at any depth."""
+    """Yield each key with its value, at any depth."""
     pending, seen = [top], set()
     while pending:
         value = pending.pop()

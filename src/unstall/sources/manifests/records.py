@@ -37,6 +37,8 @@ _INT32 = 2**31
 
 
 class ManifestError(ValueError):
+    """A field of a manifest that the API server would refuse, with its line."""
+
     def __init__(self, manifest: LocatedDict, path: FieldPath, why: str) -> None:
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
         super().__init__(f"{field.removeprefix('.')} {why}")
@@ -45,7 +47,10 @@ class ManifestError(ValueError):
 
 
 def to_record(kind: str, manifest: LocatedDict, namespace: str) -> Resource:
-    """Raises ManifestError. An object with a `generateName` is called by that prefix."""
+    """Validate a manifest and return its record. Raises ManifestError.
+
+    An object with a `generateName` is called by that prefix.
+    """
     fields = {
         k: v for k, v in _without_nulls(manifest).items() if k not in ("status", *decode.OWN_FIELDS)
     }
@@ -64,7 +69,7 @@ def to_record(kind: str, manifest: LocatedDict, namespace: str) -> Resource:
 
 
 def convert(manifest: LocatedDict, fields: dict[str, Any], type_: type[T]) -> T:
-    """Raises ManifestError for a field of the wrong type."""
+    """Convert `fields` to a type. Raises ManifestError, with the line in `manifest`."""
     try:
         return msgspec.convert(_without_nulls(fields), type_)
     except UnicodeError:
@@ -81,7 +86,7 @@ def convert(manifest: LocatedDict, fields: dict[str, Any], type_: type[T]) -> T:
 
 
 def _odd_keys(entries: dict[str, Any], why: str) -> Iterator[str]:
-    """msgspec names the type of a mapping's bad entry, but not its key."""
+    """Yield the keys of the type that msgspec complains of, since it does not name the key."""
     got = why.rpartition("got ")[2].strip("`")
     name = {"object": "dict", "array": "list"}.get(got, got)
     return (key for key, value in entries.items() if type(value).__name__ == name)
@@ -164,7 +169,7 @@ def _quantity_problems(
 
 
 def _without_nulls(value: Any, key: str = "") -> Any:
-    """A null is an absent field, except that a label with no value is a label all the same."""
+    """Drop null fields, except that a label with no value is a label all the same."""
     if isinstance(value, list):
         return [_without_nulls(each) for each in value if each is not None]
     if not isinstance(value, dict):
@@ -189,7 +194,7 @@ def _value_at(value: Any, path: FieldPath) -> Any:
 
 
 def _line_of(manifest: LocatedDict, path: FieldPath) -> int:
-    """That of the field, or of the nearest one above it that is there."""
+    """Return the line of the field, or of the nearest one above it that is there."""
     line = manifest.line
     for depth, step in enumerate(path):
         holder = _value_at(manifest, path[:depth])

@@ -75,15 +75,15 @@ def _read_data(
             return _read_data(source, stripped, namespace, all_planned)
         if _is_damaged_output(source, text, error.line, all_planned):
             return None
-        return _rejected(source, text, error)
+        return _reject(source, text, error)
     if source.named and not parsed:
         raise InputError(source.name, "holds only comments and empty documents")
     try:
         found = file.read(source.name, parsed, namespace=namespace, all_planned=all_planned)
     except YamlError as error:
-        return _rejected(source, text, error)
+        return _reject(source, text, error)
     except RecursionError:
-        return _rejected(source, text, too_deep())
+        return _reject(source, text, too_deep())
     return None if found.is_empty and _is_pasted_output(source, text) else found
 
 
@@ -115,7 +115,7 @@ def _is_pasted_output(source: InputPath, text: str) -> bool:
     )
 
 
-def _rejected(source: InputPath, text: str, error: YamlError) -> ManifestFile:
+def _reject(source: InputPath, text: str, error: YamlError) -> ManifestFile:
     """Return a file with an error as a template, a broken manifest, an unread one, or nothing."""
     is_manifest = sniff.has_objects(text) or sniff.is_aws_output(text) or sniff.has_workload(text)
     is_template = sniff.is_template_at(text, error.line)

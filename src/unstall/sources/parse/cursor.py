@@ -1,4 +1,4 @@
-"""A window that slides over text too large to hold."""
+"""Reads text that is too large to hold, through a sliding window."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,10 @@ _SPACE = re.compile(r"[ \t\n\ufeff\x1a\x00]*")
 
 
 class Cursor:
-    """`text[pos:]` is what comes next. Any method may slide the window and so change both."""
+    """A position in a text stream, where `text[pos:]` is what comes next.
+
+    Any method may slide the window, and so change both `text` and `pos`.
+    """
 
     def __init__(self, name: str, stream: TextIO) -> None:
         self.name = name
@@ -29,16 +32,18 @@ class Cursor:
 
     @property
     def offset(self) -> int:
+        """The number of characters consumed."""
         return self._dropped + self.pos
 
     @property
     def line(self) -> int:
+        """The current line's number, from 1."""
         self._line += self.text.count("\n", self._counted, self.pos)
         self._counted = self.pos
         return self._line
 
     def want(self, count: int) -> None:
-        """Makes the window hold `count` more characters, or all that are left."""
+        """Make the window hold `count` more characters, or all that are left."""
         missing = count - (len(self.text) - self.pos)
         if missing <= 0 or self.exhausted:
             return
@@ -51,16 +56,17 @@ class Cursor:
         self.exhausted = len(more) < asked
 
     def peek(self) -> str:
-        """The next character, which is empty at the end."""
+        """Return the next character, or "" at the end."""
         self.want(1)
         return self.text[self.pos : self.pos + 1]
 
     def match(self, pattern: str) -> re.Match[str] | None:
+        """Match a pattern here, without consuming anything."""
         self.want(_LOOKAHEAD)
         return re.compile(pattern).match(self.text, self.pos, self.pos + _LOOKAHEAD)
 
     def skip_space(self) -> str:
-        """Returns the character that it stops at."""
+        """Consume white space, and return the character after it."""
         while self.peek():
             space = _SPACE.match(self.text, self.pos)
             self.pos = space.end() if space else self.pos
@@ -69,7 +75,7 @@ class Cursor:
         return self.peek()
 
     def through(self, pattern: str) -> Iterator[str]:
-        """Consumes, piece by piece, up to the end of the pattern's first match or of the text."""
+        """Consume and yield the text in pieces, to the end of the first match or of the text."""
         search = re.compile(pattern).search
         while True:
             self.want(2 * _LOOKAHEAD)
@@ -82,22 +88,25 @@ class Cursor:
                 return
 
     def skip_through(self, pattern: str) -> None:
+        """Consume the text to the end of the first match or of the text."""
         for _ in self.through(pattern):
             pass
 
     def rest(self) -> Iterator[str]:
+        """Consume and yield all the remaining text, in pieces."""
         while self.peek():
             start, self.pos = self.pos, len(self.text)
             yield self.text[start:]
 
     def check_object_size(self, chars: int) -> None:
+        """Raise InputError if an object of this many characters is too large."""
         if chars > limits.OBJECT_CHARS:
             limit = limits.format_size(limits.OBJECT_CHARS)
             raise InputError(self.name, f"one object is larger than the limit of {limit}")
 
 
 class TextBuffer:
-    """The text in a file that is neither objects nor container logs."""
+    """Collects the text of a file that is neither objects nor container logs."""
 
     def __init__(self, name: str, pieces: Iterable[str] = ()) -> None:
         self._name = name
@@ -106,6 +115,7 @@ class TextBuffer:
         self.extend(pieces)
 
     def extend(self, pieces: Iterable[str]) -> None:
+        """Add pieces. Raises InputError once they exceed the limit on text."""
         for piece in pieces:
             self.pieces.append(piece)
             self._chars += len(piece)
@@ -121,6 +131,7 @@ class TextBuffer:
 
 
 def tail(pieces: Iterable[str], chars: int) -> str:
+    """Return the last `chars` characters of the pieces."""
     kept = ""
     for piece in pieces:
         kept = (kept + piece)[-chars:]

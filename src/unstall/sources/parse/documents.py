@@ -32,7 +32,7 @@ _INT64 = 2**63
 
 
 class LocatedDict(dict[str, Any]):
-    """A mapping that knows where it was written."""
+    """A parsed mapping, with the line where it starts and the line of each key."""
 
     __slots__ = ("line", "lines")
 
@@ -41,6 +41,7 @@ class LocatedDict(dict[str, Any]):
         self.lines: dict[str, int] = {}
 
     def put(self, key: str, value: object, line: int) -> None:
+        """Set a key, and note its line."""
         self[key], self.lines[key] = value, line
 
 
@@ -49,7 +50,7 @@ class _RepeatedKeyError(YamlError):
 
 
 def parse(text: str, *, appended: bool = False) -> list[Any]:
-    """The documents that are not empty. Raises YamlError.
+    """Return the documents that are not empty. Raises YamlError.
 
     With `appended`, a second `apiVersion` or `kind` begins a document, as `>>` writes no `---`.
     """
@@ -172,7 +173,7 @@ class _DocumentBuilder:
             self._open.append((event.anchor, line, []))
         elif name == "SequenceEndEvent":
             anchor, line, children = self._open.pop()
-            self._add([_plain(value) for value, _ in children], line, anchor)
+            self._add([_unless_merge_key(value) for value, _ in children], line, anchor)
         elif name == "MappingEndEvent":
             anchor, line, children = self._open.pop()
             may_be_several = self._appended and len(self._open) == 1
@@ -187,7 +188,7 @@ class _DocumentBuilder:
         self._open[-1][2].append((value, line))
 
     def _mapping(self, start: int, children: _Children) -> LocatedDict:
-        """The last value of a key wins, even if a merge brings it."""
+        """Build a mapping. The last value of a key wins, even if a merge brings it."""
         fields, written = LocatedDict(self._lines_before + start), []
         for (key, line), (value, _) in zip(children[::2], children[1::2], strict=True):
             if key is _MERGE:
@@ -199,14 +200,14 @@ class _DocumentBuilder:
             elif key is None or isinstance(key, dict | list):
                 raise YamlError("a key must be a string, a number or a boolean", line)
             else:
-                fields.put(_as_key(key), _plain(value), self._lines_before + line)
+                fields.put(_as_key(key), _unless_merge_key(value), self._lines_before + line)
                 written.append((key, value, line))
         _refuse_repeats(fields, written)
         return fields
 
 
 def _refuse_repeats(fields: LocatedDict, written: Iterable[tuple[object, object, int]]) -> None:
-    """Raises YamlError if a later value of one of an object's own keys hides an earlier one."""
+    """Raise YamlError if a later value of one of an object's own keys hides an earlier one."""
     if "kind" not in fields or not ("metadata" in fields or "items" in fields):
         return
     first: dict[object, object] = {}
@@ -217,7 +218,7 @@ def _refuse_repeats(fields: LocatedDict, written: Iterable[tuple[object, object,
 
 
 def _split_appended(start: int, children: _Children) -> Iterator[tuple[int, _Children]]:
-    """The keys and values of each object in one mapping, after the line that it starts on."""
+    """Yield the first line and the children of each object that one mapping runs together."""
     first, seen = 0, set[str]()
     for index in range(0, len(children), 2):
         key, line = children[index]
@@ -239,12 +240,15 @@ def _scalar(event: Any, line: int) -> object:
         raise YamlError(str(error), line) from None
 
 
-def _plain(value: object) -> object:
+def _unless_merge_key(value: object) -> object:
     return "<<" if value is _MERGE else value
 
 
 def _resolve_scalar(text: str) -> _Scalar:
-    """Times and base-60 numbers stay strings. Raises ValueError for what JSON cannot hold."""
+    """Return what an unquoted scalar means to Kubernetes, which follows neither 1.1 nor 1.2.
+
+    Times and base-60 numbers stay strings. Raises ValueError for what JSON cannot hold.
+    """
     if not text or text in _WORDS:
         return _WORDS.get(text)
     if text[0] not in "+-.0123456789" or len(text) > _LONGEST_NUMBER:

@@ -1,4 +1,8 @@
-"""Parses JSON that may begin or end anywhere, which no library does."""
+"""Parses JSON and YAML that may begin or end anywhere, which no library does.
+
+The YAML may also have lost its indentation. That parser knows what kubectl writes and no more. An
+alias stays a word, so nothing can expand.
+"""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +34,10 @@ _FLAT_ITEM_KEYS = {
 
 
 class LooseJsonParser:
-    """Takes tokens. What closes without having opened becomes a member of a new outer object."""
+    """Builds `root` from pieces of JSON, and sets `cut` if their start is missing.
+
+    What closes without having opened becomes a member of a new outer object, under the key "".
+    """
 
     def __init__(self) -> None:
         self.root: dict[str, Any] = {}
@@ -41,6 +48,7 @@ class LooseJsonParser:
         self._pending: list[object] = []  # a value that may yet turn out to be a key
 
     def feed(self, text: str) -> None:
+        """Parse the next piece, which must not end within a token."""
         for token in re.findall(_TOKEN, text):
             if token == ":" and self._pending:
                 self._key = str(self._pending.pop())
@@ -54,6 +62,7 @@ class LooseJsonParser:
                 self._pending.append(json_scalar(token))
 
     def flush(self) -> None:
+        """Store the last scalar as a value, now that no colon can follow it."""
         if self._pending:
             self._put(self._pending.pop())
 
@@ -83,6 +92,7 @@ class LooseJsonParser:
 
 
 def json_scalar(token: str) -> object:
+    """Return the value of a JSON token, which may be a string that is cut off."""
     if not token.startswith('"'):
         return int(token) if re.fullmatch(r"-?[0-9]{1,18}", token) else _WORDS.get(token, token)
     try:
@@ -100,7 +110,7 @@ class _YamlLevel:
 
 
 def parse_yaml(text: Sequence[str]) -> dict[str, Any]:
-    """What stood below a key that was cut off is listed under the key ""."""
+    """Parse lines of YAML. What stood below a key that was cut off is listed under the key ""."""
     root: dict[str, Any] = {}
     levels = [_YamlLevel(-1, root)]
     floor, index = None, 0
@@ -139,7 +149,7 @@ def parse_yaml(text: Sequence[str]) -> dict[str, Any]:
 
 
 def _with_first_indent(text: Sequence[str]) -> Sequence[str]:
-    """A selection that starts at a key leaves that line's indentation behind."""
+    """Restore the first line's indentation, which a selection that starts at a key omits."""
     indents = [markup.indent(line) for line in text if line.strip()]
     if len(indents) < 3 or indents[0] or not text[0].endswith(":"):
         return text
@@ -148,7 +158,7 @@ def _with_first_indent(text: Sequence[str]) -> Sequence[str]:
 
 
 def _open_item(levels: list[_YamlLevel], indent: int) -> None:
-    """kubectl writes a list's dashes level with its key."""
+    """Start a list item. kubectl writes a list's dashes level with its key."""
     while (top := levels[-1]).indent > indent or (top.indent == indent and not _is_list(top)):
         levels.pop()
     if top.key and not top.value:
@@ -163,6 +173,7 @@ def _is_list(level: _YamlLevel) -> bool:
 
 
 def _mapping_for(levels: list[_YamlLevel], indent: int, key: str) -> dict[str, Any]:
+    """Close levels down to the mapping that this key belongs in, and return that."""
     while True:
         top = levels[-1]
         if isinstance(top.value, dict):
@@ -175,6 +186,7 @@ def _mapping_for(levels: list[_YamlLevel], indent: int, key: str) -> dict[str, A
 
 
 def _end_of_value(text: Sequence[str], start: int, indent: int, value: str) -> int:
+    """Return the index of the first line after a value that may span several."""
     end = start
     while end < len(text):
         line = text[end]

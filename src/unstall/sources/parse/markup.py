@@ -1,4 +1,8 @@
-"""Takes off what Markdown, HTML and terminals put around a paste."""
+"""Strips what Markdown, HTML, terminals and log viewers put around copied text.
+
+`plain_lines` is for a cluster's output, and cleans every line. The `strip_` functions are for
+manifests, whose strings and line numbers must survive, so they remove only what surrounds one.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -35,7 +39,10 @@ _FRAME = "┌┐└┘├┤╭╮╰╯╔╗╚╝"
 
 
 def plain_lines(text: str) -> list[str]:
-    """Plain lines that keep their indentation. Markup within a message is part of it, and stays."""
+    """Return the lines without markup, with FENCE for each edge of a code block or a box.
+
+    Indentation stays. So does markup within a message, which is part of it.
+    """
     text = re.sub(r"\x1b\[[0-9;?]{0,32}[A-Za-z]", "", text)
     if not text.isascii() or "\r" in text or FENCE in text:
         text = text.translate(_LOOK_ALIKES).encode(errors="replace").decode()
@@ -82,7 +89,7 @@ def _without_tags(line: str) -> str:
 
 
 def _without_pipes(lines: list[str]) -> Iterator[str]:
-    """Turns the rows of Markdown tables into tab-separated ones."""
+    """Turn the rows of Markdown tables into tab-separated ones."""
     in_table = False
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         body = line.strip()
@@ -99,6 +106,7 @@ def _is_rule(line: str) -> bool:
 
 
 def without_emphasis(line: str) -> str:
+    """Return a line without the `**` or backticks around it."""
     if "`" not in line and "**" not in line:
         return line
     for mark in ("**", "`"):
@@ -110,10 +118,12 @@ def without_emphasis(line: str) -> str:
 
 
 def indent(line: str) -> int:
+    """Return the width of a line's indentation."""
     return len(line[: len(line) - len(line.lstrip())].expandtabs())
 
 
 def without_bullet(line: str) -> str:
+    """Return a line without its indentation and its list marker."""
     return re.sub(r"^(?:[-*+•]|\d\d?[.)]) ++", "", line.strip())
 
 
@@ -147,7 +157,7 @@ def strip_fences_and_prompts(text: str, *, keep: Callable[[str], bool]) -> str:
 
 
 def strip_line_prefix(text: str) -> str:
-    """Without what starts each line of a manifest: quote marks, line numbers or a log's times.
+    """Return a manifest without what starts each line: quote marks, numbers or times.
 
     Each line keeps its number. The text is left alone unless the whole manifest has that prefix.
     """

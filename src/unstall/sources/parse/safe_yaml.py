@@ -19,6 +19,8 @@ _PLACE = r"(?s)(?:YAML parse error: )?(.*) at byte \d+ line (\d+) column \d+"
 
 
 class YamlError(ValueError):
+    """Text that cannot be read as YAML or JSON, with the reason and the line."""
+
     def __init__(self, why: str, line: int = 1) -> None:
         super().__init__(why)
         self.why = why
@@ -30,7 +32,7 @@ class YamlLimitError(YamlError):
 
 
 def parse(text: str) -> Any:
-    """The first document, as built-in types with merge keys applied. Raises YamlError."""
+    """Return the first document as built-in types, with merge keys applied. Raises YamlError."""
     import yaml12
 
     aliased = check_limits(text)
@@ -47,7 +49,7 @@ def parse(text: str) -> Any:
 
 
 def check_limits(text: str) -> bool:
-    """Raises YamlError for text that is unsafe to build. Returns whether it may have aliases."""
+    """Raise YamlError for text that is unsafe to build. Return whether it may have aliases."""
     if re.search(_TOO_DEEP, "\n" + text.lstrip("\ufeff")):
         raise too_deep()
     aliased = _may_have_aliases(text)
@@ -57,17 +59,18 @@ def check_limits(text: str) -> bool:
 
 
 def too_deep() -> YamlLimitError:
+    """Return the error for a document that is nested too deeply."""
     return YamlLimitError("the YAML is nested too deeply")
 
 
 def _may_have_aliases(text: str) -> bool:
-    """Shell commands are full of `&` and `*`, but seldom have both before the same word."""
+    """Whether one name follows both `&` and `*`, which in shell commands is rare."""
     anchors = set(re.findall("&" + _NAME, text))
     return bool(anchors) and not anchors.isdisjoint(re.findall(r"\*" + _NAME, text))
 
 
 def _check_expansion(text: str) -> None:
-    """Adds up what the aliases stand for, from PyYAML's events, which build nothing."""
+    """Raise YamlError if the aliases stand for too much. PyYAML's events build nothing."""
     import yaml
 
     most = min(MAX_ALIAS_GROWTH * len(text), max(len(text), _MAX_EXPANDED_CHARS))
@@ -118,7 +121,7 @@ def _expanded_chars(events: Any, most: int) -> int:
 
 
 def _apply_merge_keys(document: Any) -> None:
-    """YAML 1.2 dropped `<<`, and Kubernetes still honours it."""
+    """Expand each `<<` in place. YAML 1.2 dropped it, and Kubernetes still honours it."""
     pending = [document]
     while pending:
         node = pending.pop()

@@ -1,7 +1,15 @@
 """Reads text as people paste it. This package knows layouts, and judges no causes.
 
-Each layout is a module with `opens`, which says whether a line starts it, and `read`, which takes
-at least that line. What no layout claims is prose.
+`cleanup` makes plain lines, and a `paste.Paste` holds them with all that is found. Each layout is a
+module with the two functions of `_Layout`, and what none of them claims is prose:
+
+- `kubectl_get`, with `fleet` for Fleet's rows
+- `event_tables`, with `event_rows`
+- `describe`, with `describe_fields` and `describe_pod`
+- `documents`, with `fragments`, for pieces of JSON and YAML
+- `logs`, `node_evidence` and `prompts`
+
+`assemble` then ties the parts together. `names` and `times` hold the patterns that they share.
 """
 
 import re
@@ -40,9 +48,11 @@ _SIGN = r'NAME|Name:|State:|Events:|SEEN|Warning|apiVersion|status"?:|state"?:|k
 
 
 class _Layout(Protocol):
-    def opens(self, paste: Paste, index: int) -> bool: ...
+    def opens(self, paste: Paste, index: int) -> bool:
+        """Whether the line at `index` starts this layout."""
 
-    def read(self, paste: Paste) -> None: ...
+    def read(self, paste: Paste) -> None:
+        """Consume at least the next line, and add what it shows to the paste."""
 
 
 _LAYOUTS: tuple[_Layout, ...] = (
@@ -57,7 +67,7 @@ _LAYOUTS: tuple[_Layout, ...] = (
 
 
 def read_text(text: str, *, source: str, into: SnapshotBuilder, routine: bool = False) -> bool:
-    """Adds what `text` shows to the collector. Returns whether that is more than notes.
+    """Add what `text` shows to a snapshot. Return whether that is more than notes.
 
     `routine` marks a journal that a tool collected whole, as opposed to text that someone chose.
     """
@@ -88,7 +98,7 @@ def _layout(paste: Paste, index: int) -> _Layout | None:
 
 
 def _read_prose(paste: Paste) -> None:
-    """Makes a note of one paragraph, list item or error."""
+    """Make a note of one paragraph, list item or error."""
     first = paste.take()
     parts = [markup.without_bullet(first).lstrip("# ")]
     while not first.startswith("#") and paste.continues():
@@ -100,7 +110,7 @@ def _read_prose(paste: Paste) -> None:
 
 
 def _strip_prefixes(paste: Paste) -> None:
-    """Strips each run of prefixed lines in which that brings one of kubectl's layouts to light.
+    """Strip each run of prefixed lines in which that uncovers one of kubectl's layouts.
 
     A component's log and a watch of a table keep their time stamps, which date them.
     """

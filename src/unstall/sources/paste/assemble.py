@@ -1,4 +1,4 @@
-"""Ties the parts of one paste together, and gives them to the collector."""
+"""Ties the parts of one paste together, and adds them to the snapshot."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _LONGEST_ROW = 200
 
 
 def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine: bool) -> bool:
-    """Returns whether the paste held more than notes."""
+    """Add all that a paste showed. Return whether that is more than notes."""
     objects = [*paste.objects, *paste.rows.values()]
     tables = []
     for table in paste.tables:
@@ -69,7 +69,7 @@ def _is_nameless(ref: Ref) -> bool:
 
 
 def _pod_discussed(objects: Sequence[Resource], tables: Sequence[Sequence[Event]]) -> Ref | None:
-    """The pod that the paste's nameless evidence is about."""
+    """Return the pod that the paste's nameless evidence is about."""
     events = chain.from_iterable(tables)
     shown = [each for each in objects if isinstance(each, Pod)]
     named = {event.about for event in events if event.about.kind == "Pod"}
@@ -88,7 +88,7 @@ def _pod_discussed(objects: Sequence[Resource], tables: Sequence[Sequence[Event]
 
 
 def _manifest_for(pod: Ref | None, manifests: Sequence[Pod]) -> list[Pod]:
-    """The quoted manifests that can be the pod's. A workload's pods are named after it."""
+    """Return the quoted manifests that can be the pod's. A workload's pods are named after it."""
     if pod:
         fitting = [m for m in manifests if not m.name or f"{pod.name}-".startswith(f"{m.name}-")]
     else:

@@ -1,4 +1,4 @@
-"""Puts back the line breaks that a paste lost."""
+"""Prepares the lines of a paste: strips markup, restores lost line breaks, drops finished waits."""
 
 import re
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def clean_lines(text: str) -> list[str]:
 
 
 def _split_joined(line: str) -> list[str]:
-    """The rows or fields that run together on one line."""
+    """Return the rows or fields that run together on one line."""
     if len(line) < 40:
         return [line]
     starts: set[int] = set()
@@ -84,7 +84,10 @@ def _word_before(line: str, position: int) -> int:
 
 
 def _without_finished_waits(lines: Sequence[str]) -> list[str]:
-    """Another workload's success does not end a wait, and other output may lie between the two."""
+    """Blank what `kubectl rollout status` printed before that rollout succeeded.
+
+    Another workload's success does not end a wait, and other output may lie between the two.
+    """
     kept = list(lines)
     done: set[str | None] = set()
 

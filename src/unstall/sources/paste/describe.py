@@ -1,4 +1,4 @@
-"""The output of `kubectl describe`: which kind it shows, and the kinds other than pods."""
+"""Reads the output of `kubectl describe`: which kind it shows, and the kinds other than pods."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ opens = describe_fields.opens
 
 _OTHER = "Object"  # a kind that we do not know
 # A describe does not print its kind. The first of these that shares a key with it gives it away.
-_SIGNS = (
+_KEYS_BY_KIND = (
     ("Deployment", {"StrategyType", "NewReplicaSet"}),
     ("DaemonSet", {"Desired Number of Nodes Scheduled"}),
     ("CronJob", {"Schedule"}),
@@ -34,11 +34,12 @@ _SIGNS = (
 
 
 def read(paste: Paste) -> None:
-    gathered = describe_fields.read_fields(paste)
-    fields = FieldIndex(gathered)
+    """Consume one object's description, as far as its events."""
+    all_fields = describe_fields.read_fields(paste)
+    fields = FieldIndex(all_fields)
     prompted = paste.take_subject()
     kind = _kind(fields, prompted.kind)
-    name = fields.text("Name") if gathered[0].key == "Name" else ""
+    name = fields.text("Name") if all_fields[0].key == "Name" else ""
     ref = names.ref_of(
         kind,
         fields.text("Namespace") or prompted.namespace,
@@ -47,14 +48,18 @@ def read(paste: Paste) -> None:
     # Its events follow, unless this is a headless piece that may be anything's.
     paste.subject = ref if ref.name or kind != "Pod" else prompted
     paste.table = None
-    resource = _pod(paste, gathered, ref) if kind == "Pod" else _other(paste, gathered, ref)
+    resource = (
+        _pod_record(paste, all_fields, ref)
+        if kind == "Pod"
+        else _other_record(paste, all_fields, ref)
+    )
     if isinstance(resource, Pod) and name and _is_another(paste, resource):
         paste.subject = paste.another(ref)
         resource = identity.with_ref(resource, paste.subject)
     if resource:
         paste.objects.append(resource)
     else:
-        for each in gathered:
+        for each in all_fields:
             if each.key == "Message":
                 paste.note(" ".join(each.items))
 
@@ -68,7 +73,7 @@ def _is_another(paste: Paste, pod: Pod) -> bool:
 def _kind(fields: FieldIndex, prompted: str) -> str:
     if "API Version" in fields.keys and fields.text("Kind"):
         return fields.text("Kind")
-    kind = next((kind for kind, keys in _SIGNS if not keys.isdisjoint(fields.keys)), "")
+    kind = next((kind for kind, keys in _KEYS_BY_KIND if not keys.isdisjoint(fields.keys)), "")
     if kind == "ReplicaSet" and "|" in fields.text("Replicas"):
         return "Deployment" if "updated" in fields.text("Replicas") else "StatefulSet"
     types = {condition.type for condition in fields.conditions()}
@@ -81,8 +86,8 @@ def _kind(fields: FieldIndex, prompted: str) -> str:
     return kind or prompted or "Pod"
 
 
-def _pod(paste: Paste, gathered: Sequence[DescribeField], ref: Ref) -> Pod | None:
-    pod = describe_pod.build(gathered, ref)
+def _pod_record(paste: Paste, all_fields: Sequence[DescribeField], ref: Ref) -> Pod | None:
+    pod = describe_pod.build(all_fields, ref)
     if pod.status == PodStatus(message=pod.status.message) and not ref.name:
         paste.manifests.append(pod)
         return None
@@ -91,14 +96,14 @@ def _pod(paste: Paste, gathered: Sequence[DescribeField], ref: Ref) -> Pod | Non
     return pod
 
 
-def _other(paste: Paste, gathered: Sequence[DescribeField], ref: Ref) -> Resource | None:
-    fields = FieldIndex(gathered)
-    keys = [each.key for each in gathered]
+def _other_record(paste: Paste, all_fields: Sequence[DescribeField], ref: Ref) -> Resource | None:
+    fields = FieldIndex(all_fields)
+    keys = [each.key for each in all_fields]
     head = keys.index("Pod Template") if "Pod Template" in keys else len(keys)
-    meta = FieldIndex(gathered[:head]).meta(ref.namespace, ref.name)
+    meta = FieldIndex(all_fields[:head]).meta(ref.namespace, ref.name)
     if ref.kind in workload.WORKLOAD_KINDS:
         if head < len(keys):
-            paste.manifests.append(describe_pod.build(gathered[head:], ref))
+            paste.manifests.append(describe_pod.build(all_fields[head:], ref))
         return _workload(ref.kind, meta, fields)
     match ref.kind:
         case "Node":
@@ -106,7 +111,7 @@ def _other(paste: Paste, gathered: Sequence[DescribeField], ref: Ref) -> Resourc
         case "PersistentVolumeClaim":
             return _volume_claim(meta, fields)
         case "ResourceClaim":
-            return _device_claim(meta, gathered)
+            return _device_claim(meta, all_fields)
         case "StorageClass":
             return storage.StorageClass(
                 metadata=meta,
@@ -156,11 +161,11 @@ def _volume_claim(meta: ObjectMeta, fields: FieldIndex) -> storage.PersistentVol
     )
 
 
-def _device_claim(meta: ObjectMeta, gathered: Sequence[DescribeField]) -> dra.ResourceClaim:
-    devices = [each.value for each in gathered if each.key == "Device"]
-    drivers = [each.value for each in gathered if each.key == "Driver"]
+def _device_claim(meta: ObjectMeta, all_fields: Sequence[DescribeField]) -> dra.ResourceClaim:
+    devices = [each.value for each in all_fields if each.key == "Device"]
+    drivers = [each.value for each in all_fields if each.key == "Driver"]
     results = tuple(map(dra.AllocatedDevice, drivers, devices + [""] * len(drivers)))
-    allocated = any(each.key == "Allocation" for each in gathered)
+    allocated = any(each.key == "Allocation" for each in all_fields)
     allocation = dra.AllocationResult(dra.AllocatedDevices(results))
     status = dra.ResourceClaimStatus(allocation if allocated else None)
     return dra.ResourceClaim(metadata=meta, origin=Origin.DESCRIBE, status=status)

@@ -86,6 +86,8 @@ _LOOKAHEAD = 100  # lines; a termination message holds at most 80
 
 @dataclass
 class DescribeField:
+    """One `Key: value` line, with the lines that belong below it."""
+
     key: str
     value: str
     indent: int = 0
@@ -98,38 +100,47 @@ class DescribeField:
 
 
 class FieldIndex:
-    """Fields by key. The first of a key counts, because an object's own come before its parts'."""
+    """Looks fields up by key, and parses the values that several kinds print alike.
+
+    The first field of a key counts, because an object's own come before its parts'.
+    """
 
     def __init__(self, fields: Sequence[DescribeField]) -> None:
         self._first = {each.key: each for each in reversed(fields)}
         self.keys = self._first.keys()
 
     def field(self, *keys: str) -> DescribeField:
+        """Return the field of the first of these keys that is there, or else an empty one."""
         return next((self._first[key] for key in keys if key in self._first), DescribeField("", ""))
 
     def text(self, *keys: str) -> str:
+        """Return that field's value, with "" for `<none>` and the like."""
         value = self.field(*keys).value
         return "" if value in ("<none>", "<unset>", "<nil>") else value
 
     def number(self, key: str, label: str = "") -> int | None:
-        """The number that a value starts with, or the one before a label as in "3 desired"."""
+        """Return the number that starts a value, or that precedes a label as in "3 desired"."""
         pattern = rf"(?<!\d)(\d{{1,9}}) {label}" if label else r"^(-?\d{1,9})(?!\d)"
         found = re.search(pattern, self.text(key))
         return int(found[1]) if found else None
 
     def message(self) -> str:
+        """Return all the lines of `Message`."""
         message = self.field("Message")
         return "\n".join([message.value, *message.body]).strip()
 
     def pairs(self, key: str) -> dict[str, str]:
+        """Return a list of `key=value` as a mapping."""
         items = (item for line in self.field(key).items for item in line.replace(",", " ").split())
         return dict(item.split("=", 1) for item in items if "=" in item)
 
     def quantities(self, key: str) -> dict[str, Quantity]:
+        """Return the amount of each resource listed below a key such as `Limits`."""
         rows = (line.partition(":") for line in self.field(key).body)
         return {name: amount.strip() for name, _, amount in rows}
 
     def conditions(self) -> tuple[Condition, ...]:
+        """Return the rows of the `Conditions` table."""
         rows = (re.fullmatch(_CONDITION_ROW, line) for line in self.field("Conditions").items)
         return tuple(
             Condition(
@@ -145,6 +156,7 @@ class FieldIndex:
         )
 
     def meta(self, namespace: str, name: str) -> ObjectMeta:
+        """Return the object's metadata."""
         kind, _, owner = self.text("Controlled By", "Controllers", "Created By").partition("/")
         deleted = None
         if lasts := re.match(r"Terminating(?: \((?:lasts|expires) (.*)\))?", self.text("Status")):
@@ -165,7 +177,7 @@ class FieldIndex:
         )
 
     def _annotation(self, key: str) -> str:
-        """A long value goes on lines of its own, as far as the next annotation."""
+        """Return an annotation. A long one goes on lines of its own, up to the next."""
         value: list[str] = []
         for line in self.field("Annotations").items:
             if line.startswith((f"{key}:", f"{key}=")):
@@ -178,6 +190,7 @@ class FieldIndex:
 
 
 def opens(paste: Paste, index: int) -> bool:
+    """Whether a describe, or a piece of one, starts at this line."""
     line = paste.line(index).strip()
     first = _field(paste, index)
     if first is None:
@@ -202,7 +215,7 @@ def opens(paste: Paste, index: int) -> bool:
 
 
 def read_fields(paste: Paste) -> list[DescribeField]:
-    """Takes the fields of one object, as far as its events."""
+    """Consume and return the fields of one object, as far as its events."""
     fields = [_field(paste, paste.at) or DescribeField("Mounts", "")]
     paste.at += 1
     _finish_message(paste, fields[0])
@@ -259,7 +272,7 @@ def _starts_another(paste: Paste, found: DescribeField, fields: list[DescribeFie
 
 
 def _next_field(paste: Paste, start: int, *, within: int = _LOOKAHEAD) -> int | None:
-    """Where the describe goes on, if it does so before a blank line."""
+    """Return the index of the line where the describe goes on, if that is before a blank one."""
     for index in range(start, start + within):
         line = paste.line(index)
         if line in ("", markup.FENCE):
@@ -273,7 +286,7 @@ def _next_field(paste: Paste, start: int, *, within: int = _LOOKAHEAD) -> int | 
 
 
 def _take_stray(paste: Paste, last: DescribeField, *, surrounded: bool) -> bool:
-    """Deals with a line that has no key we know. Returns False if the describe ends before it."""
+    """Consume a line that has no key we know, or return False if the describe ends before it."""
     line = paste.line(paste.at)
     text, adjacent = line.strip(), paste.line(paste.at - 1) != ""
     if adjacent and surrounded and last.key in _FREE_FORM | {"Conditions"}:
@@ -289,7 +302,7 @@ def _take_stray(paste: Paste, last: DescribeField, *, surrounded: bool) -> bool:
 
 
 def _finish_message(paste: Paste, message: DescribeField) -> None:
-    """A container's last words can be anything, and run as far as its exit code."""
+    """Consume the rest of a `Message`. A container's can be anything, up to its exit code."""
     if message.key != "Message":
         return
     for index in range(paste.at, paste.at + _LOOKAHEAD):

@@ -1,4 +1,4 @@
-"""The describe of a pod, or any part of one."""
+"""Builds a pod from the fields of its describe, or of any part of one."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -44,6 +44,7 @@ class _PodPart:
 
 
 def build(fields: Sequence[DescribeField], ref: Ref) -> model.Pod:
+    """Return the pod that the fields describe."""
     own, parts = _split(fields)
     top = FieldIndex(own)
     # What was cut off above a "Containers:" line can only be an init container.
@@ -88,7 +89,7 @@ def build(fields: Sequence[DescribeField], ref: Ref) -> model.Pod:
 
 
 def _split(fields: Sequence[DescribeField]) -> tuple[list[DescribeField], list[_PodPart]]:
-    """The pod's own fields, and its containers and volumes."""
+    """Return the pod's own fields, and its containers and volumes."""
     own: list[DescribeField] = []
     parts: list[_PodPart] = []
     section, part, state = "", None, None
@@ -124,7 +125,7 @@ def _add_part(parts: list[_PodPart], section: str, name: str) -> _PodPart:
 
 
 def _implied_state(ahead: Sequence[DescribeField]) -> DescribeField | None:
-    """The line that was cut off above a state's details."""
+    """Return the `State` line that was cut off above these details, if they imply one."""
     first = ahead[0]
     if first.key == "Reason" and first.value in WAITING_REASONS:
         return DescribeField("State", "Waiting")

@@ -22,10 +22,12 @@ _YAML_KEYS = words(
 
 
 def opens(paste: Paste, index: int) -> bool:
+    """Whether JSON or YAML, or a piece of either, starts at this line."""
     return _opens_json(paste, index) or _opens_yaml(paste, index)
 
 
 def read(paste: Paste) -> None:
+    """Consume one document. If nothing in it is familiar, it becomes a note."""
     start = paste.at
     document, cut = _take_json(paste) if _opens_json(paste, start) else _take_yaml(paste)
     if not fragments.recover(paste, document, cut=cut):

@@ -1,4 +1,4 @@
-"""One row of an event table, in any of the layouts that kubectl and dashboards have had.
+"""Parses one row of an event table, in any of the layouts that kubectl and dashboards have had.
 
 The layouts order the same few columns differently, and a paste may have lost its header and its
 alignment. So each column is known by its shape, not by its position.
@@ -38,6 +38,8 @@ _WIDE_TAIL = rf"\s({AGE})\s++(\d{{1,9}})\s++{NAME}$"
 
 @dataclass
 class _EventRow:
+    """The columns found so far. Each `take` method consumes one from `rest`, if it is next."""
+
     rest: str
     gap: bool = False  # whether more than one space follows the latest column
     when: list[str] = field(default_factory=list)
@@ -81,7 +83,7 @@ class _EventRow:
             self.kind = found[1]
 
     def take_source(self, *, expected: bool) -> None:
-        """`expected` says that the layout has this column here, though it may be empty."""
+        """Consume the source. `expected` says that the layout has that column here."""
         word = r"[A-Za-z][\w./-]{0,252}+"
         found = self.take(rf"\{{({word}) ?([^\s{{}}]{{0,253}}+) ?\}}") or self.take(
             rf"({_KNOWN_SOURCE})(?:, ?([^\s,]{{1,253}}+))?"
@@ -115,14 +117,18 @@ class _EventRow:
 
 @lru_cache(maxsize=4)  # a row is looked at to end the one before it, to open it and to read it
 def parse(line: str) -> Event | None:
-    """The event in a row. Its `about` holds only what the row's own columns show."""
+    """Return the event in a row, or None. Its `about` holds only what the row itself shows."""
     ends_in_time = "\t" in line and re.fullmatch(_WHEN, line.rpartition("\t")[2])
-    layouts = (_cells, _columns) if ends_in_time else (_test_report, _columns, _cells)
+    layouts = (
+        (_parse_cells, _parse_columns)
+        if ends_in_time
+        else (_parse_e2e_line, _parse_columns, _parse_cells)
+    )
     row = next(filter(None, (layout(line) for layout in layouts)), None)
     return row.event() if row else None
 
 
-def _columns(line: str) -> _EventRow | None:
+def _parse_columns(line: str) -> _EventRow | None:
     row = _EventRow(line)
     if not re.match(_WHEN, line) and (found := row.take(rf"({NAMESPACE})(?=\s++{_WHEN}\s)")):
         row.namespace = found[1]
@@ -153,7 +159,7 @@ def _columns(line: str) -> _EventRow | None:
 
 
 def _take_old_columns(row: _EventRow) -> None:
-    """Until 1.11, the object or the source came between the count and the type."""
+    """Consume the object or source, which until 1.11 came between count and type."""
     if found := row.take(rf"({NAME})\s++({KIND})"):
         row.name, row.kind = re.sub(r"\.[0-9a-f]{16}$", "", found[1]), found[2]
     else:
@@ -162,7 +168,7 @@ def _take_old_columns(row: _EventRow) -> None:
 
 
 def _take_reason(row: _EventRow) -> bool:
-    """Takes the reason. Returns whether a colon or a gap sets it apart from what follows."""
+    """Consume the reason. Return whether a colon or a gap sets it apart from what follows."""
     # The oldest reasons were plain words, such as "pulled".
     found = row.take(r"([a-z]{3,20}+)(?=\s\s|\t)") if row.source else None
     if found := found or row.take(_REASON):
@@ -183,8 +189,8 @@ def _is_plausible(row: _EventRow, *, marked: bool) -> bool:
     return sure and bool(row.rest) and bool(marked or row.source)
 
 
-def _cells(line: str) -> _EventRow | None:
-    """A dashboard's row, or custom columns: cells in any order, of which one is a sentence."""
+def _parse_cells(line: str) -> _EventRow | None:
+    """Parse a dashboard's row, or custom columns: cells in any order, one of them a sentence."""
     cells = [cell.strip() for cell in re.split(r"\t|\s\s", line) if cell.strip()]
     if not 3 <= len(cells) <= 10:
         return None
@@ -220,8 +226,8 @@ def _assign_cell(row: _EventRow, cell: str) -> bool:
     return True
 
 
-def _test_report(line: str) -> _EventRow | None:
-    """The form in which Kubernetes' own end-to-end tests print events."""
+def _parse_e2e_line(line: str) -> _EventRow | None:
+    """Parse the form in which Kubernetes' own end-to-end tests print events."""
     found = " - event for " in line and re.search(
         rf"At ({DATE}) - event for ({NAME}): \{{(\S*+) (\S*)\}} (\w++): ", line[:600]
     )

@@ -1,4 +1,4 @@
-"""Event tables: their headers, their wrapped rows, and what they are about."""
+"""Reads event tables: their headers, their wrapped rows, and what they are about."""
 
 import re
 from collections.abc import Iterator
@@ -48,10 +48,12 @@ _KIND_BY_REASON = {reason: kind for kind, each in _REASONS.items() for reason in
 
 
 def opens(paste: Paste, index: int) -> bool:
+    """Whether this line is the header or a row of an event table."""
     return _is_header(paste.line(index)) or event_rows.parse(_head(paste, index)) is not None
 
 
 def read(paste: Paste) -> None:
+    """Consume a header, or one row with the lines that it wraps onto."""
     line = paste.line(paste.at)
     if _is_header(line):
         paste.at += 1
@@ -87,7 +89,7 @@ def _is_header(line: str) -> bool:
 
 
 def _head(paste: Paste, index: int) -> str:
-    """A row's first line. Some dashboards copy each cell to a line of its own."""
+    """Return a row's first line. Some dashboards copy each cell to a line of its own."""
     line = markup.without_bullet(paste.line(index))
     if line in ("Normal", "Warning") and re.fullmatch(r"\s*+[A-Z]\w++", paste.line(index + 1)):
         return f"{line}  {paste.line(index + 1).strip()}  "
@@ -109,13 +111,13 @@ def _take_wrapped_lines(paste: Paste, event: Event) -> Iterator[str]:
 
 
 def _is_rest_of_row(line: str) -> bool:
-    """The columns after the age can pass for a row of their own."""
+    """Whether a line is the columns after the age, which can pass for a row of their own."""
     row = event_rows.parse(line.strip())
     return row is not None and row.last is None and "<unknown>" not in line
 
 
 def assign_subjects(table: EventTable) -> tuple[list[Event], set[Ref]]:
-    """The rows with their subjects filled in, and the pods that no column names."""
+    """Return the rows with their subjects filled in, and the pods that no column names."""
     namespace = table.subject.namespace or _shared_namespace(table)
     hints = [None if row.about.name else names.pod_named_in(row.message) for row in table.rows]
     pod = next(filter(None, hints), Ref("Pod", namespace))
@@ -151,7 +153,7 @@ def _subject(row: Event, table: EventTable, pod: Ref) -> Ref:
 
 
 def _implied_kind(row: Event) -> str:
-    """The kind that a reason or a source only ever concerns."""
+    """Return the kind that a row's reason or source only ever concerns, or ""."""
     if row.reason == "NodeNotReady":  # written to a node, and to each of its pods
         return "Pod" if row.message.startswith("Node is not ready") else "Node"
     kind = _KIND_BY_REASON.get(row.reason, "")
@@ -159,7 +161,7 @@ def _implied_kind(row: Event) -> str:
 
 
 def _shared_namespace(table: EventTable) -> str:
-    """A table with no namespace column shows one namespace, which a message may give away."""
+    """Return the one namespace that the messages give away, for a table with no such column."""
     assigned = filter(None, (identity.parse_assignment(row.message) for row in table.rows))
     shown = {pod.namespace for pod, _ in assigned} - {""}
     if not shown:

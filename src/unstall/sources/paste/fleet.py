@@ -1,4 +1,4 @@
-"""Rancher Fleet's lines in a watch log."""
+"""Parses Rancher Fleet's lines in a watch log."""
 
 import re
 from datetime import datetime
@@ -18,6 +18,7 @@ _STATE = r"(?<![A-Za-z])([A-Z][A-Za-z]{1,30}+)\(\d{1,9}\)(?: \[(Cluster|Bundle) 
 
 
 def parse_watch_line(line: str, time: datetime) -> list[WatchLogLine]:
+    """Return the states that a Bundle's or GitRepo's row shows, or a cluster's labelling."""
     if found := re.fullmatch(_LABELED, line):
         return [WatchLogLine(time, Ref("Cluster", "", found[1]), "labeled", cluster=found[1])]
     row = re.fullmatch(_ROW, line)

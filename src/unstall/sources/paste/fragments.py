@@ -55,7 +55,7 @@ class _PartialObject:
         self.has_private = False
 
     def take(self, key: str, value: _Json) -> _Json:
-        """Files what is familiar in a mapping, and returns what must be looked into."""
+        """Keep what is familiar in a mapping, and return what must be searched further."""
         cut_off = {"": value.get("")}
         self.has_private |= not _PRIVATE_KEYS.isdisjoint(value)
         if key in _PRIVATE_KEYS:
@@ -131,7 +131,7 @@ def _container(value: _Json) -> _Json | None:
 
 
 def _restore_types(status: _Json) -> None:
-    """A condition's type and status may lie beyond the cut, but these reasons imply both."""
+    """Fill in a condition's type and status where they were cut off and its reason implies them."""
     conditions = status.get("conditions")
     for condition in conditions if isinstance(conditions, list) else ():
         if isinstance(condition, dict) and (type_ := _FALSE_FOR.get(str(condition.get("reason")))):
@@ -140,7 +140,7 @@ def _restore_types(status: _Json) -> None:
 
 
 def _split_init_statuses(status: _Json) -> None:
-    """The Initialized condition names init containers whose list was cut off."""
+    """Set apart the statuses of the init containers that the Initialized condition names."""
     conditions, statuses = status.get("conditions"), status.get("containerStatuses")
     if not isinstance(conditions, list) or not isinstance(statuses, list):
         return
@@ -159,7 +159,7 @@ def _split_init_statuses(status: _Json) -> None:
 
 
 def _guess_kinds(obj: _Json) -> Iterator[str]:
-    """Guesses at a piece's kind, the best first."""
+    """Yield the kinds that a partial object may be, the likeliest first."""
     status = obj["status"]
     if status.keys() & {"containerStatuses", "initContainerStatuses", "qosClass", "podIP"}:
         yield "Pod"
@@ -182,7 +182,7 @@ def _guess_kinds(obj: _Json) -> Iterator[str]:
 
 
 def recover(paste: Paste, document: object, *, cut: bool) -> bool:
-    """Adds what a document shows to the paste. Returns whether we knew what it was."""
+    """Add what a document shows to the paste. Return whether anything in it was familiar."""
     partial = _PartialObject()
     known = False
     pending = [("", document)]
@@ -202,7 +202,7 @@ def recover(paste: Paste, document: object, *, cut: bool) -> bool:
 
 
 def _is_event(value: _Json) -> bool:
-    """A cut may take away what the event is about."""
+    """Whether a mapping is an event, even one that was cut off before what it is about."""
     warns = value.get("type") == "Warning" and isinstance(value.get("message"), str)
     return warns or "involvedObject" in value or "regarding" in value
 

@@ -1,4 +1,4 @@
-"""The tables of `kubectl get`, and watches of them with a time stamp before each line."""
+"""Reads the tables of `kubectl get`, and watches of them with a time stamp before each line."""
 
 import re
 from datetime import datetime, timedelta
@@ -53,6 +53,7 @@ _WHOLE_HEADERS = {"READY AGE": "StatefulSet", "STATE AGE": "ResourceClaim"}
 
 
 def opens(paste: Paste, index: int) -> bool:
+    """Whether this line is a header or a row of such a table."""
     stamp, line = _split_stamp(paste.line(index))
     if stamp and fleet.parse_watch_line(line, stamp):
         return True
@@ -60,6 +61,7 @@ def opens(paste: Paste, index: int) -> bool:
 
 
 def read(paste: Paste) -> None:
+    """Consume one header or row."""
     stamp, line = _split_stamp(paste.take())
     paste.witnessed += filter(None, [stamp])
     if stamp and (watch_lines := fleet.parse_watch_line(line, stamp)):
@@ -159,7 +161,7 @@ def _cell_value(cell: str | None) -> str:
 
 
 def _any_pod(paste: Paste, row: re.Match[str]) -> Pod | None:
-    """Reads the row as kubectl would have printed it, and then gives it its own name."""
+    """Parse a pod's row with any name or column order, by rewriting it as kubectl would."""
     cells = [f"{row['ready']}/{row['total']}", row["status"], row["earlier"], row["rest"]]
     found = re.fullmatch(_POD, " ".join(["pod", *filter(None, cells)]))
     namespace, name = paste.subject.namespace, " ".join(row["names"].split())
@@ -193,13 +195,13 @@ def _pod(row: re.Match[str], namespace: str, columns: tuple[str, ...]) -> Pod:
 
 
 def _labels(line: str) -> dict[str, str]:
-    """The last column of `--show-labels`."""
+    """Return the labels in the last column of `--show-labels`."""
     pairs = [pair.partition("=") for pair in line.rsplit(None, 1)[-1].split(",")]
     return {key: value for key, _, value in pairs} if all(sign for _, sign, _ in pairs) else {}
 
 
 def _date_row(row: Resource, before: Resource | None, stamp: datetime) -> Resource:
-    """Dates a row by its stamp. The first row has the smallest age, which is the most exact."""
+    """Date a row by its stamp. The first row has the smallest age, which is the most exact."""
     created = before.metadata.creation_timestamp if before else None
     age = timestamps.age_of(row.metadata.creation_timestamp)
     reborn = age is not None and created and stamp - age > created + max(age, timedelta(minutes=1))
@@ -215,7 +217,7 @@ def _date_row(row: Resource, before: Resource | None, stamp: datetime) -> Resour
 
 
 def _keep_last_ending(row: Resource, before: Resource | None) -> Resource:
-    """The reason of an ending shows for a moment only, until the back-off takes its place."""
+    """Carry over why a container last ended, which shows only until the back-off begins."""
     if not (isinstance(row, Pod) and isinstance(before, Pod) and row.listing and before.listing):
         return row
     shown = before.listing.status

@@ -1,4 +1,4 @@
-"""Log lines of the kubelet, the control plane and container runtimes."""
+"""Reads log lines of the kubelet, the control plane and container runtimes."""
 
 import re
 from dataclasses import dataclass, field
@@ -54,6 +54,7 @@ class _LogEntry:
 
 
 def opens(paste: Paste, index: int) -> bool:
+    """Whether this line is a log entry, in the format of klog, logfmt, the journal or JSON."""
     line = paste.line(index)
     start = line[:300]
     return bool(
@@ -66,6 +67,7 @@ def opens(paste: Paste, index: int) -> bool:
 
 
 def read(paste: Paste) -> None:
+    """Consume one entry. Trouble becomes an event if it names an object, and otherwise a note."""
     parts = [paste.take()]
     entry = _json_entry(parts[0])
     if entry is None:
@@ -157,13 +159,13 @@ def _text_entry(line: str) -> _LogEntry:
 
 
 def _unescaped(text: str) -> str:
-    """Undoes Go's quoting, however many times it was applied."""
+    """Undo Go's quoting, however many times it was applied."""
     plain = {'"': '"', "n": " ", "t": " "}
     return re.sub(r'(?<!\\)\\++(["nt])', lambda found: plain[found[1]], text).strip()
 
 
 def _event(entry: _LogEntry) -> Event | None:
-    """The line as an event, with no name in `about` if it names no pod. None for chatter."""
+    """Return the entry as an event, with no name in `about` if it names no pod. None if routine."""
     fields = entry.fields
     sources = (name for name, hint in _COMPONENTS.items() if re.search(hint, entry.writer))
     event = Event(
@@ -195,14 +197,14 @@ def _event(entry: _LogEntry) -> Event | None:
 
 
 def _is_detail(key: str, value: str) -> bool:
-    """Sentences belong to the message. Names and IDs would keep repeats from folding."""
+    """Whether a field belongs in the message. Names and IDs would keep repeats from folding."""
     if key in ("msg", "err", "error", "pod", "ts", "time", "stacktrace"):
         return False
     return key in ("reason", "output") or (" " in value and value[0] not in "{[")
 
 
 def _recorded_event(entry: _LogEntry, event: Event) -> Event | None:
-    """A component logs each event that it records."""
+    """Return the Kubernetes event that a component logs having recorded, or None."""
     if old := re.match(_OLD_EVENT, entry.text):
         kind, namespace, name, type_, reason = old.groups()
         message = entry.text[old.end() :]
@@ -217,7 +219,7 @@ def _recorded_event(entry: _LogEntry, event: Event) -> Event | None:
 
 
 def _pull_event(entry: _LogEntry, event: Event) -> Event | None:
-    """The kubelet's summary of a start, which gives the time that all its pulls took."""
+    """Return a Pulled event for the kubelet's summary of a start, which times all its pulls."""
     keys = ("firstStartedPulling", "lastFinishedPulling")
     began, ended = (times.parse_date(entry.fields.get(key, "")[:19]) for key in keys)
     pod = _pod(entry.fields)

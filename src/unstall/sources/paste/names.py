@@ -1,4 +1,4 @@
-"""How text names kinds and objects."""
+"""Recognises the kinds and objects that text names."""
 
 import re
 
@@ -53,20 +53,22 @@ _POD_FORMS = (
 
 
 def words(text: str) -> frozenset[str]:
+    """Return the words of a text as a set."""
     return frozenset(text.split())
 
 
 def kind_of(word: str) -> str:
-    """The canonical kind for "po", "pods" or "deployment.apps". Empty for one we do not know."""
+    """Return the kind for "po", "pods" or "deployment.apps", or "" for one we do not know."""
     return _KINDS.get(word.partition(".")[0].lower(), "")
 
 
 def ref_of(kind: str, namespace: str, name: str) -> Ref:
+    """Return a reference, without the namespace if the kind has none."""
     return Ref(kind, "" if kind in CLUSTER_SCOPED else namespace, name)
 
 
 def pod_named_in(message: str) -> Ref | None:
-    """The pod that a message is about, if it says."""
+    """Return the pod that a message is about, if it says."""
     if assigned := identity.parse_assignment(message):
         return assigned[0]
     for form in _POD_FORMS:

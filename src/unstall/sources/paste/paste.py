@@ -24,6 +24,8 @@ class EventTable:
 
 @dataclass
 class Paste:
+    """The lines of a paste, the index `at` of the next one to read, and what the layouts found."""
+
     lines: list[str]
     # Whether a line opens something with a layout, and so cannot be the rest of a wrapped one.
     opens_block: Callable[["Paste", int], bool]
@@ -53,10 +55,11 @@ class Paste:
     described: dict[Ref, Pod] = field(default_factory=dict)  # the first of each name
 
     def line(self, index: int) -> str:
-        """A line. Beyond the end, the text is as good as fenced."""
+        """Return a line, or FENCE beyond the end."""
         return self.lines[index] if index < len(self.lines) else FENCE
 
     def take(self) -> str:
+        """Consume and return the next line."""
         self.at += 1
         return self.lines[self.at - 1]
 
@@ -66,21 +69,22 @@ class Paste:
         return line not in ("", FENCE) and not self.opens_block(self, self.at)
 
     def note(self, text: str, *, severe: bool = False) -> None:
+        """Keep text that has no layout, unless it is only punctuation."""
         if any(character.isalnum() for character in text):
             self.notes[text.strip()] = severe
 
     def another(self, ref: Ref) -> Ref:
-        """A name for one more pod that the text calls by this one: "web (2)", "web (3)"."""
+        """Return a name for one more pod that the text calls by this one: "web (2)", "web (3)"."""
         self.names[ref] += 1
         return Ref(ref.kind, ref.namespace, f"{ref.name} ({self.names[ref] + 1})")
 
     def end_block(self) -> None:
-        """Forgets a prompt that has had its answer. One that has not may stand above the block."""
+        """Forget a prompt that has had its output. One that has not may stand above the block."""
         if self.table or self.columns:
             self.subject, self.filtered = Ref(), False
         self.table, self.columns = None, ()
 
     def take_subject(self) -> Ref:
-        """A name applies to one block of output. Its namespace holds until the next prompt."""
+        """Return the subject and forget its name. Its namespace holds until the next prompt."""
         subject, self.subject = self.subject, Ref(namespace=self.subject.namespace)
         return subject

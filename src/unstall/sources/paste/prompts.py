@@ -1,4 +1,4 @@
-"""Shell prompts, which say what the output below them is about."""
+"""Reads kubectl commands, which say what the output below them is about."""
 
 import re
 from itertools import takewhile
@@ -25,10 +25,12 @@ _NOT_NAMES = words(
 
 
 def opens(paste: Paste, index: int) -> bool:
+    """Whether this line has a kubectl command, typed or quoted."""
     return re.search(_COMMAND, paste.line(index)[:200]) is not None
 
 
 def read(paste: Paste) -> None:
+    """Consume the command, and make what it names the subject of the output below."""
     line = paste.take()
     found = re.search(_COMMAND, line)
     assert found is not None
@@ -48,7 +50,7 @@ def read(paste: Paste) -> None:
 
 
 def _log(paste: Paste, operands: list[str], flags: dict[str, str]) -> ContainerLog | None:
-    """What follows `kubectl logs`. The lines are left in place, since they may quote an error."""
+    """Return the output of `kubectl logs`, without consuming it, since it may quote an error."""
     pod = operands[1].removeprefix("pod/") if len(operands) > 1 and operands[0] == "logs" else ""
     shown = takewhile(
         lambda at: paste.line(at) not in ("", FENCE) and not opens(paste, at),

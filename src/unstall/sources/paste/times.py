@@ -1,4 +1,4 @@
-"""Ages and dates, as kubectl, logs and dashboards print them."""
+"""Parses ages and dates, as kubectl, logs and dashboards print them."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -45,7 +45,7 @@ STAMP = rf"(?:{DATE}|{_TIME}|1\d{{9}}(?:\.\d{{1,9}})?)"
 
 
 def parse_age(text: str) -> tuple[float, float] | None:
-    """Seconds, and the size of the smallest unit shown, below which kubectl cuts off."""
+    """Return an age in seconds, and the size of its smallest unit, below which kubectl cuts off."""
     if text == "<invalid>":  # the client's clock is behind, so this has only just happened
         return 0.0, 1.0
     if not re.fullmatch(AGE, text):
@@ -58,14 +58,17 @@ def parse_age(text: str) -> tuple[float, float] | None:
 
 
 def parse_when(text: str) -> tuple[datetime | None, float]:
-    """An age or a date, with its precision in seconds."""
+    """Return an age or a date as a time, with its precision in seconds."""
     if age := parse_age(text):
         return timestamps.age_placeholder(age[0]), age[1]
     return parse_date(text), 1.0
 
 
 def parse_date(text: str) -> datetime | None:
-    """A date with no zone is in UTC. One with no year or no day becomes a placeholder."""
+    """Return a time stamp's time, in UTC if it has no zone.
+
+    One with no year or no day becomes a placeholder, for `timestamps` to resolve.
+    """
     if not re.fullmatch(STAMP, text):
         return None
     time = re.search(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?: ([AP])M)?", text)
@@ -98,6 +101,7 @@ def _day(before: str, after: str) -> datetime | None:
 
 
 def day_of(year: int, month: int, day: int) -> datetime | None:
+    """Return midnight of a day in UTC, or None if the date is invalid or implausible."""
     try:
         midnight = datetime(year, month, day, tzinfo=UTC)
     except ValueError:

@@ -1,6 +1,8 @@
 """Finds the versions that scripts and configuration files ask for.
 
-It knows no advisory, so it yields every image and every `NAME_VERSION`. The check picks its own.
+`code` cuts a file down to the lines that can pin a version, `variables` expands the references in
+them, and `find` matches images, variables, flags and pairs of fields. It knows no advisory, so it
+yields every image and every `NAME_VERSION`. The check picks its own.
 """
 
 import re
@@ -60,7 +62,7 @@ _FIELD = re.compile(r"""\b(\w++)["']?\s*+[:=]\s*+["']?([^\s,"']++)""")
 
 
 def find(text: str, file: str) -> Iterator[Pin]:
-    """A pin's line is the one to edit: that of the variable, where one holds the version."""
+    """Yield a file's pins, each at the line to edit, which may be that of a variable."""
     if _PROSE_FILE.search(file) or not _ANY_PIN.search(text) or _DUMP.search(text):
         return
     lines = [
@@ -109,7 +111,7 @@ def _image_pins(lines: Sequence[CodeLine], known: Variables) -> Iterator[tuple[s
 def _variable_pins(
     assigned: Sequence[Assignment], lines: Sequence[CodeLine], known: Variables
 ) -> Iterator[tuple[str, LocatedText]]:
-    """Variables whose name says what they are a version of, unless only a client uses them."""
+    """Yield variables named for what they are a version of, unless only a client uses them."""
     used_by_client: dict[str, bool] = {}
     for line in lines:
         if line.can_pin and "$" in line.text:
@@ -150,7 +152,7 @@ def _flag_pins(lines: Sequence[CodeLine], known: Variables) -> Iterator[tuple[st
 def _sibling_pins(
     lines: Sequence[CodeLine], assigned: Sequence[Assignment]
 ) -> Iterator[tuple[str, LocatedText]]:
-    """The images of Helm values and kustomizations, and the charts of releases."""
+    """Yield pins whose name and version are two fields of one mapping, as in Helm values."""
     for fields in _mappings(lines, assigned):
         image = _first(fields, "newName", "repository", "image", "name")
         if image and (tag := _first(fields, "newTag", "tag")):
@@ -167,7 +169,7 @@ def _first(fields: _Fields, *names: str) -> LocatedText | None:
 
 
 def _mappings(lines: Sequence[CodeLine], assigned: Sequence[Assignment]) -> Iterator[_Fields]:
-    """By indentation, since a template does not parse."""
+    """Yield the fields of each mapping, found by indentation, since a template does not parse."""
     by_line = defaultdict(list)
     for each in assigned:
         by_line[each.value.line].append(each)

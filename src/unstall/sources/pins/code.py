@@ -30,6 +30,8 @@ _STEP_NAME = re.compile(r"[\s-]*+name:\s++[^\s$]++\s++\w")
 
 
 class CodeLine(NamedTuple):
+    """One command or setting, without its comment."""
+
     number: int
     text: str
     can_pin: bool = True  # false for a message or a comparison
@@ -38,11 +40,12 @@ class CodeLine(NamedTuple):
 
     @property
     def command(self) -> str:
+        """The whole command so far, with the lines that this one continues."""
         return self.lead + self.text
 
 
 def lines(text: str) -> Iterator[CodeLine]:
-    """A line of several commands comes as several."""
+    """Yield the code of a file, without comments and prose. A line of several commands is split."""
     return _link_action_inputs(_link_continuations(_commands(text)))
 
 
@@ -120,7 +123,7 @@ def _link_action_inputs(lines: Iterable[CodeLine]) -> Iterator[CodeLine]:
 
 
 def _printable(line: str) -> str:
-    """Colours and control characters part words, and are never part of a version."""
+    """Replace colours and control characters with spaces. They are never part of a version."""
     if line.isprintable():
         return line
     return "".join(c if c.isprintable() else " " for c in _COLOUR.sub(" ", line)).rstrip()

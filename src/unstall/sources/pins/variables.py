@@ -29,32 +29,38 @@ _WORD = re.compile(r"""(?:\$\(\w+\)|[^\s,"'\[\]()])++""")
 
 
 class LocatedText(NamedTuple):
+    """A word, and the line where it is written."""
+
     text: str
     line: int
 
 
 class Assignment(NamedTuple):
+    """One value that a variable is given."""
+
     name: str
     value: LocatedText
 
 
 def normalize_references(text: str) -> str:
-    """With `${{ matrix.node-tag }}` and `{{ .TAG }}` written as make would: `$(node_tag)`."""
+    """Rewrite `${{ matrix.node-tag }}` and `{{ .TAG }}` as make would: `$(node_tag)`."""
     if "{{" not in text:
         return text
     return _TEMPLATE.sub(lambda found: f"$({found[1].replace('-', '_')})", text)
 
 
 def words(text: str) -> list[str]:
+    """Split text at spaces, commas, quotes and brackets, but keep `$(NAME)` whole."""
     return _WORD.findall(text)
 
 
 def references(text: str) -> Iterator[str]:
+    """Yield the names of the variables that the text uses."""
     return (found["a"] or found["b"] or found["c"] for found in _REFERENCE.finditer(text))
 
 
 def assignments(lines: Iterable[CodeLine]) -> Iterator[Assignment]:
-    """A list gives one for each of its items."""
+    """Yield the assignments in these lines. A list gives one for each of its items."""
     listing = named = ""
     for number, text, *_ in lines:
         if listing and (item := _ITEM.match(text)) and not (item[1] or "").endswith(":"):
@@ -71,6 +77,8 @@ def assignments(lines: Iterable[CodeLine]) -> Iterator[Assignment]:
 
 
 class Variables:
+    """The values that each variable of a file may have."""
+
     def __init__(self, assigned: Iterable[Assignment]) -> None:
         self._values: dict[str, list[LocatedText]] = defaultdict(list)
         for name, value in assigned:
@@ -79,13 +87,13 @@ class Variables:
         self._expanded: dict[tuple[str, int], list[LocatedText]] = {}
 
     def expand(self, value: LocatedText, depth: int = 0) -> list[LocatedText]:
-        """Each text that it can stand for, on the line where its last part is written."""
+        """Return each text that a value can stand for, at the line of its last variable."""
         if len(value.text) > _MOST_CHARS:
             return []
         results, position = [LocatedText("", value.line)], 0
         for found in _REFERENCE.finditer(value.text):
             between, position = value.text[position : found.start()], found.end()
-            options = self._of(found["a"] or found["b"] or found["c"], depth + 1)
+            options = self._values_of(found["a"] or found["b"] or found["c"], depth + 1)
             if not options and found["default"]:
                 options = [LocatedText(found["default"], value.line)]
             options = options or [LocatedText(found[0], value.line)]
@@ -97,7 +105,7 @@ class Variables:
             ]
         return [LocatedText(each.text + value.text[position:], each.line) for each in results]
 
-    def _of(self, name: str, depth: int) -> list[LocatedText]:
+    def _values_of(self, name: str, depth: int) -> list[LocatedText]:
         if depth > _MOST_DEPTH:
             return []
         if (name, depth) not in self._expanded:

@@ -13,7 +13,10 @@ _PRIVATE = 0o600
 
 
 class LockedFile:
-    """Unbuffered, so that what was written survives the process. Methods raise OSError."""
+    """An exclusively locked file, opened for appending. Methods raise OSError.
+
+    It is unbuffered, so that what was written survives the process.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -48,13 +51,14 @@ class LockedFile:
         return os.fstat(self._descriptor).st_size == self.size
 
     def header(self) -> format.Header:
+        """Return the file's first header. Raises InputError if it is no recording."""
         head = os.pread(self._descriptor, format.LONGEST_HEADER, 0)
         if not head.startswith(RECORDING_MARK):
             raise InputError(str(self.path), "exists and is not a recording, so it is left alone")
         return format.read_header(str(self.path), head)
 
     def repair_tail(self) -> datetime | None:
-        """Cuts off a last line that has no end, and returns the time of the last whole record."""
+        """Cut off a torn last line, and return the time of the last whole record."""
         start = max(self.size - 2 * format.LONGEST_LINE, 0)
         tail = os.pread(self._descriptor, self.size - start, start)
         whole = tail[: tail.rfind(b"\n") + 1]
@@ -66,20 +70,22 @@ class LockedFile:
         return next(filter(None, map(self._time_of, reversed(whole.splitlines()))), None)
 
     def append(self, data: bytes | memoryview) -> int:
-        """Returns how much was written, which on a full disk may be less than all."""
+        """Append bytes and return how many were written, which on a full disk may be fewer."""
         written = os.write(self._descriptor, data)
         self.size += written
         return written
 
     def truncate(self, size: int) -> None:
+        """Cut the file to this size."""
         os.ftruncate(self._descriptor, size)
         self.size = size
 
     def sync(self) -> None:
+        """Flush the file to the disk."""
         os.fsync(self._descriptor)
 
     def close(self) -> None:
-        """It may be called again."""
+        """Close the file and release the lock, unless that is done already."""
         if self.is_open:
             descriptor, self._descriptor = self._descriptor, -1
             os.close(descriptor)
@@ -92,7 +98,7 @@ class LockedFile:
 
 
 def try_lock(descriptor: int) -> bool:
-    """False if a recorder is writing to the file."""
+    """Lock a file without waiting. Return False if a recorder is writing to it."""
     import fcntl  # Windows lacks it, and can still read recordings
 
     try:

@@ -1,4 +1,4 @@
-"""What the recorder last wrote of each thing that still exists."""
+"""Remembers what the recorder last wrote of each object and event that still exists."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -28,17 +28,17 @@ class _WrittenObject(NamedTuple):
 
 
 class LastWritten:
-    """Tells news from repeats, and gives a new file the state to begin with."""
+    """Tells changes from repeats, and gives a new file the state to begin with."""
 
     def __init__(self) -> None:
         self.gaps = WatchGaps()
         self._objects: dict[Ref, _WrittenObject] = {}
         self._events: dict[Ref, dict[str, Event]] = {}
         self._listings: dict[tuple[str, str], Synced] = {}
-        self._withheld: dict[str, WatchDenied] = {}
+        self._denied: dict[str, WatchDenied] = {}
 
     def apply(self, update: Update) -> bool:
-        """Whether the update says anything new."""
+        """Take in an update, and return whether it says anything new."""
         self.gaps.apply(update)
         match update:
             case WatchEvent(item=Event() as event):
@@ -46,13 +46,14 @@ class LastWritten:
             case WatchEvent(item=Resource() as resource):
                 return self._change_object(update, resource)
             case Synced():
-                self._withheld.pop(update.kind, None)
+                self._denied.pop(update.kind, None)
                 self._listings[update.kind, update.namespace] = update
             case WatchDenied():
-                self._withheld[update.kind] = update
+                self._denied[update.kind] = update
         return True
 
     def listing(self, time: datetime) -> Iterator[Update]:
+        """Yield the updates that reproduce the present state, for the start of a file."""
         for known in self._objects.values():
             # A restart or a failed probe overwrites the dates of a pod's start.
             if known.first_ready:
@@ -61,7 +62,7 @@ class LastWritten:
         for events in self._events.values():
             yield from (WatchEvent(time, event, uid, listed=True) for uid, event in events.items())
         yield from (replace(each, time=time) for each in self._listings.values())
-        yield from (replace(each, time=time) for each in self._withheld.values())
+        yield from (replace(each, time=time) for each in self._denied.values())
         yield from self.gaps.open.values()
 
     def _change_object(self, change: WatchEvent, resource: Resource) -> bool:
@@ -95,7 +96,7 @@ class LastWritten:
         return True
 
     def _is_waiting(self, ref: Ref) -> bool:
-        """An event expires after an hour, yet may be all that explains a pod still stuck."""
+        """Whether it is a Pending pod, whose expired events may be all that explains it."""
         pod = known.resource if (known := self._objects.get(ref)) else None
         return isinstance(pod, Pod) and pod.status.phase == "Pending"
 

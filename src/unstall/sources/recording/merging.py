@@ -13,6 +13,7 @@ from unstall.sources.snapshot_builder import SnapshotBuilder
 
 
 def combine(recorded: Snapshot, others: SnapshotBuilder, now: datetime | None) -> Snapshot:
+    """Return the replayed snapshot with the evidence of the other files merged in."""
     if others.is_empty:
         return recorded
     newer = {
@@ -27,12 +28,12 @@ def combine(recorded: Snapshot, others: SnapshotBuilder, now: datetime | None) -
         if (uid := copies[1].metadata.uid) != copies[0].metadata.uid and uid not in seen:
             for unread in namesakes.hidden_failure(copies[ref in newer], copies):
                 others.add(unread)
-    # The collector needs these to tell which pod a paste is about.
+    # The builder needs these to tell which pod a paste is about.
     for ref, resource in recorded.objects.items():
         if ref not in newer:
             others.whole_objects[ref] = resource
-    for promise in recorded.coverage:
-        others.add(promise)
+    for coverage in recorded.coverage:
+        others.add(coverage)
     for unread in recorded.unread:
         others.add(unread)
     others.witnessed.append(recorded.now)
@@ -58,7 +59,7 @@ def combine(recorded: Snapshot, others: SnapshotBuilder, now: datetime | None) -
 
 
 def _history(recorded: Snapshot, objects: dict[Ref, Resource], now: datetime) -> Iterator[PastPod]:
-    """The recorded starts, and those that only the other evidence shows or shows further on."""
+    """Yield the recorded starts, and those that the other evidence adds or continues."""
     pods = {
         pod.metadata.uid or ref: pod
         for ref, pod in objects.items()
@@ -72,14 +73,14 @@ def _history(recorded: Snapshot, objects: dict[Ref, Resource], now: datetime) ->
 
 
 def _joined_events(recorded: Sequence[Event], others: Sequence[Event]) -> Sequence[Event]:
-    """The two date the same event differently, so it is known by what it says."""
+    """Merge two lists of events by their wording, since the two date an event differently."""
     if not others:
         return recorded
 
-    def words(event: Event) -> tuple[str, str]:
+    def wording(event: Event) -> tuple[str, str]:
         return event.reason, " ".join(event.message.split())
 
-    counts = {words(event): event.count for event in sorted(recorded, key=lambda e: e.count)}
-    news = [event for event in others if event.count > counts.get(words(event), 0)]
-    outdated = set(map(words, news))
-    return merge.in_time_order([*(e for e in recorded if words(e) not in outdated), *news])
+    counts = {wording(event): event.count for event in sorted(recorded, key=lambda e: e.count)}
+    news = [event for event in others if event.count > counts.get(wording(event), 0)]
+    outdated = set(map(wording, news))
+    return merge.in_time_order([*(e for e in recorded if wording(e) not in outdated), *news])

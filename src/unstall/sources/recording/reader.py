@@ -1,4 +1,4 @@
-"""Reads the entries of one file of a recording, and counts the lines that cannot be read."""
+"""Reads the entries of one file of a recording, and reports the lines that cannot be read."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,27 +13,32 @@ _HEADLESS = "its start is missing, and with it every pod that did not change aft
 
 
 class StoredFile(Protocol):
+    """A file that can be opened more than once."""
+
     @property
     def name(self) -> str: ...
 
     @property
     def size(self) -> int: ...
 
-    def open(self) -> BinaryIO: ...
+    def open(self) -> BinaryIO:
+        """Open it from its start."""
 
 
 class Damage(NamedTuple):
+    """A line or a file that cannot be read."""
+
     time: datetime  # of the last record before it
     why: str
     line: int = 0  # 0 if it concerns the whole file
 
 
 class RecordingReader:
-    """One file, which is open only while it plays."""
+    """Reads one file, which is open only while its entries are being taken."""
 
     def __init__(self, file: StoredFile) -> None:
         self.file = file
-        self.over = False
+        self.finished = False
         try:
             with file.open() as stream:
                 head = stream.read(format.HEAD_BYTES)
@@ -51,6 +56,7 @@ class RecordingReader:
         )
 
     def entries(self) -> Iterator[tuple["RecordingReader", format.Entry | Damage]]:
+        """Yield this reader with each entry or damage, starting with a header."""
         yield self, self.header
         name, time = self.file.name, self.header.time
         awaited = self.header if self.has_header else None
@@ -77,4 +83,4 @@ class RecordingReader:
                         raise OSError("it was rotated while it was being read")
         except OSError as error:
             yield self, Damage(time, error.strerror or str(error))
-        self.over = True
+        self.finished = True

@@ -1,4 +1,4 @@
-"""Plays the files of recordings into one store, in the order of time.
+"""Replays the files of recordings into one store, in time order.
 
 Each header is followed by the whole state. So what is missing before a target's last header can
 hide a start, which matters to a profile, but nothing that is still stuck.
@@ -29,7 +29,7 @@ _LISTED_AGAIN = "a later listing shows the present state"
 
 @dataclasses.dataclass
 class _Segment:
-    """From a header until the target's next."""
+    """The part of a recording from one header until the same target's next."""
 
     header: format.Header
     reader: RecordingReader
@@ -49,6 +49,8 @@ class _Segment:
 
 
 class _Replayer:
+    """Applies entries to a store, and tracks what each segment listed and lost."""
+
     def __init__(self) -> None:
         self.store = Store(keep_history=True)
         self.time: datetime | None = None
@@ -95,8 +97,8 @@ class _Replayer:
             self._reported.pop(ref, None)
 
     def gap_before(self, reader: RecordingReader, header: format.Header) -> Gap | None:
-        """Another target's recording does not fill a hole in this one's."""
-        others = [each for each in self._playing if each is not reader and not each.over]
+        """Return the gap before a header, if any. Another target's files do not fill it."""
+        others = [each for each in self._playing if each is not reader and not each.finished]
         since = self._reached.get(header.scope)
         if since:
             others = [each for each in others if each.header.scope == header.scope]
@@ -111,12 +113,12 @@ class _Replayer:
         segment = _Segment(header, reader)
         if self.time and self.time - header.time > _MOST_SKEW:
             segment.note(reader.file.name, Damage(header.time, "its runs are not in order of time"))
-        self._playing = {each: its for each, its in self._playing.items() if not each.over}
+        self._playing = {each: its for each, its in self._playing.items() if not each.finished}
         self._playing[reader], reader.header = segment, header
         self.segments.setdefault(header.scope, []).append(segment)
 
     def _drop_unlisted(self, listing: Synced, header: format.Header) -> None:
-        """What a later listing lacks was deleted while nobody watched."""
+        """Delete what a later listing lacks, which went while nobody watched."""
         unlisted = [
             (ref, time)
             for ref, (time, target) in self._reported.items()
@@ -132,7 +134,7 @@ class _Replayer:
 
 
 def replay(files: Sequence[StoredFile], now: datetime | None = None) -> Snapshot:
-    """The state at `now`, or else at the last record. Raises InputError."""
+    """Return the state at `now`, or else at the last record. Raises InputError."""
     # Of two copies of a file, the longer was made later.
     copies = sorted(
         map(RecordingReader, files), key=lambda reader: (reader.header.time, reader.file.size)
@@ -171,13 +173,13 @@ def replay(files: Sequence[StoredFile], now: datetime | None = None) -> Snapshot
 
 
 def _last_seen(replayer: _Replayer, end: datetime) -> datetime:
-    """While pods are out of sight, each one that was starting would come to look stuck."""
+    """Return when pods were last watched. Judged later, each starting pod would look stuck."""
     gap = replayer.store.gaps.open.get("Pod")
     return max(gap.since, replayer.pods_time or gap.since) if gap else end
 
 
 def _unlisted_kinds(segment: _Segment) -> Iterator[Unread]:
-    """A recording of a Fleet target has no pods."""
+    """Yield the needed kinds that a segment never listed. A Fleet target needs no pods."""
     if segment.reader.has_header:
         of_fleet = segment.header.target.startswith(("gitrepo/", "bundle/", "cluster/"))
         listed = {kind for kind, _ in segment.listed}
@@ -189,7 +191,7 @@ def _unlisted_kinds(segment: _Segment) -> Iterator[Unread]:
 def _missing_history(
     segments: Sequence[_Segment], headers: Iterable[format.Header]
 ) -> Iterator[Unread]:
-    """What the recording had before the first of its files that we were given."""
+    """Yield a note if the recording began before the first of its files that we have."""
     first = segments[0].header
     what = f"Changes before {first.time:%F %T} UTC"
     own = chain(headers, (each.header for each in segments))
@@ -208,7 +210,7 @@ def _gaps_around(
     later: Iterator[tuple[RecordingReader, format.Entry | Damage]],
     replayer: _Replayer,
 ) -> Iterable[Unread]:
-    """A gap may be written only when it ends, so records after `now` show one that spans it."""
+    """Return the gaps that span `now`. One may be written only when it ends, after `now`."""
     found: dict[str, Gap] = {}
     for index, (reader, entry) in enumerate(later):
         gap = entry if isinstance(entry, Gap) else None

@@ -1,4 +1,4 @@
-"""Rotates a recording's file, and deletes old parts to keep within the limits."""
+"""Rotates a recording's FILE to the parts FILE.1, FILE.2 and so on, and deletes old parts."""
 
 import contextlib
 import math
@@ -24,15 +24,18 @@ _NUMBERED = re.compile(r"(.+)\.([1-9][0-9]*)", re.DOTALL)
 
 
 class RotatedFile(NamedTuple):
+    """A part of a recording, with its first header."""
+
     path: Path
     header: format.Header
 
 
 class Retention:
-    """It deletes only what a rotation left of this target, and no recorder is writing to.
+    """Keeps a recording within its limits. Methods raise OSError.
 
-    With `folder_bytes`, every file in the folder counts towards that, and the target's parts are
-    deleted under whatever name they were recorded. Methods raise OSError.
+    It deletes only what a rotation left of this target, and no recorder is writing to. With
+    `folder_bytes`, every file in the folder counts towards that, and the target's parts are deleted
+    under whatever name they were recorded.
     """
 
     def __init__(
@@ -54,42 +57,43 @@ class Retention:
         self.file_bytes = int(min(max_bytes, (self._folder_bytes or volume) * _FILE_SHARE))
 
     def rotate(self) -> Path:
-        """Renames FILE to FILE.N, with a number above that of any file there."""
+        """Rename FILE to FILE.N, with a number above that of any file there. Return that path."""
         taken = [split_name(each.name)[1] for each in numbered_files(self._path)]
         number = max(taken, default=0) + 1
         return self._path.rename(self._path.with_name(f"{self._path.name}.{number}"))
 
     def rotated(self) -> list[RotatedFile]:
-        """Of this name and target, oldest first. Some may be of an earlier recording."""
+        """Return the parts of this name and target, oldest first, of any recording."""
         found = _read(numbered_files(self._path))
         return [each for each in found if each.header.target == self._target and self._is_own(each)]
 
     def parts_of(self, newest: format.Header) -> list[RotatedFile]:
+        """Return the parts of the recording that has this header, oldest first."""
         found = _read(numbered_files(self._path))
         own = (each for each in found if is_part_of(each.header, newest))
         return sorted(own, key=lambda each: each.header.time)  # logrotate numbers the other way
 
     def prune(self, newest: format.Header, *, growth: int) -> datetime | None:
-        """Makes room for FILE to grow by so much. Returns where the parts now begin, if that moved.
+        """Delete old parts, so that FILE, whose header is `newest`, has room for `growth` bytes.
 
-        `newest` is FILE's header.
+        Return the time at which the recording now begins, if that moved.
         """
         own = self.parts_of(newest)
         for each in own[: max(len(own) - self._keep, 0)]:
             _delete(each.path)
         if self._folder_bytes:
             excess = _size_of(self._path.parent) + growth - self._folder_bytes * _USABLE_SHARE
-            for each in self._expendable(newest):
+            for each in self._deletable(newest):
                 if excess > 0:
                     excess -= _delete(each.path)
         left = [each.header.time for each in own if each.path.exists()]
         return min(left, default=newest.time) if len(left) < len(own) else None
 
     def delete_oldest(self, newest: format.Header) -> Path | None:
-        """For a full disk. None if there is nothing left that may be deleted."""
-        return next((each.path for each in self._expendable(newest) if _delete(each.path)), None)
+        """Delete and return the oldest part that may go, or return None if none may."""
+        return next((each.path for each in self._deletable(newest) if _delete(each.path)), None)
 
-    def _expendable(self, newest: format.Header) -> list[RotatedFile]:
+    def _deletable(self, newest: format.Header) -> list[RotatedFile]:
         found = {*self.parts_of(newest), *self.rotated()}
         if self._folder_bytes:
             files = (each for each in self._path.parent.iterdir() if split_name(each.name)[1])
@@ -104,7 +108,7 @@ class Retention:
         )
 
     def _is_own(self, part: RotatedFile) -> bool:
-        """Not of another cluster, nor recorded under a name that happens to end in a number."""
+        """Whether a part is of this cluster, and its number comes from a rotation."""
         recording = part.header.recording
         return not recording or (
             recording.name == split_name(part.path.name)[0]
@@ -113,7 +117,7 @@ class Retention:
 
 
 def _read(paths: Iterable[Path]) -> Iterator[RotatedFile]:
-    """Those that are recordings, and not links to one."""
+    """Yield the files that are recordings, and not links to one."""
     for path in paths:
         with contextlib.suppress(OSError, InputError):
             if stat.S_ISREG(path.lstat().st_mode):
@@ -123,7 +127,7 @@ def _read(paths: Iterable[Path]) -> Iterator[RotatedFile]:
 
 
 def _delete(path: Path) -> int:
-    """Returns the bytes freed, which is 0 for a file that is in use, or not ours to delete."""
+    """Delete a file. Return the bytes freed: 0 if it is in use, or not ours to delete."""
     with contextlib.suppress(FileNotFoundError, PermissionError), path.open("r+b") as file:
         if disk.try_lock(file.fileno()):
             path.unlink()
@@ -140,20 +144,20 @@ def _size_of(folder: Path) -> int:
 
 
 def split_name(name: str) -> tuple[str, int]:
-    """("run", 2) for "run.2", and ("", 0) for a name without a number."""
+    """Return ("run", 2) for "run.2", and ("", 0) for a name without a number."""
     found = _NUMBERED.fullmatch(name)
     return (found[1], int(found[2])) if found else ("", 0)
 
 
 def numbered_files(path: Path, suffix: str = "") -> list[Path]:
-    """Whatever is named like a part of this file, with or without `suffix`, oldest first."""
+    """Return the files named like a part of this one, with or without `suffix`, by number."""
     stem = path.name.removesuffix(suffix)
     names = {each: split_name(each.name.removesuffix(suffix)) for each in path.parent.iterdir()}
     return sorted((each for each in names if names[each][0] == stem), key=names.__getitem__)
 
 
 def is_part_of(part: Header, newest: Header) -> bool:
-    """Where a header does not name its recording, the target and the time decide."""
+    """Whether two headers are of one recording. If `part` names none, target and time decide."""
     if part.target != newest.target:
         return False
     if part.recording:

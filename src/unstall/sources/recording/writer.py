@@ -26,12 +26,12 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Writer:
-    """Every failure is an InputError, after which only `close` may be called.
+    """Writes a recording. Every failure is an InputError, after which only `close` may be called.
 
     `keep` is the number of older files to leave beside `path`, and `folder_bytes` limits the whole
     folder. `target` says what is watched, and a recording of something else is not appended to.
-    `cluster` tells recordings of one target apart, so that another cluster's are not deleted.
-    `say` hears of trouble that the writer gets over.
+    `cluster` tells recordings of one target apart, so that another cluster's are not deleted. `say`
+    is told of trouble that the writer recovers from.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class Writer:
         self._saved = (self._file.size, self.resumed_from)
 
     def write(self, updates: Iterable[Update]) -> None:
-        """They have reached the operating system when this returns, unless the disk is full."""
+        """Append the updates. They reach the operating system at once, unless the disk is full."""
         recordable = (
             u for u in updates if not isinstance(u, WatchEvent) or format.is_recordable(u.item)
         )
@@ -92,15 +92,15 @@ class Writer:
             self._latest = max(update.time, self._latest or update.time)
 
     def beat(self, time: datetime) -> bool:
-        """Notes that the recording is whole up to this time, and makes it safe from a power cut.
+        """Write a heartbeat, which says that the recording is whole up to this time, and fsync.
 
-        Returns False while the disk is full.
+        Return False while the disk is full.
         """
         self._commit(lambda: self._beat(time))
         return not self._full
 
     def close(self) -> None:
-        """Raises InputError if the disk is still full."""
+        """Sync and close the file. Raises InputError if the disk is still full."""
         with self._as_input_error(), closing(self._file):
             if self._full:
                 raise self._full
@@ -110,7 +110,7 @@ class Writer:
                     self._path.unlink()
 
     def _resume(self) -> datetime | None:
-        """Goes on with the recording that is there. An empty file goes on from its parts."""
+        """Continue the recording that is there, or its parts. Return its last time, if any."""
         if self._file.size:
             header = self._file.header()
             if header.target != self._target:
@@ -129,7 +129,7 @@ class Writer:
         return (self._file.repair_tail() or header.time) if self._file.size else None
 
     def _commit(self, add: Callable[[], None]) -> None:
-        """Writes what `add` adds. If there is no room, the file ends where it did before."""
+        """Write what `add` adds. If there is no room, the file ends where it did before."""
         with self._as_input_error():
             try:
                 self._reopen_if_lost()
@@ -175,7 +175,7 @@ class Writer:
         self._retry_if_full(self._file.sync)
 
     def _advance_to(self, time: datetime) -> datetime:
-        """Returns the latest time so far, by which the file has a header and the whole state."""
+        """Return the latest time so far. After an interruption, write a header and the state."""
         self._latest = time = max(time, self._latest or time)
         if self._interruption:
             if self._is_full():
@@ -207,7 +207,7 @@ class Writer:
         self._saved = (0, self._saved[1])
 
     def _begin(self, time: datetime) -> None:
-        """Prunes, and then writes a header, any gap before it, and the whole state."""
+        """Prune, and then write a header, any gap before it, and the whole state."""
         recording = self._recording or format.Recording(self._path.name, time, time, self._cluster)
         self._recording, size = recording, self._file.size
         newest = self._file.header() if size else self._header(time)
@@ -273,7 +273,7 @@ class Writer:
         return self._retry_if_full(partial(disk.LockedFile, self._path))
 
     def _retry_if_full(self, act: Callable[[], T]) -> T:
-        """On a full disk, deletes the oldest part and tries again, while there is one."""
+        """Call `act`. While the disk is full, delete the oldest part and try again."""
         while True:
             try:
                 return act()
