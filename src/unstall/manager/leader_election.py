@@ -29,7 +29,7 @@ class _LeaderRecord(Record):
     lease_transitions: int = 0
 
 
-class _LeaderLease(Record):
+class _LeaseLock(Record):
     metadata: Versioned
     spec: _LeaderRecord = _LeaderRecord()
 
@@ -50,7 +50,7 @@ class LeaderElector:
         """No two processes may share an `identity`."""
         self._objects, self._namespace, self._name = objects, namespace, name
         self._identity, self._duration, self._clock = identity, duration, clock
-        self._seen: _LeaderLease | None = None
+        self._seen: _LeaseLock | None = None
         self._leader_until = self._taken_until = -math.inf
 
     @property
@@ -85,7 +85,7 @@ class LeaderElector:
 
     def _read(self) -> None:
         before = self._seen
-        self._seen = lease = self._objects.get(KIND, _LeaderLease, self._name, self._namespace)
+        self._seen = lease = self._objects.get(KIND, _LeaseLock, self._name, self._namespace)
         if not self._is_ours:
             self._leader_until = -math.inf
         # The holder of a Lease that was deleted does not know that yet.
@@ -118,9 +118,9 @@ class LeaderElector:
         name, namespace = self._name, self._namespace
         if self._seen is None:
             body = {"metadata": {"name": name}, "spec": spec}
-            self._seen = self._objects.create(KIND, _LeaderLease, body, namespace)
+            self._seen = self._objects.create(KIND, _LeaseLock, body, namespace)
         else:
             version = self._seen.metadata.resource_version
             self._seen = self._objects.patch(
-                KIND, _LeaderLease, name, {"spec": spec}, namespace=namespace, version=version
+                KIND, _LeaseLock, name, {"spec": spec}, namespace=namespace, version=version
             )

@@ -1,5 +1,5 @@
 # What each driver's kubelet plugin does with a canary: an admin-access claim, with no configuration,
-# on one device that a workload may be using. drivers.py explains the fields.
+# on one device that a workload may be using. coverage.py explains the fields.
 
 gpu.example.com:
   checked: kubernetes-sigs/dra-example-driver 31914ce, after 0.4.0
