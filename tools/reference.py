@@ -111,7 +111,7 @@ def page() -> str:
         PREFACE,
         re.sub(r"(?m)^#", "##", causes.as_markdown(list(catalog.causes().values()))),
         *describe_commands(),
-        "## Metrics\n\nA *part* is one remedy, or the leader election, within a process.\n",
+        "## Metrics\n\nNo label names a pod or a node. A *part* is one remedy within a process.\n",
         table("Metric | Type | Labels | Meaning", rows),
         "## Schemas\n\nThese describe [the JSON](automate.md#json), in JSON Schema 2020-12.\n",
         "".join(f"- [{name}](schemas/{name})\n" for name in schemas),
