@@ -1,5 +1,6 @@
 """Each command in the manual, as written, in a shell on a real node."""
 
+import json
 import re
 
 import pytest
@@ -18,6 +19,10 @@ ELSEWHERE = {
 _UNTIL = {r"unstall (agent|controller)(?!.*--undo)": '"started"', r"unstall record": "Recording"}
 _STOPPED = """exec 2>said; {command} &
 until grep -q '{sign}' said || ! kill -0 $!; do sleep 0.1; done; sleep 0.5; kill $!; wait $!"""
+# These may also exit with a finding, or with no verdict. Every other command must exit with 0.
+_JUDGING = r"(^|[|&] )unstall (why|check|wait|profile|fleet|ipam|uninstall check)"
+# These show a failure as a line that begins with a cross.
+_MARKING = r"unstall (why|check|wait|ipam migrate|uninstall check)"
 # The chart comes first and goes last. In between, the pages are in any order.
 _FIRST, _LAST = (
     r"helm install",
@@ -31,7 +36,7 @@ def is_run_here(command):
     return not any(re.match(pattern, command) for pattern in ELSEWHERE)
 
 
-def turn(command):
+def place_in_order(command):
     if re.match(_FIRST, command):
         return 0
     return 2 + command.startswith("kubectl") if re.match(_LAST, command) else 1
@@ -45,25 +50,34 @@ def shell(new_node_lab, tmp_path_factory):
         settings = [f"{name}={value}" for name, value in variables.items()]
 
         def run(script):
-            """Returns the status, and what went to standard error."""
+            """Return the status, standard output and standard error."""
             watched = f"(set -o pipefail\n{script}\n) >out 2>said; echo $?"
             status = lab.run("env", "-C", folder, *settings, "timeout", 120, "bash", "-c", watched)
-            return int(status), (folder / "said").read_text()
+            return int(status), (folder / "out").read_text(), (folder / "said").read_text()
 
         yield run
 
 
 @pytest.mark.node
-@pytest.mark.parametrize("command", sorted(filter(is_run_here, COMMANDS), key=turn))
+@pytest.mark.parametrize("command", sorted(filter(is_run_here, COMMANDS), key=place_in_order))
 def test_it_gives_an_answer(shell, command):
     for placeholder, value in stage.PLACEHOLDERS.items():
         command = command.replace(placeholder, value)
     sign = next((sign for pattern, sign in _UNTIL.items() if re.match(pattern, command)), None)
-    status, said = shell(_STOPPED.format(command=command, sign=sign) if sign else command)
-    may_find = not sign and re.search(r"(^|[|&] )unstall ", command, re.MULTILINE)
-    # An answer may be a finding, or "no verdict". A failure is a line on standard error.
-    assert status in ((0, 1, 3) if may_find else (0,)), said
+    status, out, said = shell(_STOPPED.format(command=command, sign=sign) if sign else command)
     assert not re.search("Traceback|command not found|^Error|^unstall: ", said, re.MULTILINE), said
+    if not re.search(_JUDGING, command):
+        assert status == 0, said
+        return
+    assert status in (0, 1, 3), said
+    if saved := re.search(r"-o (json|sarif|html) > (\S+)$", command):
+        document = shell(f"cat {saved[2]}")[1]
+        assert "</html>" in document if saved[1] == "html" else json.loads(document)
+    elif re.search(_MARKING, command):
+        assert out.strip()
+        assert bool(re.search(r"^ *✗ ", out, re.MULTILINE)) == (status == 1), out
+    else:
+        assert out.strip()
 
 
 def test_each_exception_is_still_needed():
