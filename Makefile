@@ -25,7 +25,7 @@ test: $(VENV)/.dev
 	$(PYTEST) --numprocesses=$(WORKERS) -m '$(MARKS)'
 
 test-unit: $(VENV)/.dev
-	$(PYTEST) --numprocesses=auto --maxprocesses=4 -m 'unit and not soak'
+	$(PYTEST) --numprocesses=3 -m 'unit and not soak'
 
 soak: $(VENV)/.dev
 	$(BIN)/pytest -m soak

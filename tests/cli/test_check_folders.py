@@ -3,10 +3,10 @@
 import json
 
 import pytest
-import yaml
 
 from tests.command import unstall
 from tests.plans import container, manifest, pods_of, stored, workload
+from tests.sources.files.samples import as_yaml
 from tests.sources.manifests.writing import WEB, read
 
 POD_SPEC = {"containers": [container()]}
@@ -33,7 +33,7 @@ def beside(tmp_path):
 
 @pytest.mark.parametrize(("last", "status"), [(TRAINER, 3), (CERTIFICATE, 0), (workload(), 0)])
 def test_a_large_list_of_manifests_is_read(beside, last, status):
-    text = yaml.safe_dump(as_list([*MEBIBYTE, last]))
+    text = as_yaml(as_list([*MEBIBYTE, last]))
     assert (
         beside("all.yaml", text)
         == unstall("check", "-f-", stdin=f"{text}---\n{WEB}".encode()).status
@@ -41,7 +41,10 @@ def test_a_large_list_of_manifests_is_read(beside, last, status):
     )
 
 
-@pytest.mark.parametrize("dump", [yaml.safe_dump_all, lambda items: json.dumps(as_list(items))])
+@pytest.mark.parametrize(
+    "dump",
+    [lambda items: "---\n".join(map(as_yaml, items)), lambda items: json.dumps(as_list(items))],
+)
 @pytest.mark.parametrize(
     ("last", "status"),
     [

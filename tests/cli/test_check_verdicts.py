@@ -13,6 +13,7 @@ from tests.cli.test_check import nodes
 from tests.command import unstall
 from tests.plans import container, manifest, stored, workload
 from tests.sources.files import samples
+from tests.sources.files.samples import DUMPER
 from tests.sources.manifests.writing import SCRIPT, WEB, listed
 
 POD_SPEC = {"containers": [{"name": "main", "image": "app:1"}]}
@@ -25,7 +26,7 @@ def custom(api_version, kind, **spec):
 
 
 def stream(*objects):
-    return yaml.safe_dump_all(objects, sort_keys=False)
+    return yaml.dump_all(objects, Dumper=DUMPER, sort_keys=False)
 
 
 TOO_MANY = stream(network(range=RANGE), app(300))

@@ -26,6 +26,7 @@ def tainted(rng):
     return {"taints": [{"key": rng.choice(SCALE_DOWN), "effect": "NoSchedule"}]}
 
 
+@pytest.mark.simulation
 def test_on_default_settings_with_a_node_replaced_every_ten_seconds(tmp_path):
     """The clock is moved, and the API server is the model's."""
     world, rng, live = World(Store(), tmp_path), random.Random(1), deque()

@@ -10,6 +10,7 @@ from tests.lab.cluster import run
 
 CHART = image.ROOT / "deploy/helm/unstall"
 NAMESPACE = "unstall-system"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # several times as fast
 IMAGE = {"repository": image.REPOSITORY, "tag": image.TAG}
 
 
@@ -24,7 +25,7 @@ def helm(*arguments, values=None):
 def rendered(values, *flags, namespace=NAMESPACE):
     flags = (f"--namespace={namespace}", f"--kube-version={binaries.VERSION}", *flags)
     text = helm("template", "unstall", CHART, *flags, values={"image": IMAGE} | values)
-    return list(filter(None, yaml.safe_load_all(text)))
+    return list(filter(None, yaml.load_all(text, _LOADER)))
 
 
 def on(*remedies, **settings):

@@ -46,7 +46,7 @@ def _world(seed):
         mock.patch.object(holders, "new_id", ids.__next__),
         # The agents' reports to `migrate` need the API server's clock.
         mock.patch.object(
-            presence, "read", return_value=presence.AgentReports({}, datetime.now(UTC))
+            presence, "read_reports", return_value=presence.AgentReports({}, datetime.now(UTC))
         ),
         mock.patch.object(gc, "netns_inode", lambda at: world.runtime.namespaces.get(at, 0)),
     ):

@@ -12,6 +12,7 @@ import yaml
 from unstall.model.pod import Pod
 from unstall.sources.files import read_files
 
+DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # several times as fast
 CAPTURED = Path(__file__).parents[2] / "cases" / "captured"
 TIME = "2026-03-01T10:00:00Z"
 
@@ -67,8 +68,7 @@ def as_compact(value):
 
 
 def as_yaml(value):
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump(json.loads(json.dumps(value)), Dumper=dumper, allow_unicode=True)
+    return yaml.dump(json.loads(json.dumps(value)), Dumper=DUMPER, allow_unicode=True)
 
 
 def log_section(text, name="web"):
