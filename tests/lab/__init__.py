@@ -2,6 +2,14 @@
 
 `ControlPlane` is etcd and an API server: pods never run, so a test writes their status itself.
 `NodeLab` adds a kubelet and containerd. Both are a `Cluster`, and both are context managers.
+Tests get them from `fixtures`.
+
+    The clusters      cluster, control_plane, node (with lab-node and relay), binaries
+    What goes in      objects, roles
+    Unstall's parts   agents, chart, image, cni, ipam, accounts
+    Other projects    whereabouts, fleet, fleet_agent
+    Their stand-ins   argo, dra_driver, ipamd
+    Faults            link (a connection to break), stand_in (a scripted HTTP server)
 """
 
 from tests.lab.cluster import Cluster, wait_for
