@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests import plans
-from tests.checks.test_networks import RANGE, app, network
+from tests.checks.networks.test_networks import RANGE, app, network
 from tests.cli.test_check import nodes
 from tests.command import unstall
 from tests.plans import container, manifest, stored, workload

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from tests.cli import test_fleet_preview as previews
+from tests.cli.fleet import test_preview as previews
 from tests.cli.ipam.operated import cluster, site  # noqa: F401
 from tests.cli.ipam.test_operations import strand_in_every_way
 from tests.cli.tree import COMMANDS

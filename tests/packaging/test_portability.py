@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli import test_fleet_preview as previews
+from tests.cli.fleet import test_preview as previews
 from tests.command import CASES, unstall
 from tests.lab.objects import pod
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.ipam.agent.test_journal import free_some_pages, spoil_the_list_of_free_pages
 from tests.ipam.live.acts import ROOMY, add, delete, edit_node, granted, holders
-from tests.ipam.test_journal import free_some_pages, spoil_the_list_of_free_pages
 from tests.lab import accounts, cni, ipam, objects, wait_for
 from tests.lab.link import Link
 from unstall.ipam.agent.journal import FILE, Journal

@@ -3,8 +3,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from tests.checks import test_networks as networks
 from tests.checks.capacity.clusters import app, forecast, node
+from tests.checks.networks import test_networks as networks
 from unstall.model.snapshot import Unread
 from unstall.report.forecast import sarif, words
 

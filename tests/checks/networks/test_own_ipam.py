@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.test_networks import (
+from tests.checks.networks.test_networks import (
     RANGE,
     app,
     fabric,

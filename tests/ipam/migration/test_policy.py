@@ -7,7 +7,7 @@ import pytest
 
 from tests.command import unstall
 from tests.ipam.migration.site import NETWORK, OURS, POOL, WHEREABOUTS, definition
-from tests.ipam.migration.test_migration_steps import KilledError, Mortal, up_to
+from tests.ipam.migration.test_steps import KilledError, Mortal, up_to
 from tests.lab import objects, whereabouts
 from tests.lab.cluster import LabError, wait_for
 from tests.lab.ipam import ROOT
