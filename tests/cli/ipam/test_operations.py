@@ -156,7 +156,7 @@ class TestWho:
             assert (result.status, said in words(result)) == (status, True)
 
 
-def audit(site, between=lambda: None):
+def audited(site, between=lambda: None):
     """Time passes for the agents as it would while the command waits."""
 
     def sleep(seconds):
@@ -190,13 +190,15 @@ class TestAudit:
         site.cluster.request("DELETE", f"{ipam.API}/addressblocks")
         site.grant(Grant("c", "c-1"), address)
         site.agents["a"].reconciler.request_resync(), site.world.wait(60, ticks=3)
-        assert [(each.kind, each.nodes) for each in audit(site).findings] == [("contested", ("a",))]
+        assert [(each.kind, each.nodes) for each in audited(site).findings] == [
+            ("contested", ("a",))
+        ]
 
     def test_finds_a_block_under_the_wrong_name(self, site):
         spec = {"format": 1, "space": "", "first": "10.1.0.0"}
         version = "ipam.unstall.io/v1alpha1"
         site.cluster.create(objects.resource(version, "AddressBlock", None, "copy", spec=spec))
-        assert [each.kind for each in audit(site).findings] == ["misfiled"]
+        assert [each.kind for each in audited(site).findings] == ["misfiled"]
 
     def test_accuses_no_pod_that_may_have_given_its_address_back(self, site):
         [address] = site.start("x", "a")
@@ -215,7 +217,7 @@ class TestAudit:
         held = {"99": {"id": "1", "podref": "default/old"}, "98": mark}
         site.pool("blue-10.1.0.0-24", "10.1.0.0/24", held)
         site.pod("old", "a", ["10.1.0.99"])
-        assert audit(site).findings == ()
+        assert audited(site).findings == ()
 
     def test_raises_no_alarm_under_churn(self, site):
         rng, running, names = random.Random(1), {}, (f"pod-{n}" for n in range(999))
@@ -233,7 +235,7 @@ class TestAudit:
         audits = []
         for _ in range(4):
             site.report(), churn()
-            audits.append(audit(site, churn))
+            audits.append(audited(site, churn))
         assert [each.findings for each in audits] == [()] * 4
         assert sum(each.passing for each in audits) > 0
 
@@ -268,7 +270,7 @@ class TestRelease:
         site.world.wait(10, ticks=1)
         assert holders_of(site) == {"b"}
         assert site.run("release", "--node", "a")[:2] == (0, "✓ a holds no address\n")
-        [stale] = audit(site).findings
+        [stale] = audited(site).findings
         assert (stale.kind, stale.active) == ("not-granted", False)
 
     def test_a_dry_run_writes_nothing_and_warns_of_a_dead_controller(self, site):

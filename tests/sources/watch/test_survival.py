@@ -206,7 +206,7 @@ def test_closing_during_an_outage_reports_the_open_gaps(ns, link):
 _FIRST_POD = """
 import sys
 from unstall.kube.config import Connection
-from unstall.model.change import Change, Gap
+from unstall.model.change import Gap, WatchEvent
 from unstall.model.target import Target
 from unstall.sources.watch import Feed
 
@@ -218,7 +218,7 @@ with Feed(Connection(kubeconfig=sys.argv[1]), Target(namespace=sys.argv[2])) as 
         for update in feed.take(1):
             if isinstance(update, Gap):
                 print(update.why)
-            elif isinstance(update, Change):
+            elif isinstance(update, WatchEvent):
                 print(update.item.name, f"listed={update.listed}")
                 sys.exit()
 """
