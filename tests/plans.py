@@ -1,17 +1,17 @@
 """Builds clusters and manifests for the checks. `tests/builders.py` builds stuck pods."""
 
 from tests import builders
+from unstall.analysis.cluster import ClusterView
 from unstall.app.check import import_checks
 from unstall.checks import run
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.model.kinds import TYPED
 from unstall.model.meta import Location
 from unstall.model.plan import Plan
 from unstall.sources.decode import from_builtins
-from unstall.sources.kinds import API_GROUPS
 
 NAMESPACE = builders.NAMESPACE
 # What a reading of a whole live cluster promises.
-EVERYTHING = tuple(kind for kind in API_GROUPS if kind != "Event")
+EVERYTHING = tuple(kind for kind in TYPED if kind != "Event")
 
 
 def manifest(api_version, kind, name, *, namespace=NAMESPACE, metadata=None, **fields):
@@ -72,14 +72,14 @@ def pods_of(obj, nodes):
 def outlook(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
     """With nothing existing there is no cluster. `plan` holds more fields of the Plan."""
     records = [record for obj in planned for record in from_builtins(obj)]
-    return PlannedCluster(
+    return ClusterView(
         builders.snapshot(*existing, covers=covers if existing else ()),
-        Plan(
+        plan=Plan(
             objects={record.ref: record for record in records},
             locations={r.ref: Location("plan.yaml", line) for line, r in enumerate(records, 1)},
             **plan,
         ),
-        advisories,
+        given_advisories=advisories,
     )
 
 

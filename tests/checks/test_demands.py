@@ -2,10 +2,11 @@ import pytest
 
 from tests import builders, plans
 from tests.plans import container, pods_of, stored, workload
+from unstall.checks.demands import demands_of
 
 
 def demand(*existing, planned=()):
-    [only] = plans.outlook(*existing, planned=planned).demands
+    [only] = demands_of(plans.outlook(*existing, planned=planned))
     return only
 
 

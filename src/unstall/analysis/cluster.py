@@ -1,48 +1,50 @@
-"""TODO"""
+"""The view of a cluster that the rules of `why` and the checks of `check` both judge."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from unstall.model.event import COMBINED, Event
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Condition, Origin, Ref, Resource
 from unstall.model.node import Node
 from unstall.model.phrasing import span_of
-from unstall.model.pod import Pod
-from unstall.model.snapshot import Clock, Snapshot
-from unstall.model.workload import Workload
-from unstall.systems import naming
+from unstall.model.plan import Plan
+from unstall.model.snapshot import Clock, Need, Snapshot
 
 if TYPE_CHECKING:
     from unstall.systems.advisories import Advisory
 
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Resource)
 
-
+SLOW = 30.0
 # Errors in a pod's first seconds are mostly races that the next retry wins.
 GRACE = 10.0
 
-
 _LONGEST_QUOTE = 600
-
-
-_DEEPEST_OWNER = 4
-
-
 _LONG_ID = re.compile(r"(?<![\w:])([0-9a-f]{12})[0-9a-f]{52}\b")  # a sandbox's or container's
 
 
 @dataclass(frozen=True)
 class ClusterView:
-    """A snapshot under examination, and what has been worked out about it so far."""
+    """A snapshot under examination, with any planned manifests laid over it.
+
+    `snapshot` is what exists. `get`, `every` and `nodes` give what will, once the plan is applied;
+    for `why` there is no plan, and the two are the same.
+    """
 
     snapshot: Snapshot
-    slow: float  # seconds from which a start counts as slow
+    slow: float = SLOW  # seconds from which a start counts as slow
     grace: float = GRACE  # seconds for which an error does not count yet
-    advisories: "Sequence[Advisory] | None" = None  # None for the built-in ones
+    given_advisories: "Sequence[Advisory] | None" = None  # in place of the built-in ones
+    plan: Plan = field(default_factory=Plan)
+    needs: Counter[Need] = field(default_factory=Counter)  # what the rules have asked for
     _known: dict[Hashable, Any] = field(default_factory=dict)
     _moment: datetime | None = None
 
@@ -50,11 +52,52 @@ class ClusterView:
     def now(self) -> datetime:
         return self._moment or self.snapshot.now
 
-    def known_bugs(self) -> "Sequence[Advisory]":
-        """The built-in catalogue is imported and read on demand, as most pastes never need it."""
+    @property
+    def advisories(self) -> "Sequence[Advisory]":
+        """The known bugs. The built-in ones are read on demand, as most pastes never need them."""
         from unstall.systems.advisories import load
 
-        return load() if self.advisories is None else self.advisories
+        return load() if self.given_advisories is None else self.given_advisories
+
+    @cached_property
+    def nodes(self) -> Sequence[Node]:
+        """The nodes, without those that evidence merely names."""
+        return [node for node in self.every(Node) if node.origin is not Origin.MENTION]
+
+    @property
+    def harmless_without_cluster(self) -> str:
+        """Why the lack of a cluster's state is harmless. Empty if any of that state was given."""
+        has_cluster = self.snapshot.live or bool(self.snapshot.objects)
+        return "" if has_cluster else "no cluster was given, so only the manifests are judged"
+
+    def every(self, type_: type[R]) -> Sequence[R]:
+        """Return what exists and what is planned. A manifest replaces the object of its name."""
+        planned = [each for each in self.plan.objects.values() if isinstance(each, type_)]
+        if not planned:
+            return self.snapshot.every(type_)
+        kept = (each for each in self.snapshot.every(type_) if each.ref not in self.plan.objects)
+        return [*kept, *planned]
+
+    def get(self, type_: type[R], ref: Ref) -> R | None:
+        """Return the object as planned, or else as it exists."""
+        planned = self.plan.objects.get(ref)
+        return planned if isinstance(planned, type_) else self.snapshot.get(type_, ref)
+
+    def lookup(self, type_: type[R], ref: Ref) -> R | None:
+        """Return the object. If it is neither here nor known to be absent, ask for it."""
+        found = self.get(type_, ref)
+        if found is None and not self.lists(ref.kind, ref.namespace):
+            self.ask(Need(KINDS[ref.kind].plural, ref))
+        return found
+
+    def ask(self, *needs: Need) -> None:
+        """Ask for more evidence. From a live cluster it is read, and the rule then runs again."""
+        if self.snapshot.live:
+            self.needs.update(needs)
+
+    def lists(self, kind: str, namespace: str = "") -> bool:
+        """Whether an object of this kind that is not here does not exist, and is not planned."""
+        return self.snapshot.covers(kind, namespace=namespace)
 
     def at(self, moment: datetime) -> "ClusterView":
         """For a pod as it was at an earlier moment. What has been worked out stays shared."""
@@ -79,26 +122,6 @@ class ClusterView:
         if age is not None and (age or self.snapshot.clock is not Clock.NEWEST):
             label = ", ".join(filter(None, (label, f"{span_of(age, max(event.precision, 1))} ago")))
         return quoted(label, event.message)
-
-    def owners(self, resource: Resource) -> list[Ref]:
-        """Its controller, that one's controller, and so on, as far as the evidence names them."""
-        chain: list[Ref] = []
-        current: Resource | None = resource
-        while current and (owner := current.metadata.controller) and len(chain) < _DEEPEST_OWNER:
-            chain.append(Ref(owner.kind, resource.namespace, owner.name))
-            current = self.snapshot.objects.get(chain[-1])
-        linked = resource.origin is Origin.OBJECT and current is not None
-        name = naming.deployment_of(resource.name) if resource.kind == "Pod" else ""
-        if name and not linked and all(ref.kind == "ReplicaSet" for ref in chain):
-            chain.append(Ref("Deployment", resource.namespace, name))
-        return [ref for ref in chain if ref.kind != "Node"]  # a static pod's owner is its node
-
-    def pods_of(self, owner: Ref) -> list[Pod]:
-        """A workload's pods, through its ReplicaSets or Jobs where it has those."""
-        children = self.snapshot.owned_by(owner)
-        middle = (child for child in children if isinstance(child, Workload))
-        grandchildren = [pod for child in middle for pod in self.snapshot.owned_by(child.ref)]
-        return [child for child in (*children, *grandchildren) if isinstance(child, Pod)]
 
 
 def quote_condition(node: Node, condition: Condition) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import BinaryIO
 
+from unstall.analysis.cluster import ClusterView
 from unstall.app.explain import causes_named
 from unstall.checks import run
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.kube.config import Connection
 from unstall.model.aws import Sizing
 from unstall.model.errors import UsageError
@@ -75,7 +75,7 @@ def check(
     known = catalogue.load() if advisories is None else advisories
     by_id = {advisory.id for advisory in known}.intersection(ignore)
     return run.forecast(
-        PlannedCluster(snapshot, plan or Plan(), known),
+        ClusterView(snapshot, given_advisories=known, plan=plan or Plan()),
         import_checks(checks_named(checks)),
         namespace=namespace,
         ignore=by_id | causes_named([name for name in ignore if name not in by_id]),

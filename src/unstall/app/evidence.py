@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, BinaryIO
 
-from unstall.app.explain import SLOW
+from unstall.analysis.cluster import SLOW
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
 from unstall.model.snapshot import Snapshot

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from unstall.analysis import catalog
-from unstall.analysis.cluster import GRACE, ClusterView
+from unstall.analysis.cluster import GRACE, SLOW, ClusterView
 from unstall.causes import engine, missing_evidence, scope
 from unstall.causes.report import Question, report_on
 from unstall.model.errors import InputError, UsageError
@@ -17,8 +17,6 @@ from unstall.model.target import Target
 if TYPE_CHECKING:
     from unstall.fleet.explain import Downstream
     from unstall.systems.advisories import Advisory
-
-SLOW = 30.0
 
 
 def explain(

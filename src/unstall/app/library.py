@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import BinaryIO
 
+from unstall.analysis.cluster import SLOW
 from unstall.app import advisories as known_bugs
 from unstall.app import check as checking
 from unstall.app import evidence as sources
 from unstall.app import explain as explaining
 from unstall.app import targets
 from unstall.app.check import CHECKS
-from unstall.app.explain import SLOW
 from unstall.app.kubectl import kubectl_flags
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
@@ -50,7 +50,7 @@ def load_files(
     """
     if not paths:
         raise UsageError("load_files takes at least one path")
-    about = targets.named(target.split(), namespace=namespace, selector=selector)
+    about = targets.parse(target.split(), namespace=namespace, selector=selector)
     return Evidence(sources.from_files(_names(paths), now=_in_utc(now)), about)
 
 
@@ -63,7 +63,7 @@ def load_text(
     now: datetime | None = None,
 ) -> Evidence:
     """As `load_files`, for the content of one file. Messages call it "standard input"."""
-    about = targets.named(target.split(), namespace=namespace, selector=selector)
+    about = targets.parse(target.split(), namespace=namespace, selector=selector)
     return Evidence(sources.from_files(["-"], now=_in_utc(now), stdin=_stream(text)), about)
 
 
@@ -83,7 +83,7 @@ def load_cluster(
     pods cannot be read, and UsageError if there is no such target or no usable kubeconfig.
     """
     connection = connection or Connection()
-    about = targets.named(
+    about = targets.parse(
         target.split(), namespace=namespace, all_namespaces=all_namespaces, selector=selector
     )
     snapshot, about = sources.from_cluster(connection, about, deep=deep, slow=slow)

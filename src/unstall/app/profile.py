@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from unstall.app.explain import SLOW, concerns_fleet, explain
+from unstall.analysis.cluster import SLOW
+from unstall.app.explain import concerns_fleet, explain
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
 from unstall.model.profile import SLI, TOTAL, Profile

@@ -192,7 +192,7 @@ def _warning(update: Update) -> str:
 
 def _subject(target: Target, *, with_fleet: bool = False) -> str:
     """Headers hold these words, and appending compares them, so they must not change."""
-    what = f"{target.kind.lower()}/{target.name}" if target.kind else "pods"
+    what = target.ref.type_and_name if target.kind else "pods"
     labels = f" with {target.selector}" if target.selector else ""
     cluster = f" on cluster {target.cluster}" if target.cluster else ""
     fleet = FLEET_TOO if with_fleet and not target.is_fleet else ""

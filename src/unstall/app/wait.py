@@ -10,9 +10,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from unstall.analysis.cluster import ClusterView
+from unstall.analysis.cluster import SLOW, ClusterView
 from unstall.app import evidence
-from unstall.app.explain import SLOW, explain
+from unstall.app.explain import explain
 from unstall.app.following import Following
 from unstall.causes.wait import fail_fast, rollout_status
 from unstall.kube.background import in_background

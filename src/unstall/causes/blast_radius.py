@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Stall
+from unstall.analysis.owners import top_owner
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
 from unstall.model.pod import Pod
@@ -33,8 +34,7 @@ def _ready_by_owner(view: ClusterView) -> dict[Ref, list[str]]:
     nodes: dict[Ref, list[str]] = {}
     for pod in view.snapshot.every(Pod):
         if pod.metadata.owner_references and pod.spec.node_name and current_stage.is_ready(pod):
-            for owner in view.owners(pod)[-1:]:
-                nodes.setdefault(owner, []).append(pod.spec.node_name)
+            nodes.setdefault(top_owner(view, pod), []).append(pod.spec.node_name)
     return nodes
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, Stall
+from unstall.analysis.owners import top_owner
 from unstall.causes import free_text, jobs, nameless, pods, references, workloads
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import dra, node, remedy_taints, rollout
@@ -78,10 +79,9 @@ def hung_canaries(
 
 
 def _of_pod(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
-    owners = context.view.owners(context.pod)
     if context.timeline.state is State.FAILED and _still_counts(context, scope):
         diagnosis = replace(diagnosis, active=True)
-    top = owners[-1] if owners else context.pod.ref
+    top = top_owner(context.view, context.pod)
     if late := context.view.since(context.pod.metadata.deletion_timestamp):
         return Stall(
             context.pod.ref, top, diagnosis, Duration(late), _without_spans(context.timeline)

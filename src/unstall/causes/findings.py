@@ -73,7 +73,7 @@ def _finding(view: ClusterView, stalls: Sequence[Stall], kubectl_flags: str) -> 
         fix=catalog.advise(diagnosis.cause, facts, tags),
         remedy=catalog.remedy_in(catalog.causes()[diagnosis.cause].fix, tags),
     )
-    if view.advisories or view.memoize("shows components", lambda: _shows_components(view)):
+    if view.given_advisories or view.memoize("shows components", lambda: _shows_components(view)):
         from unstall.causes import known_bugs
 
         return known_bugs.cited(view, lead, finding)
@@ -120,8 +120,8 @@ def _facts(view: ClusterView, stall: Stall, pod: Pod | None = None) -> ChainMap[
     """The names for advice: first the rule's own, then the objects', then the error's."""
     subject, owner, diagnosis = stall.subject, stall.owner, stall.diagnosis
     known = {"namespace": subject.namespace}
-    if owner.kind in WORKLOAD_KINDS and owner.name:
-        known["workload"] = f"{owner.kind.lower()}/{owner.name}"
+    if owner.is_a(*WORKLOAD_KINDS) and owner.name:
+        known["workload"] = owner.type_and_name
     if subject.kind == "Node":
         known["node"] = subject.name
     if pod := pod or view.snapshot.get(Pod, subject):

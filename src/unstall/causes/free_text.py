@@ -140,7 +140,7 @@ def _notes(view: ClusterView) -> list[Event]:
 
 def _in_other_events(view: ClusterView) -> Iterator[Stall]:
     for ref, events in view.snapshot.events.items():
-        if ref.kind not in ("Pod", *WORKLOAD_KINDS) and ref not in view.snapshot.objects:
+        if not ref.is_a("Pod", *WORKLOAD_KINDS) and ref not in view.snapshot.objects:
             recovered = events[-1].reason in ("NodeReady", "ProvisioningSucceeded")
             diagnosis = event_errors.best(event_errors.clues_in(PodEvents(_NOBODY, events)), view)
             if diagnosis and not recovered:

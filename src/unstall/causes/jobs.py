@@ -57,8 +57,8 @@ def _is_replaced(view: ClusterView, job: Workload, failure: Condition) -> bool:
 
 def _series(job: Workload) -> Ref:
     """What its runs have in common. A table shows no owner, but a CronJob's names give it away."""
-    owner = job.metadata.controller
-    cron_job = owner.name if owner and owner.kind == "CronJob" else naming.cron_job_of(job.name)
+    owner = job.owner
+    cron_job = owner.name if owner and owner.is_a("CronJob") else naming.cron_job_of(job.name)
     if cron_job:
         return Ref("CronJob", job.namespace, cron_job)
     return Ref("Job", job.namespace, naming.without_run_id(job.name))

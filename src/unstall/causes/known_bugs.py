@@ -24,7 +24,7 @@ def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
     said = _said_of(view.snapshot, stall)
     fitting = [
         (not shown, advisory.grade, advisory, build)
-        for advisory in view.known_bugs()
+        for advisory in view.advisories
         for build in builds
         if build.is_affected_by(advisory)
         and ((shown := any(map(advisory.shows_in, said))) or _explains(advisory, finding))
@@ -35,7 +35,7 @@ def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
     by_cause, _, advisory, build = fitting[0]
     # Bugs that print the same error cannot be told apart, so the upgrade must clear them all.
     alike = [a for unseen, _, a, b in fitting[1:] if not (by_cause or unseen) and b == build]
-    avoided = upgrades.to_avoid(view.known_bugs(), {each.id for each in (advisory, *alike)})
+    avoided = upgrades.to_avoid(view.advisories, {each.id for each in (advisory, *alike)})
     return replace(
         finding,
         advisory=advisory.id,
@@ -82,7 +82,7 @@ def _builds(view: ClusterView, stall: Stall) -> list[Build]:
     node = snapshot.node(name)
     pods = snapshot.pods_on(name) if name else [pod] if pod else []
     daemons = (each.template for each in snapshot.every(Workload) if each.kind == "DaemonSet")
-    recogniser = ComponentRecogniser(view.advisories or ())
+    recogniser = ComponentRecogniser(view.given_advisories or ())
     builds = list(components.of_node(node)) if node else []
     for specs in ([each.spec for each in pods], [each.spec for each in daemons if each]):
         seen = {build.component for build in builds} | {components.KUBELET}

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from unstall.analysis.cluster import ClusterView, quoted
-from unstall.causes import event_errors, free_text, workloads
+from unstall.analysis.owners import owners_of, probable_pods_of
+from unstall.causes import event_errors, free_text
 from unstall.causes.engine import Diagnoses
 from unstall.causes.scope import Scope, in_namespace
 from unstall.model.meta import Origin
@@ -148,11 +149,11 @@ def _in_workloads(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator
     shown = (view.snapshot.get(Workload, ref) for ref in scope.workloads if ref not in judged)
     short = []
     for workload in filter(None, shown):
-        if _is_manifest(workload) or _reports_health(workload) or view.owners(workload):
+        if _is_manifest(workload) or _reports_health(workload) or owners_of(view, workload):
             continue
-        pods = workloads.pods_of(view, workload)
+        pods = probable_pods_of(view, workload)
         if not (pods and workload.kind == "Job") and under_way.isdisjoint(pod.ref for pod in pods):
-            short.append(f"{workload.kind.lower()}/{workload.name}")
+            short.append(workload.ref.type_and_name)
     if short:
         why = "its status is short of its spec, and no pod in the input shows why"
         yield Unread(listed(short, _MOST_NAMED), why)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from msgspec import structs
 
@@ -21,9 +21,6 @@ from unstall.model.workload import Workload
 from unstall.systems.event_classes import squash
 from unstall.timeline import build
 from unstall.timeline.pod_events import PodEvents
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
@@ -63,10 +60,8 @@ class PodContext:
 
     @property
     def controller(self) -> Workload | None:
-        owner = self.pod.metadata.controller
-        if owner is None:
-            return None
-        return self.snapshot.get(Workload, Ref(owner.kind, self.pod.namespace, owner.name))
+        """The workload that owns it directly, if the evidence holds that."""
+        return self.snapshot.get(Workload, self.pod.owner or Ref())
 
     @property
     def waited(self) -> float | None:

@@ -21,12 +21,12 @@ def rechecked(view: ClusterView, stall: Stall) -> Stall:
     """The kubelet and the controllers back off, so such an error outlasts its repair."""
     diagnosis = stall.diagnosis
     absent = "not found" in diagnosis.message or "was found" in diagnosis.message
-    if not (view.snapshot.existing and diagnosis.active and absent):
+    if not (view.snapshot.generic and diagnosis.active and absent):
         return stall
     facts = catalog.facts_in(diagnosis.message)
     for fact, kind, namespaced in _KINDS:
         ref = Ref(kind, stall.subject.namespace if namespaced else "", facts.get(fact, ""))
-        if ref in view.snapshot.existing:
+        if ref in view.snapshot.generic:
             summary = (
                 f"The last error says that the {kind} {ref.name} is missing, but it exists now. "
                 "The next attempt should get past that."

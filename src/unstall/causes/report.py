@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Stall
@@ -12,10 +11,6 @@ from unstall.causes.pod_context import PodContext
 from unstall.model.finding import Report
 from unstall.model.snapshot import Unread
 from unstall.model.timeline import Timeline
-
-if TYPE_CHECKING:
-    pass
-
 
 # Up to this many pods, the report has the timelines of the healthy ones too.
 FEW_PODS = 50

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.owners import belongs_to, owners_of
 from unstall.model.errors import UsageError
 from unstall.model.event import Event
-from unstall.model.meta import Origin, Ref, Resource
+from unstall.model.meta import GenericResource, Origin, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.remedies import CANARY_LABEL
 from unstall.model.target import Target
@@ -21,13 +22,15 @@ class Scope:
     pods: list[Pod]
     workloads: list[Ref]  # some are known only by their events
     canaries: list[Pod] = field(default_factory=list)  # ours, which count only if they hang
+    # A target of a kind with no record of its own, and the like objects that it owns.
+    generic: list[GenericResource] = field(default_factory=list)
 
     @property
     def everything(self) -> bool:
         return not (self.target.kind or self.target.selector)
 
     def names(self, ref: Ref) -> bool:
-        return (ref.kind, ref.name) == (self.target.kind, self.target.name)
+        return self.target.names(ref)
 
     def holds(self, workload: Ref) -> bool:
         return workload in self._workloads
@@ -55,6 +58,11 @@ def select(view: ClusterView, target: Target) -> Scope:
     elif target.kind:
         pods = [pod for pod in pods if _belongs(view, pod.ref, target)]
         workloads = [ref for ref in workloads if _belongs(view, ref, target)]
+    if target.is_generic:
+        others = (each for each in snapshot.generic.values() if in_namespace(each.ref, target))
+        generic = [each for each in others if belongs_to(view, each, target)]
+        if pods or workloads or generic:
+            return Scope(target, pods, workloads, generic=generic)
     if not (pods or workloads):
         _refuse_if_absent(view, target)
     # Whoever pastes nothing but canaries is asking about them.
@@ -84,9 +92,11 @@ def _workloads(view: ClusterView) -> list[Ref]:
     return refs + [
         ref
         for ref, events in snapshot.events.items()
-        if (ref.kind in WORKLOAD_KINDS or (ref.kind != "Pod" and _has_refusal(events)))
+        if (ref.is_a(*WORKLOAD_KINDS) or (ref.kind != "Pod" and _has_refusal(events)))
         and snapshot.get(Workload, ref) is None
-        and not (ref.kind in listed or snapshot.covers(ref.kind, namespace=ref.namespace))
+        and not (
+            ref.is_a(*listed) or (ref.is_a(*WORKLOAD_KINDS) and view.lists(ref.kind, ref.namespace))
+        )
     ]
 
 
@@ -108,12 +118,13 @@ def _label_sets(workload: Workload) -> list[dict[str, str]]:
 
 
 def _belongs(view: ClusterView, ref: Ref, target: Target) -> bool:
-    resource: Resource | None = view.snapshot.objects.get(ref)
-    lineage = [ref, *(view.owners(resource) if resource else ())]
-    if any((link.kind, link.name) == (target.kind, target.name) for link in lineage):
+    resource = view.snapshot.get(Resource, ref)
+    if belongs_to(view, resource, target) if resource else target.names(ref):
         return True
     # A table shows no owners, but controllers name what they make after themselves.
-    unowned = len(lineage) == 1 and (resource is None or resource.origin is not Origin.OBJECT)
+    unowned = resource is None or not (
+        resource.origin is Origin.OBJECT or owners_of(view, resource)
+    )
     return unowned and target.kind != "Pod" and ref.name.startswith(f"{target.name}-")
 
 
@@ -123,7 +134,9 @@ def _refuse_if_absent(view: ClusterView, target: Target) -> None:
     if any(unread.needed for unread in snapshot.unread):
         return  # it may be among what could not be read, and the report says so
     if target.kind and not (target.kind == "Node" and snapshot.node(target.name)):
-        raise UsageError(f"the evidence holds no {target.kind.lower()} named {target.name}")
+        raise UsageError(
+            f"the evidence holds no {target.ref.type_and_name.replace('/', ' named ')}"
+        )
     narrowed = target.selector or (target.namespace and not target.all_namespaces)
     if narrowed and not target.kind and not (snapshot.coverage or snapshot.live):
         what = f"matches {target.selector}" if target.selector else f"is in {target.namespace}"

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Diagnosis, unknown
+from unstall.analysis.owners import owners_of
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import container, devices, dra, node
 from unstall.model.meta import Origin, Ref
@@ -62,7 +63,7 @@ def _newest_good_pods(view: ClusterView) -> dict[Ref, datetime]:
 
 
 def _top_owner(view: ClusterView, pod: Pod) -> Ref | None:
-    top = next(reversed(view.owners(pod)), None)
+    top = next(reversed(owners_of(view, pod)), None)
     if top and top.kind == "Job" and (cron_job := naming.cron_job_of(top.name)):
         return Ref("CronJob", top.namespace, cron_job)
     return top

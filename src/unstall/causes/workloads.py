@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Diagnosis, Stall
+from unstall.analysis.owners import probable_pods_of, top_owner
 from unstall.causes import jobs
 from unstall.causes.rules import admission, rollout
 from unstall.causes.scope import Scope
 from unstall.model.meta import Ref
-from unstall.model.pod import Pod
 from unstall.model.timeline import Duration
 from unstall.model.workload import Workload
 
@@ -18,16 +18,16 @@ def stalls_in(view: ClusterView, scope: Scope, of_pods: Sequence[Stall]) -> Iter
     failing = {stall.subject for stall in of_pods if stall.diagnosis.active}
     explained: set[Ref] = set()
     # Children first: a ReplicaSet's refusal says more than its Deployment's copy of it.
-    for ref in sorted(scope.workloads, key=lambda ref: ref.kind in ("Deployment", "CronJob")):
+    for ref in sorted(scope.workloads, key=lambda ref: ref.is_a("Deployment", "CronJob")):
         workload = snapshot.get(Workload, ref)
-        top = (view.owners(workload) or [ref])[-1] if workload else ref
+        top = top_owner(view, workload) if workload else ref
         events = snapshot.events_about(workload) if workload else snapshot.events[ref]
         diagnosis = admission.refused(view, workload, events)
         if diagnosis is None and workload:
             diagnosis = _without_refusal(view, workload, scope, failing)
         if diagnosis and top not in explained:
             explained.add(top)
-            if ref == top and ref.kind == "ReplicaSet":  # a table does not show its owner
+            if ref == top and ref.is_a("ReplicaSet"):  # a table does not show its owner
                 explained.add(Ref("Deployment", ref.namespace, ref.name.rpartition("-")[0]))
             refusals = (event.first for event in events if event.reason == "FailedCreate")
             waited = view.since(min(filter(None, refusals), default=None))
@@ -37,7 +37,7 @@ def stalls_in(view: ClusterView, scope: Scope, of_pods: Sequence[Stall]) -> Iter
 def _without_refusal(
     view: ClusterView, workload: Workload, scope: Scope, failing: set[Ref]
 ) -> Diagnosis | None:
-    pods = pods_of(view, workload)
+    pods = probable_pods_of(view, workload)
     pods_say_why = bool(failing) and any(pod.ref in failing for pod in pods)
     if jobs.counts_as_failed(view, workload, scope) and not pods_say_why:
         return rollout.failed_job(workload, jobs.failure_of(view, workload), pods)
@@ -52,21 +52,3 @@ def _without_refusal(
     owner = workload.metadata.controller
     speaks_for_itself = workload.kind != "ReplicaSet" or owner is None or scope.names(workload.ref)
     return rollout.unaccounted(view, workload, pods) if speaks_for_itself else None
-
-
-def pods_of(view: ClusterView, workload: Workload) -> Sequence[Pod]:
-    """Where the evidence lacks the links, any pod named after the workload may be its own."""
-    if pods := view.pods_of(workload.ref):
-        return pods
-    named = view.memoize("pods by prefix", lambda: _by_prefix(view))
-    return named.get((workload.namespace, workload.name)) or named.get(("", workload.name), ())
-
-
-def _by_prefix(view: ClusterView) -> dict[tuple[str, str], list[Pod]]:
-    index: dict[tuple[str, str], list[Pod]] = {}
-    for pod in view.snapshot.every(Pod):
-        owner = pod.metadata.controller
-        if owner is None or Ref(owner.kind, pod.namespace, owner.name) not in view.snapshot.objects:
-            for prefix in {pod.name.rsplit("-", cut)[0] for cut in (1, 2)}:
-                index.setdefault((pod.namespace, prefix), []).append(pod)
-    return index

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.cpu_managers import DEFAULT_PERIOD, Hosts, Kubelets
-from unstall.checks.demands import Demand, has_started
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import Demand, demands_of, has_started
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
@@ -23,10 +23,10 @@ _BY_KUBELET = "The kubelets of pods with whole CPUs lift the quota by default."
 _BY_REMEDY = "The cpu remedy lifts the quota of pods with whole CPUs."
 
 
-def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def check(cluster: ClusterView) -> Iterator[CheckResult]:
     kubelets = Kubelets(cluster)
     pinned, unsure, found, lifted = 0, [], False, False
-    for demand in cluster.demands:
+    for demand in demands_of(cluster):
         spec = demand.pod.spec
         if not any(
             cpus.fixed_millicores(c) >= _NEARLY_WHOLE for c in cpus.long_running_containers(spec)
@@ -49,7 +49,7 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
         if prediction:
             found = True
             yield prediction
-    unshown = [demand.owner.name for demand in cluster.demands if not _shows_cpus(demand.pod)]
+    unshown = [demand.owner.name for demand in demands_of(cluster) if not _shows_cpus(demand.pod)]
     if unshown:
         yield Unread(
             f"CPUs of {listed(unshown)}",
@@ -62,7 +62,7 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
         yield Unread(f"CPU quotas of {listed(unsure)}", why, _ONLY_SLOWS)
     elif pinned and not found:
         yield Passed("cpu", _BY_REMEDY if lifted else _BY_KUBELET)
-    elif not (found or unshown) and (cluster.demands or cluster.lists("Pod")):
+    elif not (found or unshown) and (demands_of(cluster) or cluster.lists("Pod")):
         yield Passed("cpu", "No pod or built-in workload would get CPUs of its own.")
 
 

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from unstall.analysis import cpu_manager
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.cpu_manager import kubelet_config
+from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.node import KubeletConfig, Node
 from unstall.model.remedies import QUOTAS
-from unstall.systems import cpus, remedies, versions
+from unstall.systems import cpus, versions
 from unstall.systems.advisories.components import KUBELET, ComponentRecogniser
 
 DEFAULT_PERIOD = "100ms"
@@ -29,8 +32,8 @@ Hosts = dict[Kubelet, list[str]]  # to the names of its nodes
 
 
 class Kubelets:
-    def __init__(self, cluster: PlannedCluster) -> None:
-        self._outlook = cluster
+    def __init__(self, cluster: ClusterView) -> None:
+        self._cluster = cluster
         self._by_node = {
             node.name: self._kubelet(node.status.node_info.kubelet_version, node.name)
             for node in cluster.nodes
@@ -44,7 +47,7 @@ class Kubelets:
             return {self._kubelet(version, ""): [] for version in self._pinned or [""]}
         if not demand.starting:
             return self._grouped(sorted({pod.spec.node_name for pod in demand.existing}))
-        nodes = self._outlook.nodes_for(demand.pod, daemon=demand.is_daemon)
+        nodes = eligible_nodes(self._cluster, demand.pod, daemon=demand.is_daemon)
         if id(nodes) not in self._by_list:
             self._by_list[id(nodes)] = nodes, self._grouped([node.name for node in nodes])
         return self._by_list[id(nodes)][1]
@@ -52,8 +55,8 @@ class Kubelets:
     @cached_property
     def _pinned(self) -> list[str]:
         """The versions in a file that configures the kubelet too, and so describes one cluster."""
-        plan, recogniser = self._outlook.plan, ComponentRecogniser(self._outlook.advisories)
-        if self._outlook.snapshot.objects:
+        plan, recogniser = self._cluster.plan, ComponentRecogniser(self._cluster.advisories)
+        if self._cluster.snapshot.objects:
             return []
         files = {location.file for location in plan.kubelet_configs}
         pins = (pin for pin in plan.pins if pin.location.file in files)
@@ -67,16 +70,13 @@ class Kubelets:
         return hosts
 
     def _kubelet(self, version: str, node: str) -> Kubelet:
-        config = self._outlook.kubelet_config(node)
-        evidence = self._outlook.snapshot.kubelets
-        pins = any(evidence[name].exclusive_cpus for name in (node, "") if name in evidence)
-        own = self._outlook.snapshot.node(node)
+        config = kubelet_config(self._cluster, node)
+        own = self._cluster.snapshot.node(node)
         condition = own.condition(QUOTAS) if own else None
-        pins = pins or remedies.shows_static_policy(own)
-        static = config.cpu_manager_policy == "static" if config else pins or None
+        static = cpu_manager.is_static(self._cluster, node)
         period = (config or KubeletConfig()).cpu_cfs_quota_period or DEFAULT_PERIOD
         files = (
-            str(at) for at, each in self._outlook.plan.kubelet_configs.items() if each is config
+            str(at) for at, each in self._cluster.plan.kubelet_configs.items() if each is config
         )
         quota = cpus.keeps_quota(versions.parse(version), config)
         return Kubelet(

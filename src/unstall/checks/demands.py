@@ -1,26 +1,21 @@
 """How many pods of which shape each workload will want."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.eligibility import eligible_nodes
+from unstall.analysis.owners import top_workload
 from unstall.checks.results import Unjudged
-from unstall.model.meta import Ref, Resource
+from unstall.model.meta import Ref
 from unstall.model.pod import Pod, PodSpec
 from unstall.model.provisioning import LimitRange
 from unstall.model.template import PodTemplate
 from unstall.model.workload import Workload
 from unstall.systems import defaults, remedies, rollouts
-
-if TYPE_CHECKING:
-    from unstall.checks.planned_cluster import PlannedCluster
-
-_OWNER_DEPTH = 2  # a Deployment or a CronJob lies two above its pods
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -50,21 +45,24 @@ def has_started(pod: Pod) -> bool:
     return pod.status.phase == "Running" or bool(pod.status.pod_ip and not pod.spec.host_network)
 
 
-def has_ended(pod: Pod) -> bool:
-    return pod.has_ended
+def demands_of(cluster: ClusterView) -> Sequence[Demand]:
+    """Return the demands, of which exactly one holds each live or planned pod.
+
+    The planned ones come last, since they get what room is left.
+    """
+    return cluster.memoize("demands", lambda: _demands(cluster))
 
 
-def demands_of(cluster: PlannedCluster) -> list[Demand]:
-    """The planned ones come last, since they get what room is left."""
+def _demands(cluster: ClusterView) -> list[Demand]:
     workloads = {w.ref: w for w in cluster.every(Workload) if not remedies.is_canary(w)}
     limits = defaultdict(list)
     for limit_range in cluster.every(LimitRange):
         limits[limit_range.namespace].append(limit_range)
-    pods = _pods_by_root(cluster, workloads)
+    pods = _pods_by_root(cluster)
     demands = [
         _of_workload(cluster, workload, template, pods.pop(ref, ()), limits[ref.namespace])
         for ref, workload in workloads.items()
-        if (template := workload.template) and _root(workload, workloads) == ref
+        if (template := workload.template) and top_workload(cluster, workload) == ref
     ]
     for ref, manifest in cluster.plan.objects.items():
         if isinstance(manifest, Pod) and ref not in cluster.snapshot.objects:
@@ -76,7 +74,7 @@ def demands_of(cluster: PlannedCluster) -> list[Demand]:
     return sorted((d for d in demands if d.wanted or d.existing or d.is_daemon), key=_is_planned)
 
 
-def suspended(cluster: PlannedCluster) -> Iterator[Unjudged]:
+def suspended(cluster: ClusterView) -> Iterator[Unjudged]:
     """The Jobs and CronJobs whose pods are in no demand, and will come once they are resumed.
 
     A queue such as Kueue admits a Job that way. A CronJob that a cluster holds suspended is off.
@@ -92,11 +90,11 @@ def _is_planned(demand: Demand) -> bool:
     return demand.planned
 
 
-def _pods_by_root(cluster: PlannedCluster, workloads: dict[Ref, Workload]) -> dict[Ref, list[Pod]]:
+def _pods_by_root(cluster: ClusterView) -> dict[Ref, list[Pod]]:
     by_root = defaultdict(list)
     roots: dict[object, Ref] = {}
     for pod in cluster.snapshot.every(Pod):
-        if has_ended(pod) or remedies.is_canary(pod):  # gone again within seconds
+        if pod.has_ended or remedies.is_canary(pod):  # gone again within seconds
             continue
         metadata = pod.metadata
         if not metadata.owner_references:
@@ -104,35 +102,13 @@ def _pods_by_root(cluster: PlannedCluster, workloads: dict[Ref, Workload]) -> di
             continue
         key = (metadata.namespace, metadata.owner_references)
         if key not in roots:
-            roots[key] = _root(pod, workloads)
+            roots[key] = top_workload(cluster, pod)
         by_root[roots[key]].append(pod)
     return by_root
 
 
-def _root(resource: Resource, workloads: dict[Ref, Workload]) -> Ref:
-    """An operator's StatefulSet stays a root, since its owner has no template."""
-    ref = resource.ref
-    for _ in range(_OWNER_DEPTH):
-        owner = resource.metadata.controller
-        if owner is None:
-            break
-        above = Ref(owner.kind, resource.namespace, owner.name)
-        if above not in workloads:
-            return _stand_in(resource, above, workloads) or ref
-        ref, resource = above, workloads[above]
-    return ref
-
-
-def _stand_in(resource: Resource, owner: Ref, workloads: dict[Ref, Workload]) -> Ref | None:
-    """For a pod whose owner is not in the evidence."""
-    if not isinstance(resource, Pod):
-        return None
-    deployment = Ref("Deployment", owner.namespace, owner.name.rpartition("-")[0])
-    return deployment if owner.kind == "ReplicaSet" and deployment in workloads else owner
-
-
 def _of_workload(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     workload: Workload,
     template: PodTemplate,
     existing: Sequence[Pod],
@@ -146,7 +122,7 @@ def _of_workload(
         Pod(metadata=metadata, spec=PodSpec(**asdict(template.spec))), limits
     )
     if ref.kind == "DaemonSet":
-        wanted = len(cluster.nodes_for(pod, daemon=True)) if cluster.nodes else 0
+        wanted = len(eligible_nodes(cluster, pod, daemon=True)) if cluster.nodes else 0
         wanted = wanted or (0 if cluster.nodes or not present else present.wanted_pods or 0)
     else:
         wanted = rollouts.desired_pods(workload, present)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 
 from unstall.analysis import catalog
 from unstall.analysis.catalog import advice
+from unstall.analysis.cluster import ClusterView
 from unstall.checks import demands
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CheckResult, Prediction, Unjudged
 from unstall.model.capacity import Fit, NodeGroup
 from unstall.model.finding import Finding, Group
@@ -19,14 +19,14 @@ from unstall.model.workload import WORKLOAD_KINDS
 from unstall.systems import remedies
 from unstall.systems.advisories.components import ComponentRecogniser
 
-Check = Callable[[PlannedCluster], Iterable[CheckResult]]
+Check = Callable[[ClusterView], Iterable[CheckResult]]
 
 _OF_PODS = ("addresses", "networks", "cpu")
 NETWORK = "NetworkAttachmentDefinition"
 
 
 def forecast(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     checks: Mapping[str, Check],
     *,
     namespace: str = "",
@@ -85,7 +85,7 @@ def total_held(finding: Finding) -> int:
     return sum(held.values()) - sum(on_networks) + max(on_networks, default=0)
 
 
-def _concerns(cluster: PlannedCluster, prediction: Prediction, namespace: str) -> bool:
+def _concerns(cluster: ClusterView, prediction: Prediction, namespace: str) -> bool:
     """What is planned, and what belongs to no namespace, concerns every one."""
     refs = (prediction.subject, *prediction.related)
     return not (namespace and prediction.subject.namespace) or any(
@@ -93,7 +93,7 @@ def _concerns(cluster: PlannedCluster, prediction: Prediction, namespace: str) -
     )
 
 
-def _of_files(cluster: PlannedCluster, checks: Collection[str]) -> Iterator[Unread]:
+def _of_files(cluster: ClusterView, checks: Collection[str]) -> Iterator[Unread]:
     """What the files left unread or unjudged. A question about pins alone needs no manifest."""
     plan = cluster.plan
     yield from plan.unread
@@ -110,7 +110,7 @@ def _of_files(cluster: PlannedCluster, checks: Collection[str]) -> Iterator[Unre
             yield Unread(name, why)
 
 
-def _has_known_pin(cluster: PlannedCluster, pins: Iterable[Pin]) -> bool:
+def _has_known_pin(cluster: ClusterView, pins: Iterable[Pin]) -> bool:
     """Whether a file asks for a version of a component that some advisory is about."""
     recogniser = ComponentRecogniser(cluster.advisories)
     known = {advisory.component for advisory in cluster.advisories}
@@ -118,7 +118,7 @@ def _has_known_pin(cluster: PlannedCluster, pins: Iterable[Pin]) -> bool:
     return any(build.component in known for build in builds)
 
 
-def _joined(cluster: PlannedCluster, gaps: Iterable[Unjudged], namespace: str) -> Iterator[Unread]:
+def _joined(cluster: ClusterView, gaps: Iterable[Unjudged], namespace: str) -> Iterator[Unread]:
     """One line for each aspect and reason. Planned workloads, if any, are the question."""
     planned = {ref for ref in cluster.plan.objects if ref.kind in ("Pod", *WORKLOAD_KINDS)}
     names: dict[tuple[str, str, str], list[str]] = {}
@@ -129,12 +129,12 @@ def _joined(cluster: PlannedCluster, gaps: Iterable[Unjudged], namespace: str) -
         elif not planned and namespace not in ("", ref.namespace):
             harmless = harmless or "it is in another namespace than the one asked about"
         key = (gap.aspect, gap.why, harmless)
-        names.setdefault(key, []).append(f"{ref.kind.lower()}/{ref.name}")
+        names.setdefault(key, []).append(ref.type_and_name)
     for (aspect, why, harmless), each in names.items():
         yield Unread(f"{aspect} of {listed(each)}", why, harmless)
 
 
-def _location(cluster: PlannedCluster, prediction: Prediction) -> Location | None:
+def _location(cluster: ClusterView, prediction: Prediction) -> Location | None:
     return prediction.location or cluster.plan.locations.get(prediction.subject)
 
 
@@ -144,14 +144,14 @@ def _importance(finding: Finding) -> tuple[object, ...]:
 
 
 def _finding(
-    cluster: PlannedCluster, predictions: Sequence[Prediction], kubectl_flags: str
+    cluster: ClusterView, predictions: Sequence[Prediction], kubectl_flags: str
 ) -> Finding:
     ordered = sorted(predictions, key=lambda each: (each.confidence.doubt // 2, -each.pods))
     lead = ordered[0]
     subject = lead.subject
     known = {"kubectl_flags": kubectl_flags, "namespace": subject.namespace}
     if subject.kind in WORKLOAD_KINDS:
-        known["workload"] = f"{subject.kind.lower()}/{subject.name}"
+        known["workload"] = subject.type_and_name
     refs = (*(each.subject for each in ordered), *(ref for each in ordered for ref in each.related))
     names = sorted({node for each in ordered for node in each.nodes})
     nodes = list(filter(None, map(cluster.snapshot.node, names))) or cluster.nodes

@@ -53,7 +53,7 @@ def target(command: Command) -> Command:
     def gather(
         *, words: Sequence[str], namespace: str, all_namespaces: bool, selector: str, **rest: Any
     ) -> Any:
-        chosen = targets.named(
+        chosen = targets.parse(
             words, namespace=namespace, all_namespaces=all_namespaces, selector=selector
         )
         return command(target=chosen, **rest)

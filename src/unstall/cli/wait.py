@@ -69,11 +69,7 @@ def command(
                 stopped=stopped,
             )
         )
-        name = (
-            f"{target.kind.lower()}/{target.name}"
-            if target.kind
-            else target.selector or "The target"
-        )
+        name = target.ref.type_and_name if target.kind else target.selector or "The target"
         _show(progress, name, output_format)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             _summarise(Path(path), as_markdown(progress, name))

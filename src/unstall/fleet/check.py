@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.fleet.upstream import controllers, releases
 from unstall.fleet.upstream.controllers import REQUESTS_PER_SECOND, BundleCost, FleetController
@@ -30,7 +30,7 @@ class BundleQueue(NamedTuple):
     cluster: str  # empty if no cluster's status tells, so that every Bundle counts
 
 
-def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def check(cluster: ClusterView) -> Iterator[CheckResult]:
     """Yield a prediction if labelling one cluster would keep the controller busy for long."""
     controller, bundles = (
         controllers.find_controller(cluster.every(Workload)),
@@ -82,7 +82,7 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
     )
 
 
-def _why_harmless(cluster: PlannedCluster, bundles: Sequence[TracedBundle]) -> str:
+def _why_harmless(cluster: ClusterView, bundles: Sequence[TracedBundle]) -> str:
     """Return why the unknown version does not matter, or "" if the slowest would be slow."""
     queues = _queues(cluster, bundles, by_shard=False)
     requests = max(max(each.bundles, each.deployments) for each in queues)
@@ -125,7 +125,7 @@ def _estimate(
 
 
 def _queues(
-    cluster: PlannedCluster, bundles: Sequence[TracedBundle], *, by_shard: bool
+    cluster: ClusterView, bundles: Sequence[TracedBundle], *, by_shard: bool
 ) -> Iterator[BundleQueue]:
     """Yield the longest queue of each namespace, or of each namespace and shard."""
     matches = defaultdict(list)
@@ -150,5 +150,5 @@ def _queues(
         yield BundleQueue(queued, round(sum(deployed) * queued / (len(deployed) or 1)), name)
 
 
-def _planned_refs(cluster: PlannedCluster) -> Iterator[Ref]:
+def _planned_refs(cluster: ClusterView) -> Iterator[Ref]:
     return (ref for ref in cluster.plan.objects if ref not in cluster.snapshot.objects)

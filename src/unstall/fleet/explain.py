@@ -50,9 +50,11 @@ def explain_rollouts(
     if remote:
         followed = _rollouts_in_context(index, found.rollouts, remote.context)
         deployments = [each.pair.deployment for each in followed if each.pair.deployment]
-        pod_view = ClusterView(remote.read(deployments), view.slow, view.grace, view.advisories)
+        pod_view = ClusterView(
+            remote.read(deployments), view.slow, view.grace, view.given_advisories
+        )
         unread += (
-            Unread(f"{ref.kind.lower()}/{ref.name} in {ref.namespace}", _WRONG_OBJECT)
+            Unread(f"{ref.type_and_name} in {ref.namespace}", _WRONG_OBJECT)
             for ref in downstream.mismatched_workloads(pod_view, followed)
         )
     one_cluster = len({each.pair.cluster.ref for each in followed}) == 1

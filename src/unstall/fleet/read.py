@@ -149,7 +149,7 @@ def read_workloads(
                 target = Target(kind=ref.kind, name=ref.name, namespace=ref.namespace)
                 pods += targets.read(reader, target)
         except (UsageError, ClusterError) as error:
-            reader.missed(f"{ref.kind.lower()}/{ref.name} in {ref.namespace}", str(error))
+            reader.missed(f"{ref.type_and_name} in {ref.namespace}", str(error))
     return pods
 
 

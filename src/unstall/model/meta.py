@@ -11,9 +11,19 @@ from enum import StrEnum
 from typing import Annotated, dataclass_transform
 
 import msgspec
+from msgspec.structs import force_setattr
 
+from unstall.model.kinds import KINDS, group_of
 from unstall.model.masking import CLEAN, mask_fields
 from unstall.model.remedies import KEEP_QUOTA
+
+# The group that a reference gets in place of none, or of an alias.
+_GROUPS = {
+    (name, given): kind.group
+    for name, kind in KINDS.items()
+    for given in ("", *kind.other_groups)
+    if given != kind.group
+}
 
 # A decoder refuses a time without a zone, which could not be compared with the others.
 Timestamp = Annotated[datetime, msgspec.Meta(tz=True)]
@@ -37,11 +47,29 @@ class Origin(StrEnum):
 
 
 class Ref(Record, order=True, omit_defaults=False):
-    """Names an object. An empty field is unknown, or does not apply."""
+    """Names an object. An empty field is unknown, or does not apply.
+
+    A kind in the registry gets its API group from there, unless another group is given.
+    """
 
     kind: str = ""
     namespace: str = ""
     name: str = ""
+    group: str = ""  # empty for the core group
+
+    def __post_init__(self) -> None:
+        if (group := _GROUPS.get((self.kind, self.group))) is not None:
+            force_setattr(self, "group", group)
+
+    def is_a(self, *kinds: str) -> bool:
+        """Whether it is of one of these kinds in the registry, and not a namesake's."""
+        return self.kind in kinds and KINDS[self.kind].group == self.group
+
+    @property
+    def type_and_name(self) -> str:
+        """TYPE/NAME as kubectl takes it, with the group where the kind alone would not do."""
+        plain = not self.group or (self.kind in KINDS and self.is_a(self.kind))
+        return f"{self.kind.lower()}{'' if plain else f'.{self.group}'}/{self.name}"
 
 
 class Location(Record, order=True, omit_defaults=False):
@@ -55,10 +83,17 @@ class Location(Record, order=True, omit_defaults=False):
 
 
 class OwnerReference(Record):
+    """One entry of `metadata.ownerReferences`."""
+
     kind: str = ""
     name: str = ""
     uid: str = ""
     controller: bool = False
+    api_version: str = ""  # `kubectl describe` does not show it
+
+    def ref(self, namespace: str) -> Ref:
+        """Return the owner's reference, given the namespace of what it owns."""
+        return Ref(self.kind, namespace, self.name, group_of(self.api_version))
 
 
 class Annotations(Record):
@@ -147,6 +182,31 @@ class Resource(Record):
     @property
     def ref(self) -> Ref:
         return Ref(self.kind, self.metadata.namespace, self.metadata.name)
+
+    @property
+    def owner(self) -> Ref | None:
+        """Its controller, or else its first owner."""
+        controller = self.metadata.controller
+        return controller.ref(self.metadata.namespace) if controller else None
+
+
+class GenericResource(Resource):
+    """An object of any kind that has no record of its own, with the fields that kinds share."""
+
+    group: str = ""
+    conditions: tuple[Condition, ...] = ()
+    observed_generation: int | None = None
+    states: tuple[str, ...] = ()  # `status.phase` and its like
+    # Both are None unless it runs pods from a template and counts them as a Deployment does.
+    replicas: int | None = None
+    ready_replicas: int | None = None
+
+    def __post_init__(self) -> None:
+        mask_fields(self, "states")
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.metadata.namespace, self.metadata.name, self.group)
 
 
 # The API writes quantities as strings; people also write them as numbers.

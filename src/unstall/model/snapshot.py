@@ -13,7 +13,7 @@ from msgspec.structs import force_setattr
 from unstall.model.event import Event, Note, WatchLogLine
 from unstall.model.fleet_status import Seen
 from unstall.model.masking import mask_fields
-from unstall.model.meta import Record, Ref, Resource
+from unstall.model.meta import GenericResource, Record, Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence, Node
 from unstall.model.pod import Pod
 
@@ -52,10 +52,14 @@ class Coverage(Record):
     node: str = ""  # empty for all
 
 
-class Existing(Record):
-    """An object that pods refer to, of which only the name is kept."""
+class Need(Record):
+    """Evidence that a rule would use, and that a snapshot of a live cluster has yet to hold."""
 
-    ref: Ref
+    what: str  # its name under `unread`, should it be refused
+    ref: Ref  # without a name, every object of the kind
+    node: str = ""  # narrows every pod to those of one node
+    events: bool = False  # the events about the object, and not the object
+    prove_absence: bool = True  # if the object is not there, list its kind to show that
 
 
 class PastPod(Record):
@@ -81,7 +85,8 @@ class Snapshot:
     logs: Sequence[ContainerLog] = ()
     coverage: frozenset[Coverage] = frozenset()
     unread: Sequence[Unread] = ()
-    existing: frozenset[Ref] = frozenset()  # Secrets, ConfigMaps and the like that a file shows
+    # Objects of kinds with no record of their own. They own, or are referred to by, `objects`.
+    generic: Mapping[Ref, GenericResource] = field(default_factory=dict)
     # Every pod that a recording saw, deleted ones too. Their events stay in `events`.
     history: Sequence[PastPod] = ()
     # What may be missing from `history`. An entry that `unread` has too is judged there only by
@@ -94,7 +99,7 @@ class Snapshot:
     milestones: Mapping[Ref, Sequence[Seen]] = field(default_factory=dict)
 
     def get(self, type_: type[R], ref: Ref) -> R | None:
-        found = self.objects.get(ref)
+        found = self.objects.get(ref) or (self.generic and self.generic.get(ref))
         return found if isinstance(found, type_) else None
 
     def every(self, type_: type[R]) -> Sequence[R]:
@@ -141,6 +146,6 @@ class Snapshot:
     def _by_owner(self) -> Mapping[Ref, Sequence[Resource]]:
         index = defaultdict(list)
         for resource in self.objects.values():
-            if owner := resource.metadata.controller:
-                index[Ref(owner.kind, resource.namespace, owner.name)].append(resource)
+            if owner := resource.owner:
+                index[owner].append(resource)
         return index

@@ -1,6 +1,7 @@
 """What the user asks about."""
 
-from unstall.model.meta import Record
+from unstall.model.kinds import KINDS, TYPED, guessed_names
+from unstall.model.meta import Record, Ref
 
 
 class Target(Record, kw_only=True):
@@ -9,7 +10,10 @@ class Target(Record, kw_only=True):
     An empty namespace means the context's own on a cluster, and every namespace in files.
     """
 
-    kind: str = ""  # "Pod", "Node", a workload kind or one of Fleet's; empty for no single object
+    # A name in the registry, or empty for no single object. With a `group` it is any other kind,
+    # in lower case as kubectl takes it, so that Volcano's "job" never passes for a "Job".
+    kind: str = ""
+    group: str = ""
     name: str = ""
     namespace: str = ""
     all_namespaces: bool = False
@@ -18,5 +22,23 @@ class Target(Record, kw_only=True):
 
     @property
     def is_fleet(self) -> bool:
-        """Such an object is sought in every namespace, unless one is given."""
+        """Whether it is one of Fleet's. That is sought in every namespace, unless one is given."""
         return self.kind in ("GitRepo", "Bundle", "Cluster")
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether it is of a kind with no record of its own, such as an operator's."""
+        return bool(self.group or (self.kind and self.kind not in TYPED))
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.namespace, self.name, self.group)
+
+    def names(self, ref: Ref) -> bool:
+        """Whether it is this object, in whichever namespace. Pasted text shows no groups."""
+        if not self.kind or ref.name != self.name:
+            return False
+        if not self.group:
+            return ref.is_a(self.kind)
+        in_group = ref.group == self.group or not (ref.group or ref.kind in KINDS)
+        return in_group and self.kind in guessed_names(ref.kind)

@@ -14,9 +14,7 @@ GroupKeys = Callable[[PodStart], Iterable[str]]
 
 GROUPINGS: dict[str, GroupKeys] = {
     "node": lambda start: [start.timeline.node],
-    "workload": lambda start: [
-        f"{start.workload.namespace}/{start.workload.kind.lower()}/{start.workload.name}"
-    ],
+    "workload": lambda start: [f"{start.workload.namespace}/{start.workload.type_and_name}"],
     "image": lambda start: start.images or [""],
     "namespace": lambda start: [start.timeline.pod.namespace],
 }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.owners import owners_of
 from unstall.causes import scope
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
@@ -31,9 +32,9 @@ def select(view: ClusterView, target: Target) -> list[PastPod]:
 
 def owner_chain(view: ClusterView, pod: Pod) -> list[Ref]:
     """Return the pod and its owners. A deleted Job's CronJob is inferred from the Job's name."""
-    chain = [pod.ref, *view.owners(pod)]
+    chain = [pod.ref, *owners_of(view, pod)]
     top = chain[-1]
-    lost = top.kind == "Job" and top not in view.snapshot.objects
+    lost = top.is_a("Job") and top not in view.snapshot.objects
     if lost and (cron_job := naming.cron_job_of(top.name)):
         chain.append(Ref("CronJob", top.namespace, cron_job))
     return chain
@@ -54,6 +55,4 @@ def was_watched(time: datetime | None) -> bool:
 def _belongs(view: ClusterView, pod: Pod, target: Target) -> bool:
     if target.kind == "Node":
         return pod.spec.node_name == target.name
-    return not target.kind or any(
-        (link.kind, link.name) == (target.kind, target.name) for link in owner_chain(view, pod)
-    )
+    return not target.kind or any(map(target.names, owner_chain(view, pod)))

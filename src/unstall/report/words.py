@@ -29,7 +29,7 @@ def name_of(ref: Ref) -> str:
     """Return a name such as "deployment/web in shop"."""
     if not ref.name:
         return f"the {ref.kind.lower() or 'pod'} in the input"
-    name = f"{ref.kind.lower()}/{ref.name}"
+    name = ref.type_and_name
     return f"{name} in {ref.namespace}" if ref.namespace else name
 
 

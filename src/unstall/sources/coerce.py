@@ -18,7 +18,7 @@ _Coercer = Callable[[Any], Any]
 _REAL_YEARS = range(1969, 9000)
 
 
-def coerce(value: object, type_: type[msgspec.Struct]) -> Any:
+def coerce(value: object, type_: Any) -> Any:
     """Return the fields that `type_` reads. One that cannot be coerced is left for the decoder."""
     return _coercer(type_)(value)
 

@@ -2,20 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from sys import intern
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
-from unstall.model import dra, fleet, fleet_status, networks, provisioning, storage
 from unstall.model.event import Event
-from unstall.model.meta import ObjectMeta, Origin, Record, Ref, Resource, Timestamp
-from unstall.model.node import Node
-from unstall.model.pod import Pod
-from unstall.model.workload import WORKLOAD_KINDS, Workload
+from unstall.model.kinds import TYPED, group_of
+from unstall.model.meta import (
+    Condition,
+    GenericResource,
+    ObjectMeta,
+    Origin,
+    Record,
+    Ref,
+    Resource,
+    Timestamp,
+)
 from unstall.sources import kinds
 from unstall.sources.coerce import coerce
+from unstall.systems import kstatus
+
+T = TypeVar("T")
 
 _MICROSECOND = 1e-6
 # The API lists the events of one object next to each other.
@@ -31,6 +40,7 @@ class _Subject(Record):
     name: str = ""
     uid: str = ""
     field_path: str = ""
+    api_version: str = ""
 
 
 class _Source(Record):
@@ -81,7 +91,9 @@ class ApiEvent(Record):
         first = coarse_first or self.event_time or coarse_last or self.metadata.creation_timestamp
         # Most of these strings recur in thousands of events.
         return Event(
-            about=_ref(subject.kind, subject.namespace, subject.name),
+            about=_ref(
+                subject.kind, subject.namespace, subject.name, group_of(subject.api_version)
+            ),
             reason=intern(self.reason),
             message=intern(self.message or self.note),
             type=intern(self.type),
@@ -98,31 +110,9 @@ class ApiEvent(Record):
         )
 
 
-# Any other kind, Secret among them, is never decoded.
+# What each kind is decoded into.
 RECORD_TYPES: dict[str, type[Resource] | type[ApiEvent]] = {
-    "Pod": Pod,
-    "Event": ApiEvent,
-    "Node": Node,
-    "PersistentVolumeClaim": storage.PersistentVolumeClaim,
-    "StorageClass": storage.StorageClass,
-    "ResourceClaim": dra.ResourceClaim,
-    "NetworkAttachmentDefinition": networks.NetworkAttachmentDefinition,
-    "IPPool": networks.IPPool,
-    "OverlappingRangeIPReservation": networks.OverlappingRangeIPReservation,
-    "NodeSlicePool": networks.NodeSlicePool,
-    "ResourceSlice": dra.ResourceSlice,
-    "DeviceClass": dra.DeviceClass,
-    "LimitRange": provisioning.LimitRange,
-    "NodePool": provisioning.NodePool,
-    "EC2NodeClass": provisioning.NodeClass,
-    "Bundle": fleet_status.TracedBundle,
-    "Cluster": fleet_status.TracedCluster,
-    "ClusterGroup": fleet_status.TracedGroup,
-    "BundleNamespaceMapping": fleet.NamespaceMapping,
-    "BundleDeployment": fleet_status.BundleDeployment,
-    "GitRepo": fleet_status.GitRepo,
-    "ManagementCluster": fleet_status.ManagementCluster,
-    **dict.fromkeys(WORKLOAD_KINDS, Workload),
+    name: ApiEvent if name == "Event" else kind.record_type for name, kind in TYPED.items()
 }
 
 
@@ -132,7 +122,7 @@ def from_builtins(obj: object, *, origin: Origin = Origin.OBJECT) -> Iterator[Re
     It passes over other kinds, and over objects with a field of the wrong type.
     """
     for kind, item in objects_in(obj):
-        if kinds.is_ours(kind, kinds.text_at(item, "apiVersion")):
+        if kinds.is_typed(kind, kinds.text_at(item, "apiVersion")):
             with suppress(msgspec.ValidationError):
                 yield to_record(kind, item, origin=origin)
 
@@ -147,6 +137,34 @@ def to_record(
     if isinstance(record, ApiEvent):
         return msgspec.structs.replace(record.to_event(), origin=origin)
     return msgspec.structs.replace(record, kind=kind, origin=origin)
+
+
+def to_generic(kind: str, group: str, obj: dict[Any, Any]) -> GenericResource:
+    """Return the record for an object of any other kind.
+
+    Every product has a status of its own, so a field of an unexpected type is left out.
+    """
+    value = partial(kinds.value_at, obj)
+    names = {key: kinds.text_at(obj, f"metadata.{key}") for key in ("name", "namespace")}
+    conditions = (_or_none(each, Condition) for each in kinds.list_at(obj, "status.conditions"))
+    runs_pods = value("spec.template.spec.containers") and value("status")
+    return GenericResource(
+        kind=kind,
+        group=group,
+        metadata=_or_none(value("metadata"), ObjectMeta) or msgspec.convert(names, ObjectMeta),
+        conditions=tuple(filter(None, conditions)),
+        observed_generation=_or_none(value("status.observedGeneration"), int),
+        states=tuple(filter(None, (kinds.text_at(obj, path) for path in kstatus.STATE_FIELDS))),
+        replicas=_or_none(value("spec.replicas"), int) if runs_pods else None,
+        ready_replicas=_or_none(value("status.readyReplicas"), int) if runs_pods else None,
+    )
+
+
+def _or_none(value: object, type_: type[T]) -> T | None:
+    try:
+        return None if value is None else msgspec.convert(coerce(value, type_), type_, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def objects_in(document: object, listed_as: str = "") -> Iterator[tuple[str, dict[Any, Any]]]:

@@ -43,7 +43,7 @@ def full_names(partial: Iterable[Ref], known: Iterable[Ref]) -> dict[Ref, Ref]:
     namesakes = defaultdict(set)
     for ref in known:
         if ref.namespace and ref.name in wanted:
-            namesakes[Ref(ref.kind, "", ref.name)].add(ref)
+            namesakes[replace(ref, namespace="")].add(ref)
     return {short: refs.pop() for short, refs in namesakes.items() if len(refs) == 1}
 
 

@@ -12,23 +12,13 @@ from itertools import chain
 from msgspec.structs import replace
 
 from unstall.model.event import Event, Note, WatchLogLine
-from unstall.model.meta import Origin, Ref, Resource
+from unstall.model.meta import GenericResource, Origin, Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence, Node
 from unstall.model.pod import Pod, PodStatus
-from unstall.model.snapshot import Coverage, Existing, Snapshot, Unread
+from unstall.model.snapshot import Coverage, Snapshot, Unread
 from unstall.sources import identity, merge, namesakes, timestamps
 
-Item = (
-    Resource
-    | Event
-    | KubeletEvidence
-    | ContainerLog
-    | Note
-    | WatchLogLine
-    | Coverage
-    | Existing
-    | Unread
-)
+Item = Resource | Event | KubeletEvidence | ContainerLog | Note | WatchLogLine | Coverage | Unread
 _Tables = dict[Ref, list[list[Event]]]
 
 
@@ -58,7 +48,7 @@ class SnapshotBuilder:
         if isinstance(item, Event):
             whole = item.origin is Origin.OBJECT
             (self._events[item.about] if whole else self._loose_rows).append(item)
-        elif not isinstance(item, Resource):
+        elif not isinstance(item, Resource) or isinstance(item, GenericResource):
             self._rest.append(item)
         elif item.origin is not Origin.OBJECT:
             self._parts.append(item)
@@ -112,7 +102,7 @@ class SnapshotBuilder:
             kubelets=_by_node(kubelets, objects),
             logs=[item for item in rest if isinstance(item, ContainerLog)],
             coverage=coverage,
-            existing=frozenset(item.ref for item in rest if isinstance(item, Existing)),
+            generic={item.ref: item for item in rest if isinstance(item, GenericResource)},
             unread=list(dict.fromkeys(unread)),
             prose_files=self.prose_files,
         )

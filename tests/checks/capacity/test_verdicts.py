@@ -465,5 +465,5 @@ def test_a_withheld_node_class_leaves_the_pod_limit_unknown(withheld, expected):
         covers=[kind for kind in EVERYTHING if kind != withheld],
         sizing=Sizing(instance_type="t3.medium", pods=25),
     )
-    seen.snapshot = dataclasses.replace(seen.snapshot, live=True)
+    seen = dataclasses.replace(seen, snapshot=dataclasses.replace(seen.snapshot, live=True))
     assert run.forecast(seen, import_checks(["addresses"])).conclusion == expected

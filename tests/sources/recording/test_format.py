@@ -25,8 +25,9 @@ def test_the_frozen_recording_is_untouched():
 
 def test_every_field_of_the_frozen_recording_is_still_read():
     for line in _LINES:
-        again = format.encode(format.decode("frozen", line))
-        assert json.loads(again) == json.loads(line)
+        again = json.loads(format.encode(format.decode("frozen", line)))
+        again.get("item", {}).get("about", {}).pop("group", None)  # which the kind implies
+        assert again == json.loads(line)
     assert Counter(json.loads(line).get("type") for line in _LINES) == {
         None: 1,
         "synced": 9,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.analysis.fit.eligibility import constraints, selected_nodes
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import eligibility, remedy_taints
 from unstall.model.meta import Quantity
@@ -18,7 +19,7 @@ NOT_ADVERTISED = "devices/not-advertised"
 def shortage(context: PodContext, resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
     """The scheduler says the same whether the devices are all taken or were never offered."""
     spec = context.pod.spec
-    key = ("devices", resource, *eligibility.constraints(context))
+    key = ("devices", resource, *constraints(context.pod))
     diagnosis = context.view.memoize(key, lambda: _by_nodes(context, resource))
     if diagnosis and spec.node_name:
         diagnosis = diagnosis.at_most(LIKELY).with_evidence(
@@ -53,7 +54,7 @@ def behind_refusal(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _by_nodes(context: PodContext, resource: str) -> Diagnosis | None:
-    nodes = [node for node in eligibility.selected_nodes(context) if node.status.allocatable]
+    nodes = [node for node in selected_nodes(context.view, context.pod) if node.status.allocatable]
     if not nodes:
         return None
     offering = [node for node in nodes if _amount(node.status.allocatable, resource)]

@@ -150,7 +150,7 @@ def _notes_name_version(view: ClusterView) -> bool:
 
 
 def _has_the_bug(view: ClusterView, kubelet_version: str) -> bool:
-    advisories = view.known_bugs()
+    advisories = view.advisories
     return any(each.cause == DEADLOCK and each.range_of(kubelet_version) for each in advisories)
 
 

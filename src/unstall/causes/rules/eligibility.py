@@ -1,10 +1,11 @@
 """Whether selectors or taints keep a pod off the nodes, and what those taints mean."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.analysis.fit.eligibility import constraints, selected_nodes
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import node as node_rules
 from unstall.causes.rules import remedy_taints
@@ -34,21 +35,6 @@ _CAUSES = {
 _CORDONED = "The nodes that could take the pod are cordoned."
 
 
-def selected_nodes(context: PodContext) -> Sequence[Node]:
-    """The nodes in the evidence that the pod's selector and affinity allow."""
-    spec = context.pod.spec
-    key = ("selected", tuple(spec.node_selector.items()), spec.affinity)
-    nodes = context.snapshot.every(Node)
-    if pinned := pinned_to(context):
-        nodes = list(filter(None, [context.snapshot.node(pinned)]))
-    elif spec.node_selector:
-        labelled = context.view.memoize("nodes by label", lambda: _by_label(nodes))
-        nodes = min((labelled.get(pair, []) for pair in spec.node_selector.items()), key=len)
-    return context.view.memoize(
-        key, lambda: [n for n in nodes if selectors.selects(context.pod, n)]
-    )
-
-
 def sees_every_node(context: PodContext, total: int | None) -> bool:
     def count() -> int:
         shown = (Origin.OBJECT, Origin.DESCRIBE)
@@ -66,7 +52,7 @@ def by_nodes(context: PodContext, refusal: FitError) -> Diagnosis | None:
         or not sees_every_node(context, refusal.total)
     ):
         return None
-    return context.view.memoize(("closed", *constraints(context)), lambda: _by_nodes(context))
+    return context.view.memoize(("closed", *constraints(context.pod)), lambda: _by_nodes(context))
 
 
 def open_node(context: PodContext, refusal: FitError) -> Node | None:
@@ -83,17 +69,19 @@ def open_node(context: PodContext, refusal: FitError) -> Node | None:
         )
 
     pod = context.pod
-    key = ("open", refusal, context.is_full_object, *constraints(context))
+    key = ("open", refusal, context.is_full_object, *constraints(context.pod))
     if _is_over(context):
         return None
-    return context.view.memoize(key, lambda: next(filter(is_open, selected_nodes(context)), None))
+    return context.view.memoize(
+        key, lambda: next(filter(is_open, selected_nodes(context.view, context.pod)), None)
+    )
 
 
 def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
     """The nodes that only a remedy of ours closes to a waiting pod, the clearest first."""
 
     def find() -> list[tuple[Node, Diagnosis]]:
-        tainted = (node for node in selected_nodes(context) if node.spec.taints)
+        tainted = (node for node in selected_nodes(context.view, context.pod) if node.spec.taints)
         judged = (
             (n, remedy_taints.behind(context.view, n, selectors.untolerated(context.pod, n)))
             for n in tainted
@@ -105,13 +93,9 @@ def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
         ]
         return sorted(held, key=lambda pair: pair[1].confidence.doubt)
 
-    return () if _is_over(context) else context.view.memoize(("held", *constraints(context)), find)
-
-
-def constraints(context: PodContext) -> tuple[Hashable, ...]:
-    """Pods for which this is equal may use the same nodes."""
-    spec = context.pod.spec
-    return tuple(spec.node_selector.items()), spec.affinity, spec.tolerations
+    return (
+        () if _is_over(context) else context.view.memoize(("held", *constraints(context.pod)), find)
+    )
 
 
 def every_node_closed(context: PodContext) -> Diagnosis | None:
@@ -119,14 +103,14 @@ def every_node_closed(context: PodContext) -> Diagnosis | None:
 
     def judge() -> Diagnosis | None:
         nodes = context.snapshot.every(Node)
-        closed = _by_nodes(context) if nodes and selected_nodes(context) else None
+        closed = _by_nodes(context) if nodes and selected_nodes(context.view, context.pod) else None
         faults = [node_rules.condition_of(node) for node in nodes]
         return closed or (faults[0] if faults and all(faults) else None)
 
     diagnosis = (
         None
         if _is_over(context)
-        else context.view.memoize(("all closed", *constraints(context)), judge)
+        else context.view.memoize(("all closed", *constraints(context.pod)), judge)
     )
     return diagnosis and diagnosis.at_most(POSSIBLE)
 
@@ -168,7 +152,7 @@ def _is_over(context: PodContext) -> bool:
 
 
 def _by_nodes(context: PodContext) -> Diagnosis | None:
-    selected = selected_nodes(context)
+    selected = selected_nodes(context.view, context.pod)
     if not selected:
         total = counted(len(context.snapshot.every(Node)), "node")
         return selector_mismatch(context, CERTAIN).with_evidence(
@@ -217,20 +201,3 @@ def _how_deliberate(taints: Sequence[Taint]) -> tuple[bool, bool]:
     """A node that only a fault closes is one that the pod was meant to use."""
     meanings = {category_of(taint.key) for taint in taints}
     return TaintCategory.CONTROL_PLANE in meanings, TaintCategory.DELIBERATE in meanings
-
-
-def _by_label(nodes: Sequence[Node]) -> dict[tuple[str, str], list[Node]]:
-    index: dict[tuple[str, str], list[Node]] = {}
-    for node in nodes:
-        for pair in node.metadata.labels.items():
-            index.setdefault(pair, []).append(node)
-    return index
-
-
-def pinned_to(context: PodContext) -> str:
-    """A DaemonSet ties each pod to one node by name."""
-    required = context.pod.spec.affinity.node_affinity.required
-    terms = required.node_selector_terms if required else ()
-    fields = terms[0].match_fields if len(terms) == 1 else ()
-    pinned = len(fields) == 1 and fields[0].operator == "In" and len(fields[0].values) == 1
-    return fields[0].values[0] if pinned else ""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
+from unstall.analysis.fit.eligibility import constraints
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import eligibility
 from unstall.model.node import Node
@@ -20,7 +21,7 @@ def nodes_in(context: PodContext, reasons: Sequence[FilterReason]) -> _Held:
     if not held or "" in keys:
         return held
     return context.view.memoize(
-        ("held by", keys, *eligibility.constraints(context)),
+        ("held by", keys, *constraints(context.pod)),
         lambda: [pair for pair in held if any(t.key.lower() in keys for t in pair[0].spec.taints)],
     )
 
@@ -33,7 +34,7 @@ def beside_full_nodes(
     if not held:
         return shortage
     asked = resources.requests(context.pod.spec)
-    key = ("roomiest held", tuple(asked.items()), tuple(reasons), *eligibility.constraints(context))
+    key = ("roomiest held", tuple(asked.items()), tuple(reasons), *constraints(context.pod))
     best = context.view.memoize(key, lambda: _roomiest(held, asked))
     if best is None:
         return shortage

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from unstall.analysis.diagnosis import Diagnosis
+from unstall.analysis.fit.eligibility import pinned_node
+from unstall.analysis.owners import owners_of
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import eligibility
 from unstall.model.meta import Origin, Ref
 from unstall.systems.scheduler import Filter, FitError
 
@@ -18,7 +19,7 @@ def is_pinned(context: PodContext) -> bool:
         return (
             Ref("DaemonSet", pod.namespace, pod.name.rpartition("-")[0]) in context.snapshot.objects
         )
-    return bool(eligibility.pinned_to(context)) or (owner is not None and owner.kind == "DaemonSet")
+    return bool(pinned_node(context.pod)) or (owner is not None and owner.kind == "DaemonSet")
 
 
 def note(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diagnosis:
@@ -26,12 +27,14 @@ def note(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diagno
     if not diagnosis.known:
         return diagnosis
     if is_pinned(context) or any(reason.filter is Filter.PRE_FILTER for reason in refusal.reasons):
-        node = eligibility.pinned_to(context)
+        node = pinned_node(context.pod)
         tied = f"The pod can run only on {node or 'the node that it is tied to'}."
         diagnosis = replace(diagnosis, tags=(*diagnosis.tags, PINNED)).with_evidence(tied)
         return diagnosis.with_evidence(node=node) if node else diagnosis
     unselected = sum(r.nodes or 0 for r in refusal.reasons if r.filter is Filter.SELECTOR)
-    owner_unknown = context.pod.origin is not Origin.OBJECT and not context.view.owners(context.pod)
+    owner_unknown = context.pod.origin is not Origin.OBJECT and not owners_of(
+        context.view, context.pod
+    )
     if owner_unknown and unselected and unselected + 1 == refusal.total:
         return replace(diagnosis, tags=(*diagnosis.tags, _ONE_NODE))
     return diagnosis

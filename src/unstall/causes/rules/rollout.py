@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from unstall.analysis.cluster import ClusterView, quoted
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.analysis.owners import pods_of
 from unstall.model.event import WatchLogLine
 from unstall.model.meta import Condition, Origin, Ref
 from unstall.model.phrasing import counted, span_of
@@ -136,7 +137,7 @@ def _blocker(view: ClusterView, workload: Workload) -> Pod | None:
         pods = [pod for pod in owned if isinstance(pod, Pod) and not current_stage.is_ready(pod)]
         since = [(pod.metadata.creation_timestamp, pod) for pod in pods]
     elif workload.spec.strategy.type == "Recreate":
-        pods = view.pods_of(workload.ref)
+        pods = pods_of(view, workload.ref)
         since = [(pod.metadata.deletion_timestamp, pod) for pod in pods]
     else:
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from unstall.analysis import cpu_manager
 from unstall.analysis.cluster import quote_condition
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.pod_context import PodContext
@@ -135,12 +136,7 @@ def _exclusive_cpus(context: PodContext) -> tuple[list[str], Diagnosis]:
             EXCLUSIVE, CERTAIN, (f"The CPU manager reserves CPU {reserved} for the pod.",)
         )
     else:
-        config = kubelet.config
-        static = (
-            config.cpu_manager_policy == "static"
-            if config
-            else remedies.shows_static_policy(context.node)
-        )
+        static = cpu_manager.is_static(context.view, pod.spec.node_name)
         eligible = static and pod.status.qos_class == "Guaranteed"
         names = [c.name for c in pod.spec.containers if eligible and cpus.has_whole_cpus(c)]
         evidence = "The node's CPU manager is static, and the pod is Guaranteed with whole CPUs."

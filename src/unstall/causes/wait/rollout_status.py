@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.owners import pods_of
 from unstall.causes import jobs, restarts, scope
 from unstall.causes.pod_context import PodContext
 from unstall.model.errors import UsageError
@@ -97,7 +98,7 @@ def _runs_well(view: ClusterView, job: Workload) -> bool:
     proof = _RETRY_SECONDS if job.status.failed else 0
     return not job.holds("FailureTarget") and any(
         current_stage.is_ready(pod) and max(view.since(pod.status.start_time) or 0, 0) >= proof
-        for pod in view.pods_of(job.ref)
+        for pod in pods_of(view, job.ref)
     )
 
 
@@ -105,14 +106,14 @@ def _gives_way(view: ClusterView, pod: Pod) -> bool:
     """Its controller makes another in its place, or wants none. An operator must have done so."""
     if pod.metadata.deletion_timestamp:
         return True
-    owner = pod.metadata.controller
+    owner = pod.owner
     if pod.status.phase != "Failed" or owner is None:
         return False
-    if owner.kind in (*WORKLOAD_KINDS, "ReplicationController"):
+    if owner.is_a(*WORKLOAD_KINDS, "ReplicationController"):
         return True
-    ref, created = Ref(owner.kind, pod.namespace, owner.name), pod.metadata.creation_timestamp
-    times = (each.metadata.creation_timestamp for each in view.snapshot.owned_by(ref))
-    newest = view.memoize(("newest pod of", ref), lambda: max(filter(None, times), default=None))
+    created = pod.metadata.creation_timestamp
+    times = (each.metadata.creation_timestamp for each in view.snapshot.owned_by(owner))
+    newest = view.memoize(("newest pod of", owner), lambda: max(filter(None, times), default=None))
     return bool(created and newest and newest > created)
 
 
@@ -162,7 +163,7 @@ def _standing(
 
 
 def _named(workload: Workload, standing: RolloutStatus) -> RolloutStatus:
-    return standing._replace(detail=f"{workload.kind.lower()}/{workload.name}: {standing.detail}")
+    return standing._replace(detail=f"{workload.ref.type_and_name}: {standing.detail}")
 
 
 def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
@@ -187,4 +188,4 @@ def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
         ]
     else:
         old = []
-    return [ref for each in old for ref in (each.ref, *(p.ref for p in view.pods_of(each.ref)))]
+    return [ref for each in old for ref in (each.ref, *(p.ref for p in pods_of(view, each.ref)))]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity import autoscalers, devices, groups, node_pools, ranges, sizing
 from unstall.checks.capacity.placement import OTHER_SCHEDULER, PREEMPTS, Placement, Simulator
 from unstall.checks.capacity.rooms import NodeState, commonest, is_batch, rooms_of, staying
 from unstall.checks.capacity.shapes import PODS, Shapes, bypasses_scheduler, unmodelled_rules
 from unstall.checks.capacity.shortfalls import PLACING, Shortfalls
 from unstall.checks.capacity.supply import AddressSupplies
-from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import CheckResult, Unjudged
 from unstall.model.capacity import Fit
 from unstall.model.forecast import Passed
@@ -27,7 +27,7 @@ _NONE_TO_PLACE = Passed("addresses", "No pod is waiting for a node.")
 _NEEDS_NODES = "add --live, a dump of the nodes and pods, or --instance-type"
 
 
-def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def check(cluster: ClusterView) -> Iterator[CheckResult]:
     windows = any(eks.WINDOWS_ADDRESS in node.status.allocatable for node in cluster.nodes)
     shapes, supplies, asked = (
         Shapes(eks_windows=windows),
@@ -39,7 +39,7 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
         yield from sizing.judge(cluster, asked, supplies.types, shapes)
     yield from autoscalers.start_up(cluster)
     rooms = rooms_of(cluster, supplies, shapes)
-    wanted = {name for demand in cluster.demands for name in shapes.of(demand.pod).needs}
+    wanted = {name for demand in demands_of(cluster) for name in shapes.of(demand.pod).needs}
     devices.add_offers(cluster, rooms, sorted(filter(resources.is_extended, wanted)))
     machines = sum(not nodegroups.is_serverless(node) for node in cluster.nodes)
     if machines > len(rooms):
@@ -50,11 +50,11 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
         if cluster.nodes and not machines:
             yield from _serverless(cluster)
             return
-        for demand in cluster.demands:
+        for demand in demands_of(cluster):
             if demand.planned and bypasses_scheduler(demand.pod):
                 yield Unjudged(PLACING, demand.owner, OTHER_SCHEDULER)
-        if cluster.demands and not sizes:
-            planned = [each for each in cluster.demands if each.planned]
+        if demands_of(cluster) and not sizes:
+            planned = [each for each in demands_of(cluster) if each.planned]
             yield from node_pools.judge(cluster, planned, supplies.types, shapes)
             yield _no_nodes(cluster)
         return
@@ -80,27 +80,27 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
     yield from ranges.judge(cluster, rooms.values(), max(more, default=0))
 
 
-def _serverless(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def _serverless(cluster: ClusterView) -> Iterator[CheckResult]:
     yield Passed("addresses", "Every node is serverless, so none has a pod limit to reach.")
     harmless = "a serverless provider starts a node for each pod"
-    for demand in cluster.demands:
+    for demand in demands_of(cluster):
         if demand.planned:
             yield Unjudged(PLACING, demand.owner, "the provider decides", harmless)
 
 
-def _no_nodes(cluster: PlannedCluster) -> Unread:
+def _no_nodes(cluster: ClusterView) -> Unread:
     why = "no node shows its limits"
     if not _needs_room(cluster):
         harmless = _NONE_WAITS
-    elif cluster.snapshot.live or any(map(_waits, cluster.demands)):
+    elif cluster.snapshot.live or any(map(_waits, demands_of(cluster))):
         harmless = ""
     else:
         harmless = "no cluster's room was given, so the verdict is on the workloads alone"
     return Unread(_ROOM, why if cluster.snapshot.live else f"{why}; {_NEEDS_NODES}", harmless)
 
 
-def _needs_room(cluster: PlannedCluster) -> bool:
-    return any((each.planned and each.starting) or _waits(each) for each in cluster.demands)
+def _needs_room(cluster: ClusterView) -> bool:
+    return any((each.planned and each.starting) or _waits(each) for each in demands_of(cluster))
 
 
 def _waits(demand: Demand) -> bool:
@@ -111,14 +111,14 @@ def _waits(demand: Demand) -> bool:
     )
 
 
-def _lacks_nodes(cluster: PlannedCluster) -> bool:
+def _lacks_nodes(cluster: ClusterView) -> bool:
     if cluster.lists("Node"):
         return False
     names = {"", *(node.name for node in cluster.nodes)}
-    return any(pod.spec.node_name not in names for d in cluster.demands for pod in d.existing)
+    return any(pod.spec.node_name not in names for d in demands_of(cluster) for pod in d.existing)
 
 
-def _fits(cluster: PlannedCluster, placements: Sequence[Placement]) -> Iterator[CheckResult]:
+def _fits(cluster: ClusterView, placements: Sequence[Placement]) -> Iterator[CheckResult]:
     shortfalls = Shortfalls(cluster)
     sound: list[Placement] = []
     for each in placements:

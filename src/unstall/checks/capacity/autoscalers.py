@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity import supply
 from unstall.checks.capacity.shapes import PodRequests
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import demands_of
 from unstall.checks.results import POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
@@ -32,7 +33,7 @@ _ON_ANY_NODE = ("kubernetes.io/os", "kubernetes.io/arch")
 _UNRELATED = ("/uninitialized", "karpenter.sh/unregistered", ".csi.")
 
 
-def seen(cluster: PlannedCluster) -> str:
+def seen(cluster: ClusterView) -> str:
     """The name of the autoscaler, if the evidence shows one."""
     if cluster.every(NodePool) or any(map(nodegroups.karpenter_pool, cluster.nodes)):
         return KARPENTER
@@ -54,12 +55,12 @@ def serves(autoscaler: str, pod: Pod, eligible: Sequence[Node]) -> bool:
 class NewKinds:
     """Whether the autoscaler can add a node for a pod that no present kind of node would take."""
 
-    def __init__(self, cluster: PlannedCluster, autoscaler: str) -> None:
-        self._outlook, self._autoscaler = cluster, autoscaler
+    def __init__(self, cluster: ClusterView, autoscaler: str) -> None:
+        self._cluster, self._autoscaler = cluster, autoscaler
 
     @property
     def unknown_because(self) -> str:
-        if self._autoscaler == KARPENTER and not self._outlook.every(NodePool):
+        if self._autoscaler == KARPENTER and not self._cluster.every(NodePool):
             return "Karpenter's NodePools are not in the evidence; add them"
         return f"which nodes {self._autoscaler} can add does not show; check again once one runs"
 
@@ -69,8 +70,8 @@ class NewKinds:
             return False
         if self._autoscaler == AUTOPILOT:  # it makes a node to suit whatever it admits
             return all(key.startswith(_GKE_LABELS) for key in pod.spec.node_selector) or None
-        pools = self._outlook.every(NodePool)
-        if self._autoscaler != KARPENTER or not (pools or self._outlook.lists("NodePool")):
+        pools = self._cluster.every(NodePool)
+        if self._autoscaler != KARPENTER or not (pools or self._cluster.lists("NodePool")):
             return None
         answers = {
             self._holds(pool, shape) for pool in pools if karpenter.can_launch_for(pool, pod)
@@ -90,16 +91,16 @@ class NewKinds:
     @cached_property
     def _offers(self) -> Mapping[str, Sequence[Mapping[str, int]]]:
         """By NodePool, what each instance type that it allows would offer, the largest first."""
-        types = instances.known_types(self._outlook.plan.instance_types).values()
+        types = instances.known_types(self._cluster.plan.instance_types).values()
         ordered = sorted(types, key=lambda each: -(each.vcpus or 0))
         offers = [(eks.labels_of(each), eks.allocatable_with_devices(each, 0)) for each in ordered]
         return {
             pool.name: [offer for labels, offer in offers if karpenter.allows_labels(pool, labels)]
-            for pool in self._outlook.every(NodePool)
+            for pool in self._cluster.every(NodePool)
         }
 
 
-def start_up(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def start_up(cluster: ClusterView) -> Iterator[CheckResult]:
     """Only the VPC CNI is known to report a node ready before it has addresses."""
     agent, autoscaler = supply.aws_agent(cluster), seen(cluster)
     mode = agent and supply.aws_mode(cluster, agent)
@@ -145,12 +146,12 @@ def start_up(cluster: PlannedCluster) -> Iterator[CheckResult]:
         )
 
 
-def _running(cluster: PlannedCluster, program: str) -> bool:
+def _running(cluster: ClusterView, program: str) -> bool:
     """Not its operator, which OpenShift runs whether or not anything scales."""
     named = re.compile(f"{program}(?!-operator)").search
     return any(
         named(demand.owner.name) or any(named(c.image) for c in demand.pod.spec.containers)
-        for demand in cluster.demands
+        for demand in demands_of(cluster)
     )
 
 
@@ -158,9 +159,9 @@ def _is_held(pool: NodePool) -> bool:
     return any(_may_concern_network(taint.key) for taint in pool.spec.template.spec.startup_taints)
 
 
-def _shows_start_up_taint(cluster: PlannedCluster) -> bool:
+def _shows_start_up_taint(cluster: ClusterView) -> bool:
     keys = {taint.key for node in cluster.nodes for taint in node.spec.taints}
-    keys.update(t.key for d in cluster.demands if d.is_daemon for t in d.pod.spec.tolerations)
+    keys.update(t.key for d in demands_of(cluster) if d.is_daemon for t in d.pod.spec.tolerations)
     return any(
         taints.category_of(k) is TaintCategory.START_UP and _may_concern_network(k) for k in keys
     )

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity.rooms import UNLIMITED, NodeState
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.dra import DeviceClass, ResourceClaim, ResourceSlice, ResourceSliceSpec
 
 _BY_CLASS_NAME = "deviceclass.resource.kubernetes.io/"
@@ -23,7 +23,7 @@ class _Selection(NamedTuple):
 
 
 def add_offers(
-    cluster: PlannedCluster, rooms: Mapping[str, NodeState], wanted: Collection[str]
+    cluster: ClusterView, rooms: Mapping[str, NodeState], wanted: Collection[str]
 ) -> None:
     """Gives each node the devices that its ResourceSlices hold for the `wanted` resources.
 
@@ -67,13 +67,13 @@ def _selection(device_class: DeviceClass) -> _Selection:
 class _Devices:
     """The published devices, and which of them claims have taken."""
 
-    def __init__(self, cluster: PlannedCluster) -> None:
-        self._outlook = cluster
+    def __init__(self, cluster: ClusterView) -> None:
+        self._cluster = cluster
 
     @property
     def classes_unseen(self) -> bool:
         """Whether DRA may be in use although no class is in the evidence."""
-        cluster = self._outlook
+        cluster = self._cluster
         in_use = cluster.snapshot.live or bool(self._slices)
         return in_use and not (cluster.lists("DeviceClass") or cluster.every(DeviceClass))
 
@@ -82,9 +82,9 @@ class _Devices:
         homes = [node for node in self._slices if self._of(node, selection)]
         if "" in homes:
             return "its devices belong to no single node"
-        if not homes and device_class.ref not in self._outlook.snapshot.objects:
+        if not homes and device_class.ref not in self._cluster.snapshot.objects:
             return "its driver has published no ResourceSlice yet"
-        if not (homes or self._outlook.lists("ResourceSlice")):
+        if not (homes or self._cluster.lists("ResourceSlice")):
             return "its ResourceSlices are not in the evidence; add them"
         return ""
 
@@ -99,7 +99,7 @@ class _Devices:
             if not all(device.attributes.type.string for _, device in devices):
                 return "its devices do not show their type"
             devices = [(s, d) for s, d in devices if d.attributes.type.string == selection.type]
-        pods = self._outlook.snapshot.pods_on(room.node.name)
+        pods = self._cluster.snapshot.pods_on(room.node.name)
         if not self._shows_claims and any(p.spec.resource_claims and not p.has_ended for p in pods):
             return "pods hold devices through ResourceClaims that are not in the evidence; add them"
         free = sum((s.driver, s.pool.name, d.name) not in self._allocated for s, d in devices)
@@ -112,7 +112,7 @@ class _Devices:
     @cached_property
     def _slices(self) -> Mapping[str, Sequence[ResourceSliceSpec]]:
         """By node, those of each pool's newest generation."""
-        specs = [each.spec for each in self._outlook.every(ResourceSlice)]
+        specs = [each.spec for each in self._cluster.every(ResourceSlice)]
         specs.sort(key=lambda spec: spec.pool.generation)
         newest = {(spec.driver, spec.pool.name): spec.pool.generation for spec in specs}
         by_node = defaultdict(list)
@@ -123,10 +123,10 @@ class _Devices:
 
     @cached_property
     def _shows_claims(self) -> bool:
-        return self._outlook.lists("ResourceClaim") or bool(self._allocated)
+        return self._cluster.lists("ResourceClaim") or bool(self._allocated)
 
     @cached_property
     def _allocated(self) -> set[tuple[str, str, str]]:
-        allocations = (each.status.allocation for each in self._outlook.every(ResourceClaim))
+        allocations = (each.status.allocation for each in self._cluster.every(ResourceClaim))
         results = (result for each in allocations if each for result in each.devices.results)
         return {(r.driver, r.pool, r.device) for r in results if not r.admin_access}

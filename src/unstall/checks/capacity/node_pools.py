@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity import pod_limits, sizing, supply
 from unstall.checks.capacity.pod_limits import PodLimit
 from unstall.checks.capacity.shapes import EKS_AGENTS, Shapes
-from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import POSSIBLE, CheckResult
 from unstall.model.aws import InstanceType
 from unstall.model.meta import Ref
@@ -19,7 +19,7 @@ from unstall.systems.aws import eks
 
 
 def judge(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     unplaced: Sequence[Demand],
     types: Mapping[str, InstanceType],
     shapes: Shapes,
@@ -53,15 +53,15 @@ def judge(
             )
 
 
-def _has_other_cni(cluster: PlannedCluster) -> bool:
+def _has_other_cni(cluster: ClusterView) -> bool:
     if agent := supply.aws_agent(cluster):
         return supply.is_parked(cluster, agent)
-    names = (each.owner.name for each in cluster.demands if each.is_daemon)
+    names = (each.owner.name for each in demands_of(cluster) if each.is_daemon)
     return cluster.lists("DaemonSet") or any(map(cni.allocates_itself, names))
 
 
 def _choices(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     pool: NodePool,
     wanted: Sequence[Demand],
     types: Mapping[str, InstanceType],

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.eligibility import eligible_nodes, pinned_node
 from unstall.checks.capacity.preemption import Preemption
 from unstall.checks.capacity.rooms import NodeState, is_batch, staying, was_turned_away
 from unstall.checks.capacity.shapes import (
@@ -15,8 +17,7 @@ from unstall.checks.capacity.shapes import (
     bypasses_scheduler,
     one_per_node,
 )
-from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import Demand, demands_of
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.model.workload import Workload
@@ -75,9 +76,9 @@ class Placement:
 
 class Simulator:
     def __init__(
-        self, cluster: PlannedCluster, rooms: Mapping[str, NodeState], shapes: Shapes
+        self, cluster: ClusterView, rooms: Mapping[str, NodeState], shapes: Shapes
     ) -> None:
-        self._outlook, self._rooms, self._shapes = cluster, rooms, shapes
+        self._cluster, self._rooms, self._shapes = cluster, rooms, shapes
         self._preemption = Preemption(cluster, shapes)
         # By the identity of a list of nodes, which is kept so that no other gets it.
         self._usable: dict[int, tuple[Sequence[Node], list[NodeState], bool]] = {}
@@ -86,7 +87,7 @@ class Simulator:
 
     def place_all(self) -> Iterator[Placement]:
         """What already runs, by its controller's word, takes its room and is not reported."""
-        demands = sorted(self._outlook.demands, key=_turn)
+        demands = sorted(demands_of(self._cluster), key=_turn)
         for demand in demands:
             if demand.planned and not (demand.is_daemon or demand.replaces or is_batch(demand)):
                 self._release(demand, _bound(demand)[demand.wanted :])
@@ -96,9 +97,9 @@ class Simulator:
                 yield placement
 
     def _runs_unseen(self, demand: Demand) -> bool:
-        if demand.planned or self._outlook.lists("Pod", demand.owner.namespace):
+        if demand.planned or self._cluster.lists("Pod", demand.owner.namespace):
             return False
-        workload = self._outlook.snapshot.get(Workload, demand.owner)
+        workload = self._cluster.snapshot.get(Workload, demand.owner)
         return bool(workload and (workload.ready_pods or 0) >= (workload.wanted_pods or 1))
 
     def _replicas(self, demand: Demand) -> Placement | None:
@@ -110,7 +111,7 @@ class Simulator:
             return None
         pod = waiting[0] if waiting and not demand.planned else demand.pod
         result = Placement(demand=demand, pod=pod, shape=self._shapes.of(pod), asked=asked)
-        nodes = self._outlook.nodes_for(pod)
+        nodes = eligible_nodes(self._cluster, pod)
         result.eligible = len(nodes)
         result.rooms, all_shown = self._rooms_among(nodes)
         if obstacle := self._placed_by_others(pod, bound):
@@ -142,8 +143,8 @@ class Simulator:
     @cached_property
     def _serverless_namespaces(self) -> set[str]:
         """A webhook hands their pods to Fargate's scheduler, so no template shows it."""
-        nodes = filter(nodegroups.is_serverless, self._outlook.nodes)
-        pods = (pod for node in nodes for pod in self._outlook.snapshot.pods_on(node.name))
+        nodes = filter(nodegroups.is_serverless, self._cluster.nodes)
+        pods = (pod for node in nodes for pod in self._cluster.snapshot.pods_on(node.name))
         return {pod.namespace for pod in pods if bypasses_scheduler(pod)}
 
     def _spread(self, result: Placement, taken: set[str] | None) -> None:
@@ -182,10 +183,10 @@ class Simulator:
         old = {pod.spec.node_name: pod for pod in _bound(demand)}
         if demand.existing and not demand.planned:
             waiting = [pod for pod in staying(demand) if not pod.spec.node_name]
-            names: Collection[str] = set(map(_target_of, waiting))
+            names: Collection[str] = set(map(pinned_node, waiting))
             pod = waiting[0] if waiting else demand.pod
         else:
-            nodes = self._outlook.nodes_for(demand.pod, daemon=True)
+            nodes = eligible_nodes(self._cluster, demand.pod, daemon=True)
             names = {node.name for node in nodes if demand.replaces or node.name not in old}
             pod = demand.pod
         if demand.replaces:
@@ -285,10 +286,3 @@ def _to_place(demand: Demand, bound: int, waiting: int) -> int:
 def _refusals(rooms: Sequence[NodeState], shape: PodRequests) -> Counter[str]:
     """A node that has room refused the pod for its anti-affinity."""
     return Counter(APART if count else limit for count, limit in (r.fits(shape) for r in rooms))
-
-
-def _target_of(pod: Pod) -> str:
-    """A DaemonSet ties each pod to its node by affinity."""
-    required = pod.spec.affinity.node_affinity.required
-    terms = required.node_selector_terms if required else ()
-    return next((name for term in terms for rule in term.match_fields for name in rule.values), "")

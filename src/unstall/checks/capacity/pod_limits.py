@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
 from unstall.model.aws import InstanceType
 from unstall.model.meta import Ref
 from unstall.model.node import KubeletConfig, Node
@@ -27,7 +27,7 @@ class _Setting(NamedTuple):
     planned: bool = False
 
 
-def stated(cluster: PlannedCluster, type_: InstanceType) -> list[PodLimit | Unread]:
+def stated(cluster: ClusterView, type_: InstanceType) -> list[PodLimit | Unread]:
     """Each different limit. Those of manifests replace those of the cluster."""
     settings = [s for s in _settings(cluster, type_) if s.limits.max_pods or s.limits.pods_per_core]
     found: dict[object, PodLimit | Unread] = {}
@@ -37,7 +37,7 @@ def stated(cluster: PlannedCluster, type_: InstanceType) -> list[PodLimit | Unre
     return list(found.values()) or list(_unread_classes(cluster, type_))
 
 
-def of_pool(cluster: PlannedCluster, pool: NodePool, type_: InstanceType) -> PodLimit | None:
+def of_pool(cluster: ClusterView, pool: NodePool, type_: InstanceType) -> PodLimit | None:
     """The count that a NodePool or its node class states, if any."""
     own = _Setting(f"nodepool/{pool.name}", pool.spec.template.spec.kubelet)
     if not own.limits.max_pods and (found := _class_of(cluster, pool)):
@@ -46,16 +46,16 @@ def of_pool(cluster: PlannedCluster, pool: NodePool, type_: InstanceType) -> Pod
     return limit if isinstance(limit, PodLimit) else None
 
 
-def nodes_of(cluster: PlannedCluster, type_: InstanceType) -> list[Node]:
+def nodes_of(cluster: ClusterView, type_: InstanceType) -> list[Node]:
     return [node for node in cluster.nodes if nodegroups.instance_type(node) == type_.name]
 
 
-def _class_of(cluster: PlannedCluster, pool: NodePool) -> NodeClass | None:
+def _class_of(cluster: ClusterView, pool: NodePool) -> NodeClass | None:
     name = pool.spec.template.spec.node_class_ref.name
     return cluster.get(NodeClass, Ref("EC2NodeClass", "", name))
 
 
-def _unread_classes(cluster: PlannedCluster, type_: InstanceType) -> Iterator[Unread]:
+def _unread_classes(cluster: ClusterView, type_: InstanceType) -> Iterator[Unread]:
     """For the NodePools that allow the type, and whose node class the cluster withheld."""
     if cluster.snapshot.live and not cluster.lists("EC2NodeClass"):
         for pool in cluster.every(NodePool):
@@ -76,7 +76,7 @@ def _evaluate(setting: _Setting, type_: InstanceType) -> PodLimit | Unread:
     return PodLimit(min(int(count), limits.pods_per_core * type_.vcpus), setting.source)
 
 
-def _settings(cluster: PlannedCluster, type_: InstanceType) -> Iterator[_Setting]:
+def _settings(cluster: ClusterView, type_: InstanceType) -> Iterator[_Setting]:
     yield from _of_karpenter(cluster, type_)
     for location, config in cluster.plan.kubelet_configs.items():
         yield _Setting(f"the KubeletConfiguration at {location}", config, planned=True)
@@ -92,7 +92,7 @@ def _settings(cluster: PlannedCluster, type_: InstanceType) -> Iterator[_Setting
         yield _Setting(f"node/{node.name}", PodLimits(max_pods=offered.get("pods")))
 
 
-def _of_karpenter(cluster: PlannedCluster, type_: InstanceType) -> Iterator[_Setting]:
+def _of_karpenter(cluster: ClusterView, type_: InstanceType) -> Iterator[_Setting]:
     """A node class counts unless all of its NodePools rule the type out."""
     planned, labels = cluster.plan.objects, eks.labels_of(type_)
     users: dict[str, list[Ref]] = {}

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity.rooms import Load, NodeState
 from unstall.checks.capacity.shapes import PodRequests, Shapes
-from unstall.checks.demands import has_ended
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.pod import Pod
 
 _BUILT_IN = {"": 0, "system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -14,7 +13,7 @@ _HIGHEST_CUSTOM = 1_000_000_000
 
 
 class Preemption:
-    def __init__(self, cluster: PlannedCluster, shapes: Shapes) -> None:
+    def __init__(self, cluster: ClusterView, shapes: Shapes) -> None:
         self._snapshot, self._shapes = cluster.snapshot, shapes
         self.gone: set[int] = set()  # the identities of pods whose room is spoken for
 
@@ -52,7 +51,7 @@ class Preemption:
         for pod in sorted(self._snapshot.pods_on(room.node.name), key=self._priority):
             if self._priority(pod) >= priority or gained >= most:
                 break
-            if not (id(pod) in self.gone or has_ended(pod) or pod.metadata.deletion_timestamp):
+            if not (id(pod) in self.gone or pod.has_ended or pod.metadata.deletion_timestamp):
                 load.add(self._shapes.of(pod), -1)
                 evicted.append(pod)
                 gained = room.fits(shape, load)[0] - before

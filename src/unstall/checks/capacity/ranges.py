@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity.rooms import NodeState
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.aws import Subnet
 from unstall.model.forecast import Passed
@@ -37,7 +37,7 @@ class Space:
 
 
 def judge(
-    cluster: PlannedCluster, rooms: Collection[NodeState], more_nodes: int
+    cluster: ClusterView, rooms: Collection[NodeState], more_nodes: int
 ) -> Iterator[CheckResult]:
     """`more_nodes` is how many the pods without a place need."""
     found = [*_subnets(cluster.plan.subnets, rooms), *_pod_range(cluster, rooms)]
@@ -127,7 +127,7 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[NodeState, EniCapacity]]) -> S
     )
 
 
-def _pod_range(cluster: PlannedCluster, rooms: Collection[NodeState]) -> Iterator[Space | Unread]:
+def _pod_range(cluster: ClusterView, rooms: Collection[NodeState]) -> Iterator[Space | Unread]:
     """Neither cloud tells Kubernetes how large the range is, so a flag has to."""
     sizing = cluster.plan.sizing
     whole = cni.parse_ipv4_network(sizing.pod_range) if sizing else None

@@ -6,10 +6,10 @@ from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity.shapes import EKS_AGENTS, PODS, PORT, PodRequests, Shapes
 from unstall.checks.capacity.supply import AddressSupplies, AddressSupply, aws_agent
-from unstall.checks.demands import Demand, has_started
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import Demand, demands_of, has_started
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.systems import nodegroups, remedies, resources
@@ -105,7 +105,7 @@ class NodeState:
 
 
 def rooms_of(
-    cluster: PlannedCluster, supplies: AddressSupplies, shapes: Shapes
+    cluster: ClusterView, supplies: AddressSupplies, shapes: Shapes
 ) -> dict[str, NodeState]:
     """With the pods that are bound. Nodes that do not show their pod limit are left out."""
     rooms = {}
@@ -116,7 +116,7 @@ def rooms_of(
             ready = node.condition("Ready")
             usable = ready is None or ready.status == "True"
             rooms[node.name] = NodeState(node, offers, supplies.of(node), usable)
-    for demand in cluster.demands:
+    for demand in demands_of(cluster):
         _seat(demand, rooms, shapes)
     _seat_unseen_agents(cluster, rooms)
     agent_changes = (agent := aws_agent(cluster)) and agent.planned
@@ -149,11 +149,11 @@ def commonest(limits: Counter[str]) -> str:
     return limits.most_common(1)[0][0]
 
 
-def _seat_unseen_agents(cluster: PlannedCluster, rooms: Mapping[str, NodeState]) -> None:
+def _seat_unseen_agents(cluster: ClusterView, rooms: Mapping[str, NodeState]) -> None:
     """AWS's pod limit includes two slots for its own agents, which a partial dump leaves out."""
     if cluster.lists("DaemonSet") or cluster.lists("Pod"):
         return
-    seen = {demand.owner.name for demand in cluster.demands if demand.is_daemon}
+    seen = {demand.owner.name for demand in demands_of(cluster) if demand.is_daemon}
     unseen = [shape for name, shape in EKS_AGENTS.items() if name not in seen]
     for room in rooms.values():
         if room.supply.pool and room.daemons.pods == room.daemons.addresses:

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.causes.rules import dra, ip_exhaustion, remedy_taints
 from unstall.checks.capacity import autoscalers
 from unstall.checks.capacity.density import tags_of
 from unstall.checks.capacity.placement import SAMPLE, Placement
 from unstall.checks.capacity.rooms import NodeState, commonest, is_batch, was_turned_away
 from unstall.checks.capacity.shapes import APART, PODS, PORT
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import demands_of
 from unstall.checks.results import LIKELY, POSSIBLE, Prediction, Unjudged, risks
 from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Pod
@@ -27,13 +29,14 @@ _HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.DEADLOCK: "deadlocked"}
 
 
 class Shortfalls:
-    def __init__(self, cluster: PlannedCluster) -> None:
-        self._outlook, self._autoscaler = cluster, autoscalers.seen(cluster)
+    def __init__(self, cluster: ClusterView) -> None:
+        self._cluster, self._autoscaler = cluster, autoscalers.seen(cluster)
         self._complete = cluster.lists("Node") and cluster.lists("Pod")
         # These clouds run the autoscaler out of sight.
         self._managed = any(nodegroups.on_gke(n) or nodegroups.on_aks(n) for n in cluster.nodes)
         self._installs_daemons = any(
-            d.planned and d.is_daemon and (d.replaces or not d.existing) for d in cluster.demands
+            d.planned and d.is_daemon and (d.replaces or not d.existing)
+            for d in demands_of(cluster)
         )
         self._new_kinds = autoscalers.NewKinds(cluster, self._autoscaler)
         self._barriers: dict[object, tuple[str, str]] = {}
@@ -92,7 +95,7 @@ class Shortfalls:
         room = next((r for r in sample if r.fits(placement.shape) == (0, limit)), sample[0])
         risk = risk_of(limit, offered=any(each.offer(limit) for each in placement.rooms))
         fresh = placement.per_new_node
-        workload = self._outlook.get(Workload, demand.owner) if is_batch(demand) else None
+        workload = self._cluster.get(Workload, demand.owner) if is_batch(demand) else None
         gang = bool(workload and rollouts.is_gang(workload))
         queues = (is_batch(demand) and not gang) and bool(
             placement.placed or any(each.fits_after_jobs(placement.shape) for each in sample)
@@ -146,7 +149,7 @@ class Shortfalls:
         if placement.demand.is_daemon or pod.spec.node_name:
             return False
         if placement.per_new_node:
-            return autoscalers.serves(self._autoscaler, pod, self._outlook.nodes_for(pod))
+            return autoscalers.serves(self._autoscaler, pod, eligible_nodes(self._cluster, pod))
         # Larger nodes are unlikely among the groups that cluster-autoscaler keeps at zero.
         too_large = placement.rooms and not any(map(resources.is_extended, placement.refusals))
         if too_large and self._autoscaler == autoscalers.CLUSTER_AUTOSCALER:
@@ -193,7 +196,7 @@ class Shortfalls:
         if key not in self._barriers and (held := self._hold(pod)):
             self._barriers[key] = held
         if key not in self._barriers:
-            matching = list(filter(partial(selectors.selects, pod), self._outlook.nodes))
+            matching = list(filter(partial(selectors.selects, pod), self._cluster.nodes))
             keys = [t.key for node in matching for t in selectors.untolerated(pod, node)]
             rule = listed(f"{name}={value}" for name, value in pod.spec.node_selector.items())
             if pod.spec.affinity.node_affinity.required:
@@ -208,16 +211,16 @@ class Shortfalls:
                 if matching
                 else (
                     "no-match",
-                    f"Of {counted(len(self._outlook.nodes), 'node')}, none matches {rule}.",
+                    f"Of {counted(len(self._cluster.nodes), 'node')}, none matches {rule}.",
                 )
             )
         return self._barriers[key]
 
     def _hold(self, pod: Pod) -> tuple[str, str] | None:
         """A remedy's taint is no reason to add a toleration."""
-        matching = filter(partial(selectors.selects, pod), self._outlook.nodes)
+        matching = filter(partial(selectors.selects, pod), self._cluster.nodes)
         closed = ((node, selectors.untolerated(pod, node)) for node in matching)
-        diagnosis = remedy_taints.among(self._outlook.view, closed)
+        diagnosis = remedy_taints.among(self._cluster, closed)
         if diagnosis is None:
             return None
         risk = (
@@ -228,7 +231,7 @@ class Shortfalls:
         return risk, " ".join(f"{line.rstrip('.')}." for line in diagnosis.evidence)
 
     def _assumption(self) -> tuple[str, ...]:
-        unsure = listed(kind.lower() for kind in ("Node", "Pod") if not self._outlook.lists(kind))
+        unsure = listed(kind.lower() for kind in ("Node", "Pod") if not self._cluster.lists(kind))
         return (f"This assumes that the evidence shows every {unsure}.",) if unsure else ()
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity import autoscalers, pod_limits, supply
 from unstall.checks.capacity.density import BY_COUNT, Density, count_step, tags_of
 from unstall.checks.capacity.pod_limits import HOW_TO_STATE, PodLimit
@@ -20,8 +21,7 @@ from unstall.checks.capacity.shapes import (
     one_per_node,
 )
 from unstall.checks.capacity.shortfalls import risk_of
-from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, Unjudged, risks
 from unstall.model.aws import InstanceType, Sizing
 from unstall.model.errors import UsageError
@@ -76,7 +76,7 @@ class _Estimate:
 
 
 def judge(
-    cluster: PlannedCluster, sizing: Sizing, types: Mapping[str, InstanceType], shapes: Shapes
+    cluster: ClusterView, sizing: Sizing, types: Mapping[str, InstanceType], shapes: Shapes
 ) -> Iterator[CheckResult]:
     type_ = instances.lookup(sizing.instance_type, types)
     agent = supply.aws_agent(cluster)
@@ -108,7 +108,7 @@ def judge(
 
 
 def beyond_addresses(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     type_: InstanceType,
     limit: PodLimit,
     wanted: list[Demand],
@@ -121,7 +121,7 @@ def beyond_addresses(
 
 
 def _worst(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     sizing: Sizing,
     type_: InstanceType,
     wanted: list[Demand],
@@ -177,7 +177,7 @@ def _rests_on_assumption(estimate: _Estimate) -> Iterator[Unread]:
         )
 
 
-def _devices_seen(cluster: PlannedCluster, type_: InstanceType) -> dict[str, int]:
+def _devices_seen(cluster: ClusterView, type_: InstanceType) -> dict[str, int]:
     """What running nodes of the type offer, as time-slicing or MIG changes it."""
     seen: dict[str, int] = {}
     for node in pod_limits.nodes_of(cluster, type_):
@@ -223,9 +223,9 @@ def _uncounted(
             yield Unjudged("the sizing", demand.owner, why)
 
 
-def _wanted(cluster: PlannedCluster, sizing: Sizing) -> list[Demand]:
+def _wanted(cluster: ClusterView, sizing: Sizing) -> list[Demand]:
     """Without --pods, the planned workloads, or else those that exist."""
-    others = [d for d in cluster.demands if not d.is_daemon and d.owner.kind != "Node"]
+    others = [d for d in demands_of(cluster) if not d.is_daemon and d.owner.kind != "Node"]
     return [] if sizing.pods else [each for each in others if each.planned] or others
 
 
@@ -241,11 +241,11 @@ def _pods(sizing: Sizing, wanted: list[Demand], shapes: Shapes) -> Load:
 
 
 def _daemons(
-    cluster: PlannedCluster, sizing: Sizing, type_: InstanceType, shapes: Shapes
+    cluster: ClusterView, sizing: Sizing, type_: InstanceType, shapes: Shapes
 ) -> tuple[Load, str]:
     """Those that EKS installs, and any in the evidence whose selector every such node meets."""
     each, labels = dict(EKS_AGENTS), eks.labels_of(type_) | {"kubernetes.io/os": "linux"}
-    for demand in cluster.demands:
+    for demand in demands_of(cluster):
         selector = demand.pod.spec.node_selector
         if demand.is_daemon and selector.items() <= labels.items():
             each[demand.owner.name] = shapes.of(demand.pod)
@@ -372,7 +372,7 @@ def _too_large(
 
 
 def _subnet_use(
-    cluster: PlannedCluster, density: Density, pool: EniCapacity, nodes: int
+    cluster: ClusterView, density: Density, pool: EniCapacity, nodes: int
 ) -> Iterator[CheckResult]:
     each = min(-(-density.pods.addresses // nodes), density.per_node) + density.daemons.addresses
     per_node = pool.subnet_usage(pool.addresses_held(each, density.max_pods))

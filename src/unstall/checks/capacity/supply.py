@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
-from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.eligibility import eligible_nodes
+from unstall.checks.demands import Demand, demands_of
 from unstall.model.aws import InstanceType
 from unstall.model.node import Node
 from unstall.model.workload import Workload
@@ -26,27 +27,27 @@ class AddressSupply:
     at_least: int | None = None
 
 
-def aws_agent(cluster: PlannedCluster) -> Demand | None:
+def aws_agent(cluster: ClusterView) -> Demand | None:
     """A planned one before the one that exists."""
-    daemons = (each for each in reversed(cluster.demands) if each.is_daemon)
+    daemons = (each for each in reversed(demands_of(cluster)) if each.is_daemon)
     return next((each for each in daemons if each.owner.name == vpc_cni.AGENT), None)
 
 
-def aws_mode(cluster: PlannedCluster, agent: Demand) -> CniSettings | None:
+def aws_mode(cluster: ClusterView, agent: Demand) -> CniSettings | None:
     workload = cluster.get(Workload, agent.owner)
     return vpc_cni.settings_of(workload) if workload else None
 
 
-def is_parked(cluster: PlannedCluster, agent: Demand) -> bool:
+def is_parked(cluster: ClusterView, agent: Demand) -> bool:
     """Whether a selector keeps it off every node, as Cilium's installation leaves aws-node."""
     return bool(cluster.nodes) and not (agent.wanted or agent.existing)
 
 
 class AddressSupplies:
-    def __init__(self, cluster: PlannedCluster) -> None:
-        self._outlook = cluster
+    def __init__(self, cluster: ClusterView) -> None:
+        self._cluster = cluster
         self.types = instances.known_types(cluster.plan.instance_types)
-        daemons = [each.owner.name for each in cluster.demands if each.is_daemon]
+        daemons = [each.owner.name for each in demands_of(cluster) if each.is_daemon]
         self._uses_pod_cidr = any(map(cni.uses_pod_cidr, daemons))
         self._allocator = next(filter(cni.allocates_itself, daemons), "")
         # Azure's own Cilium runs beside azure-cns. Calico may be there for policy alone.
@@ -55,7 +56,9 @@ class AddressSupplies:
         self._on_vpc_cni: set[str] = set()
         if agent := aws_agent(cluster):
             self._mode = aws_mode(cluster, agent)
-            self._on_vpc_cni = {node.name for node in cluster.nodes_for(agent.pod, daemon=True)}
+            self._on_vpc_cni = {
+                node.name for node in eligible_nodes(cluster, agent.pod, daemon=True)
+            }
             if not agent.replaces:
                 self._on_vpc_cni.update(pod.spec.node_name for pod in agent.existing)
 
@@ -105,7 +108,7 @@ class AddressSupplies:
         return replace(_of_pool(type_, CniSettings()), doubt=_NEEDS_AGENT)
 
     def _from_pod_cidr(self, node: Node) -> AddressSupply:
-        complete = self._outlook.lists("DaemonSet")
+        complete = self._cluster.lists("DaemonSet")
         cidr = cni.pod_cidr(node)
         if cidr is None:
             if complete:
@@ -113,7 +116,7 @@ class AddressSupplies:
                     doubt="there is no IPv4 podCIDR, and no network plugin that is known"
                 )
             return self._by_formula(node) or self._unknown(node, _NEEDS_DAEMONS)
-        pods = self._outlook.snapshot.pods_on(node.name)
+        pods = self._cluster.snapshot.pods_on(node.name)
         given = (cni.parse_ipv4_address(p.status.pod_ip) for p in pods if not p.spec.host_network)
         sample = next(filter(None, given), None)
         if sample and sample not in cidr:

@@ -14,6 +14,7 @@
 
 from collections.abc import Iterator
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.demands import Demand
 from unstall.checks.networks import (
     conflicts,
@@ -26,13 +27,12 @@ from unstall.checks.networks import (
 )
 from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CheckResult, Unjudged
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
 
 
-def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def check(cluster: ClusterView) -> Iterator[CheckResult]:
     """Yield every result of the `networks` check."""
     usage = Usage(cluster)
     ledger = IpReservations(cluster, usage)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, facts_of, names_of
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.phrasing import counted
 from unstall.systems.multus import HostLink
@@ -39,7 +39,7 @@ class _PoolOnLink:
         return sum(network.starting for network in self.networks)
 
 
-def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     """Predict gateways within a range, overlapping pools and host-local ranges that repeat."""
     sources: dict[object, _PoolOnLink] = {}
     for network in usage.networks.values():
@@ -172,7 +172,7 @@ def _overlap(one: _PoolOnLink, other: _PoolOnLink) -> Prediction | None:
     )
 
 
-def _is_repeated(cluster: PlannedCluster, network: UsedNetwork) -> bool:
+def _is_repeated(cluster: ClusterView, network: UsedNetwork) -> bool:
     """Whether several nodes would hand out one host-local range onto a link that they share."""
     if not (network.delegate and network.delegate.spans_nodes and network.need > 1):
         return False

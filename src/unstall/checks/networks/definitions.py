@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from unstall.analysis.cluster import ClusterView
+from unstall.checks.demands import demands_of
 from unstall.checks.networks.usage import (
     CHECK,
     NetworkUser,
@@ -12,7 +14,6 @@ from unstall.checks.networks.usage import (
     main_user,
     shares_of,
 )
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin, Ref
@@ -24,7 +25,7 @@ from unstall.systems import cni
 _NEEDS_NO_POOL = ("", "static")
 
 
-def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage) -> Iterator[CheckResult]:
     """Predict missing or broken definitions and annotations, and report uncountable networks."""
     unseen = []
     for ref, users in usage.undefined.items():
@@ -73,10 +74,10 @@ def _is_opaque(network: UsedNetwork) -> bool:
     return not (counted_here or network.parse_error or _has_no_pool(network))
 
 
-def _shows_multus(cluster: PlannedCluster, usage: Usage) -> bool:
+def _shows_multus(cluster: ClusterView, usage: Usage) -> bool:
     return (
         bool(usage.networks)
-        or any(each.is_daemon and "multus" in each.owner.name for each in cluster.demands)
+        or any(each.is_daemon and "multus" in each.owner.name for each in demands_of(cluster))
         or any(pod.metadata.annotations.network_status for pod in cluster.snapshot.every(Pod))
     )
 

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from functools import cached_property
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.networks.usage import Usage
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.model.networks import OverlappingRangeIPReservation
 from unstall.systems.whereabouts.reservations import Reservation, Reservations, parse_address
 
 
 class IpReservations(Reservations):
-    def __init__(self, cluster: PlannedCluster, usage: Usage) -> None:
+    def __init__(self, cluster: ClusterView, usage: Usage) -> None:
         super().__init__(cluster.snapshot)
         # OverlappingRangeIPReservations, by network name and IP version, and then by address.
         self.claims: dict[tuple[str, int], dict[int, Reservation]] = defaultdict(dict)

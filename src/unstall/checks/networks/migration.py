@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, network_of
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
 from unstall.model.finding import Confidence
 from unstall.model.ipam import PLUGIN, RETIRED_LABEL
@@ -31,7 +31,7 @@ class _NetworkRange(NamedTuple):
         return space == self.space and cidr.overlaps(self.cidr)
 
 
-def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     """Predict that Whereabouts serves a range in which it cannot see unstall-ipam's grants."""
     networks = list(usage.networks.values())
     # Pods keep their addresses when a manifest replaces their network.

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.checks.networks.usage import (
     CHECK,
     NetworkUser,
@@ -16,7 +18,6 @@ from unstall.checks.networks.usage import (
     need_lines,
     shares_of,
 )
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.networks import NodeSlicePool
@@ -26,7 +27,7 @@ from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.config import Slices
 
 
-def judge(cluster: PlannedCluster, usage: Usage) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage) -> Iterator[CheckResult]:
     """Predict nodes that have no slice, and nodes with more pods than addresses."""
     sound: list[UsedNetwork] = []
     unjudged: list[UsedNetwork] = []
@@ -71,13 +72,13 @@ def _groups(usage: Usage) -> dict[tuple[object, int, Slices | None], list[UsedNe
     return groups
 
 
-def _nodes_of(cluster: PlannedCluster, users: Iterable[NetworkUser]) -> set[str]:
-    lists = (cluster.nodes_for(u.demand.pod, daemon=u.demand.is_daemon) for u in users)
+def _nodes_of(cluster: ClusterView, users: Iterable[NetworkUser]) -> set[str]:
+    lists = (eligible_nodes(cluster, u.demand.pod, daemon=u.demand.is_daemon) for u in users)
     return {node.name for nodes in {id(each): each for each in lists}.values() for node in nodes}
 
 
 def _too_few_slices(
-    cluster: PlannedCluster, networks: Sequence[UsedNetwork], slices: Slices
+    cluster: ClusterView, networks: Sequence[UsedNetwork], slices: Slices
 ) -> Prediction | None:
     """Predict nodes without a slice. Every node is given one, even if it runs no such pod."""
     total = len(cluster.nodes)
@@ -113,7 +114,7 @@ def _too_few_slices(
     )
 
 
-def _nodes_with_slices(cluster: PlannedCluster, network: UsedNetwork, slices: Slices) -> set[str]:
+def _nodes_with_slices(cluster: ClusterView, network: UsedNetwork, slices: Slices) -> set[str]:
     """Return the nodes that have a slice. A change of range or size reassigns them all."""
     assert network.whereabouts
     assert network.delegate
@@ -159,7 +160,7 @@ def _full_nodes(
 
 
 def _too_few_addresses(
-    cluster: PlannedCluster,
+    cluster: ClusterView,
     networks: Sequence[UsedNetwork],
     counts: Counter[NetworkUser],
     size: int,
@@ -168,7 +169,7 @@ def _too_few_addresses(
     """Compare need and supply for all users, then for each group confined to the same nodes."""
     alike: dict[int, Counter[NetworkUser]] = defaultdict(Counter)
     for user, each in counts.items():
-        eligible = cluster.nodes_for(user.demand.pod, daemon=user.demand.is_daemon)
+        eligible = eligible_nodes(cluster, user.demand.pod, daemon=user.demand.is_daemon)
         alike[id(eligible[0]) if len(eligible) == 1 else id(eligible)][user] = each
     for group in (counts, *alike.values()):
         need = sum(user.demand.wanted * each for user, each in group.items())

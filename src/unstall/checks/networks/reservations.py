@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction, risks
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
@@ -20,7 +20,7 @@ _NO_POOLS = "no pool was given, so the verdict is on the networks and workloads 
 _WHEREABOUTS = Ref("Component", "", "Whereabouts")
 
 
-def judge(cluster: PlannedCluster, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
     found = [*_duplicates(usage, ledger), *_leaks(ledger), *_disagreements(usage, ledger)]
     yield from found
     entries = (entry for pool in ledger.pools.values() for entry in pool.entries.values())

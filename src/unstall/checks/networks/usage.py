@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from unstall.checks.demands import Demand, has_started
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
+from unstall.checks.demands import Demand, demands_of, has_started
 from unstall.model import ipam
 from unstall.model.meta import Origin, Ref
 from unstall.model.networks import NetworkAttachmentDefinition
@@ -40,7 +40,7 @@ class NetworkUser:
     @property
     def name(self) -> str:
         """Its owner, as "kind/name"."""
-        return f"{self.demand.owner.kind.lower()}/{self.demand.owner.name}"
+        return self.demand.owner.type_and_name
 
 
 @dataclass(eq=False)
@@ -84,16 +84,16 @@ class UsedNetwork:
 class Usage:
     """Every secondary network and every user of one, and those that could not be counted."""
 
-    def __init__(self, cluster: PlannedCluster) -> None:
+    def __init__(self, cluster: ClusterView) -> None:
         self.networks = {
             each.ref: network_of(each) for each in cluster.every(NetworkAttachmentDefinition)
         }
-        self.users = [user for demand in cluster.demands for user in _users(cluster, demand)]
-        self.seen = cluster.lists("Pod") or bool(cluster.demands)
+        self.users = [user for demand in demands_of(cluster) for user in _users(cluster, demand)]
+        self.seen = cluster.lists("Pod") or bool(demands_of(cluster))
         # A paste may have lost the annotation.
         self.unshown = [
             demand
-            for demand in cluster.demands
+            for demand in demands_of(cluster)
             if demand.pod.origin is not Origin.OBJECT
             and not demand.pod.metadata.annotations.networks
         ]
@@ -156,7 +156,7 @@ def shares_of(pods: int, users: Iterable[NetworkUser]) -> dict[Ref, int]:
     return shares
 
 
-def harmless_for(cluster: PlannedCluster, users: Iterable[NetworkUser]) -> str:
+def harmless_for(cluster: ClusterView, users: Iterable[NetworkUser]) -> str:
     """Return why it is harmless that these users' addresses cannot be counted, or ""."""
     if any(user.starting for user in users):
         return cluster.harmless_without_cluster
@@ -204,7 +204,7 @@ def _as_unstall_serves(written: config.WhereaboutsConfig) -> config.WhereaboutsC
     return structs.replace(written, ranges=ranges, slices=None, enable_overlapping_ranges=True)
 
 
-def _users(cluster: PlannedCluster, whole: Demand) -> Iterator[NetworkUser]:
+def _users(cluster: ClusterView, whole: Demand) -> Iterator[NetworkUser]:
     for demand in _split_by_networks(whole):
         pod = demand.pod
         if pod.spec.host_network or not pod.metadata.annotations.networks.strip():

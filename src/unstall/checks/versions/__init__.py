@@ -8,7 +8,7 @@ This module adds what passed and what could not be judged.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
 from unstall.checks.results import CheckResult
 from unstall.checks.versions import predictions
 from unstall.checks.versions.matches import AdvisoryMatch, AdvisoryMatcher
@@ -25,7 +25,7 @@ _CHECK = "versions"
 _ONLY_SHOWN = "the verdict is on the versions that the evidence states"
 
 
-def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
+def check(cluster: ClusterView) -> Iterator[CheckResult]:
     """Yield every result of the `versions` check."""
     uses = uses_of(cluster)
     matcher = AdvisoryMatcher(cluster)
@@ -42,7 +42,7 @@ def check(cluster: PlannedCluster) -> Iterator[CheckResult]:
     yield from _sound_files(cluster, uses, reported)
 
 
-def _unjudged(cluster: PlannedCluster, uses: Sequence[VersionUse]) -> Iterator[Unread]:
+def _unjudged(cluster: ClusterView, uses: Sequence[VersionUse]) -> Iterator[Unread]:
     hidden = []
     for build in (use.build for use in uses if versions.parse(use.build.version) is None):
         inside = build.component == CONTAINERD and build.image
@@ -86,7 +86,7 @@ def _sound_components(
 
 
 def _sound_files(
-    cluster: PlannedCluster, uses: Sequence[VersionUse], matches: Sequence[AdvisoryMatch]
+    cluster: ClusterView, uses: Sequence[VersionUse], matches: Sequence[AdvisoryMatch]
 ) -> Iterator[Passed]:
     """Pass the files that pin no bad version. One whose pins name no version is not judged."""
     judged: dict[str, bool] = {}

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import ClusterView, quoted
 from unstall.causes import known_bugs
-from unstall.checks.demands import has_ended
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.versions import preconditions
 from unstall.checks.versions.preconditions import (
     UNSEEN,
@@ -41,7 +39,7 @@ class AdvisoryMatch:
 class AdvisoryMatcher:
     """Matches advisories against a cluster's versions, preconditions and current errors."""
 
-    def __init__(self, cluster: PlannedCluster) -> None:
+    def __init__(self, cluster: ClusterView) -> None:
         self._cluster = cluster
 
     def matches(self, advisory: Advisory, uses: Sequence[VersionUse]) -> Iterator[AdvisoryMatch]:
@@ -104,7 +102,7 @@ class AdvisoryMatcher:
         unready: list[tuple[str, Pod | Node]] = [
             (pod.spec.node_name, pod)
             for pod in snapshot.every(Pod)
-            if not (pod.holds("Ready") or has_ended(pod))
+            if not (pod.holds("Ready") or pod.has_ended)
         ]
         for node in snapshot.every(Node):
             if (ready := node.condition("Ready")) and ready.status != "True":

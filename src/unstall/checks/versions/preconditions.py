@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.cpu_manager import kubelet_config
+from unstall.checks.demands import demands_of
 from unstall.model.dra import DeviceClass, ResourceClaim, ResourceSlice
 from unstall.model.meta import Ref
 from unstall.model.networks import NetworkAttachmentDefinition, NodeSlicePool
@@ -36,7 +38,7 @@ Tester = Callable[[str], PreconditionResult]
 UNSEEN = PreconditionResult(PreconditionState.UNSEEN)
 
 
-def tester(cluster: PlannedCluster, test: PreconditionTest) -> Tester:
+def tester(cluster: ClusterView, test: PreconditionTest) -> Tester:
     """Return the function that tests this precondition on a node, given its name."""
     return _TESTS[test](cluster)
 
@@ -53,9 +55,9 @@ def _named(ref: Ref) -> str:
     return f"{ref.kind} {ref.name}"
 
 
-def _dra_driver(cluster: PlannedCluster) -> Tester:
+def _dra_driver(cluster: ClusterView) -> Tester:
     drivers = {each.spec.node_name: each.spec.driver for each in cluster.every(ResourceSlice)}
-    claimants = [demand for demand in cluster.demands if demand.pod.spec.resource_claims]
+    claimants = [demand for demand in demands_of(cluster) if demand.pod.spec.resource_claims]
     claiming = {pod.spec.node_name: each.owner for each in claimants for pod in each.existing}
     classes = [each.ref for each in cluster.every(DeviceClass)]
     coming = [ref for ref in classes if ref not in cluster.snapshot.objects]
@@ -67,7 +69,7 @@ def _dra_driver(cluster: PlannedCluster) -> Tester:
     ]
 
     def on(node: str) -> PreconditionResult:
-        config = cluster.kubelet_config(node)
+        config = kubelet_config(cluster, node)
         if config and config.feature_gates.get(_HEALTH_GATE):
             return _absent(f"the kubelet has {_HEALTH_GATE} on, so the connection never idles")
         for name in (node, "") if node else drivers:
@@ -85,29 +87,29 @@ def _dra_driver(cluster: PlannedCluster) -> Tester:
     return on
 
 
-def _images(cluster: PlannedCluster) -> Iterator[tuple[Ref, str, str]]:
-    for demand in cluster.demands:
+def _images(cluster: ClusterView) -> Iterator[tuple[Ref, str, str]]:
+    for demand in demands_of(cluster):
         for image in components.images_of(demand.pod.spec):
             yield demand.owner, *components.split_image(image)
 
 
-def _everywhere(cluster: PlannedCluster, found: Iterator[str], kind: str, lack: str) -> Tester:
+def _everywhere(cluster: ClusterView, found: Iterator[str], kind: str, lack: str) -> Tester:
     """Answer for all nodes: seen if `found` yields a sign, else absent if `kind` is listed."""
     sign = next(found, "")
     answer = _seen(sign) if sign else _absent(lack) if cluster.lists(kind) else UNSEEN
     return lambda _: answer
 
 
-def _multus(cluster: PlannedCluster) -> Tester:
+def _multus(cluster: ClusterView) -> Tester:
     refs = [owner for owner, name, _ in _images(cluster) if "multus" in name.rpartition("/")[2]]
     refs += (each.ref for each in cluster.every(NetworkAttachmentDefinition))
     signs = (f"there is {_named(ref)}" for ref in refs)
     return _everywhere(cluster, signs, "DaemonSet", "no workload runs Multus")
 
 
-def _static_cpu_policy(cluster: PlannedCluster) -> Tester:
+def _static_cpu_policy(cluster: ClusterView) -> Tester:
     def on(node: str) -> PreconditionResult:
-        config = cluster.kubelet_config(node)
+        config = kubelet_config(cluster, node)
         if config is None:
             return UNSEEN
         static = config.cpu_manager_policy == "static"
@@ -116,10 +118,10 @@ def _static_cpu_policy(cluster: PlannedCluster) -> Tester:
     return on
 
 
-def _probed_sidecar(cluster: PlannedCluster) -> Tester:
+def _probed_sidecar(cluster: ClusterView) -> Tester:
     signs = (
         f"{_named(demand.owner)} has the sidecar {container.name}"
-        for demand in cluster.demands
+        for demand in demands_of(cluster)
         if demand.pod.spec.restart_policy == "Never"
         for container in demand.pod.spec.init_containers
         if container.restart_policy == "Always" and container.startup_probe
@@ -127,7 +129,7 @@ def _probed_sidecar(cluster: PlannedCluster) -> Tester:
     return _everywhere(cluster, signs, "Pod", "there is no such pod")
 
 
-def _both_aws_modes(cluster: PlannedCluster) -> Tester:
+def _both_aws_modes(cluster: ClusterView) -> Tester:
     signs = (
         f"{_named(workload.ref)} turns both on"
         for workload in cluster.every(Workload)
@@ -138,7 +140,7 @@ def _both_aws_modes(cluster: PlannedCluster) -> Tester:
     return _everywhere(cluster, signs, "DaemonSet", "no DaemonSet turns both on")
 
 
-def _old_policy_agent(cluster: PlannedCluster) -> Tester:
+def _old_policy_agent(cluster: ClusterView) -> Tester:
     tags = [tag for _, name, tag in _images(cluster) if name.endswith("network-policy-agent")]
     releases = [version for tag in tags if (version := versions.parse(tag))]
     if len(releases) < len(tags):
@@ -149,7 +151,7 @@ def _old_policy_agent(cluster: PlannedCluster) -> Tester:
     return _everywhere(cluster, iter(()), "DaemonSet", "no such agent runs")
 
 
-def _slices_and_hostname(cluster: PlannedCluster) -> Tester:
+def _slices_and_hostname(cluster: ClusterView) -> Tester:
     signs = (
         f"node {node.name} has the hostname {each.address}"
         for node in (cluster.nodes if cluster.every(NodeSlicePool) else ())
@@ -159,7 +161,7 @@ def _slices_and_hostname(cluster: PlannedCluster) -> Tester:
     return _everywhere(cluster, signs, "NodeSlicePool", "there is no such node")
 
 
-def _ebs_taint(cluster: PlannedCluster) -> Tester:
+def _ebs_taint(cluster: ClusterView) -> Tester:
     signs = (
         f"node {node.name} has it"
         for node in cluster.nodes
@@ -168,7 +170,7 @@ def _ebs_taint(cluster: PlannedCluster) -> Tester:
     return _everywhere(cluster, signs, "Node", "no node has it")
 
 
-_TESTS: Mapping[PreconditionTest, Callable[[PlannedCluster], Tester]] = {
+_TESTS: Mapping[PreconditionTest, Callable[[ClusterView], Tester]] = {
     "dra-driver": _dra_driver,
     "multus": _multus,
     "static-cpu-policy": _static_cpu_policy,

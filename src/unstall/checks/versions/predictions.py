@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from unstall.analysis import catalog
+from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Diagnosis
 from unstall.causes import engine
 from unstall.causes.rules import dra
-from unstall.checks.planned_cluster import PlannedCluster
 from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, Prediction, Risk, risks
 from unstall.checks.versions.matches import AdvisoryMatch
 from unstall.checks.versions.preconditions import PreconditionState
@@ -144,11 +144,11 @@ def _conditions(match: AdvisoryMatch) -> Iterator[str]:
         yield f"It needs {needs}. No cluster in the evidence rules that out."
 
 
-def formed_deadlocks(cluster: PlannedCluster) -> Iterator[Prediction]:
+def formed_deadlocks(cluster: ClusterView) -> Iterator[Prediction]:
     """Report each kubelet on which the `dra` remedy shows that the idle deadlock has formed."""
     hung = dict(_hung_canaries(cluster))
     for node in cluster.nodes:
-        if diagnosis := dra.found_on(cluster.view, node) or hung.get(node.name):
+        if diagnosis := dra.found_on(cluster, node) or hung.get(node.name):
             yield Prediction(
                 risk=Risk(
                     id="deadlocked", cause=dra.DEADLOCK, fix=catalog.causes()[dra.DEADLOCK].fix
@@ -163,9 +163,9 @@ def formed_deadlocks(cluster: PlannedCluster) -> Iterator[Prediction]:
             )
 
 
-def _hung_canaries(cluster: PlannedCluster) -> Iterator[tuple[str, Diagnosis]]:
+def _hung_canaries(cluster: ClusterView) -> Iterator[tuple[str, Diagnosis]]:
     canaries = filter(remedies.is_canary, cluster.snapshot.every(Pod))
-    for context, diagnosis in engine.hung_canaries(cluster.view, canaries):
+    for context, diagnosis in engine.hung_canaries(cluster, canaries):
         if not (context.pod_events or cluster.lists("Event")):
             diagnosis = diagnosis.at_most(POSSIBLE).with_evidence(
                 "Its events were not read, and may differ."

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from unstall.checks.demands import Demand
-from unstall.checks.planned_cluster import PlannedCluster
+from unstall.analysis.cluster import ClusterView
+from unstall.checks.demands import Demand, demands_of
 from unstall.model.meta import Location, Ref
 from unstall.systems.advisories import components
 from unstall.systems.advisories.components import KUBELET, Build, ComponentRecogniser
@@ -27,7 +27,7 @@ class _UseSites:
     owners: dict[Ref, None] = field(default_factory=dict)
 
 
-def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
+def uses_of(cluster: ClusterView) -> list[VersionUse]:
     """Return every recognised version on nodes, in workloads' images and in pins."""
     recogniser = ComponentRecogniser(cluster.advisories)
     pinned = [
@@ -42,7 +42,7 @@ def uses_of(cluster: PlannedCluster) -> list[VersionUse]:
         for build in components.of_node(node):
             places[build, None].nodes[node.name] = None
     builds: dict[str, Build | None] = {}
-    for demand in cluster.demands:
+    for demand in demands_of(cluster):
         manifest = cluster.plan.locations.get(demand.owner)
         for image, nodes in _images(demand).items():
             if image not in builds:

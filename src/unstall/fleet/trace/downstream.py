@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY
+from unstall.analysis.owners import pods_of
 from unstall.causes.engine import Diagnoses
 from unstall.causes.scope import Scope
 from unstall.fleet.trace import rules_deployment
@@ -35,7 +36,7 @@ def find_workloads(view: ClusterView, rollout: BundleRollout, *, trusted: bool) 
 def scope_of(view: ClusterView, target: Target, refs: Iterable[Ref]) -> Scope:
     """Return the scope that holds these workloads, those that they own, and their pods."""
     snapshot, tops = view.snapshot, dict.fromkeys(refs)
-    pods = [pod for ref in tops for pod in (snapshot.get(Pod, ref), *view.pods_of(ref)) if pod]
+    pods = [pod for ref in tops for pod in (snapshot.get(Pod, ref), *pods_of(view, ref)) if pod]
     owned = (each for ref in tops for each in (snapshot.objects[ref], *snapshot.owned_by(ref)))
     return Scope(target, pods, [each.ref for each in owned if isinstance(each, Workload)])
 
@@ -73,7 +74,7 @@ def _wrongly_not_ready(view: ClusterView, rollout: BundleRollout, refs: list[Ref
             return []
         if max(workload.status.replicas, 1) > workload.wanted_pods:  # an update is under way
             return []
-    return [f"{ref.kind.lower()}/{ref.name}" for ref in blamed]
+    return [ref.type_and_name for ref in blamed]
 
 
 def mismatched_workloads(view: ClusterView, rollouts: Iterable[BundleRollout]) -> Iterator[Ref]:

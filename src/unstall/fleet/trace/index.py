@@ -105,7 +105,7 @@ class FleetIndex:
         if bundle.namespace == namespace:
             return True
         mappings = self.snapshot.every(fleet.NamespaceMapping)
-        found = self.snapshot.objects.get(Ref("Namespace", "", namespace))
+        found = self.snapshot.generic.get(Ref("Namespace", "", namespace))
         labels = found.metadata.labels if found else {_NAME_LABEL: namespace}
         if not found and any(key != _NAME_LABEL for key in self._mapping_label_keys(bundle)):
             return None

@@ -46,7 +46,7 @@ class _Packer:
         return (
             self._text(timeline.pod.name or "(unnamed)"),
             self._text(timeline.pod.namespace),
-            self._text("" if owner == timeline.pod else f"{owner.kind.lower()}/{owner.name}"),
+            self._text("" if owner == timeline.pod else owner.type_and_name),
             self._text(timeline.node),
             self._text(state),
             self._text(timeline.stage or ""),

@@ -46,7 +46,7 @@ def render_csv(profile: Profile) -> Iterator[str]:
 def _row(start: PodStart) -> Iterator[Cell]:
     timeline, total = start.timeline, start.timeline.total
     yield from (timeline.pod.namespace, timeline.pod.name, timeline.node)
-    yield f"{start.workload.kind.lower()}/{start.workload.name}"
+    yield start.workload.type_and_name
     yield from (" ".join(start.images), start.outcome)
     began = timeline.spans[0].start.astimezone(UTC) if timeline.spans else None
     yield began.isoformat(timespec="milliseconds").replace("+00:00", "Z") if began else None

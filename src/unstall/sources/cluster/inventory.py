@@ -17,7 +17,6 @@ from unstall.sources.cluster import kubelets
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader
 from unstall.sources.interning import PodInterner
-from unstall.sources.kinds import CLUSTER_SCOPED
 from unstall.systems.kubelet import config_key
 
 MOST_KUBELETS = 20
@@ -89,7 +88,7 @@ class _Inventory:
             Query(query.kind, home)
             for query, error in failed.items()
             if isinstance(error, ApiError) and error.code == 403
-            for home in (() if query.kind in CLUSTER_SCOPED else self._homes)
+            for home in (self._homes if KINDS[query.kind].namespaced else ())
         ]
         refused = self.reader.survey(narrower)
         for query, error in failed.items():

@@ -112,7 +112,7 @@ def _record(wire: Any) -> Resource | Event:
     kind = type(wire).__name__
     created = wire.metadata.creation_timestamp
     in_utc = created is None or created.tzinfo is UTC
-    if not (kinds.is_ours(kind, wire.api_version) and in_utc):
+    if not (kinds.is_typed(kind, wire.api_version) and in_utc):
         raise ValueError(kind)
     if isinstance(wire, decode.ApiEvent):
         return wire.to_event()

@@ -59,7 +59,7 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
     prose = split(cursor, sink)
     content = _from_paste(head, sink, prose) if is_small else _from_dump(sink, prose)
     content.failing = sink.failing
-    content.items += sink.existing
+    content.items += sink.generic
     if is_small and not sink.logs and (shown := stuck_states.shown_in(head)):
         # Those that fall to the paste reader are its to find again.
         kept = () if content.fallback else sink.records(with_deleted=True)

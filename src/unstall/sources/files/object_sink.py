@@ -9,14 +9,15 @@ import msgspec
 
 from unstall.model.errors import InputError
 from unstall.model.event import Event
-from unstall.model.meta import Origin, Ref, Resource
+from unstall.model.kinds import TYPED, group_of
+from unstall.model.meta import GenericResource, Origin, Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence
 from unstall.model.pod import Pod
-from unstall.model.snapshot import Existing, Unread
+from unstall.model.snapshot import Unread
 from unstall.sources import decode, kinds
 from unstall.sources.interning import PodInterner
 from unstall.sources.parse import limits
-from unstall.systems import kubelet
+from unstall.systems import kstatus, kubelet
 
 _NAMED_REJECTS = 10
 
@@ -59,7 +60,7 @@ class ObjectSink:
         self.lists: list[str] = []  # the kind that each list gave its items
         self.other_kinds: set[str] = set()
         self.failing: list[Unread] = []  # the first objects of other kinds that report a failure
-        self.existing: list[Existing] = []
+        self.generic: list[GenericResource] = []  # those that a cluster holds
         self.api_error = ""  # the message of a failed `Status`
         self.objects = 0  # of any kind, used or not
         self.nameless = 0  # of our kinds, and left out
@@ -93,7 +94,7 @@ class ObjectSink:
         if rest:
             why = f"{len(rest):,} more objects could not be read"
             named.append(Unread(self.name, why))
-        if any(self._more_pages.get(kind) for kind in ("", *kinds.API_GROUPS)):
+        if any(self._more_pages.get(kind) for kind in ("", *TYPED)):
             named.append(Unread(self.name, "ends before the last page of a list"))
         return named
 
@@ -172,7 +173,7 @@ class ObjectSink:
             self._on_object(kind, obj)
         if kind and not self.builds_records:
             self.objects += 1
-        elif kinds.is_ours(kind, api_version):
+        elif kinds.is_typed(kind, api_version):
             if named or kind == "Event":
                 self._decode(kind, obj, origin)
             else:
@@ -181,12 +182,13 @@ class ObjectSink:
             self.api_error = kinds.text_at(obj, "message")
         elif kind and (named or api_version):
             self.objects += 1
-            self.other_kinds.add(f"{api_version}/{kind}" if kind in kinds.API_GROUPS else kind)
-            if kind in kinds.REFERRED_TO and kinds.value_at(obj, "metadata.creationTimestamp"):
-                names = (kinds.text_at(obj, f"metadata.{part}") for part in ("namespace", "name"))
-                self.existing.append(Existing(Ref(kind, *names)))
-            if len(self.failing) < _NAMED_REJECTS and (complaint := kinds.complaint_of(obj)):
-                why = f"we do not read this kind, and it reports {complaint}"
+            self.other_kinds.add(f"{api_version}/{kind}" if kind in TYPED else kind)
+            group, _, name = (kind if "/" in kind else f"{api_version}/{kind}").rpartition("/")
+            record = decode.to_generic(name, group_of(group), obj)
+            if record.metadata.creation_timestamp:
+                self.generic.append(record)
+            if len(self.failing) < _NAMED_REJECTS and (failure := kstatus.failure_of(record)):
+                why = f"we do not read this kind, and it reports {failure.fact}"
                 self.failing.append(Unread(self._name_of(kind, obj), why))
         elif named and ("spec" in obj or "status" in obj):
             self._awaiting_kind.append(obj)

@@ -10,41 +10,15 @@ troubleshoot               cluster-resources/pods/NS.json, cluster-resources/nod
 import re
 from itertools import pairwise
 
+from unstall.model.kinds import TYPED, is_namespaced
 from unstall.model.node import ContainerLog
 from unstall.model.snapshot import Coverage
 from unstall.model.workload import WORKLOAD_KINDS
-from unstall.sources import kinds
 
-_RESOURCES = {
-    "pods": "Pod",
-    "events": "Event",
-    "nodes": "Node",
-    "persistentvolumeclaims": "PersistentVolumeClaim",
+# The kind in each folder or file. The first row wins a plural, and troubleshoot has two of its own.
+_RESOURCES = {kind.plural: name for name, kind in reversed(TYPED.items())} | {
     "pvcs": "PersistentVolumeClaim",
-    "storageclasses": "StorageClass",
     "storage-classes": "StorageClass",
-    "resourceclaims": "ResourceClaim",
-    "network-attachment-definitions": "NetworkAttachmentDefinition",
-    "ippools": "IPPool",
-    "overlappingrangeipreservations": "OverlappingRangeIPReservation",
-    "nodeslicepools": "NodeSlicePool",
-    "resourceslices": "ResourceSlice",
-    "deviceclasses": "DeviceClass",
-    "limitranges": "LimitRange",
-    "nodepools": "NodePool",
-    "ec2nodeclasses": "EC2NodeClass",
-    "bundles": "Bundle",
-    "bundledeployments": "BundleDeployment",
-    "bundlenamespacemappings": "BundleNamespaceMapping",
-    "clusters": "Cluster",
-    "clustergroups": "ClusterGroup",
-    "gitrepos": "GitRepo",
-    "deployments": "Deployment",
-    "replicasets": "ReplicaSet",
-    "statefulsets": "StatefulSet",
-    "daemonsets": "DaemonSet",
-    "jobs": "Job",
-    "cronjobs": "CronJob",
 }
 
 _NAMES_OF_DUMPS = {*_RESOURCES, "pod", "event", "describe", "json", "jsonl", "yaml", "yml", "rec"}
@@ -149,7 +123,7 @@ def coverage(path: str, kind: str) -> Coverage | None:
     found = _first_match(_LISTINGS, path)
     if not found or _RESOURCES.get(found["resource"]) != kind:
         return None
-    if kind in kinds.CLUSTER_SCOPED:
+    if not is_namespaced(kind):
         return Coverage(kind)
     return Coverage(kind, found["namespace"]) if found["namespace"] else None
 

@@ -10,6 +10,7 @@ import msgspec
 
 from unstall.model.aws import InstanceType, Subnet
 from unstall.model.errors import InputError
+from unstall.model.kinds import TYPED
 from unstall.model.meta import Location, Origin, Resource
 from unstall.model.node import KubeletConfig
 from unstall.model.plan import NodeGroupLimits, Pin
@@ -134,7 +135,7 @@ def is_observed(kind: str, obj: dict[str, Any]) -> bool:
     """
     stamps = ("uid", "resourceVersion", "creationTimestamp")
     return (
-        (kind in _STATE_KINDS and kinds.is_ours(kind, kinds.text_at(obj, "apiVersion")))
+        (kind in _STATE_KINDS and kinds.is_typed(kind, kinds.text_at(obj, "apiVersion")))
         or any(kinds.value_at(obj, f"metadata.{stamp}") for stamp in stamps)
         or _is_filled(obj.get("status"))
     )
@@ -202,10 +203,10 @@ def unjudged_object(
 ) -> Iterator[tuple[str, str]]:
     """Yield an object's title and why it may lead to pods, though no check reads its kind."""
     api_version, what = kinds.text_at(obj, "apiVersion"), f"{_title(kind, obj)} at {location}"
-    if kind != "GitRepo" and kinds.is_ours(kind, api_version):
+    if kind != "GitRepo" and kinds.is_typed(kind, api_version):
         return
     if meant := _intended_kind(kind, api_version):
-        group = kinds.API_GROUPS[meant][0] or "the core group"
+        group = TYPED[meant].group or "the core group"
         yield what, f"{api_version} has no such kind; if it is a {meant} of {group}, correct it"
     elif obj.keys() <= {"apiVersion", "kind", "metadata"} and _title(kind, obj) == kind:
         yield f"a document in {location}", _STRAY
@@ -220,7 +221,9 @@ def _intended_kind(kind: str, api_version: str) -> str:
 
     group = api_version.rpartition("/")[0]
     for meant in get_close_matches(kind, _JUDGED_KINDS, n=1, cutoff=0.85):
-        if "." not in group or get_close_matches(group, kinds.API_GROUPS[meant], cutoff=0.85):
+        if "." not in group or get_close_matches(
+            group, [TYPED[meant].group, *TYPED[meant].other_groups], cutoff=0.85
+        ):
             return meant
     return ""
 
@@ -245,16 +248,16 @@ def _add_manifest(
     if not kind or ("kind" not in obj and "apiVersion" in obj):
         raise ManifestError(obj, ("kind",), "is missing")
     api_version = kinds.text_at(obj, "apiVersion")
-    if kind in kinds.API_GROUPS and "kind" in obj and not api_version:
+    if kind in TYPED and "kind" in obj and not api_version:
         raise ManifestError(obj, ("apiVersion",), "is missing")
-    if api_version == "v1" and kind in kinds.API_GROUPS and not kinds.is_ours(kind, api_version):
-        raise ManifestError(obj, ("apiVersion",), f"lacks its group, {kinds.API_GROUPS[kind][0]}")
-    is_known = kinds.is_ours(kind, api_version) or kind == "ControllerRevision"
+    if api_version == "v1" and kind in TYPED and not kinds.is_typed(kind, api_version):
+        raise ManifestError(obj, ("apiVersion",), f"lacks its group, {TYPED[kind].group}")
+    is_known = kinds.is_typed(kind, api_version) or kind == "ControllerRevision"
     if api_version in ("apps/v1", "batch/v1") and not is_known:
         raise ManifestError(obj, ("kind",), f"is none that {api_version} has")
     if _is_test_hook(obj):
         return
-    if kind == "GitRepo" or not kinds.is_ours(kind, api_version):
+    if kind == "GitRepo" or not kinds.is_typed(kind, api_version):
         manifests.unjudged += unjudged_object(location, kind, obj)
         return
     record = records.to_record(kind, obj, namespace)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from unstall.model.kinds import is_namespaced
 from unstall.model.meta import Resource
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.sources import decode, kinds
@@ -60,7 +61,7 @@ def to_record(kind: str, manifest: LocatedDict, namespace: str) -> Resource:
     given = fields["metadata"]
     fields["metadata"] = {
         "name": given.get("name") or given["generateName"],
-        "namespace": "" if kind in kinds.CLUSTER_SCOPED else given.get("namespace") or namespace,
+        "namespace": (given.get("namespace") or namespace) if is_namespaced(kind) else "",
         **{key: given.get(key) for key in ("labels", "annotations", "ownerReferences")},
     }
     record = decode.to_record(kind, fields)

@@ -1,43 +1,17 @@
 """Recognises the kinds and objects that text names."""
 
 import re
+from functools import lru_cache
 
+from unstall.model import kinds
 from unstall.model.meta import Ref
 from unstall.sources import identity
 
 NAME = r"[a-z0-9][a-z0-9.-]{0,252}+"
 NAMESPACE = r"[a-z0-9][a-z0-9-]{0,62}+"
 
-_SHORT_NAMES = {
-    "Pod": "po",
-    "Node": "no",
-    "Deployment": "deploy",
-    "ReplicaSet": "rs",
-    "StatefulSet": "sts",
-    "DaemonSet": "ds",
-    "Job": "",
-    "CronJob": "cj",
-    "ReplicationController": "rc",
-    "PersistentVolumeClaim": "pvc",
-    "PersistentVolume": "pv",
-    "ResourceClaim": "",
-    "ResourceQuota": "quota",
-    "Service": "svc",
-    "Endpoints": "ep",
-    "Ingress": "ing",
-    "ConfigMap": "cm",
-    "HorizontalPodAutoscaler": "hpa",
-    "PodDisruptionBudget": "pdb",
-    "Event": "ev",
-}
-_KINDS = {
-    spelling: kind
-    for kind, short in _SHORT_NAMES.items()
-    for spelling in (kind.lower(), f"{kind.lower()}s", short)
-    if spelling
-}
-KIND = "(?:" + "|".join(_SHORT_NAMES) + ")"
-CLUSTER_SCOPED = frozenset({"Node", "PersistentVolume", "StorageClass"})
+# Text rarely gives a group, so a custom kind's name could be anyone's.
+KIND = "(?:" + "|".join(name for name, kind in kinds.KINDS.items() if not kind.custom) + ")"
 
 # A name that was wrapped has a space in it, so only what stands before it shows where it starts.
 _WRAPPED = r"[a-z0-9.-]{1,253}+(?: [a-z0-9.-]{1,253}+)?"
@@ -57,14 +31,16 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+@lru_cache(maxsize=256)
 def kind_of(word: str) -> str:
     """Return the kind for "po", "pods" or "deployment.apps", or "" for one we do not know."""
-    return _KINDS.get(word.partition(".")[0].lower(), "")
+    found = kinds.find(word)
+    return found.name if found and not found.custom else ""
 
 
 def ref_of(kind: str, namespace: str, name: str) -> Ref:
     """Return a reference, without the namespace if the kind has none."""
-    return Ref(kind, "" if kind in CLUSTER_SCOPED else namespace, name)
+    return Ref(kind, namespace if kinds.is_namespaced(kind) else "", name)
 
 
 def pod_named_in(message: str) -> Ref | None:

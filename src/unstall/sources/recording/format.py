@@ -6,26 +6,21 @@ A new field or type of line keeps the version: readers pass over the first, and 
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Generic, TypeVar, Union
+from typing import Annotated, Any, TypeVar, Union
 
 import msgspec
 
-from unstall.model import dra, fleet, fleet_status, storage
 from unstall.model.change import RECORDING_MARK, Gap, Synced, Update, WatchDenied, WatchEvent
 from unstall.model.errors import InputError
 from unstall.model.event import Event
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Record, Resource, Timestamp
-from unstall.model.node import Node
-from unstall.model.pod import Pod
-from unstall.model.workload import Workload
 
 VERSION = 1
 LONGEST_HEADER = 16 * 1024
 LONGEST_LINE = 16 * 2**20  # etcd holds no object above 1.5 MiB
 HEAD_BYTES = 64 * 1024  # in which a file must show that it is a recording
 FLEET_TOO = ", and Fleet"
-
-Item = TypeVar("Item", bound=Resource | Event)
 
 
 class Recording(Record):
@@ -77,54 +72,14 @@ class _Withheld(_Line, tag="withheld"):
     why: str
 
 
-class _Change(_Line, Generic[Item]):
-    item: Item
+class _ChangeLine(_Line):
+    """An object or event. Each kind with a `tag` in the registry has a subclass."""
+
+    item: Resource | Event
     uid: str
     deleted: bool = False
     listed: bool = False
     arrivals: tuple[tuple[str, Timestamp, Timestamp], ...] = ()
-
-
-class _Pod(_Change[Pod], tag="pod"): ...
-
-
-class _Event(_Change[Event], tag="event"): ...
-
-
-class _Node(_Change[Node], tag="node"): ...
-
-
-class _Workload(_Change[Workload], tag="workload"): ...
-
-
-class _VolumeClaim(_Change[storage.PersistentVolumeClaim], tag="volumeClaim"): ...
-
-
-class _StorageClass(_Change[storage.StorageClass], tag="storageClass"): ...
-
-
-class _ResourceClaim(_Change[dra.ResourceClaim], tag="resourceClaim"): ...
-
-
-class _GitRepo(_Change[fleet_status.GitRepo], tag="gitRepo"): ...
-
-
-class _Bundle(_Change[fleet_status.TracedBundle], tag="bundle"): ...
-
-
-class _BundleDeployment(_Change[fleet_status.BundleDeployment], tag="bundleDeployment"): ...
-
-
-class _Cluster(_Change[fleet_status.TracedCluster], tag="cluster"): ...
-
-
-class _ClusterGroup(_Change[fleet_status.TracedGroup], tag="clusterGroup"): ...
-
-
-class _ManagementCluster(_Change[fleet_status.ManagementCluster], tag="managementCluster"): ...
-
-
-class _Mapping(_Change[fleet.NamespaceMapping], tag="bundleNamespaceMapping"): ...
 
 
 class _Envelope(Record):
@@ -134,22 +89,9 @@ class _Envelope(Record):
 
 Entry = Header | Heartbeat | Update
 
-# A NetworkAttachmentDefinition is left out on purpose: its free-form config can hold passwords.
-_CHANGES: dict[type, type[_Line]] = {
-    Pod: _Pod,
-    Event: _Event,
-    Node: _Node,
-    Workload: _Workload,
-    storage.PersistentVolumeClaim: _VolumeClaim,
-    storage.StorageClass: _StorageClass,
-    dra.ResourceClaim: _ResourceClaim,
-    fleet_status.GitRepo: _GitRepo,
-    fleet_status.TracedBundle: _Bundle,
-    fleet_status.BundleDeployment: _BundleDeployment,
-    fleet_status.TracedCluster: _Cluster,
-    fleet_status.TracedGroup: _ClusterGroup,
-    fleet_status.ManagementCluster: _ManagementCluster,
-    fleet.NamespaceMapping: _Mapping,
+_CHANGES: dict[type, Any] = {
+    record: msgspec.defstruct(tag, [("item", record)], bases=(_ChangeLine,), tag=tag)
+    for record, tag in {kind.record_type: kind.tag for kind in KINDS.values() if kind.tag}.items()
 }
 _NOTICES: dict[type[Update], type[_Line]] = {Synced: _Synced, Gap: _Gap, WatchDenied: _Withheld}
 _UPDATES = {line: update for update, line in _NOTICES.items()}
@@ -186,7 +128,7 @@ def decode(source: str, text: bytes) -> Entry | None:
         line = _decode(text)
     except (ValueError, msgspec.DecodeError, RecursionError):
         return _decode_other(source, text)
-    if isinstance(line, _Change):
+    if isinstance(line, _ChangeLine):
         item = line.item
         if isinstance(item, Event) and (_lacks_zone(item.first) or _lacks_zone(item.last)):
             raise UnreadableLineError

@@ -1,0 +1,72 @@
+"""Which nodes a pod's selector, affinity and tolerations let it use."""
+
+from collections.abc import Hashable, Sequence
+
+from unstall.analysis.cluster import ClusterView
+from unstall.model.meta import Ref
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.systems import selectors, taints
+
+
+def constraints(pod: Pod) -> tuple[Hashable, ...]:
+    """Return a key that is equal for pods which may use the same nodes."""
+    spec = pod.spec
+    return tuple(spec.node_selector.items()), spec.affinity.node_affinity, spec.tolerations
+
+
+def pinned_node(pod: Pod) -> str:
+    """Return the one node that its affinity names, as a DaemonSet's pod's does, or ""."""
+    required = pod.spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
+    fields = terms[0].match_fields if len(terms) == 1 else ()
+    pinned = len(fields) == 1 and fields[0].operator == "In" and len(fields[0].values) == 1
+    return fields[0].values[0] if pinned else ""
+
+
+def selected_nodes(view: ClusterView, pod: Pod) -> Sequence[Node]:
+    """Return the nodes that its selector and affinity allow."""
+
+    def select() -> list[Node]:
+        nodes = view.nodes
+        if pinned := pinned_node(pod):
+            nodes = _named(view, pinned)
+        elif wanted := pod.spec.node_selector.items():
+            labelled = view.memoize("nodes by label", lambda: _by_label(view.nodes))
+            nodes = min((labelled.get(pair, []) for pair in wanted), key=len)
+        return [node for node in nodes if selectors.selects(pod, node)]
+
+    return view.memoize(("selected", *constraints(pod)[:2]), select)
+
+
+def eligible_nodes(view: ClusterView, pod: Pod, *, daemon: bool = False) -> Sequence[Node]:
+    """Return the nodes that would take it if they had room, once they have started up.
+
+    Pods with equal constraints get the very same list. `daemon` adds the tolerations that the
+    DaemonSet controller gives its pods.
+    """
+
+    def is_open(node: Node) -> bool:
+        return all(
+            taints.category_of(taint.key) is taints.TaintCategory.START_UP
+            or (daemon and taint.key.startswith("node.kubernetes.io/"))
+            for taint in selectors.untolerated(pod, node)
+        )
+
+    if pod.spec.node_name:
+        return _named(view, pod.spec.node_name)
+    key = ("eligible", daemon, *constraints(pod))
+    return view.memoize(key, lambda: list(filter(is_open, selected_nodes(view, pod))))
+
+
+def _named(view: ClusterView, name: str) -> list[Node]:
+    node = view.get(Node, Ref("Node", "", name))
+    return [node] if node else []
+
+
+def _by_label(nodes: Sequence[Node]) -> dict[tuple[str, str], list[Node]]:
+    index: dict[tuple[str, str], list[Node]] = {}
+    for node in nodes:
+        for pair in node.metadata.labels.items():
+            index.setdefault(pair, []).append(node)
+    return index
