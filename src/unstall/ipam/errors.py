@@ -1,4 +1,4 @@
-"""Why an address cannot be given."""
+"""IPAM's errors, and the code that each has in the CNI specification."""
 
 from enum import IntEnum
 
@@ -6,7 +6,7 @@ from unstall.model.errors import UnstallError
 
 
 class UnavailableError(UnstallError):
-    """Trying again later may work."""
+    """No address can be given now, but trying again later may work."""
 
 
 class ExhaustedError(UnstallError):
@@ -18,6 +18,8 @@ class JournalError(UnstallError):
 
 
 class CniCode(IntEnum):
+    """The error codes of the CNI specification, and this plugin's own."""
+
     INCOMPATIBLE_VERSION = 1
     UNKNOWN_CONTAINER = 3
     BAD_ENVIRONMENT = 4
@@ -34,12 +36,15 @@ class CniCode(IntEnum):
 
 
 class CniError(UnstallError):
+    """A refusal of a CNI call that names its own code."""
+
     def __init__(self, code: CniCode, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
 def code_of(error: Exception) -> CniCode:
+    """Return the CNI error code under which an exception is reported."""
     if not isinstance(error, UnstallError):
         return CniCode.INTERNAL
     if isinstance(error, CniError):

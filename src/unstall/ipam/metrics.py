@@ -1,4 +1,4 @@
-"""What IPAM shows Prometheus. Each label comes from a fixed list, and never from a cluster."""
+"""IPAM's Prometheus metrics. Each label comes from a fixed list, and never from a cluster."""
 
 import collections
 from collections.abc import Callable, Iterator
@@ -17,13 +17,14 @@ _STATES = ("attached", "ready", "cooling", "quarantined", "contested")
 
 
 class AgentMetrics(Collector):
+    """The agent's metrics. The gauges are absent while `reconciler` returns None."""
+
     def __init__(
         self,
         registry: CollectorRegistry | None,
         reconciler: Callable[[], AddressReconciler | None],
         clock: BootClock,
     ) -> None:
-        """`keeper` gives the present one. Its gauges are absent while there is none."""
         self._reconciler, self._clock = reconciler, clock
         self._calls = Counter(
             "unstall_ipam_calls", "CNI calls answered.", ["command", "outcome"], registry=registry
@@ -41,6 +42,7 @@ class AgentMetrics(Collector):
                 self._calls.labels("DEL", outcome)
 
     def observe(self, command: str, code: int, seconds: float) -> None:
+        """Count one answered CNI call, and time it if it is an ADD."""
         known = command if command in _COMMANDS else "other"
         self._calls.labels(known, _OUTCOMES.get(code, "error")).inc()
         if command == "ADD":
@@ -72,7 +74,7 @@ class AgentMetrics(Collector):
 
 
 class ControllerMetrics:
-    """The gauges are zero on a controller that stands by."""
+    """The controller's metrics. The gauges are zero on a controller that stands by."""
 
     def __init__(self, registry: CollectorRegistry | None) -> None:
         def gauge(name: str, about: str) -> Gauge:
@@ -88,5 +90,6 @@ class ControllerMetrics:
         )
 
     def clear(self) -> None:
+        """Set the gauges to zero."""
         for gauge in (self.stranded, self.contested, self.awaited, self.recalls, self.releases):
             gauge.set(0)

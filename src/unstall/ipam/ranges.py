@@ -1,7 +1,4 @@
-"""An address within its space, and the ranges that addresses are asked from.
-
-Shares addresses out among ranges that may overlap.
-"""
+"""Addresses within their space, and the ranges that they are allocated from."""
 
 from collections.abc import Sequence
 from ipaddress import ip_address
@@ -14,7 +11,7 @@ from unstall.systems.whereabouts.ranges import AddressSet, IPAddress, IPNetwork,
 
 
 class NetworkAddress(NamedTuple):
-    """An address. Those of one space, which is a `network_name`, are unique."""
+    """An IP address in a space, which is a `network_name`. It is unique within that space."""
 
     space: str
     version: int
@@ -22,6 +19,7 @@ class NetworkAddress(NamedTuple):
 
     @classmethod
     def of(cls, space: str, address: IPAddress | str) -> "NetworkAddress":
+        """Return the address that an IP, or its text, has in a space."""
         parsed = ip_address(address)
         return cls(space, parsed.version, int(parsed))
 
@@ -33,6 +31,7 @@ class NetworkAddress(NamedTuple):
         return f"{self.ip} in {self.space}" if self.space else str(self.ip)
 
     def is_within(self, extent: Extent) -> bool:
+        """Whether it lies in the extent's space, between its first and last address."""
         return (
             NetworkAddress.of(extent.space, extent.first)
             <= self
@@ -49,14 +48,17 @@ class IPRange(Record):
     slice_length: int = 0  # set if Whereabouts would serve it from a pool for each node
 
     def contains(self, address: NetworkAddress) -> bool:
+        """Whether the address is a usable one of this range, in the same space."""
         same_space = address.space == self.space and address.version == self.usable.version
         return same_space and self.usable.holds(address.number)
 
     def address_at(self, number: int) -> NetworkAddress:
+        """Return the address that has this integer value, in the range's space and family."""
         return NetworkAddress(self.space, self.usable.version, number)
 
     @property
     def extent(self) -> Extent:
+        """The span from the first usable address to the last."""
         first, last = (
             self.address_at(self.usable.spans[0][0]),
             self.address_at(self.usable.spans[-1][1]),
@@ -68,7 +70,7 @@ class IPRange(Record):
 
 
 def ranges_of(config: WhereaboutsConfig) -> tuple[IPRange, ...]:
-    """Unlike Whereabouts, they leave out the gateway and the static addresses."""
+    """Return a network's ranges. Unlike in Whereabouts, they lack gateways and static addresses."""
     slice_length = config.slices.length if config.slices else 0
     return tuple(
         IPRange(config.network_name, each.network, each.usable, slice_length)
@@ -77,12 +79,13 @@ def ranges_of(config: WhereaboutsConfig) -> tuple[IPRange, ...]:
 
 
 def addresses_in(extent: Extent) -> AddressSet:
+    """Return the set of all addresses in an extent."""
     first, last = ip_address(extent.first), ip_address(extent.last)
     return AddressSet.of(first.version, [(int(first), int(last))])
 
 
 def assign_distinct(options: Sequence[Sequence[NetworkAddress]]) -> list[NetworkAddress | None]:
-    """A different address from each list, for as many lists as can have one.
+    """Pick a different address from each list, for as many lists as can have one.
 
     Earlier lists are served first, and each takes its earliest address unless another needs that.
     """

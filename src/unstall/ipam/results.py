@@ -1,4 +1,7 @@
-"""The answers of `unstall ipam`. These records are also its JSON output, field for field."""
+"""The answers of `unstall ipam`. These records are also its JSON output, field for field.
+
+Their docstrings are published in docs/schemas, so notes for maintainers are comments.
+"""
 
 from datetime import datetime
 from enum import StrEnum
@@ -25,6 +28,8 @@ class Stranding(StrEnum):
 
 
 class IpamAnswer(Answer, kw_only=True, omit_defaults=False):
+    """The fields that every answer has."""
+
     schema_version: int = 1
     unread: tuple[Unread, ...] = ()
 
@@ -84,6 +89,7 @@ class StatusAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
 
     @property
     def active(self) -> bool:
+        """Whether anything is stranded, wanted, contested or awaited."""
         return bool(self.stranded or self.wants or self.contested or self.awaited)
 
 
@@ -119,7 +125,7 @@ class WhoAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
 
     @property
     def active(self) -> bool:
-        """As with grep, 1 means that nothing was found."""
+        """Whether nobody has the address. As with grep, status 1 means that nothing was found."""
         return not self.inconclusive and all(each.state == "free" for each in self.spaces)
 
 

@@ -1,4 +1,4 @@
-"""What an operator can tune, and the clock that all of it runs on."""
+"""The settings that an operator can tune, and the clock that IPAM runs on."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ BootClock = Callable[[], float]
 
 @dataclass(frozen=True, kw_only=True)
 class IpamSettings:
-    """Counts are for each range on each node, and times are in seconds."""
+    """The agent's `--ipam-*` flags. Counts are for each range on each node; times are seconds."""
 
     warm_target: int = 2  # idle addresses to keep
     minimum_target: int = 10  # addresses to hold, idle or not
@@ -27,5 +27,5 @@ class IpamSettings:
 
 
 def uptime() -> float:
-    """Never jumps, counts suspension too, and is the same for every process until a reboot."""
+    """Return the seconds since boot, suspension included. Never jumps; all processes agree."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)

@@ -1,4 +1,4 @@
-"""`unstall ipam`"""
+"""`unstall ipam`. Each command is a module that parses flags, and calls into `unstall.ipam`."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -32,6 +32,7 @@ def command() -> None:
 
 
 def show(answer: A, output_format: str, render: Callable[[A, TerminalPage], str]) -> ExitStatus:
+    """Print an answer as JSON or through `render`, and return its exit status."""
     if output_format == "json":
         output.write_document(json.render(answer))
     else:

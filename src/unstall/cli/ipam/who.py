@@ -40,7 +40,7 @@ def command(*, address: str, output_format: str, connection: Connection) -> Exit
 
 
 def _parsed(text: str) -> IPAddress:
-    """Also in brackets, with a zone, or as a dual-stack socket shows IPv4."""
+    """Parse an address: also in brackets, with a zone, or as a dual-stack socket shows IPv4."""
     host, slash, length = text.strip().partition("/")
     host = host.removeprefix("[").removesuffix("]").partition("%")[0]
     try:

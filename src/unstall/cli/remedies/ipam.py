@@ -1,4 +1,4 @@
-"""The flags of `ipam`."""
+"""The agent's `--ipam-*` flags."""
 
 from functools import wraps
 from pathlib import Path
@@ -35,7 +35,7 @@ def _flag(field: str) -> str:
 
 
 def agent_flags(command: Command) -> Command:
-    """Passes `ipam: Settings`."""
+    """Add the flags to a command, and pass them to it as `ipam: IpamSettings`."""
 
     @wraps(command)
     def gather(**given: Any) -> Any:

@@ -23,6 +23,8 @@ _log = logging.getLogger(__name__)
 
 
 class GrantAdopter:
+    """Quarantines imported addresses, and inherits the node's other holders by a release."""
+
     def __init__(self, pool: NodeAddressPool, context: NodeContext, clock: BootClock) -> None:
         self._pool, self._context, self._clock = pool, context, clock
         self._holders, self._release_timer = HolderStore(context.objects), ReleaseTimer(clock)
@@ -31,10 +33,10 @@ class GrantAdopter:
     def adopt(
         self, others: Sequence[AddressHolder], grants: Mapping[NetworkAddress, Grant]
     ) -> float | None:
-        """`others` are the node's other holders. Returns the seconds until one can be taken over.
+        """Advance the takeover of `others`, the node's other holders. Returns the seconds to wait.
 
-        One from another boot is left alone, unless we had asked for it before the reboot: it may
-        be another machine of the same name.
+        One from another boot is left alone, unless we had asked for it before the reboot: it may be
+        another machine of the same name.
         """
         identity = self._pool.identity
         self._quarantine([s for s, grant in grants.items() if grant.holder == ipam.IMPORTED])
@@ -65,9 +67,10 @@ class GrantAdopter:
         return min(waits, default=None)
 
     def _request_release(self, holder: AddressHolder) -> AddressHolder:
-        """One that removes the release has an agent of its own, which may end at any time.
+        """Put a release on a holder that names ours as its heir, and return the holder.
 
-        Ours replaces a release that would free the addresses: this machine is not off.
+        One that removes the release has an agent of its own, which may end at any time. Ours
+        replaces a release that would free the addresses: this machine is not off.
         """
         release, asked = holder.spec.release, self._ask_again_at.get(holder.name)
         if release and (release.heir or release.begun):
@@ -95,7 +98,7 @@ class GrantAdopter:
 
 
 def _may_have(pod: Pod, address: NetworkAddress) -> bool:
-    """Multus lists all of a pod's addresses, once it has them all."""
+    """Whether the pod may use the address. Multus lists all of a pod's, once it has them all."""
     listed = [ip for network in multus.network_statuses(pod) for ip in network.ips or ()]
     try:
         addresses = [ip_interface(each).ip for each in (*listed, pod.status.pod_ip) if each]

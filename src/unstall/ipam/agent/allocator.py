@@ -1,4 +1,4 @@
-"""Serves attachments from the node's stock, and queues the rest. Any thread may call."""
+"""Serves ADDs and DELs from the node's pool, and queues the ADDs that must wait for a claim."""
 
 import threading
 from collections.abc import Callable, Collection, Sequence
@@ -16,13 +16,15 @@ _EXPECTED_FOR = 120  # seconds. A pod that takes longer to ask is stuck on somet
 
 
 class Allocation(NamedTuple):
+    """An attached address, and the prefix length that it was given with."""
+
     address: NetworkAddress
     prefix: int
 
 
 @dataclass(eq=False)
 class AddRequest:
-    """One ADD. Once `done` is set it has its `addresses`, one for each source, or an `error`."""
+    """One ADD. Once `done` is set it has its `addresses`, one for each range, or an `error`."""
 
     attachment: Attachment
     ranges: Sequence[IPRange]
@@ -34,7 +36,7 @@ class AddRequest:
 
 
 class AddressNeed(NamedTuple):
-    """One address that a ticket waits for."""
+    """One address that a request waits for."""
 
     request: AddRequest
     ip_range: IPRange
@@ -42,6 +44,8 @@ class AddressNeed(NamedTuple):
 
 
 class Allocator:
+    """Attaches idle addresses to sandboxes, with no API request. Any thread may call it."""
+
     def __init__(
         self,
         pool: NodeAddressPool,
@@ -49,7 +53,7 @@ class Allocator:
         clock: BootClock,
         wake: Callable[[], None],
     ) -> None:
-        """`wake` asks for a turn of the keeper."""
+        """`wake` asks the reconciler to run."""
         self.pool = pool
         self.waiting: list[AddRequest] = []  # the oldest first
         self.last_asked: dict[IPRange, float] = {}
@@ -58,7 +62,7 @@ class Allocator:
         self._settings, self._clock, self._wake = settings, clock, wake
 
     def add(self, attachment: Attachment, ranges: Sequence[IPRange]) -> AddRequest:
-        """A ticket that is not done at once must be waited for, and withdrawn if that fails."""
+        """Serve or queue an ADD. Wait for one that is not done, and cancel it on a timeout."""
         request = AddRequest(attachment, ranges, self._clock())
         with self.pool.lock:
             self.last_asked.update(dict.fromkeys(ranges, request.since))
@@ -74,12 +78,13 @@ class Allocator:
         return request
 
     def cancel(self, request: AddRequest, error: UnstallError) -> None:
-        """Fails it, unless it has just been served."""
+        """Fail a request, unless it has just been served."""
         with self.pool.lock:
             if not request.done.is_set():
                 self._finish(request, error)
 
     def delete(self, key: AttachmentKey) -> None:
+        """Detach an attachment's addresses, and fail its ADDs that still wait."""
         with self.pool.lock:
             for request in [each for each in self.waiting if each.attachment.key == key]:
                 self._finish(request, UnavailableError("the sandbox was deleted meanwhile"))
@@ -89,6 +94,7 @@ class Allocator:
             self._wake()
 
     def allocations(self, key: AttachmentKey) -> list[Allocation]:
+        """Return an attachment's addresses, in the order of their ranges."""
         with self.pool.lock:
             return [
                 Allocation(address, self.pool.entries[address].prefix)
@@ -96,12 +102,12 @@ class Allocator:
             ]
 
     def attachments(self) -> dict[Attachment, float]:
-        """Each with the time of its ADD."""
+        """Return every attachment, with the time of its ADD."""
         with self.pool.lock:
             return {e.attachment: e.since or 0 for e in self.pool.entries.values() if e.attachment}
 
     def expect_pod(self, namespace: str, pod: str, ranges: Sequence[IPRange]) -> None:
-        """A pod was bound to the node, and will ask for these. Without any, it no longer will."""
+        """Note that a pod on this node will ask for these ranges, or with none, no longer will."""
         with self.pool.lock:
             self._expected.pop((namespace, pod), None)
             if not ranges:
@@ -120,18 +126,21 @@ class Allocator:
     # What follows is for the reconciler, which holds the pool's lock.
 
     def serve_waiting(self) -> None:
+        """Serve the waiting requests that the pool now has addresses for, oldest first."""
         for request in list(self.waiting):
             self._serve(request)
 
     def fail(self, requests: Collection[AddRequest], error: UnstallError) -> None:
+        """End these requests with an error."""
         for request in list(requests):
             self._finish(request, error)
 
     def needs(self, ip_range: IPRange) -> list[AddressNeed]:
-        """No two count on the same address, though their ranges may overlap."""
+        """Return what waiting requests need of a range. No two count on the same address."""
         return [need for need in self._earmark(self.waiting) if need.ip_range == ip_range]
 
     def count_expected(self, ip_range: IPRange) -> int:
+        """Count the addresses of a range that announced pods have yet to ask for."""
         now = self._clock()
         self._expected = {pod: each for pod, each in self._expected.items() if each[0] > now}
         return sum(ranges.count(ip_range) for _, ranges in self._expected.values())
@@ -161,7 +170,7 @@ class Allocator:
         self._finish(request)
 
     def _attach(self, request: AddRequest) -> bool:
-        """One address from each source, or nothing."""
+        """Attach one address from each range, or nothing. Returns whether it did."""
         taken = [
             (address, ip_range) for _, ip_range, address in self._earmark([request]) if address
         ]
@@ -170,7 +179,10 @@ class Allocator:
         return is_whole
 
     def _earmark(self, requests: Sequence[AddRequest]) -> list[AddressNeed]:
-        """Of one ticket's ranges, the one left short is the likeliest to have a free address."""
+        """Assign distinct idle addresses to the requests' ranges, which may overlap.
+
+        Of one request's ranges, the one left short is the likeliest to have a free address.
+        """
         asked = [(request, ip_range) for request in requests for ip_range in request.ranges]
         idle = {
             ip_range: self.pool.idle(ip_range) for ip_range in {ip_range for _, ip_range in asked}

@@ -39,6 +39,8 @@ class RangeUsage(NamedTuple):
 
 
 class ClaimResult(NamedTuple):
+    """The addresses that a claim was granted."""
+
     addresses: list[NetworkAddress]
     usage: RangeUsage | None = None  # set if the range is full
 
@@ -50,6 +52,8 @@ class _RangeView(NamedTuple):
 
 
 class AddressClaimer:
+    """Claims free addresses for this node, by compare-and-swap on their blocks."""
+
     def __init__(
         self,
         store: BlockStore,
@@ -61,7 +65,7 @@ class AddressClaimer:
         self._recovery, self._rng = recovery, rng
 
     def claim(self, ip_range: IPRange, grant: Grant, *, needed: int, wanted: int) -> ClaimResult:
-        """Up to `wanted` from one page. More than `needed` are taken only where there is room."""
+        """Claim up to `wanted` from one page. More than `needed` are taken only with room."""
         outdated: _Outdated = {}
         for attempt in range(_ATTEMPTS):
             view = self._roomiest_page(ip_range, wanted, outdated)
@@ -90,7 +94,7 @@ class AddressClaimer:
         return max(views, key=lambda view: view.free.size)
 
     def _view_whole_range(self, ip_range: IPRange, grant: Grant, outdated: _Outdated) -> _RangeView:
-        """A refusal that waits for no other node comes at once, so no cache may cause it."""
+        """Read the whole range. A refusal that waits for no other node must not rest on a cache."""
         self._whereabouts.refresh()
         view = self._view(ip_range, ip_range.usable, outdated)
         if view.free or self._usage(ip_range, view).holders.keys() - {grant}:
@@ -115,7 +119,7 @@ class AddressClaimer:
     def _candidates(
         self, ip_range: IPRange, view: _RangeView, count: int, *, lowest: bool
     ) -> list[list[NetworkAddress]]:
-        """The free addresses of each block, the best block first."""
+        """Return the free addresses of each block, the best block first."""
         spans = view.free.lowest(PAGE_SIZE).spans
         numbers = (number for low, high in spans for number in range(low, high + 1))
         candidates = blocks.group_by_block(map(ip_range.address_at, numbers))
@@ -153,7 +157,7 @@ class AddressClaimer:
     def _keep_unused(
         self, ip_range: IPRange, addresses: list[NetworkAddress], grant: Grant
     ) -> list[NetworkAddress]:
-        """Gives up those that turn out to be in use, by Whereabouts or on a node that lost them."""
+        """Mark new grants, and give up any in use by Whereabouts or on a node that lost them."""
         kept = self._whereabouts.add_marks(
             self._recovery.admit(addresses), grant.holder, ip_range.slice_length
         )

@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 def netns_inode(path: str) -> int:
-    """0 unless the path is a network namespace other than ours."""
+    """Return the inode of a network namespace other than ours, or 0 for any other path."""
     try:
         found, own = os.stat(path), os.stat("/proc/self/ns/net")  # noqa: PTH116
     except (OSError, ValueError):
@@ -24,11 +24,12 @@ def netns_inode(path: str) -> int:
 
 
 def has_live_netns(attachment: Attachment) -> bool:
+    """Whether the network namespace that the ADD saw is still at its path."""
     return 0 != attachment.netns_inode == netns_inode(attachment.netns)
 
 
 def is_pod_of(attachment: Attachment, pod: Pod) -> bool:
-    """A static pod's UID is not that of its mirror in the API."""
+    """Whether the attachment is this pod's. A static pod's UID is not its mirror pod's."""
     owner = pod.metadata.controller
     is_mirror = owner is not None and owner.kind == "Node"
     same_uid = is_mirror or attachment.pod_uid in ("", pod.metadata.uid)
@@ -36,6 +37,8 @@ def is_pod_of(attachment: Attachment, pod: Pod) -> bool:
 
 
 class LeakCollector:
+    """Detaches addresses whose sandbox is gone, and ends quarantines whose pods are."""
+
     def __init__(
         self, pool: NodeAddressPool, context: NodeContext, grace: float, clock: BootClock
     ) -> None:
@@ -44,7 +47,7 @@ class LeakCollector:
         self._dead_since: dict[tuple[NetworkAddress, JournalEntry], float] = {}
 
     def sweep(self) -> None:
-        """An address is freed once every sweep for the whole grace has found it unused."""
+        """Free each address that every sweep for the whole grace has found unused."""
         with self._pool.lock:
             busy = {s: entry for s, entry in self._pool.entries.items() if not entry.is_idle}
         alive = {

@@ -33,7 +33,10 @@ class _CachedGrants(NamedTuple):
 
 
 class GrantSync:
-    """Only the keeper's thread uses it, so no claim is under way while it compares."""
+    """Keeps this node's holder registered, and its grants equal to the journal.
+
+    Only the reconciler's thread uses it, so no claim is under way while it compares.
+    """
 
     def __init__(
         self,
@@ -58,7 +61,10 @@ class GrantSync:
         return Grant(self._context.name, self._pool.identity.holder)
 
     def confirm(self) -> float | None:
-        """Returns the seconds after which there is more to do, if that is known."""
+        """Compare the journal with the API server, mend both, and renew the grants' validity.
+
+        Returns the seconds after which there is more to do, if that is known.
+        """
         started, recovery = self._clock(), self.recovery
         epoch = recovery.refresh()
         with self._pool.lock:
@@ -106,7 +112,7 @@ class GrantSync:
         return wait if recovery.is_written_back else 0
 
     def give_back(self, addresses: Collection[NetworkAddress]) -> None:
-        """Those that are still idle. If this fails, the next confirmation finishes it."""
+        """Free those that are still idle. If this fails, the next confirmation finishes it."""
         with self._pool.lock:
             surrendered = self._pool.drop_idle(addresses)
         self._free(surrendered, self._pool.identity.holder)
@@ -123,7 +129,7 @@ class GrantSync:
         return cached if cached and revision(cached.version) >= newest else None
 
     def _ensure_holder(self, found: list[AddressHolder]) -> AddressHolder:
-        """Our holder, with no release on it."""
+        """Return our holder, after cancelling a pending release or registering a new holder."""
         identity = self._pool.identity
         holder = next((each for each in found if each.name == identity.holder), None)
         spec = self._holder_spec(known_uid=holder.spec.node_uid if holder else "")
@@ -142,7 +148,7 @@ class GrantSync:
         return self._holders.update(holder, changes | {"bootID": spec.boot_id, "release": None})
 
     def _holder_spec(self, *, known_uid: str = "") -> AddressHolderSpec:
-        """What our holder should say. `known_uid` serves while the Node cannot be seen."""
+        """Return what our holder should say. `known_uid` serves while the Node cannot be seen."""
         return AddressHolderSpec(
             node=self._context.name,
             valid_seconds=self._settings.valid_for,
@@ -151,7 +157,7 @@ class GrantSync:
         )
 
     def _register_holder(self, spec: AddressHolderSpec) -> AddressHolder:
-        """Whoever is taking the old holder's grants away must never touch those made from now."""
+        """Register under a new name, so that a release of the old one cannot touch new grants."""
         with self._pool.lock:
             old = self._pool.identity
             # Failed attempts have no grants, and must not crowd out the holder that has.
@@ -164,7 +170,7 @@ class GrantSync:
         return holder
 
     def _regain_lost(self, grants: Mapping[NetworkAddress, Grant]) -> set[NetworkAddress]:
-        """Claims back the addresses in use here that lost their grant. Returns those it cannot."""
+        """Claim back the addresses in use here that lost their grant. Returns those it cannot."""
         with self._pool.lock:
             lost = [address for address, entry in self._pool.entries.items() if entry.lost]
             earlier = [None, *self._pool.identity.former]
@@ -187,7 +193,10 @@ class GrantSync:
     def _drop_unaccounted(
         self, grants: Mapping[NetworkAddress, Grant], others: list[AddressHolder]
     ) -> None:
-        """A grant that the journal lacks is never used: it may be older than our giving it up."""
+        """Free our grants that the journal lacks, and delete our former holders.
+
+        Such a grant is never used: it may be older than our giving it up.
+        """
         identity = self._pool.identity
         for holder in (identity.holder, *identity.former):
             with self._pool.lock:
@@ -201,6 +210,7 @@ class GrantSync:
 
     @property
     def has_lost_grants(self) -> bool:
+        """Whether the journal has an address in use that the API server does not grant to it."""
         with self._pool.lock:
             return any(entry.lost for entry in self._pool.entries.values())
 
@@ -209,7 +219,7 @@ class GrantSync:
 
 
 def _is_revoked(holder: AddressHolder) -> bool:
-    """One with no boot was deleted, and then made again so that an operator could release it."""
+    """Whether a holder's release has begun, or it has no boot and stands in for a deleted one."""
     release = holder.spec.release
     return not holder.spec.boot_id or (release is not None and release.begun)
 
@@ -222,10 +232,14 @@ def _read_cached_grants(
     *,
     distrust: bool,
 ) -> _CachedGrants | None:
-    """None where a release, another holder or an import needs the whole truth.
+    """Read a node's holder and grants without making etcd scan those of every node.
 
-    With no release on our holder, only we give up its grants, so a cache that agrees with `held`
-    is right. A restored etcd is the exception, and `distrust` reads each block to rule it out.
+    Before Kubernetes 1.31, or with an older etcd, an up-to-date listing by label decodes every
+    object of its kind. So the API server's cache says where to look, and what matters is read by
+    name. Returns None where a release, another holder or an import needs an up-to-date listing.
+
+    With no release on our holder, only we give up its grants, so a cache that agrees with `held` is
+    right. A restored etcd is the exception, and `distrust` reads each block to rule it out.
     """
     own, version = holders.list_by_name(ours.holder)
     if not own or own[0].spec.release:

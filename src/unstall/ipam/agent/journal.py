@@ -81,12 +81,15 @@ class JournalEntry(Record, kw_only=True):
 
     @property
     def state(self) -> Literal["attached", "idle", "quarantined", "contested"]:
+        """The state under which the holder's status and the metrics report it."""
         if self.is_idle:
             return "idle"
         return "contested" if self.lost else "attached" if self.attachment else "quarantined"
 
 
 class JournalIdentity(Record, kw_only=True):
+    """Whose journal this is, and until when its grants count as confirmed."""
+
     node: str = ""
     boot_id: str = ""
     holder: str = ""
@@ -97,7 +100,7 @@ class JournalIdentity(Record, kw_only=True):
 
 
 class Journal:
-    """Its user keeps threads apart. Only one process at a time can have it open."""
+    """An SQLite file, held in memory too. One process can have it open; it has no thread lock."""
 
     identity: JournalIdentity
     entries: dict[NetworkAddress, JournalEntry]
@@ -105,7 +108,7 @@ class Journal:
     _total: int
 
     def __init__(self, folder: Path, *, counter: Path | None = None) -> None:
-        """Raises UnavailableError while another agent has it, and JournalError for good.
+        """Open it. Raises UnavailableError while another agent has it, and JournalError for good.
 
         `counter` is a file for the second copy of the count. It need not outlast the boot.
         """
@@ -137,7 +140,7 @@ class Journal:
         drop: Iterable[NetworkAddress] = (),
         identity: JournalIdentity | None = None,
     ) -> None:
-        """All of it or none. `entries` and `identity` follow only once it is durable."""
+        """Write all changes or none. `entries` and `identity` follow once they are durable."""
         put, drop = put or {}, list(drop)
         if not (put or drop or identity):
             return
@@ -161,6 +164,7 @@ class Journal:
                 file.write(_tag(self.identity) + self._writes.to_bytes(8))
 
     def close(self) -> None:
+        """Close the file, and release its lock to the next agent."""
         self._is_damaged = False  # a late write must fail, and not replace a successor's file
         self._db.close()
         os.close(self._lock)
@@ -183,7 +187,7 @@ class Journal:
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
-        """Turns an error that shows damage into `_is_damaged`. Others pass."""
+        """Turn an error that shows damage into `_is_damaged`. Others pass."""
         try:
             yield
         except sqlite3.ProgrammingError:  # it has been closed
@@ -195,7 +199,7 @@ class Journal:
             self._is_damaged = True
 
     def _replace_file(self) -> None:
-        """Sets the file aside, and writes what is in memory to a new one.
+        """Set the file aside, and write what is in memory to a new one.
 
         A crash in between leaves a journal that lacks its writes, which the next start sets aside.
         """
@@ -224,7 +228,7 @@ class Journal:
             self._db.executescript(_SCHEMA)
 
     def _read(self) -> None:
-        """Loads all of the rows, or raises and loads none."""
+        """Load all of the rows, or raise and load none."""
         facts = self._db.execute("SELECT space, address, json FROM facts")
         rows = {(space, address): json for space, address, json in facts}
         [(writes, self._total)] = self._db.execute("SELECT writes, checksum FROM seal")
@@ -241,7 +245,7 @@ class Journal:
         self.identity, self._writes = identity, writes
 
     def _counted(self, identity: JournalIdentity) -> int:
-        """The second copy of the count, or 0 if there is none for this holder."""
+        """Return the second copy of the count, or 0 if there is none for this holder."""
         kept = self._counter.read_bytes() if self._counter else b""
         return int.from_bytes(kept[4:]) if kept[:4] == _tag(identity) else 0
 
@@ -260,7 +264,7 @@ class Journal:
             self._sums.pop(key, None)
 
     def _count(self, writes: int) -> None:
-        """The copy needs no sync: one that lags only proves less."""
+        """Copy the count of writes to the lock file. It needs no sync: a lag only proves less."""
         self._writes = writes
         with suppress(OSError):
             os.pwrite(self._lock, writes.to_bytes(8), 0)

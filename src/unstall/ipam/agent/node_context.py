@@ -1,4 +1,4 @@
-"""What the keeper knows of its node, beside addresses."""
+"""What the reconciler knows of its node, beside addresses."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from unstall.systems.taints import TaintCategory, category_of
 
 @dataclass
 class NodeContext:
+    """The agent's API client, its Node as last watched, and its way to raise an Event."""
+
     objects: TypedClient
     name: str
     # Tells people of something that needs them: a reason in CamelCase, and a message.
@@ -35,13 +37,16 @@ class NodeContext:
         )
 
     def live_pods(self, *, stale: bool = False) -> list[Pod]:
-        """No address may be freed on the word of a `stale` answer."""
+        """List the node's pods that have not ended. No address may be freed on a `stale` answer."""
         here = f"spec.nodeName={self.name}"
         pods = self.objects.list(KINDS["Pod"], Pod, fields=here, stale=stale).items
         return [pod for pod in pods if not pod.has_ended]
 
     def is_kubelet_ready(self) -> bool:
-        """A kubelet that is down leaves the sandbox of a force-deleted pod running."""
+        """Whether the Node exists and is Ready, or has no such condition yet.
+
+        A kubelet that is down leaves the sandbox of a force-deleted pod running.
+        """
         node = self.objects.get(KINDS["Node"], Node, self.name)
         ready = node and node.condition("Ready")
         return node is not None and (ready is None or ready.status == "True")

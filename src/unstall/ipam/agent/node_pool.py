@@ -1,7 +1,4 @@
-"""The addresses that a node holds, and every change of their state. It makes no request.
-
-The caller holds `lock` around each use.
-"""
+"""The addresses that a node holds, and every change of their state."""
 
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -17,6 +14,8 @@ AttachmentKey = tuple[str, str, str]
 
 
 class NodeAddressPool:
+    """Indexes and changes the journal's entries. The caller holds `lock` around each use."""
+
     def __init__(
         self, journal: Journal, *, node: str, boot_id: str, cooldown: float, clock: BootClock
     ) -> None:
@@ -47,10 +46,11 @@ class NodeAddressPool:
 
     @property
     def is_confirmed(self) -> bool:
+        """Whether the grants were confirmed recently enough to serve an ADD."""
         return self._clock() < self.identity.valid_until
 
     def addresses_of(self, key: AttachmentKey) -> list[NetworkAddress]:
-        """In the order of their ranges."""
+        """Return an attachment's addresses, in the order of their ranges."""
         return sorted(
             self._attached.get(key, ()), key=lambda address: self.entries[address].position
         )
@@ -58,7 +58,7 @@ class NodeAddressPool:
     def idle(
         self, ip_range: IPRange | None = None
     ) -> tuple[list[NetworkAddress], list[NetworkAddress]]:
-        """Those that are ready, lowest first, and those that still cool, coolest first."""
+        """Return the idle addresses: the ready, lowest first, and the cooling, oldest first."""
         warm_from = self._clock() - self._cooldown
         ready, cooling = [], []
         for address in self._idle:
@@ -73,6 +73,7 @@ class NodeAddressPool:
     def attach(
         self, attachment: Attachment, taken: Sequence[tuple[NetworkAddress, IPRange]]
     ) -> None:
+        """Attach these addresses, in one write."""
         now = self._clock()
         self._write(
             {
@@ -84,7 +85,10 @@ class NodeAddressPool:
         )
 
     def renew(self, attachment: Attachment) -> None:
-        """A runtime may give a sandbox's id to a new namespace, which is then its sign of life."""
+        """Update the attachment for a repeated ADD.
+
+        A runtime may give a sandbox's id to a new namespace, which is then its sign of life.
+        """
         entries = {address: self.entries[address] for address in self.addresses_of(attachment.key)}
         now = self._clock()
         self._write(
@@ -96,7 +100,7 @@ class NodeAddressPool:
         )
 
     def detach(self, addresses: Iterable[NetworkAddress]) -> None:
-        """They are no longer in use, and start to cool. One that others may use is quarantined."""
+        """Start these cooling. One that others may use is quarantined, and a lost one goes."""
         now, put, drop = self._clock(), {}, []
         for address in filter(self.entries.__contains__, addresses):
             entry = self.entries[address]
@@ -109,7 +113,7 @@ class NodeAddressPool:
         self._write(put, drop)
 
     def add_granted(self, addresses: Iterable[NetworkAddress]) -> None:
-        """The API server has just granted these."""
+        """Record addresses that the API server has just granted."""
         entries = self.entries
         self._write(
             {
@@ -119,7 +123,7 @@ class NodeAddressPool:
         )
 
     def drop_idle(self, addresses: Iterable[NetworkAddress]) -> list[NetworkAddress]:
-        """Forgets those that are still idle, so that their grants may be given up."""
+        """Forget and return those that are still idle, so that their grants may be given up."""
         idle = [address for address in addresses if address in self._idle]
         self._write(drop=idle)
         return idle
@@ -127,7 +131,7 @@ class NodeAddressPool:
     def quarantine(
         self, suspects: Mapping[NetworkAddress, tuple[str, ...]], holder: str = ""
     ) -> None:
-        """Takes on another holder's addresses as if they were in use. Their grants follow later."""
+        """Take on another holder's addresses as if they were in use. Their grants follow later."""
         entries, unknown = {}, JournalEntry(since=self._clock(), lost=True)
         for address, pods in suspects.items():
             # One that is known already may have gone to other pods since.
@@ -139,9 +143,9 @@ class NodeAddressPool:
         self._write(entries, identity=replace(self.identity, former=former))
 
     def confirm(self, granted: Collection[NetworkAddress], identity: JournalIdentity) -> None:
-        """Brings the journal in line with all that the API server says is granted to it.
+        """Bring the journal in line with all that the API server says is granted to it.
 
-        What is lost stays so until it is received: a grant alone does not keep Whereabouts off.
+        What is lost stays so until `add_granted`: a grant alone does not keep Whereabouts off.
         """
         entries = self.entries
         gone = [address for address in self._idle if address not in granted]

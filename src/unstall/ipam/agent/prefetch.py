@@ -1,4 +1,4 @@
-"""Tells the desk which addresses a pod will ask for, as soon as the pod is bound to the node.
+"""Tells the allocator which addresses a pod will ask for, as soon as it is bound to the node.
 
 It is only a hint. Whatever goes wrong here, the ADD claims its address itself.
 """
@@ -28,7 +28,7 @@ _RangesByNetwork = dict[str, Sequence[IPRange]]
 
 
 class Prefetcher:
-    """It works in the thread that runs `pods`."""
+    """Watches the node's pending pods, and calls `expect` in the thread that runs `pods`."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Prefetcher:
         ]
 
     def _network(self, namespace: str, name: str) -> Sequence[IPRange]:
-        """One that was applied together with its pods may be newer than the listing."""
+        """Return a network's ranges. One applied with its pods may be newer than the listing."""
         known = self._networks(namespace)
         if name not in known:
             found = self._definitions(namespace, fields=f"metadata.name={name}")
@@ -68,7 +68,7 @@ class Prefetcher:
         return known[name]
 
     def _networks(self, namespace: str) -> _RangesByNetwork:
-        """One listing serves all the networks of a pod, and of the pods that come with it."""
+        """Return a namespace's networks, from one listing that serves a whole burst of pods."""
         now = self._clock()
         self._known = {name: each for name, each in self._known.items() if each[0] > now}
         if namespace not in self._known:
@@ -93,7 +93,7 @@ class Prefetcher:
 
 
 def _will_ask(pod: Pod) -> bool:
-    """A pod stays Pending while it pulls images, long after it got its addresses."""
+    """Whether a pod's ADD is still to come. It stays Pending afterwards, while it pulls images."""
     meta = pod.metadata
     has_them = meta.annotations.network_status or pod.status.pod_ip
     never_will = pod.spec.host_network or meta.deletion_timestamp

@@ -1,4 +1,4 @@
-"""All of an agent's dealings with the API server over addresses, as turns that one thread takes."""
+"""The one loop that makes all of an agent's API requests about addresses."""
 
 import logging
 import random
@@ -33,6 +33,8 @@ _log = logging.getLogger(__name__)
 
 
 class AddressReconciler:
+    """Confirms grants, returns and claims addresses, sweeps leaks, and reports the status."""
+
     def __init__(
         self,
         pool: NodeAddressPool,
@@ -43,7 +45,7 @@ class AddressReconciler:
         wake: Callable[[], None],
         rng: random.Random | None = None,
     ) -> None:
-        """`wake` must bring on a `reconcile` soon. Any thread may call it."""
+        """`wake` must cause a call of `reconcile` soon. Any thread may call it."""
         whereabouts = WhereaboutsSync(context.objects, clock)
         self._rng = rng or random.Random()
         self.recovery = EpochRecovery(context, settings, clock, self._rng)
@@ -64,26 +66,26 @@ class AddressReconciler:
         self._report_at = clock() + settings.report_every * self._rng.uniform(0.5, 1)
 
     def request_resync(self) -> None:
-        """Asks for a confirmation now, as after a broken watch. Any thread may call it."""
+        """Ask for a confirmation now, as after a broken watch. Any thread may call it."""
         self._needs_resync = True
         self._wake()
 
     def on_holder(self, holder: AddressHolder | None) -> None:
-        """A watch saw one of the node's holders change, or with None, go. For any thread."""
+        """Handle a change of a holder of this node, or with None its deletion, in any thread."""
         known = self.grant_sync.holder
         is_ours = known is not None and holder is not None and holder.name == known.name
         if not (known and holder and is_ours and holder.spec == known.spec):
             self.request_resync()
 
     def on_epoch(self, epoch: Epoch | None) -> None:
-        """A watch saw the epoch's block change, or with None, go."""
+        """Handle a change of the epoch's block, or with None its deletion."""
         if epoch is None or epoch.id != self.recovery.written_in:
             self.request_resync()
         else:
             self.recovery.on_epoch(epoch)
 
     def on_node(self, node: Node | None) -> None:
-        """A watch saw the Node change, or with None, go."""
+        """Handle a change of the Node, or with None its deletion."""
         context = self._context
         uid, label, was_draining = context.uid, epoch_of(context.node), context.is_draining
         context.node = node
@@ -93,7 +95,7 @@ class AddressReconciler:
             self._wake()
 
     def reconcile(self) -> float:
-        """Does what is due, and returns the seconds that may pass before the next turn."""
+        """Do what is due, and return the seconds that may pass before the next call."""
         if (pause := self._retry_at - self._clock()) > 0:
             return pause
         try:
@@ -160,7 +162,7 @@ class AddressReconciler:
             self.allocator.fail(self.allocator.waiting, UnavailableError(f"{problem}: {error}"))
 
     def _report(self) -> None:
-        """A want goes out at once. Uses go out now and then, so that no ADD costs a request."""
+        """Write the status: wants at once, uses now and then, so no ADD costs a request."""
         holder = self.grant_sync.holder
         assert holder is not None
         changes: dict[str, tuple[Want, ...] | tuple[Use, ...] | datetime] = {}

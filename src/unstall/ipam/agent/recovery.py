@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class EpochRecovery:
-    """Only the keeper's thread changes it."""
+    """Holds claims back until the epoch is complete. Only the reconciler's thread changes it."""
 
     def __init__(
         self, context: NodeContext, settings: IpamSettings, clock: BootClock, rng: random.Random
@@ -45,30 +45,31 @@ class EpochRecovery:
 
     @property
     def is_written_back(self) -> bool:
+        """Whether we have written back in the epoch that we last read."""
         return self._current.id == self.written_in
 
     def delay_claims(self, share: float = 1) -> None:
-        """Holds claims back: etcd may have been restored, and other agents have yet to say so."""
+        """Hold claims back: etcd may have been restored, and other agents have yet to say so."""
         self.settled_at = max(self.settled_at, self._clock() + self._settings.settle * share)
 
     def refresh(self) -> str:
-        """Reads the epoch. Returns its id."""
+        """Read the epoch, creating it if there is none, and return its id."""
         found = self._epochs.get()
         if found and self.epoch is None:
             self.delay_claims(_SHARE_AT_START)
         return self._remember(found or self._epochs.create()).id
 
     def on_epoch(self, epoch: Epoch) -> None:
-        """Takes a watch's word that the epoch is complete. Each claim checks that again."""
+        """Take a watch's word that the epoch is complete. Each claim checks that again."""
         if epoch.is_complete and epoch.id == self._current.id and not self._current.is_complete:
             self._remember(epoch)
 
     def note_loss(self, why: str) -> None:
-        """Remembers it until it is reported, since the journal soon shows it no more."""
+        """Remember a loss until it is reported, since the journal soon shows it no more."""
         self._loss = why
 
     def report_loss(self, earlier: Collection[str]) -> None:
-        """Begins an epoch for a loss that was noted, unless we have yet to write back in one.
+        """Begin an epoch for a loss that was noted, unless we have yet to write back in one.
 
         One of the `earlier` epochs began before the loss, even if a restore shows it incomplete.
         """
@@ -89,7 +90,7 @@ class EpochRecovery:
         holds_any: bool,
         is_alone: bool,
     ) -> None:
-        """Tells the others that, as read after `epoch_id` began, all but `contested` is granted.
+        """Tell the others that, as read after `epoch_id` began, all but `contested` is granted.
 
         Unless `is_alone`, the node has another holder, whose word we must not take back.
         """
@@ -104,7 +105,7 @@ class EpochRecovery:
         self._set_label(epoch_id if holds_any or not is_alone else "")
 
     def claim_delay(self) -> float:
-        """Returns the seconds before a claim may be made. With 0, our Node has its label."""
+        """Return the seconds before a claim may be made. With 0, our Node has its label."""
         if (wait := max(self.settled_at, self._next_check) - self._clock()) > 0:
             return wait
         if not self._current.is_complete or self._current.contested:
@@ -118,11 +119,11 @@ class EpochRecovery:
 
     @property
     def reserved(self) -> set[NetworkAddress]:
-        """Addresses that may look free, and are in use."""
+        """The contested addresses of all nodes, which may look free and are in use."""
         return set().union(*self._current.contested.values())
 
     def admit(self, addresses: Collection[NetworkAddress]) -> list[NetworkAddress]:
-        """Returns those of a claim that may be used. The epoch is read after the claim's write.
+        """Return those of a claim that may be used. The epoch is read after the claim's write.
 
         So a claim that found its addresses free only because of a loss raises ConflictError.
         """
@@ -154,7 +155,7 @@ class EpochRecovery:
             raise ConflictError("a new epoch has begun")
 
     def _try_to_complete(self) -> float:
-        """Returns the seconds after which to try again, or 0 if the epoch is now complete."""
+        """Complete the epoch and return 0, or else return the seconds after which to try again."""
         if (wait := self._completes_at - self._clock()) > 0:
             return min(wait, _PAUSE)
         for stale in (True, False):
@@ -170,7 +171,7 @@ class EpochRecovery:
         return 0
 
     def _set_label(self, wanted: str) -> None:
-        """The watch may lag, so both it and our last write must agree that none is needed."""
+        """Label the Node, unless both the watch, which may lag, and our last write agree."""
         node = self._context.node
         if wanted != self.label or (node and wanted != epoch_of(node)):
             self.label = ""  # if the write fails, the next claim must make it again

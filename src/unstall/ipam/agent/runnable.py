@@ -1,4 +1,4 @@
-"""The agent's part: one node's journal, socket and keeper, and the watches that prompt them."""
+"""Runs the agent: one node's journal, socket and reconciler, and the informers that wake it."""
 
 import logging
 import threading
@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 
 class IpamAgent:
-    """Agents that share a process may share a `client`. Each makes connections of its own."""
+    """The agent's `ipam` remedy. Several may share a `client`: each makes its own connections."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class IpamAgent:
 
     @property
     def reconciler(self) -> AddressReconciler | None:
-        """While it has the journal."""
+        """The reconciler, while the agent has the journal."""
         session = self._session
         return session.reconciler if session else None
 
@@ -113,7 +113,7 @@ class IpamAgent:
 
 
 class _AgentSession:
-    """The threads of one time that the journal is open."""
+    """The reconciler and informers that run for as long as the journal is open."""
 
     def __init__(
         self,
@@ -210,14 +210,14 @@ class _AgentSession:
             self._renew_watches_after_timeout()
 
     def _renew_watches_after_timeout(self) -> None:
-        """They took the same way as the request that met it, and could wait for minutes."""
+        """Restart the watches if a request timed out, since they too could hang for minutes."""
         before, self._timeouts = self._timeouts, self._context.objects.client.timeouts
         if self._timeouts != before:
             for informer in self._informers:
                 informer.interrupt()
 
     def _close(self) -> None:
-        """The lock outlasts our last request, which could otherwise undo a successor's claim."""
+        """Unlock the journal after our last request, which could else undo a successor's claim."""
         with self._pool.lock:
             self._journal.close()
 

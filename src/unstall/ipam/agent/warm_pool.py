@@ -23,7 +23,7 @@ _PAUSE_PER_ADDRESS = 0.5 / 4096  # each attempt reads the whole range
 
 @dataclass
 class _Exhaustion:
-    """Pods wait, and the range has no free address."""
+    """The backoff for a range that pods wait for, and that has no free address."""
 
     since: float
     next_attempt: float = 0
@@ -31,6 +31,8 @@ class _Exhaustion:
 
 
 class WarmPool:
+    """Keeps enough addresses for the waiting ADDs and the warm targets, and no more."""
+
     def __init__(
         self,
         allocator: Allocator,
@@ -54,12 +56,13 @@ class WarmPool:
 
     @property
     def wants(self) -> tuple[Want, ...]:
+        """The requests for other nodes' idle addresses that have not run out."""
         now = self._clock()
         self._wants = {extent: each for extent, each in self._wants.items() if each[0] > now}
         return tuple(want for _, want in self._wants.values())
 
     def replenish(self) -> float | None:
-        """One claim for each range that needs one. Returns the seconds until another is due."""
+        """Make one claim for each range that needs one. Returns the seconds to the next."""
         with self._pool.lock:
             self._allocator.serve_waiting()
             asked = dict.fromkeys(s for request in self._allocator.waiting for s in request.ranges)
@@ -72,7 +75,7 @@ class WarmPool:
         return min((wait for wait in waits if wait is not None), default=None)
 
     def surplus(self) -> list[NetworkAddress]:
-        """The idle addresses to give back."""
+        """Return the idle addresses to give back."""
         with self._pool.lock:
             self._forget_unused()
             ready, cooling = self._pool.idle()
@@ -115,7 +118,7 @@ class WarmPool:
         return 0
 
     def _shortfall(self, ip_range: IPRange) -> tuple[int, int, int]:
-        """How many are waited for, how many are needed soon, and how many it would like."""
+        """Count the addresses that ADDs wait for, those needed soon, and those worth having."""
         needs = self._allocator.needs(ip_range)
         waiting = sum(need.earmarked is None for need in needs)
         if self._keeps_no_spare(ip_range) or self._clock() < self._scarce_until.get(ip_range, 0):
@@ -143,7 +146,7 @@ class WarmPool:
         return list(dict.fromkeys(earmarked + ready + cooling))[:count]
 
     def _handle_exhaustion(self, ip_range: IPRange, usage: RangeUsage, checked_at: float) -> float:
-        """Cooling addresses come first, and then those that lie idle on other nodes."""
+        """Use cooling addresses, then ask for other nodes' idle ones, then fail overdue ADDs."""
         for need in self._allocator.needs(ip_range):
             need.request.may_take_cooling.add(ip_range)
         self._allocator.serve_waiting()
@@ -182,7 +185,7 @@ class WarmPool:
         return ExhaustedError(message)
 
     def _forget_unused(self) -> None:
-        """A range stays known while a pod here has one of its addresses, unless it was edited."""
+        """Forget old ranges. One stays while a pod here has an address of it, unless edited."""
         known, horizon = self._allocator.last_asked, self._clock() - self._settings.forget_after
         for ip_range in [ip_range for ip_range, asked in known.items() if asked < horizon]:
             users = (
@@ -211,5 +214,5 @@ class WarmPool:
 
 
 def _batch_size(held: int) -> int:
-    """A busy node claims more at a time, so that its requests per ADD fall."""
+    """Return how many to claim at once: more on a busy node, so that its requests per ADD fall."""
     return min(max(held // 2, _SMALLEST_BATCH), BLOCK_SIZE)

@@ -19,6 +19,8 @@ class PendingAdds:
 
 
 class AttachmentTracker:
+    """Keeps a late DEL or GC from removing what a newer ADD attached."""
+
     def __init__(self, allocator: Allocator, young_for: float, clock: BootClock) -> None:
         self._allocator, self._pool, self._young_for, self._clock = (
             allocator,
@@ -33,7 +35,7 @@ class AttachmentTracker:
 
     @contextmanager
     def adding(self, key: AttachmentKey, called_at: float) -> Iterator[PendingAdds]:
-        """Afterwards the attachment is gone again, unless it `is_known`."""
+        """Track an ADD. When the last one ends, delete the attachment unless it `is_known`."""
         with self._pool.lock:
             adding = self._adding.setdefault(key, PendingAdds(bool(self._pool.addresses_of(key))))
             adding.calls += 1
@@ -49,13 +51,13 @@ class AttachmentTracker:
                         self._allocator.delete(key)
 
     def delete(self, key: AttachmentKey, called_at: float) -> None:
-        """Spares an attachment that was added after the call."""
+        """Delete an attachment, unless it was added after the call."""
         with self._pool.lock:
             if self._added_at(key) <= called_at:
                 self._allocator.delete(key)
 
     def keys_of(self, sandbox: str, interface: str) -> list[AttachmentKey]:
-        """On whichever network."""
+        """Return the keys of an interface's attachments, on any network."""
         return [
             each.key
             for each in self._allocator.attachments()
@@ -63,7 +65,10 @@ class AttachmentTracker:
         ]
 
     def collect(self, network: str, valid: Collection[tuple[str, str]], called_at: float) -> None:
-        """The runtime made its list before the call, so the list may lack a starting sandbox."""
+        """Delete the network's attachments that are not in `valid`, for a CNI GC.
+
+        The runtime made its list before the call, so the list may lack a starting sandbox.
+        """
         with self._pool.lock:
             for attachment, since in self._allocator.attachments().items():
                 key = attachment.key

@@ -1,4 +1,4 @@
-"""One execution of the plugin. Each part is checked when it is used, so a DEL needs little."""
+"""Parses and validates the variables and the configuration of a CNI call."""
 
 import re
 from functools import cached_property
@@ -19,6 +19,8 @@ _LONGEST_VARIABLE = 1 << 14
 
 
 class CniCall:
+    """One execution of the plugin. Each part is checked when it is used, so a DEL needs little."""
+
     def __init__(self, request: WireRequest) -> None:
         self._request = request
         self.command = self._variable("CNI_COMMAND")
@@ -37,6 +39,7 @@ class CniCall:
         self.version = version if isinstance(version, str) else ""
 
     def check_version(self) -> None:
+        """Raise CniError unless we serve the call's `cniVersion`, and it has this command."""
         first = _FIRST_VERSION.get(self.command, CNI_VERSIONS[0])
         if self.version not in CNI_VERSIONS[CNI_VERSIONS.index(first) :]:
             raise CniError(
@@ -65,12 +68,14 @@ class CniCall:
         return self._required("CNI_IFNAME", _INTERFACE)
 
     def network(self) -> networks.NetworkConfig:
+        """Parse the `ipam` block, with the defaults from the host's flat file."""
         try:
             return networks.load(self.config.raw("ipam"), self._request.get("flat_file"))
         except ValueError as error:
             raise bad_config(str(error)) from None
 
     def attachment(self) -> Attachment:
+        """Return the attachment that an ADD asks for."""
         netns = self._required("CNI_NETNS")
         return Attachment(
             network=self.name,
@@ -85,6 +90,7 @@ class CniCall:
 
     @cached_property
     def arguments(self) -> dict[str, str]:
+        """The pairs of CNI_ARGS."""
         pairs = [each.partition("=") for each in self._variable("CNI_ARGS").split(";") if each]
         for key, equals, _ in pairs:
             if not equals:
@@ -107,8 +113,10 @@ class CniCall:
 
 
 def bad_config(why: str) -> CniError:
+    """Return the error for an invalid network configuration."""
     return CniError(CniCode.BAD_CONFIG, f"invalid network configuration: {why}")
 
 
 def bad_environment(why: str) -> CniError:
+    """Return the error for an invalid CNI variable."""
     return CniError(CniCode.BAD_ENVIRONMENT, f"invalid environment: {why}")

@@ -23,6 +23,8 @@ _UNCONFIRMED = "this node's grants are unconfirmed"
 
 
 class CniCommands:
+    """Carries out each CNI command on the allocator. A refusal is raised."""
+
     def __init__(
         self, allocator: Allocator, state_dir: Path, settings: IpamSettings, clock: BootClock
     ) -> None:
@@ -31,7 +33,7 @@ class CniCommands:
         self._is_stopping = False
 
     def add(self, call: CniCall, shim: ShimConnection) -> bool:
-        """Answers the caller itself, and says whether it could. If not, nothing is kept."""
+        """Carry out an ADD and answer the shim. If it has gone, undo it and return False."""
         call.check_version()
         attachment = call.attachment()
         config, ranges = call.network()
@@ -46,7 +48,7 @@ class CniCommands:
         return is_answered
 
     def delete(self, call: CniCall) -> None:
-        """It reads neither `ipam` nor `cniVersion`, which may have been broken since the ADD."""
+        """Carry out a DEL, ignoring `ipam` and `cniVersion`: they may be broken since the ADD."""
         if call.has_name:
             keys = [(call.name, call.sandbox, call.interface)]
         else:
@@ -55,6 +57,7 @@ class CniCommands:
             self._attachments.delete(key, call.at)
 
     def check(self, call: CniCall) -> None:
+        """Carry out a CHECK: the addresses must be attached, granted, and in any `prevResult`."""
         call.check_version()
         key = call.name, call.sandbox, call.interface
         ranges = call.network().ranges
@@ -77,6 +80,7 @@ class CniCommands:
                 raise CniError(CniCode.MISMATCH, f"prevResult lacks the reserved address {address}")
 
     def collect(self, call: CniCall) -> None:
+        """Carry out a GC, if the call lists the valid attachments."""
         call.check_version()
         name = call.name
         key = next((key for key in _VALID_LISTS if call.config.raw(key) is not None), None)
@@ -92,7 +96,7 @@ class CniCommands:
         self._attachments.collect(name, valid, call.at)
 
     def status(self, call: CniCall) -> None:
-        """Fails if no ADD could work. It is for people: the shim answers a runtime itself."""
+        """Raise if no ADD could work. It is for people: the shim answers a runtime's STATUS."""
         call.check_version()
         call.network()
         self._check_disk()
@@ -100,7 +104,7 @@ class CniCommands:
             raise CniError(CniCode.NOT_AVAILABLE, _UNCONFIRMED)
 
     def count_idle(self, call: CniCall) -> IdleCounts:
-        """The enquirer sends no flat file, and reads it as this process does."""
+        """Count each range's idle addresses. The client sends no flat file, so it is read here."""
         try:
             ranges = ranges_for(call.config.raw("ipam"))
         except ValueError as error:
@@ -111,7 +115,7 @@ class CniCommands:
             return IdleCounts([sum(map(len, self._pool.idle(ip_range))) for ip_range in ranges])
 
     def stop(self) -> None:
-        """No ADD waits any longer."""
+        """Fail the ADDs that wait, and any that would wait from now on."""
         with self._pool.lock:
             self._is_stopping = True
             self._allocator.fail(

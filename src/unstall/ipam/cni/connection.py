@@ -1,4 +1,4 @@
-"""The shim at the other end of one connection."""
+"""One connection from the shim to the agent's socket."""
 
 import io
 import os
@@ -20,11 +20,14 @@ _CREDENTIALS = struct.Struct("iII")  # process, user, group
 
 
 class ShimConnection:
+    """Reads one request from the shim, and sends one answer."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._watcher: threading.Thread | None = None
 
     def read(self) -> wire.WireRequest:
+        """Read the request. Refuses a peer that is neither root nor the agent's user."""
         raw = self._connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         _, user, _ = _CREDENTIALS.unpack(raw)
         if user not in (0, os.geteuid()):
@@ -35,7 +38,7 @@ class ShimConnection:
             raise CniError(CniCode.IO_FAILURE, f"the request did not arrive: {error}") from None
 
     def answer(self, code: int, output: bytes) -> bool:
-        """False only if the shim cannot have got all of it."""
+        """Send the answer. Returns False only if the shim cannot have got all of it."""
         try:
             self._connection.settimeout(TIMEOUT)
             self._connection.sendall(wire.answer(code, output), socket.MSG_NOSIGNAL)
@@ -44,7 +47,7 @@ class ShimConnection:
         return True
 
     def on_hang_up(self, act: Callable[[], None]) -> None:
-        """`act` runs when either side ends the connection."""
+        """Run `act` in another thread when either side ends the connection."""
 
         def watch() -> None:
             poll = select.poll()
@@ -57,11 +60,12 @@ class ShimConnection:
         self._watcher = watcher
 
     def stop_reading(self) -> None:
-        """A request that has not arrived by now counts as cut off. Any thread may call it."""
+        """Cut off a request that has not arrived by now. Any thread may call it."""
         with suppress(OSError):
             self._connection.shutdown(socket.SHUT_RD)
 
     def close(self) -> None:
+        """Close the connection, once any `on_hang_up` action has run."""
         if self._watcher:
             with suppress(OSError):
                 self._connection.shutdown(socket.SHUT_RDWR)
@@ -70,7 +74,7 @@ class ShimConnection:
 
 
 class _DeadlineReader(io.RawIOBase):
-    """One deadline covers all reads, so that a trickle of bytes cannot hold a thread."""
+    """Reads under one deadline for all reads, so that a trickle of bytes cannot hold a thread."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection, self._deadline = connection, time.monotonic() + TIMEOUT

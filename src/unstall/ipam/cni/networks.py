@@ -16,18 +16,21 @@ _LARGEST_CACHED = 1 << 16  # bytes
 
 
 class NetworkConfig(NamedTuple):
+    """A parsed `ipam` block, and the ranges that an ADD takes an address from."""
+
     config: config.WhereaboutsConfig
     ranges: tuple[IPRange, ...]
 
 
 def load(ipam: object, flat_file: bytes | None) -> NetworkConfig:
+    """Parse an `ipam` block over the flat file's defaults. Small inputs are cached."""
     block = msgspec.json.encode(ipam)
     is_small = len(block) + len(flat_file or b"") <= _LARGEST_CACHED
     return (_parse if is_small else _parse.__wrapped__)(block, flat_file)
 
 
 def ranges_for(ipam_block: Mapping[str, object]) -> tuple[IPRange, ...]:
-    """Those that an ADD would use, provided that this process can see the host's flat file.
+    """Return the ranges that an ADD would use, if this process can see the host's flat file.
 
     An ADD does not depend on that: the shim sends the file along.
     """

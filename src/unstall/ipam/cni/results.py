@@ -1,4 +1,4 @@
-"""What the plugin prints."""
+"""Formats the plugin's output: a CNI result, or a CNI error."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -17,13 +17,15 @@ _LONGEST_MESSAGE = 600  # it ends up in an event
 
 
 class ResultIP(NamedTuple):
+    """One entry of a result's `ips`."""
+
     address: IPAddress
     prefix: int
     gateway: IPAddress | None
 
 
 def allocated_ips(config: WhereaboutsConfig, addresses: Sequence[Allocation]) -> list[ResultIP]:
-    """Unlike in Whereabouts, the gateway goes only with addresses of its own family."""
+    """Return entries for allocations. Unlike in Whereabouts, a gateway keeps to its family."""
     gateways: dict[int, IPAddress] = (
         {config.gateway.version: config.gateway} if config.gateway else {}
     )
@@ -33,7 +35,7 @@ def allocated_ips(config: WhereaboutsConfig, addresses: Sequence[Allocation]) ->
 
 
 def static_ips(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[ResultIP]:
-    """From `addresses` and CNI_ARGS' IP. Each GATEWAY goes to those whose subnet has it."""
+    """Return entries for `addresses` and CNI_ARGS' IP. A GATEWAY goes to those in its subnet."""
     try:
         asked = [parse_cidr(each, "IP", sloppy=True) for each in _items(arguments, "IP")]
         gateways = [
@@ -52,6 +54,7 @@ def static_ips(config: WhereaboutsConfig, arguments: Mapping[str, str]) -> list[
 
 
 def success(version: str, config: WhereaboutsConfig, ips: Sequence[ResultIP]) -> bytes:
+    """Encode the result of an ADD."""
     result: dict[str, object] = {"cniVersion": version, "ips": [_ip(ip, version) for ip in ips]}
     if config.routes:
         result["routes"] = [_route(route) for route in config.routes]
@@ -61,6 +64,7 @@ def success(version: str, config: WhereaboutsConfig, ips: Sequence[ResultIP]) ->
 
 
 def failure(version: str, code: CniCode, message: str) -> bytes:
+    """Encode an error, with the middle of a long message cut out."""
     if len(message) > _LONGEST_MESSAGE:  # the end often says what is wrong with a long value
         message = f"{message[: _LONGEST_MESSAGE // 2]}...{message[-_LONGEST_MESSAGE // 2 :]}"
     error = {

@@ -1,4 +1,4 @@
-"""The agent's socket. Idle, it has one thread, asleep in `accept`. Each call gets another."""
+"""The agent's Unix socket, and the DELs that the shim left beside it while no agent answered."""
 
 import fcntl
 import logging
@@ -31,6 +31,8 @@ _log = logging.getLogger(__name__)
 
 
 class CniServer:
+    """Serves CNI calls. Idle, it has one thread, asleep in `accept`. Each call gets another."""
+
     def __init__(
         self,
         allocator: Allocator,
@@ -54,7 +56,7 @@ class CniServer:
         self._threads: dict[ShimConnection, threading.Thread] = {}
 
     def serve(self, stop: threading.Event) -> None:
-        """Returns once `stop` is set and every call has ended.
+        """Serve until `stop` is set and every call has ended.
 
         Raises UnavailableError while another agent has the socket, and UsageError for a bad path.
         """
@@ -162,13 +164,15 @@ class CniServer:
 
 
 class Tombstones:
+    """The folder in which the shim leaves a DEL that no agent answered."""
+
     def __init__(self, socket_path: Path, delete: Callable[[CniCall], None]) -> None:
         self._folder = socket_path.with_name(f"{socket_path.name}.deleted")
         self._delete = delete
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
-        """Whoever can write to the folder can free any address, so it must be ours alone."""
+        """Create the folder for our user alone: whoever can write there can free any address."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         found = self._folder.lstat()
         if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
@@ -176,7 +180,7 @@ class Tombstones:
         self._folder.chmod(0o700)
 
     def drain(self) -> None:
-        """Returns once every DEL that has ended is applied and its file is gone, or else raises."""
+        """Apply every DEL that the shim has finished writing and delete its file, or else raise."""
         with self._lock:
             try:
                 for name in self._names():

@@ -16,12 +16,14 @@ _TIMEOUT = 2.0  # seconds
 
 
 class IdleCounts(msgspec.Struct):
+    """The agent's answer: its idle addresses, or why it would refuse any ADD."""
+
     counts: list[int] = []  # for each range, with those that cool
     obstacle: str = ""  # to any ADD
 
 
 def idle_counts(path: Path, ipam: Mapping[str, object]) -> list[int]:
-    """Raises UnavailableError unless the agent would serve an ADD."""
+    """Return each range's idle count, or raise UnavailableError if no ADD would be served."""
     request = {
         "CNI_COMMAND": b"STATUS",
         "called_at": b"%.3f" % uptime(),

@@ -27,6 +27,7 @@ WireRequest = dict[str, bytes]
 
 
 def read_request(stream: BufferedIOBase) -> WireRequest:
+    """Read one request. Raises CniError if it is malformed, too large or of a newer format."""
     greeting = _GREETING.fullmatch(stream.readline(_LONGEST_LINE))
     if greeting is None:
         raise CniError(CniCode.UNDECODABLE, "the request is not from the unstall-ipam plugin")
@@ -50,9 +51,11 @@ def read_request(stream: BufferedIOBase) -> WireRequest:
 
 
 def request(fields: WireRequest) -> bytes:
+    """Encode a request, as the shim does."""
     body = b"".join(b"%b %d\n%b" % (k.encode(), len(v), v) for k, v in fields.items())
     return b"unstall-cni %d\n%b\n" % (FORMAT, body)
 
 
 def answer(code: int, output: bytes) -> bytes:
+    """Encode an answer."""
     return b"unstall-cni %d %d %d\n%b" % (FORMAT, code, len(output), output)

@@ -69,7 +69,7 @@ class _SlimNodeStatus(Record):
 
 
 class _SlimNode(Record):
-    """No heartbeat changes it."""
+    """The fields of a Node that no heartbeat changes."""
 
     metadata: _SlimNodeMetadata
     spec: NodeSpec = NodeSpec()
@@ -88,6 +88,8 @@ class _SlimNode(Record):
 
 
 class HolderCache:
+    """Informers of all holders, nodes and blocks. `changed` is called when there is work."""
+
     def __init__(self, objects: TypedClient, clock: BootClock, changed: Callable[[], None]) -> None:
         self._objects, self._clock = objects, clock
         self._direct_reads: dict[str, tuple[float, Node | None]] = {}  # by holder
@@ -108,11 +110,11 @@ class HolderCache:
         return all(each.is_current for each in self.informers)
 
     def awaited_nodes(self) -> list[str]:
-        """The nodes that have yet to write back what was lost."""
+        """Return the nodes that have yet to write back what was lost."""
         return (self._blocks.get(ipam.EPOCH_BLOCK) or LOST).awaited_nodes(self.nodes().values())
 
     def holders(self) -> list[AddressHolder]:
-        """Without their uses. One of a newer format is left alone, since we might misread it."""
+        """Return the holders without uses, but none of a newer format: we might misread it."""
         return [
             AddressHolder(each.metadata, each.spec, AddressHolderStatus(wants=each.status.wants))
             for each in self._holders.items()
@@ -120,20 +122,22 @@ class HolderCache:
         ]
 
     def newer_holders(self) -> list[str]:
+        """Return the names of the holders that have a newer format."""
         return [h.metadata.name for h in self._holders.items() if h.spec.format > ipam.FORMAT]
 
     def count_contested(self) -> int:
+        """Count the addresses that holders report as contested."""
         uses = (use for holder in self._holders.items() for use in holder.status.uses)
         return sum(use.state == "contested" for use in uses)
 
     def nodes(self) -> dict[str, Node]:
-        """As the watch shows them, which will do for counting."""
+        """Return the nodes as the watch shows them, which will do for counting."""
         return {node.metadata.name: node.to_node() for node in self._nodes.items()}
 
     def nodes_of(
         self, all_holders: Sequence[AddressHolder], *, on_node_deletion: bool
     ) -> dict[str, Node]:
-        """A watch may lag, so a node that could cost its holder's addresses is read directly."""
+        """Return the holders' nodes. A watch may lag, so any that could cause a release is read."""
         now, nodes = self._clock(), dict[str, Node | None]()
         self._direct_reads = {
             name: each for name, each in self._direct_reads.items() if each[0] > now
@@ -153,7 +157,7 @@ class HolderCache:
         return {name: node for name, node in nodes.items() if node}
 
     def _block_changed(self, before: _SlimBlock | None, after: _SlimBlock | None) -> None:
-        """While the epoch's own block is missing, a new epoch is sure to follow anyway."""
+        """Note a block deleted with its grants. If the epoch's is gone too, a new epoch follows."""
         is_gone = (
             before
             and before.spec.grants

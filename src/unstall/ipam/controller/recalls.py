@@ -20,6 +20,8 @@ _log = logging.getLogger(__name__)
 
 
 class RecallReconciler:
+    """Turns the wants in holders' status into recalls in their specs."""
+
     def __init__(self, objects: TypedClient, clock: BootClock) -> None:
         self._blocks, self._holders, self._clock = BlockStore(objects), HolderStore(objects), clock
         self._first_seen: dict[str, float] = {}  # by want, since a dead agent never takes one back
@@ -28,10 +30,11 @@ class RecallReconciler:
 
     @property
     def active(self) -> list[Extent]:
+        """The ranges in which a recall stands."""
         return list(self._wanted_at)
 
     def reconcile(self, holders: Sequence[AddressHolder]) -> None:
-        """Call it after each change of a holder, and every second or two."""
+        """Update each holder's recalls. Call it after each change, and every second or two."""
         now = self._clock()
         wants = [(holder, want) for holder in holders for want in holder.status.wants]
         self._first_seen = {want.id: self._first_seen.get(want.id, now) for _, want in wants}
@@ -66,7 +69,7 @@ class RecallReconciler:
 
 
 def _is_valid(extent: Extent) -> bool:
-    """One node's nonsense must not stop the recalls of all the others."""
+    """Whether an extent names any address. One node's bad want must not stop all recalls."""
     try:
         return bool(addresses_in(extent))
     except ValueError:

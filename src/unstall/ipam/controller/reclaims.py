@@ -21,6 +21,8 @@ _log = logging.getLogger(__name__)
 
 
 class ReclaimReconciler:
+    """Releases the holders of lost nodes, waits out their validity, and frees their grants."""
+
     def __init__(
         self,
         objects: TypedClient,
@@ -29,7 +31,7 @@ class ReclaimReconciler:
         on_node_deletion: bool = True,
         done: Callable[[AddressHolder, int], None] = lambda holder, count: None,
     ) -> None:
-        """`done` hears of each holder that was freed, with its number of addresses."""
+        """`done` is called with each holder that was freed, and its number of addresses."""
         self._objects, self._clock = objects, clock
         self._on_node_deletion, self._done = on_node_deletion, done
         self._blocks, self._holders = BlockStore(objects), HolderStore(objects)
@@ -42,7 +44,10 @@ class ReclaimReconciler:
         self.swept: set[str] = set()  # the UIDs of the blocks that the last sweep found empty
 
     def reconcile(self, all_holders: Sequence[AddressHolder], nodes: Mapping[str, Node]) -> None:
-        """`nodes` must be a whole listing. The holders may be stale: each change is conditional."""
+        """Take each holder's release one step further.
+
+        `nodes` must be a whole listing. The holders may be stale: each change is conditional.
+        """
         self._release_timer.observe(all_holders)
         now = self._clock()
         self._ask_again_at = {name: at for name, at in self._ask_again_at.items() if at > now}
@@ -56,14 +61,14 @@ class ReclaimReconciler:
     def release_orphans(
         self, orphans: Iterable[Grant], all_holders: Sequence[AddressHolder]
     ) -> None:
-        """Releases grants that have neither a holder nor a Node."""
+        """Release grants that have neither a holder nor a Node."""
         for grant in orphans if self._on_node_deletion else ():
             release = Release(holders.new_id(), "node-deleted")
             with suppress(ConflictError):
                 self._holders.create_stand_in(grant, holders.longest_validity(all_holders), release)
 
     def sweep(self) -> None:
-        """Deletes the empty blocks, and forgets what nodes without a holder have contested."""
+        """Delete the empty blocks, and forget what nodes without a holder have contested."""
         empty = [block.metadata for block in self._blocks.list_all() if not block.spec.grants]
         self.swept = {each.uid for each in empty}
         for each in empty:

@@ -1,4 +1,4 @@
-"""The controller's part: recalls, reclaims, losses and stock-taking, each in its own thread."""
+"""Runs the controller's loops for losses, recalls, reclaims and status, each in its own thread."""
 
 import logging
 import math
@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 class IpamController:
-    """Safe beside a second one, since what it frees it frees by compare-and-swap."""
+    """The controller's `ipam` remedy. Two at once are safe, since it frees by compare-and-swap."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class IpamController:
 
 
 class _ControllerSession:
-    """What one time as the leader knows. A new term times every release from its own start."""
+    """The loops and state of one term as leader. Each times every release from its own start."""
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class _ControllerSession:
             loop.wake()
 
     def _report_losses(self) -> float | None:
-        """Begins an epoch when a block goes with its grants, which its agents would learn late."""
+        """Begin an epoch when a block goes with its grants, which its agents would learn late."""
         deleted = self._cache.deleted_blocks.copy()
         # A watch that had to list again can take a block that we swept for one that had grants.
         if (lost := deleted - self._reclaims.swept) and (epoch := self._epochs.get()):
@@ -153,6 +153,7 @@ class _ControllerSession:
         self._events.note(holder.spec.node, "AddressesReclaimed", why)
 
     def _update_status(self) -> float:
+        """Set the gauges, report stranded addresses, release orphans, and now and then sweep."""
         if not self._cache.has_synced:
             return _PERIOD
         all_holders = self._cache.holders()

@@ -1,7 +1,7 @@
-"""Holds the grants against the pods. One look gives suspicions, and only lasting ones are faults.
+"""Compares the grants with the pods. One reading gives suspicions; only lasting ones are faults.
 
-The kinds are read moments apart, holders report late, and a pod's annotation outlives its
-sandbox. So each suspicion names exactly who is involved, and must be seen again in every look.
+The kinds are read moments apart, holders report late, and a pod's annotation outlives its sandbox.
+So each suspicion names exactly who is involved, and must be there in every reading.
 """
 
 import time
@@ -60,7 +60,7 @@ def audit(
     waiting: Callable[[int, float], None] = lambda suspicions, seconds: None,
     sleep: Callable[[float], None] = time.sleep,
 ) -> AuditAnswer:
-    """A finding has been there in each of four looks over `settle` seconds."""
+    """Return the faults that are there in each of four readings over `settle` seconds."""
     state = read.read_state(objects, pods=read.SCHEDULED)
     lasting = find_suspicions(state)
     suspected, gaps = len(lasting), state.all_unread
@@ -86,7 +86,7 @@ def audit(
 
 
 def find_suspicions(state: IpamState) -> dict[Hashable, Fault]:
-    """The gravest kind first. The key stays the same for as long as the fault does."""
+    """Return what looks wrong, gravest kind first. A key stays the same while its fault lasts."""
     shares = shares_of(state)
     seen: dict[NetworkAddress, list[PodAddress]] = defaultdict(list)
     for each in state.pod_addresses:
@@ -105,7 +105,7 @@ def find_suspicions(state: IpamState) -> dict[Hashable, Fault]:
 
 
 def has_its_addresses(pod: Pod) -> bool:
-    """A pod that is ending, or whose sandbox is being made again, may have given them back."""
+    """Whether a pod still has its addresses: it is not ending, nor awaiting a new sandbox."""
     ending = pod.metadata.deletion_timestamp or pod.has_ended
     return not ending and pod.holds("PodReadyToStartContainers") is not False
 
@@ -173,7 +173,7 @@ def _contested(state: IpamState, shares: Mapping[Grant, HolderShare]) -> Iterato
 
 
 def _misfiled(state: IpamState) -> Iterator[_Suspicion]:
-    """Addresses are unique only while each block has the name that follows from its content."""
+    """Yield the blocks whose name does not follow from their content, which breaks uniqueness."""
     for block in state.blocks:
         name, first = block.metadata.name, NetworkAddress.of(block.spec.space, block.spec.first)
         if name != blocks.block_name(first) or first != blocks.first_address(first):

@@ -1,4 +1,4 @@
-"""Counts what each range's addresses are doing, and finds who has one."""
+"""Answers `status`, with what each range's addresses are doing, and `who`, with who has one."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -27,10 +27,12 @@ LAG = IpamSettings().report_every
 
 
 def release_command(node: str, flags: str) -> str:
+    """Return the command line that releases a node."""
     return f"unstall ipam release --node {shlex.quote(node)} {flags}".rstrip()
 
 
 def status(objects: TypedClient, *, kubectl_flags: str = "") -> StatusAnswer:
+    """Read the cluster, and return how full each range is, and what is stranded or short."""
     state, controller = read.read_state(objects), read.has_leader(objects)
     shares = shares_of(state)
     # A dead agent never takes its wants back, and what it last reported is history.
@@ -59,6 +61,7 @@ def status(objects: TypedClient, *, kubectl_flags: str = "") -> StatusAnswer:
 
 
 def who(objects: TypedClient, ip: IPAddress) -> WhoAnswer:
+    """Read the cluster, and return what its records say of an address in each space."""
     state = read.read_state(objects, pods=read.SCHEDULED)
     spaces = {network.space for network in state.networks.values()}
     spaces.update(address.space for address in (*state.grants, *state.uses))
@@ -116,7 +119,7 @@ def _range_status(
 
 
 def _range_label(ip_range: IPRange) -> str:
-    """As Whereabouts writes it. One that has lost only a gateway or two goes by its subnet."""
+    """Return a range as Whereabouts writes it. Less a gateway or two, it goes by its subnet."""
     (first, last), spans = AddressSet.hosts(ip_range.network).spans[0], ip_range.usable.spans
     if spans[0][0] - first <= 1 and last - spans[-1][1] <= 1:
         return str(ip_range.network)

@@ -40,7 +40,10 @@ class _LeaderLeaseList(Record):
 
 
 def read_state(objects: TypedClient, *, pods: str | None = None) -> IpamState:
-    """`pods` is a field selector for those to read. Grants and holders must be readable."""
+    """Read IPAM's objects, and the pods that the field selector `pods` matches, if it is given.
+
+    Grants and holders must be readable. Any other kind that is not is noted in `unread`.
+    """
     unread: list[Unread] = []
 
     def listing(kind: Kind, type_: type[T], labels: str = "", fields: str = "") -> list[T] | None:
@@ -76,7 +79,7 @@ def read_state(objects: TypedClient, *, pods: str | None = None) -> IpamState:
 
 
 def has_leader(objects: TypedClient) -> bool | None:
-    """In any namespace. None if the Leases cannot be read."""
+    """Whether a controller in any namespace holds its Lease. None if Leases cannot be read."""
     try:
         answer = objects.client.list(
             _LEASES.path(),

@@ -1,4 +1,4 @@
-"""Gives an operator's word that a node is off. The controller frees the addresses, not this."""
+"""Writes an operator's release on a node's holders. The controller then frees the addresses."""
 
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +25,10 @@ def release_node(
     dry_run: bool = False,
     kubectl_flags: str = "",
 ) -> NodeRelease:
-    """Each write is conditional on the holder that was judged, so a conflict means a new look."""
+    """Release the holders of a node that may be released, or with `cancel` take that back.
+
+    Each write is conditional on the holder that was judged, so a conflict means a new reading.
+    """
     done: dict[str, HolderRelease] = {}
 
     def attempt() -> NodeRelease:
@@ -72,7 +75,7 @@ def _cancellation(state: IpamState, share: HolderShare) -> HolderRelease | None:
 
 
 def _in_use(state: IpamState, share: HolderShare) -> str:
-    """The pods of a lost node stay in the API. Those of a Ready one do run."""
+    """Return why the share is in use, or "". Only on a Ready node do the API's pods surely run."""
     node, addresses = (state.nodes or {}).get(share.grant.node), set(share.addresses)
     for seen in state.pod_addresses if node and readiness(node) == "True" else ():
         if seen.address in addresses and has_its_addresses(seen.pod):

@@ -1,4 +1,4 @@
-"""One reading of the cluster, indexed for an operator's questions."""
+"""One reading of the cluster, indexed by address and by holder."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ from unstall.systems.whereabouts.ranges import IPAddress
 
 
 class IpamNetwork(NamedTuple):
-    """A definition that uses unstall-ipam or Whereabouts."""
+    """A NetworkAttachmentDefinition that uses unstall-ipam or Whereabouts."""
 
     ours: bool
     space: str
@@ -35,7 +35,7 @@ class IpamNetwork(NamedTuple):
 
 
 class PodAddress(NamedTuple):
-    """A pod says that it has an address."""
+    """An address that a pod shows in its status or its network-status annotation."""
 
     address: NetworkAddress
     pod: Pod
@@ -46,6 +46,8 @@ class PodAddress(NamedTuple):
 
 @dataclass(kw_only=True)
 class IpamState:
+    """The objects of one reading, with the indexes that the commands need."""
+
     blocks: Sequence[AddressBlock]
     holders: Sequence[AddressHolder]
     nodes: Mapping[str, Node] | None  # None if they could not be read
@@ -66,7 +68,7 @@ class IpamState:
 
     @cached_property
     def uses(self) -> dict[NetworkAddress, list[tuple[AddressHolder, Use]]]:
-        """As last reported, so a holder may list an address that it has since given up."""
+        """What holders last reported of each address, even one that they have since given up."""
         found = defaultdict(list)
         for holder in self.holders:
             for use in holder.status.uses:
@@ -75,12 +77,13 @@ class IpamState:
         return dict(found)
 
     def use(self, address: NetworkAddress) -> Use | None:
-        """What the holder that has the grant says."""
+        """Return what the holder that has the address's grant last reported of it."""
         grant = self.grants.get(address)
         return next((use for by, use in self.uses.get(address, ()) if by.grant == grant), None)
 
     @cached_property
     def networks(self) -> dict[str, IpamNetwork]:
+        """The definitions that use either plugin, by "namespace/name"."""
         found = {f"{each.namespace}/{each.name}": _network(each) for each in self.definitions}
         return {name: network for name, network in found.items() if network}
 
@@ -107,6 +110,7 @@ class IpamState:
 
     @property
     def all_unread(self) -> tuple[Unread, ...]:
+        """The kinds that could not be read, and the networks whose ranges are unknown."""
         networks = self.networks.items()
         faults = (Unread(f"the ranges of {name}", n.fault) for name, n in networks if n.fault)
         return (*self.unread, *faults)
@@ -120,7 +124,7 @@ class IpamState:
         return found
 
     def _addresses_of(self, pod: Pod) -> Iterator[PodAddress]:
-        """The agent knows an address's space best, since a definition can be edited or deleted."""
+        """Yield a pod's addresses. Its agent knows the space best, as a definition can change."""
         for name, interface, ip in _interfaces(pod):
             reported = self._reported.get((pod.spec.node_name, podref(pod), ip), ())
             known = next((s for s, use in reported if interface in ("", use.interface)), None)
@@ -134,6 +138,7 @@ class IpamState:
 
 
 def podref(pod: Pod) -> str:
+    """Return "namespace/name"."""
     return f"{pod.namespace}/{pod.name}"
 
 
@@ -165,6 +170,8 @@ def _network(definition: NetworkAttachmentDefinition) -> IpamNetwork | None:
 
 
 class HolderShare(NamedTuple):
+    """One holder's grants, and whether an agent still looks after them."""
+
     grant: Grant
     holder: AddressHolder | None
     addresses: Sequence[NetworkAddress]
@@ -177,6 +184,7 @@ class HolderShare(NamedTuple):
 
 
 def shares_of(state: IpamState) -> dict[Grant, HolderShare]:
+    """Return the share of each holder, and of each that only a grant names."""
     addresses: dict[Grant, list[NetworkAddress]] = {holder.grant: [] for holder in state.holders}
     for address, grant in sorted(state.grants.items()):
         addresses.setdefault(grant, []).append(address)
@@ -195,6 +203,7 @@ def shares_of(state: IpamState) -> dict[Grant, HolderShare]:
 
 
 def readiness(node: Node) -> str:
+    """Return the status of a node's Ready condition, or "Unknown"."""
     ready = node.condition("Ready")
     return ready.status if ready else "Unknown"
 
@@ -202,7 +211,10 @@ def readiness(node: Node) -> str:
 def _stranding_of(
     grant: Grant, holder: AddressHolder | None, node: Node | None, boots: set[str]
 ) -> tuple[Stranding | None, str]:
-    """On a Ready node, only proof that a holder has been superseded makes it stranded."""
+    """Return why a holder is stranded, and why it may not be released.
+
+    On a Ready node, only proof that a holder has been superseded makes it stranded.
+    """
     if node is None:
         return Stranding.NODE_GONE, ""
     if readiness(node) != "True":

@@ -1,4 +1,4 @@
-"""Moves networks from Whereabouts to unstall-ipam, or back."""
+"""The entry point of `unstall ipam migrate`."""
 
 import time
 from collections.abc import Callable
@@ -22,12 +22,13 @@ from unstall.kube.typed_client import TypedClient
 def migrate(
     connection: Connection, request: MigrationRequest, announce: Callable[[MigrationStep], None]
 ) -> MigrationResult:
-    """`announce` hears of each step as it begins."""
+    """Connect to the cluster and run a migration. `announce` is called as each step begins."""
     with Client(connection) as client:
         return run_migration(MigrationRun(TypedClient(client), request, time.sleep, announce))
 
 
 def run_migration(run: MigrationRun) -> MigrationResult:
+    """Run the requested action, and return its steps and whatever stopped it."""
     request = run.request
     obstacles: tuple[Obstacle, ...] = ()
     try:

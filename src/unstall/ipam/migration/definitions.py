@@ -27,11 +27,15 @@ class _DefinitionMetadata(AnnotatedMetadata):
 
 
 class EditableDefinition(Record):
+    """A NetworkAttachmentDefinition, with the metadata that a compare-and-swap needs."""
+
     metadata: _DefinitionMetadata
     spec: NetworkAttachmentDefinitionSpec = NetworkAttachmentDefinitionSpec()
 
 
 class MigratedNetwork(NamedTuple):
+    """A definition, with the IPAM plugins and the ranges that it uses."""
+
     definition: EditableDefinition
     plugins: frozenset[str]  # those of the two that it uses
     ranges: tuple[IPRange, ...]
@@ -47,7 +51,10 @@ class MigratedNetwork(NamedTuple):
 
     @property
     def has_served_version(self) -> bool:
-        """Whereabouts serves older ones too. Not every runtime reads `cniVersions`."""
+        """Whether we serve its `cniVersion`.
+
+        Whereabouts serves older ones too. Not every runtime reads `cniVersions`.
+        """
         with suppress(ValueError):
             top = GoJsonFields.decode(self.definition.spec.config, "")
             return top.raw("cniVersion") in ipam.CNI_VERSIONS
@@ -65,6 +72,7 @@ class MigratedNetwork(NamedTuple):
 
 
 def parse_network(definition: EditableDefinition) -> MigratedNetwork:
+    """Return a definition's plugins and ranges, or the fault that hides them."""
     text = definition.spec.config
     try:
         blocks = [
@@ -78,7 +86,7 @@ def parse_network(definition: EditableDefinition) -> MigratedNetwork:
 
 
 def replace_ipam_type(text: str, old: str, new: str) -> str:
-    """Every other byte stays. The parser decides which of the like words are an IPAM's type."""
+    """Change each IPAM `type` from `old` to `new`, and no other byte, not even a like word."""
     for word in reversed(list(_STRING.finditer(text))):
         if json.loads(word[0]) == old:
             edited = f'{text[: word.start()]}"{new}"{text[word.end() :]}'

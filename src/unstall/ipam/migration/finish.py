@@ -21,6 +21,7 @@ _APPLY = "On Kubernetes 1.31 or later, upgrade the chart or apply deploy/whereab
 
 
 def finish(run: MigrationRun) -> None:
+    """Import Whereabouts' addresses, retire its pools, and keep it out of them."""
     check = partial(_obstacles, run)
     first = state = run.read_checked(check)
     if due := _pools_to_retire(first):
@@ -61,7 +62,7 @@ def _obstacles(run: MigrationRun, state: MigrationState) -> list[Obstacle]:
 
 
 def _pools_to_retire(state: MigrationState) -> list[AffectedPool]:
-    """An entry in a retired pool means that Whereabouts has been using it again."""
+    """Return the pools not yet retired, and those that Whereabouts has been using again."""
     return [p for p in state.pools if not p.pool.is_retired or p.pool.allocated(p.subnet.space)]
 
 
@@ -96,7 +97,10 @@ def _stage(
     state: MigrationState,
     due: Sequence[AffectedPool],
 ) -> None:
-    """An agent may have claimed one since the survey: for good if its pod went, else briefly."""
+    """Stage the imports, and retry those that an agent has claimed since the reading.
+
+    Such a claim is for good if the address's pod went, and otherwise brief.
+    """
     for _ in range(CHECKS):
         theirs = {
             s for subnet, pool in due for s in run.pools.current(pool).allocated(subnet.space)
@@ -110,7 +114,7 @@ def _stage(
 
 
 def _finished(state: MigrationState) -> list[EditableIPPool]:
-    """The pools that are retired, or are about to be."""
+    """Return the pools that are retired, or are about to be."""
     ours = {str(pool) for _, pool in state.pools}
     return [pool for pool in state.all_pools if pool.is_retired or str(pool) in ours]
 
@@ -125,7 +129,7 @@ def _has_other_work(state: MigrationState) -> bool:
 
 
 def _seal(run: MigrationRun, state: MigrationState) -> None:
-    """Seals the retired pools, which fails Whereabouts' ADDs even with no admission policy.
+    """Seal the retired pools, which fails Whereabouts' ADDs even with no admission policy.
 
     A seal stops its reconciler too, so while that has work the policy must do instead.
     """

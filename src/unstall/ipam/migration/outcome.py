@@ -17,6 +17,8 @@ class Action(StrEnum):
 
 
 class MigrationRequest(Record, kw_only=True):
+    """The arguments of `unstall ipam migrate`."""
+
     networks: tuple[str, ...]  # "namespace/name"
     action: Action = Action.SWITCH
     dry_run: bool = False

@@ -29,12 +29,14 @@ _ATTEMPTS = 50
 
 
 class PoolWriter:
+    """Makes one run's writes. Its random id is on the pools that it opens and what it stages."""
+
     def __init__(self, objects: TypedClient) -> None:
         self._objects, self._blocks = objects, BlockStore(objects)
         self._run = holders.new_id()
 
     def create(self, subnet: MigratedRange, namespace: str) -> None:
-        """Creates an open pool, sealed if agents hold addresses that it has yet to mark."""
+        """Create an open pool, sealed if agents hold addresses that it has yet to mark."""
         seal = names.SEAL if self._grants(subnet) else ""
         body = {
             "apiVersion": names.API_VERSION,
@@ -48,11 +50,11 @@ class PoolWriter:
             self._open(subnet.pool_name, namespace)
 
     def open(self, pool: EditableIPPool) -> None:
-        """Agents mark their new grants in it, once they have noticed."""
+        """Open a pool, so that agents mark their new grants in it once they have noticed."""
         self._open(pool.metadata.name, pool.metadata.namespace)
 
     def current(self, pool: EditableIPPool) -> EditableIPPool:
-        """Refuses unless it has been open, and this run's, ever since this run opened it."""
+        """Read a pool again. Refuses unless it has stayed open and ours since we opened it."""
         now = self._objects.get(KIND, EditableIPPool, pool.metadata.name, pool.metadata.namespace)
         if not now or now.is_retired or now.metadata.annotations.get(RUN_ANNOTATION) != self._run:
             raise changed_meanwhile(
@@ -63,7 +65,7 @@ class PoolWriter:
     def stage(
         self, nodes: Mapping[NetworkAddress, str], grants: Mapping[NetworkAddress, Grant]
     ) -> set[NetworkAddress]:
-        """Withholds addresses from all agents. Returns those that an agent has been granted.
+        """Withhold addresses from all agents. Returns those that an agent has been granted.
 
         An agent that took one while Whereabouts still lists it would think it contested.
         """
@@ -75,7 +77,7 @@ class PoolWriter:
         return granted
 
     def hand_over(self, affected: Sequence[AffectedPool]) -> None:
-        """Gives staged addresses to their nodes' agents, but for those that Whereabouts lists."""
+        """Give staged addresses to their nodes' agents, but for those that Whereabouts lists."""
         staged = {
             s: g for each in affected for s, g in self._grants(each.subnet).items() if is_staged(g)
         }
@@ -93,10 +95,10 @@ class PoolWriter:
             self._blocks.transfer(addresses, seen, Grant(node, ipam.IMPORTED))
 
     def mark(self, affected: AffectedPool) -> set[NetworkAddress]:
-        """Makes the marks match the grants. Returns the grants that Whereabouts has given out.
+        """Make the marks match the grants. Returns the grants that Whereabouts has given out.
 
-        Grants are read after the pool, and an agent writes to the pool after each new grant. So
-        the mark of a grant that we did not see either defeats our write, or follows it.
+        Grants are read after the pool, and an agent writes to the pool after each new grant. So the
+        mark of a grant that we did not see either defeats our write, or follows it.
         """
         space, clashes = affected.subnet.space, set[NetworkAddress]()
 
@@ -118,7 +120,7 @@ class PoolWriter:
         return clashes
 
     def retire(self, affected: AffectedPool, imported: Collection[NetworkAddress]) -> None:
-        """Whereabouts' entries become marks, which no DEL or reconciler removes. The rest go."""
+        """Retire a pool. Imports become marks, which no DEL or reconciler removes. The rest go."""
         space = affected.subnet.space
 
         def attempt(pool: EditableIPPool) -> None:
@@ -137,7 +139,7 @@ class PoolWriter:
         self._retry(affected.pool, attempt)
 
     def set_seal(self, pool: EditableIPPool, *, sealed: bool, if_retired: bool = True) -> None:
-        """Seals or unseals a pool, unless another run has retired or opened it meanwhile."""
+        """Seal or unseal a pool, unless another run has retired or opened it meanwhile."""
         name, namespace = pool.metadata.name, pool.metadata.namespace
 
         def attempt() -> None:
@@ -194,6 +196,7 @@ def _until_written(pool: EditableIPPool, attempt: Callable[[], None]) -> None:
 
 
 def changed_meanwhile(what: str) -> RefusedError:
+    """Return the refusal for a cluster that changed under the migration."""
     return RefusedError(Obstacle("changed", f"{what} meanwhile.", "Run this command again."))
 
 

@@ -1,4 +1,4 @@
-"""What makes a migration unsafe, judged from one survey."""
+"""Finds what makes a migration unsafe, in one reading of the cluster."""
 
 import re
 from collections import defaultdict
@@ -41,7 +41,7 @@ _SILENT = Obstacle(
 
 
 def sharing_obstacles(state: MigrationState) -> Iterator[Obstacle]:
-    """Whatever would keep Whereabouts from seeing our marks, or us from seeing its entries."""
+    """Yield what would keep Whereabouts from seeing our marks, or us from seeing its entries."""
     yield from _lost_grants(state)
     yield from _unreadable(state)
     yield from _sliced(state)
@@ -51,7 +51,7 @@ def sharing_obstacles(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def switch_obstacles(state: MigrationState) -> Iterator[Obstacle]:
-    """What Whereabouts accepts, and would fail every ADD after the switch."""
+    """Yield what Whereabouts accepts, and would fail every ADD after the switch."""
     for network in state.chosen:
         if network.plugins and not (network.fault or network.has_served_version):
             detail = f"{network.name} has no cniVersion that {OURS} serves."
@@ -63,6 +63,7 @@ def switch_obstacles(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def finish_obstacles(state: MigrationState) -> Iterator[Obstacle]:
+    """Yield what could still use an address through Whereabouts after `--finish`."""
     for name in dict.fromkeys(
         each.name for each, _ in state.whereabouts_ranges(state.affected_ranges)
     ):
@@ -90,7 +91,10 @@ def finish_obstacles(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def agent_obstacles(state: MigrationState, node_selector: str) -> Iterator[Obstacle]:
-    """One for each fault, with the nodes that have it. One good agent is enough for a node."""
+    """Yield what keeps nodes that could run the networks' pods from using unstall-ipam.
+
+    Each fault comes once, with the nodes that have it. One good agent is enough for a node.
+    """
     holders: dict[str, list[AddressHolder]] = defaultdict(list)
     for holder in state.holders:
         holders[holder.spec.node].append(holder)
@@ -109,7 +113,7 @@ def agent_obstacles(state: MigrationState, node_selector: str) -> Iterator[Obsta
 
 
 def _lost_grants(state: MigrationState) -> Iterator[Obstacle]:
-    """Marks are made from the grants, and agents claim nothing until those are whole again."""
+    """Refuse while grants are lost: marks are made from them, and agents claim nothing."""
     if awaited := state.epoch.awaited_nodes(state.nodes):
         nodes = listed(awaited, _MAX_NODES)
         detail = f"Grants were lost, and those of {nodes} are yet to be written back."
@@ -118,7 +122,7 @@ def _lost_grants(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def _unreadable(state: MigrationState) -> Iterator[Obstacle]:
-    """One that we cannot read may overlap any other."""
+    """Refuse a network that cannot be read, since it may overlap any other."""
     others = [each for each in state.networks if WHEREABOUTS in each.plugins]
     for network in {each.name: each for each in (*state.chosen, *others)}.values():
         if network.fault:
@@ -150,7 +154,7 @@ def _sliced(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def _uncovered(state: MigrationState) -> Iterator[Obstacle]:
-    """Pools whose name or offsets do not follow from their range as agents expect."""
+    """Refuse pools whose name or offsets do not follow from their range as agents expect."""
     neighbours = [
         MigratedRange.of(ip_range) for _, ip_range in state.whereabouts_ranges(state.subnets)
     ]
@@ -167,7 +171,7 @@ def _uncovered(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def _in_another_space(state: MigrationState) -> Iterator[Obstacle]:
-    """A flat file on the nodes may set a `network_name` that the definition does not show."""
+    """Refuse a pool whose `network_name` only a flat file on the nodes can have set."""
     strays = set(state.pod_addresses) - set(state.pool_entries)
     for space in dict.fromkeys(address.space for address, _ in strays):
         others = {each.space for network in state.networks for each in network.ranges}
@@ -197,7 +201,7 @@ def _beyond_offsets(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def _unwritable_keys(keys: Sequence[str]) -> list[str]:
-    """Whereabouts reads these in an IPv4 pool, and then fails to write them back."""
+    """Return the keys that Whereabouts reads in an IPv4 pool, and then fails to write back."""
     numbers = {key: int(key) for key in keys if re.fullmatch(r"[+-]?[0-9]{1,19}", key)}
     limit = names.OFFSET_LIMIT
     return [key for key, n in numbers.items() if -limit <= n < 0 or (1 << 32) - 1 <= n < limit]
@@ -209,7 +213,7 @@ def _is_usable(node: Node) -> bool:
 
 
 def _candidate_nodes(state: MigrationState, node_selector: str) -> list[Node]:
-    """The nodes that run the networks' pods, or could."""
+    """Return the nodes that run the networks' pods, or could."""
     chosen, wanted = {each.name for each in state.chosen}, selectors.parse(node_selector)
     users = {pod for _, pod in state.pool_entries + state.pod_addresses}
     running = {
@@ -228,7 +232,7 @@ def _candidate_nodes(state: MigrationState, node_selector: str) -> list[Node]:
 def _agent_obstacle(
     reports: presence.AgentReports, node: Node, holder: AddressHolder, *, is_switching: bool
 ) -> Obstacle | None:
-    """What is wrong with one agent. Its `detail` lacks the nodes' names."""
+    """Return what is wrong with one agent. Its `detail` lacks the nodes' names."""
     report = reports.by_holder.get(holder.name)
     if report is None:
         return _UNREPORTED if is_switching else None

@@ -31,6 +31,8 @@ _CHECK_EVERY, _UNREADY_PAUSE = 5.0, 0.5
 
 
 class AgentReport(Record):
+    """The content of the annotation."""
+
     folder: str  # the node's CNI plugins, by its path on the node
     plugins: tuple[str, ...] | None = None  # which of the two it has. None if it cannot be read
     # By the API server's clock. Only an agent beside Whereabouts gives it, and renews it.
@@ -38,10 +40,13 @@ class AgentReport(Record):
 
 
 class AgentReports(NamedTuple):
+    """The reports of all holders, and when they were read."""
+
     by_holder: dict[str, AgentReport]
     now: datetime  # by the API server's clock
 
     def is_stale(self, report: AgentReport) -> bool:
+        """Whether an agent that renews its report has stopped doing so."""
         return report.at is not None and self.now - report.at > STALE_AFTER
 
 
@@ -50,7 +55,7 @@ class _AnnotatedHolder(Record):
 
 
 def read_reports(objects: TypedClient) -> AgentReports:
-    """The reports of all holders. One that cannot be understood counts as none."""
+    """Read the reports of all holders. One that cannot be understood counts as none."""
     answer = objects.client.list(holders.KIND.path(), partial(decode_items, type_=_AnnotatedHolder))
     reports = {}
     for meta in (each.metadata for each in answer.content):
@@ -61,7 +66,7 @@ def read_reports(objects: TypedClient) -> AgentReports:
 
 
 def find_plugins(folder: Path) -> AgentReport:
-    """Reads the folder under /host if it is mounted there, and otherwise where it is."""
+    """Report which plugins a folder has. It is read under /host if it is mounted there."""
     for place in (HOST / folder.relative_to(folder.anchor), folder):
         with suppress(OSError):
             found = {each.name for each in place.iterdir()} & {OURS, WHEREABOUTS}
@@ -75,13 +80,13 @@ class AgentReporter:
     def __init__(
         self, objects: TypedClient, folder: Path, holder: Callable[[], str], clock: BootClock
     ) -> None:
-        """`holder` gives the holder's name while the agent can serve pods, and else nothing."""
+        """`holder` returns the holder's name while the agent can serve pods, and else ""."""
         self._objects, self._folder, self._holder, self._clock = objects, folder, holder, clock
         self._written: tuple[str, AgentReport] | None = None
         self._renew_at = 0.0
 
     def reconcile(self) -> float:
-        """Writes the report if it has changed or is due. Returns the seconds to the next turn."""
+        """Write the report if it has changed or is due. Returns the seconds to the next call."""
         if not (holder := self._holder()):
             return _UNREADY_PAUSE
         report = find_plugins(self._folder)

@@ -1,4 +1,4 @@
-"""What a switch, a reversal and a finish have in common: looking, refusing, and taking a step."""
+"""What a switch, a reversal and a finish share: reading, refusing, and taking a step."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -35,6 +35,8 @@ _MARGIN = 1.1  # for clocks that run at different rates
 
 @dataclass
 class MigrationRun:
+    """One execution of `unstall ipam migrate`, with the steps and warnings so far."""
+
     objects: TypedClient
     request: MigrationRequest
     sleep: Callable[[float], None]
@@ -46,14 +48,14 @@ class MigrationRun:
         self.pools = PoolWriter(self.objects)
 
     def do(self, step: MigrationStep, action: Callable[[], object]) -> None:
-        """Every write and every long wait goes through here, so a dry run makes none."""
+        """Take a step. Every write and long wait goes through here, so a dry run makes none."""
         if not self.request.dry_run:
             self.announce(step)
             action()
         self.steps.append(step)
 
     def read_checked(self, check: ObstacleCheck) -> MigrationState:
-        """A survey that shows no obstacle, and no duplicate that all those before it showed."""
+        """Read the cluster. Raises RefusedError for an obstacle, or a duplicate that lasts."""
         lasting: set[Obstacle] | None = None
         for _ in range(CHECKS):
             if lasting:
@@ -76,7 +78,7 @@ class MigrationRun:
         return state
 
     def recheck(self, first: MigrationState, check: ObstacleCheck) -> MigrationState:
-        """The wait counts only if the networks and their pools have been the same throughout."""
+        """Read it again after a wait, which counts only if no network concerned was edited."""
         if self.request.dry_run:
             return first
         state = self.read_checked(check)
@@ -85,7 +87,7 @@ class MigrationRun:
         return state
 
     def open(self, state: MigrationState, affected: Sequence[AffectedPool]) -> None:
-        """Has agents use the pools. A retired one lacks marks, so it is sealed first."""
+        """Have agents use the pools. A retired one lacks marks, so it is sealed first."""
         exposed = [each for each in affected if each.pool.is_retired and not each.pool.is_sealed]
         for _, pool in exposed:
             self.seal(pool)
@@ -99,10 +101,12 @@ class MigrationRun:
             )
 
     def seal(self, pool: EditableIPPool) -> None:
+        """Take the step that makes Whereabouts' ADDs fail on a retired pool."""
         step = MigrationStep("seal", f"make Whereabouts' ADDs fail on IPPool {pool}")
         self.do(step, partial(self.pools.set_seal, pool, sealed=True))
 
     def unseal(self, pool: EditableIPPool, *, if_retired: bool = True) -> None:
+        """Take the step that lets Whereabouts read a pool again."""
         step = MigrationStep("unseal", f"let Whereabouts read IPPool {pool}")
         self.do(step, partial(self.pools.set_seal, pool, sealed=False, if_retired=if_retired))
 
@@ -120,7 +124,7 @@ class MigrationRun:
         return True
 
     def edit(self, network: MigratedNetwork, *, shared: bool, config: str = "") -> None:
-        """Marks a definition as shared or not, with any new `config`, unless it has changed."""
+        """Mark a definition as shared or not, with any new `config`, unless it has changed."""
         meta = network.definition.metadata
         changes = {"metadata": {"annotations": {SHARED: "true" if shared else None}}}
         try:
@@ -136,6 +140,7 @@ class MigrationRun:
             raise changed_meanwhile(f"{network.name} was edited") from None
 
     def wait(self, reason: str, at_least: float = 0) -> None:
+        """Wait until every agent has read the pools again, and for `at_least` seconds."""
         seconds = max(at_least, POOL_CACHE_SECONDS * _MARGIN)
         self.do(
             MigrationStep("wait", f"{span_of(seconds)}, {reason}"), partial(self.sleep, seconds)

@@ -47,21 +47,28 @@ class MigratedRange(NamedTuple):
         return address.space == self.space and address.ip in self.network
 
     def overlaps(self, other: "MigratedRange") -> bool:
+        """Whether the two have an address in common, in the same space."""
         return self.space == other.space and self.network.overlaps(other.network)
 
 
 class AffectedPool(NamedTuple):
+    """An IPPool that the migration concerns, and the addresses that it stands for."""
+
     subnet: MigratedRange
     pool: EditableIPPool
 
 
 class ReportedAddress(NamedTuple):
+    """An address, and the pod that a pool entry, reservation or network-status gives it to."""
+
     address: NetworkAddress
     pod: str  # "namespace/name"
 
 
 @dataclass(frozen=True, kw_only=True)
 class MigrationState:
+    """The objects of one reading. `chosen` are the networks that the operator named."""
+
     chosen: Sequence[MigratedNetwork]
     networks: Sequence[MigratedNetwork]  # all that use either plugin
     all_pools: Sequence[EditableIPPool]
@@ -80,7 +87,7 @@ class MigrationState:
 
     @cached_property
     def pools(self) -> list[AffectedPool]:
-        """Those that share an address with the chosen networks."""
+        """The pools that share an address with the chosen networks."""
         affected = (
             AffectedPool(MigratedRange(space, pool.network), pool)
             for pool in self.all_pools
@@ -91,7 +98,7 @@ class MigrationState:
 
     @cached_property
     def affected_ranges(self) -> list[MigratedRange]:
-        """A pool is dealt with as a whole, and may be wider than the chosen networks."""
+        """The chosen ranges and their pools'. A pool may be wider, and is dealt with as a whole."""
         return list(dict.fromkeys([*self.subnets, *(each.subnet for each in self.pools)]))
 
     @cached_property
@@ -134,7 +141,7 @@ class MigrationState:
     def whereabouts_ranges(
         self, subnets: Sequence[MigratedRange]
     ) -> list[tuple[MigratedNetwork, IPRange]]:
-        """The ranges from which Whereabouts gives out any of these addresses."""
+        """Return the ranges from which Whereabouts gives out any of these addresses."""
         return [
             (network, ip_range)
             for network in self.networks
@@ -145,13 +152,14 @@ class MigrationState:
 
 
 def subnets_of(networks: Iterable[MigratedNetwork]) -> list[MigratedRange]:
+    """Return the distinct subnets of these networks."""
     return list(
         dict.fromkeys(MigratedRange.of(ip_range) for each in networks for ip_range in each.ranges)
     )
 
 
 def read_migration_state(objects: TypedClient, chosen: Sequence[str]) -> MigrationState:
-    """Pools are read before pods, and pods before grants, so each has what the one before names."""
+    """Read the cluster: pools, then pods, then grants, so each has what the one before names."""
     listed = _list_all(objects, DEFINITIONS, EditableDefinition, needs="Multus")
     networks = {each.name: each for each in map(definitions.parse_network, listed)}
     if missing := [name for name in chosen if name not in networks]:

@@ -19,6 +19,7 @@ from unstall.model.phrasing import counted, listed
 
 
 def switch(run: MigrationRun) -> None:
+    """Mark our grants in the shared pools, and then change each network's IPAM `type`."""
     request = run.request
     back = request.action is Action.REVERSE
     old, new = (OURS, WHEREABOUTS) if back else (WHEREABOUTS, OURS)
@@ -62,13 +63,13 @@ def _obstacles(request: MigrationRequest, state: MigrationState) -> Iterator[Obs
 
 
 def _needed_ranges(state: MigrationState, request: MigrationRequest) -> list[MigratedRange]:
-    """All that Whereabouts uses or is about to. It would create a missing pool without marks."""
+    """Return what Whereabouts uses or is about to. A pool that it creates would lack marks."""
     now = [MigratedRange.of(ip_range) for _, ip_range in state.whereabouts_ranges(state.subnets)]
     return list(dict.fromkeys(now + (state.subnets if request.action is Action.REVERSE else [])))
 
 
 def _shared_pools(state: MigrationState, request: MigrationRequest) -> list[AffectedPool]:
-    """The pools to keep marks in. A retired one would keep Whereabouts from all of its range."""
+    """Return the pools to keep marks in. A retired one would keep Whereabouts off its range."""
     needed = _needed_ranges(state, request)
     return [p for p in state.pools if any(map(p.subnet.overlaps, needed)) or not p.pool.is_retired]
 
@@ -108,7 +109,7 @@ def _mark(
 
 
 def _mark_all(run: MigrationRun, shared: Sequence[AffectedPool]) -> None:
-    """A clash that a later pass no longer finds was a claim under way, and is marked or gone."""
+    """Mark every pool. A clash that does not last was a claim under way, now marked or gone."""
     for affected in shared:
         clashes = run.pools.mark(affected)
         for _ in range(CHECKS):
@@ -124,7 +125,7 @@ def _mark_all(run: MigrationRun, shared: Sequence[AffectedPool]) -> None:
 def _unseal_other_pools(
     run: MigrationRun, state: MigrationState, shared: Sequence[AffectedPool]
 ) -> None:
-    """Unseals other retired pools, since Whereabouts' reconciler stops at any sealed one.
+    """Unseal other retired pools, since Whereabouts' reconciler stops at any sealed one.
 
     A seal stays where it holds off a network, or where no admission policy would take its place.
     """
@@ -143,7 +144,7 @@ def _unseal_other_pools(
 
 
 def _idle_warnings(state: MigrationState) -> Iterator[str]:
-    """Whereabouts cannot recall idle addresses, as an agent can."""
+    """Warn of idle addresses, which Whereabouts cannot recall as an agent can."""
     held = [
         address
         for address in state.grants

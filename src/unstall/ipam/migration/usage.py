@@ -18,12 +18,12 @@ STAGED = f"{ipam.IMPORTED}."
 
 
 def is_staged(grant: Grant) -> bool:
-    """A real holder's name ends in a dash and an id, whatever its node is called."""
+    """Whether a grant is a staged import. A real holder's name always has a dash before its id."""
     return grant.holder.startswith(STAGED) and "-" not in grant.holder
 
 
 def unrecorded(state: MigrationState) -> dict[NetworkAddress, str]:
-    """The nodes of addresses that are in use, and that neither plugin knows of.
+    """Return the node of each address that is in use, and that neither plugin knows of.
 
     Whereabouts can report success after a failed write, and its reconciler frees the addresses of
     pods that are slow to start. A reservation is the only trace until such a pod shows its status.
@@ -46,7 +46,7 @@ def unrecorded(state: MigrationState) -> dict[NetworkAddress, str]:
 
 
 def orphans(state: MigrationState) -> list[ReportedAddress]:
-    """Entries whose pod is gone, or has only left its name to a pod with other addresses."""
+    """Return entries whose pod is gone, or only left its name to one with other addresses."""
 
     def may_have(pod: Pod | None, address: NetworkAddress) -> bool:
         if pod is None:
@@ -61,7 +61,7 @@ def orphans(state: MigrationState) -> list[ReportedAddress]:
 
 
 def duplicates(state: MigrationState) -> Iterator[Obstacle]:
-    """The listings are of different moments, so only one that lasts is real."""
+    """Yield addresses with several users. Listings differ in age, so only lasting ones count."""
     entries, users = state.pool_entries, defaultdict[NetworkAddress, dict[str, str]](dict)
     for address, pod in entries:
         users[address][pod] = f"{pod or 'an entry without a pod'} (in a pool)"
@@ -79,5 +79,6 @@ def duplicates(state: MigrationState) -> Iterator[Obstacle]:
 
 
 def duplicate(address: NetworkAddress, claimants: str) -> Obstacle:
+    """Return the obstacle for an address with several users."""
     fix = "Delete all of those pods but one, and any pool entry whose pod is gone."
     return Obstacle("duplicate", f"{address} is claimed by {claimants}.", fix)

@@ -1,1 +1,1 @@
-"""The answers of `unstall ipam`, for a terminal."""
+"""Renders the answers of `unstall ipam` for a terminal: one module a command, and `common`."""

@@ -1,4 +1,4 @@
-"""`unstall ipam audit`"""
+"""Renders `unstall ipam audit`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ _KINDS = {
 
 
 def render(audit: AuditAnswer, page: TerminalPage) -> str:
+    """Return the verdict, each kind of fault with its fix, and what was compared."""
     kinds: dict[str, list[Fault]] = defaultdict(list)
     for fault in audit.findings:
         if fault.active:

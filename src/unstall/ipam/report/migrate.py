@@ -1,4 +1,4 @@
-"""A migration's outcome, in words."""
+"""Renders `unstall ipam migrate`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,6 +17,7 @@ _VERDICTS = {
 
 
 def render_lines(outcome: MigrationResult, finish_command: str, width: int) -> Iterator[str]:
+    """Yield the verdict, a dry run's steps, any obstacles and warnings, and what to do next."""
     row = partial(_row, width)
     networks = listed(outcome.networks, 5)
     if outcome.obstacles:

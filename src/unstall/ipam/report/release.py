@@ -1,4 +1,4 @@
-"""`unstall ipam release`"""
+"""Renders `unstall ipam release`."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,7 @@ _OFF = (
 
 
 def render(release: NodeRelease, page: TerminalPage) -> str:
+    """Return the verdict, what happened to each holder, and how to take it back."""
     return common.render_page(
         page, release, common.title(page, *_verdict(release)), _details(release, page)
     )

@@ -1,4 +1,4 @@
-"""`unstall ipam status` on one screen, however many nodes there are."""
+"""Renders `unstall ipam status` on one screen, however many nodes there are."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,7 @@ _COLUMNS = (*_ALWAYS[:3], "quarantined", "unreported", "stranded", "whereabouts"
 
 
 def render(status: StatusAnswer, page: TerminalPage) -> str:
+    """Return the verdict, the fullest ranges, and any problems with their fixes."""
     verdict = common.title(page, *_verdict(status))
     problems = [*_problems(status, page), *page.steps(list(_steps(status)))]
     room = max(_HEIGHT - len(verdict) - len(problems), _FEWEST_RANGES)

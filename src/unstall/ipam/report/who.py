@@ -1,4 +1,4 @@
-"""`unstall ipam who`"""
+"""Renders `unstall ipam who`."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ _LABELS = {"pod": "Pod", "holder": "Agent", "whereabouts": "IPPool"}
 
 
 def render(who: WhoAnswer, page: TerminalPage) -> str:
+    """Return who has the address in each space, and which records say so."""
     # Spaces in which it is free matter only if it is free in all.
     shown = [each for each in who.spaces if each.state != "free"] or who.spaces
     blocks = [list(_whose(who, each, page)) for each in shown]

@@ -30,25 +30,29 @@ _ATTEMPTS = 20
 
 
 class AnnotatedMetadata(ipam.Versioned):
+    """The metadata that a compare-and-swap needs, with the annotations."""
+
     annotations: dict[str, str] = {}
 
 
 def first_address(address: NetworkAddress) -> NetworkAddress:
+    """Return the first address of the block that has this one."""
     return address._replace(number=address.number - address.number % BLOCK_SIZE)
 
 
 def block_name(address: NetworkAddress) -> str:
-    """Of the block that has this address. Its being a function of both keeps addresses unique."""
+    """Return the name of an address's block. Having only one is what keeps an address unique."""
     return f"{_space_id(address.space)}-{address.version}-{first_address(address).number:x}"
 
 
 def empty_block(address: NetworkAddress) -> AddressBlock:
-    """A block that does not exist is wholly free."""
+    """Return a stand-in for an address's block that does not exist, and so is wholly free."""
     spec = AddressBlockSpec(address.space, str(first_address(address).ip))
     return AddressBlock(Versioned(name=block_name(address)), spec)
 
 
 def manifest(name: str, labels: Mapping[str, str | None], spec: AddressBlockSpec) -> Body:
+    """Return the body that creates an AddressBlock."""
     return {
         "apiVersion": f"{ipam.GROUP}/{ipam.VERSION}",
         "kind": "AddressBlock",
@@ -58,35 +62,41 @@ def manifest(name: str, labels: Mapping[str, str | None], spec: AddressBlockSpec
 
 
 def grants_in(block: AddressBlock) -> Iterator[tuple[NetworkAddress, Grant]]:
+    """Yield each granted address of a block, with its grant."""
     first = NetworkAddress.of(block.spec.space, block.spec.first)
     for offset, grant in block.spec.grants.items():
         yield first._replace(number=first.number + int(offset)), grant
 
 
 def grants_of(blocks: Iterable[AddressBlock]) -> dict[NetworkAddress, Grant]:
+    """Return the grants of all these blocks, by address."""
     return {address: grant for block in blocks for address, grant in grants_in(block)}
 
 
 def group_by_block(addresses: Iterable[NetworkAddress]) -> list[list[NetworkAddress]]:
+    """Sort addresses, and group them by block."""
     groups = groupby(sorted(addresses), lambda s: (s.space, s.version, s.number // BLOCK_SIZE))
     return [list(group) for _, group in groups]
 
 
 class BlockStore:
+    """Reads AddressBlocks and changes their grants. It refuses a block of a newer format."""
+
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
     def list_all(self) -> list[AddressBlock]:
-        """All but the one that keeps the epoch."""
+        """List all blocks but the one that keeps the epoch."""
         return [block for block in self._list("").items if block.metadata.name != ipam.EPOCH_BLOCK]
 
     def list_for_node(self, node: str, *, stale: bool = False) -> ObjectList[AddressBlock]:
+        """List the blocks in which a node has a grant."""
         return self._list(ipam.node_label(node), stale=stale)
 
     def list_covering(
         self, space: str, addresses: AddressSet, *, stale: bool = False
     ) -> list[AddressBlock]:
-        """The blocks that exist among these addresses, and perhaps some beside them."""
+        """List the blocks that exist among these addresses, and perhaps some beside them."""
         first, last = addresses.spans[0][0] // PAGE_SIZE, addresses.spans[-1][1] // PAGE_SIZE
         if last - first >= _MAX_PAGES_NAMED:
             return self._list(f"{ipam.SPACE_LABEL}={_space_id(space)}", stale=stale).items
@@ -97,13 +107,14 @@ class BlockStore:
         return self._list(selector, stale=stale).items
 
     def get(self, address: NetworkAddress) -> AddressBlock:
+        """Read an address's block from etcd. One that does not exist comes back empty."""
         found = self._objects.get(KIND, AddressBlock, block_name(address))
         return _check_format(found) if found else empty_block(address)
 
     def update(
         self, block: AddressBlock, changes: Mapping[NetworkAddress, Grant | None]
     ) -> AddressBlock:
-        """Raises ConflictError unless the block is still as it was read. None frees an address."""
+        """Write grants; None frees. Raises ConflictError unless the block is as it was read."""
         grants = {str(address.number % BLOCK_SIZE): grant for address, grant in changes.items()}
         before = {grant.node for grant in block.spec.grants.values()}
         after = {grant.node for grant in (block.spec.grants | grants).values() if grant}
@@ -125,7 +136,10 @@ class BlockStore:
     def transfer(
         self, addresses: Iterable[NetworkAddress], holders: Iterable[str | None], to: Grant | None
     ) -> list[NetworkAddress]:
-        """Changes those that one of `holders` has; None is "free". Returns those now `to`'s."""
+        """Give `to` the addresses that one of `holders` has, and return all that are now `to`'s.
+
+        On either side None means "free". A conflict is retried.
+        """
         ranges = set(holders)
         return [
             address

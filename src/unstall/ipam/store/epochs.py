@@ -27,11 +27,13 @@ _NODE_SUFFIX = ipam.node_label("")
 
 
 class Epoch(Record):
+    """The epoch's AddressBlock, whose annotations hold its state."""
+
     metadata: blocks.AnnotatedMetadata
 
     @property
     def id(self) -> str:
-        """It has the block's UID, so a copy that is restored from a backup is a new epoch."""
+        """The epoch's id. It has the block's UID, so a copy from a backup is a new epoch."""
         return f"{self.metadata.uid}.{self.metadata.annotations.get(_BEGUN, '0')}"
 
     @property
@@ -49,7 +51,7 @@ class Epoch(Record):
         }
 
     def awaited_nodes(self, nodes: Iterable[Node]) -> list[str]:
-        """The nodes that have yet to write back. One that is out of service runs no pods."""
+        """Return the nodes that have yet to write back. One out of service runs no pods."""
         return sorted(
             node.name
             for node in (() if self.is_complete else nodes)
@@ -63,24 +65,27 @@ LOST = Epoch(
 
 
 def epoch_of(node: Node | None) -> str:
-    """Empty for a node that holds no address."""
+    """Return the epoch in a Node's label, or "" if the node holds no address."""
     return node.metadata.labels.get(EPOCH_LABEL, "") if node else ""
 
 
 class EpochStore:
+    """Reads and changes the epoch, and the Nodes' epoch labels."""
+
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
     def get(self) -> Epoch | None:
+        """Read the epoch from etcd. Returns None if its block does not exist."""
         return self._objects.get(blocks.KIND, Epoch, EPOCH_BLOCK)
 
     def get_by_listing(self) -> Epoch | None:
-        """As `get`, for a role that may only list."""
+        """Read the epoch as `get` does, for a role that may only list."""
         found = self._objects.list(blocks.KIND, Epoch, fields=f"metadata.name={EPOCH_BLOCK}")
         return next(iter(found.items), None)
 
     def create(self) -> Epoch:
-        """Makes the block, or raises ConflictError if another has.
+        """Create the block, or raise ConflictError if another has.
 
         The epoch is complete at once if no node holds an address, as on a new cluster.
         """
@@ -90,16 +95,17 @@ class EpochStore:
         return epoch if self.labelled_nodes() else self.complete(epoch)
 
     def begin(self, after: Epoch) -> Epoch:
-        """Begins a new epoch. Raises ConflictError unless `after` is still as it was read."""
+        """Begin a new epoch. Raises ConflictError unless `after` is still as it was read."""
         return self._annotate({_BEGUN: holders.new_id()}, after)
 
     def complete(self, epoch: Epoch) -> Epoch:
+        """Mark the epoch complete. Raises ConflictError unless it is still as it was read."""
         return self._annotate({_COMPLETE: epoch.id}, epoch)
 
     def set_contested(
         self, epoch: Epoch, node: str, addresses: Collection[NetworkAddress]
     ) -> Epoch:
-        """Sets a node's contested addresses. Only clearing them can be unsafe when it is late."""
+        """Set a node's contested addresses. Only clearing them can be unsafe when it is late."""
         if not addresses:
             return self._annotate({ipam.node_label(node): None}, epoch)
         text = msgspec.json.encode(
@@ -108,12 +114,12 @@ class EpochStore:
         return self._annotate({ipam.node_label(node): text.decode()}, None)
 
     def labelled_nodes(self, *, other_than: str = "", stale: bool = False) -> list[Node]:
-        """The Nodes that hold addresses, but for those that have written back in one epoch."""
+        """List the Nodes that hold addresses, but for those that wrote back in `other_than`."""
         labels = EPOCH_LABEL + (other_than and f",{EPOCH_LABEL}!={other_than}")
         return self._objects.list(KINDS["Node"], Node, labels=labels, stale=stale).items
 
     def label_node(self, node: str, epoch_id: str) -> None:
-        """Sets a Node's epoch, or with "" removes it. A Node that is gone needs none."""
+        """Set a Node's epoch, or with "" remove it. A Node that is gone needs none."""
         with suppress(ConflictError):
             changes = {"metadata": {"labels": {EPOCH_LABEL: epoch_id or None}}}
             # The right to the status reaches labels, and neither taints nor the rest of the spec.
@@ -126,7 +132,7 @@ class EpochStore:
 
 
 def _decode_addresses(text: str) -> set[NetworkAddress]:
-    """One node's nonsense must not stop the claims of all the others."""
+    """Decode a node's contested addresses, or none: its bad annotation must not stop all claims."""
     with suppress(ValueError):
         return {
             NetworkAddress.of(*each)

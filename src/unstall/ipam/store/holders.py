@@ -21,18 +21,22 @@ _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 def new_id() -> str:
+    """Return a random id, for a holder, release, want, epoch or migration."""
     return secrets.token_hex(6)
 
 
 def new_name(node: str) -> str:
+    """Return a name for a new holder of this node."""
     return f"{node[:240].rstrip('.-')}-{new_id()}"
 
 
 def heir_of(holder: AddressHolder) -> str:
+    """Return the holder to which a release passes this one's addresses, or ""."""
     return holder.spec.release.heir if holder.spec.release else ""
 
 
 def is_out_of_service(node: Node) -> bool:
+    """Whether the node has the taint by which an operator says that its machine is off."""
     return any(taint.key == _OUT_OF_SERVICE for taint in node.spec.taints)
 
 
@@ -47,27 +51,31 @@ def is_replaced(holder: AddressHolder, node: Node) -> bool:
 
 
 def longest_validity(all_holders: Iterable[AddressHolder]) -> float:
-    """Stands for that of a holder which was deleted, and took its figure with it."""
+    """Return the validity to assume for a holder that was deleted, and took its own with it."""
     return max([IpamSettings().valid_for, *(each.spec.valid_seconds for each in all_holders)])
 
 
 class HolderStore:
+    """Reads and changes AddressHolders. It refuses one of a newer format."""
+
     def __init__(self, objects: TypedClient) -> None:
         self._objects = objects
 
     def list_all(self, node: str = "", *, stale: bool = False) -> list[AddressHolder]:
+        """List the holders of one node, or without `node` those of all."""
         labels = node and ipam.node_label(node)
         return _check_format(
             self._objects.list(KIND, AddressHolder, labels=labels, stale=stale)
         ).items
 
     def list_by_name(self, name: str) -> ObjectList[AddressHolder]:
-        """Costs what a GET does, and also tells etcd's present version."""
+        """List one holder. It costs what a GET does, and also tells etcd's present version."""
         return _check_format(
             self._objects.list(KIND, AddressHolder, fields=f"metadata.name={name}")
         )
 
     def create(self, name: str, spec: AddressHolderSpec) -> AddressHolder:
+        """Create a holder, labelled with its node."""
         body = {
             "apiVersion": f"{ipam.GROUP}/{ipam.VERSION}",
             "kind": "AddressHolder",
@@ -77,7 +85,7 @@ class HolderStore:
         return self._objects.create(KIND, AddressHolder, body)
 
     def create_stand_in(self, grant: Grant, valid_seconds: float, release: Release) -> None:
-        """Makes a released holder for grants that have none, so that they get the usual wait.
+        """Create a released holder for grants that have none, so that they get the usual wait.
 
         It takes the name in the grants, where an agent that is alive will find it and refuse.
         """
@@ -89,14 +97,17 @@ class HolderStore:
         self.create(new_name(grant.node) if imported else grant.holder, spec)
 
     def cancel_release(self, holder: AddressHolder) -> None:
-        """Takes the release off, or deletes a holder that only stands in for it."""
+        """Take the release off a holder, or delete a holder that only stands in for it."""
         if holder.spec.boot_id in ("", ipam.IMPORTED):
             self.delete(holder)
         else:
             self.update(holder, {"release": None})
 
     def update(self, holder: AddressHolder, spec: Body) -> AddressHolder:
-        """Raises ConflictError unless the holder is still as it was read. Begun stays begun."""
+        """Patch the spec. Raises ConflictError unless the holder is still as it was read.
+
+        A release that has begun cannot be cleared.
+        """
         release, version = holder.spec.release, holder.metadata.resource_version
         if release and release.begun and "release" in spec:
             # Others are taking its grants, so its agent must never again find it standing.
@@ -106,10 +117,11 @@ class HolderStore:
         )
 
     def patch(self, name: str, changes: Body) -> AddressHolder:
-        """For fields that have one writer: the agent's status, and the controller's recalls."""
+        """Patch, whatever the version, fields that have one writer: the status, or the recalls."""
         return self._objects.patch(KIND, AddressHolder, name, changes)
 
     def delete(self, holder: AddressHolder) -> None:
+        """Delete a holder. Raises ConflictError unless it is still as it was read."""
         self._objects.delete(KIND, holder.name, version=holder.metadata.resource_version)
 
 
@@ -131,6 +143,7 @@ class ReleaseTimer:
         self._due: dict[tuple[str, str], float] = {}
 
     def observe(self, holders: Iterable[AddressHolder]) -> None:
+        """Start timing each release that is new, and forget those that are gone."""
         now = self._clock()
         self._due = {
             key: self._due.get(key, now + holder.spec.valid_seconds * MARGIN)
@@ -140,7 +153,7 @@ class ReleaseTimer:
         }
 
     def remaining(self, holder: AddressHolder) -> float:
-        """Of an observed holder that has a release."""
+        """Return the seconds before an observed holder's release may begin."""
         release = holder.spec.release
         assert release is not None
         return 0 if release.begun else max(self._due[holder.name, release.id] - self._clock(), 0)

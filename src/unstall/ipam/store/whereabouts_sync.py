@@ -1,7 +1,8 @@
-"""While Whereabouts serves a range too, each of our addresses is also entered in its IPPools.
+"""Marks our addresses in Whereabouts' IPPools, while both plugins serve a range.
 
-An entry with an empty `podref` makes Whereabouts pass over the address, and its reconciler keeps
-it. An address is granted before it is entered, and taken out before its grant is given up.
+A *mark* is an entry with an empty `podref`: Whereabouts passes over the address, and its reconciler
+keeps the entry. An address is granted before it is marked, and unmarked before its grant is given
+up.
 """
 
 import re
@@ -32,6 +33,8 @@ _ATTEMPTS = 50
 
 
 class EditableIPPool(Record):
+    """A Whereabouts IPPool, with the metadata that a compare-and-swap needs."""
+
     metadata: AnnotatedMetadata
     spec: IPPoolSpec = IPPoolSpec()
 
@@ -40,21 +43,27 @@ class EditableIPPool(Record):
 
     @property
     def is_retired(self) -> bool:
+        """Whether a migration has taken over its addresses, so that agents ignore it."""
         return ipam.RETIRED_LABEL in self.metadata.labels
 
     @property
     def is_sealed(self) -> bool:
+        """Whether its range has the prefix that makes Whereabouts' ADDs fail."""
         return self.spec.range.startswith(SEAL)
 
     @property
     def network(self) -> IPNetwork | None:
+        """The pool's range, sealed or not. None if it is malformed."""
         try:
             return ip_network(self.spec.range.removeprefix(SEAL), strict=False)
         except ValueError:
             return None
 
     def serves(self, space: str, slice_length: int = 0) -> bool:
-        """A slice's name also has its node's, which only the network's configuration gives away."""
+        """Whether, by its name, the pool belongs to this space.
+
+        A slice's name also has its node's, which only the network's `slice_length` gives away.
+        """
         network = self.network
         prefix = names.pool_prefix(self.metadata.name, network) if network else None
         if network is None or prefix is None:
@@ -63,7 +72,7 @@ class EditableIPPool(Record):
         return prefix == space or is_slice
 
     def entries(self, space: str) -> Iterator[tuple[NetworkAddress, IPAllocation]]:
-        """The entries that name an address of the range, even where Whereabouts overlooks them."""
+        """Yield entries that name an address of the range, even if Whereabouts overlooks them."""
         network = self.network
         for key, entry in self.spec.allocations.items():
             if network and _KEY.fullmatch(key):
@@ -74,21 +83,23 @@ class EditableIPPool(Record):
                     yield NetworkAddress(space, network.version, first + distance), entry
 
     def allocated(self, space: str) -> dict[NetworkAddress, IPAllocation]:
-        """What Whereabouts has given out."""
+        """Return the entries that Whereabouts has given out, which are all but our marks."""
         return {address: entry for address, entry in self.entries(space) if not is_mark(entry)}
 
     def keys_for(self, addresses: Iterable[NetworkAddress]) -> dict[NetworkAddress, str]:
-        """Of those in its range. Whereabouts would drop an entry that lies beyond its limit."""
+        """Return the keys of those in its range, but none that Whereabouts would drop."""
         network = self.network
         keys = {s: names.offset(s.ip, network) for s in addresses if network and s.ip in network}
         return {address: key for address, key in keys.items() if int(key) < names.OFFSET_LIMIT}
 
 
 def mark(holder: str, space: str) -> IPAllocation:
+    """Return the entry that marks an address as this holder's."""
     return IPAllocation(podref="", id=f"{_MARK}{holder}:{space}")
 
 
 def is_mark(entry: IPAllocation) -> bool:
+    """Whether an entry is one of our marks."""
     return not entry.podref and entry.id.startswith(_MARK)
 
 
@@ -98,7 +109,7 @@ def patch_pool(
     marks: Mapping[str, IPAllocation | None],
     **metadata: Body,
 ) -> EditableIPPool:
-    """Raises ConflictError unless the pool is still as it was read. None removes an entry.
+    """Write marks; None removes an entry. Raises ConflictError unless the pool is as it was read.
 
     The stamp makes every write a change, which defeats an older one still on its way.
     """
@@ -121,17 +132,19 @@ def patch_pool(
 
 
 class WhereaboutsSync:
+    """Caches the IPPools that are not retired, and adds and removes marks in them."""
+
     def __init__(self, objects: TypedClient, clock: BootClock) -> None:
         self._objects, self._clock = objects, clock
         self._pools: dict[tuple[str, str], EditableIPPool] = {}
         self._good_until = float("-inf")
 
     def refresh(self) -> None:
-        """Reads the pools again now, if there are any."""
+        """Read the pools again now, if there are any."""
         self._active_pools(fresh=True)
 
     def allocated(self, ip_range: IPRange) -> set[NetworkAddress]:
-        """What Whereabouts had given out when its pools were last read."""
+        """Return what Whereabouts had given out in the range's space, as last read."""
         return {
             address
             for pool in self._active_pools()
@@ -142,7 +155,7 @@ class WhereaboutsSync:
     def add_marks(
         self, addresses: Collection[NetworkAddress], holder: str, slice_length: int = 0
     ) -> list[NetworkAddress]:
-        """Returns those that Whereabouts has not given out, and now cannot."""
+        """Mark addresses, and return those that Whereabouts has not given out, and now cannot."""
         refused: set[NetworkAddress] = set()
         for pool in self._active_pools() if addresses else ():
             served = [address for address in addresses if pool.serves(address.space, slice_length)]
@@ -150,6 +163,7 @@ class WhereaboutsSync:
         return [address for address in addresses if address not in refused]
 
     def remove_marks(self, addresses: Collection[NetworkAddress], holder: str) -> None:
+        """Remove this holder's marks from these addresses."""
         for pool in self._active_pools() if addresses else ():
             self._edit_marks(pool, addresses, holder, entering=False)
 
@@ -176,7 +190,7 @@ class WhereaboutsSync:
         *,
         entering: bool,
     ) -> set[NetworkAddress]:
-        """Returns the addresses that Whereabouts has given out."""
+        """Add or remove marks in one pool. Returns the addresses that Whereabouts has given out."""
         keys, (namespace, name) = pool.keys_for(addresses), _key(pool)
 
         def attempt() -> set[NetworkAddress]:
@@ -215,7 +229,10 @@ def free_addresses(
     addresses: Collection[NetworkAddress],
     holder: str,
 ) -> None:
-    """The marks go first. If this stops halfway, only a grant leads anyone back to its mark."""
+    """Remove a holder's marks, and then its grants.
+
+    The order matters: if this stops halfway, only a grant leads anyone back to its mark.
+    """
     whereabouts.remove_marks(addresses, holder)
     store.transfer(addresses, [holder], None)
 

@@ -18,13 +18,15 @@ FLAT_FILES = tuple(
 
 
 class RangeConfig(Record):
-    """Each attachment gets the lowest free address of every range."""
+    """One range of a network. Each attachment gets the lowest free address of every range."""
 
     network: IPNetwork  # names the pool, and gives results their prefix length
     usable: AddressSet  # within the bounds and without the exclusions. The gateway stays in
 
 
 class Route(Record):
+    """An entry of `routes`, which is copied into the CNI result."""
+
     dst: IPNetwork
     gw: IPAddress | None = None
     # From CNI 1.1
@@ -36,6 +38,8 @@ class Route(Record):
 
 
 class Dns(Record):
+    """The `dns` block, which is copied into the CNI result."""
+
     nameservers: tuple[str, ...] = ()
     domain: str = ""
     search: tuple[str, ...] = ()
@@ -43,7 +47,7 @@ class Dns(Record):
 
 
 class StaticAddress(Record):
-    """Given to every attachment, and never recorded."""
+    """An entry of `addresses`. It is given to every attachment, and never recorded."""
 
     address: IPAddress
     network: IPNetwork
@@ -62,10 +66,13 @@ class Slices(Record):
 
     @property
     def addresses_each(self) -> int:
+        """The usable addresses of one slice."""
         return (1 << (32 - self.length)) - 2
 
 
 class WhereaboutsConfig(Record, kw_only=True):
+    """A parsed `ipam` block."""
+
     ranges: tuple[RangeConfig, ...] = ()
     gateway: IPAddress | None = None
     routes: tuple[Route, ...] = ()
@@ -84,7 +91,7 @@ class WhereaboutsConfig(Record, kw_only=True):
     leader_retry_period: int = 500
 
     def safe_ranges(self) -> tuple[RangeConfig, ...]:
-        """Without gateways and static addresses, which Whereabouts would give out."""
+        """Return the ranges less gateways and static addresses, which Whereabouts gives out."""
         static = (a for each in self.addresses for a in (each.address, each.gateway))
         fixed = [a for a in (self.gateway, *static, *(route.gw for route in self.routes)) if a]
         ranges = []
@@ -101,7 +108,7 @@ class WhereaboutsConfig(Record, kw_only=True):
 def parse(
     ipam: Mapping[str, object], flat_file: Mapping[str, object] | None = None
 ) -> WhereaboutsConfig:
-    """Raises ValueError for what would make every ADD fail. The caller judges `type`."""
+    """Parse a block, whatever its `type`. Raises ValueError for what would make every ADD fail."""
     own = GoJsonFields(ipam, "ipam")
     fields = own if flat_file is None else own.over(GoJsonFields(flat_file, "the flat file"))
     ranges = [_range(each, top=False) for each in fields.children("ipRanges")]
@@ -160,7 +167,7 @@ def _range(fields: GoJsonFields, *, top: bool) -> RangeConfig:
 
 
 def _bound(fields: GoJsonFields, key: str, top: bool) -> IPAddress | None:
-    """A malformed bound is dropped at the top level, and is an error in `ipRanges`."""
+    """Parse a range's bound. A malformed one is dropped at the top level, but not in `ipRanges`."""
     if not top:
         return fields.address(key)
     text = fields.get(key, "")

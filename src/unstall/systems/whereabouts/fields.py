@@ -24,6 +24,7 @@ class GoJsonFields:
 
     @classmethod
     def decode(cls, text: str | bytes, what: str) -> "GoJsonFields":
+        """Decode a JSON object. `what` names it in errors."""
         try:
             value = msgspec.json.decode(text)
         except (ValueError, RecursionError) as error:
@@ -31,35 +32,40 @@ class GoJsonFields:
         return cls(value, what)
 
     def raw(self, key: str) -> Any:
+        """Return a value unchecked, or None."""
         return self._values.get(key.casefold())
 
     def get(self, key: str, default: T) -> T:
-        """The value must have the default's type."""
+        """Return a value, which must have the default's type."""
         value: T | None = self.raw(key)
         if value is not None and type(value) is not type(default):
             raise ValueError(f"{key} must be {_NOUNS[type(default)]}")
         return default if value is None else value
 
     def texts(self, key: str) -> tuple[str, ...]:
+        """Return a list of strings."""
         items: list[Any] = self.get(key, [])
         if not all(isinstance(item, str) for item in items):
             raise ValueError(f"{key} must be a list of strings")
         return tuple(items)
 
     def child(self, key: str) -> "GoJsonFields":
+        """Return a nested object, which is empty if it is absent."""
         value = self.raw(key)
         return GoJsonFields({} if value is None else value, key)
 
     def children(self, key: str) -> list["GoJsonFields"]:
+        """Return a list of objects."""
         items: list[Any] = self.get(key, [])
         return [GoJsonFields(item, f"each entry of {key}") for item in items]
 
     def address(self, key: str, *, sloppy: bool = False) -> IPAddress | None:
+        """Return an IP address, or None if it is absent or empty."""
         text = self.get(key, "")
         return parse_address(text, key, sloppy=sloppy) if text else None
 
     def over(self, defaults: "GoJsonFields") -> "GoJsonFields":
-        """With each empty value filled from the defaults, inside objects too."""
+        """Return a copy with each empty value filled from the defaults, inside objects too."""
         merged = dict(self._values)
         for key, default in defaults._values.items():
             if isinstance(default, Mapping) and isinstance(merged.get(key), Mapping):
@@ -70,7 +76,7 @@ class GoJsonFields:
 
 
 def parse_address(text: str, what: str, *, sloppy: bool = False) -> IPAddress:
-    """`sloppy` allows leading zeros, which are decimal."""
+    """Parse an IP address. `sloppy` allows leading zeros, which are decimal."""
     try:
         if "%" not in text:
             plain = re.sub(r"(?<![^.:])0+(?=[0-9a-fA-F])", "", text) if sloppy else text
@@ -82,7 +88,7 @@ def parse_address(text: str, what: str, *, sloppy: bool = False) -> IPAddress:
 
 
 def parse_cidr(text: str, what: str, *, sloppy: bool = False) -> tuple[IPAddress, IPNetwork]:
-    """The address as written, and its network."""
+    """Parse a CIDR into the address as written, and its network."""
     host, _, length = text.partition("/")
     try:
         if length.isascii() and length.isdigit():

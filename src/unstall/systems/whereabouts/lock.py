@@ -11,6 +11,7 @@ _PER_ENTRY = (1.017 - _BASE) / 12_000
 
 
 def seconds_alone(entries: float) -> float:
+    """Return how long a call takes with no other waiting, when all pools have this many entries."""
     return _BASE + _PER_ENTRY * entries
 
 

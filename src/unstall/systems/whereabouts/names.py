@@ -21,12 +21,12 @@ _OFFSET = re.compile(r"[+-]?[0-9]{1,19}")
 
 
 def pool(network: IPNetwork, network_name: str = "", node: str = "") -> str:
-    """An IPPool. With `node`, `network` is that node's slice."""
+    """Return the name of an IPPool. With `node`, `network` is that node's slice."""
     return _joined(network_name, node, str(network).replace(":", "-").replace("/", "-"))
 
 
 def pool_prefix(name: str, network: IPNetwork) -> str | None:
-    """What stands before the range in a pool's name: the network's name, and a slice's node."""
+    """Return what precedes the range in a pool's name: the network's name, and a slice's node."""
     bare = pool(network)
     if name == bare:
         return ""
@@ -34,13 +34,16 @@ def pool_prefix(name: str, network: IPNetwork) -> str | None:
 
 
 def reservation(address: IPAddress, network_name: str = "") -> str:
-    """An OverlappingRangeIPReservation."""
+    """Return the name of an OverlappingRangeIPReservation."""
     text = str(address)
     return _joined(network_name, (f"{text}0" if text.endswith(":") else text).replace(":", "-"))
 
 
 def reserved_address(name: str, network_name: str = "") -> IPAddress | None:
-    """The inverse. A name alone cannot tell "db" and "fd00::1" from "db:fd00::1"."""
+    """Return the address in a reservation's name, if it is of this network.
+
+    A name alone cannot tell "db" and "fd00::1" from "db:fd00::1".
+    """
     prefix = f"{network_name}-" if network_name else ""
     try:
         address = ip_address(name.removeprefix(prefix).replace("-", ":"))
@@ -50,17 +53,17 @@ def reserved_address(name: str, network_name: str = "") -> IPAddress | None:
 
 
 def slice_pool(network_name: str, cni_name: str) -> str:
-    """A NodeSlicePool. `cni_name` is the `name` of the network's configuration."""
+    """Return the name of a NodeSlicePool. `cni_name` is the `name` in the network's config."""
     return network_name or cni_name
 
 
 def offset(address: IPAddress, network: IPNetwork) -> str:
-    """An address's key in its pool. It counts from the network's address, whatever the bounds."""
+    """Return an address's key in its pool: its distance from the network's, whatever the bounds."""
     return str(int(address) - int(network.network_address))
 
 
 def by_address(allocations: Mapping[str, T], network: IPNetwork) -> Iterator[tuple[int, T]]:
-    """A pool's entries, without those that Whereabouts would not see in the range."""
+    """Yield a pool's entries by address, less those that Whereabouts would not see in range."""
     base, limit = int(network.network_address), min(network.num_addresses, OFFSET_LIMIT)
     for key, entry in allocations.items():
         if _OFFSET.fullmatch(key) and 0 <= (distance := int(key)) < limit:

@@ -13,6 +13,7 @@ AddressSpan = tuple[int, int]  # the first and the last address
 
 
 def address_of(version: int, number: int) -> IPAddress:
+    """Return the address that has this IP version and integer value."""
     return IPv4Address(number) if version == 4 else IPv6Address(number)
 
 
@@ -24,7 +25,7 @@ class AddressSet(Record):
 
     @classmethod
     def of(cls, version: int, spans: Iterable[AddressSpan]) -> "AddressSet":
-        """The spans may overlap, and may be empty."""
+        """Return the set of these spans, which may overlap and may be empty."""
         joined: list[AddressSpan] = []
         for first, last in sorted(span for span in spans if span[0] <= span[1]):
             if joined and first <= joined[-1][1] + 1:
@@ -35,16 +36,17 @@ class AddressSet(Record):
 
     @classmethod
     def whole(cls, network: IPNetwork) -> "AddressSet":
+        """Return all of a network's addresses."""
         return cls(network.version, ((int(network[0]), int(network[-1])),))
 
     @classmethod
     def hosts(cls, network: IPNetwork) -> "AddressSet":
-        """Without the first and the last address, in both families."""
+        """Return a network's addresses without the first and the last, in both families."""
         return cls.of(network.version, [(int(network[0]) + 1, int(network[-1]) - 1)])
 
     @property
     def size(self) -> int:
-        """Not `len`, which cannot return 2**64."""
+        """The number of addresses. It is not `len`, which cannot return 2**64."""
         return sum(last - first + 1 for first, last in self.spans)
 
     def __bool__(self) -> bool:
@@ -54,6 +56,7 @@ class AddressSet(Record):
         return address.version == self.version and self.holds(int(address))
 
     def holds(self, number: int) -> bool:
+        """Whether the set has the address with this integer value."""
         index = bisect_right(self.spans, number, key=itemgetter(0))
         return index > 0 and number <= self.spans[index - 1][1]
 
@@ -79,7 +82,7 @@ class AddressSet(Record):
         return self.of(self.version, kept)
 
     def nth(self, index: int) -> IPAddress:
-        """Counts from 0, at the lowest address."""
+        """Return the address at an index, which counts from 0 at the lowest."""
         left = index
         for first, last in self.spans:
             if 0 <= left <= last - first:
@@ -88,7 +91,7 @@ class AddressSet(Record):
         raise IndexError(f"a set of {self.size} addresses has none at {index}")
 
     def lowest(self, count: int) -> "AddressSet":
-        """The addresses that this many requests would get from an empty pool."""
+        """Return the lowest `count` addresses, which that many requests get from an empty pool."""
         kept = []
         for first, last in self.spans:
             kept.append((first, min(last, first + count - 1)))
