@@ -19,8 +19,8 @@ from tests.builders import (
     waiting,
 )
 from unstall.analysis.cluster import ClusterView
-from unstall.causes.wait import rollout_status
-from unstall.causes.wait.fail_fast import is_unrecoverable
+from unstall.causes import rollout_status
+from unstall.causes.rollout_status import is_unrecoverable
 from unstall.model.pod import Pod
 from unstall.model.target import Target
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from unstall.model.finding import UNKNOWN, Confidence
 from unstall.model.meta import Ref
@@ -11,8 +11,17 @@ from unstall.model.timeline import Duration, Stage, Timeline
 CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
 
 
+class RootKey(NamedTuple):
+    """The thing to fix. Diagnoses share a finding only if they share a cause and this."""
+
+    ref: Ref
+    fact: str = ""  # what about it, if there can be several things
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
+    """A cause, how sure it is, and the evidence for it."""
+
     cause: str
     confidence: Confidence
     evidence: tuple[str, ...] = ()
@@ -22,12 +31,21 @@ class Diagnosis:
     facts: Mapping[str, str] = field(default_factory=dict)
     tags: tuple[str, ...] = ()  # select advice
     related: tuple[Ref, ...] = ()  # objects at fault beside the one that is stuck
+    root: RootKey | None = None  # without one, all with this cause are one finding
+    # Pods that hold this one up. The engine diagnoses them, even outside the target. A link needs
+    # a reference that the objects or the error state; failing at the same time is none.
+    blocked_by: tuple[Ref, ...] = ()
     stage: Stage | None = None  # only where the cause's id does not give it
     active: bool = True
 
     @property
     def known(self) -> bool:
         return self.cause != UNKNOWN
+
+    @property
+    def can_block(self) -> bool:
+        """Whether it may stand as the root of another. An unknown cause would add nothing."""
+        return self.active and self.known
 
     @property
     def stage_reached(self) -> Stage | None:
@@ -46,13 +64,21 @@ class Diagnosis:
 
 @dataclass(frozen=True, slots=True)
 class Stall:
-    """A verdict with the object that it is about."""
+    """A diagnosis, with the object that it is about."""
 
     subject: Ref
     owner: Ref  # the outermost workload, or else the subject itself
     diagnosis: Diagnosis
     duration: Duration | None = None
     timeline: Timeline | None = None  # only pods have one
+    predicted_pods: int | None = None  # for `check`: how many pods would stall
+
+    @property
+    def pods(self) -> int:
+        """How many pods it stands for."""
+        return (
+            int(self.subject.kind == "Pod") if self.predicted_pods is None else self.predicted_pods
+        )
 
 
 def unknown(stage: Stage | None, summary: str, *evidence: str) -> Diagnosis:

@@ -12,6 +12,7 @@ from unstall.model.target import Target
 
 if TYPE_CHECKING:
     from unstall.fleet.explain import Downstream
+    from unstall.model.fleet_status import BundleDeployment
 
 
 def load(
@@ -44,7 +45,7 @@ def from_cluster(
     connection: Connection, target: Target, *, deep: bool = False, slow: float = SLOW
 ) -> tuple[Snapshot, Target]:
     """Read what the target needs. The target comes back with its namespace filled in."""
-    from unstall.sources.cluster import read_cluster
+    from unstall.app.live import read_cluster
 
     if target.is_fleet:
         from unstall.fleet.read import read_rollouts
@@ -56,12 +57,18 @@ def from_cluster(
 def downstream(
     connection: Connection, kubectl_flags: str, *, deep: bool, slow: float
 ) -> "Downstream":
-    """It is read only once the trace has shown which workloads matter."""
+    """Return the cluster of `--downstream-context`. It is read once the trace names workloads."""
+    from unstall.app.live import read_cluster
     from unstall.fleet.explain import Downstream
-    from unstall.fleet.read import read_downstream
+    from unstall.fleet.read import read_workloads
 
-    return Downstream(
-        connection.context or "",
-        kubectl_flags,
-        lambda deployments: read_downstream(connection, deployments, deep=deep, slow=slow),
-    )
+    def read(deployments: "Sequence[BundleDeployment]") -> Snapshot:
+        return read_cluster(
+            connection,
+            Target(),
+            deep=deep,
+            slow=slow,
+            read_pods=lambda reader, _: read_workloads(reader, deployments, trusted=True),
+        )[0]
+
+    return Downstream(connection.context or "", kubectl_flags, read)

@@ -6,7 +6,7 @@ from datetime import datetime
 from time import monotonic
 from typing import Self
 
-from unstall.causes.wait import rollout_status
+from unstall.causes import rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
 from unstall.kube.errors import NoAnswerError

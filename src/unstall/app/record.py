@@ -18,11 +18,11 @@ from unstall.model.change import Gap, Update, WatchDenied
 from unstall.model.errors import ClusterError, NotFoundError
 from unstall.model.phrasing import counted, listed, span_of
 from unstall.model.target import Target
+from unstall.sources.cluster.plan import watches_for
 from unstall.sources.cluster.query import Query
 from unstall.sources.recording import Writer
 from unstall.sources.recording.format import FLEET_TOO
 from unstall.sources.watch import Feed
-from unstall.sources.watch.plan import queries_for
 
 if TYPE_CHECKING:
     from unstall.app.monitor import Monitor
@@ -103,7 +103,7 @@ def _planner(target: Target, with_fleet: bool = False) -> Callable[[Client, Targ
         from unstall.fleet import watch
 
         return watch.queries_for
-    return queries_for
+    return watches_for
 
 
 def _await_target(

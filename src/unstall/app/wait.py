@@ -14,7 +14,7 @@ from unstall.analysis.cluster import SLOW, ClusterView
 from unstall.app import evidence
 from unstall.app.explain import explain
 from unstall.app.following import Following
-from unstall.causes.wait import fail_fast, rollout_status
+from unstall.causes import rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
 from unstall.model.errors import ClusterError, UnstallError, UsageError
@@ -138,7 +138,7 @@ class _Waiter:
             hidden = any(unread.needed for unread in snapshot.unread)
             outcome = WaitOutcome.NO_VERDICT if hidden else WaitOutcome.READY
         elif aim.standing.failed or any(
-            fail_fast.is_unrecoverable(finding, snapshot, since=began)
+            rollout_status.is_unrecoverable(finding, snapshot, since=began)
             for finding in report.findings
         ):
             outcome = WaitOutcome.HOPELESS

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, Stall
+from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_owner
 from unstall.causes import free_text, jobs, nameless, pods, references, workloads
 from unstall.causes.pod_context import PodContext
@@ -20,6 +20,7 @@ from unstall.timeline.current_stage import SETUP_STAGES
 
 # Loose text is tried on every unexplained pod, so a paste of many cannot make that quadratic.
 _MOST_PODS_FOR_NOTES = 20
+_LONGEST_CHAIN = 4  # of pods that block one another
 _NODE_START = 5 * 60
 
 
@@ -53,6 +54,9 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
     found.stalls += workloads.stalls_in(view, scope, found.stalls)
     found.stalls = [references.rechecked(view, stall) for stall in found.stalls]
     found.stalls += _of_nodes(view, scope, found.stalls, silenced)
+    found.stalls = _with_blockers(view, scope, found.stalls, silenced)
+    if not (found.undecided or any_failing(found.stalls, ())):
+        found.stalls += workloads.generic_stalls(view, scope)
     if scope.everything:
         found.stalls += _of_fleet(view)
         if all(stall.diagnosis.confidence is POSSIBLE for stall in found.stalls):
@@ -89,6 +93,40 @@ def _of_pod(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
     stage = diagnosis.stage_reached
     timeline = build.narrow_stage(context.timeline, stage) if stage else context.timeline
     return Stall(context.pod.ref, top, diagnosis, timeline.total, timeline)
+
+
+def _with_blockers(
+    view: ClusterView, scope: Scope, stalls: list[Stall], silenced: Collection[str]
+) -> list[Stall]:
+    """Add the stalls of the pods that block these, and give both ends of each link a root key.
+
+    So a blocker is never merged with an unrelated failure that has the same cause.
+    """
+
+    def blockers_of(some: Iterable[Stall]) -> set[Ref]:
+        counting = (stall for stall in some if any_failing([stall], silenced))
+        return {ref for stall in counting for ref in stall.diagnosis.blocked_by}
+
+    if not (refs := blockers_of(stalls)):
+        return stalls
+    examined = {pod.ref for pod in scope.pods}
+    for _ in range(_LONGEST_CHAIN):
+        outside = filter(None, (view.get(Pod, ref) for ref in sorted(refs - examined)))
+        judged = ((c, pods.diagnose(c)) for c in (PodContext.of(view, pod) for pod in outside))
+        added = [_of_pod(c, found, scope) for c, found in judged if found and found.can_block]
+        examined |= refs
+        stalls, refs = stalls + added, blockers_of(added)
+    owner_of = {stall.subject: stall.owner for stall in stalls if stall.diagnosis.can_block}
+    blocking = {owner_of[ref] for ref in blockers_of(stalls) if ref in owner_of}
+
+    def keyed(stall: Stall) -> Stall:
+        above = [owner_of[ref] for ref in stall.diagnosis.blocked_by if ref in owner_of]
+        if stall.diagnosis.root or not (above or stall.owner in blocking):
+            return stall
+        root = RootKey(above[0], "blocks") if above else RootKey(stall.owner)
+        return replace(stall, diagnosis=replace(stall.diagnosis, root=root))
+
+    return list(map(keyed, stalls))
 
 
 def _without_spans(timeline: Timeline) -> Timeline:

@@ -27,7 +27,6 @@ _RETRIED = (
     EventClass.VOLUME_FAILED,
 )
 
-_TIME_OUTS = ("sandbox/timeout", "container/create-timeout")
 _CATCH_ALL_RANK = -2
 
 # What proves that the kubelet got past a failure. Volumes are mounted beside the wait for the
@@ -68,7 +67,7 @@ class MatchedEvent:
     @property
     def weak(self) -> bool:
         """A time-out or the like, which any more telling error explains."""
-        return self.match.rank <= _CATCH_ALL_RANK or self.match.cause in _TIME_OUTS
+        return self.match.rank <= _CATCH_ALL_RANK or catalog.has_trait(self.match.cause, "time-out")
 
 
 def clues_in(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:

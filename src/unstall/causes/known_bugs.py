@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Stall
 from unstall.model.finding import Finding, Step
@@ -94,15 +95,11 @@ def _builds(view: ClusterView, stall: Stall) -> list[Build]:
 def _citation(advisory: Advisory, build: Build, finding: Finding) -> str:
     source = f" ({advisory.source})" if advisory.source else ""
     text = f"Advisory {advisory.id}{source} covers {build}."
-    if advisory.cause not in _SAID_BY_THE_CAUSE or advisory.cause != finding.cause:
+    if not catalog.has_trait(advisory.cause, "is-a-bug") or advisory.cause != finding.cause:
         text += f" It may be behind this: {advisory.symptom}"
     if versions.is_vendor_build(build.version):
         text += " The vendor may have backported the fix."
     return text
-
-
-# These causes are the bug itself, so their summaries have described it.
-_SAID_BY_THE_CAUSE = ("devices/dra-idle-deadlock", "runtime/cpu-throttled-exclusive")
 
 
 def _steps(advisory: Advisory, target: str, finding: Finding) -> Iterator[Step]:

@@ -15,7 +15,7 @@ from unstall.model.snapshot import Clock, Unread
 from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.timeline import State, Timeline
 from unstall.model.workload import Workload
-from unstall.systems import failure_words, rollouts
+from unstall.systems import failure_words, kstatus, rollouts
 
 NOTHING = "holds no Kubernetes object, event or known error"
 _UNEXPLAINED = "no pod in the input explains this"
@@ -41,6 +41,8 @@ def unsaid(
     if failing:
         return
     yield from (Unread(name, why) for name, why in errors.items())
+    if scope.target.is_generic:
+        yield from _in_generic(view, scope, found)
     if scope.target.selector and not (scope.pods or scope.workloads):
         yield Unread("pods", f"none matches {scope.target.selector}")
     elif not snapshot.live:
@@ -48,7 +50,9 @@ def unsaid(
         yield from islice(_unfamiliar_warnings(view), _MOST_NAMED)
         yield from _in_claims(view, scope, found)
         yield from _in_cron_jobs(view, scope)
-        if pods_expected and not (found.states or found.stalls or snapshot.coverage):
+        if pods_expected and not (
+            found.states or found.stalls or snapshot.coverage or scope.generic
+        ):
             yield from _without_pods(view)
         elif not snapshot.history:
             yield from _in_workloads(view, scope, found)
@@ -101,6 +105,22 @@ def _in_pods(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unrea
     ):
         if names:
             yield Unread(f"{what} of {listed(names, _MOST_NAMED)}", why)
+
+
+def _in_generic(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+    """Yield what keeps a custom resource, none of whose pods is stuck, from counting as well."""
+    for each in () if found.undecided else scope.generic:
+        failure = kstatus.failure_of(each)
+        if why := f"it reports {failure.fact}" if failure else kstatus.progress_of(each):
+            yield Unread(f"the outcome of {each.ref.type_and_name}", why)
+    target = next((each for each in scope.generic if scope.names(each.ref)), None)
+    what = f"the status of {scope.target.ref.type_and_name}"
+    harmless = "its pods were judged" if scope.pods else ""
+    if target is None and not view.snapshot.live:
+        yield Unread(what, "the input holds only what it owns", harmless)
+    elif target and not (kstatus.reports_health(target) or kstatus.failure_of(target)):
+        why = "no condition says that it is ready" + ", and it owns no pod" * (not scope.pods)
+        yield Unread(what, why, harmless)
 
 
 def _in_claims(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors, restarts, slow_starts, terminated
@@ -30,23 +31,6 @@ from unstall.timeline import current_stage
 _WRONG_CLOCK = 60
 _READY_FOR_NOW = "It is ready for now, but has not run long enough to show that this is over."
 _ROW_WITHOUT_ERROR = r"|Pending|ContainerCreating|PodInitializing|Running|NotReady|Init:\d+/\d+"
-
-# Causes that are only the absence of progress, so they count once the start is slow.
-_MERE_WAITS = frozenset(
-    {
-        "scheduling/no-scheduler",
-        "devices/dra-idle-deadlock",
-        "network/ipam-contention",
-        "image/slow-pull",
-        "image/pull-queued",
-        "init/waiting",
-        "readiness/probe-delay",
-        "readiness/app-not-ready",
-        "readiness/gate-pending",
-        "volumes/ownership-slow",
-        "unknown",
-    }
-)
 
 
 def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
@@ -198,7 +182,7 @@ def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
     created = context.pod.metadata.creation_timestamp
     if event_errors.seconds_between(context.snapshot.now, created) > _WRONG_CLOCK:
         return False
-    has_error = diagnosis.cause not in _MERE_WAITS or _reports_failure(context)
+    has_error = not catalog.has_trait(diagnosis.cause, "wait") or _reports_failure(context)
     if total.seconds >= (
         min(context.view.grace, context.view.slow) if has_error else context.view.slow
     ):

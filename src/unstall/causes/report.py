@@ -1,4 +1,4 @@
-"""TODO"""
+"""Turns the diagnoses into the report that `why` prints."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Stall
-from unstall.causes import engine, findings, scope
+from unstall.causes import engine, grouping, scope
 from unstall.causes.pod_context import PodContext
 from unstall.model.finding import Report
 from unstall.model.snapshot import Unread
@@ -40,14 +40,23 @@ def report_on(
     ignored = Counter(s.diagnosis.cause for s in found.stalls if s.diagnosis.cause in silenced)
     with_healthy = question.all_timelines or len(asked.pods) <= FEW_PODS
     return Report(
-        findings=tuple(findings.join(view, kept, kubectl_flags=question.kubectl_flags)),
-        unread=(*snapshot.unread, *unsaid),
+        findings=tuple(grouping.join(view, kept, kubectl_flags=question.kubectl_flags)),
+        unread=(*_not_judged(snapshot.unread, asked), *unsaid),
         now=snapshot.now,
         clock=snapshot.clock,
         pods=dict(found.states),
         ignored=dict(ignored),
         timelines=tuple(_timelines(view, asked, kept, with_healthy=with_healthy)),
     )
+
+
+def _not_judged(unread: Iterable[Unread], asked: scope.Scope) -> Iterator[Unread]:
+    """Leave out what a file's reader said of a failing custom resource that is in the target."""
+    judged = tuple(
+        f": {each.kind} {'/'.join(filter(None, (each.namespace, each.name)))}"
+        for each in asked.generic
+    )
+    return (each for each in unread if not each.what.endswith(judged))
 
 
 def _timelines(

@@ -1,16 +1,19 @@
 """Workloads that fail where no pod says why: refused, held back, or given up on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import Diagnosis, Stall
+from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.diagnosis import Diagnosis, Stall, unknown
 from unstall.analysis.owners import probable_pods_of, top_owner
 from unstall.causes import jobs
 from unstall.causes.rules import admission, rollout
 from unstall.causes.scope import Scope
 from unstall.model.meta import Ref
+from unstall.model.snapshot import Clock
 from unstall.model.timeline import Duration
 from unstall.model.workload import Workload
+from unstall.systems import kstatus
 
 
 def stalls_in(view: ClusterView, scope: Scope, of_pods: Sequence[Stall]) -> Iterator[Stall]:
@@ -52,3 +55,19 @@ def _without_refusal(
     owner = workload.metadata.controller
     speaks_for_itself = workload.kind != "ReplicaSet" or owner is None or scope.names(workload.ref)
     return rollout.unaccounted(view, workload, pods) if speaks_for_itself else None
+
+
+def generic_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
+    """Yield a stall for each custom resource in the target that has long reported a failure."""
+    for each in scope.generic:
+        if (failure := kstatus.failure_of(each)) is None:
+            continue
+        waited = view.since(failure.since)
+        age = view.since(each.metadata.creation_timestamp) if waited is None else waited
+        if age is None or age >= view.slow or view.snapshot.clock is not Clock.GIVEN:
+            said = quoted(f"The {each.kind} {each.name} reports {failure.fact}", failure.message)
+            summary = f"{said.rstrip('.')}. No pod says why."
+            diagnosis = replace(unknown(None, summary), tags=("custom-resource",))
+            diagnosis = diagnosis.with_evidence(object=each.ref.type_and_name)
+            duration = None if waited is None else Duration(waited)
+            yield Stall(each.ref, top_owner(view, each), diagnosis, duration)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
 from unstall.checks.cpu_managers import DEFAULT_PERIOD, Hosts, Kubelets
 from unstall.checks.demands import Demand, demands_of, has_started
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
 from unstall.model.phrasing import counted, listed

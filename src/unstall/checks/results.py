@@ -1,14 +1,10 @@
 """What a check can conclude."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 
-import msgspec
-import yaml12
-
-from unstall.analysis.catalog.entries import Advice, CatalogEntry
+from unstall.analysis.catalog import Risk
+from unstall.analysis.diagnosis import Diagnosis, Stall
 from unstall.model.capacity import Fit, NodeGroup
 from unstall.model.finding import Confidence
 from unstall.model.forecast import Passed
@@ -16,14 +12,6 @@ from unstall.model.meta import Location, Ref
 from unstall.model.snapshot import Unread
 
 CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
-
-
-class Risk(CatalogEntry, frozen=True, kw_only=True):
-    """One way to run into a cause, with the advice that prevents it. `data/` holds them."""
-
-    id: str
-    cause: str
-    fix: tuple[Advice, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +34,20 @@ class Prediction:
     advisory: str | None = None
     location: Location | None = None  # by default that of the subject's manifest
 
+    def stalls(self) -> Iterator[Stall]:
+        """Yield it as `why` would report it, once for each workload that it falls on."""
+        diagnosis = Diagnosis(
+            self.risk.cause,
+            self.confidence,
+            self.evidence,
+            self.summary,
+            facts=self.facts,
+            related=self.related,
+            active=self.active,
+        )
+        for owner, pods in (self.shares or {self.subject: self.pods}).items():
+            yield Stall(self.subject, owner, diagnosis, predicted_pods=pods)
+
 
 @dataclass(frozen=True)
 class Unjudged:
@@ -62,9 +64,3 @@ class Unjudged:
 
 # An `Unread` says what could not be judged, and which evidence would allow it.
 CheckResult = Prediction | Passed | Unjudged | Unread | NodeGroup | Fit
-
-
-@cache
-def risks(check: str) -> Mapping[str, Risk]:
-    text = (Path(__file__).parent / "data" / f"{check}.yaml").read_text(encoding="utf-8")
-    return {risk.id: risk for risk in msgspec.convert(yaml12.parse_yaml(text), list[Risk])}

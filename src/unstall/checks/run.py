@@ -1,15 +1,16 @@
 """Runs the checks, and joins their predictions into findings."""
 
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from unstall.analysis import catalog
-from unstall.analysis.catalog import advice
+from msgspec.structs import replace
+
+from unstall.analysis import findings
 from unstall.analysis.cluster import ClusterView
 from unstall.checks import demands
 from unstall.checks.results import CheckResult, Prediction, Unjudged
 from unstall.model.capacity import Fit, NodeGroup
-from unstall.model.finding import Finding, Group
+from unstall.model.finding import Finding
 from unstall.model.forecast import Forecast, Passed
 from unstall.model.meta import Location, Ref
 from unstall.model.phrasing import listed
@@ -42,7 +43,7 @@ def forecast(
         why = "the input holds no workload, node or version that it applies to"
         outcomes.append(Unread(listed(checks), why))
     ignored: Counter[str] = Counter()
-    alike: dict[object, list[Prediction]] = {}
+    alike: dict[tuple[object, ...], list[Prediction]] = {}
     for each in outcomes:
         if not (isinstance(each, Prediction) and _concerns(cluster, each, namespace)):
             continue
@@ -51,7 +52,7 @@ def forecast(
         else:
             key = (each.risk.id, each.active, each.advisory, _location(cluster, each))
             alike.setdefault(key, []).append(each)
-    findings = (_finding(cluster, members, kubectl_flags) for members in alike.values())
+    found = (_finding(cluster, key, members, kubectl_flags) for key, members in alike.items())
     unjudged = [each for each in outcomes if isinstance(each, Unread)]
     unjudged += _joined(cluster, (e for e in outcomes if isinstance(e, Unjudged)), namespace)
     if not (alike or ignored or any(isinstance(each, Passed) for each in outcomes)):
@@ -61,7 +62,7 @@ def forecast(
         ]
     unread = (*_of_files(cluster, checks), *cluster.snapshot.unread, *unjudged)
     return Forecast(
-        findings=tuple(sorted(findings, key=_importance)),
+        findings=tuple(sorted(found, key=_importance)),
         unread=tuple(sorted(dict.fromkeys(unread), key=lambda each: not each.needed)),
         passed=tuple(each for each in outcomes if isinstance(each, Passed)),
         node_groups=tuple(each for each in outcomes if isinstance(each, NodeGroup)),
@@ -144,35 +145,18 @@ def _importance(finding: Finding) -> tuple[object, ...]:
 
 
 def _finding(
-    cluster: ClusterView, predictions: Sequence[Prediction], kubectl_flags: str
+    cluster: ClusterView, key: Iterable[object], alike: Sequence[Prediction], kubectl_flags: str
 ) -> Finding:
-    ordered = sorted(predictions, key=lambda each: (each.confidence.doubt // 2, -each.pods))
-    lead = ordered[0]
-    subject = lead.subject
-    known = {"kubectl_flags": kubectl_flags, "namespace": subject.namespace}
-    if subject.kind in WORKLOAD_KINDS:
-        known["workload"] = subject.type_and_name
-    refs = (*(each.subject for each in ordered), *(ref for each in ordered for ref in each.related))
-    names = sorted({node for each in ordered for node in each.nodes})
+    ordered = sorted(alike, key=lambda each: (each.confidence.doubt // 2, -each.pods))
+    lead, names = ordered[0], {node for each in ordered for node in each.nodes}
     nodes = list(filter(None, map(cluster.snapshot.node, names))) or cluster.nodes
-    tags = (*lead.tags, *remedies.enabled_on(nodes))
-    return Finding(
-        cause=lead.risk.cause,
-        confidence=lead.confidence,
-        active=lead.active,
-        summary=lead.summary,
-        stage=catalog.causes()[lead.risk.cause].stage,
-        duration=None,
-        objects=tuple(dict.fromkeys(refs)),
-        nodes=tuple(names),
-        groups=tuple(
-            Group(owner, pods, each.confidence, each.summary)
-            for each in ordered
-            for owner, pods in (each.shares or {each.subject: each.pods}).items()
-        ),
-        evidence=lead.evidence,
-        fix=advice.steps(lead.risk.fix, ChainMap(dict(lead.facts), known), tags),
-        advisory=lead.advisory,
-        location=_location(cluster, lead),
-        remedy=advice.remedy_in(lead.risk.fix, tags),
+    finding = findings.build(
+        cluster,
+        key,
+        [[stall] for each in ordered for stall in each.stalls()],
+        nodes=names,
+        fix=lead.risk.fix,
+        tags=(*lead.tags, *remedies.enabled_on(nodes)),
+        kubectl_flags=kubectl_flags,
     )
+    return replace(finding, advisory=lead.advisory, location=_location(cluster, lead))

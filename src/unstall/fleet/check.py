@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.fleet.upstream import controllers, releases
 from unstall.fleet.upstream.controllers import REQUESTS_PER_SECOND, BundleCost, FleetController
 from unstall.model.fleet_status import TracedBundle, TracedCluster

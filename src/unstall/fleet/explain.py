@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from unstall.analysis.cluster import ClusterView
-from unstall.causes import engine, findings, missing_evidence, scope
+from unstall.causes import engine, grouping, missing_evidence, scope
 from unstall.causes.report import Question, report_on
 from unstall.fleet.trace import downstream
 from unstall.fleet.trace.engine import merge_stalls, trace_rollouts
@@ -89,9 +89,7 @@ def explain_rollouts(
     shown = rollouts if question.all_timelines else rollouts[:MAX_DELIVERIES]
     return structs.replace(
         pod_report,
-        findings=tuple(
-            sorted((*fleet_report.findings, *pod_report.findings), key=findings.importance)
-        ),
+        findings=tuple(grouping.ranked((*fleet_report.findings, *pod_report.findings))),
         unread=tuple(dict.fromkeys((*fleet_report.unread, *pod_report.unread, *unread))),
         now=view.now,
         ignored=dict(Counter(fleet_report.ignored) + Counter(pod_report.ignored)),

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from unstall.fleet.upstream import controllers, installed, targeting
-from unstall.kube.client import Client
-from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
 from unstall.model import fleet
 from unstall.model.errors import ClusterError, NotFoundError, UsageError
@@ -14,9 +12,8 @@ from unstall.model.kinds import KINDS, is_name
 from unstall.model.meta import Resource
 from unstall.model.phrasing import listed
 from unstall.model.pod import Pod
-from unstall.model.snapshot import Snapshot
 from unstall.model.target import Target
-from unstall.sources.cluster import targets, with_context
+from unstall.sources.cluster import plan
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader
 
@@ -83,16 +80,6 @@ def read_rollouts(reader: Reader, target: Target) -> list[Pod]:
     return pods + read_workloads(reader, others, trusted=False)
 
 
-def read_downstream(
-    connection: Connection, deployments: Iterable[BundleDeployment], *, deep: bool, slow: float
-) -> Snapshot:
-    """Read the workloads that Fleet installed in a downstream cluster. Failures go in `unread`."""
-    with Client(connection) as client:
-        reader = Reader(client)
-        pods = read_workloads(reader, deployments, trusted=True)
-        return with_context(reader, Target(), pods, deep=deep, slow=slow)
-
-
 def find_target(reader: Reader, target: Target) -> FleetTarget:
     """Read the object that the target names, and the Clusters that it could reach.
 
@@ -147,7 +134,7 @@ def read_workloads(
         try:
             if trusted or _is_installed_here(reader, query, (w for w in workloads if w.ref == ref)):
                 target = Target(kind=ref.kind, name=ref.name, namespace=ref.namespace)
-                pods += targets.read(reader, target)
+                pods += plan.read(reader, target)
         except (UsageError, ClusterError) as error:
             reader.missed(f"{ref.type_and_name} in {ref.namespace}", str(error))
     return pods

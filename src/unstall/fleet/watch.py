@@ -11,9 +11,9 @@ from unstall.model.fleet import NamespaceMapping
 from unstall.model.fleet_status import TracedBundle
 from unstall.model.kinds import KINDS
 from unstall.model.target import Target
+from unstall.sources.cluster import plan
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader
-from unstall.sources.watch import plan
 
 _CONTROLLER = Query(DEFAULT_REF.kind, DEFAULT_REF.namespace, DEFAULT_REF.name)
 _KINDS = (
@@ -26,7 +26,7 @@ def queries_for(client: Client, target: Target) -> list[Query]:
     """Return the watches for a Fleet target. Any other target gets its own and all of Fleet."""
     if target.is_fleet:
         return _target_queries(client, target)
-    return _with_all_of_fleet(client, plan.queries_for(client, target))
+    return _with_all_of_fleet(client, plan.watches_for(client, target))
 
 
 def _target_queries(client: Client, target: Target) -> list[Query]:

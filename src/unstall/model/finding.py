@@ -60,6 +60,7 @@ class Group(Record, omit_defaults=False):
 class Finding(Record, kw_only=True, omit_defaults=False):
     """One cause and everything that it holds up. The details are those of the first object."""
 
+    id: str = ""  # the same for the same root from run to run
     cause: str
     confidence: Confidence
     active: bool
@@ -69,6 +70,7 @@ class Finding(Record, kw_only=True, omit_defaults=False):
     objects: tuple[Ref, ...]
     nodes: tuple[str, ...] = ()
     groups: tuple[Group, ...] = ()
+    blocked_by: tuple[str, ...] = ()  # the ids of the findings that hold this one up
     evidence: tuple[str, ...] = ()
     echoes: tuple[Echo, ...] = ()
     log: tuple[str, ...] = ()

@@ -302,6 +302,13 @@ class Pod(Resource):
         )
 
     @property
+    def is_unready(self) -> bool:
+        """Whether it is being deleted, or is neither ready nor successfully done."""
+        if self.metadata.deletion_timestamp:
+            return True
+        return self.status.phase != "Succeeded" and not self.holds("Ready")
+
+    @property
     def has_ended(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
 

@@ -3,9 +3,10 @@
 import dataclasses
 from typing import TypeVar
 
+from unstall.analysis import findings
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Diagnosis, Stall, unknown
-from unstall.causes import engine, findings, pods, slow_starts, terminated
+from unstall.causes import engine, pods, slow_starts, terminated
 from unstall.causes.pod_context import PodContext
 from unstall.causes.scope import Scope
 from unstall.model.meta import Ref

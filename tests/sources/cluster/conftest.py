@@ -3,9 +3,9 @@ from urllib.parse import unquote
 import pytest
 
 from tests.lab import objects
+from unstall.app.live import read_cluster
 from unstall.kube.config import Connection
 from unstall.model.target import Target
-from unstall.sources.cluster import read_cluster
 
 
 @pytest.fixture

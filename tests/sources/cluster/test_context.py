@@ -2,7 +2,7 @@ import pytest
 
 from tests.lab.objects import crd, event, multus_crd, pod, ready, resource
 from unstall.model.meta import Ref
-from unstall.sources.cluster import context
+from unstall.sources.cluster import reader
 
 NETWORKS = "k8s.v1.cni.cncf.io/networks"
 HAS_SANDBOX = {"conditions": [{"type": "PodReadyToStartContainers", "status": "True"}]}
@@ -68,10 +68,10 @@ def test_a_pod_without_a_sandbox_brings_its_neighbours(read, on_node, control_pl
 
 
 def test_many_nodes_take_a_bounded_number_of_requests(read, control_plane, ns):
-    count = context.MOST_NODES_LISTED + 5
+    count = reader.MOST_NODES_LISTED + 5
     control_plane.create(*(pod(ns, f"p{n}", nodeName=f"{ns}-{n}") for n in range(count)))
     snapshot = read()
-    assert sum(each.startswith("*/pods?") for each in read.requests) == context.MOST_NODES_LISTED
+    assert sum(each.startswith("*/pods?") for each in read.requests) == reader.MOST_NODES_LISTED
     assert [each for each in read.requests if "ode" in each and "pods" not in each] == [
         "*/nodes",
         "default/events?kind=Node",

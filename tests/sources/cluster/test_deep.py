@@ -4,10 +4,11 @@ from tests.lab import NodeLab, wait_for
 from tests.lab.objects import container, pod, ready, resource, workload
 from tests.lab.roles import documented
 from tests.lab.stand_in import SILENCE, page, stand_in
+from unstall.app.live import read_cluster
 from unstall.kube.config import Connection
 from unstall.model.node import DraStacks
 from unstall.model.target import Target
-from unstall.sources.cluster import kubelets, read_cluster
+from unstall.sources.cluster import kubelets
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,12 @@ import pytest
 
 from tests.lab.objects import pod
 from tests.lab.stand_in import SILENCE, page, refusal, stand_in
+from unstall.app.live import read_cluster
 from unstall.kube import client
 from unstall.kube.config import Connection
 from unstall.model.errors import ClusterError
 from unstall.model.meta import Ref
 from unstall.model.target import Target
-from unstall.sources.cluster import read_cluster
 
 POD = Target(kind="Pod", name="web")
 POD_PATH = "/api/v1/namespaces/default/pods/web"

@@ -20,6 +20,17 @@ NO_FRAME = "bare"  # text with no frame
 # One string, or several of which one is enough.
 Choice = str | tuple[str, ...]
 
+# What the rules need to know about a cause, beyond its wording.
+Trait = Literal[
+    "wait",  # only the absence of progress, so it counts once the start is slow
+    "time-out",  # its error names no cause, so any other error outranks it
+    "deliberate",  # somebody may have meant it, so it ranks below failures
+    "needs-agent",  # what a network plugin says when its agent is not there to answer
+    "shown-in-log",  # a container's log proves it, as no application ran to write anything else
+    "more-nodes-help",  # an autoscaler could end it
+    "is-a-bug",  # a known bug itself, which its summary describes
+]
+
 
 class CatalogEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A record written by hand, in which a misspelt field is an error."""
@@ -59,6 +70,10 @@ class Cause(CatalogEntry, frozen=True, kw_only=True):
     id: str
     definition: str
     summary: tuple[str, ...]  # the first whose facts are known is used; the last needs none
+    traits: frozenset[Trait] = frozenset()
+    # `wait` gives up on it once its container has restarted this often; 0 is at once. Set it only
+    # where no retry can help, as a wrong one fails a good rollout.
+    fail_fast_after: int | None = None
     signatures: tuple[Signature, ...] = ()
     fix: tuple[Advice, ...]
 
@@ -72,10 +87,29 @@ class Cause(CatalogEntry, frozen=True, kw_only=True):
         return tuple(dict.fromkeys(step.remedy for step in self.fix if step.remedy))
 
 
+class Risk(CatalogEntry, frozen=True, kw_only=True):
+    """One way for a check to predict a cause, with the advice that prevents it."""
+
+    id: str
+    cause: str
+    fix: tuple[Advice, ...]
+
+
 @cache
 def causes() -> Mapping[str, Cause]:
     """Every cause by its id, in stage order."""
     return {cause.id: cause for name in (*Stage, UNKNOWN) for cause in load(name, list[Cause])}
+
+
+def has_trait(cause_id: str, trait: Trait) -> bool:
+    """Whether the cause has this trait."""
+    return trait in causes()[cause_id].traits
+
+
+@cache
+def risks(check: str) -> Mapping[str, Risk]:
+    """Return a check's risks by their ids, from `data/risks/`."""
+    return {risk.id: risk for risk in load(f"risks/{check}", list[Risk])}
 
 
 def load(name: str, type_: type[T]) -> T:

@@ -1,1 +1,94 @@
-"""Whether a pod fits a node."""
+"""Whether a pod fits a node, by the scheduler's filters that need no other pod's labels.
+
+`eligibility` applies the selector, node affinity and taints. `requests` adds up what a pod takes,
+and `node_state` what a node has left. `explain` joins them: `why` calls it on the cluster as it
+is, and `check` on the nodes as its simulation has filled them.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.eligibility import constraints, selected_nodes
+from unstall.analysis.fit.node_state import NodeState, offers_of
+from unstall.analysis.fit.requests import PodRequests, RequestsCache
+from unstall.model.meta import Origin
+from unstall.model.node import Node, Taint
+from unstall.model.pod import Pod
+from unstall.systems import selectors
+
+
+class NodeFit(NamedTuple):
+    """How one pod fits one node that its selector allows."""
+
+    node: Node
+    taints: tuple[Taint, ...] = ()  # those that the pod does not tolerate
+    incomplete: str = ""  # what the evidence lacks, so that the node may have less room than shown
+    limit: str = ""  # a resource, host port or pod count that the node is short of
+    requested: int = 0  # of `limit`, as are the next two
+    free: int = 0
+    allocatable: int = 0
+
+    @property
+    def too_small(self) -> bool:
+        """Whether the node would not hold the pod even if it were empty."""
+        return self.requested > self.allocatable
+
+    @property
+    def fits(self) -> bool:
+        """Whether no filter refuses the node, as far as the evidence goes."""
+        return not (self.taints or self.limit)
+
+
+def explain(
+    view: ClusterView,
+    pod: Pod,
+    states: Iterable[NodeState] | None = None,
+    requests: PodRequests | None = None,
+) -> list[NodeFit]:
+    """Return, for each node that the pod's selector allows, what keeps the pod off it.
+
+    A simulation passes its own `states` of the eligible nodes, and the `requests` that it counts.
+    Otherwise pods with the same requests and constraints get the very same list.
+    """
+    asked = requests or _requests(view, pod)
+    if states is not None:
+        return [_by_resources(state, asked) for state in states]
+
+    def as_it_is(node: Node) -> NodeFit:
+        state, lacking = view.memoize(("node state", node.name), lambda: _state_of(view, node))
+        return _by_resources(state, asked, tuple(selectors.untolerated(pod, node)), lacking)
+
+    key = ("fit", asked, *constraints(pod))
+    return view.memoize(key, lambda: list(map(as_it_is, selected_nodes(view, pod))))
+
+
+def _by_resources(
+    state: NodeState, requests: PodRequests, taints: tuple[Taint, ...] = (), incomplete: str = ""
+) -> NodeFit:
+    """Of several shortfalls, name one that no freeing of room would end."""
+    count, limit = state.fits(requests)
+    if count or not state.offers:
+        return NodeFit(state.node, taints, incomplete)
+    beyond = (name for name, amount in requests.needs.items() if amount > state.offer(name))
+    limit = next(beyond, limit)
+    requested, allocatable = requests.needs[limit], state.offer(limit)
+    free = max(allocatable - state.load.taken.get(limit, 0), 0)
+    return NodeFit(state.node, taints, incomplete, limit, requested, free, allocatable)
+
+
+def _state_of(view: ClusterView, node: Node) -> tuple[NodeState, str]:
+    """Count the node's pods as the scheduler does: until they have ended, or are gone."""
+    state = NodeState(node, offers_of(node))
+    pods = [pod for pod in view.snapshot.pods_on(node.name) if not pod.has_ended]
+    for pod in pods:
+        state.load.add(_requests(view, pod), 1)
+    if not state.offers:
+        return state, "the node's allocatable resources"
+    listed = view.snapshot.covers("Pod", node=node.name)
+    whole = listed and all(pod.origin is Origin.OBJECT for pod in pods)
+    return state, "" if whole else "some of the node's pods"
+
+
+def _requests(view: ClusterView, pod: Pod) -> PodRequests:
+    return view.memoize("requests", RequestsCache).of(pod)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from unstall.analysis import catalog
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -50,15 +51,6 @@ _KARPENTER_REFUSALS = (
     ("noinstancetype", FAILED),
 )
 _NO_POOL = ("filteredoutallavailableinstancetypes", "nodepoolsfound", "minvalues")
-_MORE_NODES_WOULD_HELP = (
-    "scheduling/insufficient-resources",
-    "scheduling/max-pods",
-    "scheduling/pod-placement-rules",
-    "scheduling/host-port-conflict",
-    "devices/exhausted",
-    "devices/not-advertised",
-    "unknown",
-)
 
 
 def is_karpenter(message: str) -> bool:
@@ -85,7 +77,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
     declined_long_ago = signal is not EventClass.SCALING_UP and event_errors.has_lapsed(
         event, context.view
     )
-    if declined_long_ago and refusal and refusal.cause not in _MORE_NODES_WOULD_HELP:
+    if declined_long_ago and refusal and not catalog.has_trait(refusal.cause, "more-nodes-help"):
         return refusal
     diagnosis = (
         _asked(context, event) if signal is EventClass.SCALING_UP else _declined(event, refusal)
@@ -103,7 +95,11 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
 
 def _did_not_help(context: PodContext, refusal: Diagnosis | None) -> bool:
     """Nodes keep arriving for a pod that something other than room keeps off them."""
-    if refusal is None or refusal.cause in _MORE_NODES_WOULD_HELP or not _lacks_node(context):
+    if (
+        refusal is None
+        or catalog.has_trait(refusal.cause, "more-nodes-help")
+        or not _lacks_node(context)
+    ):
         return False
     first = min(
         filter(None, (e.event.first for e in context.pod_events.of(EventClass.SCALING_UP))),
@@ -126,7 +122,7 @@ def _asked(context: PodContext, event: Event) -> Diagnosis:
 
 def _declined(event: Event, refusal: Diagnosis | None) -> Diagnosis | None:
     text = squash(event.message)
-    helps = refusal is None or refusal.cause in _MORE_NODES_WOULD_HELP
+    helps = refusal is None or catalog.has_trait(refusal.cause, "more-nodes-help")
     if "limits" in text and "nodepool" in text and _says(text, _TRIED_AND_FAILED):
         summary = "The pod needs a new node, and Karpenter's NodePool has reached its limits."
         return Diagnosis(FAILED, LIKELY, summary=summary)

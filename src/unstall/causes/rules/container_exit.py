@@ -33,8 +33,6 @@ _EXIT_CODES = {
     134: "an abort",
     139: "a segmentation fault",
 }
-# An application's own log proves these, as no application ran to write anything else.
-_SEEN_IN_LOGS = ("image/wrong-platform", "container/bad-command", "node/kernel-limit")
 
 
 def is_failing(context: PodContext, status: ContainerStatus) -> bool:
@@ -146,7 +144,7 @@ def _in_output(context: PodContext, status: ContainerStatus, last: Terminated) -
     ]
     for text in filter(None, (last.message, *(log.lines[-1:] if log else ()), *pasted)):
         match = catalog.match("", text)
-        if match and match.cause in _SEEN_IN_LOGS:
+        if match and catalog.has_trait(match.cause, "shown-in-log"):
             return event_errors.from_match(match, text, quoted("Its output", text)).at_most(LIKELY)
     return None
 

@@ -6,7 +6,13 @@ from enum import IntEnum, auto
 
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import devices, eligibility, held_back, remedy_taints
+from unstall.causes.rules import (
+    devices,
+    eligibility,
+    held_back,
+    insufficient_resources,
+    remedy_taints,
+)
 from unstall.model.node import Node
 from unstall.model.phrasing import counted, listed
 from unstall.systems.scheduler import (
@@ -63,7 +69,8 @@ def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -
         return replace(diagnosis, evidence=(evidence, *diagnosis.evidence), message=message)
     closest = max(reason.filter for reason in reasons)
     if closest is Filter.RESOURCES:
-        diagnosis = held_back.beside_full_nodes(context, reasons, _resources(context, reasons))
+        diagnosis = insufficient_resources.refine(context, refusal, _resources(context, reasons))
+        diagnosis = held_back.beside_full_nodes(context, reasons, diagnosis)
         if remedy_taints.HELD in diagnosis.tags:
             return replace(diagnosis, evidence=(evidence, *diagnosis.evidence), message=message)
     elif closest is Filter.CSI_DRIVER:
@@ -142,7 +149,7 @@ def _resources(context: PodContext, reasons: Sequence[FilterReason]) -> Diagnosi
             diagnosis = Diagnosis("scheduling/max-pods", CERTAIN)
         case _Shortage.CAPACITY:
             names = listed(r.detail for r in short if _shortage(r) is _Shortage.CAPACITY)
-            diagnosis = Diagnosis("scheduling/insufficient-resources", CERTAIN)
+            diagnosis = Diagnosis(insufficient_resources.INSUFFICIENT, CERTAIN)
             diagnosis = diagnosis.with_evidence(_requests(context, short), resource=names)
     return diagnosis.at_most(LIKELY) if len(set(map(_shortage, short))) > 1 else diagnosis
 

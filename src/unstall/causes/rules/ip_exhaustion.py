@@ -8,6 +8,14 @@ from typing import NamedTuple
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.analysis.ip_reservations import (
+    ALL_POOLS,
+    IpReservations,
+    Reservation,
+    ReservationState,
+    holders_needed,
+    podref_of,
+)
 from unstall.causes.event_errors import MatchedEvent, seconds_between
 from unstall.causes.pod_context import PodContext
 from unstall.model import ipam
@@ -16,12 +24,6 @@ from unstall.model.phrasing import counted
 from unstall.systems import cni, quantities
 from unstall.systems.cni import AddressRange
 from unstall.systems.event_classes import AFTER_SANDBOX
-from unstall.systems.whereabouts.reservations import (
-    Reservation,
-    Reservations,
-    ReservationState,
-    podref_of,
-)
 
 EXHAUSTED = "network/ip-exhausted"
 LEAKED = "network/ip-leaked"
@@ -144,7 +146,8 @@ def _in_pool(context: PodContext, span: AddressRange) -> Diagnosis | None:
 
 
 def _pool_use(view: ClusterView, span: AddressRange) -> _PoolUse:
-    reservations = view.memoize("reservations", lambda: Reservations(view.snapshot))
+    view.ask(ALL_POOLS)
+    reservations = view.memoize("reservations", lambda: IpReservations(view.snapshot))
     version, first, last = span
     within = {
         name: [entry for address, entry in pool.entries.items() if first <= address <= last]
@@ -156,6 +159,7 @@ def _pool_use(view: ClusterView, span: AddressRange) -> _PoolUse:
         return _PoolUse(None)
     # Named networks may share a range. The error does not name its pool, but that one is full.
     name, *rivals = (name for name, entries in within.items() if len(entries) == most)
+    view.ask(*holders_needed(entry for entries in within.values() for entry in entries))
     refused = view.memoize("refused", lambda: _refused(reservations))
     diagnosis = _pool_verdict(name, within[name], span.size, refused[span] or 1)
     # Several entries for one name are a leak, unless the pod shows that it has them all.
@@ -168,7 +172,7 @@ def _pool_use(view: ClusterView, span: AddressRange) -> _PoolUse:
     )
 
 
-def _refused(reservations: Reservations) -> Counter[AddressRange | None]:
+def _refused(reservations: IpReservations) -> Counter[AddressRange | None]:
     """How many pods wait for an address of each range."""
     return Counter(
         map(_range_in, filter(None, map(reservations.refusal, reservations.pods.values())))

@@ -6,6 +6,7 @@ from statistics import median
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
+from unstall.analysis.ip_reservations import ALL_POOLS
 from unstall.causes.pod_context import PodContext
 from unstall.model import ipam
 from unstall.model.networks import IPPool, NetworkAttachmentDefinition
@@ -20,7 +21,6 @@ from unstall.timeline import current_stage, parts
 NOT_READY = "network/cni-not-ready"
 LEFTOVER = "network/cni-leftover"
 
-_WITHOUT_AGENT = (NOT_READY, "network/cni-unauthorized", "network/cni-api-unreachable")
 _BRANCH_ENI_EVENTS = (
     "SecurityGroupRequested",
     "BranchAllocationFailed",
@@ -122,7 +122,11 @@ def definition_to_migrate(pod: Pod, snapshot: Snapshot, error: str) -> str:
 
 def _leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
     """A plugin that cannot reach its agent or the API, where only another plugin's agent runs."""
-    plugin = cni.plugin_in(diagnosis.message) if diagnosis.cause in _WITHOUT_AGENT else ""
+    plugin = (
+        cni.plugin_in(diagnosis.message)
+        if catalog.has_trait(diagnosis.cause, "needs-agent")
+        else ""
+    )
     served = {name: agent for agent in _agents(context) for name in cni.plugins_served(agent)}
     if plugin and not served and (others := _configured_beside(context, plugin)):
         evidence = f"The text shows configuration for both {plugin} and {others[0]} on the node."
@@ -169,7 +173,8 @@ def _naming(agent: Pod, diagnosis: Diagnosis) -> Diagnosis:
     reasons = [s.state.waiting.reason for s in agent.statuses if s.state.waiting]
     shown = reasons[0] if reasons else agent.listing and agent.listing.status
     evidence = f"The network agent {agent.name} is not ready"
-    return replace(diagnosis, related=(agent.ref,)).with_evidence(
+    blockers = (agent.ref,) if catalog.has_trait(diagnosis.cause, "needs-agent") else ()
+    return replace(diagnosis, related=(agent.ref,), blocked_by=blockers).with_evidence(
         f"{evidence} ({shown})." if shown and shown != "Running" else f"{evidence}.",
         cni_pod=agent.name,
         cni_namespace=agent.namespace,
@@ -194,6 +199,7 @@ def _waiting_on_networks(view: ClusterView) -> int:
 
 
 def _fullest_pool(view: ClusterView) -> str:
+    view.ask(ALL_POOLS)
     shares = [
         len(pool.spec.allocations) / span.size
         for pool in view.snapshot.every(IPPool)

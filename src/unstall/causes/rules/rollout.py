@@ -35,8 +35,9 @@ def held(view: ClusterView, workload: Workload) -> Diagnosis | None:
         verb = "to be gone" if blocker.metadata.deletion_timestamp else "to be ready"
         summary = f"The {workload.kind} waits for {blocker.name} {verb} before it goes on."
         evidence = f"{counted(workload.missing_pods, 'pod')} of {spec.replicas} not yet created."
-        facts = {"pod": blocker.name}
-        return Diagnosis(HELD, LIKELY, (evidence,), summary, facts=facts, related=(blocker.ref,))
+        refs = (blocker.ref,)
+        diagnosis = Diagnosis(HELD, LIKELY, (evidence,), summary, related=refs, blocked_by=refs)
+        return diagnosis.with_evidence(pod=blocker.name)
     return None
 
 

@@ -7,6 +7,7 @@ from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes.pod_context import PodContext
 from unstall.model.meta import Ref
+from unstall.model.snapshot import Need
 from unstall.model.storage import PersistentVolumeClaim, StorageClass
 from unstall.model.timeline import Stage
 from unstall.systems.event_classes import EventClass, squash
@@ -109,9 +110,11 @@ def _claims_shown(context: PodContext) -> list[str]:
 
 
 def _why_unbound(view: ClusterView, claim: PersistentVolumeClaim) -> tuple[str, ...]:
+    view.ask(Need("events of persistentvolumeclaims", claim.ref, events=True))
     class_name = claim.spec.storage_class_name
     state = f"The claim {claim.name} is {claim.status.phase or 'not bound'}"
     if class_name:
+        view.ask(Need("storageclasses", Ref("StorageClass")))  # only a list shows one absent
         exists = view.snapshot.get(StorageClass, Ref("StorageClass", "", class_name))
         missing = not exists and view.snapshot.covers("StorageClass")
         state += f"; it asks for the storage class {class_name}"

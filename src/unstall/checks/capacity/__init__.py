@@ -4,10 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.requests import PODS, RequestsCache, bypasses_scheduler, unmodelled_rules
 from unstall.checks.capacity import autoscalers, devices, groups, node_pools, ranges, sizing
+from unstall.checks.capacity.nodes import (
+    SimulatedNode,
+    commonest,
+    is_batch,
+    simulated_nodes,
+    staying,
+)
 from unstall.checks.capacity.placement import OTHER_SCHEDULER, PREEMPTS, Placement, Simulator
-from unstall.checks.capacity.rooms import NodeState, commonest, is_batch, rooms_of, staying
-from unstall.checks.capacity.shapes import PODS, Shapes, bypasses_scheduler, unmodelled_rules
 from unstall.checks.capacity.shortfalls import PLACING, Shortfalls
 from unstall.checks.capacity.supply import AddressSupplies
 from unstall.checks.demands import Demand, demands_of
@@ -30,7 +36,7 @@ _NEEDS_NODES = "add --live, a dump of the nodes and pods, or --instance-type"
 def check(cluster: ClusterView) -> Iterator[CheckResult]:
     windows = any(eks.WINDOWS_ADDRESS in node.status.allocatable for node in cluster.nodes)
     shapes, supplies, asked = (
-        Shapes(eks_windows=windows),
+        RequestsCache(eks_windows=windows),
         AddressSupplies(cluster),
         cluster.plan.sizing,
     )
@@ -38,7 +44,7 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
     if asked and sizes:
         yield from sizing.judge(cluster, asked, supplies.types, shapes)
     yield from autoscalers.start_up(cluster)
-    rooms = rooms_of(cluster, supplies, shapes)
+    rooms = simulated_nodes(cluster, supplies, shapes)
     wanted = {name for demand in demands_of(cluster) for name in shapes.of(demand.pod).needs}
     devices.add_offers(cluster, rooms, sorted(filter(resources.is_extended, wanted)))
     machines = sum(not nodegroups.is_serverless(node) for node in cluster.nodes)
@@ -161,9 +167,9 @@ def _fits(cluster: ClusterView, placements: Sequence[Placement]) -> Iterator[Che
         yield _NONE_TO_PLACE
 
 
-def _full(placements: Sequence[Placement]) -> set[NodeState]:
+def _full(placements: Sequence[Placement]) -> set[SimulatedNode]:
     """The nodes whose pod count holds up a workload."""
-    lists: Mapping[int, Sequence[NodeState]] = {
+    lists: Mapping[int, Sequence[SimulatedNode]] = {
         id(each.rooms): each.rooms
         for each in placements
         if each.refusals and commonest(each.refusals) == PODS

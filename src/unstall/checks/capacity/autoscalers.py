@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.requests import PodRequests
 from unstall.checks.capacity import supply
-from unstall.checks.capacity.shapes import PodRequests
 from unstall.checks.demands import demands_of
-from unstall.checks.results import POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.results import POSSIBLE, CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.node import Node

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from unstall.analysis.fit.node_state import Load
+from unstall.analysis.fit.requests import ADDRESSES, PODS
 from unstall.checks.capacity.packing import nodes_to_hold
-from unstall.checks.capacity.rooms import Load
-from unstall.checks.capacity.shapes import ADDRESSES, PODS
 from unstall.model.aws import InstanceType
 from unstall.model.capacity import Change, NodeGroup
 from unstall.model.phrasing import counted

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.capacity.rooms import UNLIMITED, NodeState
+from unstall.analysis.fit.node_state import UNLIMITED
+from unstall.checks.capacity.nodes import SimulatedNode
 from unstall.model.dra import DeviceClass, ResourceClaim, ResourceSlice, ResourceSliceSpec
 
 _BY_CLASS_NAME = "deviceclass.resource.kubernetes.io/"
@@ -23,7 +24,7 @@ class _Selection(NamedTuple):
 
 
 def add_offers(
-    cluster: ClusterView, rooms: Mapping[str, NodeState], wanted: Collection[str]
+    cluster: ClusterView, rooms: Mapping[str, SimulatedNode], wanted: Collection[str]
 ) -> None:
     """Gives each node the devices that its ResourceSlices hold for the `wanted` resources.
 
@@ -88,7 +89,7 @@ class _Devices:
             return "its ResourceSlices are not in the evidence; add them"
         return ""
 
-    def count(self, room: NodeState, name: str, selection: _Selection) -> int | str:
+    def count(self, room: SimulatedNode, name: str, selection: _Selection) -> int | str:
         """How many the node has for pods that request `name`, or why that is unknown."""
         devices = [(s, d) for s in self._of(room.node.name, selection) for d in s.devices]
         if not devices:

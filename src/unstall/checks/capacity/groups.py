@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from unstall.analysis.catalog import risks
+from unstall.analysis.fit.node_state import Load
+from unstall.analysis.fit.requests import PODS
 from unstall.checks.capacity.density import Density, count_step, tags_of
-from unstall.checks.capacity.rooms import Load, NodeState
-from unstall.checks.capacity.shapes import PODS
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.capacity.nodes import SimulatedNode
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.model.aws import InstanceType
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
@@ -23,11 +25,11 @@ _NEARLY_FULL, _IDLE = 0.9, 0.7
 
 
 def judge(
-    rooms: Collection[NodeState],
+    rooms: Collection[SimulatedNode],
     types: Mapping[str, InstanceType],
     *,
-    full: Collection[NodeState],
-    hung: Collection[NodeState],
+    full: Collection[SimulatedNode],
+    hung: Collection[SimulatedNode],
 ) -> Iterator[CheckResult]:
     """A workload's stall already shows the nodes that are `full`, or have `hung` pods."""
     covered = 0
@@ -56,13 +58,13 @@ def judge(
         yield Unread(f"pod addresses of {counted(count, 'node')}", doubt, harmless)
 
 
-def _is_at_risk(room: NodeState) -> bool:
+def _is_at_risk(room: SimulatedNode) -> bool:
     """Whether new pods take the node past the addresses that it is known to have."""
     known = room.supply.at_least
     return known is not None and room.load.addresses > max(known, room.bound_before)
 
 
-def _run_out(room: NodeState) -> Prediction:
+def _run_out(room: SimulatedNode) -> Prediction:
     return Prediction(
         risk=risks("addresses")["run-out"],
         confidence=LIKELY,
@@ -75,9 +77,9 @@ def _run_out(room: NodeState) -> Prediction:
     )
 
 
-def _grouped(rooms: Iterable[NodeState]) -> dict[str, list[NodeState]]:
+def _grouped(rooms: Iterable[SimulatedNode]) -> dict[str, list[SimulatedNode]]:
     """A group that mixes types or limits is split, and each part named by what sets it apart."""
-    parts: dict[str, dict[tuple[str, int, int | None], list[NodeState]]] = defaultdict(dict)
+    parts: dict[str, dict[tuple[str, int, int | None], list[SimulatedNode]]] = defaultdict(dict)
     for room in rooms:
         kind = nodegroups.instance_type(room.node) or _size(room)
         label = nodegroups.group_of(room.node) or kind
@@ -98,13 +100,13 @@ def _qualified(label: str, marks: Sequence[str], shown: Sequence[bool]) -> str:
     return f"{label} ({detail})" if detail else label
 
 
-def _size(room: NodeState) -> str:
+def _size(room: SimulatedNode) -> str:
     cpu, memory = room.offers.get(CPU), room.offers.get(MEMORY)
     words = (cpu and resources.describe(CPU, cpu), memory and f"{memory / GIB:.0f} GiB")
     return ", ".join(word for word in words if word) or "unlabelled"
 
 
-def _density(members: Sequence[NodeState]) -> Density:
+def _density(members: Sequence[SimulatedNode]) -> Density:
     typical = max(members, key=lambda room: room.daemons.pods)
     others = Load(dict.fromkeys((CPU, MEMORY, PODS), 0))
     for room in members:
@@ -122,7 +124,7 @@ def _density(members: Sequence[NodeState]) -> Density:
     )
 
 
-def _beyond_addresses(subject: Ref, members: Sequence[NodeState]) -> Prediction | None:
+def _beyond_addresses(subject: Ref, members: Sequence[SimulatedNode]) -> Prediction | None:
     supply, max_pods = members[0].supply, members[0].max_pods
     if (count := supply.count) is None:
         return None
@@ -159,7 +161,9 @@ def _beyond_addresses(subject: Ref, members: Sequence[NodeState]) -> Prediction 
     )
 
 
-def _stranding(subject: Ref, members: Sequence[NodeState], density: Density) -> Prediction | None:
+def _stranding(
+    subject: Ref, members: Sequence[SimulatedNode], density: Density
+) -> Prediction | None:
     def share(name: str) -> float:
         offered = sum(room.offers.get(name, 0) for room in members)
         return sum(room.load.taken.get(name, 0) for room in members) / (offered or 1)

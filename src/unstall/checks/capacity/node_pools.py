@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.fit.requests import EKS_AGENTS, RequestsCache
 from unstall.checks.capacity import pod_limits, sizing, supply
 from unstall.checks.capacity.pod_limits import PodLimit
-from unstall.checks.capacity.shapes import EKS_AGENTS, Shapes
 from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import POSSIBLE, CheckResult
 from unstall.model.aws import InstanceType
@@ -22,7 +22,7 @@ def judge(
     cluster: ClusterView,
     unplaced: Sequence[Demand],
     types: Mapping[str, InstanceType],
-    shapes: Shapes,
+    shapes: RequestsCache,
 ) -> Iterator[CheckResult]:
     """For each NodePool with a stated pod limit. `unplaced` are the pods that need new nodes."""
     if not (unplaced and cluster.every(NodePool)) or _has_other_cni(cluster):
@@ -84,7 +84,9 @@ def _size(type_: InstanceType) -> tuple[int, ...]:
 
 
 def _smallest_that_holds(
-    choices: Sequence[tuple[InstanceType, PodLimit]], wanted: Sequence[Demand], shapes: Shapes
+    choices: Sequence[tuple[InstanceType, PodLimit]],
+    wanted: Sequence[Demand],
+    shapes: RequestsCache,
 ) -> tuple[InstanceType, PodLimit]:
     """Karpenter puts all the pods that it can on one node. If none holds them, the largest."""
     needs: Counter[str] = Counter()

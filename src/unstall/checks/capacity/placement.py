@@ -6,17 +6,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from unstall.analysis import fit
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.fit.eligibility import eligible_nodes, pinned_node
-from unstall.checks.capacity.preemption import Preemption
-from unstall.checks.capacity.rooms import NodeState, is_batch, staying, was_turned_away
-from unstall.checks.capacity.shapes import (
+from unstall.analysis.fit.requests import (
     APART,
     PodRequests,
-    Shapes,
+    RequestsCache,
     bypasses_scheduler,
     one_per_node,
 )
+from unstall.checks.capacity.nodes import SimulatedNode, is_batch, staying, was_turned_away
+from unstall.checks.capacity.preemption import Preemption
 from unstall.checks.demands import Demand, demands_of
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -37,10 +38,12 @@ class Placement:
     pod: Pod
     shape: PodRequests
     asked: int  # pods to place
-    rooms: Sequence[NodeState] = ()  # the eligible ones that are ready
+    rooms: Sequence[SimulatedNode] = ()  # the eligible ones that are ready
     eligible: int = 0
     placed: int = 0
-    hung: Counter[NodeState] = field(default_factory=Counter)  # placed, and beyond the addresses
+    hung: Counter[SimulatedNode] = field(
+        default_factory=Counter
+    )  # placed, and beyond the addresses
     refusals: Counter[str] = field(default_factory=Counter)  # nodes by the limit that they are at
     avoidable: bool = False  # another spread could have given the hung pods addresses
     cannot_surge: bool = False  # so the update never begins
@@ -76,13 +79,13 @@ class Placement:
 
 class Simulator:
     def __init__(
-        self, cluster: ClusterView, rooms: Mapping[str, NodeState], shapes: Shapes
+        self, cluster: ClusterView, rooms: Mapping[str, SimulatedNode], shapes: RequestsCache
     ) -> None:
         self._cluster, self._rooms, self._shapes = cluster, rooms, shapes
         self._preemption = Preemption(cluster, shapes)
         # By the identity of a list of nodes, which is kept so that no other gets it.
-        self._usable: dict[int, tuple[Sequence[Node], list[NodeState], bool]] = {}
-        self._queues: dict[tuple[int, PodRequests], deque[NodeState]] = {}
+        self._usable: dict[int, tuple[Sequence[Node], list[SimulatedNode], bool]] = {}
+        self._queues: dict[tuple[int, PodRequests], deque[SimulatedNode]] = {}
         self._refusals: dict[tuple[int, PodRequests], Counter[str]] = {}
 
     def place_all(self) -> Iterator[Placement]:
@@ -176,7 +179,7 @@ class Simulator:
             )
         if result.unplaced:
             if key not in self._refusals or aside:
-                self._refusals[key] = _refusals(result.rooms, result.shape)
+                self._refusals[key] = self._count_refusals(result)
             result.refusals = self._refusals[key]
 
     def _daemon(self, demand: Demand) -> Placement | None:
@@ -213,7 +216,7 @@ class Simulator:
         self._preempt(result, full, len(full))
         return result
 
-    def _preempt(self, result: Placement, rooms: Sequence[NodeState], count: int) -> None:
+    def _preempt(self, result: Placement, rooms: Sequence[SimulatedNode], count: int) -> None:
         if not result.unplaced or result.hung or was_turned_away(result.demand):
             return
         one_each = result.demand.is_daemon or one_per_node(result.pod)
@@ -221,7 +224,7 @@ class Simulator:
             result.obstacle = PREEMPTS
 
     def _can_surge(
-        self, result: Placement, rooms: Sequence[NodeState], taken: Collection[str]
+        self, result: Placement, rooms: Sequence[SimulatedNode], taken: Collection[str]
     ) -> bool:
         """One new pod beside the old ones is enough, since each then frees room for the next."""
         shape, without_address = result.shape, None
@@ -234,10 +237,15 @@ class Simulator:
         if without_address:
             result.hung[without_address], result.placed = result.asked, result.asked
         else:
-            result.refusals = _refusals(rooms, shape)
+            result.refusals = self._count_refusals(result)
         return False
 
-    def _put(self, result: Placement, room: NodeState, count: int) -> None:
+    def _count_refusals(self, result: Placement) -> Counter[str]:
+        """Count the nodes by their limit. One that has room refused for anti-affinity."""
+        fits = fit.explain(self._cluster, result.pod, result.rooms, result.shape)
+        return Counter(each.limit or APART for each in fits)
+
+    def _put(self, result: Placement, room: SimulatedNode, count: int) -> None:
         if result.shape.addressed and count > room.spare_addresses:
             result.hung[room] += count - room.spare_addresses
         room.add(result.shape, count, daemon=result.demand.is_daemon)
@@ -252,7 +260,7 @@ class Simulator:
                 room.add(self._shapes.of(pod), -1, daemon=demand.is_daemon)
                 self._preemption.gone.add(id(pod))
 
-    def _rooms_among(self, nodes: Sequence[Node]) -> tuple[list[NodeState], bool]:
+    def _rooms_among(self, nodes: Sequence[Node]) -> tuple[list[SimulatedNode], bool]:
         """Those with the most slots left come first. Also whether every node shows its limits."""
         if id(nodes) not in self._usable:
             known = [room for node in nodes if (room := self._rooms.get(node.name))]
@@ -281,8 +289,3 @@ def _to_place(demand: Demand, bound: int, waiting: int) -> int:
         return waiting  # no controller is known that would make more
     # A waiting surge pod holds up an update that may stop no old one.
     return max(demand.wanted - bound, 0 if demand.unavailable else waiting)
-
-
-def _refusals(rooms: Sequence[NodeState], shape: PodRequests) -> Counter[str]:
-    """A node that has room refused the pod for its anti-affinity."""
-    return Counter(APART if count else limit for count, limit in (r.fits(shape) for r in rooms))

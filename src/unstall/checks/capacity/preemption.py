@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.capacity.rooms import Load, NodeState
-from unstall.checks.capacity.shapes import PodRequests, Shapes
+from unstall.analysis.fit.node_state import Load
+from unstall.analysis.fit.requests import PodRequests, RequestsCache
+from unstall.checks.capacity.nodes import SimulatedNode
 from unstall.model.pod import Pod
 
 _BUILT_IN = {"": 0, "system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -13,7 +14,7 @@ _HIGHEST_CUSTOM = 1_000_000_000
 
 
 class Preemption:
-    def __init__(self, cluster: ClusterView, shapes: Shapes) -> None:
+    def __init__(self, cluster: ClusterView, shapes: RequestsCache) -> None:
         self._snapshot, self._shapes = cluster.snapshot, shapes
         self.gone: set[int] = set()  # the identities of pods whose room is spoken for
 
@@ -21,7 +22,7 @@ class Preemption:
         self,
         pod: Pod,
         shape: PodRequests,
-        rooms: Sequence[NodeState],
+        rooms: Sequence[SimulatedNode],
         count: int,
         *,
         one_each: bool,
@@ -44,7 +45,7 @@ class Preemption:
         return False
 
     def _free(
-        self, room: NodeState, shape: PodRequests, priority: int, most: int
+        self, room: SimulatedNode, shape: PodRequests, priority: int, most: int
     ) -> tuple[int, list[Pod]]:
         load, before = Load(dict(room.load.taken)), room.fits(shape)[0]
         gained, evicted = 0, []

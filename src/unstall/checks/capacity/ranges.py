@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.capacity.rooms import NodeState
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.capacity.nodes import SimulatedNode
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.model.aws import Subnet
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
@@ -37,7 +38,7 @@ class Space:
 
 
 def judge(
-    cluster: ClusterView, rooms: Collection[NodeState], more_nodes: int
+    cluster: ClusterView, rooms: Collection[SimulatedNode], more_nodes: int
 ) -> Iterator[CheckResult]:
     """`more_nodes` is how many the pods without a place need."""
     found = [*_subnets(cluster.plan.subnets, rooms), *_pod_range(cluster, rooms)]
@@ -72,10 +73,12 @@ def judge(
         yield Passed("addresses", f"There is room for {counted(room_for, 'more node')} in {where}.")
 
 
-def _subnets(subnets: Sequence[Subnet], rooms: Collection[NodeState]) -> Iterator[Space | Unread]:
+def _subnets(
+    subnets: Sequence[Subnet], rooms: Collection[SimulatedNode]
+) -> Iterator[Space | Unread]:
     networks = [(IPv4Network(each.cidr), each) for each in dict.fromkeys(subnets)]
-    members: dict[Subnet, list[tuple[NodeState, EniCapacity]]] = defaultdict(list)
-    doubts: dict[str, list[NodeState]] = defaultdict(list)
+    members: dict[Subnet, list[tuple[SimulatedNode, EniCapacity]]] = defaultdict(list)
+    doubts: dict[str, list[SimulatedNode]] = defaultdict(list)
     for room in rooms:
         if (pool := room.supply.pool) is None:
             continue
@@ -98,7 +101,7 @@ def _subnets(subnets: Sequence[Subnet], rooms: Collection[NodeState]) -> Iterato
     yield from (_subnet(subnet, nodes) for subnet, nodes in members.items())
 
 
-def _subnet(subnet: Subnet, nodes: Sequence[tuple[NodeState, EniCapacity]]) -> Space:
+def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) -> Space:
     needed = wanted = per_node = 0
     for room, pool in nodes:
         held = pool.addresses_held(room.addresses_before, room.max_pods)
@@ -127,7 +130,7 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[NodeState, EniCapacity]]) -> S
     )
 
 
-def _pod_range(cluster: ClusterView, rooms: Collection[NodeState]) -> Iterator[Space | Unread]:
+def _pod_range(cluster: ClusterView, rooms: Collection[SimulatedNode]) -> Iterator[Space | Unread]:
     """Neither cloud tells Kubernetes how large the range is, so a flag has to."""
     sizing = cluster.plan.sizing
     whole = cni.parse_ipv4_network(sizing.pod_range) if sizing else None
@@ -165,17 +168,17 @@ def _pod_range(cluster: ClusterView, rooms: Collection[NodeState]) -> Iterator[S
     )
 
 
-def _has_shared_range(room: NodeState) -> bool:
+def _has_shared_range(room: SimulatedNode) -> bool:
     return nodegroups.on_gke(room.node) or nodegroups.on_aks(room.node)
 
 
-def _is_flat_azure(room: NodeState) -> bool:
+def _is_flat_azure(room: SimulatedNode) -> bool:
     node = room.node
     apart = nodegroups.has_azure_overlay(node) or nodegroups.has_azure_pod_subnet(node)
     return nodegroups.on_aks(node) and not (node.spec.pod_cidr or apart or room.supply.doubt)
 
 
-def _share(room: NodeState) -> tuple[IPv4Network, int] | None:
+def _share(room: SimulatedNode) -> tuple[IPv4Network, int] | None:
     """Where in the range a node is, and how many addresses it takes."""
     if cidr := cni.pod_cidr(room.node):
         return cidr, cidr.num_addresses

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.fit.eligibility import eligible_nodes
+from unstall.analysis.fit.requests import APART, PODS, PORT
 from unstall.causes.rules import dra, ip_exhaustion, remedy_taints
 from unstall.checks.capacity import autoscalers
 from unstall.checks.capacity.density import tags_of
+from unstall.checks.capacity.nodes import SimulatedNode, commonest, is_batch, was_turned_away
 from unstall.checks.capacity.placement import SAMPLE, Placement
-from unstall.checks.capacity.rooms import NodeState, commonest, is_batch, was_turned_away
-from unstall.checks.capacity.shapes import APART, PODS, PORT
 from unstall.checks.demands import demands_of
-from unstall.checks.results import LIKELY, POSSIBLE, Prediction, Unjudged, risks
+from unstall.checks.results import LIKELY, POSSIBLE, Prediction, Unjudged
 from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Pod
 from unstall.model.remedies import ADDRESSES
@@ -261,7 +262,7 @@ def _surge(placement: Placement) -> Iterator[str]:
         yield "The update may stop no old pod first, so a new one must start beside them."
 
 
-def _arithmetic(placement: Placement, room: NodeState, limit: str) -> Iterator[str]:
+def _arithmetic(placement: Placement, room: SimulatedNode, limit: str) -> Iterator[str]:
     name, taken = room.node.name, room.load.taken.get(limit, 0)
     if limit == PODS:
         if room.supply.pool:

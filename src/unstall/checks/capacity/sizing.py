@@ -4,25 +4,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.capacity import autoscalers, pod_limits, supply
-from unstall.checks.capacity.density import BY_COUNT, Density, count_step, tags_of
-from unstall.checks.capacity.pod_limits import HOW_TO_STATE, PodLimit
-from unstall.checks.capacity.ranges import NEEDS_SUBNETS, NOT_ASKED
-from unstall.checks.capacity.rooms import Load
-from unstall.checks.capacity.shapes import (
+from unstall.analysis.fit.node_state import Load
+from unstall.analysis.fit.requests import (
     ADDRESSES,
     APART,
     EKS_AGENTS,
     PODS,
     PORT,
     PodRequests,
-    Shapes,
+    RequestsCache,
     one_per_node,
 )
+from unstall.checks.capacity import autoscalers, pod_limits, supply
+from unstall.checks.capacity.density import BY_COUNT, Density, count_step, tags_of
+from unstall.checks.capacity.pod_limits import HOW_TO_STATE, PodLimit
+from unstall.checks.capacity.ranges import NEEDS_SUBNETS, NOT_ASKED
 from unstall.checks.capacity.shortfalls import risk_of
 from unstall.checks.demands import Demand, demands_of
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, Unjudged, risks
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, Unjudged
 from unstall.model.aws import InstanceType, Sizing
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Passed
@@ -76,7 +77,7 @@ class _Estimate:
 
 
 def judge(
-    cluster: ClusterView, sizing: Sizing, types: Mapping[str, InstanceType], shapes: Shapes
+    cluster: ClusterView, sizing: Sizing, types: Mapping[str, InstanceType], shapes: RequestsCache
 ) -> Iterator[CheckResult]:
     type_ = instances.lookup(sizing.instance_type, types)
     agent = supply.aws_agent(cluster)
@@ -112,7 +113,7 @@ def beyond_addresses(
     type_: InstanceType,
     limit: PodLimit,
     wanted: list[Demand],
-    shapes: Shapes,
+    shapes: RequestsCache,
 ) -> Prediction | None:
     """The stall, if new nodes with this pod limit would take more pods than get addresses."""
     estimate = _worst(cluster, Sizing(instance_type=type_.name), type_, wanted, [limit], shapes)
@@ -126,7 +127,7 @@ def _worst(
     type_: InstanceType,
     wanted: list[Demand],
     limits: Sequence[PodLimit],
-    shapes: Shapes,
+    shapes: RequestsCache,
 ) -> _Estimate:
     """Of the estimates for each limit. Without any, the limit is assumed."""
     agent = supply.aws_agent(cluster)
@@ -188,7 +189,7 @@ def _devices_seen(cluster: ClusterView, type_: InstanceType) -> dict[str, int]:
 
 
 def _requests(
-    sizing: Sizing, wanted: Sequence[Demand], density: Density, shapes: Shapes
+    sizing: Sizing, wanted: Sequence[Demand], density: Density, shapes: RequestsCache
 ) -> dict[str, Counter[int]]:
     """For each limit that can be counted, how many pods take how much of it."""
     requests: dict[str, Counter[int]] = defaultdict(Counter)
@@ -203,7 +204,7 @@ def _requests(
 
 
 def _uncounted(
-    wanted: Sequence[Demand], estimate: _Estimate, shapes: Shapes
+    wanted: Sequence[Demand], estimate: _Estimate, shapes: RequestsCache
 ) -> Iterator[Unread | Unjudged]:
     """What the pods request or select, and the type is not known to have."""
     density, type_ = estimate.density, estimate.pool.type.name
@@ -229,7 +230,7 @@ def _wanted(cluster: ClusterView, sizing: Sizing) -> list[Demand]:
     return [] if sizing.pods else [each for each in others if each.planned] or others
 
 
-def _pods(sizing: Sizing, wanted: list[Demand], shapes: Shapes) -> Load:
+def _pods(sizing: Sizing, wanted: list[Demand], shapes: RequestsCache) -> Load:
     pods = Load()
     pods.add(PodRequests({PODS: 1}, addressed=True), sizing.pods or int(not wanted))
     for demand in wanted:
@@ -241,7 +242,7 @@ def _pods(sizing: Sizing, wanted: list[Demand], shapes: Shapes) -> Load:
 
 
 def _daemons(
-    cluster: ClusterView, sizing: Sizing, type_: InstanceType, shapes: Shapes
+    cluster: ClusterView, sizing: Sizing, type_: InstanceType, shapes: RequestsCache
 ) -> tuple[Load, str]:
     """Those that EKS installs, and any in the evidence whose selector every such node meets."""
     each, labels = dict(EKS_AGENTS), eks.labels_of(type_) | {"kubernetes.io/os": "linux"}
@@ -348,7 +349,7 @@ def _steps(estimate: _Estimate) -> Iterator[str]:
 
 
 def _too_large(
-    wanted: list[Demand], density: Density, type_: InstanceType, shapes: Shapes
+    wanted: list[Demand], density: Density, type_: InstanceType, shapes: RequestsCache
 ) -> Iterator[Prediction]:
     """An average hides the pod that no such node can hold."""
     for demand in wanted:

@@ -15,6 +15,7 @@
 from collections.abc import Iterator
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.ip_reservations import IpReservations
 from unstall.checks.demands import Demand
 from unstall.checks.networks import (
     conflicts,
@@ -25,7 +26,6 @@ from unstall.checks.networks import (
     reservations,
     supply,
 )
-from unstall.checks.networks.ledger import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage
 from unstall.checks.results import CheckResult, Unjudged
 from unstall.model.forecast import Passed
@@ -35,7 +35,8 @@ from unstall.model.meta import Origin
 def check(cluster: ClusterView) -> Iterator[CheckResult]:
     """Yield every result of the `networks` check."""
     usage = Usage(cluster)
-    ledger = IpReservations(cluster, usage)
+    configs = filter(None, (network.whereabouts for network in usage.networks.values()))
+    reserved = IpReservations(cluster.snapshot, {config.network_name for config in configs})
     if usage.seen and not (usage.users or usage.unshown or usage.suspended):
         yield Passed(CHECK, "No pod or built-in workload names a secondary network.")
     for demand in usage.unshown:
@@ -45,13 +46,13 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
         why = "a DaemonSet needs them on every node; add a dump of the nodes, or use --live"
         harmless = cluster.harmless_without_cluster
         yield Unjudged("secondary addresses", user.demand.owner, why, harmless)
-    yield from contention.judge(usage, ledger)
+    yield from contention.judge(usage, reserved)
     yield from definitions.judge(cluster, usage)
-    yield from supply.judge(usage, ledger)
+    yield from supply.judge(usage, reserved)
     yield from per_node.judge(cluster, usage)
-    yield from conflicts.judge(cluster, usage, ledger)
-    yield from migration.judge(cluster, usage, ledger)
-    yield from reservations.judge(cluster, usage, ledger)
+    yield from conflicts.judge(cluster, usage, reserved)
+    yield from migration.judge(cluster, usage, reserved)
+    yield from reservations.judge(cluster, usage, reserved)
 
 
 def _harmless_unshown(demand: Demand) -> str:

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.networks.ledger import IpReservations
+from unstall.analysis.ip_reservations import IpReservations, ReservationState
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, facts_of, names_of
-from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.model.phrasing import counted
 from unstall.systems.multus import HostLink
 from unstall.systems.whereabouts import lock, names
 from unstall.systems.whereabouts.ranges import AddressSet, IPAddress
 from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
-from unstall.systems.whereabouts.reservations import ReservationState
 
 _HOSTNAME = "kubernetes.io/hostname"
 
@@ -39,7 +39,7 @@ class _PoolOnLink:
         return sum(network.starting for network in self.networks)
 
 
-def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
     """Predict gateways within a range, overlapping pools and host-local ranges that repeat."""
     sources: dict[object, _PoolOnLink] = {}
     for network in usage.networks.values():
@@ -53,13 +53,13 @@ def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterato
         elif network.host_local and _is_repeated(cluster, network):
             yield _repeated_range(network)
     for source in sources.values():
-        yield from _gateways(source, ledger)
+        yield from _gateways(source, reserved)
     for one, other in _overlapping([each for each in sources.values() if each.usable]):
         if found := _overlap(one, other):
             yield found
 
 
-def _gateways(source: _PoolOnLink, ledger: IpReservations) -> Iterator[Prediction]:
+def _gateways(source: _PoolOnLink, reserved: IpReservations) -> Iterator[Prediction]:
     """Predict that a pod gets the gateway's address, which Whereabouts does not withhold."""
     gateways: dict[IPAddress, UsedNetwork] = {}
     for network in source.networks:
@@ -67,7 +67,7 @@ def _gateways(source: _PoolOnLink, ledger: IpReservations) -> Iterator[Predictio
             for gateway in (config.gateway, *(route.gw for route in config.routes)):
                 if gateway and gateway in source.usable:
                     gateways.setdefault(gateway, network)
-    pool = ledger.pools.get(names.pool(source.cidr, source.network_name))
+    pool = reserved.pools.get(names.pool(source.cidr, source.network_name))
     for gateway, network in gateways.items():
         entry = pool.entries.get(int(gateway)) if pool else None
         if entry and not entry.podref:  # someone has set it aside

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from unstall.checks.networks.ledger import IpReservations
+from unstall.analysis.catalog import risks
+from unstall.analysis.ip_reservations import IpReservations
 from unstall.checks.networks.usage import CHECK, NetworkUser, Usage, UsedNetwork, interface_counts
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, span_of
@@ -56,7 +57,7 @@ class _Burst:
         return self.pods.total() > 1 and self.seconds(slowdown) > self.limit
 
 
-def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
     """Predict time-outs on the lock, for the pods about to start and for later updates."""
     networks = usage.networks.values()
     locked = {network.ref: network for network in networks if network.is_locked}
@@ -72,7 +73,7 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
         for user in network.users:
             running += user.started * user.networks[network.ref] * ranges
             added += max(user.demand.wanted - user.started, 0) * user.networks[network.ref] * ranges
-    before = max(running, ledger.size)
+    before = max(running, reserved.size)
 
     def burst(pods: Counter[NetworkUser], *, update: bool = False) -> _Burst:
         releases = sum(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
 from unstall.checks.demands import demands_of
 from unstall.checks.networks.usage import (
@@ -14,7 +15,7 @@ from unstall.checks.networks.usage import (
     main_user,
     shares_of,
 )
-from unstall.checks.results import CERTAIN, POSSIBLE, CheckResult, Prediction, risks
+from unstall.checks.results import CERTAIN, POSSIBLE, CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import counted, listed

@@ -5,10 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.networks.ledger import IpReservations
+from unstall.analysis.ip_reservations import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, network_of
-from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
+from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction
 from unstall.model.finding import Confidence
 from unstall.model.ipam import PLUGIN, RETIRED_LABEL
 from unstall.model.meta import Ref
@@ -31,7 +32,7 @@ class _NetworkRange(NamedTuple):
         return space == self.space and cidr.overlaps(self.cidr)
 
 
-def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(cluster: ClusterView, usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
     """Predict that Whereabouts serves a range in which it cannot see unstall-ipam's grants."""
     networks = list(usage.networks.values())
     # Pods keep their addresses when a manifest replaces their network.
@@ -57,7 +58,7 @@ def judge(cluster: ClusterView, usage: Usage, ledger: IpReservations) -> Iterato
         elif not rivals:
             continue
         elif name in pools:
-            if lacking := next(_missing_marks(theirs, rivals, pools[name], ledger), ""):
+            if lacking := next(_missing_marks(theirs, rivals, pools[name], reserved), ""):
                 yield unmarked(lacking, CERTAIN)
         elif pools or cluster.lists("IPPool"):
             why = f"There is no IPPool {name}, in which {PLUGIN} would mark its addresses."
@@ -90,7 +91,7 @@ def _closed_pools(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, Cidr]]:
 
 
 def _missing_marks(
-    theirs: _NetworkRange, rivals: Sequence[_NetworkRange], pool: IPPool, ledger: IpReservations
+    theirs: _NetworkRange, rivals: Sequence[_NetworkRange], pool: IPPool, reserved: IpReservations
 ) -> Iterator[str]:
     """Describe the addresses of pods older than the pool, which was re-created without them.
 
@@ -99,8 +100,8 @@ def _missing_marks(
     served = {f"{each.network.ref.namespace}/{each.network.ref.name}" for each in rivals}
     made = pool.metadata.creation_timestamp
     listed = dict(names.by_address(pool.spec.allocations, theirs.cidr))
-    for podref, interfaces in ledger.in_use.items():
-        pod = ledger.pods[podref]
+    for podref, interfaces in reserved.in_use.items():
+        pod = reserved.pods[podref]
         born = pod.metadata.creation_timestamp
         if made and born and born < made and not pod.metadata.deletion_timestamp:
             for name, version, address in interfaces:

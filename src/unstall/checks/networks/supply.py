@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from unstall.checks.networks.ledger import IpReservations
+from unstall.analysis.catalog import risks
+from unstall.analysis.ip_reservations import IpReservations, Reservation, ReservationState
 from unstall.checks.networks.usage import (
     CHECK,
     NetworkUser,
@@ -22,7 +23,7 @@ from unstall.checks.networks.usage import (
     need_lines,
     shares_of,
 )
-from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction, risks
+from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
@@ -30,7 +31,6 @@ from unstall.systems import cni
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.ranges import AddressSet
 from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
-from unstall.systems.whereabouts.reservations import Reservation, ReservationState
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class _RangeBudget:
         return self.usable.size - self.need - self.leaked - self.foreign
 
 
-def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
+def judge(usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
     """Predict ranges that run out, and rolling updates whose surge does not fit."""
     pools: dict[tuple[str, Cidr], dict[AddressSet, list[UsedNetwork]]] = defaultdict(dict)
     for network in usage.networks.values():
@@ -63,10 +63,10 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
                 pool.setdefault(each.usable, []).append(network)
     sound = []
     for (name, cidr), members in pools.items():
-        budgets = list(_budgets(name, cidr, members, ledger))
+        budgets = list(_budgets(name, cidr, members, reserved))
         tightest = min(budgets, key=lambda budget: budget.free)
         if tightest.free < 0:
-            yield _exhausted(tightest, ledger)
+            yield _exhausted(tightest, reserved)
         elif surges := [p for budget in budgets for p in _surges(budget)]:
             yield from {prediction.subject: prediction for prediction in surges}.values()
         else:
@@ -82,14 +82,14 @@ def judge(usage: Usage, ledger: IpReservations) -> Iterator[CheckResult]:
 
 
 def _budgets(
-    name: str, cidr: Cidr, members: dict[AddressSet, list[UsedNetwork]], ledger: IpReservations
+    name: str, cidr: Cidr, members: dict[AddressSet, list[UsedNetwork]], reserved: IpReservations
 ) -> Iterator[_RangeBudget]:
     """Yield a budget for each set of bounds among a pool's networks, and for their union."""
-    pool = ledger.pools.get(names.pool(cidr, name))
+    pool = reserved.pools.get(names.pool(cidr, name))
     for usable in dict.fromkeys([*members, reduce(or_, members)]):
         networks = [n for own, group in members.items() if not own - usable for n in group]
         guarded = all(n.whereabouts and n.whereabouts.enable_overlapping_ranges for n in networks)
-        claims = ledger.claims.get((name, cidr.version), {}) if guarded else {}
+        claims = reserved.claims.get((name, cidr.version), {}) if guarded else {}
         held = _within(usable, claims) | _within(usable, pool.entries if pool else {})
         if any(network.unstall for network in networks):
             # Its marks have no pod, and stand for addresses that the need already counts.
@@ -146,7 +146,7 @@ def _arithmetic(budget: _RangeBudget) -> list[str]:
     return lines
 
 
-def _exhausted(budget: _RangeBudget, ledger: IpReservations) -> Prediction:
+def _exhausted(budget: _RangeBudget, reserved: IpReservations) -> Prediction:
     short, size = -budget.free, budget.usable.size
     user = main_user(budget.counts)
     pods = min(-(-short // budget.counts[user]), sum(u.demand.wanted for u in budget.counts))
@@ -155,7 +155,7 @@ def _exhausted(budget: _RangeBudget, ledger: IpReservations) -> Prediction:
     passing = len(budget.counts) > 1 and any(
         u.demand.owner.kind == "CronJob" and not u.demand.existing for u in budget.counts
     )
-    assumed = budget.foreign or (budget.leaked and not ledger.proves_absence)
+    assumed = budget.foreign or (budget.leaked and not reserved.proves_absence)
     return Prediction(
         risk=risks(CHECK)["range-leaked" if by_leaks else "range-full"],
         confidence=LIKELY if passing or assumed else CERTAIN,

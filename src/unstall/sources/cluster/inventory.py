@@ -1,6 +1,5 @@
 """Lists, across the cluster, the kinds that the chosen checks judge. It only ever sends GET."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -65,7 +64,7 @@ def read_inventory(
         snapshot = reader.snapshot()
     if inventory.failure and not snapshot.coverage:
         raise inventory.failure
-    return dataclasses.replace(snapshot, live=True)
+    return snapshot
 
 
 def _kinds_of(checks: Collection[str]) -> list[str]:

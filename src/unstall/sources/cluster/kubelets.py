@@ -13,7 +13,6 @@ from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref
 from unstall.model.node import KubeletEvidence
 from unstall.model.pod import Pod
-from unstall.sources.cluster import progress
 from unstall.sources.cluster.reader import Reader, concurrently
 from unstall.systems import kubelet
 
@@ -51,7 +50,7 @@ _STACKS = _Endpoint(
 
 def read(reader: Reader, pods: Sequence[Pod], *, node: str = "") -> None:
     """Asks the kubelets of these pods. `node` is the target, if the target is a node."""
-    live = [pod for pod in pods if pod.spec.node_name and not progress.is_finished(pod)]
+    live = [pod for pod in pods if pod.spec.node_name and not pod.has_ended]
     nodes = [node] if node else _by_urgency(live)
     chosen = nodes[:MOST_NODES]
     if len(nodes) > len(chosen):
@@ -59,7 +58,7 @@ def read(reader: Reader, pods: Sequence[Pod], *, node: str = "") -> None:
         reader.missed("kubelets", why)
     with reader.optional("they only help to explain what the kubelets report"):
         refs = (Ref("Node", "", name) for name in chosen)
-        reader.named("nodes", "Node", refs, prove_absence=False)
+        reader.named("nodes", KINDS["Node"], refs, prove_absence=False)
 
     # A goroutine dump pauses the kubelet, so it is taken only where it can tell something.
     with_devices = {node, *(pod.spec.node_name for pod in live if pod.spec.resource_claims)}
@@ -95,7 +94,7 @@ def fetch_text(client: Client, path: str, query: Parameters | None = None) -> st
 
 
 def _by_urgency(pods: Sequence[Pod]) -> list[str]:
-    unready = Counter(pod.spec.node_name for pod in pods if progress.is_unready(pod))
+    unready = Counter(pod.spec.node_name for pod in pods if pod.is_unready)
     return sorted({pod.spec.node_name for pod in pods}, key=lambda name: (-unready[name], name))
 
 

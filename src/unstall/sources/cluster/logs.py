@@ -12,7 +12,6 @@ from unstall.model.errors import ClusterError
 from unstall.model.kinds import KINDS
 from unstall.model.node import ContainerLog
 from unstall.model.pod import ContainerStatus, Pod
-from unstall.sources.cluster import progress
 from unstall.sources.cluster.kubelets import fetch_text
 from unstall.sources.cluster.reader import Reader, concurrently
 
@@ -50,7 +49,7 @@ def _wanted(pods: Sequence[Pod]) -> list[_Wanted]:
     """Each workload's first pod comes before any workload's second."""
     seen: Counter[object] = Counter()
     ranked = []
-    for pod in filter(progress.is_unready, pods):
+    for pod in (each for each in pods if each.is_unready):
         if logs := list(_telling_logs(pod)):
             workload = (pod.namespace, pod.metadata.controller or pod.name)
             seen[workload] += 1

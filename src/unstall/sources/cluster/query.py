@@ -9,7 +9,7 @@ import msgspec
 from unstall.kube.client import Client, Parameters, Response
 from unstall.kube.errors import ApiError
 from unstall.model.event import Event
-from unstall.model.kinds import KINDS
+from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Coverage
@@ -32,6 +32,19 @@ class Query:
     node: str = ""  # of pods
     about: Ref | None = None  # of events; without a name, every object of its kind
     search: bool = False  # a name is sought by a list, which can span namespaces
+    discovered: Kind | None = None  # for a kind outside the registry, whose `kind` has its group
+
+    @classmethod
+    def of(cls, kind: Kind, namespace: str = "", name: str = "") -> "Query":
+        """Return the query for objects of a kind, whether from the registry or from discovery."""
+        if KINDS.get(kind.name) is kind:
+            return cls(kind.name, namespace, name)
+        return cls(f"{kind.name}.{kind.group}", namespace, name, discovered=kind)
+
+    @property
+    def api(self) -> Kind:
+        """Where the API serves the kind."""
+        return self.discovered or KINDS[self.kind]
 
     @property
     def page_size(self) -> int:
@@ -45,7 +58,7 @@ class Query:
 
     def run(self, client: Client, sharing: PodInterner | None = None) -> Response[list[Found]]:
         """Tries each version of the kind's API in turn."""
-        *newer, oldest = KINDS[self.kind].versions
+        *newer, oldest = self.api.versions
         for version in newer:
             try:
                 return self._run(client, version, sharing)
@@ -58,15 +71,15 @@ class Query:
         self, client: Client, version: str, sharing: PodInterner | None
     ) -> Response[list[Found]]:
         name = "" if self.search else self.name
-        path = KINDS[self.kind].path(self.namespace, name, version=version)
+        path = self.api.path(self.namespace, name, version=version)
         if name:
             answer = client.get(path)
-            return Response([decode_object(self.kind, answer.content)], answer.time)
+            return Response([decode_object(self.api, answer.content)], answer.time)
         decoded = partial(self._decode, sharing)
         return client.list(path, decoded, self.selectors, page_size=self.page_size)
 
     def _decode(self, sharing: PodInterner | None, page: bytes) -> list[Found]:
-        found = decode_page(self.kind, page)
+        found = decode_page(self.api, page)
         for each in found:
             if sharing and isinstance(each, Pod):
                 sharing.apply(each)
@@ -88,23 +101,25 @@ class Query:
 
 @cache
 def _decoder(kind: str) -> msgspec.json.Decoder[Any]:
-    type_ = (
-        Resource if kind == "Namespace" else decode.RECORD_TYPES[kind]
-    )  # no file is read for one
+    type_ = decode.RECORD_TYPES[kind]
     items = list[type_]  # type: ignore[valid-type]
     return msgspec.json.Decoder(msgspec.defstruct("Page", [("items", items)]))
 
 
-def decode_object(kind: str, content: bytes | msgspec.Raw) -> Found:
+def decode_object(kind: Kind, content: bytes | msgspec.Raw) -> Found:
     found = decode_page(kind, b'{"items":[%b]}' % content)
     if len(found) != 1:
         raise ApiError(200, _NOT_AN_OBJECT)
     return found[0]
 
 
-def decode_page(kind: str, page: bytes) -> list[Found]:
+def decode_page(kind: Kind, page: bytes) -> list[Found]:
+    """Return the records in one page of a list. Raises ApiError if it is something else."""
     try:
-        found = [_record(kind, item) for item in _decoder(kind).decode(page).items]
+        if kind.record:
+            found = [_record(kind.name, item) for item in _decoder(kind.name).decode(page).items]
+        else:
+            found = [decode.to_generic(kind.name, kind.group, each) for each in _objects(page)]
     except msgspec.ValidationError:
         found = _decode_leniently(kind, page)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -121,11 +136,14 @@ def _record(kind: str, item: Resource | decode.ApiEvent) -> Found:
     return item if item.kind == kind else msgspec.structs.replace(item, kind=kind)
 
 
-def _decode_leniently(kind: str, page: bytes) -> list[Found]:
-    """Slower, but a null where a list belongs should not cost a whole listing."""
+def _decode_leniently(kind: Kind, page: bytes) -> list[Found]:
+    """Decode more slowly, since a null where a list belongs should not cost a whole listing."""
     try:
-        items = msgspec.json.decode(page, type=dict[str, Any])["items"]
-        objects = msgspec.convert(items or [], list[dict[str, Any]])
-        return [decode.to_record(kind, each) for each in objects]
+        return [decode.to_record(kind.name, each) for each in _objects(page)]
     except (ValueError, msgspec.DecodeError) as error:
-        raise ApiError(200, f"an unfamiliar {kind}: {error}".encode()) from None
+        raise ApiError(200, f"an unfamiliar {kind.name}: {error}".encode()) from None
+
+
+def _objects(page: bytes) -> list[dict[str, Any]]:
+    items = msgspec.json.decode(page, type=dict[str, Any])["items"]
+    return msgspec.convert(items or [], list[dict[str, Any]])

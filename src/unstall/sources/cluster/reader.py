@@ -1,10 +1,14 @@
 """Sends requests, and keeps account of what they gave and what they did not."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
+
+from msgspec import structs
 
 from unstall.kube.background import in_background
 from unstall.kube.client import Client, Response
@@ -15,7 +19,8 @@ from unstall.model.errors import ClusterError
 from unstall.model.event import Event
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence
-from unstall.model.snapshot import Coverage, Snapshot, Unread
+from unstall.model.snapshot import Coverage, Need, Snapshot, Unread
+from unstall.sources.cluster.discovery import Discovery
 from unstall.sources.cluster.query import Found, Query
 from unstall.sources.interning import PodInterner
 from unstall.sources.snapshot_builder import SnapshotBuilder
@@ -25,6 +30,8 @@ U = TypeVar("U")
 
 # Up to this many objects, or namespaces, are asked for one by one. More take one wider list.
 FEW = 8
+# One list of all pods would spare requests, but can be gigabytes from a struggling API server.
+MOST_NODES_LISTED = 20
 
 
 class Reader:
@@ -32,12 +39,14 @@ class Reader:
 
     def __init__(self, client: Client, sharing: PodInterner | None = None) -> None:
         self.client = client
+        self.discovery = Discovery(client)
         self._sharing = sharing
         self.objects: dict[Ref, Resource] = {}
         self.events: dict[Event, None] = {}  # ordered, and two queries may return one event
         self.extras: list[KubeletEvidence | ContainerLog] = []
         self.lost: ClusterError | None = None  # why the server no longer answers
         self._answered: set[Query] = set()
+        self._fetched: set[Need] = set()
         self._coverage: set[Coverage] = set()
         self._unread: dict[str, Unread] = {}
         self._harmless_because = ""
@@ -85,15 +94,51 @@ class Reader:
                 failed[query] = outcome
         return failed
 
-    def named(self, what: str, kind: str, refs: Iterable[Ref], *, prove_absence: bool) -> None:
+    def fetch(self, needs: Counter[Need]) -> bool:
+        """Read what the rules ask for, in as few requests as will do. False if none is new.
+
+        Of the nodes whose pods are needed, those that are asked for most often come first.
+        """
+        alike: dict[Need, list[Need]] = defaultdict(list)
+        for need, _ in needs.most_common():
+            if need not in self._fetched:
+                blank = Ref(need.ref.kind, name="*" if need.ref.name else "")
+                alike[structs.replace(need, ref=blank, node="")].append(need)
+        self._fetched.update(needs)
+        # Listings go first, as they may answer the rest.
+        for like in sorted(alike, key=lambda each: (each.events, bool(each.ref.name))):
+            kind, refs = kinds.KINDS[like.ref.kind], [need.ref for need in alike[like]]
+            if like.events:
+                self.events_about(like.what, refs)
+            elif like.ref.name:
+                self.named(like.what, kind, refs, prove_absence=like.prove_absence)
+            else:
+                self._list(
+                    like.what, [Query(kind.name, n.ref.namespace, node=n.node) for n in alike[like]]
+                )
+        return bool(alike)
+
+    def _list(self, what: str, queries: Sequence[Query]) -> None:
+        if not queries[0].node and len(queries) > FEW:
+            queries = [Query(queries[0].kind)]
+        self.attempt(what, queries[:MOST_NODES_LISTED])
+        if len(queries) > MOST_NODES_LISTED and not self.has_answered(Query(queries[0].kind)):
+            why = f"only {MOST_NODES_LISTED} of {len(queries)} nodes were read; -A reads all"
+            self.missed(what, why)
+
+    def named(
+        self, what: str, kind: kinds.Kind, refs: Iterable[Ref], *, prove_absence: bool
+    ) -> None:
         """Reads objects of one kind. Only a listing lets a snapshot show that one is absent."""
         wanted = sorted(ref for ref in set(refs) if ref not in self.objects and _is_valid(ref))
         if len(wanted) <= FEW:
-            failed = self.attempt(what, (Query(kind, ref.namespace, ref.name) for ref in wanted))
+            failed = self.attempt(what, (Query.of(kind, ref.namespace, ref.name) for ref in wanted))
             refused = {query.namespace for query in failed}
             absent = (ref for ref in wanted if prove_absence and ref not in self.objects)
             wanted = [ref for ref in absent if ref.namespace not in refused]
-        self.attempt(what, (Query(kind, scope) for scope in _scopes(r.namespace for r in wanted)))
+        self.attempt(
+            what, (Query.of(kind, scope) for scope in _scopes(r.namespace for r in wanted))
+        )
 
     def events_about(self, what: str, refs: Collection[Ref]) -> None:
         queries = {Query("Event", _event_namespace(ref), about=ref) for ref in refs}
@@ -129,7 +174,7 @@ class Reader:
                 collector.add(item)
         # The pods' state is from when they were read. A later `now` would make them look stuck.
         first = next(iter(self._times.values()), datetime.now(UTC))
-        return collector.snapshot(self._times.get("Pod", first))
+        return replace(collector.snapshot(self._times.get("Pod", first)), live=True)
 
     def _run(self, query: Query) -> Response[list[Found]] | ClusterError:
         """Once the server is lost, no further request waits to find that out again."""
@@ -143,7 +188,7 @@ class Reader:
 
     def _lacks_group(self, query: Query, error: ClusterError) -> bool:
         """A kind is refused before it is looked for, but anyone may ask which groups exist."""
-        kind = kinds.KINDS[query.kind]
+        kind = query.api
         if kind.custom and isinstance(error, ApiError) and error.code == 403 and not self.lost:
             try:
                 self.client.get(f"/apis/{kind.group}")
@@ -194,7 +239,7 @@ def concurrently(call: Callable[[T], U], inputs: Sequence[T]) -> list[U]:
 
 def _only_absent(query: Query, error: ClusterError) -> bool:
     return isinstance(error, ApiError) and (
-        error.no_such_object or (error.no_such_kind and kinds.KINDS[query.kind].custom)
+        error.no_such_object or (error.no_such_kind and query.api.custom)
     )
 
 

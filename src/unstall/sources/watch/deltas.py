@@ -8,6 +8,7 @@ from unstall.kube.reflector import CHANGES, ObjectHead, parse_watch_line, preced
 from unstall.kube.typed_client import decode_json
 from unstall.model.change import WatchEvent
 from unstall.model.event import Event
+from unstall.model.kinds import KINDS
 from unstall.model.meta import ObjectMeta, Record, Ref
 from unstall.sources import decode
 from unstall.sources.cluster.query import Found, decode_object, decode_page
@@ -36,7 +37,7 @@ class DeltaTracker:
 
     def read_page(self, page: bytes) -> Iterator[Listed]:
         heads = decode_json(page, _Heads).items or []
-        for head, item in zip(heads, decode_page(self._kind, page), strict=True):
+        for head, item in zip(heads, decode_page(KINDS[self._kind], page), strict=True):
             yield head.metadata.uid, head.metadata.resource_version, item
 
     def reconcile(
@@ -64,7 +65,7 @@ class DeltaTracker:
         type_, head, raw = parse_watch_line(line)
         identity, change = head.metadata, None
         if type_ in CHANGES:
-            item = decode_object(self._kind, raw)
+            item = decode_object(KINDS[self._kind], raw)
             deleted = type_ == "DELETED"
             late = precedes(identity.resource_version, late_until, or_equals=True)
             change = WatchEvent(time, item, identity.uid, deleted, late)

@@ -12,11 +12,12 @@ from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
 from unstall.model.change import Gap, Synced, Update, WatchDenied
+from unstall.model.errors import UsageError
 from unstall.model.target import Target
-from unstall.sources.cluster import targets
+from unstall.sources.cluster.plan import pods_refused, resolve, watches_for
 from unstall.sources.cluster.query import Query
+from unstall.sources.cluster.reader import Reader
 from unstall.sources.watch.clock import ArrivalClock
-from unstall.sources.watch.plan import queries_for
 from unstall.sources.watch.queue import UpdateQueue
 from unstall.sources.watch.watcher import Watcher
 
@@ -36,14 +37,19 @@ class Feed:
         connection: Connection,
         target: Target,
         *,
-        plan: Callable[[Client, Target], list[Query]] = queries_for,
+        plan: Callable[[Client, Target], list[Query]] = watches_for,
         urgent: Collection[str] = (),
     ) -> None:
         """A dead connection is noticed within seconds for the `urgent` kinds, at some cost."""
         self._urgent = urgent
         self._plan = plan
+        if target.is_generic:
+            raise UsageError(
+                f"cannot follow {target.ref.type_and_name}; give its pods' labels with -l, "
+                "or ask `unstall why` about it"
+            )
         self._client = Client(connection)
-        self.target = targets.located(target, self._client.namespace)
+        self.target = resolve(Reader(self._client), target)
         self._clock = ArrivalClock()
         self._inbox = UpdateQueue()
         self._watchers: list[Watcher] = []
@@ -122,7 +128,7 @@ class Feed:
             self._spawn("clock", partial(self._clock.beat, self._stopped))
             lead.connect()
         except ApiError as error:
-            raise targets.pods_refused(lead.query, error) from None
+            raise pods_refused(lead.query, error) from None
         for watcher in self._watchers:
             self._spawn(watcher.query.kind, watcher.run)
 

@@ -29,6 +29,7 @@
       text: Leave room in the quota for a rollout's extra pods, or set maxSurge to 0 and maxUnavailable to 1.
 
 - id: admission/resource-rules
+  fail_fast_after: 0
   definition: Pod creation is refused because requests or limits are absent, or break a LimitRange or a quota's must-specify rule. More quota will not help.
   summary:
     - The quota <quota> requires requests or limits that some container does not set.
@@ -56,6 +57,7 @@
       text: Give the namespace a LimitRange with defaults, so that containers without resources still pass.
 
 - id: admission/security-policy
+  fail_fast_after: 0
   definition: Pod Security, a PodSecurityPolicy or an OpenShift SCC refuses to create the pod. A later refusal by the kubelet is container/run-as-non-root.
   summary:
     - Pod Security refuses the pod because it breaks the level <policy>.
@@ -176,6 +178,7 @@
       text: Ship the object with the workload, and apply it first.
 
 - id: admission/namespace-terminating
+  fail_fast_after: 0
   definition: Pod creation is refused because the namespace is being deleted.
   summary: [The namespace is being deleted and accepts no new pod.]
   signatures:
@@ -193,6 +196,7 @@
       text: Do not strip the namespace's finalizers. That orphans its objects and the cloud resources behind them.
 
 - id: admission/invalid-spec
+  fail_fast_after: 0
   definition: The API server rejects the pod as malformed although it accepted the template, often after a webhook changed it. Bad requests or limits are admission/resource-rules.
   summary: [The API server rejects the pod as invalid.]
   signatures:

@@ -49,6 +49,7 @@
       text: Ship it with the workload, or mark the reference optional if the application can do without it.
 
 - id: container/run-as-non-root
+  fail_fast_after: 0
   definition: Under runAsNonRoot, the kubelet will not start an image whose user is root or not numeric.
   summary: ["The pod sets runAsNonRoot, but the container would run as root."]
   signatures:
@@ -66,6 +67,8 @@
       text: Give the image a numeric user, such as USER 65532.
 
 - id: container/bad-command
+  traits: [shown-in-log]
+  fail_fast_after: 0
   definition: The runtime cannot execute the command (absent, not executable, bad working folder), so there is no application log.
   summary:
     - The runtime cannot execute <executable> in the container.
@@ -101,6 +104,7 @@
       text: Correct the command, or put the file in the image, executable and with its interpreter. Start the image once in CI.
 
 - id: container/create-timeout
+  traits: [time-out]
   definition: The sandbox exists, but container creation outlasts the deadline, often followed by name-reserved errors. With evidence of a file-heavy volume, the cause is volumes/ownership-slow.
   summary: [The runtime takes longer to create the container than the kubelet will wait.]
   signatures:
@@ -154,6 +158,7 @@
       text: Give the hook a time limit and let it wait for the application, or move the work to an init container.
 
 - id: container/oom-killed
+  fail_fast_after: 2
   definition: A started container, init or main, is recorded as OOMKilled, whatever its exit code. Exit code 137 alone is not enough.
   summary:
     - The container <container> was killed for lack of memory. Its limit is <memory_limit>.
@@ -199,6 +204,7 @@
       text: Fix the error. Set terminationMessagePolicy to FallbackToLogsOnError, so that the pod's status shows the next one.
 
 - id: container/exits-cleanly
+  fail_fast_after: 3
   definition: The main process ends by itself with code 0 and is restarted. A probe kill must be ruled out first.
   summary:
     - The container <container> finishes with code 0, and is restarted because the pod is meant to keep running.

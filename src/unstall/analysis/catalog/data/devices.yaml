@@ -1,4 +1,5 @@
 - id: devices/not-advertised
+  traits: [more-nodes-help]
   definition: No eligible node offers the requested extended resource at all. Its device plugin is absent or broken, or the name is wrong.
   summary:
     - No node that the pod may use offers <resource> at all.
@@ -17,6 +18,7 @@
       text: Install the driver and device plugin with the node group, tolerating its taints.
 
 - id: devices/exhausted
+  traits: [more-nodes-help]
   definition: The extended resource is offered, but too few units are free. Telling this from devices/not-advertised needs the nodes' allocatable figures.
   summary:
     - Too few units of <resource> are free on any one node that the pod may use.
@@ -222,6 +224,7 @@
       text: Correct the claim's configuration or the node's set-up as the error says, and keep the driver current.
 
 - id: devices/dra-idle-deadlock
+  traits: [wait, is-a-bug]
   definition: A pod with an allocated claim hangs after Scheduled with no error, on a 1.34.0 or 1.34.1 kubelet whose driver connection sat idle for 30 minutes.
   summary:
     - Kubelet <kubelet_version> deadlocks once its connection to a DRA driver has been idle for 30 minutes. Pods with a ResourceClaim then hang with no error.

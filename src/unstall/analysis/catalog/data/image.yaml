@@ -1,4 +1,5 @@
 - id: image/not-found
+  fail_fast_after: 0
   definition: The registry answers that the repository, tag or digest does not exist. A missing platform is image/wrong-platform.
   summary:
     - The registry has no image <image>.
@@ -153,6 +154,8 @@
       text: Do not turn verification off. Anyone on the path could then supply the images that you run.
 
 - id: image/wrong-platform
+  traits: [shown-in-log]
+  fail_fast_after: 0
   definition: The image exists, but not for the node's architecture or OS. It shows at the pull or as an exec format error.
   summary:
     - The image <image> is not built for the node's architecture or OS.
@@ -181,6 +184,7 @@
       text: Publish the image for every platform that you run, as with `docker buildx build --platform linux/amd64,linux/arm64`.
 
 - id: image/invalid-reference
+  fail_fast_after: 0
   definition: No pull is tried, because the name is malformed, or the pull policy is Never and the node lacks the image.
   summary:
     - The image name <image> is not a valid reference.
@@ -210,6 +214,7 @@
       text: Push images to a registry, name them in full, and check rendered manifests in CI.
 
 - id: image/slow-pull
+  traits: [wait]
   definition: The pod's own download and unpacking take the time, or outlast the deadline.
   summary:
     - The time goes on downloading and unpacking <image>.
@@ -230,6 +235,7 @@
       text: Do not delete the pod. Its replacement may land on another node and start from nothing.
 
 - id: image/pull-queued
+  traits: [wait]
   definition: The pull itself is quick, but waits behind others on the node.
   summary: [The pod's pull waits behind others. By default a kubelet pulls one image at a time.]
   fix:

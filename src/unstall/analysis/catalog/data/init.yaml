@@ -12,6 +12,7 @@
       text: Make the step safe to repeat, and let it retry a dependency that is late. Run one-off migrations as a Job.
 
 - id: init/waiting
+  traits: [wait]
   definition: An init container is running and does not finish. An Init status alone does not prove that it has started.
   summary:
     - The init container <container> is running and has not finished.

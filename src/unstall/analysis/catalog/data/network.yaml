@@ -121,6 +121,7 @@
       text: Do not clear the whole folder or pool while pods run. Their addresses would be given out again.
 
 - id: network/ipam-contention
+  traits: [wait]
   definition: Addresses are free, but many pods queue on one shared allocator lock, so interfaces arrive minutes apart or time out.
   summary: ["Pods are queueing on the address allocator's shared lock, so their interfaces arrive late or time out."]
   signatures:
@@ -298,6 +299,7 @@
       tag: migrated
 
 - id: network/cni-not-ready
+  traits: [needs-agent]
   definition: The node's network plugin is not installed or its agent is not up (no configuration, no state file, local socket refused).
   summary:
     - The network plugin on <node> is not installed or not yet running.
@@ -393,6 +395,7 @@
       text: Install the plugin, in the folder that the runtime searches. That differs on k3s, GKE and OpenShift, and loopback, bridge and macvlan come in a separate package.
 
 - id: network/cni-unauthorized
+  traits: [needs-agent]
   definition: The plugin reaches the API server, but its token, permissions or trusted CA is wrong or expired. This is not a registry credential problem.
   summary: [The API server and the network plugin do not accept each other's credentials.]
   signatures:
@@ -416,6 +419,7 @@
       text: Upgrade to a release that renews its token, and apply its RBAC with it.
 
 - id: network/cni-api-unreachable
+  traits: [needs-agent]
   definition: The plugin's calls to the API server or its datastore time out or cannot connect. Its credentials are not at fault.
   summary: [The network plugin cannot reach the API server or its datastore from the node.]
   signatures:

@@ -174,6 +174,7 @@
       text: Set memory requests near real use, and reserve memory for the system (systemReserved, kubeReserved).
 
 - id: node/kernel-limit
+  traits: [shown-in-log]
   definition: A host limit other than disk is used up (inotify, file handles, PIDs, cgroups, keyrings), sometimes worded as "no space left".
   summary: ["The node has used up a kernel limit, such as inotify watches, open files, processes or cgroups."]
   signatures:

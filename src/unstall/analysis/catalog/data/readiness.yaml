@@ -25,6 +25,7 @@
       text: Add a startupProbe whose failureThreshold times periodSeconds exceeds the slowest start. Check that a low CPU limit is not what slows it.
 
 - id: readiness/probe-delay
+  traits: [wait]
   definition: The pod waits on its own probe timing (initialDelaySeconds or a long period), and the first probe passes.
   summary:
     - The container <container> is not probed until its own delay has passed.
@@ -37,6 +38,7 @@
       text: Replace initialDelaySeconds with a startupProbe that has a short period and a high failureThreshold.
 
 - id: readiness/app-not-ready
+  traits: [wait]
   definition: The container keeps running, and a sound probe says that it is not ready yet.
   summary:
     - The container <container> is running, but its probe says that it is not ready.
@@ -62,6 +64,7 @@
       text: Give a main container the restartPolicy Never or OnFailure only in a pod that nothing needs to be Ready, such as a Job's.
 
 - id: readiness/gate-pending
+  traits: [wait]
   definition: The containers are ready, but an outside controller has not set a readiness gate to true.
   summary:
     - The pod waits for a controller to set its readiness gate <readiness_gate>.

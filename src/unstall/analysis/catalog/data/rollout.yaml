@@ -238,6 +238,7 @@
       text: Alert on Bundles that stay not ready, since they also hold up later partitions and dependent Bundles.
 
 - id: rollout/held-by-controller
+  traits: [deliberate]
   definition: The workload's own controller is not creating the pod and nothing was refused. It is paused, suspended, or waiting on an earlier ordinal or an old replica.
   summary:
     - The controller of <workload> is holding pods back on purpose. Nothing was refused.

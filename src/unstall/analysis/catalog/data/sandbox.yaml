@@ -1,4 +1,5 @@
 - id: sandbox/timeout
+  traits: [time-out]
   definition: Sandbox creation outlasts the kubelet's deadline, often followed by name-reserved errors, with nothing to show the slow step. A network cause is preferred when interface timings show one.
   summary: ["Creating the pod's sandbox outlasts the kubelet's deadline, and nothing shows which step is slow."]
   signatures:
@@ -101,6 +102,7 @@
       text: Set both in the node image.
 
 - id: sandbox/memory-limit-too-low
+  fail_fast_after: 0
   definition: The memory limit is too small for the runtime's own set-up, which dies before the application runs, often with pipe errors only.
   summary:
     - The memory limit of <memory_limit> is too small for the runtime to set the container up.

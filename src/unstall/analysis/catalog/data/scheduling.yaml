@@ -1,4 +1,5 @@
 - id: scheduling/insufficient-resources
+  traits: [more-nodes-help]
   definition: The nodes that the pod may use lack unreserved CPU, memory, hugepages or ephemeral storage, and no new node is coming. Extended resources belong to devices/.
   summary:
     - No node that the pod may use has enough unreserved <resource>.
@@ -7,29 +8,38 @@
     - when: now
       text: Compare the pod's requests with each node's "Allocated resources". The scheduler counts requests, not use, so an idle node can be full.
       command: [kubectl describe node <node>, kubectl describe nodes]
-      unless: too-large
+      unless: [too-large, larger-than-nodes, has-room]
+    - when: now
+      text: Lower the requests, or give the pod a larger node. Freeing room on the present ones cannot help.
+      tag: larger-than-nodes
+    - when: now
+      text: The scheduler tries again when a node changes, and at least every five minutes. If the pod stays Pending, its newest event says why.
+      command: kubectl -n <namespace> describe pod <pod>
+      tag: has-room
     - when: now
       text: Lower the requests, scale something else down, or add a node large enough for the pod.
-      unless: [pinned, one-node, too-large]
+      unless: [pinned, one-node, too-large, larger-than-nodes, has-room]
     - when: now
       text: Make room on that node by moving another pod off it, or lower the pod's requests. A new node cannot take a pod that is tied to its own, as a DaemonSet's is.
       tag: [pinned, one-node]
+      unless: [larger-than-nodes, has-room]
     - when: now
       text: Lower the requests, or let a NodePool use larger instance types. The node must hold the DaemonSets' pods too.
       command: kubectl get nodepools.karpenter.sh -o yaml
       tag: too-large
     - when: lasting
       text: Set requests from measured use, and let an autoscaler add nodes.
-      unless: [pinned, one-node, too-large]
+      unless: [pinned, one-node, too-large, larger-than-nodes]
     - &priority
       when: lasting
       text: Give a DaemonSet a high priorityClassName, so that its pods preempt others on a full node.
       tag: [pinned, one-node]
     - when: lasting
       text: Set requests from measured use.
-      tag: too-large
+      tag: [too-large, larger-than-nodes]
 
 - id: scheduling/max-pods
+  traits: [more-nodes-help]
   definition: Eligible nodes have reached their pod count, whatever CPU and memory remain.
   summary: ["The nodes that the pod may use have reached their limit on pods, whatever CPU and memory are free."]
   fix:
@@ -94,6 +104,7 @@
       text: Upgrade the nodes or turn the feature gate on in their kubelets. Until then, leave that field out of the pod.
 
 - id: scheduling/pod-placement-rules
+  traits: [more-nodes-help]
   definition: Pod affinity, anti-affinity or topology spread cannot be met, given where other pods run.
   summary: ["The pod's affinity, anti-affinity or spread rules cannot be met, given where other pods run."]
   fix:
@@ -109,6 +120,7 @@
       text: Use preferred rules or ScheduleAnyway where spread is only a wish. With one replica per node, roll out with maxSurge 0 and maxUnavailable 1.
 
 - id: scheduling/host-port-conflict
+  traits: [more-nodes-help]
   definition: Every otherwise eligible node already has the requested host port in use.
   summary: [Every node that could take the pod already has its host port in use.]
   fix:
@@ -182,6 +194,7 @@
       text: Do not remove a gate by hand. It cannot be put back, and the pod skips whatever it guarded.
 
 - id: scheduling/no-scheduler
+  traits: [wait]
   definition: No scheduler has given any verdict on an ungated pod. Its schedulerName is wrong, or the scheduler is down.
   summary:
     - The scheduler <scheduler> has given no verdict on the pod. It is down, or none has that name.

@@ -1,4 +1,5 @@
 - id: unknown
+  traits: [wait, more-nodes-help]
   definition: The evidence does not single out a cause. The finding gives the stage reached and the command whose output would decide it.
   summary: [The evidence does not single out a cause.]
   fix:
@@ -17,6 +18,10 @@
       tag: rollout
       text: The workload's conditions and events would show what it waits for.
       command: kubectl -n <namespace> describe <workload>
+    - when: now
+      tag: custom-resource
+      text: Its events, and the log of the operator that manages it, would show what it waits for.
+      command: kubectl -n <namespace> describe <object>
     - when: now
       tag: deadline
       text: Its pods would show what the rollout waits for.

@@ -234,6 +234,7 @@
       text: Ship it with the workload, or mark the volume optional if the application can do without it.
 
 - id: volumes/ownership-slow
+  traits: [wait]
   definition: Start-up time goes on changing the ownership or SELinux labels of a volume's many files. Restarting repeats the walk.
   summary: [The node is changing the owner or SELinux label of every file in a volume before the pod can start.]
   signatures:

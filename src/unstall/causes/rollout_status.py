@@ -1,15 +1,19 @@
 """What a wait is waiting for."""
 
 import dataclasses
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.owners import pods_of
 from unstall.causes import jobs, restarts, scope
 from unstall.causes.pod_context import PodContext
 from unstall.model.errors import UsageError
+from unstall.model.finding import Confidence, Finding
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
@@ -73,7 +77,8 @@ def kinds_needed(target: Target) -> set[str]:
     """Without these, old pods that are ready would pass for a finished rollout."""
     if not target.kind:
         return {"Pod", *WORKLOAD_KINDS} - {"CronJob"}
-    return {"Pod", target.kind, *(["ReplicaSet"] if target.kind == "Deployment" else [])}
+    between = KINDS[target.kind].owns if target.kind in KINDS else ""
+    return {"Pod", target.kind, between} - {""}
 
 
 def _without_borrowed_failure(deployment: Workload) -> Workload:
@@ -189,3 +194,21 @@ def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
     else:
         old = []
     return [ref for each in old for ref in (each.ref, *(p.ref for p in pods_of(view, each.ref)))]
+
+
+def is_unrecoverable(finding: Finding, snapshot: Snapshot, *, since: datetime) -> bool:
+    """Whether no retry can end the finding, so that a wait which began at `since` may fail now.
+
+    A plain crash never counts, as an application may crash until its database is up.
+    """
+    after = catalog.causes()[finding.cause].fail_fast_after
+    if after is None or not finding.active or finding.confidence is Confidence.POSSIBLE:
+        return False
+    subject = finding.objects[0]
+    pod = snapshot.get(Pod, subject)
+    if pod is None:
+        # An earlier refusal may have been lifted, and a controller retries only slowly.
+        refusals = (e.last for e in snapshot.events.get(subject, ()) if e.reason == "FailedCreate")
+        return not after and any(time and time >= since for time in refusals)
+    down = [status.restart_count for status in pod.statuses if not status.state.running]
+    return max(down, default=0) >= after

@@ -28,7 +28,7 @@ EKS_AGENTS = {
 }
 
 
-class Shapes:
+class RequestsCache:
     """Gives pods that take the same one Shape, so that work on it can be shared."""
 
     def __init__(self, *, eks_windows: bool = False) -> None:

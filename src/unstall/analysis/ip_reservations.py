@@ -1,7 +1,7 @@
 """Judges each of Whereabouts' reservations against the pod that it names."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from enum import Enum, auto
 from functools import cached_property
@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 from unstall.model.ipam import RETIRED_LABEL
 from unstall.model.meta import Origin, Record, Ref
-from unstall.model.networks import IPAllocation, IPPool
+from unstall.model.networks import IPAllocation, IPPool, OverlappingRangeIPReservation
 from unstall.model.pod import Pod
-from unstall.model.snapshot import Snapshot
+from unstall.model.snapshot import Need, Snapshot
 from unstall.systems import multus
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.fields import parse_cidr
 from unstall.systems.whereabouts.ranges import IPNetwork
+
+# Pools lie in whichever namespace Whereabouts was installed in.
+ALL_POOLS = Need("Whereabouts ippools", Ref("IPPool"))
 
 _RANGE_FULL = "Could not allocate IP in range"
 # The kubelet gives up on one attempt at a sandbox after this long.
@@ -42,11 +45,31 @@ class ReservedRange(NamedTuple):
     entries: dict[int, Reservation]  # by address
 
 
-class Reservations:
+class IpReservations:
     """The IPPools of a snapshot, with the holder of each address. `why` and `check` share it."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, network_names: Collection[str] = ()) -> None:
+        """`network_names` tell where the address begins in the names that `claims` reads."""
+        self._snapshot, self._network_names = snapshot, network_names
+
+    @cached_property
+    def claims(self) -> dict[tuple[str, int], dict[int, Reservation]]:
+        """The OverlappingRangeIPReservations, by network name and IP version, then by address."""
+        claims: dict[tuple[str, int], dict[int, Reservation]] = defaultdict(dict)
+        for claim in self._snapshot.every(OverlappingRangeIPReservation):
+            parts = claim.name.split("-")
+            for cut in reversed(range(len(parts))):
+                name = "-".join(parts[:cut])
+                if name in self._network_names and (found := parse_address(":".join(parts[cut:]))):
+                    version, address = found
+                    claims[name, version][address] = self.entry(claim.spec, address)
+                    break
+        return claims
+
+    @cached_property
+    def size(self) -> int:
+        """The number of reservations in all pools."""
+        return sum(len(pool.entries) for pool in self.pools.values())
 
     @cached_property
     def pools(self) -> dict[str, ReservedRange]:
@@ -134,6 +157,14 @@ class Reservations:
             return set()
         counts = Counter(p.namespace for p in self.pods.values() if p.origin is Origin.OBJECT)
         return {namespace for namespace, count in counts.items() if count > 1}
+
+
+def holders_needed(reservations: Iterable[Reservation]) -> Iterator[Need]:
+    """Yield the need for each pod that holds one of these, and may or may not exist."""
+    for each in reservations:
+        namespace, _, name = each.podref.partition("/")
+        if each.holder is ReservationState.UNKNOWN and namespace and name:
+            yield Need("pods that hold Whereabouts addresses", Ref("Pod", namespace, name))
 
 
 def podref_of(pod: Pod) -> str:

@@ -7,41 +7,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.capacity.shapes import EKS_AGENTS, PODS, PORT, PodRequests, Shapes
+from unstall.analysis.fit.node_state import UNLIMITED, Load, NodeState, offers_of
+from unstall.analysis.fit.requests import EKS_AGENTS, PODS, PodRequests, RequestsCache
 from unstall.checks.capacity.supply import AddressSupplies, AddressSupply, aws_agent
 from unstall.checks.demands import Demand, demands_of, has_started
-from unstall.model.node import Node
 from unstall.model.pod import Pod
-from unstall.systems import nodegroups, remedies, resources
-
-UNLIMITED = 10**30
+from unstall.systems import remedies
 
 _CONTRADICTED = AddressSupply(doubt="more pods run than the plugin's settings seem to allow")
 
 
-@dataclass(slots=True)
-class Load:
-    taken: dict[str, int] = field(default_factory=dict)
-    addresses: int = 0
+@dataclass(eq=False, slots=True, kw_only=True)
+class SimulatedNode(NodeState):
+    """A node as pods are placed on it, with its supply of addresses as one more limit."""
 
-    def add(self, shape: PodRequests, count: int) -> None:
-        taken = self.taken
-        for name, amount in shape.needs.items():
-            taken[name] = taken.get(name, 0) + amount * count
-        self.addresses += count * shape.addressed
-
-    @property
-    def pods(self) -> int:
-        return self.taken.get(PODS, 0)
-
-
-@dataclass(eq=False, slots=True)
-class NodeState:
-    node: Node
-    offers: Mapping[str, int]
     supply: AddressSupply
     ready: bool
-    load: Load = field(default_factory=Load)
     daemons: Load = field(default_factory=Load)  # the part of `load` that every such node has
     turned_away: Load = field(default_factory=Load)  # pods that need more nodes like it
     addresses_before: int = 0  # held by the pods that have started
@@ -49,7 +30,7 @@ class NodeState:
     jobs: Load = field(default_factory=Load)  # the part of `load` that ends by itself
     uncounted: dict[str, str] = field(default_factory=dict)  # why a resource is taken as unlimited
     exhausted: bool = False  # by the gate's count, which outranks our arithmetic
-    left_queues: list[deque[NodeState]] = field(
+    left_queues: list[deque[SimulatedNode]] = field(
         default_factory=list
     )  # to rejoin when it gains room
 
@@ -61,26 +42,6 @@ class NodeState:
     def spare_addresses(self) -> int:
         count = self.addresses_before if self.exhausted else self.supply.count
         return UNLIMITED if count is None else max(count - self.load.addresses, 0)
-
-    def offer(self, name: str) -> int:
-        """Devices and huge pages that a node does not list are absent. The rest is left out."""
-        if (amount := self.offers.get(name)) is not None:
-            return amount
-        if name.startswith(PORT):
-            return 1
-        return 0 if resources.is_absent_unless_listed(name) else UNLIMITED
-
-    def fits(self, shape: PodRequests, load: Load | None = None) -> tuple[int, str]:
-        """How many more the scheduler would place, and the limit that stops it."""
-        taken = (load or self.load).taken
-        least, limit = UNLIMITED, PODS
-        for name, amount in shape.needs.items():
-            count = (self.offer(name) - taken.get(name, 0)) // amount
-            if count <= 0:
-                return 0, name
-            if count < least:
-                least, limit = count, name
-        return least, limit
 
     def fits_when_new(self, shape: PodRequests) -> int:
         """How many would start on a node like it that ran only its DaemonSets."""
@@ -104,18 +65,16 @@ class NodeState:
             self.left_queues.pop().append(self)
 
 
-def rooms_of(
-    cluster: ClusterView, supplies: AddressSupplies, shapes: Shapes
-) -> dict[str, NodeState]:
+def simulated_nodes(
+    cluster: ClusterView, supplies: AddressSupplies, shapes: RequestsCache
+) -> dict[str, SimulatedNode]:
     """With the pods that are bound. Nodes that do not show their pod limit are left out."""
     rooms = {}
     for node in cluster.nodes:
-        offers = resources.amounts(node.status.allocatable or node.status.capacity)
-        if "pods" in offers and not nodegroups.is_serverless(node):
-            offers[PODS] = offers.pop("pods")
+        if offers := offers_of(node):
             ready = node.condition("Ready")
             usable = ready is None or ready.status == "True"
-            rooms[node.name] = NodeState(node, offers, supplies.of(node), usable)
+            rooms[node.name] = SimulatedNode(node, offers, supply=supplies.of(node), ready=usable)
     for demand in demands_of(cluster):
         _seat(demand, rooms, shapes)
     _seat_unseen_agents(cluster, rooms)
@@ -149,7 +108,7 @@ def commonest(limits: Counter[str]) -> str:
     return limits.most_common(1)[0][0]
 
 
-def _seat_unseen_agents(cluster: ClusterView, rooms: Mapping[str, NodeState]) -> None:
+def _seat_unseen_agents(cluster: ClusterView, rooms: Mapping[str, SimulatedNode]) -> None:
     """AWS's pod limit includes two slots for its own agents, which a partial dump leaves out."""
     if cluster.lists("DaemonSet") or cluster.lists("Pod"):
         return
@@ -161,7 +120,7 @@ def _seat_unseen_agents(cluster: ClusterView, rooms: Mapping[str, NodeState]) ->
                 room.add(shape, 1, daemon=True)
 
 
-def _seat(demand: Demand, rooms: Mapping[str, NodeState], shapes: Shapes) -> None:
+def _seat(demand: Demand, rooms: Mapping[str, SimulatedNode], shapes: RequestsCache) -> None:
     daemon = demand.is_daemon or demand.owner.kind == "Node"  # a node owns its static pods
     batch = is_batch(demand)
     for pod in staying(demand):

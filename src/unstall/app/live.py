@@ -1,0 +1,60 @@
+"""Reads a live cluster for `why`: the target, and then whatever the rules ask for.
+
+A healthy target costs no request beyond its own objects. For pods that are unready or slow, the
+rules run on what has been read so far, what they ask for is read, and they run again.
+"""
+
+from collections.abc import Callable
+
+from unstall.analysis.cluster import SLOW, ClusterView
+from unstall.causes import needs
+from unstall.kube.client import Client
+from unstall.kube.config import Connection
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Snapshot
+from unstall.model.target import Target
+from unstall.sources.cluster import kubelets, logs, plan
+from unstall.sources.cluster.reader import Reader
+
+# Each round follows one more link, as from a pod to its network agent and on to that one's node.
+ROUNDS = 4
+
+_ONLY_EXPLAINS = "it only helps to explain a stall, which the pods' own status would show"
+
+
+def read_cluster(
+    connection: Connection,
+    target: Target,
+    *,
+    deep: bool = False,
+    slow: float = SLOW,
+    read_pods: Callable[[Reader, Target], list[Pod]] = plan.read,
+) -> tuple[Snapshot, Target]:
+    """Return the evidence about a target, and the target with its namespace filled in.
+
+    Whatever is refused or fails is listed in the snapshot's `unread`. Raises ClusterError only
+    if the target's pods cannot be read, and UsageError if the target does not exist.
+    """
+    with Client(connection) as client:
+        reader = Reader(client)
+        target = plan.resolve(reader, target)
+        pods = read_pods(reader, target)
+        troubled = [pod for pod in pods if needs.is_troubled(pod, slow)]
+        node = target.name if target.kind == "Node" else ""
+        if node:
+            plan.read_owners(reader, troubled)
+        with reader.optional(_ONLY_EXPLAINS):
+            reader.fetch(needs.of_specs(troubled))
+            reader.fetch(needs.of_siblings(troubled, pods))
+            for _ in range(ROUNDS if troubled else 0):
+                view = ClusterView(reader.snapshot(), slow)
+                troubled = needs.ask_rules(view, troubled)
+                if not reader.fetch(view.needs):
+                    break
+        if deep and reader.lost:
+            reader.missed("kubelets and container logs", str(reader.lost))
+        elif deep:
+            kubelets.read(reader, pods, node=node)
+            with reader.optional(_ONLY_EXPLAINS):
+                logs.read(reader, pods)
+        return reader.snapshot(), target

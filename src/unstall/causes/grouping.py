@@ -1,0 +1,129 @@
+"""Joins the stalls that share a root into one finding, links the findings, and ranks them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from unstall.analysis import catalog, findings
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import RootKey, Stall
+from unstall.causes import blast_radius, echoes, remedies
+from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import network
+from unstall.model.finding import UNKNOWN, Finding
+from unstall.model.node import Node
+from unstall.model.pod import Pod
+from unstall.model.timeline import Stage
+from unstall.model.workload import Workload
+
+_FindingKey = tuple[str, bool, Stage | None, RootKey | None]
+
+
+def join(view: ClusterView, stalls: Sequence[Stall], *, kubectl_flags: str = "") -> list[Finding]:
+    """Return the findings of these stalls, ranked."""
+    alike: dict[_FindingKey, list[Stall]] = {}
+    for stall in stalls:
+        alike.setdefault(_key(stall), []).append(stall)
+    roots = {stall.subject: stall for stall in stalls if stall.diagnosis.can_block}
+    joined = []
+    for key, members in alike.items():
+        finding = _finding(view, key, members, kubectl_flags)
+        refs = (ref for stall in members for ref in stall.diagnosis.blocked_by if ref in roots)
+        blockers = {_key(roots[ref]): roots[ref] for ref in refs if finding.active}
+        blockers.pop(key, None)
+        joined.append(_linked(finding, list(blockers.values())))
+    return ranked(joined)
+
+
+def ranked(joined: Iterable[Finding]) -> list[Finding]:
+    """Return the findings with the weightiest first, and each root before what it blocks."""
+    return findings.roots_first(sorted(joined, key=_importance))
+
+
+def _key(stall: Stall) -> _FindingKey:
+    diagnosis = stall.diagnosis
+    return diagnosis.cause, diagnosis.active, diagnosis.stage_reached, diagnosis.root
+
+
+def _importance(finding: Finding) -> tuple[object, ...]:
+    """Put a known failure before a mere lead, and then go by how much it holds up."""
+    return (
+        not finding.active,
+        finding.cause == UNKNOWN,
+        catalog.has_trait(finding.cause, "deliberate"),
+        finding.confidence.doubt // 2,
+        -sum(max(group.pods, 1) for group in finding.groups),
+        finding.confidence.doubt,
+        finding.cause,
+    )
+
+
+def _linked(finding: Finding, blockers: Sequence[Stall]) -> Finding:
+    links = (
+        f"It is held up by the finding about {each.owner.type_and_name}: {each.diagnosis.cause}."
+        for each in blockers
+    )
+    ids = tuple(findings.id_of(_key(each)) for each in blockers)
+    return structs.replace(finding, blocked_by=ids, evidence=(*finding.evidence, *links))
+
+
+def _finding(
+    view: ClusterView, key: _FindingKey, stalls: Sequence[Stall], kubectl_flags: str
+) -> Finding:
+    by_owner: dict[object, list[Stall]] = {}
+    for stall in sorted(stalls, key=_clearest_first):
+        by_owner.setdefault(stall.owner, []).append(stall)
+    groups = sorted(
+        by_owner.values(), key=lambda g: (g[0].diagnosis.confidence.doubt // 2, -len(g))
+    )
+    lead = groups[0][0]
+    diagnosis = lead.diagnosis
+    pod = view.snapshot.get(Pod, lead.subject)
+    if pod and "whereabouts" in diagnosis.tags:
+        definition = network.definition_to_migrate(pod, view.snapshot, diagnosis.message)
+        facts = {"definition": definition, **diagnosis.facts}
+        groups[0][0] = replace(lead, diagnosis=replace(diagnosis, facts=facts))
+    tags = diagnosis.tags or (() if diagnosis.known else (diagnosis.stage or "anywhere",))
+    finding = findings.build(
+        view,
+        key,
+        groups,
+        nodes=(stall.timeline.node for stall in stalls if stall.timeline),
+        fix=catalog.causes()[diagnosis.cause].fix,
+        tags=(*tags, *remedies.tags_for(view, lead, stalls)),
+        kubectl_flags=kubectl_flags,
+    )
+    context = PodContext.of(view, pod) if pod else None
+    finding = structs.replace(
+        finding,
+        evidence=tuple(dict.fromkeys((*finding.evidence, *blast_radius.remarks(view, stalls)))),
+        echoes=echoes.echoes_of(context, diagnosis) if context else (),
+        log=_log(context, diagnosis.facts),
+    )
+    if view.given_advisories or view.memoize("shows components", lambda: _shows_components(view)):
+        from unstall.causes import known_bugs
+
+        return known_bugs.cited(view, lead, finding)
+    return finding
+
+
+def _shows_components(view: ClusterView) -> bool:
+    """Whether any built-in advisory could apply. For most pastes none can."""
+    snapshot = view.snapshot
+    owners = (pod.metadata.controller for pod in snapshot.every(Pod))
+    return (
+        any(node.status.node_info.kubelet_version for node in snapshot.every(Node))
+        or any(workload.kind == "DaemonSet" for workload in snapshot.every(Workload))
+        or any(owner and owner.kind == "DaemonSet" for owner in owners)
+    )
+
+
+def _clearest_first(stall: Stall) -> tuple[object, ...]:
+    waited = stall.duration.seconds if stall.duration else 0
+    return stall.diagnosis.confidence.doubt, not stall.subject.name, -waited, stall.subject
+
+
+def _log(context: PodContext | None, facts: Mapping[str, str]) -> tuple[str, ...]:
+    log = context.log(facts["container"]) if context and "container" in facts else None
+    return log.lines if log else ()

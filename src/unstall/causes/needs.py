@@ -1,0 +1,74 @@
+"""What to read from a live cluster beyond the target, for the pods that are unready or slow."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from unstall.analysis.cluster import ClusterView
+from unstall.causes import pods as pod_rules
+from unstall.causes.pod_context import PodContext
+from unstall.model.meta import Ref
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Need
+from unstall.systems import cni
+
+
+def is_troubled(pod: Pod, slow: float) -> bool:
+    """Whether it is unready, or took over `slow` seconds to start."""
+    if pod.is_unready:
+        return True
+    ready, created = pod.condition("Ready"), pod.metadata.creation_timestamp
+    if ready and ready.status == "True":
+        times = [ready.last_transition_time]
+    else:  # it has finished, and only its containers remember when it started
+        exits = (status.state.terminated for status in pod.status.container_statuses)
+        times = [each.started_at for each in exits if each]
+    return any(time and created and (time - created).total_seconds() > slow for time in times)
+
+
+def of_specs(pods: Sequence[Pod]) -> Counter[Need]:
+    """Return the needs that follow from these pods' specs, whatever is wrong with them."""
+    return Counter(need for pod in pods for need in _dependencies(pod))
+
+
+def of_siblings(troubled: Sequence[Pod], pods: Sequence[Pod]) -> Counter[Need]:
+    """Return the nodes of the same workloads, which show whether a failure keeps to one version."""
+    failing = {pod.owner for pod in troubled if pod.spec.node_name and not pod.holds("Ready")}
+    failing.discard(None)
+    names = {pod.spec.node_name for pod in pods if failing and pod.owner in failing} - {""}
+    return Counter(Need("nodes", Ref("Node", "", name), prove_absence=False) for name in names)
+
+
+def ask_rules(view: ClusterView, pods: Sequence[Pod]) -> list[Pod]:
+    """Run the rules on these pods, so that `view.needs` holds what they ask for.
+
+    Returns the pods to look at again once that is read: those that asked, and those that block one.
+    """
+    again: dict[Ref, Pod] = {}
+    for pod in pods:
+        asked = len(view.needs)
+        diagnosis = pod_rules.diagnose(PodContext.of(view, pod))
+        if len(view.needs) > asked:
+            again[pod.ref] = pod
+        for ref in diagnosis.blocked_by if diagnosis else ():
+            if ref not in again and (blocker := view.get(Pod, ref)):
+                view.ask(Need("events of blocking pods", ref, events=True), *_dependencies(blocker))
+                again[ref] = blocker
+    return list(again.values())
+
+
+def _dependencies(pod: Pod) -> Iterator[Need]:
+    if name := pod.spec.node_name:
+        yield Need("nodes", Ref("Node", "", name))
+        yield Need("events of nodes", Ref("Node", "", name), events=True)
+    elif not pod.has_ended:
+        yield Need("nodes", Ref("Node"))
+    for claim in pod.volume_claims:
+        yield Need("persistentvolumeclaims", Ref("PersistentVolumeClaim", pod.namespace, claim))
+    for claim in pod.device_claims:
+        yield Need("resourceclaims", Ref("ResourceClaim", pod.namespace, claim))
+    has_sandbox = pod.holds("PodReadyToStartContainers")
+    if name and not (pod.has_ended or (pod.status.pod_ip if has_sandbox is None else has_sandbox)):
+        # Among a node's pods are its network agent, and whatever holds its addresses.
+        yield Need("other pods on the same nodes", Ref("Pod"), node=name)
+    for definition in cni.networks_of(pod):
+        yield Need("network-attachment-definitions", definition)

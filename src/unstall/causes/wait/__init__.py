@@ -1,1 +1,0 @@
-"""TODO: say how this package's modules fit together."""

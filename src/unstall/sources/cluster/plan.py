@@ -1,0 +1,249 @@
+"""Which objects a target consists of. `read` gets them once, and `watches_for` follows them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from unstall.kube.client import Client
+from unstall.kube.errors import ApiError
+from unstall.model.errors import ClusterError, NotFoundError, UsageError
+from unstall.model.kinds import KINDS, Kind
+from unstall.model.meta import LabelSelector, Ref, Resource
+from unstall.model.pod import Pod
+from unstall.model.target import Target
+from unstall.model.workload import WORKLOAD_KINDS, Workload
+from unstall.sources.cluster.query import Query
+from unstall.sources.cluster.reader import Reader
+
+# A CronJob has no selector, but the pods of all its Jobs carry this label.
+_OF_ANY_JOB = "job-name"
+_TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+
+
+def resolve(reader: Reader, target: Target) -> Target:
+    """Return the target with its namespace filled in, and a custom kind under its real name.
+
+    The pods of an object that lies in no namespace are sought in all, unless the user names one.
+    """
+    if target.is_fleet:
+        return replace(target, namespace="") if target.all_namespaces else target
+    kind = _kind_of(reader, target) if target.kind else None
+    if kind and target.group:
+        target = replace(target, kind=kind.name.lower())
+    if kind and kind.namespaced and target.all_namespaces:
+        raise UsageError(f"a {kind.name} cannot be found by name across all namespaces: use -n")
+    if target.all_namespaces or (kind and not (kind.namespaced or target.namespace)):
+        return replace(target, namespace="", all_namespaces=True)
+    return replace(target, namespace=target.namespace or reader.client.namespace)
+
+
+def read(reader: Reader, target: Target) -> list[Pod]:
+    """Read the target's pods, workloads and events, and return the pods.
+
+    Raises UsageError if the target does not exist, and ClusterError if its pods cannot be read.
+    """
+    root = _read_root(reader, target) if target.kind not in ("", "Pod") else None
+    of_pods, *of_workloads = _queries(target, root)
+    pods = _read_pods(reader, of_pods, target)
+    if not target.kind:
+        reader.attempt("events", [Query("Event", target.namespace)])
+    missed = [query for query in of_workloads if reader.attempt(query.api.plural, [query])]
+    if not target.kind:
+        if target.namespace and not (reader.objects or reader.events):
+            _check_namespace(reader, target.namespace)
+        return pods
+    members = [pod.ref for pod in pods]
+    if target.is_generic:
+        _read_generic_owners(reader, root)
+    if root and target.kind != "Node":
+        owned = _descendants(reader, root)
+        # Without the ReplicaSets, the selector is all there is to go by.
+        if target.is_generic or not missed:
+            pods = [pod for pod in pods if pod.ref in owned]
+        members = [*owned, *(pod.ref for pod in pods)]
+    elif target.kind in WORKLOAD_KINDS:
+        members.append(target.ref)
+    reader.events_about("events", members)
+    if target.kind == "Node":
+        with reader.optional("the node's own conditions show whether it has a fault"):
+            reader.events_about("events of nodes", [Ref("Node", "", target.name)])
+    else:
+        read_owners(reader, [root] if root else pods if target.kind == "Pod" else [])
+    return pods
+
+
+def watches_for(client: Client, target: Target) -> list[Query]:
+    """Return the narrowest watches that show the target: one for each kind, and the pods' first.
+
+    Raises UsageError if the target does not exist.
+    """
+    reader, namespace = Reader(client), target.namespace
+    root = _read_root(reader, target) if target.kind else None
+    if namespace and not target.kind:
+        _check_namespace(reader, namespace)
+    of_pods, *of_workloads = _queries(target, root)
+    # No selector reaches the events of pods that are yet to come.
+    queries = [of_pods, Query("Event", namespace, about=target.ref if of_pods.name else None)]
+    if target.kind == "Node":
+        of_workloads = [Query(kind, namespace) for kind in WORKLOAD_KINDS]
+    elif target.kind:
+        above = _read_workloads_above(reader, [root] if root else [])
+        queries += (Query(ref.kind, ref.namespace, ref.name) for ref in (target.ref, *above))
+    node = root.spec.node_name if isinstance(root, Pod) else of_pods.node
+    # Owner references are anyone's to write, and may lead back to a kind that we have.
+    first_of_kind: dict[str, Query] = {}
+    for query in (*queries[:3], *of_workloads, *queries[3:], Query("Node", name=node)):
+        first_of_kind.setdefault(query.kind, query)
+    if reader.lost:
+        raise reader.lost
+    return list(first_of_kind.values())
+
+
+def read_owners(reader: Reader, resources: Sequence[Resource]) -> None:
+    """Read the workloads above these objects, and their events."""
+    with reader.optional("the target's owners are not part of the target"):
+        above = _read_workloads_above(reader, resources)
+        reader.events_about("events", [ref for ref in above if ref in reader.objects])
+
+
+def pods_refused(query: Query, error: ApiError) -> UsageError | ClusterError:
+    """Return the error to raise when the query without which nothing can be judged fails."""
+    if error.code == 400 and query.labels:
+        return UsageError(f"the selector {query.labels!r} is invalid: {error}")
+    return ClusterError(f"cannot read {query.api.plural}: {error}")
+
+
+def _queries(target: Target, root: Resource | None) -> list[Query]:
+    """Return the query for the target's pods, and then those for the workloads within it."""
+    query = partial(Query, namespace=target.namespace)
+    if target.kind == "Pod":
+        return [query("Pod", name=target.name)]
+    if target.kind == "Node":
+        return [query("Pod", labels=target.selector, node=target.name)]
+    if target.kind not in WORKLOAD_KINDS:
+        # No selector for workloads: their own labels need not be those of their pods.
+        return [query("Pod", labels=target.selector), *map(query, WORKLOAD_KINDS)]
+    labels, between = _selector_of(root), KINDS[target.kind].owns
+    of_pods = query("Pod", labels=_OF_ANY_JOB if target.kind == "CronJob" else labels)
+    return [of_pods, query(between, labels=labels)] if between else [of_pods]
+
+
+def _kind_of(reader: Reader, target: Target) -> Kind:
+    if not target.group:
+        return KINDS[target.kind]
+    if kind := reader.discovery.find(target.kind, target.group):
+        return kind
+    raise UsageError(f"the cluster serves no {target.kind!r} in the API group {target.group!r}")
+
+
+def _read_root(reader: Reader, target: Target) -> Resource | None:
+    """Return the object that the user named, or None if it cannot be read."""
+    kind = _kind_of(reader, target)
+    query = Query.of(kind, target.namespace if kind.namespaced else "", target.name)
+    if reader.attempt(kind.plural, [query]):
+        return None
+    if found := reader.objects.get(Ref(kind.name, query.namespace, query.name, kind.group)):
+        return found
+    raise _not_found(query)
+
+
+def _read_pods(reader: Reader, query: Query, target: Target) -> list[Pod]:
+    """Where a node's pods are refused in all namespaces, those of the user's own will do."""
+    try:
+        return [found for found in reader.require(query) if isinstance(found, Pod)]
+    except ApiError as error:
+        if error.no_such_object:
+            raise _not_found(query) from None
+        if query.namespace or target.kind != "Node":
+            raise pods_refused(query, error) from None
+        own = reader.client.namespace
+        pods = _read_pods(reader, Query("Pod", own, labels=query.labels, node=query.node), target)
+        reader.missed(f"pods outside the namespace {own}", str(pods_refused(query, error)))
+        return pods
+
+
+def _read_workloads_above(reader: Reader, level: Sequence[Resource]) -> list[Ref]:
+    """Read the workloads that own these objects, and so on up. Return them, nearest first."""
+    above: dict[Ref, None] = {}
+    while level:
+        owners = {ref for each in level if (ref := each.owner) and ref.is_a(*WORKLOAD_KINDS)}
+        refs = sorted(owners - above.keys())
+        for kind in (KINDS[name] for name in dict.fromkeys(ref.kind for ref in refs)):
+            of_kind = (ref for ref in refs if ref.kind == kind.name)
+            reader.named(kind.plural, kind, of_kind, prove_absence=False)
+        above |= dict.fromkeys(refs)
+        level = [reader.objects[ref] for ref in refs if ref in reader.objects]
+    return list(above)
+
+
+def _read_generic_owners(reader: Reader, root: Resource | None) -> None:
+    """Read the custom owners of all that has been read, and theirs: any may lead to `root`.
+
+    No owner in the core group is read, so never a Secret or a ConfigMap.
+    """
+    seen: set[Ref] = set()
+    while level := [each for each in reader.objects.values() if each.ref not in seen]:
+        seen.update(each.ref for each in level)
+        by_kind = defaultdict(set)
+        for ref in (ref for each in level if each is not root for ref in _owner_refs(each)):
+            if ref.group and not ref.is_a(*WORKLOAD_KINDS):
+                by_kind[ref.kind.lower(), ref.group].add(ref)
+        for (word, group), refs in sorted(by_kind.items()):
+            try:
+                kind = reader.discovery.find(word, group)
+            except ClusterError as error:
+                reader.missed(f"{word}.{group}", str(error))
+                continue
+            if kind:
+                placed = (ref if kind.namespaced else replace(ref, namespace="") for ref in refs)
+                reader.named(f"{kind.plural}.{group}", kind, placed, prove_absence=False)
+
+
+def _descendants(reader: Reader, root: Resource) -> dict[Ref, None]:
+    """Return the root, and all that has been read of what it owns at any depth."""
+    children = defaultdict(list)
+    for each in reader.objects.values():
+        for owner in _owner_refs(each):
+            located = owner if owner in reader.objects else replace(owner, namespace="")
+            children[located].append(each.ref)
+    found, pending = {root.ref: None}, [root.ref]
+    while pending:
+        new = [ref for ref in children[pending.pop()] if ref not in found]
+        found |= dict.fromkeys(new)
+        pending += new
+    return found
+
+
+def _owner_refs(resource: Resource) -> list[Ref]:
+    return [owner.ref(resource.namespace) for owner in resource.metadata.owner_references]
+
+
+def _check_namespace(reader: Reader, namespace: str) -> None:
+    """Raise if it does not exist. A list in a misspelt one succeeds, and would pass for healthy."""
+    try:
+        reader.client.get(KINDS["Namespace"].path(name=namespace))
+    except ClusterError as error:
+        if isinstance(error, ApiError) and error.no_such_object:
+            raise _not_found(Query("Namespace", name=namespace)) from None
+        reader.missed(f"the namespace {namespace}", str(error))
+
+
+def _not_found(query: Query) -> NotFoundError:
+    where = f" in the namespace {query.namespace!r}" if query.namespace else ""
+    return NotFoundError(f"no {query.kind} {query.name!r}{where}")
+
+
+def _selector_of(resource: Resource | None) -> str:
+    """Return a workload's selector as `-l` takes it. Empty, for everything, if it has none."""
+    selector = resource.spec.selector if isinstance(resource, Workload) else None
+    return ",".join(_terms(selector)) if selector else ""
+
+
+def _terms(selector: LabelSelector) -> Iterable[str]:
+    for key, value in selector.match_labels.items():
+        yield f"{key}={value}"
+    for each in selector.match_expressions:
+        if each.operator in _TERMS:
+            yield _TERMS[each.operator].format(each.key, ",".join(each.values))
