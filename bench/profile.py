@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from bench import population
 from bench.measure import Command, Ratio, compare
 from tests.lab.objects import node
-from unstall.model.change import Synced, Update, WatchEvent
 from unstall.model.event import Event
 from unstall.model.pod import ContainerState, Pod, PodStatus, Waiting
+from unstall.model.watch import Synced, Update, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.recording import Writer
 

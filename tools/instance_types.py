@@ -6,7 +6,7 @@ aws ec2 describe-instance-types --output json | .venv/bin/python tools/instance_
 import json
 import sys
 
-from unstall.model.aws import InstanceType
+from unstall.model.plan import InstanceType
 from unstall.sources import aws
 from unstall.systems.aws import instances
 

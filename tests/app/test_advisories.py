@@ -4,7 +4,7 @@ from typing import get_args
 import pytest
 
 from unstall.analysis import catalog
-from unstall.app import advisories
+from unstall.app.evidence import load_advisories
 from unstall.model.errors import InputError
 from unstall.systems.advisories import entries
 
@@ -13,11 +13,11 @@ ENTRY = {"id": "own", "component": "kubelet", "affected": [{"fixed": "1.2.3"}], 
 
 def load(tmp_path, text, encoding="utf-8"):
     (tmp_path / "own.yaml").write_text(text, encoding)
-    return advisories.load([str(tmp_path / "own.yaml")])
+    return load_advisories([str(tmp_path / "own.yaml")])
 
 
 def test_the_catalogue_is_consistent():
-    known = advisories.load()
+    known = load_advisories()
     assert len({each.id for each in known}) == len(known)
     assert {each.component for each in known} == set(entries.read_data("images", dict))
     assert {each.test for each in known} == {None, *get_args(entries.PreconditionTest)}
@@ -26,7 +26,7 @@ def test_the_catalogue_is_consistent():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_adds_and_replaces(tmp_path, encoding):
-    first, *_ = built_in = advisories.load()
+    first, *_ = built_in = load_advisories()
     known = load(tmp_path, json.dumps([ENTRY, ENTRY | {"id": first.id}]), encoding)
     assert len(known) == len(built_in) + 1
     assert known[0].symptom == known[-1].symptom == "Hangs."
@@ -70,4 +70,4 @@ def test_a_bad_file_is_named(tmp_path, text, complaint):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match="absent: No such file"):
-        advisories.load([str(tmp_path / "absent")])
+        load_advisories([str(tmp_path / "absent")])

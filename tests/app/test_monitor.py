@@ -3,8 +3,8 @@ import pytest
 from tests import builders
 from tests.sources.recording.updates import at, change, ready_pod, start, synced
 from unstall.app.monitor import Monitor
-from unstall.model.change import Gap, Synced, WatchDenied
 from unstall.model.target import Target
+from unstall.model.watch import Gap, Synced, WatchDenied
 from unstall.report.metrics import RecorderMetrics
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from tests import builders
 from tests.builders import IMAGE, NOW, event, pod, running, scheduled
 from tests.command import unstall
-from unstall.model.change import Synced, WatchEvent
+from unstall.model.watch import Synced, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.recording import Writer
 

@@ -1,6 +1,6 @@
 import pytest
 
-from unstall.model.aws import InstanceType, Subnet
+from unstall.model.plan import InstanceType, Subnet
 from unstall.sources import aws
 
 TWO_CARDS = {

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from tests.builders import NOW, ago, event, pod, running
 from unstall.app.explain import explain
-from unstall.model.change import Gap, WatchEvent
+from unstall.model.watch import Gap, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.store import Store
 

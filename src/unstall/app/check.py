@@ -9,10 +9,9 @@ from unstall.analysis.cluster import ClusterView
 from unstall.app.explain import causes_named
 from unstall.checks import run
 from unstall.kube.config import Connection
-from unstall.model.aws import Sizing
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Forecast
-from unstall.model.plan import Plan
+from unstall.model.plan import Plan, Sizing
 from unstall.model.snapshot import Snapshot
 from unstall.sources.snapshot_builder import SnapshotBuilder
 from unstall.systems import advisories as catalogue

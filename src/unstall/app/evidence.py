@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, BinaryIO
 
+from unstall.analysis import catalog
 from unstall.analysis.cluster import SLOW
 from unstall.kube.config import Connection
 from unstall.model.errors import UsageError
@@ -13,6 +14,7 @@ from unstall.model.target import Target
 if TYPE_CHECKING:
     from unstall.fleet.explain import Downstream
     from unstall.model.fleet_status import BundleDeployment
+    from unstall.systems.advisories import Advisory
 
 
 def load(
@@ -72,3 +74,16 @@ def downstream(
         )[0]
 
     return Downstream(connection.context or "", kubectl_flags, read)
+
+
+def load_advisories(paths: Sequence[str] = ()) -> "Sequence[Advisory]":
+    """Return the built-in advisories and those in the files. Of two with one id, the later wins."""
+    from unstall.systems import advisories
+
+    known = {advisory.id: advisory for advisory in advisories.load()}
+    for path in paths:
+        from unstall.sources.advisories import read
+
+        causes = [cause.id for cause in catalog.causes().values() if cause.stage]
+        known.update((advisory.id, advisory) for advisory in read(path, causes))
+    return tuple(known.values())

@@ -10,11 +10,11 @@ from unstall.causes import rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
 from unstall.kube.errors import NoAnswerError
-from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.errors import ClusterError
 from unstall.model.kinds import KINDS
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.target import Target
+from unstall.model.watch import Gap, Synced, Update, WatchDenied
 from unstall.sources.store import Store
 from unstall.sources.watch import Feed
 

@@ -8,14 +8,13 @@ from datetime import UTC, datetime
 from typing import BinaryIO
 
 from unstall.analysis.cluster import SLOW
-from unstall.app import advisories as known_bugs
 from unstall.app import check as checking
 from unstall.app import evidence as sources
 from unstall.app import explain as explaining
 from unstall.app import targets
 from unstall.app.check import CHECKS
-from unstall.app.kubectl import kubectl_flags
-from unstall.kube.config import Connection
+from unstall.app.evidence import load_advisories
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
 from unstall.model.forecast import Forecast
@@ -110,7 +109,7 @@ def explain(
         slow=evidence._slow if slow is None else slow,
         ignore=_names(ignore),
         all_timelines=timelines,
-        advisories=known_bugs.load(_names(advisories)) if advisories else None,
+        advisories=load_advisories(_names(advisories)) if advisories else None,
         kubectl_flags=evidence._kubectl_flags,
     )
 
@@ -137,7 +136,7 @@ def check(
     connection = connection or Connection()
     checks = checking.checks_named(_names(only) or CHECKS)
     namespace = namespace and targets.object_name(namespace)
-    known = known_bugs.load(_names(advisories))
+    known = load_advisories(_names(advisories))
     snapshot, plan = checking.load(
         connection,
         _names(paths if text is None else (*paths, "-")),

@@ -7,11 +7,11 @@ from time import monotonic
 
 from unstall.analysis.cluster import ClusterView
 from unstall.causes import engine, scope
-from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.errors import UsageError
 from unstall.model.snapshot import PastPod
 from unstall.model.target import Target
 from unstall.model.timeline import State
+from unstall.model.watch import Gap, Synced, Update, WatchDenied
 from unstall.profiles.selection import was_watched
 from unstall.report.metrics import RecorderMetrics
 from unstall.sources.store import Store

@@ -10,9 +10,8 @@ from unstall.analysis.cluster import SLOW
 from unstall.app.explain import concerns_fleet, explain
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
-from unstall.model.profile import SLI, TOTAL, Profile
+from unstall.model.profile import SLI, TOTAL, PodStart, Profile
 from unstall.model.snapshot import Snapshot, Unread
-from unstall.model.start import PodStart
 from unstall.model.target import Target
 from unstall.model.timeline import Stage
 from unstall.profiles import rankings

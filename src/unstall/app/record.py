@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from unstall.kube.background import unless_stopped
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
-from unstall.model.change import Gap, Update, WatchDenied
 from unstall.model.errors import ClusterError, NotFoundError
 from unstall.model.phrasing import counted, listed, span_of
 from unstall.model.target import Target
+from unstall.model.watch import Gap, Update, WatchDenied
 from unstall.sources.cluster.plan import watches_for
 from unstall.sources.cluster.query import Query
 from unstall.sources.recording import Writer

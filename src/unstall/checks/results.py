@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from unstall.analysis.catalog import Risk
 from unstall.analysis.diagnosis import Diagnosis, Stall
-from unstall.model.capacity import Fit, NodeGroup
 from unstall.model.finding import Confidence
-from unstall.model.forecast import Passed
+from unstall.model.forecast import Fit, NodeGroup, Passed
 from unstall.model.meta import Location, Ref
 from unstall.model.snapshot import Unread
 

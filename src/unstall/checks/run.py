@@ -9,9 +9,8 @@ from unstall.analysis import findings
 from unstall.analysis.cluster import ClusterView
 from unstall.checks import demands
 from unstall.checks.results import CheckResult, Prediction, Unjudged
-from unstall.model.capacity import Fit, NodeGroup
 from unstall.model.finding import Finding
-from unstall.model.forecast import Forecast, Passed
+from unstall.model.forecast import Fit, Forecast, NodeGroup, Passed
 from unstall.model.meta import Location, Ref
 from unstall.model.phrasing import listed
 from unstall.model.plan import Pin

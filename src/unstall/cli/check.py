@@ -5,18 +5,17 @@ from typing import Any
 
 import click
 
-from unstall.app import advisories
 from unstall.app import check as use_case
 from unstall.app.check import CHECKS
-from unstall.app.kubectl import kubectl_flags
+from unstall.app.evidence import load_advisories
 from unstall.app.targets import object_name
 from unstall.cli import options, output, values
 from unstall.cli.options import Command
 from unstall.cli.status import ExitStatus
-from unstall.kube.config import Connection
-from unstall.model.aws import Sizing
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Forecast
+from unstall.model.plan import Sizing
 from unstall.report import json
 from unstall.systems import cni, resources
 
@@ -170,7 +169,7 @@ def command(
         flag = "--instance-type" if sized else "--pod-range"
         raise UsageError(f"{flag} is for the addresses check, which --only leaves out")
     namespace = namespace and object_name(namespace)
-    known = advisories.load(advisory_files)
+    known = load_advisories(advisory_files)
     snapshot, plan = use_case.load(
         connection, files, live=live, namespace=namespace, checks=checks, deep=deep, sizing=sizing
     )

@@ -8,11 +8,10 @@ from itertools import islice
 import click
 
 from unstall.app import evidence
-from unstall.app.kubectl import kubectl_flags
 from unstall.app.profile import baseline_of, profile
 from unstall.cli import options, output, values
 from unstall.cli.status import ExitStatus
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
 from unstall.model.profile import PERCENTILES, TOTAL, Profile

@@ -2,13 +2,12 @@
 
 import click
 
-from unstall.app.kubectl import kubectl_flags
 from unstall.app.targets import object_name
 from unstall.cli import groups, options, output, signals, values
 from unstall.cli.remedies.names import taint_key
 from unstall.cli.status import ExitStatus
 from unstall.kube.client import Client
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import UsageError
 from unstall.model.phrasing import counted

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import click
 
-from unstall.app.kubectl import kubectl_flags
 from unstall.app.wait import wait
 from unstall.cli import options, output, signals
 from unstall.cli.status import ExitStatus
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.phrasing import span_of
 from unstall.model.progress import Progress, WaitOutcome

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from unstall.app import evidence
 from unstall.app.explain import explain
-from unstall.app.kubectl import kubectl_flags
 from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.target import Target
 
@@ -75,9 +74,7 @@ def command(
         there = replace(connection, context=downstream_context)
         downstream = evidence.downstream(there, kubectl_flags(there), deep=deep, slow=slow)
     if advisory_files:
-        from unstall.app import advisories
-
-        known = advisories.load(advisory_files)
+        known = evidence.load_advisories(advisory_files)
     snapshot, target = evidence.load(connection, target, files, now=now, deep=deep, slow=slow)
     report = explain(
         snapshot,

@@ -13,13 +13,13 @@ from unstall.fleet.trace import downstream
 from unstall.fleet.trace.engine import merge_stalls, trace_rollouts
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.rollout import BundleRollout
-from unstall.model.delivery import Standing
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
 from unstall.model.fleet_status import BundleDeployment
 from unstall.model.phrasing import listed
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.target import Target
+from unstall.model.timeline import Standing
 
 MAX_DELIVERIES = 50
 

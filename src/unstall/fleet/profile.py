@@ -8,12 +8,11 @@ from typing import NamedTuple
 from unstall.analysis.cluster import ClusterView
 from unstall.fleet.trace import downstream, engine
 from unstall.fleet.trace.index import FleetIndex
-from unstall.model.delivery import Hop, Leg
 from unstall.model.meta import Ref
 from unstall.model.profile import TOTAL, Spread
 from unstall.model.snapshot import Snapshot
 from unstall.model.target import Target
-from unstall.model.timeline import Bound
+from unstall.model.timeline import Bound, Hop, Leg
 from unstall.profiles import percentiles
 from unstall.profiles.ranges import TimeRange
 

@@ -4,11 +4,10 @@ from datetime import datetime
 from enum import StrEnum
 
 from unstall.model.answer import Answer
-from unstall.model.delivery import Delivery, Standing
 from unstall.model.masking import mask_fields
 from unstall.model.meta import Location, Record, Ref
 from unstall.model.snapshot import Clock, Unread
-from unstall.model.timeline import Duration, Stage, State, Timeline
+from unstall.model.timeline import Delivery, Duration, Stage, Standing, State, Timeline
 
 UNKNOWN = "unknown"
 

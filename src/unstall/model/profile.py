@@ -1,18 +1,55 @@
-"""Where the time of many starts went. These records are also the JSON output, field for field."""
+"""The answer of `profile`: each pod's start, and where the time of all of them went.
+
+These records are also its JSON output, field for field.
+"""
 
 from datetime import datetime
 from enum import StrEnum
 
 from unstall.model.answer import Answer
 from unstall.model.finding import Finding
-from unstall.model.meta import Record
+from unstall.model.meta import Record, Ref
 from unstall.model.snapshot import Unread
-from unstall.model.start import Outcome, PodStart
-from unstall.model.timeline import Bound, Stage
+from unstall.model.timeline import Bound, Stage, Timeline
 
 # What can be measured beside a stage.
 TOTAL, SLI = "total", "sli"
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
+
+
+class Outcome(StrEnum):
+    """How a start ended, as far as the evidence shows."""
+
+    READY = "ready"
+    RAN = "ran"  # its containers started, and it was not seen ready: a finished Job's, say
+    STARTING = "starting"
+    STUCK = "stuck"
+    DELETED = "deleted"  # while starting
+    FAILED = "failed"  # before its containers started
+    EARLIER = "earlier"  # it was over before the recording began
+    UNTIMED = "untimed"  # it is over, and nothing shows how long it took
+
+    @property
+    def counts(self) -> bool:
+        """Whether the start enters the figures. One that does not has a timeline without spans."""
+        return self not in ("earlier", "untimed")
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether its time is only the time so far."""
+        return self in ("starting", "stuck", "deleted", "failed")
+
+
+class PodStart(Record, kw_only=True, omit_defaults=False):
+    timeline: Timeline
+    workload: Ref  # the outermost owner, or else the pod itself
+    outcome: Outcome = Outcome.READY
+    images: tuple[str, ...] = ()
+    cause: str = ""  # empty for a start that was neither slow nor stuck
+    summary: str = ""
+    evidence: tuple[str, ...] = ()
+    sli: float | None = None  # seconds by the upstream definition; None if it does not count
+    sli_bound: Bound = Bound.MEASURED
 
 
 class Figure(Record, omit_defaults=False):

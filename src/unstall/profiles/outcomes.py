@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from unstall.analysis.cluster import ClusterView
 from unstall.causes.pod_context import PodContext
+from unstall.model.profile import Outcome
 from unstall.model.snapshot import PastPod
-from unstall.model.start import Outcome
 from unstall.model.timeline import Bound, Stage, State, Timeline
 from unstall.profiles.selection import was_watched
 from unstall.timeline import transitions

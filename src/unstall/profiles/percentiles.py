@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf
 
-from unstall.model.profile import PERCENTILES, SLI, TOTAL, Figure, Spread
-from unstall.model.start import PodStart
+from unstall.model.profile import PERCENTILES, SLI, TOTAL, Figure, PodStart, Spread
 from unstall.model.timeline import Bound, Stage
 from unstall.profiles import ranges
 from unstall.profiles.ranges import TimeRange

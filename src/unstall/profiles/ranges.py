@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from math import inf
 
-from unstall.model.start import PodStart
+from unstall.model.profile import PodStart
 from unstall.model.timeline import Bound, Span, Stage, Timeline
 from unstall.timeline.current_stage import SETUP_STAGES
 

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
-from unstall.model.profile import Breakdown, Loss, Outlier
-from unstall.model.start import PodStart
+from unstall.model.profile import Breakdown, Loss, Outlier, PodStart
 from unstall.model.timeline import Stage
 from unstall.profiles import percentiles, ranges
 

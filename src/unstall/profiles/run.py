@@ -15,12 +15,13 @@ from unstall.model.profile import (
     Judgement,
     Loss,
     LossShift,
+    Outcome,
+    PodStart,
     Result,
     Shift,
     Spread,
 )
 from unstall.model.snapshot import Unread
-from unstall.model.start import Outcome, PodStart
 from unstall.model.timeline import Stage
 from unstall.profiles import percentiles, rankings
 from unstall.profiles.ranges import POD_STAGES

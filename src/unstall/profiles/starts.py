@@ -12,8 +12,8 @@ from unstall.causes.scope import Scope
 from unstall.model.meta import Ref
 from unstall.model.phrasing import span_of
 from unstall.model.pod import Pod
+from unstall.model.profile import Outcome, PodStart
 from unstall.model.snapshot import PastPod, Snapshot
-from unstall.model.start import Outcome, PodStart
 from unstall.model.target import Target
 from unstall.model.timeline import Bound, Timeline
 from unstall.profiles import outcomes, ranges, selection, sli

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from unstall.model.delivery import Delivery, Hop, Standing
 from unstall.model.finding import Finding, Report
 from unstall.model.phrasing import counted
+from unstall.model.timeline import Delivery, Hop, Standing
 
 HOP_REMARKS = {
     Hop.GIT: "commit to Bundle",

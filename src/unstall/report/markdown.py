@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from unstall.model.delivery import Delivery
 from unstall.model.finding import Finding, Report, Step
 from unstall.model.meta import Ref
 from unstall.model.phrasing import duration_of
-from unstall.model.timeline import Timeline
+from unstall.model.timeline import Delivery, Timeline
 from unstall.report import deliveries, words
 from unstall.report.text import inert
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from unstall.model.delivery import Delivery
 from unstall.model.finding import Finding, Report
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, duration_of
-from unstall.model.timeline import Timeline
+from unstall.model.timeline import Delivery, Timeline
 from unstall.report import deliveries, words
 from unstall.report.layout import (
     INDENT,

@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unstall.model.delivery import Delivery, Hop
 from unstall.model.finding import Finding, Group, Report
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, duration_of, listed
 from unstall.model.snapshot import Clock
-from unstall.model.timeline import Bound, Duration, Part, PartKind, Stage, State, Timeline
+from unstall.model.timeline import (
+    Bound,
+    Delivery,
+    Duration,
+    Hop,
+    Part,
+    PartKind,
+    Stage,
+    State,
+    Timeline,
+)
 from unstall.report import deliveries
 
 STEP_LABELS = {"now": "Now", "lasting": "For good", "avoid": "Careful"}

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from unstall.model.change import WatchEvent
 from unstall.model.event import Event
 from unstall.model.meta import Condition
 from unstall.model.pod import ContainerState, ContainerStatus, Pod
 from unstall.model.timeline import FINE
+from unstall.model.watch import WatchEvent
 
 # The API rounds down to a second, and the watcher's clock may be two seconds off.
 _NEW = timedelta(seconds=3)

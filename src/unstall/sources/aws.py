@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
-from unstall.model.aws import InstanceType, Subnet
+from unstall.model.plan import InstanceType, Subnet
 from unstall.systems.aws.instances import DEVICES
 
 T = TypeVar("T")

@@ -3,15 +3,23 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from unstall.model.change import Synced, Update, WatchDenied, WatchEvent
 from unstall.model.event import Event
+from unstall.model.fleet_status import (
+    BundleDeployment,
+    GitRepo,
+    ManagementCluster,
+    Seen,
+    TracedBundle,
+    TracedCluster,
+    TracedGroup,
+)
 from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Coverage, PastPod, Snapshot, Unread
+from unstall.model.watch import Synced, Update, WatchDenied, WatchEvent
 from unstall.sources import arrivals
 from unstall.sources.arrivals import DatedPod
 from unstall.sources.interning import PodInterner
-from unstall.sources.milestones import RolloutMilestones
 from unstall.sources.watch_gaps import WatchGaps
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -139,3 +147,35 @@ class Store:
         self.objects.pop(ref, None)
         if not self._keep_history:
             self._events.pop(ref, None)
+
+
+class RolloutMilestones:
+    """The versions of each Fleet object that differ in something which times a rollout."""
+
+    def __init__(self) -> None:
+        self.seen: dict[Ref, list[Seen]] = {}
+
+    def note(self, change: WatchEvent, resource: Resource) -> None:
+        """Keep a change if it is a deletion or alters the object's rollout state."""
+        if (state := _rollout_state(resource)) is None and resource.ref not in self.seen:
+            return
+        earlier = self.seen.setdefault(resource.ref, [])
+        if change.deleted:
+            earlier.append(Seen(change.time, None, change.listed))
+        elif not earlier or _rollout_state(earlier[-1].item) != state:
+            earlier.append(Seen(change.time, resource, change.listed))
+
+
+def _rollout_state(resource: Resource | None) -> object:
+    match resource:
+        case BundleDeployment():
+            return resource.wanted_id, resource.is_installed, resource.is_ready
+        case TracedBundle():
+            return resource.metadata.generation, resource.metadata.labels, resource.spec
+        case TracedGroup():
+            return resource.metadata.labels, resource.spec
+        case TracedCluster() | ManagementCluster():
+            return resource.metadata.labels
+        case GitRepo():
+            return resource.status.commit
+    return None

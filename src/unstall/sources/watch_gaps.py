@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from unstall.model.change import EVERY_KIND, Gap, Synced, Update, WatchEvent
 from unstall.model.event import Event
 from unstall.model.phrasing import listed
 from unstall.model.snapshot import Unread
+from unstall.model.watch import EVERY_KIND, Gap, Synced, Update, WatchEvent
 from unstall.model.workload import WORKLOAD_KINDS
 
 _EXPLAINING = ("Node", "ClusterGroup", "BundleNamespaceMapping", "ManagementCluster")

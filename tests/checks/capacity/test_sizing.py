@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.capacity.clusters import app, aws_node, causes, daemon, forecast
 from tests.command import unstall
-from unstall.model.aws import Sizing, Subnet
+from unstall.model.plan import Sizing, Subnet
 
 T3 = ("check", "--instance-type", "t3.medium", "--pods", "200")
 

@@ -15,7 +15,7 @@ from tests.checks.capacity.clusters import (
     unjudged,
 )
 from tests.plans import manifest, pods_of, stored, workload
-from unstall.model.aws import InstanceType, Sizing, Subnet
+from unstall.model.plan import InstanceType, Sizing, Subnet
 
 EXHAUSTED = "network/ip-exhausted"
 AUTOSCALER = running(workload("Deployment", "cluster-autoscaler"), ["n1"])

@@ -23,7 +23,7 @@ from tests.plans import EVERYTHING, container, manifest, outlook, pods_of, store
 from unstall.app.check import CHECKS, import_checks
 from unstall.checks import run
 from unstall.checks.capacity.packing import nodes_to_hold
-from unstall.model.aws import Sizing
+from unstall.model.plan import Sizing
 
 GPU = "nvidia.com/gpu"
 CLEAR, UNSURE = "clear", "no-verdict"

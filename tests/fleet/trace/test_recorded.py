@@ -6,7 +6,7 @@ import pytest
 
 from tests.command import unstall, why
 from tests.fleet.trace.builders import NOW, bundle, cluster, deployment, in_rancher, installed, repo
-from unstall.model.change import Synced, WatchEvent
+from unstall.model.watch import Synced, WatchEvent
 from unstall.sources import decode
 from unstall.sources.recording import Writer
 

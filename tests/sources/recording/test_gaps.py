@@ -23,7 +23,7 @@ from tests.sources.recording.updates import (
     verdicts,
     write,
 )
-from unstall.model.change import Gap, Synced, WatchDenied
+from unstall.model.watch import Gap, Synced, WatchDenied
 
 BEFORE = [*synced(0), *start("a", 1)]
 AFTER = start("b", 61)

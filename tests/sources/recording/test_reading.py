@@ -21,9 +21,9 @@ from tests.sources.recording.updates import (
     synced,
     write,
 )
-from unstall.model.change import Gap, Synced
 from unstall.model.errors import InputError
 from unstall.model.meta import Ref
+from unstall.model.watch import Gap, Synced
 
 
 @pytest.fixture

@@ -21,8 +21,8 @@ from tests.sources.recording.updates import (
     synced,
     write,
 )
-from unstall.model.change import Gap, WatchDenied
 from unstall.model.errors import InputError
+from unstall.model.watch import Gap, WatchDenied
 from unstall.sources.recording import Writer
 from unstall.sources.store import Store
 

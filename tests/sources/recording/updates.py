@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests import builders
 from tests.command import unstall
-from unstall.model.change import Synced, WatchEvent
+from unstall.model.watch import Synced, WatchEvent
 from unstall.sources.decode import from_builtins
 from unstall.sources.files import read_files
 from unstall.sources.recording import Writer

@@ -2,7 +2,7 @@
 
 import time
 
-from unstall.model.change import Gap, WatchEvent
+from unstall.model.watch import Gap, WatchEvent
 from unstall.sources.store import Store
 
 

@@ -12,8 +12,8 @@ from tests.lab.stand_in import SILENCE, page, refusal, stand_in
 from tests.sources.watch.follower import Follower
 from unstall.kube import client, retry
 from unstall.kube.config import Connection
-from unstall.model.change import Synced, WatchDenied, WatchEvent
 from unstall.model.target import Target
+from unstall.model.watch import Synced, WatchDenied, WatchEvent
 from unstall.sources.watch import Feed, deltas
 
 

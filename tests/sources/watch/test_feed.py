@@ -9,10 +9,10 @@ from tests.lab import objects, roles, wait_for
 from tests.lab.control_plane import free_ports
 from tests.sources.watch.follower import Follower
 from unstall.kube.config import Connection
-from unstall.model.change import Synced, WatchDenied, WatchEvent
 from unstall.model.errors import ClusterError, UsageError
 from unstall.model.meta import Ref
 from unstall.model.target import Target
+from unstall.model.watch import Synced, WatchDenied, WatchEvent
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.sources.watch import Feed
 

@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
 from unstall.kube.errors import ApiError, BrokenConnectionError
-from unstall.model.change import Gap
-from unstall.sources.watch.health import Health
+from unstall.model.watch import Gap
+from unstall.sources.watch.watcher import Health
 
 CUT, FORBIDDEN = BrokenConnectionError("cut"), ApiError(403, b"forbidden")
 

@@ -18,10 +18,10 @@ from tests.lab.cluster import LabError
 from tests.sources.watch.follower import Follower
 from unstall.kube import client, retry
 from unstall.kube.config import Connection
-from unstall.model.change import Gap, Synced, WatchDenied, WatchEvent
 from unstall.model.meta import Ref
 from unstall.model.target import Target
-from unstall.sources.watch import Feed, health, queue, watcher
+from unstall.model.watch import Gap, Synced, WatchDenied, WatchEvent
+from unstall.sources.watch import Feed, queue, watcher
 
 
 @pytest.fixture
@@ -115,8 +115,7 @@ def test_what_a_silent_connection_lost_is_replayed(
 def test_renewals_leave_no_gap_even_if_a_quiet_watch_expires(
     control_plane, make, ns, follow, short_watches, monkeypatch
 ):
-    for module in (health, watcher):
-        monkeypatch.setattr(module, "LATE", timedelta(seconds=20))
+    monkeypatch.setattr(watcher, "LATE", timedelta(seconds=20))
     seen = follow()
     control_plane.namespace()
     control_plane.compact()
@@ -206,7 +205,7 @@ def test_closing_during_an_outage_reports_the_open_gaps(ns, link):
 _FIRST_POD = """
 import sys
 from unstall.kube.config import Connection
-from unstall.model.change import Gap, WatchEvent
+from unstall.model.watch import Gap, WatchEvent
 from unstall.model.target import Target
 from unstall.sources.watch import Feed
 

@@ -18,8 +18,7 @@ from unstall.checks.capacity.shortfalls import PLACING, Shortfalls
 from unstall.checks.capacity.supply import AddressSupplies
 from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import CheckResult, Unjudged
-from unstall.model.capacity import Fit
-from unstall.model.forecast import Passed
+from unstall.model.forecast import Fit, Passed
 from unstall.model.meta import Origin
 from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Pod

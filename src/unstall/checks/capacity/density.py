@@ -8,9 +8,9 @@ from functools import cached_property
 from unstall.analysis.fit.node_state import Load
 from unstall.analysis.fit.requests import ADDRESSES, PODS
 from unstall.checks.capacity.packing import nodes_to_hold
-from unstall.model.aws import InstanceType
-from unstall.model.capacity import Change, NodeGroup
+from unstall.model.forecast import Change, NodeGroup
 from unstall.model.phrasing import counted
+from unstall.model.plan import InstanceType
 from unstall.systems import cni, resources
 from unstall.systems.aws import eks, instances
 from unstall.systems.aws.vpc_cni import EniCapacity

@@ -9,10 +9,10 @@ from unstall.analysis.fit.requests import PODS
 from unstall.checks.capacity.density import Density, count_step, tags_of
 from unstall.checks.capacity.nodes import SimulatedNode
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
-from unstall.model.aws import InstanceType
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
+from unstall.model.plan import InstanceType
 from unstall.model.remedies import ADDRESSES, Addresses
 from unstall.model.snapshot import Unread
 from unstall.systems import nodegroups, resources

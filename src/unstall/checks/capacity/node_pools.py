@@ -10,8 +10,8 @@ from unstall.checks.capacity import pod_limits, sizing, supply
 from unstall.checks.capacity.pod_limits import PodLimit
 from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import POSSIBLE, CheckResult
-from unstall.model.aws import InstanceType
 from unstall.model.meta import Ref
+from unstall.model.plan import InstanceType
 from unstall.model.provisioning import NodePool
 from unstall.model.snapshot import Unread
 from unstall.systems import cni, karpenter, selectors

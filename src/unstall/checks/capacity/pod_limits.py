@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from unstall.analysis.cluster import ClusterView
-from unstall.model.aws import InstanceType
 from unstall.model.meta import Ref
 from unstall.model.node import KubeletConfig, Node
+from unstall.model.plan import InstanceType
 from unstall.model.provisioning import NodeClass, NodePool, PodLimits
 from unstall.model.snapshot import Unread
 from unstall.systems import karpenter, nodegroups, resources

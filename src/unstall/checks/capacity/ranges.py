@@ -9,10 +9,10 @@ from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
 from unstall.checks.capacity.nodes import SimulatedNode
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
-from unstall.model.aws import Subnet
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
+from unstall.model.plan import Subnet
 from unstall.model.snapshot import Unread
 from unstall.systems import cni, nodegroups
 from unstall.systems.aws.vpc_cni import EniCapacity

@@ -24,11 +24,11 @@ from unstall.checks.capacity.ranges import NEEDS_SUBNETS, NOT_ASKED
 from unstall.checks.capacity.shortfalls import risk_of
 from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, Unjudged
-from unstall.model.aws import InstanceType, Sizing
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, listed
+from unstall.model.plan import InstanceType, Sizing
 from unstall.model.snapshot import Unread
 from unstall.systems import resources, selectors
 from unstall.systems.aws import eks, instances

@@ -6,8 +6,8 @@ from functools import cache
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.checks.demands import Demand, demands_of
-from unstall.model.aws import InstanceType
 from unstall.model.node import Node
+from unstall.model.plan import InstanceType
 from unstall.model.workload import Workload
 from unstall.systems import cni, nodegroups, quantities
 from unstall.systems.aws import eks, instances, vpc_cni

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 import click
 
-from unstall.app.kubectl import kubectl_flags
 from unstall.app.targets import object_name
 from unstall.cli import options, output
 from unstall.cli.status import ExitStatus
 from unstall.ipam.migration.outcome import QUIET_PERIOD, Action, MigrationRequest, MigrationStep
 from unstall.ipam.report.migrate import render_lines
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.phrasing import span_of
 from unstall.report import json

@@ -2,7 +2,6 @@
 
 import click
 
-from unstall.app.kubectl import kubectl_flags
 from unstall.app.targets import object_name
 from unstall.cli import options
 from unstall.cli.ipam import format_option, show
@@ -10,7 +9,7 @@ from unstall.cli.status import ExitStatus
 from unstall.ipam.inspect.release import release_node
 from unstall.ipam.report import release
 from unstall.kube.client import Client
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.kube.typed_client import TypedClient
 
 _EXAMPLES = """\b

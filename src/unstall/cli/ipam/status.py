@@ -2,14 +2,13 @@
 
 import click
 
-from unstall.app.kubectl import kubectl_flags
 from unstall.cli import options
 from unstall.cli.ipam import format_option, show
 from unstall.cli.status import ExitStatus
 from unstall.ipam.inspect import queries
 from unstall.ipam.report import status
 from unstall.kube.client import Client
-from unstall.kube.config import Connection
+from unstall.kube.config import Connection, kubectl_flags
 from unstall.kube.typed_client import TypedClient
 
 _EXAMPLES = """\b

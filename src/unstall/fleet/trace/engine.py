@@ -8,13 +8,12 @@ from unstall.fleet.trace import rules_blocked, rules_gitrepo, rules_unmatched
 from unstall.fleet.trace.index import FleetIndex, FleetScope, select_scope
 from unstall.fleet.trace.rollout import BundleRollout, trace_pair
 from unstall.fleet.trace.targets import BundleTarget
-from unstall.model.delivery import Standing
 from unstall.model.fleet_status import GitRepo, TracedBundle, TracedCluster
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import counted, listed
 from unstall.model.snapshot import Unread
 from unstall.model.target import Target
-from unstall.model.timeline import Duration
+from unstall.model.timeline import Duration, Standing
 
 _KINDS = "gitrepos,bundles,bundledeployments,clusters.fleet.cattle.io,clustergroups"
 _CLUSTER_CAUSES = (rules_blocked.OFFLINE, rules_unmatched.UNCOPIED)

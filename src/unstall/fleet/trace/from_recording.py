@@ -10,7 +10,6 @@ from unstall.fleet.trace.targets import BundleTarget, surely_deploys, uses_group
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.options import exported_labels
 from unstall.fleet.upstream.releases import FleetRelease
-from unstall.model.delivery import Hop, Leg
 from unstall.model.fleet_status import (
     BundleDeployment,
     GitRepo,
@@ -20,7 +19,7 @@ from unstall.model.fleet_status import (
     TracedGroup,
 )
 from unstall.model.meta import Ref, Resource
-from unstall.model.timeline import FINE, Bound, Duration
+from unstall.model.timeline import FINE, Bound, Duration, Hop, Leg
 
 R = TypeVar("R", bound=Resource)
 

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from unstall.fleet.trace.targets import BundleTarget, uses_groups
-from unstall.model.delivery import Hop, Leg
 from unstall.model.fleet_status import BundleDeployment, condition
-from unstall.model.timeline import Bound, Duration
+from unstall.model.timeline import Bound, Duration, Hop, Leg
 
 _NEGATIVE = ("NotIn", "DoesNotExist")
 

@@ -8,10 +8,9 @@ from unstall.fleet.trace.from_recording import RecordedChange, RecordedRollout
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget
 from unstall.fleet.upstream import installed
-from unstall.model.delivery import Delivery, Hop, Leg, Standing
 from unstall.model.fleet_status import TracedGroup
 from unstall.model.phrasing import duration_of
-from unstall.model.timeline import Bound, Duration
+from unstall.model.timeline import Bound, Delivery, Duration, Hop, Leg, Standing
 
 _STATE_BY_CAUSE = {
     **dict.fromkeys(

@@ -7,11 +7,10 @@ from unstall.fleet.trace import rules_blocked
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget, surely_deploys
 from unstall.fleet.upstream import targeting
-from unstall.model.delivery import Leg
 from unstall.model.fleet_status import TracedGroup
 from unstall.model.meta import Resource
 from unstall.model.phrasing import counted
-from unstall.model.timeline import Bound
+from unstall.model.timeline import Bound, Leg
 
 _INDIRECT = "An edit of a ClusterGroup or a mapping queues no Bundle."
 

@@ -8,11 +8,10 @@ from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.fleet.trace import rules_blocked
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget
-from unstall.model.delivery import Leg
 from unstall.model.fleet_status import BundleDeployment, FleetCondition, Installed, condition
 from unstall.model.phrasing import listed, span_of
 from unstall.model.snapshot import Clock
-from unstall.model.timeline import Bound
+from unstall.model.timeline import Bound, Leg
 
 FAILED, NOT_READY = "rollout/fleet-install-failed", "rollout/fleet-not-ready"
 DEPENDS_ON, NOT_APPLIED = "rollout/fleet-depends-on", "rollout/fleet-not-applied"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from unstall.model.capacity import Change, NodeGroup
+from unstall.model.forecast import Change, NodeGroup
 from unstall.model.phrasing import counted
 from unstall.report.layout import TerminalPage, aside, table
 from unstall.report.markdown import bullets, text

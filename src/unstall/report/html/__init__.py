@@ -14,8 +14,7 @@ from markupsafe import Markup
 
 from unstall.model import phrasing
 from unstall.model.finding import Report
-from unstall.model.profile import Profile
-from unstall.model.start import PodStart
+from unstall.model.profile import PodStart, Profile
 from unstall.report import deliveries, words
 from unstall.report.html import data, view
 from unstall.report.profile import words as profile_words

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from unstall.model.finding import Finding, Report
 from unstall.model.phrasing import duration_of, listed
-from unstall.model.start import Outcome, PodStart
+from unstall.model.profile import Outcome, PodStart
 from unstall.model.timeline import Bound, Duration, Part, Span, Stage
 from unstall.report.html.view import pods_held_by
 from unstall.report.text import inert

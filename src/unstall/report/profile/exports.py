@@ -8,8 +8,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from unstall.model.meta import Record
-from unstall.model.profile import Profile
-from unstall.model.start import Outcome, PodStart
+from unstall.model.profile import Outcome, PodStart, Profile
 from unstall.model.timeline import Bound, Span
 from unstall.profiles.ranges import POD_STAGES
 from unstall.report import json

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from unstall.model.finding import Report
 from unstall.model.phrasing import counted
-from unstall.model.profile import PERCENTILES, SLI, TOTAL, Profile, Result, Spread
-from unstall.model.start import PodStart
+from unstall.model.profile import PERCENTILES, SLI, TOTAL, PodStart, Profile, Result, Spread
 from unstall.model.timeline import Stage
 from unstall.profiles import percentiles, ranges
 from unstall.report import words as finding_words

@@ -4,8 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from unstall.model.phrasing import counted, span_of
-from unstall.model.profile import TOTAL, Difference, Figure, Judgement, Profile, Result, Spread
-from unstall.model.start import Outcome, PodStart
+from unstall.model.profile import (
+    TOTAL,
+    Difference,
+    Figure,
+    Judgement,
+    Outcome,
+    PodStart,
+    Profile,
+    Result,
+    Spread,
+)
 from unstall.model.timeline import Span, Stage
 from unstall.report import words as finding_words
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from unstall.model.change import RECORDING_MARK
 from unstall.model.errors import InputError
+from unstall.model.watch import RECORDING_MARK
 from unstall.sources.files import walk
 from unstall.sources.files.walk import InputPath
 from unstall.sources.parse import limits, sniff

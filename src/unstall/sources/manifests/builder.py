@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from unstall.model.aws import InstanceType, Subnet
 from unstall.model.meta import Location, Ref, Resource
 from unstall.model.node import KubeletConfig, Node
-from unstall.model.plan import NodeGroupLimits, Pin, Plan
+from unstall.model.plan import InstanceType, NodeGroupLimits, Pin, Plan, Subnet
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.sources.files import support_bundles

@@ -8,12 +8,11 @@ from typing import Any
 
 import msgspec
 
-from unstall.model.aws import InstanceType, Subnet
 from unstall.model.errors import InputError
 from unstall.model.kinds import TYPED
 from unstall.model.meta import Location, Origin, Resource
 from unstall.model.node import KubeletConfig
-from unstall.model.plan import NodeGroupLimits, Pin
+from unstall.model.plan import InstanceType, NodeGroupLimits, Pin, Subnet
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS, Workload, WorkloadStatus

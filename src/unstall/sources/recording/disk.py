@@ -5,8 +5,8 @@ import os
 from datetime import datetime
 from pathlib import Path
 
-from unstall.model.change import RECORDING_MARK
 from unstall.model.errors import InputError
+from unstall.model.watch import RECORDING_MARK
 from unstall.sources.recording import format
 
 _PRIVATE = 0o600

@@ -10,11 +10,11 @@ from typing import Annotated, Any, TypeVar, Union
 
 import msgspec
 
-from unstall.model.change import RECORDING_MARK, Gap, Synced, Update, WatchDenied, WatchEvent
 from unstall.model.errors import InputError
 from unstall.model.event import Event
 from unstall.model.kinds import KINDS
 from unstall.model.meta import Record, Resource, Timestamp
+from unstall.model.watch import RECORDING_MARK, Gap, Synced, Update, WatchDenied, WatchEvent
 
 VERSION = 1
 LONGEST_HEADER = 16 * 1024

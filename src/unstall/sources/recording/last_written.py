@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from unstall.model.change import Synced, Update, WatchDenied, WatchEvent
 from unstall.model.event import Event
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import Node
 from unstall.model.pod import Pod
+from unstall.model.watch import Synced, Update, WatchDenied, WatchEvent
 from unstall.sources import arrivals
 from unstall.sources.watch_gaps import WatchGaps
 

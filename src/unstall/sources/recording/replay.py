@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import chain
 
-from unstall.model.change import EVERY_KIND, Gap, Synced, WatchDenied, WatchEvent
 from unstall.model.errors import InputError
 from unstall.model.meta import Ref, Resource
 from unstall.model.snapshot import Snapshot, Unread
+from unstall.model.watch import EVERY_KIND, Gap, Synced, WatchDenied, WatchEvent
 from unstall.sources import interning
 from unstall.sources.recording import format
 from unstall.sources.recording.reader import Damage, RecordingReader, StoredFile

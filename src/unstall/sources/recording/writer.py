@@ -12,8 +12,8 @@ from typing import TypeVar
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from unstall.model.change import EVERY_KIND, Gap, Update, WatchEvent
 from unstall.model.errors import InputError
+from unstall.model.watch import EVERY_KIND, Gap, Update, WatchEvent
 from unstall.sources.recording import disk, format, retention
 from unstall.sources.recording.last_written import LastWritten
 from unstall.sources.recording.retention import Retention

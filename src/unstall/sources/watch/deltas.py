@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from unstall.kube.reflector import CHANGES, ObjectHead, parse_watch_line, precedes
 from unstall.kube.typed_client import decode_json
-from unstall.model.change import WatchEvent
 from unstall.model.event import Event
 from unstall.model.kinds import KINDS
 from unstall.model.meta import ObjectMeta, Record, Ref
+from unstall.model.watch import WatchEvent
 from unstall.sources import decode
 from unstall.sources.cluster.query import Found, decode_object, decode_page
 

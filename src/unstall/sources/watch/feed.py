@@ -11,9 +11,9 @@ from typing import Self
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.errors import ApiError
-from unstall.model.change import Gap, Synced, Update, WatchDenied
 from unstall.model.errors import UsageError
 from unstall.model.target import Target
+from unstall.model.watch import Gap, Synced, Update, WatchDenied
 from unstall.sources.cluster.plan import pods_refused, resolve, watches_for
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import Reader

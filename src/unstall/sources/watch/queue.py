@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 
-from unstall.model.change import Update
+from unstall.model.watch import Update
 
 # A batch is one read from a connection, which is mostly one change, or else one listing.
 MOST_BATCHES = 20_000

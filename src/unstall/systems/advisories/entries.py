@@ -109,7 +109,7 @@ class Advisory(_StrictRecord, frozen=True, kw_only=True):
 
 @cache
 def load() -> Sequence[Advisory]:
-    """Return the built-in catalogue. `unstall.app.advisories` adds users' files."""
+    """Return the built-in catalogue. `app.evidence.load_advisories` adds users' files."""
     return read_data("advisories", tuple[Advisory, ...])
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from unstall.model.aws import InstanceType
 from unstall.model.node import Node
+from unstall.model.plan import InstanceType
 from unstall.model.pod import PodSpec
 from unstall.systems.aws.instances import DEVICES
 from unstall.systems.resources import CPU, MEMORY, MIB

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from unstall.model.aws import InstanceType
 from unstall.model.errors import UsageError
+from unstall.model.plan import InstanceType
 
 TABLE = Path(__file__).with_name("instances.txt")
 HOW_TO_EXTEND = "pass the output of 'aws ec2 describe-instance-types' with -f"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from unstall.model.aws import InstanceType
+from unstall.model.plan import InstanceType
 from unstall.model.workload import Workload
 
 AGENT = "aws-node"

@@ -1,4 +1,4 @@
-"""What a watch reports, and a recording keeps. Every time here is the watcher's own."""
+"""The updates that a watch reports and a recording stores. Times are by the watcher's clock."""
 
 from datetime import datetime
 
