@@ -14,9 +14,9 @@ _STATUS = {
     remedies.DEADLOCK: {"IdleDeadlock": True, "DumpUnreadable": "Unknown"},
 }
 _TYPES = {
-    **dict.fromkeys(remedies.Addresses, remedies.ADDRESSES),
-    **dict.fromkeys(remedies.Quotas, remedies.QUOTAS),
-    **dict.fromkeys(remedies.Deadlock, remedies.DEADLOCK),
+    **dict.fromkeys(remedies.AddressesReason, remedies.ADDRESSES),
+    **dict.fromkeys(remedies.QuotasReason, remedies.QUOTAS),
+    **dict.fromkeys(remedies.DeadlockReason, remedies.DEADLOCK),
 }
 CANARY = {"labels": {remedies.CANARY_LABEL: "canary-n1"}}
 

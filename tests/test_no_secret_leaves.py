@@ -17,7 +17,7 @@ from tests.lab import objects
 from unstall.ipam.migration import definitions
 from unstall.kube.errors import ApiError
 from unstall.manager.logs import JsonFormatter
-from unstall.model.errors import InputError, described
+from unstall.model.errors import InputError, describe_error
 from unstall.model.meta import Annotations
 
 SECRET = "Planted" + "4Secret9"
@@ -127,7 +127,7 @@ def test_a_tail_that_starts_within_a_secret_drops_that_start():
 def test_errors_are_masked():
     error = InputError("values.yaml", f"line 3 has {DSN}")
     assert (str(error), error.why) == (f"values.yaml: line 3 has {MASKED}", f"line 3 has {MASKED}")
-    assert described(KeyError(DSN)) == f"internal error (KeyError('{MASKED}'))"
+    assert describe_error(KeyError(DSN)) == f"internal error (KeyError('{MASKED}'))"
     assert MASKED in unstall("why", "--slow", DSN).err
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.command import unstall
 from tests.lab import wait_for
 from tests.lab.objects import ago, pod
-from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, Addresses
+from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, AddressesReason
 
 pytestmark = pytest.mark.node
 
@@ -21,7 +21,14 @@ def exhausted(node_lab):
         node_lab.kubectl("patch", "node", node_lab.NAME, "--subresource=status", "-p", body)
 
     dates = dict.fromkeys(("lastHeartbeatTime", "lastTransitionTime"), ago(0))
-    patch({"status": "False", "reason": Addresses.EXHAUSTED, "message": "None is free.", **dates})
+    patch(
+        {
+            "status": "False",
+            "reason": AddressesReason.EXHAUSTED,
+            "message": "None is free.",
+            **dates,
+        }
+    )
     node_lab.kubectl("taint", "node", node_lab.NAME, f"{EXHAUSTED_TAINT}:NoSchedule")
     yield node_lab
     node_lab.kubectl("taint", "node", node_lab.NAME, f"{EXHAUSTED_TAINT}-")

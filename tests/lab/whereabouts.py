@@ -32,6 +32,13 @@ def install(cluster):
     cluster.define(*crds)
 
 
+def reservation_name(address, network_name=""):
+    """Return the name that Whereabouts gives an OverlappingRangeIPReservation."""
+    text = str(address)
+    name = (f"{text}0" if text.endswith(":") else text).replace(":", "-")
+    return f"{network_name}-{name}" if network_name else name
+
+
 class PluginError(Exception):
     """The plugin's own message."""
 
@@ -107,7 +114,7 @@ class StandIn(Whereabouts):
             each
             for each in network.hosts()
             if names.offset(each, network) not in entries
-            and names.reservation(each, space) not in reserved
+            and reservation_name(each, space) not in reserved
         )
         entry = {"podref": f"{self.namespace}/{pod}", "ifname": "net1"}
         try:
@@ -117,14 +124,14 @@ class StandIn(Whereabouts):
             if '"reason":"Invalid"' in str(error) or not checks:
                 raise
         if checks:
-            self._create("OverlappingRangeIPReservation", names.reservation(address, space), entry)
+            self._create("OverlappingRangeIPReservation", reservation_name(address, space), entry)
         return {"ips": [{"address": f"{address}/{network.prefixlen}"}]}
 
     def _delete(self, ipam, pod):
         network, path, entries = self._pool(ipam)
         for key in (key for key, entry in entries.items() if entry["id"] == f"sandbox-{pod}"):
             self._write(path, key, None)
-            name = names.reservation(network[int(key)], ipam.get("network_name", ""))
+            name = reservation_name(network[int(key)], ipam.get("network_name", ""))
             self._cluster.request("DELETE", f"{self._root}/overlappingrangeipreservations/{name}")
         return {}
 

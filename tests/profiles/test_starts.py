@@ -6,9 +6,9 @@ from tests.command import CASES, unstall
 from tests.profiles.runs import change, no_room, record, started
 from unstall.app import evidence
 from unstall.app.explain import explain
-from unstall.app.profile import starts_of
 from unstall.model.target import Target
 from unstall.profiles import ranges
+from unstall.profiles.starts import starts_of
 
 INF = float("inf")
 DAY = 86400

@@ -91,7 +91,7 @@ class IpReservations:
     @cached_property
     def pods(self) -> dict[str, Pod]:
         """By podref."""
-        return {podref_of(pod): pod for pod in self._snapshot.every(Pod)}
+        return {pod.namespaced_name: pod for pod in self._snapshot.every(Pod)}
 
     @cached_property
     def in_use(self) -> dict[str, list[tuple[str, int, int]]]:
@@ -128,7 +128,7 @@ class IpReservations:
 
     def _moved(self, pod: Pod, address: int) -> bool:
         """Whether the pod runs with other addresses."""
-        secondary = self.in_use.get(podref_of(pod))
+        secondary = self.in_use.get(pod.namespaced_name)
         if secondary is None or any(each[2] == address for each in secondary):
             return False
         reported = multus.network_statuses(pod)
@@ -165,10 +165,6 @@ def holders_needed(reservations: Iterable[Reservation]) -> Iterator[Need]:
         namespace, _, name = each.podref.partition("/")
         if each.holder is ReservationState.UNKNOWN and namespace and name:
             yield Need("pods that hold Whereabouts addresses", Ref("Pod", namespace, name))
-
-
-def podref_of(pod: Pod) -> str:
-    return f"{pod.metadata.namespace}/{pod.metadata.name}"
 
 
 def parse_address(text: str) -> tuple[int, int] | None:

@@ -15,9 +15,9 @@ from unstall.manager.service import (
     select_remedies,
     undo_remedies,
 )
-from unstall.remedies.cpu import settings as cpu_settings
-from unstall.remedies.dra import settings as dra_settings
-from unstall.remedies.gate import settings as gate_settings
+from unstall.remedies.cpu.settings import CpuAgentSettings
+from unstall.remedies.dra.settings import DraAgentSettings
+from unstall.remedies.gate.settings import GateAgentSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,75 +26,83 @@ class AgentOptions:
     state_dir: Path
     socket_path: Path
     ipam: IpamSettings
-    gate: gate_settings.GateAgentSettings = field(default_factory=gate_settings.GateAgentSettings)
-    cpu: cpu_settings.CpuAgentSettings = field(default_factory=cpu_settings.CpuAgentSettings)
-    dra: dra_settings.DraAgentSettings = field(default_factory=dra_settings.DraAgentSettings)
+    gate: GateAgentSettings = field(default_factory=GateAgentSettings)
+    cpu: CpuAgentSettings = field(default_factory=CpuAgentSettings)
+    dra: DraAgentSettings = field(default_factory=DraAgentSettings)
 
 
-def _ipam(shared: ManagerContext, plan: AgentOptions) -> Runnable:
+def _build_ipam(context: ManagerContext, options: AgentOptions) -> Runnable:
     from unstall.ipam.agent.runnable import IpamAgent
 
     return IpamAgent(
-        shared.client,
-        plan.node,
-        state_dir=plan.state_dir,
-        socket_path=plan.socket_path,
-        settings=plan.ipam,
-        events=shared.events,
-        registry=shared.registry,
+        context.client,
+        options.node,
+        state_dir=options.state_dir,
+        socket_path=options.socket_path,
+        settings=options.ipam,
+        events=context.events,
+        registry=context.registry,
     )
 
 
-def _gate(shared: ManagerContext, plan: AgentOptions) -> Runnable:
+def _build_gate(context: ManagerContext, options: AgentOptions) -> Runnable:
     from unstall.remedies.gate import agent
 
     return agent.build(
-        shared, plan.gate, node=plan.node, state_dir=plan.state_dir, socket_path=plan.socket_path
+        context,
+        options.gate,
+        node=options.node,
+        state_dir=options.state_dir,
+        socket_path=options.socket_path,
     )
 
 
-def _undo_gate(shared: ManagerContext, plan: AgentOptions) -> None:
+def _undo_gate(context: ManagerContext, options: AgentOptions) -> None:
     from unstall.remedies.gate import agent
 
-    agent.undo(shared, plan.gate, node=plan.node)
+    agent.undo(context, options.gate, node=options.node)
 
 
-def _cpu(shared: ManagerContext, plan: AgentOptions) -> Runnable:
+def _build_cpu(context: ManagerContext, options: AgentOptions) -> Runnable:
     from unstall.remedies.cpu import agent
 
-    return agent.build(shared, plan.cpu, node=plan.node, state_dir=plan.state_dir)
+    return agent.build(context, options.cpu, node=options.node, state_dir=options.state_dir)
 
 
-def _undo_cpu(shared: ManagerContext, plan: AgentOptions) -> None:
+def _undo_cpu(context: ManagerContext, options: AgentOptions) -> None:
     from unstall.remedies.cpu import agent
 
-    agent.undo(shared, plan.cpu, node=plan.node, state_dir=plan.state_dir)
+    agent.undo(context, options.cpu, node=options.node, state_dir=options.state_dir)
 
 
-def _dra(shared: ManagerContext, plan: AgentOptions) -> Runnable:
+def _build_dra(context: ManagerContext, options: AgentOptions) -> Runnable:
     from unstall.remedies.dra import agent
 
-    return agent.build(shared, plan.dra, node=plan.node, state_dir=plan.state_dir)
+    return agent.build(context, options.dra, node=options.node, state_dir=options.state_dir)
 
 
-def _undo_dra(shared: ManagerContext, plan: AgentOptions) -> None:
+def _undo_dra(context: ManagerContext, options: AgentOptions) -> None:
     from unstall.remedies.dra import agent
 
-    agent.undo(shared, plan.dra, node=plan.node)
+    agent.undo(context, options.dra, node=options.node)
 
 
 REMEDIES = {
-    "ipam": Remedy(_ipam, no_dry_run="an address is only safe to use once its grant is written"),
-    "gate": Remedy(_gate, undo=_undo_gate),
-    "cpu": Remedy(_cpu, undo=_undo_cpu),
-    "dra": Remedy(_dra, undo=_undo_dra),
+    "ipam": Remedy(
+        _build_ipam, no_dry_run="an address is only safe to use once its grant is written"
+    ),
+    "gate": Remedy(_build_gate, undo=_undo_gate),
+    "cpu": Remedy(_build_cpu, undo=_undo_cpu),
+    "dra": Remedy(_build_dra, undo=_undo_dra),
 }
 
 
-def run(options: ManagerOptions, plan: AgentOptions, *, stopped: Callable[[], bool]) -> None:
-    remedies = select_remedies(REMEDIES, options)
-    with service.open_context("unstall-agent", options) as shared:
-        if options.undo:
-            undo_remedies(remedies, shared, plan)
+def run(
+    manager_options: ManagerOptions, options: AgentOptions, *, stopped: Callable[[], bool]
+) -> None:
+    remedies = select_remedies(REMEDIES, manager_options)
+    with service.open_context("unstall-agent", manager_options) as context:
+        if manager_options.undo:
+            undo_remedies(remedies, context, options)
             return
-        shared.run(build_remedies(remedies, shared, plan), stopped)
+        context.run(build_remedies(remedies, context, options), stopped)

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import BinaryIO
 
 from unstall.analysis.cluster import ClusterView
+from unstall.app.evidence import load_advisories
 from unstall.app.explain import causes_named
 from unstall.checks import run
 from unstall.kube.config import Connection
@@ -14,7 +15,7 @@ from unstall.model.forecast import Forecast
 from unstall.model.plan import Plan, Sizing
 from unstall.model.snapshot import Snapshot
 from unstall.sources.snapshot_builder import SnapshotBuilder
-from unstall.systems import advisories as catalogue
+from unstall.systems.advisories import Advisory
 
 # Each check's name, and the module whose function `check` it is.
 CHECKS = {
@@ -26,7 +27,7 @@ CHECKS = {
 }
 
 
-def load(
+def load_inputs(
     connection: Connection,
     paths: Sequence[str] = (),
     *,
@@ -62,7 +63,7 @@ def check(
     namespace: str = "",
     ignore: Collection[str] = (),
     strict: bool = False,
-    advisories: Sequence[catalogue.Advisory] | None = None,
+    advisories: Sequence[Advisory] | None = None,
     kubectl_flags: str = "",
 ) -> Forecast:
     """Find the stalls that lie ahead once the plan is applied.
@@ -71,11 +72,11 @@ def check(
     causes or advisories, or whole stages. With `strict`, a note is a failure. `advisories`
     replaces the built-in catalogue.
     """
-    known = catalogue.load() if advisories is None else advisories
+    known = load_advisories() if advisories is None else advisories
     by_id = {advisory.id for advisory in known}.intersection(ignore)
     return run.forecast(
         ClusterView(snapshot, given_advisories=known, plan=plan or Plan()),
-        import_checks(checks_named(checks)),
+        import_checks(validate_checks(checks)),
         namespace=namespace,
         ignore=by_id | causes_named([name for name in ignore if name not in by_id]),
         strict=strict,
@@ -83,7 +84,7 @@ def check(
     )
 
 
-def checks_named(names: Collection[str]) -> Collection[str]:
+def validate_checks(names: Collection[str]) -> Collection[str]:
     if unknown := sorted(set(names).difference(CHECKS)):
         raise UsageError(f"no check is called {unknown[0]!r}; there are {', '.join(CHECKS)}")
     return names

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from unstall.fleet.fastlane import settings as fleet_settings
+from unstall.fleet.fastlane.settings import FastLaneSettings
 from unstall.ipam.settings import uptime
 from unstall.kube.typed_client import TypedClient
 from unstall.manager import service
@@ -20,11 +20,10 @@ from unstall.manager.service import (
     undo_remedies,
 )
 from unstall.model.remedies import CONTROLLER_LEASE
-from unstall.remedies.dra import settings as dra_settings
-from unstall.remedies.gate import settings as gate_settings
+from unstall.remedies.dra.settings import DraControllerSettings
+from unstall.remedies.gate.settings import GateControllerSettings
 
-LEASE = CONTROLLER_LEASE
-FLEET_LEASE = "unstall-fleet"  # the lane runs alone, under an account that may read Secrets
+FLEET_LEASE = "unstall-fleet"  # the fast lane runs alone, under an account that may read Secrets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,101 +31,105 @@ class ControllerOptions:
     namespace: str  # of the Lease. Empty for the context's own
     lease_duration: float
     reclaim_on_node_deletion: bool
-    gate: gate_settings.GateControllerSettings = field(
-        default_factory=gate_settings.GateControllerSettings
-    )
-    dra: dra_settings.DraControllerSettings = field(
-        default_factory=dra_settings.DraControllerSettings
-    )
-    fleet: fleet_settings.FastLaneSettings = field(default_factory=fleet_settings.FastLaneSettings)
+    gate: GateControllerSettings = field(default_factory=GateControllerSettings)
+    dra: DraControllerSettings = field(default_factory=DraControllerSettings)
+    fleet: FastLaneSettings = field(default_factory=FastLaneSettings)
 
 
-def _ipam(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
+def _build_ipam(context: ManagerContext, options: ControllerOptions) -> Runnable:
     from unstall.ipam.controller.runnable import IpamController
 
     return IpamController(
-        shared.client,
-        reclaim_on_node_deletion=plan.reclaim_on_node_deletion,
-        events=shared.events,
-        registry=shared.registry,
+        context.client,
+        reclaim_on_node_deletion=options.reclaim_on_node_deletion,
+        events=context.events,
+        registry=context.registry,
     )
 
 
-def _gate(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
+def _build_gate(context: ManagerContext, options: ControllerOptions) -> Runnable:
     from unstall.remedies.gate import controller
 
-    return controller.build(shared, plan.gate)
+    return controller.build(context, options.gate)
 
 
-def _undo_gate(shared: ManagerContext, plan: ControllerOptions) -> None:
+def _undo_gate(context: ManagerContext, options: ControllerOptions) -> None:
     from unstall.remedies.gate import controller
 
-    controller.undo(shared, plan.gate)
+    controller.undo(context, options.gate)
 
 
-def _dra(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
+def _build_dra(context: ManagerContext, options: ControllerOptions) -> Runnable:
     from unstall.remedies.dra import controller
 
-    return controller.build(shared, plan.dra)
+    return controller.build(context, options.dra)
 
 
-def _dra_sweep(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
+def _build_dra_sweep(context: ManagerContext, options: ControllerOptions) -> Runnable:
     from unstall.remedies.uninstall import cleanup
 
-    return cleanup.build_selector_sweeper(shared, "dra", plan.dra.node_selector)
+    return cleanup.build_selector_sweeper(context, "dra", options.dra.node_selector)
 
 
-def _undo_dra(shared: ManagerContext, plan: ControllerOptions) -> None:
+def _undo_dra(context: ManagerContext, options: ControllerOptions) -> None:
     from unstall.remedies.dra import controller
 
-    controller.undo(shared, plan.dra)
+    controller.undo(context, options.dra)
 
 
-def _fleet(shared: ManagerContext, plan: ControllerOptions) -> Runnable:
+def _build_fleet(context: ManagerContext, options: ControllerOptions) -> Runnable:
     from unstall.fleet.fastlane.controller import FastLane
 
     return FastLane(
-        shared.client,
-        replace(plan.fleet, write=plan.fleet.write and not shared.options.dry_run),
-        namespace=plan.namespace or shared.client.namespace,
-        events=shared.events,
-        registry=shared.registry,
+        context.client,
+        replace(options.fleet, write=options.fleet.write and not context.options.dry_run),
+        namespace=options.namespace or context.client.namespace,
+        events=context.events,
+        registry=context.registry,
     )
 
 
 REMEDIES = {
-    "ipam": Remedy(_ipam, no_dry_run="pods would wait for addresses that it only pretends to free"),
-    "gate": Remedy(_gate, undo=_undo_gate),
-    "dra": Remedy(_dra, undo=_undo_dra),
-    "fleet": Remedy(_fleet),
+    "ipam": Remedy(
+        _build_ipam, no_dry_run="pods would wait for addresses that it only pretends to free"
+    ),
+    "gate": Remedy(_build_gate, undo=_undo_gate),
+    "dra": Remedy(_build_dra, undo=_undo_dra),
+    "fleet": Remedy(_build_fleet),
 }
 
 
-def run(options: ManagerOptions, plan: ControllerOptions, *, stopped: Callable[[], bool]) -> None:
-    remedies = select_remedies(REMEDIES, options)
-    with service.open_context("unstall-controller", options) as shared:
-        if options.undo:
-            undo_remedies(remedies, shared, plan)
+def run(
+    manager_options: ManagerOptions, options: ControllerOptions, *, stopped: Callable[[], bool]
+) -> None:
+    remedies = select_remedies(REMEDIES, manager_options)
+    with service.open_context("unstall-controller", manager_options) as context:
+        if manager_options.undo:
+            undo_remedies(remedies, context, options)
             return
-        parts = build_remedies(remedies, shared, plan)
-        if "dra" in parts and plan.dra.node_selector:
-            parts["dra-sweep"] = _dra_sweep(shared.for_remedy("dra"), plan)
-        if options.dry_run:  # with the Lease, it would keep a real controller from working
-            shared.run(parts, stopped)
+        runnables = build_remedies(remedies, context, options)
+        if "dra" in runnables and options.dra.node_selector:
+            runnables["dra-sweep"] = _build_dra_sweep(context.for_remedy("dra"), options)
+        if manager_options.dry_run:  # with the Lease, it would keep a real controller from working
+            context.run(runnables, stopped)
             return
         # A renewal that meets silence must leave time for another.
-        with shared.client.clone(timeout=plan.lease_duration / 4) as hasty:
-            shared.run_elected(parts, _election(TypedClient(hasty), options, plan), stopped)
+        with context.client.clone(timeout=options.lease_duration / 4) as lease_client:
+            context.run_elected(
+                runnables,
+                _leader_elector(TypedClient(lease_client), manager_options, options),
+                stopped,
+            )
 
 
-def _election(
-    objects: TypedClient, options: ManagerOptions, plan: ControllerOptions
+def _leader_elector(
+    objects: TypedClient, manager_options: ManagerOptions, options: ControllerOptions
 ) -> LeaderElector:
     return LeaderElector(
         objects,
-        namespace=plan.namespace or objects.client.namespace,
-        name=FLEET_LEASE if options.enable == ("fleet",) else LEASE,
+        namespace=options.namespace or objects.client.namespace,
+        name=FLEET_LEASE if manager_options.enable == ("fleet",) else CONTROLLER_LEASE,
         identity=f"{socket.gethostname()}_{secrets.token_hex(4)}",
-        duration=plan.lease_duration,
+        duration=options.lease_duration,
         clock=uptime,
     )

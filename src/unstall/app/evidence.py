@@ -56,7 +56,7 @@ def from_cluster(
     return read_cluster(connection, target, deep=deep, slow=slow)
 
 
-def downstream(
+def downstream_cluster(
     connection: Connection, kubectl_flags: str, *, deep: bool, slow: float
 ) -> "Downstream":
     """Return the cluster of `--downstream-context`. It is read once the trace names workloads."""

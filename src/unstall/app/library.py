@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import BinaryIO
 
+import unstall.app.check
+import unstall.app.explain
 from unstall.analysis.cluster import SLOW
-from unstall.app import check as checking
-from unstall.app import evidence as sources
-from unstall.app import explain as explaining
 from unstall.app import targets
-from unstall.app.check import CHECKS
-from unstall.app.evidence import load_advisories
+from unstall.app.check import CHECKS, load_inputs, validate_checks
+from unstall.app.evidence import from_cluster, from_files, load_advisories
 from unstall.kube.config import Connection, kubectl_flags
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
@@ -50,7 +49,7 @@ def load_files(
     if not paths:
         raise UsageError("load_files takes at least one path")
     about = targets.parse(target.split(), namespace=namespace, selector=selector)
-    return Evidence(sources.from_files(_names(paths), now=_in_utc(now)), about)
+    return Evidence(from_files(_names(paths), now=_in_utc(now)), about)
 
 
 def load_text(
@@ -63,7 +62,7 @@ def load_text(
 ) -> Evidence:
     """As `load_files`, for the content of one file. Messages call it "standard input"."""
     about = targets.parse(target.split(), namespace=namespace, selector=selector)
-    return Evidence(sources.from_files(["-"], now=_in_utc(now), stdin=_stream(text)), about)
+    return Evidence(from_files(["-"], now=_in_utc(now), stdin=_stream(text)), about)
 
 
 def load_cluster(
@@ -85,7 +84,7 @@ def load_cluster(
     about = targets.parse(
         target.split(), namespace=namespace, all_namespaces=all_namespaces, selector=selector
     )
-    snapshot, about = sources.from_cluster(connection, about, deep=deep, slow=slow)
+    snapshot, about = from_cluster(connection, about, deep=deep, slow=slow)
     return Evidence(snapshot, about, slow, kubectl_flags(connection))
 
 
@@ -103,7 +102,7 @@ def explain(
     Raises UsageError for an unknown one or a target that the evidence lacks, and InputError for a
     bad file of advisories or for text that shows nothing.
     """
-    return explaining.explain(
+    return unstall.app.explain.explain(
         evidence._snapshot,
         evidence._target,
         slow=evidence._slow if slow is None else slow,
@@ -134,10 +133,10 @@ def check(
     if not (paths or live) and text is None:
         raise UsageError("check takes a path, text or live=True")
     connection = connection or Connection()
-    checks = checking.checks_named(_names(only) or CHECKS)
+    checks = validate_checks(_names(only) or CHECKS)
     namespace = namespace and targets.object_name(namespace)
     known = load_advisories(_names(advisories))
-    snapshot, plan = checking.load(
+    snapshot, plan = load_inputs(
         connection,
         _names(paths if text is None else (*paths, "-")),
         live=live,
@@ -146,7 +145,7 @@ def check(
         deep=deep,
         stdin=None if text is None else _stream(text),
     )
-    return checking.check(
+    return unstall.app.check.check(
         snapshot,
         plan,
         checks=checks,

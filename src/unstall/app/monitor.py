@@ -18,8 +18,8 @@ from unstall.sources.store import Store
 from unstall.timeline import build, current_stage
 from unstall.timeline.pod_events import PodEvents
 
-_SURVEY_SECONDS = 3.0
-_REST_PER_WORK = 10  # so that surveys of a large cluster take under a tenth of the time
+_DIAGNOSIS_SECONDS = 3.0
+_REST_PER_WORK = 10  # so that diagnosing a large cluster takes under a tenth of the time
 
 
 class Monitor:
@@ -28,31 +28,33 @@ class Monitor:
         self._target = target
         self._slow = slow
         self._store = Store()
-        self._withheld: set[str] = set()
-        self._survey_at = 0.0
+        self._denied: set[str] = set()
+        self._diagnose_at = 0.0
 
     def apply(self, updates: Sequence[Update]) -> None:
         for update in updates:
             if past := self._store.apply(update):
-                self._observe(past)
+                self._observe_start(past)
             elif isinstance(update, Gap):
                 self.metrics.count_gap(update.kind)
             elif isinstance(update, WatchDenied):
-                self._withheld.add(update.kind)
+                self._denied.add(update.kind)
             elif isinstance(update, Synced):
-                self._withheld.discard(update.kind)
+                self._denied.discard(update.kind)
         if updates:
             self.metrics.note_update()
 
     def refresh(self, now: datetime, open_gaps: Sequence[Gap]) -> None:
         broken = {gap.kind for gap in open_gaps}
-        self.metrics.set_blind(self._withheld | broken)
+        self.metrics.set_blind(self._denied | broken)
         # While pods are out of sight, each one that was starting would come to look stuck.
-        if (began := monotonic()) >= self._survey_at and "Pod" not in broken:
-            self.metrics.set_stalled(self._stalled(now))
-            self._survey_at = began + max(_SURVEY_SECONDS, _REST_PER_WORK * (monotonic() - began))
+        if (began := monotonic()) >= self._diagnose_at and "Pod" not in broken:
+            self.metrics.set_stalled(self._count_stalled(now))
+            self._diagnose_at = began + max(
+                _DIAGNOSIS_SECONDS, _REST_PER_WORK * (monotonic() - began)
+            )
 
-    def _observe(self, past: PastPod) -> None:
+    def _observe_start(self, past: PastPod) -> None:
         pod = past.pod
         if past.gone or not was_watched(pod.metadata.creation_timestamp):
             return
@@ -62,7 +64,7 @@ class Monitor:
         if timeline.state in (State.READY, State.COMPLETED):
             self.metrics.observe_start(timeline)
 
-    def _stalled(self, now: datetime) -> Counter[str]:
+    def _count_stalled(self, now: datetime) -> Counter[str]:
         """Only unready pods are judged. The others are evidence, as of a node that is full."""
         view = ClusterView(self._store.snapshot(now, live=True), self._slow)
         try:

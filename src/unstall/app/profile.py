@@ -21,8 +21,6 @@ from unstall.profiles.starts import starts_of
 if TYPE_CHECKING:
     from unstall.fleet.profile import RolloutProfile
 
-__all__ = ["baseline_of", "profile", "starts_of"]
-
 _NO_OBJECTIVE = "the present state is known, and no objective judges the past"
 
 
@@ -38,12 +36,12 @@ def profile(
 ) -> tuple[Profile, Report]:
     """The figures, and what `why` says of the present: a refused pod has no start to count."""
     target = target or Target()
-    starts, fleet = _timed(snapshot, target, slow)
-    report = _present(snapshot, target, starts, slow, kubectl_flags)
+    starts, fleet = _time_starts(snapshot, target, slow)
+    report = _explain_present(snapshot, target, starts, slow, kubectl_flags)
     unread = _with_history_gaps(report.unread, snapshot, gated=bool(slos))
     report = replace(report, unread=unread)
     run = ProfileRun.of(starts, unread, fleet.stage if fleet else None)
-    doubt = _doubt(report)
+    doubt = _why_incomplete(report)
     counted = [start for start in starts if start.outcome.counts]
     figures = Profile(
         now=snapshot.now,
@@ -68,8 +66,8 @@ def profile(
     return figures, report
 
 
-def baseline_of(snapshot: Snapshot, target: Target, *, slow: float = SLOW) -> ProfileRun:
-    starts, fleet = _timed(snapshot, target, slow)
+def build_baseline(snapshot: Snapshot, target: Target, *, slow: float = SLOW) -> ProfileRun:
+    starts, fleet = _time_starts(snapshot, target, slow)
     run = ProfileRun.of(
         starts,
         _with_history_gaps(snapshot.unread, snapshot, gated=True),
@@ -93,14 +91,14 @@ def _with_history_gaps(
     return tuple(unread.values())
 
 
-def _doubt(report: Report) -> str:
+def _why_incomplete(report: Report) -> str:
     """Why the figures may lack starts that an objective is about."""
     if any(each.active and each.stage is Stage.ADMISSION for each in report.findings):
         return "pods that could not be created are not in it"
     return "some of the evidence is missing" if report.inconclusive else ""
 
 
-def _timed(
+def _time_starts(
     snapshot: Snapshot, target: Target, slow: float
 ) -> tuple[list[PodStart], "RolloutProfile | None"]:
     if not concerns_fleet(snapshot, target):
@@ -117,7 +115,7 @@ def _usual_precision(starts: Sequence[PodStart]) -> float:
     return median_high([total.precision for total in totals if total] or [1.0])
 
 
-def _present(
+def _explain_present(
     snapshot: Snapshot, target: Target, starts: Sequence[PodStart], slow: float, flags: str
 ) -> Report:
     """A recorded target may be gone by the end, and is then neither missing nor unread."""

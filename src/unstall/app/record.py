@@ -49,29 +49,31 @@ class RecordOptions:
 def record(
     connection: Connection,
     target: Target,
-    plan: RecordOptions,
+    options: RecordOptions,
     *,
     say: Say,
     stopped: Callable[[], bool],
 ) -> None:
     """Runs until `stopped` is true or the duration is over. `say` gets each line of progress."""
-    log_in = partial(Feed, connection, target, plan=_planner(target, plan.with_fleet))
+    log_in = partial(
+        Feed, connection, target, queries_for=_choose_queries(target, options.with_fleet)
+    )
     feed = unless_stopped(log_in, stopped)
-    subject = _subject(feed.target, with_fleet=plan.with_fleet)
+    subject = _describe_target(feed.target, with_fleet=options.with_fleet)
     with ExitStack() as stack:
         writer = Writer(
-            plan.path,
-            max_bytes=plan.max_bytes,
-            keep=plan.keep,
-            folder_bytes=plan.folder_bytes,
+            options.path,
+            max_bytes=options.max_bytes,
+            keep=options.keep,
+            folder_bytes=options.folder_bytes,
             target=subject,
             cluster=sha256(feed.server.encode()).hexdigest()[:16],
             say=say,
         )
         stack.enter_context(closing(writer))
-        monitor = _monitor(stack, feed.target, plan, say)
+        monitor = _serve_metrics(stack, feed.target, options, say)
         with ExitStack() as watching:
-            limit = plan.duration or math.inf
+            limit = options.duration or math.inf
             began = monotonic()
             try:
                 unless_stopped(feed.__enter__, stopped)
@@ -84,21 +86,23 @@ def record(
             watching.push(feed)
             recorder, deadline = _Recorder(feed, writer, monitor, say), began + limit
             if since := writer.resumed_from:
-                say(f"Gap: {plan.path} ended at {since:%F %T} UTC, and goes on from now")
+                say(f"Gap: {options.path} ended at {since:%F %T} UTC, and goes on from now")
             announced = False
             while not stopped() and monotonic() < deadline:
                 recorder.step()
                 if feed.synced and not announced:
-                    say(f"Recording {subject} to {plan.path}")
+                    say(f"Recording {subject} to {options.path}")
                     announced = True
             up_to_date = not feed.open_gaps()
         recorder.take(0)
         if up_to_date:
-            writer.beat(feed.now())
-    say(f"Wrote {counted(writer.records, 'record')} to {plan.path}")
+            writer.heartbeat(feed.now())
+    say(f"Wrote {counted(writer.records, 'record')} to {options.path}")
 
 
-def _planner(target: Target, with_fleet: bool = False) -> Callable[[Client, Target], list[Query]]:
+def _choose_queries(
+    target: Target, with_fleet: bool = False
+) -> Callable[[Client, Target], list[Query]]:
     if target.is_fleet or with_fleet:
         from unstall.fleet import watch
 
@@ -113,7 +117,7 @@ def _await_target(
     with Client(connection) as client:
         while True:
             try:
-                _planner(target)(client, target)
+                _choose_queries(target)(client, target)
                 return
             except (NotFoundError, ClusterError):
                 if stopped() or monotonic() > deadline:
@@ -141,7 +145,7 @@ class _Recorder:
             self._monitor.refresh(self._feed.now(), gaps)
         if monotonic() >= self._heartbeat_at:
             self._heartbeat_at = monotonic() + _HEARTBEAT_SECONDS
-            self._beat(gaps)
+            self._write_heartbeat(gaps)
         if monotonic() >= self._progress_at:
             self._progress_at = monotonic() + _PROGRESS_SECONDS
             self._say(f"{counted(self._writer.records, 'record')} so far")
@@ -154,11 +158,15 @@ class _Recorder:
         for line in filter(None, map(_warning, updates)):
             self._say(line)
 
-    def _beat(self, gaps: Sequence[Gap]) -> None:
+    def _write_heartbeat(self, gaps: Sequence[Gap]) -> None:
         """Open gaps are written too, for whoever reads the file before they end."""
         now = self._feed.now()
         # A heartbeat moves the recording's `now`, which must not run ahead of its pods.
-        if self._feed.lead not in self._broken and self._writer.beat(now) and self._monitor:
+        if (
+            self._feed.primary_kind not in self._broken
+            and self._writer.heartbeat(now)
+            and self._monitor
+        ):
             self._monitor.metrics.note_heartbeat()
         self._writer.write(replace(gap, time=now) for gap in gaps)
 
@@ -169,16 +177,18 @@ class _Recorder:
         self._broken = {gap.kind for gap in gaps}
 
 
-def _monitor(stack: ExitStack, target: Target, plan: RecordOptions, say: Say) -> "Monitor | None":
-    if plan.metrics_address is None:
+def _serve_metrics(
+    stack: ExitStack, target: Target, options: RecordOptions, say: Say
+) -> "Monitor | None":
+    if options.metrics_address is None:
         return None
     from unstall.app.monitor import Monitor
     from unstall.report.metrics import RecorderMetrics
 
-    metrics, (host, port) = RecorderMetrics(), plan.metrics_address
+    metrics, (host, port) = RecorderMetrics(), options.metrics_address
     port = stack.enter_context(metrics.served(host, port))
     say(f"Serving http://{f'[{host}]' if ':' in host else host}:{port}/metrics")
-    return Monitor(metrics, target, plan.slow)
+    return Monitor(metrics, target, options.slow)
 
 
 def _warning(update: Update) -> str:
@@ -190,7 +200,7 @@ def _warning(update: Update) -> str:
     return ""
 
 
-def _subject(target: Target, *, with_fleet: bool = False) -> str:
+def _describe_target(target: Target, *, with_fleet: bool = False) -> str:
     """Headers hold these words, and appending compares them, so they must not change."""
     what = target.ref.type_and_name if target.kind else "pods"
     labels = f" with {target.selector}" if target.selector else ""

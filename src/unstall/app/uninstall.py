@@ -36,10 +36,10 @@ def check(
     unknown = running.difference(running if released is None else released)
     found = list(preflight.release_blockers(unknown, namespace=namespace))
     if "ipam" in leaving:
-        books = read.read_state(objects)
-        if books.unread:
-            raise ClusterError(f"cannot read {books.unread[0].what}: {books.unread[0].why}")
-        found += preflight.ipam_blockers(books, flags=kubectl_flags)
+        state = read.read_state(objects)
+        if state.unread:
+            raise ClusterError(f"cannot read {state.unread[0].what}: {state.unread[0].why}")
+        found += preflight.ipam_blockers(state, flags=kubectl_flags)
     if "gate" in leaving:
         kubectl = f"kubectl {kubectl_flags}".rstrip()
         gate = next(each for each in daemon_sets if "gate" in each.remedies)
@@ -50,7 +50,7 @@ def check(
 
 
 def remove_guards(
-    objects: TypedClient, namespace: str, *, keep: Collection[str], of_gate: str
+    objects: TypedClient, namespace: str, *, keep: Collection[str], gate_guard: str
 ) -> None:
     """Remove the guards of the remedies that go, once `check` has found no obstacle.
 
@@ -61,7 +61,7 @@ def remove_guards(
     if "gate" not in keep and any(
         "gate" in e.remedies for e in agents.get_daemon_sets(objects, namespace)
     ):
-        guards.delete_guard(objects, of_gate, namespace)
+        guards.delete_guard(objects, gate_guard, namespace)
 
 
 def remove_swept_guards(objects: TypedClient, namespace: str, swept: Collection[str]) -> None:
@@ -74,16 +74,16 @@ def guard(
     options: ManagerOptions, namespace: str, *, taint: str, max_hold: float, stopped: Stopped
 ) -> None:
     """Run the guard of the one remedy that `options` enables."""
-    with service.open_context("unstall-guard", options) as shared:
-        namespace = namespace or shared.client.namespace
+    with service.open_context("unstall-guard", options) as context:
+        namespace = namespace or context.client.namespace
         if options.enable == ("gate",):
-            part = guards.build_gate_guard(shared, namespace, taint=taint, max_hold=max_hold)
+            runnable = guards.build_gate_guard(context, namespace, taint=taint, max_hold=max_hold)
         elif options.enable == ("dra",):
-            part = cleanup.build_removal_sweeper(shared, "dra", namespace)
+            runnable = cleanup.build_removal_sweeper(context, "dra", namespace)
         else:
-            of_ipam = partial(check, namespace=namespace, keep=MARKING)
-            part = guards.build_ipam_guard(shared, namespace, of_ipam)
-        shared.run({"guard": part}, stopped)
+            check_ipam = partial(check, namespace=namespace, keep=MARKING)
+            runnable = guards.build_ipam_guard(context, namespace, check_ipam)
+        context.run({"guard": runnable}, stopped)
 
 
 def _has_release(objects: TypedClient, namespace: str) -> bool:

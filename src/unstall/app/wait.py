@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from unstall.analysis.cluster import SLOW, ClusterView
 from unstall.app import evidence
 from unstall.app.explain import explain
-from unstall.app.following import Following
+from unstall.app.target_cache import TargetCache
 from unstall.causes import rollout_status
 from unstall.kube.background import in_background
 from unstall.kube.config import Connection
@@ -28,7 +28,7 @@ _TICK = 0.2
 # On a large target, judging takes at most this share of the time.
 _BUSY_SHARE = 0.25
 # Each kind has its own watch, so for a moment a repair can be seen in one and not in another.
-_SECOND_LOOK = 1.0
+_CONFIRM_SECONDS = 1.0
 # Seconds that the first listing gets, however short the time-out.
 _SHORTEST_START = 3.0
 # Seconds past the time-out for the last read: if nothing else is heard, and if the watches are.
@@ -52,10 +52,10 @@ def wait(
     """Yields the progress a few times a second, and last its outcome. `timeout` 0 is for ever."""
     if target.kind in ("CronJob", "Node"):
         raise UsageError(f"a {target.kind} has no rollout to wait for; name a workload or a pod")
-    judge = partial(explain, slow=slow, ignore=ignore, kubectl_flags=kubectl_flags)
-    with Following(connection, target) as following:
-        waiter = _Waiter(connection, following, judge, stopped)
-        yield from waiter.until(timeout or math.inf)
+    explain_snapshot = partial(explain, slow=slow, ignore=ignore, kubectl_flags=kubectl_flags)
+    with TargetCache(connection, target) as cache:
+        waiter = _Waiter(connection, cache, explain_snapshot, stopped)
+        yield from waiter.run(timeout or math.inf)
 
 
 class _Waiter:
@@ -64,12 +64,12 @@ class _Waiter:
     def __init__(
         self,
         connection: Connection,
-        following: Following,
-        judge: _Explain,
+        cache: TargetCache,
+        explain_snapshot: _Explain,
         stopped: Callable[[], bool],
     ) -> None:
-        self._connection, self._following = connection, following
-        self._judge, self._stopped = judge, stopped
+        self._connection, self._cache = connection, cache
+        self._explain, self._stopped = explain_snapshot, stopped
         self._began = time.monotonic()
         self._hopeful_at = 0.0
         self._restart_seen_at: datetime | None = None
@@ -78,48 +78,48 @@ class _Waiter:
     def _elapsed(self) -> float:
         return time.monotonic() - self._began
 
-    def until(self, timeout: float) -> Iterator[Progress]:
-        following = self._following
-        while not following.listed and self._elapsed < max(timeout, _SHORTEST_START):
+    def run(self, timeout: float) -> Iterator[Progress]:
+        cache = self._cache
+        while not cache.has_synced and self._elapsed < max(timeout, _SHORTEST_START):
             if not self._pause(_TICK):
-                yield self._interrupted()
+                yield self._on_interrupt()
                 return
         self._hopeful_at = self._elapsed
-        while following.listed:
+        while cache.has_synced:
             asked = self._elapsed
-            progress = self._look()
+            progress = self._evaluate()
             pause = max(_TICK, (self._elapsed - asked) / _BUSY_SHARE)
             yield progress
             if progress.outcome is not WaitOutcome.WAITING:
                 return
             if asked >= timeout or not self._pause(min(pause, timeout - self._elapsed)):
                 break
-        yield self._interrupted() if self._stopped() else self._at_time_out()
+        yield self._on_interrupt() if self._stopped() else self._on_timeout()
 
     def _pause(self, seconds: float) -> bool:
         """Takes in what the watches report. False if it was told to stop."""
         end = self._elapsed + seconds
         try:
             while not self._stopped() and (left := end - self._elapsed) > 0:
-                self._following.absorb(min(left, _TICK))
+                self._cache.poll(min(left, _TICK))
         except UnstallError:
             if not self._stopped():  # Ctrl-C also ends a login plugin, which is no failure
                 raise
         return not self._stopped()
 
-    def _look(self, *, last: bool = False) -> Progress:
-        following = self._following
-        progress = self._progress(following.snapshot(), last=last)
-        if why := following.out_of_touch():
+    def _evaluate(self, *, last: bool = False) -> Progress:
+        cache = self._cache
+        progress = self._progress(cache.snapshot(), last=last)
+        if why := cache.why_stale():
             # What we hold may be out of date, so it can neither pass nor fail the rollout.
-            progress = _out_of_touch(progress, why, WaitOutcome.WAITING)
+            progress = _mark_stale(progress, why, WaitOutcome.WAITING)
         since = self._restart_seen_at
-        if progress.outcome is WaitOutcome.READY and since and not following.heard_since(since):
+        if progress.outcome is WaitOutcome.READY and since and not cache.heard_since(since):
             # Time alone shows that a container stayed up, so the watches must have been alive.
             progress = replace(progress, outcome=WaitOutcome.WAITING)
         if progress.outcome is not WaitOutcome.HOPELESS:
             self._hopeful_at = progress.elapsed
-        elif progress.elapsed - self._hopeful_at < _SECOND_LOOK:
+        elif progress.elapsed - self._hopeful_at < _CONFIRM_SECONDS:
             return replace(progress, outcome=WaitOutcome.WAITING)
         return progress
 
@@ -127,17 +127,17 @@ class _Waiter:
         self, snapshot: Snapshot, *, last: bool = False, overdue: bool = False
     ) -> Progress:
         """The `last` look of a wait reports even an error that is young enough to pass."""
-        target, elapsed = self._following.target, self._elapsed
-        aim = rollout_status.of(ClusterView(snapshot, SLOW), target)
+        target, elapsed = self._cache.target, self._elapsed
+        goal = rollout_status.of(ClusterView(snapshot, SLOW), target)
         # A fault in the spec is as final in a pod's first second as later.
-        report = self._judge(aim.snapshot, aim.target, grace=0)
+        report = self._explain(goal.snapshot, goal.target, grace=0)
         began = snapshot.now - timedelta(seconds=elapsed)
-        if aim.has_only_restarted:
+        if goal.has_only_restarted:
             self._restart_seen_at = snapshot.now
-        if aim.standing.done:
+        if goal.standing.done:
             hidden = any(unread.needed for unread in snapshot.unread)
             outcome = WaitOutcome.NO_VERDICT if hidden else WaitOutcome.READY
-        elif aim.standing.failed or any(
+        elif goal.standing.failed or any(
             rollout_status.is_unrecoverable(finding, snapshot, since=began)
             for finding in report.findings
         ):
@@ -145,71 +145,69 @@ class _Waiter:
         else:
             outcome = WaitOutcome.TIMED_OUT if overdue else WaitOutcome.WAITING
         if outcome is WaitOutcome.TIMED_OUT:  # whatever is still starting has now taken too long
-            report = self._judge(aim.snapshot, aim.target, slow=0, grace=0)
+            report = self._explain(goal.snapshot, goal.target, slow=0, grace=0)
             report = replace(report, findings=tuple(f for f in report.findings if f.active))
         elif outcome is not WaitOutcome.HOPELESS and report.findings and not last:
-            report = self._judge(aim.snapshot, aim.target)
-        stages = Counter(context.timeline.stage for context in aim.starting)
+            report = self._explain(goal.snapshot, goal.target)
+        stages = Counter(context.timeline.stage for context in goal.starting)
         return Progress(
             outcome=outcome,
             elapsed=elapsed,
-            detail=aim.standing.detail,
+            detail=goal.standing.detail,
             stages={stage: stages[stage] for stage in Stage if stage in stages},
             # What `why` cannot tell about a pod that is not ready is simply waited for.
             report=replace(report, unread=tuple(snapshot.unread)),
         )
 
-    def _interrupted(self) -> Progress:
-        if self._following.listed:
-            return replace(self._look(last=True), outcome=WaitOutcome.INTERRUPTED)
-        nothing = self._judge(Snapshot(now=datetime.now(UTC), live=True))
+    def _on_interrupt(self) -> Progress:
+        if self._cache.has_synced:
+            return replace(self._evaluate(last=True), outcome=WaitOutcome.INTERRUPTED)
+        nothing = self._explain(Snapshot(now=datetime.now(UTC), live=True))
         return Progress(
             outcome=WaitOutcome.INTERRUPTED,
             elapsed=self._elapsed,
             detail=_UNLISTED,
             stages={},
-            report=replace(nothing, unread=(Unread("the target", self._following.delay),)),
+            report=replace(nothing, unread=(Unread("the target", self._cache.why_unsynced),)),
         )
 
-    def _at_time_out(self) -> Progress:
+    def _on_timeout(self) -> Progress:
         """A silent watch looks like a stuck rollout, so the verdict needs word from after now."""
-        following = self._following
-        if not following.opened:
-            raise ClusterError(f"the time was up, and {_UNLISTED}: {following.delay}")
-        due, began = following.now(), self._elapsed
+        cache = self._cache
+        if not cache.is_open:
+            raise ClusterError(f"the time was up, and {_UNLISTED}: {cache.why_unsynced}")
+        due, began = cache.now(), self._elapsed
         reading = in_background(self._read_afresh)
         while not reading.done() or reading.exception():
-            heard = following.heard_since(due)
-            settled = reading.done() and (heard or following.out_of_touch())
+            heard = cache.heard_since(due)
+            settled = reading.done() and (heard or cache.why_stale())
             if settled or self._elapsed - began >= (_LONGEST_OVERTIME if heard else _OVERTIME):
-                return self._by_the_watches(heard=heard, reading=reading)
+                return self._progress_from_cache(heard=heard, reading=reading)
             if not self._pause(_TICK / 4):
-                return self._interrupted()
+                return self._on_interrupt()
         return self._progress(reading.result(), overdue=True)
 
     def _read_afresh(self) -> Snapshot:
         """Asks as `why` would, on new connections. The watches hold no claims or neighbours."""
-        following = self._following
-        snapshot, _ = evidence.from_cluster(self._connection, following.target, slow=0)
-        return following.weighed(snapshot)
+        cache = self._cache
+        snapshot, _ = evidence.from_cluster(self._connection, cache.target, slow=0)
+        return cache.reclassify_unread(snapshot)
 
-    def _by_the_watches(self, *, heard: bool, reading: futures.Future[Snapshot]) -> Progress:
-        following = self._following
+    def _progress_from_cache(self, *, heard: bool, reading: futures.Future[Snapshot]) -> Progress:
+        cache = self._cache
         failure = reading.exception() if reading.done() else None
         if failure and not isinstance(failure, UnstallError):
             raise failure
-        if not following.listed:
-            raise ClusterError(f"the time was up, and {_UNLISTED}: {failure or following.delay}")
-        progress = self._progress(following.snapshot(), overdue=heard)
+        if not cache.has_synced:
+            raise ClusterError(f"the time was up, and {_UNLISTED}: {failure or cache.why_unsynced}")
+        progress = self._progress(cache.snapshot(), overdue=heard)
         if heard:
             return progress
-        why = following.out_of_touch() or str(
-            failure or "the link to the cluster has fallen silent"
-        )
-        return _out_of_touch(progress, why, WaitOutcome.NO_VERDICT)
+        why = cache.why_stale() or str(failure or "the link to the cluster has fallen silent")
+        return _mark_stale(progress, why, WaitOutcome.NO_VERDICT)
 
 
-def _out_of_touch(progress: Progress, why: str, outcome: WaitOutcome) -> Progress:
+def _mark_stale(progress: Progress, why: str, outcome: WaitOutcome) -> Progress:
     report = progress.report
     return replace(
         progress,

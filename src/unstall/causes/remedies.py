@@ -8,7 +8,7 @@ from unstall.analysis.diagnosis import Diagnosis, Stall
 from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
-from unstall.model.remedies import ADDRESSES, Addresses
+from unstall.model.remedies import ADDRESSES, AddressesReason
 from unstall.systems import cni, remedies
 
 # The plugins whose addresses `gate` can count: by ipamd, or in host-local's folder.
@@ -40,7 +40,7 @@ def _is_beyond_gate(view: ClusterView, stall: Stall) -> bool:
     name = _node_of(stall)
     node = view.snapshot.node(name) or Node()
     condition = node.condition(ADDRESSES)
-    if condition and condition.reason == Addresses.NOT_COUNTED:
+    if condition and condition.reason == AddressesReason.NOT_COUNTED:
         return True
     if node.metadata.labels.get("kubernetes.io/os") == "windows":
         return True

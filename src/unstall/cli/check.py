@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from unstall.app import check as use_case
-from unstall.app.check import CHECKS
+from unstall.app.check import CHECKS, check, load_inputs, validate_checks
 from unstall.app.evidence import load_advisories
 from unstall.app.targets import object_name
 from unstall.cli import options, output, values
@@ -163,17 +162,17 @@ def command(
     Fleet's queue. The cluster is only read, and Secrets never are.
     """
     alone = ("addresses",) if sizing and not (files or live) else CHECKS
-    checks = use_case.checks_named(values.comma_separated(only) or alone)
+    checks = validate_checks(values.comma_separated(only) or alone)
     sized = bool(sizing and sizing.instance_type)
     if sizing and "addresses" not in checks:
         flag = "--instance-type" if sized else "--pod-range"
         raise UsageError(f"{flag} is for the addresses check, which --only leaves out")
     namespace = namespace and object_name(namespace)
     known = load_advisories(advisory_files)
-    snapshot, plan = use_case.load(
+    snapshot, plan = load_inputs(
         connection, files, live=live, namespace=namespace, checks=checks, deep=deep, sizing=sizing
     )
-    forecast = use_case.check(
+    forecast = check(
         snapshot,
         plan,
         checks=checks,

@@ -9,7 +9,7 @@ import click
 
 from unstall.cli import groups
 from unstall.cli.status import ExitStatus
-from unstall.model.errors import ClusterError, UnstallError, described
+from unstall.model.errors import ClusterError, UnstallError, describe_error
 from unstall.model.masking import mask
 from unstall.report.text import inert
 
@@ -66,7 +66,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("UNSTALL_DEBUG"):
             raise
         # Python's own status for a crash is 1, which scripts would take for a finding.
-        bug = f"{described(error)}; UNSTALL_DEBUG=1 shows where, for a bug report"
+        bug = f"{describe_error(error)}; UNSTALL_DEBUG=1 shows where, for a bug report"
         return _fail(bug, ExitStatus.NO_VERDICT)
 
 

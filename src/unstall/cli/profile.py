@@ -8,7 +8,7 @@ from itertools import islice
 import click
 
 from unstall.app import evidence
-from unstall.app.profile import baseline_of, profile
+from unstall.app.profile import build_baseline, profile
 from unstall.cli import options, output, values
 from unstall.cli.status import ExitStatus
 from unstall.kube.config import Connection, kubectl_flags
@@ -121,7 +121,7 @@ def _baseline(path: str | None, target: Target, slow: float) -> ProfileRun | Non
         return None
     snapshot = evidence.from_files([path])
     try:
-        return baseline_of(snapshot, target, slow=slow)
+        return build_baseline(snapshot, target, slow=slow)
     except UsageError as error:
         raise UsageError(f"cannot compare with {path}: {error}") from None
 

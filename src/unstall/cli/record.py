@@ -86,7 +86,7 @@ def command(
         raise UsageError("record needs file locks that Windows lacks; run it in WSL or the cluster")
     if path in ("", "-"):
         raise UsageError("-o takes the name of a file")
-    plan = RecordOptions(
+    record_options = RecordOptions(
         path=path,
         max_bytes=_size(max_size, "--max-size"),
         folder_bytes=_folder_size(max_folder_size),
@@ -97,7 +97,7 @@ def command(
         with_fleet=with_fleet,
     )
     with signals.until_signalled() as stopped:
-        record(connection, target, plan, say=_say, stopped=stopped)
+        record(connection, target, record_options, say=_say, stopped=stopped)
     return ExitStatus.CLEAR
 
 

@@ -70,7 +70,9 @@ def check(
         )
         if remove_guards and not found:
             name = object_name(gate_guard)
-            uninstall.remove_guards(TypedClient(client), namespace, keep=kept or (), of_gate=name)
+            uninstall.remove_guards(
+                TypedClient(client), namespace, keep=kept or (), gate_guard=name
+            )
     for each in found:
         lines = (f"✗ {each.what}", f"  {each.way_out}", f"    {each.command}")
         output.write_text("".join(f"{inert(line)}\n" for line in lines))

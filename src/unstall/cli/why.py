@@ -72,7 +72,7 @@ def command(
         if not (target.is_fleet and downstream_context):
             raise UsageError("--downstream-context takes a name, and a gitrepo, bundle or cluster")
         there = replace(connection, context=downstream_context)
-        downstream = evidence.downstream(there, kubectl_flags(there), deep=deep, slow=slow)
+        downstream = evidence.downstream_cluster(there, kubectl_flags(there), deep=deep, slow=slow)
     if advisory_files:
         known = evidence.load_advisories(advisory_files)
     snapshot, target = evidence.load(connection, target, files, now=now, deep=deep, slow=slow)
@@ -87,7 +87,7 @@ def command(
         downstream=downstream,
     )
     if output_format == "html":
-        from unstall.app.profile import starts_of
+        from unstall.profiles.starts import starts_of
         from unstall.report import html
 
         starts = () if target.is_fleet else starts_of(snapshot, target, slow=slow)

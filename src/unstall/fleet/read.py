@@ -64,7 +64,7 @@ def read_rollouts(reader: Reader, target: Target) -> list[Pod]:
     with reader.optional("the question is about the Bundles that exist, and not later commits"):
         repos = {each.repo for each in bundles if is_name(each.repo.name)} - {named.resource.ref}
         _attempt(reader, (Query(r.kind, r.namespace, r.name * (len(repos) == 1)) for r in repos))
-    if in_rancher := {each.in_rancher.name for each in clusters if is_name(each.in_rancher.name)}:
+    if in_rancher := {each.rancher_ref.name for each in clusters if is_name(each.rancher_ref.name)}:
         _attempt(
             reader, [Query("ManagementCluster", name=min(in_rancher) * (len(in_rancher) == 1))]
         )

@@ -45,7 +45,7 @@ def _target_queries(client: Client, target: Target) -> list[Query]:
         Query("Cluster", namespace, cluster.name if cluster else ""),
         Query("ClusterGroup", namespace),
         Query("BundleNamespaceMapping", found.namespace),
-        *_rancher_queries(client, cluster.in_rancher.name if cluster else ""),
+        *_rancher_queries(client, cluster.rancher_ref.name if cluster else ""),
         _CONTROLLER,
     ]
 

@@ -16,7 +16,7 @@ from unstall.kube.errors import ApiError, EarlyEndError
 from unstall.kube.reflector import CHANGES, ObjectHead, Reflector, parse_watch_line, revision
 from unstall.kube.transport import Stream
 from unstall.kube.typed_client import TypedClient, decode_items, decode_json
-from unstall.model.errors import ClusterError, UnstallError, described
+from unstall.model.errors import ClusterError, UnstallError, describe_error
 from unstall.model.kinds import Kind
 
 T = TypeVar("T")
@@ -196,7 +196,7 @@ class Informer(Reflector, Generic[T]):
 
     def _record_failure(self, error: Exception) -> None:
         is_bug = not isinstance(error, UnstallError)
-        message = f"cannot watch {self._kind.plural}: {described(error)}"
+        message = f"cannot watch {self._kind.plural}: {describe_error(error)}"
         if message != self.last_error:
             details = {"kind": self._kind.plural, "error": str(error)}
             _log.warning("cannot watch", extra=details, exc_info=is_bug)

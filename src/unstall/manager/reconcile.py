@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Protocol
 
 from unstall.kube import retry
-from unstall.model.errors import UnstallError, described
+from unstall.model.errors import UnstallError, describe_error
 
 # A thread that waits on a silent server cannot be interrupted, and must not hold up a shutdown.
 _STOP_SECONDS = 2.0
@@ -125,12 +125,12 @@ class ReconcileLoop:
             self._report(error)
 
     def _fail(self, error: Exception) -> None:
-        if described(error) != self.last_error and not self._stopped.is_set():
+        if describe_error(error) != self.last_error and not self._stopped.is_set():
             self._report(error)
-        self.last_error = described(error)
+        self.last_error = describe_error(error)
 
     def _report(self, error: Exception) -> None:
-        details = {"task": self.name, "error": described(error)}
+        details = {"task": self.name, "error": describe_error(error)}
         _log.error("a task failed", extra=details, exc_info=not isinstance(error, UnstallError))
 
 

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 from unstall.kube import retry
 from unstall.kube.client import Client
 from unstall.manager import reconcile
-from unstall.model.errors import UnstallError, described
+from unstall.model.errors import UnstallError, describe_error
 
 POLL = 0.1  # seconds. A signal handler may take no lock, so the main thread has to look
 _STOP_SECONDS = 8.0
@@ -110,8 +110,8 @@ class RunnableManager:
                 self._runnables[name].run(stop)
                 return
             except Exception as error:
-                why, earlier = described(error), self._failure(name)
-                if earlier is None or described(earlier) != why:
+                why, earlier = describe_error(error), self._failure(name)
+                if earlier is None or describe_error(earlier) != why:
                     is_bug = not isinstance(error, UnstallError)
                     _log.error("a part failed", extra={"part": name, "error": why}, exc_info=is_bug)
                 self._restarted[name], self._failures[name] = float("inf"), error
@@ -126,7 +126,7 @@ class RunnableManager:
 
     def _readiness_error(self, name: str) -> str:
         error = self._failure(name)
-        return described(error) if error else self._runnables[name].readiness_error()
+        return describe_error(error) if error else self._runnables[name].readiness_error()
 
     def _is_ready(self, name: str) -> bool:
         return not self._readiness_error(name)

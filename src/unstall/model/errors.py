@@ -31,6 +31,6 @@ class ClusterError(UnstallError):
     """The cluster is unreachable, or withholds what any verdict would need."""
 
 
-def described(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """The line for any failure. One that is not expected is a bug of ours."""
     return str(error) if isinstance(error, UnstallError) else mask(f"internal error ({error!r})")

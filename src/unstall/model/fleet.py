@@ -31,7 +31,7 @@ class Criteria(Record):
     do_not_deploy: bool = False
 
 
-class Rollout(Record):
+class RolloutStrategy(Record):
     partitions: tuple[Criteria, ...] = ()
 
 
@@ -40,7 +40,7 @@ class BundleSpec(Record):
     target_restrictions: tuple[Criteria, ...] = ()
     target_customization_mode: str = ""
     paused: bool = False
-    rollout_strategy: Rollout | None = None
+    rollout_strategy: RolloutStrategy | None = None
 
 
 class BundleStatus(FleetStatus):
@@ -69,13 +69,13 @@ class Cluster(Resource):
     spec: ClusterSpec = ClusterSpec()
 
 
-class GroupSpec(Record):
+class ClusterGroupSpec(Record):
     selector: LabelSelector | None = None
 
 
 class ClusterGroup(Resource):
     kind: str = "ClusterGroup"
-    spec: GroupSpec = GroupSpec()
+    spec: ClusterGroupSpec = ClusterGroupSpec()
 
 
 class NamespaceMapping(Resource):

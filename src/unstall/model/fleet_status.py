@@ -15,25 +15,25 @@ from unstall.model.pod import Present
 COMMIT_LABEL = f"{fleet.GROUP}/commit"
 
 
-class OwnedMeta(Record):
+class ManagedMetadata(Record):
     labels: Present | None = msgspec.field(default=None, name="f:labels")
 
 
-class Owned(Record):
-    metadata: OwnedMeta = msgspec.field(default=OwnedMeta(), name="f:metadata")
+class FieldsV1(Record):
+    metadata: ManagedMetadata = msgspec.field(default=ManagedMetadata(), name="f:metadata")
     spec: Present | None = msgspec.field(default=None, name="f:spec")
 
 
-class Manager(Record):
+class ManagedFieldsEntry(Record):
     time: Timestamp | None = None  # when it last set any of its fields
-    fields_v1: Owned = Owned()
+    fields_v1: FieldsV1 = FieldsV1()
 
 
-class EditedMeta(ObjectMeta):
-    managed_fields: tuple[Manager, ...] = ()
+class ManagedFieldsMeta(ObjectMeta):
+    managed_fields: tuple[ManagedFieldsEntry, ...] = ()
 
     @property
-    def edited(self) -> datetime | None:
+    def last_edited(self) -> datetime | None:
         """No label and no field of the spec was set later. Removing one leaves no time."""
         times = (
             each.time
@@ -54,13 +54,13 @@ class FleetCondition(Record):
         mask_fields(self, "reason", "message")
 
 
-def condition(
+def find_fleet_condition(
     conditions: tuple[FleetCondition, ...], type_: str, status: str
 ) -> FleetCondition | None:
     return next((each for each in conditions if (each.type, each.status) == (type_, status)), None)
 
 
-class Counts(fleet.Summary):
+class BundleSummary(fleet.Summary):
     pending: int = 0  # matches that have no BundleDeployment
 
 
@@ -72,7 +72,7 @@ class Partition(Record):
 
 
 class TracedBundleStatus(fleet.BundleStatus):
-    summary: Counts | None = None
+    summary: BundleSummary | None = None
     conditions: tuple[FleetCondition, ...] = ()
     partitions: tuple[Partition, ...] = ()
     max_unavailable_partitions: int = 0
@@ -80,7 +80,7 @@ class TracedBundleStatus(fleet.BundleStatus):
 
 
 class TracedBundle(fleet.Bundle):
-    metadata: EditedMeta = EditedMeta()
+    metadata: ManagedFieldsMeta = ManagedFieldsMeta()
     status: TracedBundleStatus = TracedBundleStatus()
 
     @property
@@ -92,40 +92,40 @@ class TracedBundle(fleet.Bundle):
         return self.metadata.labels.get(COMMIT_LABEL, "")
 
 
-class Agent(Record):
+class ClusterAgentStatus(Record):
     last_seen: Timestamp | None = None  # by the agent's clock
 
 
 class TracedClusterStatus(fleet.ClusterStatus):
-    agent: Agent = Agent()
+    agent: ClusterAgentStatus = ClusterAgentStatus()
 
 
 class TracedCluster(fleet.Cluster):
-    metadata: EditedMeta = EditedMeta()
+    metadata: ManagedFieldsMeta = ManagedFieldsMeta()
     status: TracedClusterStatus = TracedClusterStatus()
 
     @property
-    def in_rancher(self) -> Ref:
+    def rancher_ref(self) -> Ref:
         name = self.metadata.labels.get(fleet.MANAGEMENT_NAME_LABEL, "")
         return Ref("ManagementCluster", "", name)
 
 
 class TracedGroup(fleet.ClusterGroup):
-    metadata: EditedMeta = EditedMeta()
+    metadata: ManagedFieldsMeta = ManagedFieldsMeta()
 
 
 class ManagementCluster(Resource):
     """Rancher's `Cluster`, whose labels Rancher copies to Fleet's."""
 
     kind: str = "ManagementCluster"
-    metadata: EditedMeta = EditedMeta()
+    metadata: ManagedFieldsMeta = ManagedFieldsMeta()
 
 
-class RepoSpec(Record):
+class GitRepoSpec(Record):
     paused: bool = False
 
 
-class RepoStatus(Record):
+class GitRepoStatus(Record):
     commit: str = ""
     git_job_status: str = ""
     conditions: tuple[FleetCondition, ...] = ()
@@ -134,8 +134,8 @@ class RepoStatus(Record):
 
 class GitRepo(Resource):
     kind: str = "GitRepo"
-    spec: RepoSpec = RepoSpec()
-    status: RepoStatus = RepoStatus()
+    spec: GitRepoSpec = GitRepoSpec()
+    status: GitRepoStatus = GitRepoStatus()
 
 
 class Dependency(Record):
@@ -143,7 +143,7 @@ class Dependency(Record):
     accepted_states: tuple[str, ...] = ()
 
 
-class DeploymentSpec(Record):
+class BundleDeploymentSpec(Record):
     deployment_id: str = msgspec.field(default="", name="deploymentID")
     staged_id: str = msgspec.field(default="", name="stagedDeploymentID")
     paused: bool = False
@@ -151,7 +151,7 @@ class DeploymentSpec(Record):
     depends_on: tuple[Dependency, ...] = ()
 
 
-class DeploymentProgress(Record):
+class ResourceSummary(Record):
     state: str = ""
     message: tuple[str, ...] = ()
 
@@ -159,7 +159,7 @@ class DeploymentProgress(Record):
         mask_fields(self, "message")
 
 
-class Installed(Record):
+class DeployedResource(Record):
     """An object of the release, in the downstream cluster."""
 
     kind: str = ""
@@ -168,28 +168,28 @@ class Installed(Record):
     name: str = ""
     created_at: Timestamp | None = None
     uid: str = ""  # this and the summary only while it is not ready
-    summary: DeploymentProgress | None = None
+    summary: ResourceSummary | None = None
 
     @property
     def ref(self) -> Ref:
         return Ref(self.kind, self.namespace, self.name)
 
 
-class DeploymentStatus(Record):
+class BundleDeploymentStatus(Record):
     applied_id: str = msgspec.field(default="", name="appliedDeploymentID")
     ready: bool = False
     conditions: tuple[FleetCondition, ...] = ()
-    resources: tuple[Installed, ...] = ()
-    non_ready_status: tuple[Installed, ...] = ()
+    resources: tuple[DeployedResource, ...] = ()
+    non_ready_status: tuple[DeployedResource, ...] = ()
 
 
 class BundleDeployment(Resource):
     """One Bundle on one cluster. The controller writes its spec, and the agent its status."""
 
     kind: str = "BundleDeployment"
-    metadata: EditedMeta = EditedMeta()
-    spec: DeploymentSpec = DeploymentSpec()
-    status: DeploymentStatus = DeploymentStatus()
+    metadata: ManagedFieldsMeta = ManagedFieldsMeta()
+    spec: BundleDeploymentSpec = BundleDeploymentSpec()
+    status: BundleDeploymentStatus = BundleDeploymentStatus()
 
     @property
     def bundle(self) -> Ref:
@@ -214,7 +214,7 @@ class BundleDeployment(Resource):
     @property
     def error(self) -> FleetCondition | None:
         type_ = "Installed" if self.status.applied_id == self.spec.deployment_id else "Deployed"
-        return condition(self.status.conditions, type_, "False")
+        return find_fleet_condition(self.status.conditions, type_, "False")
 
     @property
     def is_installed(self) -> bool:
@@ -225,7 +225,7 @@ class BundleDeployment(Resource):
         return self.is_applied and self.status.ready
 
 
-class Seen(Record):
+class Milestone(Record):
     """One of these objects, when a recording saw it take a step."""
 
     time: datetime

@@ -180,6 +180,11 @@ class Resource(Record):
         return self.metadata.namespace
 
     @property
+    def namespaced_name(self) -> str:
+        """Its "namespace/name", as in a Whereabouts `podref`."""
+        return f"{self.metadata.namespace}/{self.metadata.name}"
+
+    @property
     def ref(self) -> Ref:
         return Ref(self.kind, self.metadata.namespace, self.metadata.name)
 

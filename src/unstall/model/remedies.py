@@ -22,7 +22,7 @@ CONTROLLER_LEASE = "unstall-controller"
 CANARY_LABEL = f"{GROUP}/dra-canary"
 
 
-class Addresses(StrEnum):
+class AddressesReason(StrEnum):
     """The reasons of the condition ADDRESSES."""
 
     AVAILABLE = "Available"  # True
@@ -34,7 +34,7 @@ class Addresses(StrEnum):
     UNREADABLE = "SourceUnreadable"  # Unknown
 
 
-class Quotas(StrEnum):
+class QuotasReason(StrEnum):
     """The reasons of the condition QUOTAS. A node that needs no lifting has no condition."""
 
     LIFTED = "Lifted"  # True
@@ -42,7 +42,7 @@ class Quotas(StrEnum):
     UNREADABLE = "StateUnreadable"  # Unknown
 
 
-class Deadlock(StrEnum):
+class DeadlockReason(StrEnum):
     """The reasons of the condition DEADLOCK. An unaffected kubelet has no condition."""
 
     FOUND = "IdleDeadlock"  # True

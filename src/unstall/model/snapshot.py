@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec.structs import force_setattr
 
 from unstall.model.event import Event, Note, WatchLogLine
-from unstall.model.fleet_status import Seen
+from unstall.model.fleet_status import Milestone
 from unstall.model.masking import mask_fields
 from unstall.model.meta import GenericResource, Record, Ref, Resource
 from unstall.model.node import ContainerLog, KubeletEvidence, Node
@@ -80,7 +80,7 @@ class Snapshot:
     objects: Mapping[Ref, Resource] = field(default_factory=dict)
     events: Mapping[Ref, Sequence[Event]] = field(default_factory=dict)  # oldest `last` first
     notes: Sequence[Note] = ()
-    sightings: Sequence[WatchLogLine] = ()
+    watch_log: Sequence[WatchLogLine] = ()
     kubelets: Mapping[str, KubeletEvidence] = field(default_factory=dict)  # by node name, or ""
     logs: Sequence[ContainerLog] = ()
     coverage: frozenset[Coverage] = frozenset()
@@ -96,7 +96,7 @@ class Snapshot:
     # say anything about a pod.
     prose_files: Sequence[str] = ()
     # The steps that a recording saw each of Fleet's objects take, oldest first.
-    milestones: Mapping[Ref, Sequence[Seen]] = field(default_factory=dict)
+    milestones: Mapping[Ref, Sequence[Milestone]] = field(default_factory=dict)
 
     def get(self, type_: type[R], ref: Ref) -> R | None:
         found = self.objects.get(ref) or (self.generic and self.generic.get(ref))

@@ -27,7 +27,7 @@ class SnapshotBuilder:
         self.whole_objects: dict[Ref, Resource] = {}
         self._displaced: dict[Ref, list[Resource]] = defaultdict(list)  # by a better whole copy
         self._events: dict[Ref, list[Event]] = defaultdict(list)
-        self._parts: list[Resource] = []
+        self._partials: list[Resource] = []
         self._tables: list[Sequence[Event]] = []
         self._loose_rows: list[Event] = []
         self._rest: list[Item] = []
@@ -51,7 +51,7 @@ class SnapshotBuilder:
         elif not isinstance(item, Resource) or isinstance(item, GenericResource):
             self._rest.append(item)
         elif item.origin is not Origin.OBJECT:
-            self._parts.append(item)
+            self._partials.append(item)
         elif (other := self.whole_objects.setdefault(item.ref, item)) is not item and other != item:
             self.whole_objects[item.ref] = kept = merge.best_of([item, other])
             self._displaced[item.ref].append(other if kept is item else item)
@@ -65,19 +65,17 @@ class SnapshotBuilder:
         rest = self._rest
         coverage = frozenset(item for item in rest if isinstance(item, Coverage))
         kubelets = [item for item in rest if isinstance(item, KubeletEvidence)]
-        sightings = [item for item in rest if isinstance(item, WatchLogLine)]
+        watch_log = [item for item in rest if isinstance(item, WatchLogLine)]
 
-        parts, tables = self._named(coverage)
-        printed = chain(
-            self.witnessed, (sighting.time for sighting in sightings), _times(parts, tables)
-        )
-        calendar = timestamps.choose_now(
+        partials, tables = self._resolve_names(coverage)
+        printed = chain(self.witnessed, (line.time for line in watch_log), _times(partials, tables))
+        resolver = timestamps.choose_now(
             now,
             dated=self._dates(),
             printed=list(filter(None, printed)),
-            proven=self._proofs(parts, tables),
+            proven=self._lower_bounds_of_now(partials, tables),
         )
-        events = self._merged_events(tables, calendar)
+        events = self._merged_events(tables, resolver)
         # Sorted, so that a rule which takes the first of several does so in any order of files.
         objects = {ref: self.whole_objects[ref] for ref in sorted(self.whole_objects)}
         unread = [item for item in rest if isinstance(item, Unread)]
@@ -86,19 +84,19 @@ class SnapshotBuilder:
             unread.append(Unread(self.states_shown[state], why))
         for ref, copies in self._displaced.items():
             unread += namesakes.hidden_failures([objects[ref], *copies])
-        for ref, copies in parts.items():
+        for ref, copies in partials.items():
             unread += namesakes.hidden_failure(objects.get(ref) or merge.best_of(copies), copies)
-            if ref not in objects and (ref in events or _says_something(copies, kubelets)):
-                objects[ref] = calendar.resolve_object(merge.merge_objects(copies))
-        identity.fill_node_names(objects, {ref: events[ref] for ref in parts if ref in events})
-        dated = {replace(each, time=calendar.resolve(each.time)): None for each in sightings}
+            if ref not in objects and (ref in events or _is_worth_keeping(copies, kubelets)):
+                objects[ref] = resolver.resolve_object(merge.merge_objects(copies))
+        identity.fill_node_names(objects, {ref: events[ref] for ref in partials if ref in events})
+        dated = {replace(each, time=resolver.resolve(each.time)): None for each in watch_log}
         return Snapshot(
-            now=calendar.now,
-            clock=calendar.clock,
+            now=resolver.now,
+            clock=resolver.clock,
             objects=objects,
             events=events,
             notes=list(dict.fromkeys(item for item in rest if isinstance(item, Note))),
-            sightings=sorted(dated, key=lambda sighting: sighting.time),
+            watch_log=sorted(dated, key=lambda line: line.time),
             kubelets=_by_node(kubelets, objects),
             logs=[item for item in rest if isinstance(item, ContainerLog)],
             coverage=coverage,
@@ -107,40 +105,46 @@ class SnapshotBuilder:
             prose_files=self.prose_files,
         )
 
-    def _named(self, coverage: frozenset[Coverage]) -> tuple[dict[Ref, list[Resource]], _Tables]:
+    def _resolve_names(
+        self, coverage: frozenset[Coverage]
+    ) -> tuple[dict[Ref, list[Resource]], _Tables]:
         """Partial objects and event tables, under the fullest name that the input gives them."""
         rows = [*self._tables, self._loose_rows]
-        refs = {part.ref for part in self._parts} | {row.about for table in rows for row in table}
+        refs = {partial.ref for partial in self._partials} | {
+            row.about for table in rows for row in table
+        }
         names = identity.full_names(refs, chain(refs, self.whole_objects, self._events))
-        parts: dict[Ref, list[Resource]] = defaultdict(list)
-        for part in self._parts:
-            ref = names.get(part.ref, part.ref)
-            parts[ref].append(identity.with_ref(part, ref))
-        for ref in self._mentioned(parts, _by_subject(rows, names), coverage):
-            parts[ref].append(identity.mentioned_pod(ref))
+        partials: dict[Ref, list[Resource]] = defaultdict(list)
+        for partial in self._partials:
+            ref = names.get(partial.ref, partial.ref)
+            partials[ref].append(identity.with_ref(partial, ref))
+        for ref in self._mentioned_pods(partials, _by_subject(rows, names), coverage):
+            partials[ref].append(identity.mentioned_pod(ref))
 
         if nameless := [ref for ref in refs if ref.kind == "Pod" and not ref.name]:
-            shown = {ref: merge.merge_objects(copies) for ref, copies in parts.items()}
+            shown = {ref: merge.merge_objects(copies) for ref, copies in partials.items()}
             shown |= self.whole_objects
             pods = [pod for pod in shown.values() if isinstance(pod, Pod)]
             tables = _by_subject(rows, names)
             for ref in sorted(nameless):
                 meant = identity.implied_pod(pods, ref.namespace)
                 if meant and namesakes.can_attribute_to(
-                    shown[meant], parts.get(ref, ()), tables[ref]
+                    shown[meant], partials.get(ref, ()), tables[ref]
                 ):
                     names[ref] = meant
-                    parts[meant] += [identity.with_ref(part, meant) for part in parts.pop(ref, ())]
-        return parts, _by_subject(rows, names)
+                    partials[meant] += [
+                        identity.with_ref(partial, meant) for partial in partials.pop(ref, ())
+                    ]
+        return partials, _by_subject(rows, names)
 
-    def _mentioned(
-        self, parts: Mapping[Ref, object], tables: _Tables, coverage: frozenset[Coverage]
+    def _mentioned_pods(
+        self, partials: Mapping[Ref, object], tables: _Tables, coverage: frozenset[Coverage]
     ) -> Iterator[Ref]:
         """The pods that only events name, unless a listing shows that they are gone."""
         missing = [
             ref
             for ref in dict.fromkeys(chain(self._events, tables))
-            if ref.kind == "Pod" and ref not in self.whole_objects and ref not in parts
+            if ref.kind == "Pod" and ref not in self.whole_objects and ref not in partials
         ]
         if not missing:
             return
@@ -150,8 +154,8 @@ class SnapshotBuilder:
         }
         # A table that does not show its namespace takes the one that its pods turned out to have.
         if "" in listed:
-            bare = {part.name for part in self._parts if not part.namespace}
-            listed |= {ref.namespace for ref in parts if ref.name in bare}
+            bare = {partial.name for partial in self._partials if not partial.namespace}
+            listed |= {ref.namespace for ref in partials if ref.name in bare}
         for ref in missing:
             origins = {table[0].origin for table in tables.get(ref, ())}
             gone = bool(covered & {"", ref.namespace}) or (
@@ -164,23 +168,23 @@ class SnapshotBuilder:
         yield from chain.from_iterable(map(timestamps.moments_in, self.whole_objects.values()))
         yield from (event.last for events in self._events.values() for event in events)
 
-    def _proofs(
-        self, parts: Mapping[Ref, Sequence[Resource]], tables: _Tables
+    def _lower_bounds_of_now(
+        self, partials: Mapping[Ref, Sequence[Resource]], tables: _Tables
     ) -> Iterator[datetime]:
-        for ref in parts.keys() | tables.keys():
-            copies = [*parts.get(ref, ()), *filter(None, [self.whole_objects.get(ref)])]
+        for ref in partials.keys() | tables.keys():
+            copies = [*partials.get(ref, ()), *filter(None, [self.whole_objects.get(ref)])]
             rows = list(chain.from_iterable(tables.get(ref, ())))
             yield from timestamps.lower_bounds_of_now(copies, rows, self._events.get(ref, ()))
 
     def _merged_events(
-        self, tables: _Tables, calendar: timestamps.TimestampResolver
+        self, tables: _Tables, resolver: timestamps.TimestampResolver
     ) -> dict[Ref, list[Event]]:
         events = {
             ref: merge.in_time_order(merge.distinct_events(whole)) if len(whole) > 1 else whole
             for ref, whole in self._events.items()
         }
         for ref, views in tables.items():
-            placed = [[calendar.resolve_event(row) for row in view] for view in views]
+            placed = [[resolver.resolve_event(row) for row in view] for view in views]
             events[ref] = merge.in_time_order(merge.merge_events(events.get(ref, ()), placed))
         return events
 
@@ -197,14 +201,16 @@ def _by_subject(tables: Iterable[Sequence[Event]], names: Mapping[Ref, Ref]) -> 
     return by_subject
 
 
-def _times(parts: Mapping[Ref, Sequence[Resource]], tables: _Tables) -> Iterator[datetime | None]:
-    for part in chain.from_iterable(parts.values()):
-        yield from timestamps.moments_in(part)
+def _times(
+    partials: Mapping[Ref, Sequence[Resource]], tables: _Tables
+) -> Iterator[datetime | None]:
+    for partial in chain.from_iterable(partials.values()):
+        yield from timestamps.moments_in(partial)
     for table in chain.from_iterable(tables.values()):
         yield from (row.last for row in table)
 
 
-def _says_something(copies: Sequence[Resource], kubelets: Sequence[KubeletEvidence]) -> bool:
+def _is_worth_keeping(copies: Sequence[Resource], kubelets: Sequence[KubeletEvidence]) -> bool:
     """A piece of a manifest is no pod, unless counters that name no pod need one."""
     if any(not isinstance(c, Pod) or c.name or c.status != PodStatus() for c in copies):
         return True

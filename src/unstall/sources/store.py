@@ -8,7 +8,7 @@ from unstall.model.fleet_status import (
     BundleDeployment,
     GitRepo,
     ManagementCluster,
-    Seen,
+    Milestone,
     TracedBundle,
     TracedCluster,
     TracedGroup,
@@ -25,7 +25,7 @@ from unstall.sources.watch_gaps import WatchGaps
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
-class _Start(NamedTuple):
+class _TrackedStart(NamedTuple):
     dated: DatedPod
     over: bool
 
@@ -39,11 +39,11 @@ class Store:
         self.gaps = WatchGaps(keep_all=keep_history)
         self._keep_history = keep_history
         self._events: dict[Ref, dict[str, Event]] = {}
-        self._starts: dict[Ref, _Start] = {}
+        self._starts: dict[Ref, _TrackedStart] = {}
         self._history: dict[str, PastPod] = {}
         self._coverage: set[Coverage] = set()
-        self._withheld: dict[str, str] = {}
-        self._sharing = PodInterner()
+        self._denied: dict[str, str] = {}
+        self._interner = PodInterner()
         self._milestones = RolloutMilestones()
 
     def apply(self, update: Update) -> PastPod | None:
@@ -58,11 +58,11 @@ class Store:
             case WatchEvent(item=Resource() as resource):
                 self._change_other(update, resource)
             case Synced():
-                self._withheld.pop(update.kind, None)
+                self._denied.pop(update.kind, None)
                 if not update.narrowed:
                     self._coverage.add(Coverage(update.kind, update.namespace))
             case WatchDenied():
-                self._withheld[update.kind] = update.why
+                self._denied[update.kind] = update.why
         return None
 
     def events_about(self, ref: Ref) -> list[Event]:
@@ -71,9 +71,9 @@ class Store:
     def snapshot(self, now: datetime, *, live: bool = False) -> Snapshot:
         starting = (start.dated.pod for start in self._starts.values() if not start.over)
         history = [*self._history.values(), *(PastPod(pod, now) for pod in starting)]
-        withheld = (
+        denied = (
             Unread(f"{kind} objects", why, self.gaps.why_optional(kind))
-            for kind, why in self._withheld.items()
+            for kind, why in self._denied.items()
         )
         return Snapshot(
             now=now,
@@ -81,10 +81,10 @@ class Store:
             objects=dict(self.objects),
             events={ref: self.events_about(ref) for ref in self._events},
             coverage=frozenset(self._coverage),
-            unread=[*withheld, *self.gaps.of_present(live=live)],
+            unread=[*denied, *self.gaps.unread_for_present(live=live)],
             history=history if self._keep_history else (),
-            history_gaps=self.gaps.of_history() if self._keep_history else (),
-            milestones=dict(self._milestones.seen),
+            history_gaps=self.gaps.unread_for_history() if self._keep_history else (),
+            milestones=dict(self._milestones.by_ref),
         )
 
     def _change_pod(self, change: WatchEvent, pod: Pod) -> PastPod | None:
@@ -100,20 +100,20 @@ class Store:
             self._forget(ref)
             return self._end(before, change.time, gone=True) if before else None
         if self._keep_history:
-            self._sharing.apply(pod)
+            self._interner.apply(pod)
         dated = arrivals.date_change(change, pod, before and before.dated)
         self.objects[ref] = dated.pod
         over = before is not None and before.over
         leaving = pod.metadata.deletion_timestamp is not None
         through = pod.holds("Ready") or pod.has_ended
-        self._starts[ref] = _Start(dated, over or leaving or bool(through))
+        self._starts[ref] = _TrackedStart(dated, over or leaving or bool(through))
         if over or not (leaving or through):
             return None
         # Once deletion begins, the status shows the stop and no longer the start.
-        last = before if leaving and before else _Start(dated, over=False)
+        last = before if leaving and before else _TrackedStart(dated, over=False)
         return self._end(last, change.time, gone=leaving and not (through and before is None))
 
-    def _end(self, start: _Start, time: datetime, *, gone: bool) -> PastPod | None:
+    def _end(self, start: _TrackedStart, time: datetime, *, gone: bool) -> PastPod | None:
         if start.over:
             return None
         past = PastPod(start.dated.pod, time, gone)
@@ -133,7 +133,7 @@ class Store:
 
     def _change_other(self, change: WatchEvent, resource: Resource) -> None:
         if self._keep_history:
-            self._milestones.note(change, resource)
+            self._milestones.apply(change, resource)
         if not change.deleted:
             self.objects[resource.ref] = resource
         else:
@@ -153,17 +153,17 @@ class RolloutMilestones:
     """The versions of each Fleet object that differ in something which times a rollout."""
 
     def __init__(self) -> None:
-        self.seen: dict[Ref, list[Seen]] = {}
+        self.by_ref: dict[Ref, list[Milestone]] = {}
 
-    def note(self, change: WatchEvent, resource: Resource) -> None:
+    def apply(self, change: WatchEvent, resource: Resource) -> None:
         """Keep a change if it is a deletion or alters the object's rollout state."""
-        if (state := _rollout_state(resource)) is None and resource.ref not in self.seen:
+        if (state := _rollout_state(resource)) is None and resource.ref not in self.by_ref:
             return
-        earlier = self.seen.setdefault(resource.ref, [])
+        earlier = self.by_ref.setdefault(resource.ref, [])
         if change.deleted:
-            earlier.append(Seen(change.time, None, change.listed))
+            earlier.append(Milestone(change.time, None, change.listed))
         elif not earlier or _rollout_state(earlier[-1].item) != state:
-            earlier.append(Seen(change.time, resource, change.listed))
+            earlier.append(Milestone(change.time, resource, change.listed))
 
 
 def _rollout_state(resource: Resource | None) -> object:

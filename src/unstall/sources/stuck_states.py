@@ -22,12 +22,12 @@ _SHOWN = (
 )
 
 
-def shown_in(text: str) -> set[str]:
+def find_in_text(text: str) -> set[str]:
     """Return the stuck states, such as CrashLoopBackOff, that a text shows as a status."""
     return set(re.findall(_SHOWN, text))
 
 
-def held_by(records: Iterable[Resource | Event]) -> set[str]:
+def find_in_records(records: Iterable[Resource | Event]) -> set[str]:
     """Return every phase, status and reason in these records."""
     return {state for record in records for state in _states_of(record)}
 

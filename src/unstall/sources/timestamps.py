@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from unstall.model.event import Event
 from unstall.model.fleet_status import (
     BundleDeployment,
-    EditedMeta,
     GitRepo,
+    ManagedFieldsMeta,
     TracedBundle,
     TracedCluster,
 )
@@ -92,7 +92,7 @@ def _moments_of_fleet(resource: Resource) -> Iterator[datetime | None]:
         yield resource.status.agent.last_seen
     elif isinstance(resource, BundleDeployment | TracedBundle | GitRepo):
         yield from (each.last_update_time for each in resource.status.conditions)
-    if isinstance(meta := resource.metadata, EditedMeta):
+    if isinstance(meta := resource.metadata, ManagedFieldsMeta):
         yield from (each.time for each in meta.managed_fields)
 
 

@@ -69,7 +69,7 @@ class WatchGaps:
         explains = kind in _EXPLAINING or (kind in WORKLOAD_KINDS and not self._of_pods)
         return _ONLY_EXPLAINS if explains else ""
 
-    def of_present(self, *, live: bool) -> list[Unread]:
+    def unread_for_present(self, *, live: bool) -> list[Unread]:
         """Report the gaps as they bear on the present state. Live, only ended ones are known."""
 
         def reason(each: _TrackedGap) -> str:
@@ -78,7 +78,7 @@ class WatchGaps:
 
         return _as_unread((each.gap, reason(each)) for each in self._all.values())
 
-    def of_history(self) -> list[Unread]:
+    def unread_for_history(self) -> list[Unread]:
         """Report the gaps as they bear on past starts."""
         return _as_unread(
             (each.gap, self._why_no_start_is_lost(each)) for each in self._all.values()

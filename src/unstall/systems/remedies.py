@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from unstall.model.meta import Condition, Resource
 from unstall.model.node import Node
 from unstall.model.pod import Pod
-from unstall.model.remedies import ADDRESSES, CANARY_LABEL, DEADLOCK, QUOTAS, Addresses
+from unstall.model.remedies import ADDRESSES, CANARY_LABEL, DEADLOCK, QUOTAS, AddressesReason
 
 # Tags for advice, so that none says to enable what runs already.
 GATE_ON, CPU_ON, DRA_ON = "gate-on", "cpu-on", "dra-on"
@@ -38,7 +38,7 @@ def condition_with_status(node: Node | None, type_: str, status: str) -> Conditi
 def is_exhausted(node: Node) -> bool:
     """Whether `gate` reports that the node has no address left."""
     condition = condition_with_status(node, ADDRESSES, "False")
-    return condition is not None and condition.reason == Addresses.EXHAUSTED
+    return condition is not None and condition.reason == AddressesReason.EXHAUSTED
 
 
 def is_heartbeat_stale(node: Node, now: datetime) -> bool:

@@ -13,10 +13,10 @@ from tests import builders
 from tests.command import CASES, unstall
 from tests.report.html.rollout import rollout
 from unstall.app.explain import explain
-from unstall.app.profile import starts_of
 from unstall.model.meta import Ref
 from unstall.model.snapshot import Unread
 from unstall.model.target import Target
+from unstall.profiles.starts import starts_of
 from unstall.report import html
 
 SECRET = "hunter2-s3cr3t"

@@ -56,7 +56,7 @@ def test_a_watch_log_dates_fleet_and_the_pod(stamp):
     lines = (CASES / "incident-5-watch.txt").read_text().splitlines()
     snapshot = read("\n".join(stamp.format(line[11:19]) + line[19:] for line in lines))
     bundle = Ref("Bundle", "", "shop-checkout")
-    assert snapshot.sightings == [
+    assert snapshot.watch_log == [
         WatchLogLine(at(10, 5), Ref("Cluster", "", "edge-12"), "labeled", "edge-12"),
         WatchLogLine(at(12, 1), bundle, "Pending", "edge-12"),
         WatchLogLine(at(12, 2), bundle, "WaitApplied", "edge-12"),
@@ -77,7 +77,7 @@ def test_a_watch_log_dates_fleet_and_the_pod(stamp):
 
 def test_a_git_repo_row():
     text = "2026-03-02 09:12:01 shop https://example.com/shop.git 0a1b2c3d 3/4 NotReady(1) [Bundle shop-a]"
-    assert read(text).sightings == [WatchLogLine(at(12, 1), Ref("GitRepo", "", "shop"), "NotReady")]
+    assert read(text).watch_log == [WatchLogLine(at(12, 1), Ref("GitRepo", "", "shop"), "NotReady")]
 
 
 def test_a_pod_that_was_ready_before_the_watch_has_no_ready_time():

@@ -190,10 +190,10 @@ def a_recorder_outlasts_a_volume_that_another_has_filled(path):
         writer.write(churn(2))
         filler = fill(path.with_name("filler"))
         writer.write([each for n in range(9) for each in start(f"q{n}", 100 + 10 * n)])
-        assert not writer.beat(at(200))
+        assert not writer.heartbeat(at(200))
         assert names(read(path)) == ["p0"]
         filler.unlink()
-        assert writer.beat(at(205))
+        assert writer.heartbeat(at(205))
     assert (len(names(read(path))), verdicts(path)) == (10, (0, 3))
     assert [each.why for each in read(path).unread] == ["the disk was full"]
 

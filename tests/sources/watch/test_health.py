@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from unstall.kube.errors import ApiError, BrokenConnectionError
 from unstall.model.watch import Gap
-from unstall.sources.watch.watcher import Health
+from unstall.sources.watch.watcher import WatchHealth
 
 CUT, FORBIDDEN = BrokenConnectionError("cut"), ApiError(403, b"forbidden")
 
@@ -12,7 +12,7 @@ def at(seconds):
 
 
 def running():
-    health = Health("Pod")
+    health = WatchHealth("Pod")
     health.recover(at(0))
     return health
 

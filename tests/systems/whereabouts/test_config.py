@@ -98,7 +98,6 @@ def test_names_and_offsets():
 
     assert names.pool(six, "blue") == "blue-fd00---64"
     assert names.pool_prefix("blue-n1-fd00---64", six) == "blue-n1"
-    assert names.reservation(ip_address("fd00:1::"), "db") == "db-fd00-1--0"
     assert names.reserved_address("db-fd00-1--0", "db") == ip_address("fd00:1::")
     assert names.reserved_address("10.1.0.1", "db") is None
     keys = (names.offset(address, six), "-1", "x", str(2**63))

@@ -54,7 +54,9 @@ def test_the_plugin_gives_out_exactly_the_usable_addresses(plugin, ipam):
         keys = pools[names.pool(each.network, parsed.network_name)]["spec"]["allocations"]
         assert set(keys) == {names.offset(own[index], each.network) for own in predicted}
     assert set(plugin.objects("OverlappingRangeIPReservation")) == {
-        names.reservation(address, parsed.network_name) for own in predicted for address in own
+        whereabouts.reservation_name(address, parsed.network_name)
+        for own in predicted
+        for address in own
     }
 
 

@@ -9,16 +9,16 @@ from unstall.causes.rules.ip_exhaustion import CLOUD_LAG, EXHAUSTED, LAG, LEAKED
 from unstall.causes.rules.network import NOT_READY
 from unstall.model.node import Node
 from unstall.model.phrasing import span_of
-from unstall.model.remedies import ADDRESSES, Addresses
+from unstall.model.remedies import ADDRESSES, AddressesReason
 from unstall.systems.remedies import GATE_ON, is_heartbeat_stale
 
 UNINITIALIZED = "node/uninitialized"
 
 _REMARKS: dict[str, str] = {
-    Addresses.FAILED_OPEN: "The gate could not read the node's addresses, and let pods in.",
-    Addresses.EXHAUSTED: "",
-    Addresses.NO_CNI_CONFIG: "",
-    Addresses.TOO_FEW: "",
+    AddressesReason.FAILED_OPEN: "The gate could not read the node's addresses, and let pods in.",
+    AddressesReason.EXHAUSTED: "",
+    AddressesReason.NO_CNI_CONFIG: "",
+    AddressesReason.TOO_FEW: "",
 }
 
 
@@ -30,21 +30,21 @@ def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
     evidence = (quote_condition(node, condition),)
     waited = view.since(condition.last_transition_time)
     match condition.reason:
-        case Addresses.NO_CNI_CONFIG:
+        case AddressesReason.NO_CNI_CONFIG:
             summary = f"Node {node.name} has no CNI configuration yet."
             diagnosis = Diagnosis(NOT_READY, CERTAIN, evidence, summary)
-        case Addresses.EXHAUSTED:
+        case AddressesReason.EXHAUSTED:
             # Not certain: leaked reservations fill a range just as well.
             summary = f"Node {node.name} has run out of pod addresses."
             diagnosis = Diagnosis(EXHAUSTED, LIKELY, evidence, summary)
-        case Addresses.TOO_FEW if waited is not None and waited < CLOUD_LAG:
+        case AddressesReason.TOO_FEW if waited is not None and waited < CLOUD_LAG:
             summary = f"Node {node.name} is new, and still waits for its first pod addresses."
             diagnosis = Diagnosis(LAG, LIKELY, evidence, summary)
-        case Addresses.TOO_FEW:
+        case AddressesReason.TOO_FEW:
             since = f" in {span_of(waited)}" if waited else ""
             summary = f"Node {node.name} has not got enough pod addresses to open{since}."
             diagnosis = Diagnosis(EXHAUSTED, LIKELY, evidence, summary)
-        case Addresses.UNREADABLE:
+        case AddressesReason.UNREADABLE:
             summary = f"The unstall agent cannot read how many addresses node {node.name} has."
             diagnosis = Diagnosis(UNINITIALIZED, LIKELY, evidence, summary, tags=("unreadable",))
         case _:

@@ -14,7 +14,6 @@ from unstall.analysis.ip_reservations import (
     Reservation,
     ReservationState,
     holders_needed,
-    podref_of,
 )
 from unstall.causes.event_errors import MatchedEvent, seconds_between
 from unstall.causes.pod_context import PodContext
@@ -139,7 +138,7 @@ class _PoolUse(NamedTuple):
 def _in_pool(context: PodContext, span: AddressRange) -> Diagnosis | None:
     """Whereabouts records the pod behind each reservation."""
     use = context.view.memoize(("pool", span), lambda: _pool_use(context.view, span))
-    if use.diagnosis and podref_of(context.pod) in use.leaked_by:
+    if use.diagnosis and context.pod.namespaced_name in use.leaked_by:
         own = f"One is kept for an earlier {context.pod.name}, and this pod does not get it back."
         return Diagnosis(LEAKED, LIKELY, (use.diagnosis.evidence[0], own))
     return use.diagnosis

@@ -95,7 +95,7 @@ def _lack_of_progress(workload: Workload) -> str:
 
 def fleet_backlogs(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis, Duration]]:
     """From a watch log: a cluster is labelled, and a Bundle takes notice much later."""
-    sightings = sorted(view.snapshot.sightings, key=lambda sighting: sighting.time)
+    sightings = sorted(view.snapshot.watch_log, key=lambda sighting: sighting.time)
     labelled: dict[str, WatchLogLine] = {}
     for sighting in sightings:
         if sighting.state == "labeled":

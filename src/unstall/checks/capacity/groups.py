@@ -13,7 +13,7 @@ from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
 from unstall.model.plan import InstanceType
-from unstall.model.remedies import ADDRESSES, Addresses
+from unstall.model.remedies import ADDRESSES, AddressesReason
 from unstall.model.snapshot import Unread
 from unstall.systems import nodegroups, resources
 from unstall.systems.aws.eks import WINDOWS_ADDRESS
@@ -71,7 +71,7 @@ def _run_out(room: SimulatedNode) -> Prediction:
         active=False,
         subject=room.node.ref,
         summary="The node has run out of pod addresses, so it has no room for another pod.",
-        evidence=(f"It has {ADDRESSES}=False, for the reason {Addresses.EXHAUSTED}.",),
+        evidence=(f"It has {ADDRESSES}=False, for the reason {AddressesReason.EXHAUSTED}.",),
         nodes=(room.node.name,),
         facts={"node": room.node.name},
     )

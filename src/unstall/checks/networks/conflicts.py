@@ -12,8 +12,7 @@ from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Predi
 from unstall.model.phrasing import counted
 from unstall.systems.multus import HostLink
 from unstall.systems.whereabouts import lock, names
-from unstall.systems.whereabouts.ranges import AddressSet, IPAddress
-from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
+from unstall.systems.whereabouts.ranges import AddressSet, IPAddress, IPNetwork
 
 _HOSTNAME = "kubernetes.io/hostname"
 
@@ -23,7 +22,7 @@ class _PoolOnLink:
     """Networks that draw the same addresses from one pool, onto one link."""
 
     network_name: str
-    cidr: Cidr
+    cidr: IPNetwork
     usable: AddressSet
     guarded: bool
     link: HostLink

@@ -17,17 +17,16 @@ from unstall.model.networks import IPPool, NetworkAttachmentDefinition
 from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.fields import parse_cidr
-from unstall.systems.whereabouts.ranges import AddressSet, address_of
-from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
+from unstall.systems.whereabouts.ranges import AddressSet, IPNetwork, address_of
 
 
 class _NetworkRange(NamedTuple):
     network: UsedNetwork
     space: str  # the network_name
-    cidr: Cidr
+    cidr: IPNetwork
     usable: AddressSet
 
-    def meets(self, space: str, cidr: Cidr) -> bool:
+    def meets(self, space: str, cidr: IPNetwork) -> bool:
         """Whether it overlaps this range under the same network_name."""
         return space == self.space and cidr.overlaps(self.cidr)
 
@@ -81,7 +80,7 @@ def _ranges(networks: Sequence[UsedNetwork]) -> list[_NetworkRange]:
     ]
 
 
-def _closed_pools(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, Cidr]]:
+def _closed_pools(pools: Sequence[IPPool]) -> Iterator[tuple[Ref, str, IPNetwork]]:
     """Yield the retired and the sealed pools, each with its network_name and range."""
     for pool in pools:
         if RETIRED_LABEL in pool.metadata.labels or pool.spec.range.startswith(names.SEAL):

@@ -29,15 +29,14 @@ from unstall.model.meta import Ref
 from unstall.model.phrasing import counted
 from unstall.systems import cni
 from unstall.systems.whereabouts import names
-from unstall.systems.whereabouts.ranges import AddressSet
-from unstall.systems.whereabouts.ranges import IPNetwork as Cidr
+from unstall.systems.whereabouts.ranges import AddressSet, IPNetwork
 
 
 @dataclass(frozen=True)
 class _RangeBudget:
     """Some addresses of a pool, and the networks that can draw on no others."""
 
-    cidr: Cidr
+    cidr: IPNetwork
     usable: AddressSet
     networks: list[UsedNetwork]
     counts: Counter[NetworkUser]
@@ -55,7 +54,7 @@ class _RangeBudget:
 
 def judge(usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
     """Predict ranges that run out, and rolling updates whose surge does not fit."""
-    pools: dict[tuple[str, Cidr], dict[AddressSet, list[UsedNetwork]]] = defaultdict(dict)
+    pools: dict[tuple[str, IPNetwork], dict[AddressSet, list[UsedNetwork]]] = defaultdict(dict)
     for network in usage.networks.values():
         if network.ranged and network.need:
             for each in network.shared_ranges:
@@ -82,7 +81,10 @@ def judge(usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
 
 
 def _budgets(
-    name: str, cidr: Cidr, members: dict[AddressSet, list[UsedNetwork]], reserved: IpReservations
+    name: str,
+    cidr: IPNetwork,
+    members: dict[AddressSet, list[UsedNetwork]],
+    reserved: IpReservations,
 ) -> Iterator[_RangeBudget]:
     """Yield a budget for each set of bounds among a pool's networks, and for their union."""
     pool = reserved.pools.get(names.pool(cidr, name))

@@ -92,7 +92,7 @@ def _add_pair(index: FleetIndex, pair: BundleTarget, found: FleetDiagnoses) -> b
             found.note_unread(f"{kind}s", f"{depends} them")
     elif diagnosis := rules_unmatched.diagnose_uncopied_labels(index, pair):
         age = index.view.since(
-            pair.cluster_info.rancher_cluster.metadata.edited
+            pair.cluster_info.rancher_cluster.metadata.last_edited
             if pair.cluster_info.rancher_cluster
             else None
         )

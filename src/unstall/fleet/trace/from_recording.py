@@ -13,7 +13,7 @@ from unstall.fleet.upstream.releases import FleetRelease
 from unstall.model.fleet_status import (
     BundleDeployment,
     GitRepo,
-    Seen,
+    Milestone,
     TracedBundle,
     TracedCluster,
     TracedGroup,
@@ -43,14 +43,14 @@ class RecordedChange(NamedTuple):
 class RecordedRollout:
     """What a recording saw of one pair."""
 
-    milestones: Mapping[Ref, Sequence[Seen]]
+    milestones: Mapping[Ref, Sequence[Milestone]]
     pair: BundleTarget
     releases: Sequence[FleetRelease]
     now: datetime
 
     def changes(self) -> Iterator[RecordedChange]:
         """Yield the changes, oldest first, except one that arrived before the recording."""
-        before: Seen | None = None
+        before: Milestone | None = None
         for steps, following in pairwise([*self._versions(), []]):
             written, end = steps[0], following[0] if following else None
             if written.item and not (written.late and before is None):
@@ -62,10 +62,10 @@ class RecordedRollout:
                 (*self._upstream_legs(trigger), *self._leg(Hop.QUEUE, trigger, None)),
             )
 
-    def _versions(self) -> Iterator[list[Seen]]:
+    def _versions(self) -> Iterator[list[Milestone]]:
         """Yield the BundleDeployment's history, split wherever its deployment ID changes."""
         ref = Ref("BundleDeployment", self.pair.cluster.status.namespace, self.pair.bundle.name)
-        steps: list[Seen] = []
+        steps: list[Milestone] = []
         for seen in self.milestones.get(ref, ()):
             if steps and _wanted_id(seen) != _wanted_id(steps[0]):
                 yield steps
@@ -75,7 +75,7 @@ class RecordedRollout:
             yield steps
 
     def _change(
-        self, steps: Sequence[Seen], trigger: Seen | None, end: Seen | None
+        self, steps: Sequence[Milestone], trigger: Milestone | None, end: Milestone | None
     ) -> RecordedChange:
         states = [(seen, seen.item) for seen in steps if isinstance(seen.item, BundleDeployment)]
         installed = next((seen for seen, state in states if state.is_installed), None)
@@ -90,7 +90,7 @@ class RecordedRollout:
             legs += self._leg(Hop.READY, installed, ready, cut=end)
         return RecordedChange(_trigger_object(trigger), tuple(legs))
 
-    def _trigger(self, before: Seen | None, time: datetime) -> Seen | None:
+    def _trigger(self, before: Milestone | None, time: datetime) -> Milestone | None:
         """Return the last change before an update, or the change that made a new match."""
         bundle, cluster = self.pair.bundle, self.pair.cluster
         refs = [bundle.ref, cluster.ref]
@@ -109,7 +109,9 @@ class RecordedRollout:
                 return found
         return None
 
-    def _start_of_match(self, changes: Sequence[Seen], refs: Sequence[Ref]) -> Seen | None:
+    def _start_of_match(
+        self, changes: Sequence[Milestone], refs: Sequence[Ref]
+    ) -> Milestone | None:
         start = None
         for seen in reversed(changes):
             bundle = self._at(TracedBundle, refs[0], seen.time)
@@ -123,7 +125,7 @@ class RecordedRollout:
             start = seen
         return start
 
-    def _upstream_legs(self, trigger: Seen) -> Iterator[Leg]:
+    def _upstream_legs(self, trigger: Milestone) -> Iterator[Leg]:
         """Yield the leg that led to the trigger: from a commit, or a label set in Rancher."""
         item = trigger.item
         if trigger.late or item is None:
@@ -135,12 +137,12 @@ class RecordedRollout:
                     yield from self._leg(Hop.GIT, seen, trigger) if not seen.late else ()
         elif isinstance(item, TracedCluster) and old:
             new = exported_labels(item.metadata.labels).items() - old.metadata.labels.items()
-            for was, seen in reversed(list(pairwise(self._until(item.in_rancher, trigger.time)))):
+            for was, seen in reversed(list(pairwise(self._until(item.rancher_ref, trigger.time)))):
                 if new and new <= _labels(seen) and not new <= _labels(was):
                     yield from self._leg(Hop.LABEL, seen, trigger)
                     break
 
-    def _until(self, ref: Ref, time: datetime) -> list[Seen]:
+    def _until(self, ref: Ref, time: datetime) -> list[Milestone]:
         return [seen for seen in self.milestones.get(ref, ()) if seen.time <= time]
 
     def _at(self, type_: type[R], ref: Ref, time: datetime) -> R | None:
@@ -148,7 +150,7 @@ class RecordedRollout:
         return steps[-1].item if steps and isinstance(steps[-1].item, type_) else None
 
     def _leg(
-        self, hop: Hop, start: Seen, end: Seen | None, cut: Seen | None = None
+        self, hop: Hop, start: Milestone, end: Milestone | None, cut: Milestone | None = None
     ) -> Iterator[Leg]:
         """Yield a leg. Without an `end`, it lasts until now or until the next change `cut` it."""
         stop = end or cut
@@ -162,23 +164,23 @@ class RecordedRollout:
         yield Leg(hop, start.time, Duration(seconds, FINE, bound), ongoing=stop is None)
 
 
-def _cause_of_update(changes: Sequence[Seen]) -> Seen | None:
+def _cause_of_update(changes: Sequence[Milestone]) -> Milestone | None:
     """Return the Bundle's last change, or else another: labels seldom alter an install."""
     for type_ in (TracedBundle, Resource):
         if fitting := [seen for seen in changes if isinstance(seen.item, type_)]:
             last = fitting[-1]
-            return Seen(last.time, last.item, last.late or len(fitting) > 1)
+            return Milestone(last.time, last.item, last.late or len(fitting) > 1)
     return None
 
 
-def _trigger_object(trigger: Seen | None) -> Resource | None:
+def _trigger_object(trigger: Milestone | None) -> Resource | None:
     """Return the changed object, unless it was only listed: any of those may be the last."""
     return trigger.item if trigger and not trigger.late else None
 
 
-def _wanted_id(seen: Seen) -> str | None:
+def _wanted_id(seen: Milestone) -> str | None:
     return seen.item.wanted_id if isinstance(seen.item, BundleDeployment) else None
 
 
-def _labels(seen: Seen) -> set[tuple[str, str]]:
+def _labels(seen: Milestone) -> set[tuple[str, str]]:
     return set(seen.item.metadata.labels.items()) if seen.item else set()

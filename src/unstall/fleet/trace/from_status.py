@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from unstall.fleet.trace.targets import BundleTarget, uses_groups
-from unstall.model.fleet_status import BundleDeployment, condition
+from unstall.model.fleet_status import BundleDeployment, find_fleet_condition
 from unstall.model.timeline import Bound, Duration, Hop, Leg
 
 _NEGATIVE = ("NotIn", "DoesNotExist")
@@ -24,7 +24,7 @@ def legs(pair: BundleTarget, now: datetime) -> list[Leg]:
         deployment.wanted_id,
     ):
         return list(
-            _leg(Hop.INSTALL, deployment.metadata.edited, now, Bound.AT_LEAST, ongoing=True)
+            _leg(Hop.INSTALL, deployment.metadata.last_edited, now, Bound.AT_LEAST, ongoing=True)
         )
     return [*(_queue_leg(pair, created) if created else ()), *_agent_legs(deployment, now)]
 
@@ -58,7 +58,7 @@ def _last_edit(pair: BundleTarget) -> datetime | None:
     if vetoes or operators.intersection(_NEGATIVE) or bundle.namespace != pair.cluster.namespace:
         return None
     metas = [bundle.metadata, pair.cluster.metadata, *(group.metadata for group in groups)]
-    edits = [each.edited for each in metas]
+    edits = [each.last_edited for each in metas]
     return max(filter(None, edits)) if all(edits) else None
 
 
@@ -67,15 +67,17 @@ def _agent_legs(deployment: BundleDeployment, now: datetime) -> Iterator[Leg]:
     if not deployment.is_installed:
         # A later version may have failed where an earlier one was installed.
         first = deployment.metadata.generation == 1
-        since = created if first else deployment.metadata.edited
+        since = created if first else deployment.metadata.last_edited
         yield from _leg(
             Hop.INSTALL, since, now, Bound.MEASURED if first else Bound.AT_LEAST, ongoing=True
         )
         return
-    done = condition(conditions, "Installed", "True") or condition(conditions, "Deployed", "True")
+    done = find_fleet_condition(conditions, "Installed", "True") or find_fleet_condition(
+        conditions, "Deployed", "True"
+    )
     installed = done.last_update_time if done else None
     yield from _leg(Hop.INSTALL, created, installed, Bound.AT_MOST)
-    ready = condition(conditions, "Ready", str(deployment.is_ready))
+    ready = find_fleet_condition(conditions, "Ready", str(deployment.is_ready))
     changed = ready.last_update_time if ready else None
     if deployment.is_ready:
         yield from _leg(Hop.READY, installed, changed, Bound.AT_MOST)

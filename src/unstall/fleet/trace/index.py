@@ -18,8 +18,8 @@ from unstall.model import fleet
 from unstall.model.errors import UsageError
 from unstall.model.fleet_status import (
     BundleDeployment,
-    EditedMeta,
     GitRepo,
+    ManagedFieldsMeta,
     ManagementCluster,
     TracedBundle,
     TracedCluster,
@@ -52,7 +52,7 @@ class FleetIndex:
         gone = self.is_complete("Bundle")
         for each in () if gone else self._deployments:
             if (ref := each.bundle) not in known:
-                meta = EditedMeta(ref.name, ref.namespace, labels=each.metadata.labels)
+                meta = ManagedFieldsMeta(ref.name, ref.namespace, labels=each.metadata.labels)
                 known[ref] = TracedBundle(metadata=meta, origin=Origin.MENTION)
         return [each for each in known.values() if not each.metadata.deletion_timestamp]
 
@@ -158,7 +158,7 @@ class FleetIndex:
         groups = [g for g in self.snapshot.every(TracedGroup) if g.namespace == cluster.namespace]
         reports = (c.last_update_time for d in deployments.values() for c in d.status.conditions)
         last_seen = max(filter(None, (cluster.status.agent.last_seen, *reports)), default=None)
-        rancher_cluster = self.snapshot.get(ManagementCluster, cluster.in_rancher)
+        rancher_cluster = self.snapshot.get(ManagementCluster, cluster.rancher_ref)
         return ClusterInfo(
             cluster,
             groups,
@@ -173,7 +173,7 @@ def _placeholder_cluster(
     namespace: str, deployments: Mapping[str, BundleDeployment]
 ) -> TracedCluster:
     labels = next(iter(deployments.values())).metadata.labels
-    meta = EditedMeta(
+    meta = ManagedFieldsMeta(
         labels.get(fleet.CLUSTER_LABEL, namespace), labels.get(fleet.CLUSTER_NAMESPACE_LABEL, "")
     )
     status = TracedClusterStatus(namespace=namespace)

@@ -6,7 +6,7 @@ from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget, ClusterInfo
 from unstall.fleet.upstream import releases, targeting
 from unstall.fleet.upstream.controllers import SHARD_LABEL, BundleCost, cost_in
-from unstall.model.fleet_status import FleetCondition, TracedBundle, condition
+from unstall.model.fleet_status import FleetCondition, TracedBundle, find_fleet_condition
 from unstall.model.meta import Origin
 from unstall.model.phrasing import span_of
 from unstall.systems import versions
@@ -121,7 +121,7 @@ def diagnose_offline(view: ClusterView, info: ClusterInfo) -> Diagnosis | None:
 
 def diagnose_controller(index: FleetIndex, bundle: TracedBundle, evidence: str) -> Diagnosis:
     """Say why the controller has not acted on a Bundle: an error, an outage or its queue."""
-    error = condition(bundle.status.conditions, "Ready", "False")
+    error = find_fleet_condition(bundle.status.conditions, "Ready", "False")
     if error and error.reason == "Error":
         return Diagnosis(
             "rollout/fleet-bundle-error", LIKELY, (quote_condition("The Bundle reports", error),)

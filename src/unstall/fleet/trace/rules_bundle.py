@@ -77,7 +77,7 @@ def _groups_needed(index: FleetIndex, pair: BundleTarget) -> list[TracedGroup]:
 
 
 def _needs_undated_group(index: FleetIndex, pair: BundleTarget) -> bool:
-    return any(group.metadata.edited is None for group in _groups_needed(index, pair))
+    return any(group.metadata.last_edited is None for group in _groups_needed(index, pair))
 
 
 def _triggering_group(
@@ -87,7 +87,7 @@ def _triggering_group(
     groups = _groups_needed(index, pair)
     if trigger is not None:
         return trigger if isinstance(trigger, TracedGroup) else None
-    edits = [pair.bundle.metadata.edited, pair.cluster.metadata.edited]
+    edits = [pair.bundle.metadata.last_edited, pair.cluster.metadata.last_edited]
     last = max(filter(None, edits)) if all(edits) else None
-    later = last and all((group.metadata.edited or last) > last for group in groups)
+    later = last and all((group.metadata.last_edited or last) > last for group in groups)
     return groups[0] if groups and later else None

@@ -8,7 +8,12 @@ from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.fleet.trace import rules_blocked
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget
-from unstall.model.fleet_status import BundleDeployment, FleetCondition, Installed, condition
+from unstall.model.fleet_status import (
+    BundleDeployment,
+    DeployedResource,
+    FleetCondition,
+    find_fleet_condition,
+)
 from unstall.model.phrasing import listed, span_of
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Bound, Leg
@@ -78,7 +83,7 @@ def _is_brief(index: FleetIndex, pair: BundleTarget, wait: Leg | None) -> bool:
         return True
     if wait is None or wait.duration.seconds >= slow:
         return False
-    edited = index.view.since(deployment.metadata.edited) if deployment else None
+    edited = index.view.since(deployment.metadata.last_edited) if deployment else None
     return wait.duration.bound is not Bound.AT_LEAST or (edited is not None and edited < slow)
 
 
@@ -94,7 +99,7 @@ def _is_outdated(pair: BundleTarget, deployment: BundleDeployment) -> bool:
 def _has_unobserved_edit(index: FleetIndex, pair: BundleTarget) -> bool:
     """Whether the controller has yet to read an edit of the Bundle that is not brand new."""
     meta, seen = pair.bundle.metadata, pair.bundle.status.observed_generation
-    age = index.view.since(meta.edited)
+    age = index.view.since(meta.last_edited)
     return 0 < seen < meta.generation and (age is None or age >= index.view.slow)
 
 
@@ -102,7 +107,7 @@ def _failed(deployment: BundleDeployment, error: FleetCondition) -> Diagnosis:
     diagnosis = Diagnosis(
         FAILED, CERTAIN, (rules_blocked.quote_condition("The agent reports", error),)
     )
-    reported, edited = error.last_update_time, deployment.metadata.edited
+    reported, edited = error.last_update_time, deployment.metadata.last_edited
     if reported and edited and reported < edited and not deployment.is_applied:
         doubt = "The BundleDeployment has changed since, so this may be about an earlier version."
         return diagnosis.at_most(LIKELY).with_evidence(doubt)
@@ -123,14 +128,14 @@ def _not_ready(deployment: BundleDeployment) -> Diagnosis:
     evidence = [_describe_not_ready(each) for each in status.non_ready_status[:_MOST_RESOURCES]]
     if more := status.non_ready_status[_MOST_RESOURCES:]:
         evidence.append(f"Nor {'are' if more[1:] else 'is'} {listed(e.name for e in more)} ready.")
-    found = condition(status.conditions, "Monitored", "False")
-    found = found or condition(status.conditions, "Ready", "False")
+    found = find_fleet_condition(status.conditions, "Monitored", "False")
+    found = found or find_fleet_condition(status.conditions, "Ready", "False")
     if found and not evidence:
         evidence.append(rules_blocked.quote_condition("The agent reports", found))
     return Diagnosis(NOT_READY, CERTAIN, tuple(evidence) or ("Its status.ready is not set.",))
 
 
-def _describe_not_ready(resource: Installed) -> str:
+def _describe_not_ready(resource: DeployedResource) -> str:
     where = f" in {resource.namespace}" if resource.namespace else ""
     summary = resource.summary
     why = "; ".join(summary.message) or summary.state if summary else ""
@@ -191,7 +196,9 @@ def _dependency_just_ready(
     if index.snapshot.clock is not Clock.GIVEN:  # the newest change in a dump only looks recent
         return False
     others = (pair.cluster_info.deployments.get(each.name) for each in deployment.spec.depends_on)
-    ready = (condition(other.status.conditions, "Ready", "True") for other in others if other)
+    ready = (
+        find_fleet_condition(other.status.conditions, "Ready", "True") for other in others if other
+    )
     ages = (index.view.since(each.last_update_time) for each in ready if each)
     return any(age is not None and age < index.view.slow for age in ages)
 
@@ -226,4 +233,4 @@ def _find_dependency(
 
 def _is_ready_for_agent(other: BundleDeployment) -> bool:
     """Whether it is ready by its condition too, which is false while objects are modified."""
-    return other.is_ready and not condition(other.status.conditions, "Ready", "False")
+    return other.is_ready and not find_fleet_condition(other.status.conditions, "Ready", "False")

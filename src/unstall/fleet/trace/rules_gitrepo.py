@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, Stall
 from unstall.fleet.trace.rules_blocked import quote_condition
-from unstall.model.fleet_status import GitRepo, TracedBundle, condition
+from unstall.model.fleet_status import GitRepo, TracedBundle, find_fleet_condition
 from unstall.model.timeline import Bound, Duration
 
 _GIT_FAILED, _GIT_PENDING = "rollout/fleet-git-failed", "rollout/fleet-git-pending"
@@ -27,12 +27,12 @@ def diagnose(
 
     status = repo.status
     for type_, value, label in _FAILURES:
-        if found := condition(status.conditions, type_, value):
+        if found := find_fleet_condition(status.conditions, type_, value):
             diagnosis = Diagnosis(_GIT_FAILED, CERTAIN, (quote_condition(label, found),))
             return stall(diagnosis, view.since(found.last_update_time))
     if status.git_job_status == "Failed":
         return stall(Diagnosis(_GIT_FAILED, CERTAIN, ("Its gitJobStatus is Failed.",)), None)
-    busy = condition(status.conditions, "Reconciling", "True")
+    busy = find_fleet_condition(status.conditions, "Reconciling", "True")
     if status.git_job_status == "InProgress" and busy:
         waited = view.since(busy.last_update_time) or 0
         diagnosis = Diagnosis(_GIT_PENDING, LIKELY, ("Its job is still in progress.",))

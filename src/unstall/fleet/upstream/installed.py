@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unstall.model.fleet_status import BundleDeployment, Installed
+from unstall.model.fleet_status import BundleDeployment, DeployedResource
 from unstall.model.meta import Ref, Resource
 from unstall.model.workload import WORKLOAD_KINDS
 
@@ -14,7 +14,7 @@ class InstalledWorkload(NamedTuple):
     """A workload or bare pod, with the entries of a BundleDeployment's status about it."""
 
     ref: Ref
-    reports: tuple[Installed, ...]
+    reports: tuple[DeployedResource, ...]
 
     def matches(self, found: Resource) -> bool | None:
         """Whether this is the same object, by UID or creation time. None if neither can tell.
@@ -30,7 +30,7 @@ class InstalledWorkload(NamedTuple):
 
 def workloads_of(deployment: BundleDeployment) -> Iterator[InstalledWorkload]:
     """Return a BundleDeployment's workloads and bare pods, the unready ones first."""
-    reports: dict[Ref, tuple[Installed, ...]] = {}
+    reports: dict[Ref, tuple[DeployedResource, ...]] = {}
     for each in (*deployment.status.non_ready_status, *deployment.status.resources):
         built_in = "." not in each.api_version
         if built_in and each.kind in ("Pod", *WORKLOAD_KINDS) and each.namespace and each.name:

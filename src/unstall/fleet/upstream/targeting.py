@@ -256,7 +256,7 @@ def find_cluster(clusters: Sequence[C], name: str, namespace: str = "") -> C:
         if len(found) == 1:
             return found[0]
         if found:
-            which = listed(f"{each.namespace}/{each.name}" for each in found)
+            which = listed(each.namespaced_name for each in found)
             raise UsageError(f"{name!r} could be {which}: give Fleet's name, and -n")
     where = f" in {namespace}" if namespace else ""
     known = f"; it has {listed(sorted(each.name for each in candidates))}" if candidates else ""

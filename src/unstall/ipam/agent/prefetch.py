@@ -105,6 +105,6 @@ def _ranges_of(definition: NetworkAttachmentDefinition) -> Sequence[IPRange]:
         delegate = multus.delegate_of(definition)
         return ranges_for(delegate.ipam) if delegate.ipam_type == ipam.PLUGIN else ()
     except (ValueError, UnstallError) as error:  # the ADD will tell the pod's owner
-        details = {"network": f"{definition.namespace}/{definition.name}", "error": str(error)}
+        details = {"network": definition.namespaced_name, "error": str(error)}
         _log.debug("cannot fetch ahead for a network", extra=details)
         return ()

@@ -20,7 +20,7 @@ from unstall.ipam.cni.commands import CniCommands
 from unstall.ipam.cni.connection import ShimConnection
 from unstall.ipam.errors import CniCode, CniError, UnavailableError, code_of
 from unstall.ipam.settings import BootClock, IpamSettings, uptime
-from unstall.model.errors import UnstallError, UsageError, described
+from unstall.model.errors import UnstallError, UsageError, describe_error
 
 MAX_CALLS = 512  # at once. A kubelet makes one for each pod
 
@@ -139,7 +139,7 @@ class CniServer:
             command, version = call.command, call.version
             code = self._run(call, shim)
         except Exception as error:
-            code, why = int(code_of(error)), described(error)
+            code, why = int(code_of(error)), describe_error(error)
             if code == CniCode.INTERNAL:
                 _log.exception("a CNI call failed", extra={"command": command})
             else:

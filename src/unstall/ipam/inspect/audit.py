@@ -13,7 +13,6 @@ from unstall.ipam.inspect.state import (
     HolderShare,
     IpamState,
     PodAddress,
-    podref,
     readiness,
     shares_of,
 )
@@ -121,7 +120,7 @@ def _duplicates(
                 kind="duplicate",
                 space=address.space,
                 address=str(address.ip),
-                pods=tuple(map(podref, pods.values())),
+                pods=tuple(pod.namespaced_name for pod in pods.values()),
                 nodes=tuple(dict.fromkeys(pod.spec.node_name for pod in pods.values())),
                 summary=f"{names} have {address}, which {_describe_owner(state, address)}.",
             )
@@ -139,7 +138,9 @@ def _not_granted(
         if grant:
             is_covered = grant.node == pod.spec.node_name
         else:  # pods that started before a migration have their addresses from Whereabouts
-            is_covered = not ours or (reservation is not None and reservation.podref == podref(pod))
+            is_covered = not ours or (
+                reservation is not None and reservation.podref == pod.namespaced_name
+            )
         if not is_covered:
             fault = Fault(
                 kind="not-granted",
@@ -147,7 +148,7 @@ def _not_granted(
                 active=not _is_lost(state, pod.spec.node_name),
                 space=address.space,
                 address=str(address.ip),
-                pods=(podref(pod),),
+                pods=(pod.namespaced_name,),
                 nodes=(pod.spec.node_name,),
                 summary=f"{_describe_pod(state, pod)} has {address}, "
                 f"which {_describe_owner(state, address)}.",
@@ -183,7 +184,7 @@ def _misfiled(state: IpamState) -> Iterator[_Suspicion]:
 
 
 def _leaks(state: IpamState, shares: Mapping[Grant, HolderShare]) -> Iterator[_Suspicion]:
-    alive = {(pod.spec.node_name, podref(pod)) for pod in state.pods if not pod.has_ended}
+    alive = {(pod.spec.node_name, pod.namespaced_name) for pod in state.pods if not pod.has_ended}
     for address, grant in sorted(state.grants.items()):
         use = state.use(address)
         if use and use.pod and (grant.node, use.pod) not in alive and not shares[grant].stranding:
@@ -207,7 +208,7 @@ def _is_lost(state: IpamState, name: str) -> bool:
 
 def _describe_pod(state: IpamState, pod: Pod) -> str:
     node = pod.spec.node_name
-    return f"{podref(pod)} on {node}" + " (a lost node)" * _is_lost(state, node)
+    return f"{pod.namespaced_name} on {node}" + " (a lost node)" * _is_lost(state, node)
 
 
 def _describe_owner(state: IpamState, address: NetworkAddress) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from unstall.ipam.inspect import read
-from unstall.ipam.inspect.state import HolderShare, IpamState, podref, shares_of
+from unstall.ipam.inspect.state import HolderShare, IpamState, shares_of
 from unstall.ipam.ranges import IPRange, NetworkAddress
 from unstall.ipam.results import (
     RangeStatus,
@@ -185,7 +185,7 @@ def _witnesses(state: IpamState, address: NetworkAddress) -> Iterator[Witness]:
                 source="pod",
                 state="finished" if seen.pod.has_ended else label,
                 node=seen.pod.spec.node_name,
-                pod=podref(seen.pod),
+                pod=seen.pod.namespaced_name,
                 interface=seen.interface,
                 network=seen.network,
             )

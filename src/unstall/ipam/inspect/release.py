@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from unstall.ipam.inspect import read
 from unstall.ipam.inspect.audit import has_its_addresses
 from unstall.ipam.inspect.queries import release_command
-from unstall.ipam.inspect.state import HolderShare, IpamState, podref, readiness, shares_of
+from unstall.ipam.inspect.state import HolderShare, IpamState, readiness, shares_of
 from unstall.ipam.results import IF_OFF, HolderRelease, NodeRelease, ReleaseOutcome
 from unstall.ipam.store import holders
 from unstall.ipam.store.holders import HolderStore, is_out_of_service
@@ -79,7 +79,7 @@ def _in_use(state: IpamState, share: HolderShare) -> str:
     node, addresses = (state.nodes or {}).get(share.grant.node), set(share.addresses)
     for seen in state.pod_addresses if node and readiness(node) == "True" else ():
         if seen.address in addresses and has_its_addresses(seen.pod):
-            return f"the node is Ready, and its pod {podref(seen.pod)} has {seen.address}"
+            return f"the node is Ready, and its pod {seen.pod.namespaced_name} has {seen.address}"
     return ""
 
 

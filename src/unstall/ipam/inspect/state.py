@@ -84,7 +84,7 @@ class IpamState:
     @cached_property
     def networks(self) -> dict[str, IpamNetwork]:
         """The definitions that use either plugin, by "namespace/name"."""
-        found = {f"{each.namespace}/{each.name}": _network(each) for each in self.definitions}
+        found = {each.namespaced_name: _network(each) for each in self.definitions}
         return {name: network for name, network in found.items() if network}
 
     @cached_property
@@ -126,7 +126,7 @@ class IpamState:
     def _addresses_of(self, pod: Pod) -> Iterator[PodAddress]:
         """Yield a pod's addresses. Its agent knows the space best, as a definition can change."""
         for name, interface, ip in _interfaces(pod):
-            reported = self._reported.get((pod.spec.node_name, podref(pod), ip), ())
+            reported = self._reported.get((pod.spec.node_name, pod.namespaced_name, ip), ())
             known = next((s for s, use in reported if interface in ("", use.interface)), None)
             if known:
                 yield PodAddress(known, pod, interface, name, ours=True)
@@ -135,11 +135,6 @@ class IpamState:
                 # An ip outside the ranges is static, and nobody keeps a record of those.
                 if any(ip_range.contains(address) for ip_range in network.ranges):
                     yield PodAddress(address, pod, interface, name, network.ours)
-
-
-def podref(pod: Pod) -> str:
-    """Return "namespace/name"."""
-    return f"{pod.namespace}/{pod.name}"
 
 
 def _interfaces(pod: Pod) -> Iterator[tuple[str, str, IPAddress]]:

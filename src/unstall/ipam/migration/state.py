@@ -184,7 +184,7 @@ def read_migration_state(objects: TypedClient, chosen: Sequence[str]) -> Migrati
         chosen=[networks[name] for name in chosen],
         networks=[each for each in networks.values() if each.plugins],
         all_pools=pools,
-        pods={f"{p.namespace}/{p.name}": p for p in pods if p.spec.node_name and not p.has_ended},
+        pods={p.namespaced_name: p for p in pods if p.spec.node_name and not p.has_ended},
         grants=grants,
         epoch=EpochStore(objects).get_by_listing() or LOST,
         reservations=reservations,

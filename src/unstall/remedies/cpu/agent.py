@@ -17,7 +17,7 @@ from unstall.manager.runnable import Runnable
 from unstall.manager.service import ManagerContext
 from unstall.model.errors import InputError, UnstallError
 from unstall.model.kinds import KINDS
-from unstall.model.remedies import QUOTAS, Quotas
+from unstall.model.remedies import QUOTAS, QuotasReason
 from unstall.remedies.cpu import decision
 from unstall.remedies.cpu.cgroupfs import CgroupFs
 from unstall.remedies.cpu.checkpoint import QuotaCheckpoint, exists_in, open_checkpoint
@@ -29,7 +29,9 @@ from unstall.remedies.cpu.writer import QuotaWriter
 
 TICK = 0.5  # seconds between checks, which bounds the time that a new container is throttled
 RELAY_GRACE = 15.0  # seconds for which the relay may be away, as when it starts, unreported
-_LIFTED = DesiredCondition(QUOTAS, "True", Quotas.LIFTED, "Exclusive CPUs run without a CFS quota.")
+_LIFTED = DesiredCondition(
+    QUOTAS, "True", QuotasReason.LIFTED, "Exclusive CPUs run without a CFS quota."
+)
 _WARNINGS = {"False": "CannotLiftCPUQuota", "Unknown": "CPUStateUnreadable"}
 
 
@@ -100,7 +102,7 @@ class CpuAgent:
         except InputError as error:
             if isinstance(error, RelayDownError) and self._is_relay_starting():
                 return TICK
-            condition = DesiredCondition(QUOTAS, "Unknown", Quotas.UNREADABLE, str(error))
+            condition = DesiredCondition(QUOTAS, "Unknown", QuotasReason.UNREADABLE, str(error))
         self._lifted.set(0 if self._dry_run else len(checkpoint.entries))
         self._blocked.set(len(reconciler.obstacles()))
         self._publish(condition)
@@ -139,7 +141,7 @@ class CpuAgent:
 
 def _condition_for(obstacles: list[str], *, is_lifted: bool) -> DesiredCondition | None:
     if obstacles:
-        return DesiredCondition(QUOTAS, "False", Quotas.FAILED, obstacles[0])
+        return DesiredCondition(QUOTAS, "False", QuotasReason.FAILED, obstacles[0])
     return _LIFTED if is_lifted else None
 
 

@@ -9,7 +9,7 @@ from unstall.kube.client import Client
 from unstall.manager import nodes
 from unstall.manager.nodes import DesiredCondition, LiveNode
 from unstall.model.errors import ClusterError
-from unstall.model.remedies import DEADLOCK, Deadlock
+from unstall.model.remedies import DEADLOCK, DeadlockReason
 from unstall.remedies.dra import restart_lock
 from unstall.remedies.dra.metrics import DraMetrics
 from unstall.sources.cluster.kubelets import fetch_text
@@ -29,14 +29,16 @@ UNREADABLE_FOR = 300.0  # seconds for which the last finding stands
 FOUND = DesiredCondition(
     DEADLOCK,
     "True",
-    Deadlock.FOUND,
+    DeadlockReason.FOUND,
     "The kubelet is deadlocked on an idle DRA driver connection, so pods with a claim on that "
     "driver hang. Upgrade to kubelet 1.34.2 or later. Until then restart the kubelet, and never "
     "the driver.",
 )
-CLEAR = DesiredCondition(DEADLOCK, "False", Deadlock.CLEAR, "The goroutine dump shows no deadlock.")
+CLEAR = DesiredCondition(
+    DEADLOCK, "False", DeadlockReason.CLEAR, "The goroutine dump shows no deadlock."
+)
 UNREADABLE = DesiredCondition(
-    DEADLOCK, "Unknown", Deadlock.UNREADABLE, "The kubelet's goroutine dump cannot be read."
+    DEADLOCK, "Unknown", DeadlockReason.UNREADABLE, "The kubelet's goroutine dump cannot be read."
 )
 
 

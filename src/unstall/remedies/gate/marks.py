@@ -3,7 +3,7 @@
 from unstall.manager.nodes import LiveNode, NodeWriter
 from unstall.model.meta import Condition
 from unstall.model.node import Taint
-from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, EXHAUSTED_VALUE, Addresses
+from unstall.model.remedies import ADDRESSES, EXHAUSTED_TAINT, EXHAUSTED_VALUE, AddressesReason
 
 
 def is_exhausted_taint(taint: Taint) -> bool:
@@ -45,4 +45,8 @@ def lift_start_taint(writer: NodeWriter, node: LiveNode, key: str) -> None:
 def exhausted_condition(node: LiveNode) -> Condition | None:
     """Return the node's condition, if that says it has run out of addresses."""
     held = node.condition(ADDRESSES)
-    return held if held and (held.status, held.reason) == ("False", Addresses.EXHAUSTED) else None
+    return (
+        held
+        if held and (held.status, held.reason) == ("False", AddressesReason.EXHAUSTED)
+        else None
+    )

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from unstall.manager.nodes import DesiredCondition, LiveNode
 from unstall.model.masking import mask
 from unstall.model.phrasing import counted
-from unstall.model.remedies import ADDRESSES, Addresses
+from unstall.model.remedies import ADDRESSES, AddressesReason
 from unstall.remedies.gate import marks
 from unstall.remedies.gate.ip_counters.counts import UNLIMITED, CountResult, FreeIps, NoConfigError
 from unstall.remedies.gate.settings import GateAgentSettings
@@ -41,13 +41,16 @@ class GateEvent(NamedTuple):
     is_warning: bool = True
 
 
-def _why_open(count: FreeIps) -> tuple[Addresses, str]:
+def _why_open(count: FreeIps) -> tuple[AddressesReason, str]:
     """Return the condition's reason and message for a count that is enough."""
     if not count.omitted:
-        return Addresses.AVAILABLE, _OPEN
+        return AddressesReason.AVAILABLE, _OPEN
     if count.free == UNLIMITED:
-        return Addresses.NOT_COUNTED, f"{_CONFIGURED} It cannot count addresses: {count.omitted}."
-    return Addresses.AVAILABLE, f"{_OPEN} It cannot count them all: {count.omitted}."
+        return (
+            AddressesReason.NOT_COUNTED,
+            f"{_CONFIGURED} It cannot count addresses: {count.omitted}.",
+        )
+    return AddressesReason.AVAILABLE, f"{_OPEN} It cannot count them all: {count.omitted}."
 
 
 class GateStateMachine:
@@ -77,20 +80,20 @@ class GateStateMachine:
             self._set_condition("True" if is_open else "False", held.reason, held.message)
         if self.phase == GatePhase.OPEN or held.status != "True":
             self.since = at(held.last_transition_time)
-        if held.reason == Addresses.UNREADABLE:
+        if held.reason == AddressesReason.UNREADABLE:
             self._unreadable_since = self.since
-        elif held.reason == Addresses.EXHAUSTED:  # no heartbeat is written without a count
+        elif held.reason == AddressesReason.EXHAUSTED:  # no heartbeat is written without a count
             self._unreadable_since = at(held.last_heartbeat_time)
-        elif held.reason == Addresses.NO_CNI_CONFIG and ready:
+        elif held.reason == AddressesReason.NO_CNI_CONFIG and ready:
             self._unreadable_since = max(
                 at(held.last_heartbeat_time), at(ready.last_transition_time)
             )
-        elif held.reason == Addresses.FAILED_OPEN:
+        elif held.reason == AddressesReason.FAILED_OPEN:
             self._unreadable_since = -math.inf
 
     @property
     def has_failed_open(self) -> bool:
-        return self.condition is not None and self.condition.reason == Addresses.FAILED_OPEN
+        return self.condition is not None and self.condition.reason == AddressesReason.FAILED_OPEN
 
     @property
     def interval(self) -> float | None:
@@ -135,9 +138,9 @@ class GateStateMachine:
         ):
             return self._fail_open(f" after {self._settings.max_hold:g}s: {result}", now)
         if self.phase == GatePhase.HOLDING and is_missing:
-            self._set_condition("False", Addresses.NO_CNI_CONFIG, str(result))
+            self._set_condition("False", AddressesReason.NO_CNI_CONFIG, str(result))
         elif self.phase == GatePhase.HOLDING:
-            self._set_condition("Unknown", Addresses.UNREADABLE, str(result))
+            self._set_condition("Unknown", AddressesReason.UNREADABLE, str(result))
         return self._overdue(now) if self._unreadable_since is None else None
 
     def _count(self, count: FreeIps, now: float, is_full: bool | None) -> GateEvent | None:
@@ -150,7 +153,7 @@ class GateStateMachine:
                 return None
             self._enter(GatePhase.EXHAUSTED, now)
             message = f"The node has run out of pod addresses, and waits for {wanted}."
-            self._set_condition("False", Addresses.EXHAUSTED, message)
+            self._set_condition("False", AddressesReason.EXHAUSTED, message)
             return GateEvent("AddressesExhausted", message)
         # A source may prepare no more until pods arrive, as ipamd does with WARM_IP_TARGET=1.
         settles = count.free > 0 and now - self.since >= self._settings.max_hold
@@ -164,16 +167,16 @@ class GateStateMachine:
             if has_enough:
                 self._set_condition("True", *_why_open(count))
             else:
-                self._set_condition("True", Addresses.AVAILABLE, _FEWER if settles else _FULL)
+                self._set_condition("True", AddressesReason.AVAILABLE, _FEWER if settles else _FULL)
             return event
         if self.phase == GatePhase.HOLDING:
-            self._set_condition("False", Addresses.TOO_FEW, f"The node waits for {wanted}.")
+            self._set_condition("False", AddressesReason.TOO_FEW, f"The node waits for {wanted}.")
         return None
 
     def _fail_open(self, why: str, now: float) -> GateEvent:
         self._enter(GatePhase.OPEN, now)
         message = f"The gate opened unchecked{why}"
-        self._set_condition("True", Addresses.FAILED_OPEN, message)
+        self._set_condition("True", AddressesReason.FAILED_OPEN, message)
         return GateEvent("GateFailedOpen", message)
 
     def _has_run_out(self, count: FreeIps, now: float, is_full: bool | None) -> bool:

@@ -22,7 +22,7 @@ from unstall.manager.runnable import Runnable, WorkerGroup
 from unstall.manager.service import ManagerContext
 from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import Record
-from unstall.model.remedies import ADDRESSES, GROUP, Addresses
+from unstall.model.remedies import ADDRESSES, GROUP, AddressesReason
 from unstall.remedies.gate import marks
 from unstall.remedies.uninstall import agents
 from unstall.remedies.uninstall.agents import ChartWorkload
@@ -125,7 +125,7 @@ class _GateGuard:
         try:
             if not self._taint or (_says_closed(node) and not has_agent):
                 self._writer.set_condition(
-                    node, DesiredCondition(ADDRESSES, "True", Addresses.FAILED_OPEN, why)
+                    node, DesiredCondition(ADDRESSES, "True", AddressesReason.FAILED_OPEN, why)
                 )
         finally:
             if not has_agent:

@@ -49,7 +49,7 @@ def gate_blockers(agents: ChartWorkload, *, annotate: str) -> Iterator[Uninstall
 def ipam_blockers(state: IpamState, *, flags: str) -> Iterator[UninstallBlocker]:
     """Yield a blocker for the networks, addresses and Whereabouts entries that need `ipam`."""
     networks = [
-        f"{each.namespace}/{each.name}"
+        each.namespaced_name
         for each in state.definitions
         # By its text, so that one which does not parse, or has it further down its chain, counts.
         if f'"{ipam.PLUGIN}"' in each.spec.config

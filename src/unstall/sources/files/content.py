@@ -60,10 +60,10 @@ def read_content(name: str, stream: TextIO, on_object: OnObject | None = None) -
     content = _from_paste(head, sink, prose) if is_small else _from_dump(sink, prose)
     content.failing = sink.failing
     content.items += sink.generic
-    if is_small and not sink.logs and (shown := stuck_states.shown_in(head)):
+    if is_small and not sink.logs and (shown := stuck_states.find_in_text(head)):
         # Those that fall to the paste reader are its to find again.
         kept = () if content.fallback else sink.records(with_deleted=True)
-        content.lost_states = shown - stuck_states.held_by(kept)
+        content.lost_states = shown - stuck_states.find_in_records(kept)
     return content
 
 

@@ -170,7 +170,7 @@ class FileLoader:
         elif content.usable:
             self.add(content.fallback)
             records = (each for each in content.fallback if isinstance(each, Resource | Event))
-            self._builder.states_held |= stuck_states.held_by(records)
+            self._builder.states_held |= stuck_states.find_in_records(records)
         elif content.why_bad:
             raise InputError(source.name, content.why_bad)
         else:

@@ -51,7 +51,7 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
         into.add(unread)
     into.listed_namespaces |= paste.listed_namespaces
     events = chain(paste.events, *tables)
-    into.states_held |= stuck_states.held_by(chain(objects, paste.earlier_rows, events))
+    into.states_held |= stuck_states.find_in_records(chain(objects, paste.earlier_rows, events))
     into.witnessed += paste.witnessed
     return found
 

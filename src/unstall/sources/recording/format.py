@@ -67,7 +67,7 @@ class _Gap(_Line, tag="gap"):
     why: str
 
 
-class _Withheld(_Line, tag="withheld"):
+class _WatchDenied(_Line, tag="withheld"):
     kind: str
     why: str
 
@@ -87,13 +87,13 @@ class _Envelope(Record):
     version: int = 0
 
 
-Entry = Header | Heartbeat | Update
+RecordingEntry = Header | Heartbeat | Update
 
 _CHANGES: dict[type, Any] = {
     record: msgspec.defstruct(tag, [("item", record)], bases=(_ChangeLine,), tag=tag)
     for record, tag in {kind.record_type: kind.tag for kind in KINDS.values() if kind.tag}.items()
 }
-_NOTICES: dict[type[Update], type[_Line]] = {Synced: _Synced, Gap: _Gap, WatchDenied: _Withheld}
+_NOTICES: dict[type[Update], type[_Line]] = {Synced: _Synced, Gap: _Gap, WatchDenied: _WatchDenied}
 _UPDATES = {line: update for update, line in _NOTICES.items()}
 LINES: tuple[type[_Line], ...] = (Heartbeat, *_NOTICES.values(), *_CHANGES.values())
 _TAGS = {line.__struct_config__.tag for line in LINES}
@@ -113,7 +113,7 @@ def is_recordable(item: Resource | Event) -> bool:
     return type(item) in _CHANGES
 
 
-def encode(entry: Entry) -> bytes:
+def encode(entry: RecordingEntry) -> bytes:
     line: Record = entry
     if isinstance(entry, WatchEvent):
         line = _CHANGES[type(entry.item)](**_fields(entry))
@@ -122,7 +122,7 @@ def encode(entry: Entry) -> bytes:
     return _encode(line) + b"\n"
 
 
-def decode(source: str, text: bytes) -> Entry | None:
+def decode(source: str, text: bytes) -> RecordingEntry | None:
     """None for a blank line. Raises UnreadableLineError, or InputError."""
     try:
         line = _decode(text)
@@ -146,7 +146,7 @@ def read_header(source: str, head: bytes) -> Header:
         raise InputError(source, "the recording's header is damaged") from None
 
 
-def first_entry(source: str, head: bytes) -> Entry | None:
+def first_entry(source: str, head: bytes) -> RecordingEntry | None:
     """The first header or whole record, whatever stands before it. None for any other file.
 
     Raises InputError for a header that this release cannot accept.

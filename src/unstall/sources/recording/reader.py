@@ -55,7 +55,7 @@ class RecordingReader:
             else format.Header(time=first.time, target=f"unknown, in {file.name}")
         )
 
-    def entries(self) -> Iterator[tuple["RecordingReader", format.Entry | Damage]]:
+    def entries(self) -> Iterator[tuple["RecordingReader", format.RecordingEntry | Damage]]:
         """Yield this reader with each entry or damage, starting with a header."""
         yield self, self.header
         name, time = self.file.name, self.header.time

@@ -61,7 +61,7 @@ class _Replayer:
         # When each object was last reported, and in a recording of which target.
         self._reported: dict[Ref, tuple[datetime, str]] = {}
 
-    def play(self, reader: RecordingReader, entry: format.Entry | Damage) -> None:
+    def play(self, reader: RecordingReader, entry: format.RecordingEntry | Damage) -> None:
         if isinstance(entry, WatchEvent):
             interning.intern_strings(entry.item)
             self.store.apply(entry)
@@ -207,7 +207,7 @@ def _missing_history(
 
 def _gaps_around(
     now: datetime,
-    later: Iterator[tuple[RecordingReader, format.Entry | Damage]],
+    later: Iterator[tuple[RecordingReader, format.RecordingEntry | Damage]],
     replayer: _Replayer,
 ) -> Iterable[Unread]:
     """Return the gaps that span `now`. One may be written only when it ends, after `now`."""

@@ -91,12 +91,12 @@ class Writer:
             self._state.apply(update)
             self._latest = max(update.time, self._latest or update.time)
 
-    def beat(self, time: datetime) -> bool:
+    def heartbeat(self, time: datetime) -> bool:
         """Write a heartbeat, which says that the recording is whole up to this time, and fsync.
 
         Return False while the disk is full.
         """
-        self._commit(lambda: self._beat(time))
+        self._commit(lambda: self._add_heartbeat(time))
         return not self._full
 
     def close(self) -> None:
@@ -166,7 +166,7 @@ class Writer:
                 self.records += 1
                 self._rotate_if_full(time)
 
-    def _beat(self, time: datetime) -> None:
+    def _add_heartbeat(self, time: datetime) -> None:
         time = self._advance_to(time)
         self._state.gaps.note_heartbeat(time)
         self._add(format.Heartbeat(time))
@@ -259,7 +259,7 @@ class Writer:
     def _move_aside(self) -> None:
         self._say(f"What was found at {self._name} is kept as {self._retention.rotate().name}")
 
-    def _add(self, entry: format.Entry) -> None:
+    def _add(self, entry: format.RecordingEntry) -> None:
         self._pending += format.encode(entry)
         if len(self._pending) >= _BLOCK_BYTES:
             self._flush()

@@ -23,7 +23,7 @@ class ArrivalClock:
     def __init__(self) -> None:
         self._zero = datetime.now(UTC) - timedelta(seconds=_ticks())
         self._last_beat: datetime | None = None
-        self._hold_up: tuple[datetime, datetime] | None = None  # the latest
+        self._pause: tuple[datetime, datetime] | None = None  # the latest
 
     def now(self) -> datetime:
         return self._zero + timedelta(seconds=_ticks())
@@ -34,19 +34,19 @@ class ArrivalClock:
         if abs(skew) > _MOST_SKEW:
             self._zero += skew
 
-    def beat(self, stopped: threading.Event) -> None:
+    def detect_pauses(self, stopped: threading.Event) -> None:
         """Runs in a thread. A late beat shows that the process was stopped, asleep or starved."""
         self._last_beat = self.now()
         while not stopped.wait(_BEAT.total_seconds()):
             now = self.now()
             if now - self._last_beat > _BEAT + LATE:
-                self._hold_up = (self._last_beat, now)
+                self._pause = (self._last_beat, now)
             self._last_beat = now
 
-    def held_up_since(self, now: datetime) -> datetime | None:
+    def paused_since(self, now: datetime) -> datetime | None:
         """When the process stopped running, if it has only just gone on."""
         beat = self._last_beat
         if beat and now - beat > _BEAT + LATE:  # the asker woke first
             return beat
-        hold_up = self._hold_up
-        return hold_up[0] if hold_up and now - hold_up[1] <= LATE else None
+        pause = self._pause
+        return pause[0] if pause and now - pause[1] <= LATE else None

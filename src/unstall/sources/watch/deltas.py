@@ -18,13 +18,13 @@ class _Heads(Record):
     items: list[ObjectHead] | None = None
 
 
-class _Known(NamedTuple):
+class _KnownObject(NamedTuple):
     version: str
     ref: Ref  # of an event: what it is about
     about_uid: str = ""
 
 
-Listed = tuple[str, str, Found]  # UID, resource version and object
+ListedObject = tuple[str, str, Found]  # UID, resource version and object
 
 
 class DeltaTracker:
@@ -33,22 +33,22 @@ class DeltaTracker:
     def __init__(self, kind: str) -> None:
         self.version = ""  # that the reports have reached; empty while a listing is needed
         self._kind = kind
-        self._known: dict[str, _Known] = {}
+        self._known: dict[str, _KnownObject] = {}
 
-    def read_page(self, page: bytes) -> Iterator[Listed]:
+    def read_page(self, page: bytes) -> Iterator[ListedObject]:
         heads = decode_json(page, _Heads).items or []
         for head, item in zip(heads, decode_page(KINDS[self._kind], page), strict=True):
             yield head.metadata.uid, head.metadata.resource_version, item
 
     def reconcile(
-        self, listing: Sequence[Listed], version: str, time: datetime
+        self, listing: Sequence[ListedObject], version: str, time: datetime
     ) -> list[WatchEvent]:
         """How a listing differs from the reports. Deletions lead, since names are used again."""
         before = self._known
         self._known = {uid: _known(at, item) for uid, at, item in listing}
         self.version = version
         changes = [
-            WatchEvent(time, self._remains(uid, known), uid, deleted=True, listed=True)
+            WatchEvent(time, self._tombstone(uid, known), uid, deleted=True, listed=True)
             for uid, known in before.items()
             if uid not in self._known
         ]
@@ -76,7 +76,7 @@ class DeltaTracker:
         self.version = identity.resource_version or self.version
         return change
 
-    def _remains(self, uid: str, known: _Known) -> Found:
+    def _tombstone(self, uid: str, known: _KnownObject) -> Found:
         type_ = decode.RECORD_TYPES[self._kind]
         if issubclass(type_, decode.ApiEvent):
             return Event(about=known.ref, about_uid=known.about_uid)
@@ -84,7 +84,7 @@ class DeltaTracker:
         return type_(kind=self._kind, metadata=metadata)
 
 
-def _known(version: str, item: Found) -> _Known:
+def _known(version: str, item: Found) -> _KnownObject:
     if isinstance(item, Event):
-        return _Known(version, item.about, item.about_uid)
-    return _Known(version, item.ref)
+        return _KnownObject(version, item.about, item.about_uid)
+    return _KnownObject(version, item.ref)

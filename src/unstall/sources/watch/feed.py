@@ -37,12 +37,12 @@ class Feed:
         connection: Connection,
         target: Target,
         *,
-        plan: Callable[[Client, Target], list[Query]] = watches_for,
+        queries_for: Callable[[Client, Target], list[Query]] = watches_for,
         urgent: Collection[str] = (),
     ) -> None:
         """A dead connection is noticed within seconds for the `urgent` kinds, at some cost."""
         self._urgent = urgent
-        self._plan = plan
+        self._queries_for = queries_for
         if target.is_generic:
             raise UsageError(
                 f"cannot follow {target.ref.type_and_name}; give its pods' labels with -l, "
@@ -51,10 +51,10 @@ class Feed:
         self._client = Client(connection)
         self.target = resolve(Reader(self._client), target)
         self._clock = ArrivalClock()
-        self._inbox = UpdateQueue()
+        self._queue = UpdateQueue()
         self._watchers: list[Watcher] = []
         self._threads: list[threading.Thread] = []
-        self._awaited = {self.lead}  # the kinds whose first listing has yet to be taken
+        self._awaited = {self.primary_kind}  # the kinds whose first listing has yet to be taken
         self._stopped = threading.Event()
         self._cleanup = ExitStack()
 
@@ -89,7 +89,7 @@ class Feed:
         return self._client.server
 
     @property
-    def lead(self) -> str:
+    def primary_kind(self) -> str:
         """The kind without which nothing else is of use."""
         return "BundleDeployment" if self.target.is_fleet else "Pod"
 
@@ -98,7 +98,7 @@ class Feed:
 
     def take(self, timeout: float) -> list[Update]:
         """All that has arrived, oldest first. After closing: the rest, and the `open_gaps`."""
-        updates = self._inbox.take(timeout)
+        updates = self._queue.take(timeout)
         if self._awaited:
             self._awaited -= {
                 each.kind for each in updates if isinstance(each, Synced | WatchDenied)
@@ -116,19 +116,19 @@ class Feed:
         return all(not each.why and each.heard and each.heard >= moment for each in healths)
 
     def _start(self) -> None:
-        queries = self._plan(self._client, self.target)
+        queries = self._queries_for(self._client, self.target)
         self._awaited = {query.kind for query in queries}
         self._watchers = [
-            Watcher(self._client, q, self._clock, self._inbox, urgent=q.kind in self._urgent)
+            Watcher(self._client, q, self._clock, self._queue, urgent=q.kind in self._urgent)
             for q in queries
         ]
-        lead = self._watchers[0]
+        primary = self._watchers[0]
         try:
-            self._clock.correct(lead.peek().time)
-            self._spawn("clock", partial(self._clock.beat, self._stopped))
-            lead.connect()
+            self._clock.correct(primary.peek().time)
+            self._spawn("clock", partial(self._clock.detect_pauses, self._stopped))
+            primary.connect()
         except ApiError as error:
-            raise pods_refused(lead.query, error) from None
+            raise pods_refused(primary.query, error) from None
         for watcher in self._watchers:
             self._spawn(watcher.query.kind, watcher.run)
 
@@ -138,7 +138,7 @@ class Feed:
         self._threads.append(thread)
 
     def _stop(self) -> None:
-        self._inbox.close(self.open_gaps())
+        self._queue.close(self.open_gaps())
         self._stopped.set()
         for watcher in self._watchers:
             watcher.stop()

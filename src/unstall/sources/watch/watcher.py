@@ -12,11 +12,11 @@ from unstall.model.kinds import KINDS
 from unstall.model.watch import Gap, Synced, Update, WatchDenied
 from unstall.sources.cluster.query import Query
 from unstall.sources.watch.clock import LATE, ArrivalClock
-from unstall.sources.watch.deltas import DeltaTracker, Listed
+from unstall.sources.watch.deltas import DeltaTracker, ListedObject
 from unstall.sources.watch.queue import UpdateQueue
 
 # The version is too old, or too new, or the line that follows it cannot be read.
-_NO_WAY_ON = (410, 504, 200)
+_NEEDS_RELIST = (410, 504, 200)
 
 # Only its end shows that a quiet watch is alive, so an urgent one is renewed this often. It counts
 # as dead once that end is overdue by a grace, which grows while the server is slow to answer.
@@ -26,16 +26,16 @@ _SHORTEST_GRACE, _LONGEST_GRACE = 2.0, 30.0
 _EXPIRED = "the watch had expired"
 _SLOW_SERVER = "the API server was slow to renew the watch"
 _SLOW_READER = "changes came faster than they were handled"
-_HELD_UP = "this process was suspended or short of CPU"
+_PAUSED = "this process was suspended or short of CPU"
 
 
-class Health:
+class WatchHealth:
     def __init__(self, kind: str) -> None:
         self.heard: datetime | None = None  # when the watch was last known to be up to date
         self.why = ""  # it has been out of date since then; empty if it has not
         self.refused = False  # whether the last attempt was
         self._kind = kind
-        self._withheld = False
+        self._is_denied = False
         self._denied_since: datetime | None = None
 
     def gap(self, now: datetime) -> Gap | None:
@@ -46,7 +46,7 @@ class Health:
         """The watch is up to date. Returns the gap that this ends."""
         gap = self.gap(now)
         self.why, self.heard, self._denied_since = "", now, None
-        self.refused = self._withheld = False
+        self.refused = self._is_denied = False
         return gap
 
     def fail(self, error: UnstallError, now: datetime) -> WatchDenied | None:
@@ -61,9 +61,9 @@ class Health:
         self._denied_since = self._denied_since or now
         lasts = (now - self._denied_since).total_seconds() >= retry.LASTING
         sure = lasts or (self.refused and not self.heard)
-        if self._withheld or not sure:
+        if self._is_denied or not sure:
             return None
-        self._withheld = True
+        self._is_denied = True
         return WatchDenied(now, self._kind, str(error))
 
 
@@ -75,15 +75,15 @@ class Watcher(Reflector):
         client: Client,
         query: Query,
         clock: ArrivalClock,
-        inbox: UpdateQueue,
+        queue: UpdateQueue,
         *,
         urgent: bool = False,
     ) -> None:
         super().__init__(client, KINDS[query.kind].path(query.namespace), optional=True)
         self.query = query
-        self.health = Health(query.kind)
-        self._clock, self._inbox = clock, inbox
-        self._ledger = DeltaTracker(query.kind)
+        self.health = WatchHealth(query.kind)
+        self._clock, self._queue = clock, queue
+        self._deltas = DeltaTracker(query.kind)
         self._urgent, self._grace = urgent, _SHORTEST_GRACE
         self._late_until = ""  # the newest version that is known to arrive late
         self._checked = clock.now()  # when that was last known to be so
@@ -93,7 +93,7 @@ class Watcher(Reflector):
         return self._client.peek(self._path, Query(self.query.kind, name=self.query.name).selectors)
 
     def _resumable_version(self) -> str:
-        return self._ledger.version if self.health.heard else ""
+        return self._deltas.version if self.health.heard else ""
 
     def _resume(self, version: str) -> Stream:
         health, heard = self.health, self.health.heard
@@ -102,7 +102,7 @@ class Watcher(Reflector):
         # shows that an outage is over. A brief watch soon gives one or the other.
         stream = self._watch(version, current_at=heard, brief=bool(health.why))
         if not health.why and self._checked - heard > LATE:
-            self._inbox.put([Gap(self._checked, heard, self.query.kind, _SLOW_SERVER)])
+            self._queue.put([Gap(self._checked, heard, self.query.kind, _SLOW_SERVER)])
         return stream
 
     def _list_and_watch(self) -> Stream:
@@ -111,7 +111,7 @@ class Watcher(Reflector):
             self._client.watch(self._path, self.query.selectors, self.peek().version).close()
         asked = self._clock.now()
         listing = self._client.list(
-            self._path, self._ledger.read_page, self.query.selectors, page_size=self.query.page_size
+            self._path, self._deltas.read_page, self.query.selectors, page_size=self.query.page_size
         )
         stream = self._watch(listing.version, current_at=asked)
         self._report_listing(listing)
@@ -135,35 +135,35 @@ class Watcher(Reflector):
             took = (self._clock.now() - asked).total_seconds()
             self._grace = min(_SHORTEST_GRACE + took, _LONGEST_GRACE)
 
-    def _report_listing(self, listing: Response[list[Listed]]) -> None:
+    def _report_listing(self, listing: Response[list[ListedObject]]) -> None:
         query, health, now = self.query, self.health, self._checked
-        changes = self._ledger.reconcile(listing.content, listing.version, now)
+        changes = self._deltas.reconcile(listing.content, listing.version, now)
         if health.heard and (changes or now - health.heard > LATE):
             health.why = health.why or _EXPIRED
         gap = health.recover(now)
         synced = Synced(now, query.kind, query.namespace, any(query.selectors.values()))
-        self._inbox.put([*filter(None, [gap]), *changes, synced])
+        self._queue.put([*filter(None, [gap]), *changes, synced])
 
     def _on_open(self) -> None:
-        self._keep_up(self._checked, _SLOW_READER)
+        self._report_if_late(self._checked, _SLOW_READER)
 
     def _on_lines(self, lines: list[bytes]) -> None:
         arrival = self._arrival()
         replaying = self._report(lines, arrival)
-        # New changes wait behind a backlog, as they do behind a full inbox.
-        self._keep_up(self._checked if replaying else arrival, _SLOW_READER)
+        # New changes wait behind a backlog, as they do behind a full queue.
+        self._report_if_late(self._checked if replaying else arrival, _SLOW_READER)
 
     def _on_expiry(self) -> None:
         if gap := self.health.recover(self._arrival()):
-            self._inbox.put([gap])
+            self._queue.put([gap])
 
     def _arrival(self) -> datetime:
         """Stamps what was just read. If we were not running, it has lain in the socket."""
         now = self._clock.now()
-        since = self._clock.held_up_since(now)
+        since = self._clock.paused_since(now)
         if since is None or self._checked > since + LATE:
             return now
-        self._keep_up(since, _HELD_UP)
+        self._report_if_late(since, _PAUSED)
         return self._clock.now()
 
     def _report(self, lines: list[bytes], arrival: datetime) -> bool:
@@ -172,22 +172,22 @@ class Watcher(Reflector):
         replaying = False
         try:
             for line in lines:
-                change = self._ledger.read_line(line, arrival, late_until=self._late_until)
+                change = self._deltas.read_line(line, arrival, late_until=self._late_until)
                 if gap := self.health.recover(arrival):
                     updates.append(gap)
                 if change:
                     updates.append(change)
                     replaying = change.listed
-        finally:  # the ledger has moved past the lines before a bad one
-            self._inbox.put(updates)
+        finally:  # the tracker has moved past the lines before a bad one
+            self._queue.put(updates)
         return replaying
 
-    def _keep_up(self, since: datetime, why: str) -> None:
+    def _report_if_late(self, since: datetime, why: str) -> None:
         """Changes may have been waiting since then. If that is long, they are marked as late."""
         now = self._clock.now()
         if now - since > LATE:
-            self._inbox.put([Gap(now, since, self.query.kind, why)])
-            self._mark_backlog(self._ledger.version)
+            self._queue.put([Gap(now, since, self.query.kind, why)])
+            self._mark_backlog(self._deltas.version)
 
     def _mark_backlog(self, reached: str) -> None:
         """A watch does not say where its replay ends, but the present version does."""
@@ -198,11 +198,11 @@ class Watcher(Reflector):
 
     def _on_failure(self, error: Exception) -> None:
         if not isinstance(error, UnstallError):  # a briefly missing token file is a UsageError
-            self._inbox.fail(error)
+            self._queue.fail(error)
             self.stop()
             return
-        withheld = self.health.fail(error, self._clock.now())
-        if withheld or (isinstance(error, ApiError) and error.code in _NO_WAY_ON):
-            self._ledger.version = ""
-        if withheld:
-            self._inbox.put([withheld])
+        denied = self.health.fail(error, self._clock.now())
+        if denied or (isinstance(error, ApiError) and error.code in _NEEDS_RELIST):
+            self._deltas.version = ""
+        if denied:
+            self._queue.put([denied])

@@ -33,12 +33,6 @@ def pool_prefix(name: str, network: IPNetwork) -> str | None:
     return name.removesuffix(f"-{bare}") if name.endswith(f"-{bare}") else None
 
 
-def reservation(address: IPAddress, network_name: str = "") -> str:
-    """Return the name of an OverlappingRangeIPReservation."""
-    text = str(address)
-    return _joined(network_name, (f"{text}0" if text.endswith(":") else text).replace(":", "-"))
-
-
 def reserved_address(name: str, network_name: str = "") -> IPAddress | None:
     """Return the address in a reservation's name, if it is of this network.
 

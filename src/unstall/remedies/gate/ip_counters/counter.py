@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from unstall.kube.typed_client import TypedClient
 from unstall.manager.nodes import LiveNode
 from unstall.model import ipam
-from unstall.model.errors import described
+from unstall.model.errors import describe_error
 from unstall.remedies.gate.ip_counters import aws, host_local, networks
 from unstall.remedies.gate.ip_counters.counts import (
     CountResult,
@@ -56,8 +56,8 @@ class FreeIpCounter:
             self._log_once(str(error), is_bug=False)
             return error
         except Exception as error:
-            self._log_once(described(error), is_bug=True)
-            return UnreadableError(described(error))
+            self._log_once(describe_error(error), is_bug=True)
+            return UnreadableError(describe_error(error))
         self._logged = ""
         return count
 

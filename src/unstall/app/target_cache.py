@@ -19,22 +19,22 @@ from unstall.sources.store import Store
 from unstall.sources.watch import Feed
 
 # Seconds for which the kinds that only explain a stall may hold up the first verdict.
-_STRAGGLERS = 2.0
-_STARTS = 3
+_OPTIONAL_KINDS_SECONDS = 2.0
+_MOST_ATTEMPTS = 3
 
 
-class Following:
+class TargetCache:
     """Logs in and starts the watches in the background. No call blocks for longer than it says."""
 
     def __init__(self, connection: Connection, target: Target) -> None:
         self.target = target  # with its namespace, once opened
         self._connection = connection
-        self._deciding = rollout_status.kinds_needed(target)
+        self._required_kinds = rollout_status.kinds_needed(target)
         self._store = Store()
         self._feed: Feed | None = None
         self._logged_in = False
-        self._decidable_at: float | None = None
-        self._withheld: dict[str, Unread] = {}
+        self._required_synced_at: float | None = None
+        self._denied: dict[str, Unread] = {}
         self._last_gap: list[Unread] = []
 
     def __enter__(self) -> Self:
@@ -45,25 +45,27 @@ class Following:
         self._opening.add_done_callback(_close)
 
     @property
-    def opened(self) -> bool:
+    def is_open(self) -> bool:
         return self._feed is not None
 
     @property
-    def listed(self) -> bool:
+    def has_synced(self) -> bool:
         """Whether enough has been listed to judge the target."""
-        if self._feed is None or self._decidable_at is None:
+        if self._feed is None or self._required_synced_at is None:
             return False
-        return self._feed.synced or monotonic() - self._decidable_at >= _STRAGGLERS
+        return (
+            self._feed.synced or monotonic() - self._required_synced_at >= _OPTIONAL_KINDS_SECONDS
+        )
 
     @property
-    def delay(self) -> str:
+    def why_unsynced(self) -> str:
         """Why the target has yet to be listed."""
         return "no answer came in time" if self._logged_in else "the login had not finished"
 
     def now(self) -> datetime:
         return self._opening.result().now()
 
-    def absorb(self, seconds: float) -> None:
+    def poll(self, seconds: float) -> None:
         """Raises what keeps the target from being watched at all."""
         if not futures.wait([self._opening], seconds).done:
             return
@@ -71,31 +73,31 @@ class Following:
         self.target = feed.target
         for update in feed.take(seconds):
             self._apply(update)
-        if self._decidable_at is None and not feed.awaited & self._deciding:
-            self._decidable_at = monotonic()
+        if self._required_synced_at is None and not feed.awaited & self._required_kinds:
+            self._required_synced_at = monotonic()
 
     def snapshot(self) -> Snapshot:
         snapshot = self._store.snapshot(self.now(), live=True)
-        unread = [*snapshot.unread, *self._withheld.values(), *self._last_gap]
+        unread = [*snapshot.unread, *self._denied.values(), *self._last_gap]
         return dataclasses.replace(snapshot, unread=unread)
 
-    def out_of_touch(self) -> str:
+    def why_stale(self) -> str:
         """Why a kind that decides the outcome is out of date. Empty if none is known to be."""
         gaps = self._opening.result().open_gaps()
-        return next((gap.why for gap in gaps if gap.kind in self._deciding), "")
+        return next((gap.why for gap in gaps if gap.kind in self._required_kinds), "")
 
     def heard_since(self, moment: datetime) -> bool:
         """Whether the watch of each kind that decides has shown since then that it is alive."""
-        watched = self._deciding - self._withheld.keys()
-        return self.listed and self._opening.result().heard_since(moment, watched)
+        watched = self._required_kinds - self._denied.keys()
+        return self.has_synced and self._opening.result().heard_since(moment, watched)
 
-    def weighed(self, snapshot: Snapshot) -> Snapshot:
+    def reclassify_unread(self, snapshot: Snapshot) -> Snapshot:
         """Takes a snapshot that was read for `why`. Raises if it lacks what the watches have."""
-        kinds = {KINDS[kind].plural: kind for kind in self._deciding}
+        kinds = {KINDS[kind].plural: kind for kind in self._required_kinds}
         unread = []
         for each in snapshot.unread:
             kind = kinds.get(each.what, "")
-            if kind and kind not in self._withheld:
+            if kind and kind not in self._denied:
                 raise ClusterError(each.why)
             unread.append(self._unread(each.what, each.why, kind))
         return dataclasses.replace(snapshot, unread=unread)
@@ -103,34 +105,34 @@ class Following:
     def _unread(self, what: str, why: str, kind: str) -> Unread:
         """It counts only if objects of that kind could show that the target is not ready."""
         return Unread(
-            what, why, "" if kind in self._deciding else "readiness does not depend on it"
+            what, why, "" if kind in self._required_kinds else "readiness does not depend on it"
         )
 
     def _apply(self, update: Update) -> None:
         if isinstance(update, WatchDenied):
             kind = update.kind
             # With a selector, what can be seen may still fail. A named target shows nothing.
-            if kind in self._deciding and (self.target.kind or kind == "Pod"):
+            if kind in self._required_kinds and (self.target.kind or kind == "Pod"):
                 raise ClusterError(f"cannot watch {kind} objects: {update.why}")
-            self._withheld[kind] = self._unread(f"{kind} objects", update.why, kind)
+            self._denied[kind] = self._unread(f"{kind} objects", update.why, kind)
         elif isinstance(update, Gap):
             caught_up = "the watch caught up afterwards"
             self._last_gap = [Unread("changes as they happened", update.why, caught_up)]
         else:
             if isinstance(update, Synced):
-                self._withheld.pop(update.kind, None)
+                self._denied.pop(update.kind, None)
             self._store.apply(update)
 
     def _open(self) -> Feed:
         """Starts again if a server that has answered falls silent: its connection may be lost."""
-        starts = 0
+        attempts = 0
         while True:
-            feed = Feed(self._connection, self.target, urgent=self._deciding)
-            self._logged_in, starts = True, starts + 1
+            feed = Feed(self._connection, self.target, urgent=self._required_kinds)
+            self._logged_in, attempts = True, attempts + 1
             try:
                 return feed.__enter__()
             except NoAnswerError:
-                if not feed.answered or starts == _STARTS:
+                if not feed.answered or attempts == _MOST_ATTEMPTS:
                     raise
 
 
