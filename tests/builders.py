@@ -156,16 +156,16 @@ def scheduled(age=600, about="Pod/app"):
 
 def snapshot(*evidence, covers=()):
     """Evidence is API objects, pasted text, or records such as a kubelet's counters."""
-    collector = SnapshotBuilder()
+    builder = SnapshotBuilder()
     for piece in evidence:
         if isinstance(piece, str):
-            read_text(piece, source="paste", into=collector)
+            read_text(piece, source="paste", into=builder)
         else:
             for item in from_builtins(piece) if isinstance(piece, dict) else [piece]:
-                collector.add(item)
+                builder.add(item)
     for kind in covers:
-        collector.add(Coverage(kind))
-    return collector.snapshot(NOW)
+        builder.add(Coverage(kind))
+    return builder.snapshot(NOW)
 
 
 def report(*evidence, covers=(), **options):

@@ -23,13 +23,13 @@ KLOG = 'E0302 {}.000000 1 kubelet.go:1] "Failed" pod="shop/web-0"'
 
 
 def collect(*evidence, now=NOW):
-    collector = SnapshotBuilder()
+    builder = SnapshotBuilder()
     for each in evidence:
         if isinstance(each, str):
-            read_text(each, source="", into=collector)
+            read_text(each, source="", into=builder)
         else:
-            collector.add(each)
-    return collector.snapshot(now)
+            builder.add(each)
+    return builder.snapshot(now)
 
 
 def test_lesser_evidence_fills_only_gaps_in_any_order():

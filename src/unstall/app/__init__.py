@@ -1,1 +1,11 @@
-"""The use cases, which are also the library API."""
+"""The use cases. Each joins sources to analysis, and is called by a command or by `library`.
+
+- `why`: `targets` parses the arguments, `evidence` loads a snapshot (from a cluster through
+  `live`), and `explain` diagnoses it. `profile` and `demo` build on these.
+- `check` loads its own inputs, and runs the checks.
+- `wait` judges a `target_cache` again and again. `record` writes the same watches to a file,
+  and `monitor` keeps its metrics.
+- `agent` and `controller` assemble the remedies, and `uninstall` takes them away safely.
+
+Heavy modules are imported inside the functions that need them, to keep start-up fast.
+"""

@@ -1,4 +1,4 @@
-"""Runs the enabled remedies on one node."""
+"""Assembles and runs `unstall agent`: the enabled remedies on one node."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ from unstall.remedies.gate.settings import GateAgentSettings
 
 @dataclass(frozen=True, kw_only=True)
 class AgentOptions:
+    """The settings of the agent and of each of its remedies."""
+
     node: str
     state_dir: Path
     socket_path: Path
@@ -100,6 +102,7 @@ REMEDIES = {
 def run(
     manager_options: ManagerOptions, options: AgentOptions, *, stopped: Callable[[], bool]
 ) -> None:
+    """Run the enabled remedies until `stopped` is true. With `--undo`, revert them and return."""
     remedies = select_remedies(REMEDIES, manager_options)
     with service.open_context("unstall-agent", manager_options) as context:
         if manager_options.undo:

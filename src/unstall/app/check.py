@@ -38,7 +38,10 @@ def load_inputs(
     sizing: Sizing | None = None,
     stdin: BinaryIO | None = None,
 ) -> tuple[Snapshot, Plan]:
-    """The cluster is contacted if `live` says so, or if nothing else is given."""
+    """Return the present state and the plan to apply to it.
+
+    The cluster is contacted if `live` says so, or if nothing else is given.
+    """
     live = live or not (paths or sizing)
     if deep and not live:
         raise UsageError("--deep asks kubelets, so beside -f it needs --live")
@@ -85,6 +88,7 @@ def check(
 
 
 def validate_checks(names: Collection[str]) -> Collection[str]:
+    """Return the names as they are. Raises UsageError if one is not that of a check."""
     if unknown := sorted(set(names).difference(CHECKS)):
         raise UsageError(f"no check is called {unknown[0]!r}; there are {', '.join(CHECKS)}")
     return names

@@ -1,4 +1,4 @@
-"""Runs the enabled remedies' work across nodes, in the one process that holds the Lease."""
+"""Assembles and runs `unstall controller`: the cluster-wide half of the enabled remedies."""
 
 import secrets
 import socket
@@ -28,6 +28,8 @@ FLEET_LEASE = "unstall-fleet"  # the fast lane runs alone, under an account that
 
 @dataclass(frozen=True, kw_only=True)
 class ControllerOptions:
+    """The settings of the controller and of each of its remedies."""
+
     namespace: str  # of the Lease. Empty for the context's own
     lease_duration: float
     reclaim_on_node_deletion: bool
@@ -102,6 +104,10 @@ REMEDIES = {
 def run(
     manager_options: ManagerOptions, options: ControllerOptions, *, stopped: Callable[[], bool]
 ) -> None:
+    """Run the enabled remedies while this process holds the Lease, until `stopped` is true.
+
+    With `--undo` it reverts them and returns. A dry run takes no Lease.
+    """
     remedies = select_remedies(REMEDIES, manager_options)
     with service.open_context("unstall-controller", manager_options) as context:
         if manager_options.undo:

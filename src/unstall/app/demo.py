@@ -16,6 +16,8 @@ _FOLDER = Path(__file__).parent / "incidents"
 
 
 class Incident(Record, omit_defaults=False):
+    """An entry of the bundled index of incidents."""
+
     number: int
     title: str
     source: str  # the public report
@@ -38,14 +40,17 @@ class Demo(Record, kw_only=True, omit_defaults=False):
 
 
 def incidents() -> list[Incident]:
+    """Return the bundled incidents."""
     index = yaml12.parse_yaml((_FOLDER / "index.yaml").read_text(encoding="utf-8"))
     return msgspec.convert(index, list[Incident])
 
 
 def replay(incident: Incident) -> Report:
+    """Explain one incident from its bundled evidence."""
     return explain(evidence.from_files([str(_FOLDER / str(incident.number))], now=incident.now))
 
 
 def replay_all(chosen: Iterable[Incident]) -> Demo:
+    """Explain each of these incidents."""
     replays = (Replay(**msgspec.structs.asdict(each), report=replay(each)) for each in chosen)
     return Demo(incidents=tuple(replays))

@@ -1,4 +1,7 @@
-"""Loads a snapshot. Each source is imported on use, as neither is needed beside the other."""
+"""Loads a snapshot from files or from a cluster, and the advisories to judge it by.
+
+Each source is imported on use, since a command needs only one.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -26,7 +29,7 @@ def load(
     deep: bool = False,
     slow: float = SLOW,
 ) -> tuple[Snapshot, Target]:
-    """From the files if there are any, and else from the cluster."""
+    """Return a snapshot of the files, or of the cluster if there are none, and the target."""
     if paths:
         return from_files(paths, now=now), target
     if now:

@@ -26,7 +26,7 @@ AnyPath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Evidence:
-    """What was read, and about what. It is only for passing to `explain`."""
+    """A snapshot and its target. It is opaque, and only for passing to `explain`."""
 
     _snapshot: Snapshot = field(repr=False)
     _target: Target
@@ -60,7 +60,7 @@ def load_text(
     selector: str = "",
     now: datetime | None = None,
 ) -> Evidence:
-    """As `load_files`, for the content of one file. Messages call it "standard input"."""
+    """Read one file's content, as `load_files` does. Messages call it "standard input"."""
     about = targets.parse(target.split(), namespace=namespace, selector=selector)
     return Evidence(from_files(["-"], now=_in_utc(now), stdin=_stream(text)), about)
 
@@ -157,12 +157,12 @@ def check(
 
 
 def to_json(answer: Report | Forecast) -> str:
-    """What the command prints with `-o json`."""
+    """Return what the command prints with `-o json`."""
     return json.render(answer)
 
 
 def _names(given: Iterable[AnyPath]) -> list[str]:
-    """A lone string is one name, though it is also a collection of letters."""
+    """Return paths or names as a list of strings. A lone string counts as one name."""
     return [os.fspath(each) for each in ([given] if isinstance(given, str) else given)]
 
 

@@ -1,4 +1,4 @@
-"""Keeps a recorder's metrics up to date."""
+"""Keeps the Prometheus metrics of `unstall record` up to date."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ _REST_PER_WORK = 10  # so that diagnosing a large cluster takes under a tenth of
 
 
 class Monitor:
+    """Feeds the metrics from a store of its own: start times, gaps, and stalled pods by cause."""
+
     def __init__(self, metrics: RecorderMetrics, target: Target, slow: float) -> None:
         self.metrics = metrics
         self._target = target
@@ -32,6 +34,7 @@ class Monitor:
         self._diagnose_at = 0.0
 
     def apply(self, updates: Sequence[Update]) -> None:
+        """Store the updates, and count the starts that they end and the gaps among them."""
         for update in updates:
             if past := self._store.apply(update):
                 self._observe_start(past)
@@ -45,6 +48,7 @@ class Monitor:
             self.metrics.note_update()
 
     def refresh(self, now: datetime, open_gaps: Sequence[Gap]) -> None:
+        """Set the gauges of unwatched kinds and, every few seconds, of stalled pods."""
         broken = {gap.kind for gap in open_gaps}
         self.metrics.set_blind(self._denied | broken)
         # While pods are out of sight, each one that was starting would come to look stuck.
@@ -65,7 +69,7 @@ class Monitor:
             self.metrics.observe_start(timeline)
 
     def _count_stalled(self, now: datetime) -> Counter[str]:
-        """Only unready pods are judged. The others are evidence, as of a node that is full."""
+        """Count the target's unready pods by their active cause. Ready pods are only evidence."""
         view = ClusterView(self._store.snapshot(now, live=True), self._slow)
         try:
             pods = scope.select(view, self._target).pods

@@ -1,4 +1,4 @@
-"""Shows where the time of many starts went, wherever the snapshot came from."""
+"""Builds the answer of `profile`: where the time of a snapshot's pod starts went."""
 
 from collections.abc import Sequence
 from statistics import median_high
@@ -34,7 +34,10 @@ def profile(
     baseline: ProfileRun | None = None,
     kubectl_flags: str = "",
 ) -> tuple[Profile, Report]:
-    """The figures, and what `why` says of the present: a refused pod has no start to count."""
+    """Return the profile of the target's starts, and the report of `why` on the present.
+
+    The report is needed because a pod that was never created has no start to count.
+    """
     target = target or Target()
     starts, fleet = _time_starts(snapshot, target, slow)
     report = _explain_present(snapshot, target, starts, slow, kubectl_flags)
@@ -67,6 +70,7 @@ def profile(
 
 
 def build_baseline(snapshot: Snapshot, target: Target, *, slow: float = SLOW) -> ProfileRun:
+    """Return the figures of an earlier run, to compare with. Raises UsageError if it has none."""
     starts, fleet = _time_starts(snapshot, target, slow)
     run = ProfileRun.of(
         starts,
@@ -81,7 +85,11 @@ def build_baseline(snapshot: Snapshot, target: Target, *, slow: float = SLOW) ->
 def _with_history_gaps(
     of_present: Sequence[Unread], snapshot: Snapshot, *, gated: bool
 ) -> tuple[Unread, ...]:
-    """What hides nothing that is stuck may still hide a start that missed an objective."""
+    """Add the gaps in a recording's history to what is unread of the present.
+
+    Such a gap hides nothing that is stuck, but may hide a start that missed an objective. So it
+    counts as needed only if objectives are judged, which `gated` says.
+    """
     unread = {(each.what, each.why): each for each in of_present}
     for gap in snapshot.history_gaps:
         if (known := unread.get((gap.what, gap.why))) and (known.needed or not gated):
@@ -92,7 +100,7 @@ def _with_history_gaps(
 
 
 def _why_incomplete(report: Report) -> str:
-    """Why the figures may lack starts that an objective is about."""
+    """Return why the figures may lack starts that an objective is about, or ""."""
     if any(each.active and each.stage is Stage.ADMISSION for each in report.findings):
         return "pods that could not be created are not in it"
     return "some of the evidence is missing" if report.inconclusive else ""
@@ -101,6 +109,7 @@ def _why_incomplete(report: Report) -> str:
 def _time_starts(
     snapshot: Snapshot, target: Target, slow: float
 ) -> tuple[list[PodStart], "RolloutProfile | None"]:
+    """Return the target's pod starts, and the times of its Fleet rollouts if it has any."""
     if not concerns_fleet(snapshot, target):
         return starts_of(snapshot, target, slow=slow), None
     from unstall.fleet.profile import profile_rollouts
@@ -118,7 +127,7 @@ def _usual_precision(starts: Sequence[PodStart]) -> float:
 def _explain_present(
     snapshot: Snapshot, target: Target, starts: Sequence[PodStart], slow: float, flags: str
 ) -> Report:
-    """A recorded target may be gone by the end, and is then neither missing nor unread."""
+    """Run `why` on the snapshot. A recorded target that is gone by the end is no error."""
     recorded = bool(snapshot.history and starts)
     try:
         report = explain(snapshot, target, slow=slow, kubectl_flags=flags)

@@ -1,4 +1,4 @@
-"""Follows a target and writes down what happens to it."""
+"""Runs `unstall record`: watches a target, and writes the updates to a recording."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -36,6 +36,8 @@ Say = Callable[[str], None]
 
 @dataclass(frozen=True, kw_only=True)
 class RecordOptions:
+    """The flags of `unstall record`."""
+
     path: str
     max_bytes: int
     keep: int
@@ -54,7 +56,7 @@ def record(
     say: Say,
     stopped: Callable[[], bool],
 ) -> None:
-    """Runs until `stopped` is true or the duration is over. `say` gets each line of progress."""
+    """Record until `stopped` is true or the duration is over. `say` gets each line of progress."""
     log_in = partial(
         Feed, connection, target, queries_for=_choose_queries(target, options.with_fleet)
     )
@@ -113,7 +115,7 @@ def _choose_queries(
 def _await_target(
     connection: Connection, target: Target, deadline: float, stopped: Callable[[], bool]
 ) -> None:
-    """Returns once the target exists. If the wait is over first, raises what was last wrong."""
+    """Poll until the target exists. If time runs out or it is stopped, raise the last error."""
     with Client(connection) as client:
         while True:
             try:
@@ -126,6 +128,8 @@ def _await_target(
 
 
 class _Recorder:
+    """Moves updates from the feed to the writer and the monitor, and writes the heartbeats."""
+
     def __init__(self, feed: Feed, writer: Writer, monitor: "Monitor | None", say: Say) -> None:
         self._feed = feed
         self._writer = writer
@@ -159,7 +163,7 @@ class _Recorder:
             self._say(line)
 
     def _write_heartbeat(self, gaps: Sequence[Gap]) -> None:
-        """Open gaps are written too, for whoever reads the file before they end."""
+        """Write a heartbeat, and the open gaps for whoever reads the file before they end."""
         now = self._feed.now()
         # A heartbeat moves the recording's `now`, which must not run ahead of its pods.
         if (
@@ -201,7 +205,7 @@ def _warning(update: Update) -> str:
 
 
 def _describe_target(target: Target, *, with_fleet: bool = False) -> str:
-    """Headers hold these words, and appending compares them, so they must not change."""
+    """Return the target in words. Headers store them and appending compares them: never reword."""
     what = target.ref.type_and_name if target.kind else "pods"
     labels = f" with {target.selector}" if target.selector else ""
     cluster = f" on cluster {target.cluster}" if target.cluster else ""

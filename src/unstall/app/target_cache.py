@@ -1,4 +1,4 @@
-"""What a wait knows of its target, and how far that can be trusted."""
+"""The watch cache behind `unstall wait`, which also knows how up to date it is."""
 
 import dataclasses
 from concurrent import futures
@@ -19,12 +19,17 @@ from unstall.sources.store import Store
 from unstall.sources.watch import Feed
 
 # Seconds for which the kinds that only explain a stall may hold up the first verdict.
-_OPTIONAL_KINDS_SECONDS = 2.0
+_SYNC_GRACE = 2.0
 _MOST_ATTEMPTS = 3
 
 
 class TargetCache:
-    """Logs in and starts the watches in the background. No call blocks for longer than it says."""
+    """A store of the target's objects, which watches keep current.
+
+    Entering it logs in and starts the watches in the background. Only `poll` blocks; call `now`,
+    `snapshot` and `why_stale` once it `is_open`. The required kinds are those that decide whether
+    the target is ready. The others only explain a stall.
+    """
 
     def __init__(self, connection: Connection, target: Target) -> None:
         self.target = target  # with its namespace, once opened
@@ -46,16 +51,15 @@ class TargetCache:
 
     @property
     def is_open(self) -> bool:
+        """Whether the watches have started."""
         return self._feed is not None
 
     @property
     def has_synced(self) -> bool:
-        """Whether enough has been listed to judge the target."""
+        """Whether the required kinds are listed, and the others are too or have had their time."""
         if self._feed is None or self._required_synced_at is None:
             return False
-        return (
-            self._feed.synced or monotonic() - self._required_synced_at >= _OPTIONAL_KINDS_SECONDS
-        )
+        return self._feed.synced or monotonic() - self._required_synced_at >= _SYNC_GRACE
 
     @property
     def why_unsynced(self) -> str:
@@ -63,10 +67,11 @@ class TargetCache:
         return "no answer came in time" if self._logged_in else "the login had not finished"
 
     def now(self) -> datetime:
+        """Return the time by the clock that stamps the updates."""
         return self._opening.result().now()
 
     def poll(self, seconds: float) -> None:
-        """Raises what keeps the target from being watched at all."""
+        """Wait up to `seconds` for updates, and store them. Raises if the target is unwatchable."""
         if not futures.wait([self._opening], seconds).done:
             return
         feed = self._feed = self._opening.result()
@@ -77,22 +82,26 @@ class TargetCache:
             self._required_synced_at = monotonic()
 
     def snapshot(self) -> Snapshot:
+        """Return the present state, with the denied kinds and the last gap as unread."""
         snapshot = self._store.snapshot(self.now(), live=True)
         unread = [*snapshot.unread, *self._denied.values(), *self._last_gap]
         return dataclasses.replace(snapshot, unread=unread)
 
     def why_stale(self) -> str:
-        """Why a kind that decides the outcome is out of date. Empty if none is known to be."""
+        """Return why a required kind is out of date, or "" if none is known to be."""
         gaps = self._opening.result().open_gaps()
         return next((gap.why for gap in gaps if gap.kind in self._required_kinds), "")
 
     def heard_since(self, moment: datetime) -> bool:
-        """Whether the watch of each kind that decides has shown since then that it is alive."""
+        """Whether the watch of each required kind has shown since then that it is alive."""
         watched = self._required_kinds - self._denied.keys()
         return self.has_synced and self._opening.result().heard_since(moment, watched)
 
     def reclassify_unread(self, snapshot: Snapshot) -> Snapshot:
-        """Takes a snapshot that was read for `why`. Raises if it lacks what the watches have."""
+        """Return a snapshot that was read for `why`, with only required kinds counted as needed.
+
+        Raises ClusterError if it lacks a required kind that the watches can see.
+        """
         kinds = {KINDS[kind].plural: kind for kind in self._required_kinds}
         unread = []
         for each in snapshot.unread:
@@ -103,7 +112,7 @@ class TargetCache:
         return dataclasses.replace(snapshot, unread=unread)
 
     def _unread(self, what: str, why: str, kind: str) -> Unread:
-        """It counts only if objects of that kind could show that the target is not ready."""
+        """Return an entry that is needed only if the kind is a required one."""
         return Unread(
             what, why, "" if kind in self._required_kinds else "readiness does not depend on it"
         )
@@ -124,7 +133,7 @@ class TargetCache:
             self._store.apply(update)
 
     def _open(self) -> Feed:
-        """Starts again if a server that has answered falls silent: its connection may be lost."""
+        """Log in and start the feed. Retry if a server that has answered falls silent."""
         attempts = 0
         while True:
             feed = Feed(self._connection, self.target, urgent=self._required_kinds)

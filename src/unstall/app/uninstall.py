@@ -1,4 +1,4 @@
-"""What the chart runs before, while and after it takes a remedy away."""
+"""The steps that the Helm chart runs before, while and after it removes a remedy."""
 
 from collections.abc import Collection
 from functools import partial
@@ -24,7 +24,7 @@ def check(
     released: Collection[str] | None = None,
     kubectl_flags: str = "",
 ) -> list[UninstallBlocker]:
-    """Why the chart's remedies, but for those to `keep`, cannot go yet.
+    """Return what blocks the removal of the running remedies, other than those to `keep`.
 
     `released` are those that Helm believes to be running.
     """
@@ -52,9 +52,9 @@ def check(
 def remove_guards(
     objects: TypedClient, namespace: str, *, keep: Collection[str], gate_guard: str
 ) -> None:
-    """Remove the guards of the remedies that go, once `check` has found no obstacle.
+    """Delete the guards of the remedies that go. Call it once `check` has found no blocker.
 
-    That of a gate which has gone already stays, since nobody was asked about its taint.
+    The guard of a gate that is already gone stays, since nobody was asked about its taint.
     """
     if "ipam" not in keep:
         guards.delete_guard(objects, guards.IPAM, namespace)
@@ -94,7 +94,7 @@ def _has_release(objects: TypedClient, namespace: str) -> bool:
 def sweep_nodes(
     objects: TypedClient, remedies: Collection[str], *, start_taint: str, dry_run: bool
 ) -> int:
-    """Returns how many nodes it went over."""
+    """Remove these remedies' marks from every node, and return the number of nodes."""
     writer = nodes.NodeWriter(objects.client, dry_run=dry_run)
     every = objects.list(nodes.KIND, nodes.LiveNode).items
     with logs.to_stderr("info"):

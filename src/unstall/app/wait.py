@@ -1,4 +1,4 @@
-"""Follows a target until it is ready, cannot become so, or the time is up."""
+"""Runs `unstall wait`: watches a target until it is ready, cannot become so, or time is up."""
 
 import math
 import time
@@ -49,7 +49,7 @@ def wait(
     kubectl_flags: str = "",
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Progress]:
-    """Yields the progress a few times a second, and last its outcome. `timeout` 0 is for ever."""
+    """Yield the progress a few times a second, and last the outcome. `timeout` 0 waits for ever."""
     if target.kind in ("CronJob", "Node"):
         raise UsageError(f"a {target.kind} has no rollout to wait for; name a workload or a pod")
     explain_snapshot = partial(explain, slow=slow, ignore=ignore, kubectl_flags=kubectl_flags)
@@ -59,7 +59,7 @@ def wait(
 
 
 class _Waiter:
-    """Nothing here blocks on the network, so deadlines and signals hold whatever that does."""
+    """The loop of a wait. It never blocks on the network, so deadlines and signals always hold."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class _Waiter:
         yield self._on_interrupt() if self._stopped() else self._on_timeout()
 
     def _pause(self, seconds: float) -> bool:
-        """Takes in what the watches report. False if it was told to stop."""
+        """Poll the cache for this long. Return False if the wait was told to stop."""
         end = self._elapsed + seconds
         try:
             while not self._stopped() and (left := end - self._elapsed) > 0:
@@ -108,6 +108,7 @@ class _Waiter:
         return not self._stopped()
 
     def _evaluate(self, *, last: bool = False) -> Progress:
+        """Judge the cache. A stale cache decides nothing, and a hopeless state must last."""
         cache = self._cache
         progress = self._progress(cache.snapshot(), last=last)
         if why := cache.why_stale():
@@ -126,7 +127,7 @@ class _Waiter:
     def _progress(
         self, snapshot: Snapshot, *, last: bool = False, overdue: bool = False
     ) -> Progress:
-        """The `last` look of a wait reports even an error that is young enough to pass."""
+        """Judge a snapshot. With `last`, report even an error that is young enough to pass."""
         target, elapsed = self._cache.target, self._elapsed
         goal = rollout_status.of(ClusterView(snapshot, SLOW), target)
         # A fault in the spec is as final in a pod's first second as later.
@@ -172,7 +173,11 @@ class _Waiter:
         )
 
     def _on_timeout(self) -> Progress:
-        """A silent watch looks like a stuck rollout, so the verdict needs word from after now."""
+        """Return the final progress, from a fresh read or else from watches that prove alive.
+
+        A silent watch looks like a stuck rollout, so the verdict needs word from after the
+        deadline.
+        """
         cache = self._cache
         if not cache.is_open:
             raise ClusterError(f"the time was up, and {_UNLISTED}: {cache.why_unsynced}")
@@ -188,12 +193,13 @@ class _Waiter:
         return self._progress(reading.result(), overdue=True)
 
     def _read_afresh(self) -> Snapshot:
-        """Asks as `why` would, on new connections. The watches hold no claims or neighbours."""
+        """Read as `why` would, on new connections. The watches hold no claims or neighbours."""
         cache = self._cache
         snapshot, _ = evidence.from_cluster(self._connection, cache.target, slow=0)
         return cache.reclassify_unread(snapshot)
 
     def _progress_from_cache(self, *, heard: bool, reading: futures.Future[Snapshot]) -> Progress:
+        """Return the final progress when the fresh read has failed or is late."""
         cache = self._cache
         failure = reading.exception() if reading.done() else None
         if failure and not isinstance(failure, UnstallError):

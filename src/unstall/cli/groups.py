@@ -16,6 +16,7 @@ class CommandGroup(click.Group):
     """A group whose flags may come before the command, as with kubectl."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parse the arguments after `normalise_arguments` has rewritten them."""
         return super().parse_args(ctx, normalise_arguments(args, self.list_commands(ctx)))
 
 

@@ -49,6 +49,7 @@ class AgentMetrics(Collector):
             self._seconds.observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
+        """Yield the gauges of the agent's present state, or nothing while it is not running."""
         reconciler = self._reconciler()
         if reconciler is None:
             return

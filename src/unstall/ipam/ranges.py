@@ -25,6 +25,7 @@ class NetworkAddress(NamedTuple):
 
     @property
     def ip(self) -> IPAddress:
+        """The address without its space."""
         return address_of(self.version, self.number)
 
     def __str__(self) -> str:

@@ -1,7 +1,4 @@
-"""The answers of `unstall ipam`. These records are also its JSON output, field for field.
-
-Their docstrings are published in docs/schemas, so notes for maintainers are comments.
-"""
+"""The answers of `unstall ipam`. These records are also its JSON output, field for field."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -50,8 +47,9 @@ class RangeStatus(Record, kw_only=True, omit_defaults=False):
     free: int = 0
 
 
-# The grants of one holder that no agent looks after.
 class Stranded(Record, kw_only=True, omit_defaults=False):
+    """The grants of one holder that no agent looks after."""
+
     node: str
     holder: str
     why: Stranding
@@ -60,22 +58,25 @@ class Stranded(Record, kw_only=True, omit_defaults=False):
     command: str  # that frees them. Empty if that is left to the node's agent, or is under way
 
 
-# A release that stands on a holder.
 class StandingRelease(Record, omit_defaults=False):
+    """A release that stands on a holder."""
+
     node: str
     holder: str
     addresses: int
     release: Release
 
 
-# A range with a want or a recall, and the nodes concerned.
 class Shortage(Record, omit_defaults=False):
+    """A range with a want or a recall, and the nodes concerned."""
+
     extent: Extent
     nodes: tuple[str, ...]
 
 
-# The answer of `unstall ipam status`.
 class StatusAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
+    """The answer of `unstall ipam status`."""
+
     ranges: tuple[RangeStatus, ...]  # the fullest first
     stranded: tuple[Stranded, ...]  # the largest first
     releases: tuple[StandingRelease, ...]
@@ -117,8 +118,9 @@ class Whose(Record, kw_only=True, omit_defaults=False):
     witnesses: tuple[Witness, ...] = ()
 
 
-# The answer of `unstall ipam who`.
 class WhoAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
+    """The answer of `unstall ipam who`."""
+
     address: str
     spaces: tuple[Whose, ...]
     lag_seconds: float
@@ -129,8 +131,9 @@ class WhoAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
         return not self.inconclusive and all(each.state == "free" for each in self.spaces)
 
 
-# One finding of `unstall ipam audit`.
 class Fault(Record, kw_only=True, omit_defaults=False):
+    """One finding of `unstall ipam audit`."""
+
     kind: Literal["duplicate", "not-granted", "contested", "misfiled", "leak"]
     active: bool = True
     space: str
@@ -140,8 +143,9 @@ class Fault(Record, kw_only=True, omit_defaults=False):
     summary: str
 
 
-# The answer of `unstall ipam audit`.
 class AuditAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
+    """The answer of `unstall ipam audit`."""
+
     findings: tuple[Fault, ...]  # the gravest kind first
     fix: dict[str, Step]  # by kind
     pods: int
@@ -151,14 +155,16 @@ class AuditAnswer(IpamAnswer, kw_only=True, omit_defaults=False):
 
     @property
     def active(self) -> bool:
+        """Whether a finding is a failure."""
         return any(finding.active for finding in self.findings)
 
 
 ReleaseOutcome = Literal["written", "standing", "begun", "cancelled", "refused"]
 
 
-# What `unstall ipam release` did with one holder.
 class HolderRelease(Record, kw_only=True, omit_defaults=False):
+    """What `unstall ipam release` did with one holder."""
+
     holder: str
     outcome: ReleaseOutcome
     why: Stranding | None
@@ -168,8 +174,9 @@ class HolderRelease(Record, kw_only=True, omit_defaults=False):
     refusal: str = ""
 
 
-# The answer of `unstall ipam release`.
 class NodeRelease(IpamAnswer, kw_only=True, omit_defaults=False):
+    """The answer of `unstall ipam release`."""
+
     node: str
     dry_run: bool
     cancel: bool

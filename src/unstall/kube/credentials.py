@@ -31,6 +31,7 @@ class Credentials:
 
     @property
     def expired(self) -> bool:
+        """Whether their expiry has passed."""
         return time.time() >= self.expiry
 
     def masked_in(self, answer: bytes) -> bytes:

@@ -188,6 +188,7 @@ class Stream:
             self._response.shutdown()
 
     def close(self) -> None:
+        """Close the response."""
         self._response.close()
 
     def _read(self) -> bytes:

@@ -15,6 +15,7 @@ class JsonFormatter(logging.Formatter):
     """Formats a record and its `extra` fields as one masked line of JSON."""
 
     def format(self, record: logging.LogRecord) -> str:
+        """Return the record as one line of JSON, with its texts masked."""
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {
             "time": time.replace("+00:00", "Z"),

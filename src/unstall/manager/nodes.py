@@ -51,10 +51,12 @@ class LiveNode(Record):
 
     @property
     def name(self) -> str:
+        """Its `metadata.name`."""
         return self.metadata.name
 
     @property
     def is_ready(self) -> bool:
+        """Whether its Ready condition is True."""
         return self.holds("Ready")
 
     def holds(self, type_: str) -> bool:
@@ -63,6 +65,7 @@ class LiveNode(Record):
         return held is not None and held.status == "True"
 
     def condition(self, type_: str) -> Condition | None:
+        """Return its condition of this type, if it has one."""
         return find_condition(self.status.conditions, type_)
 
     def has_taint(self, key: str) -> bool:

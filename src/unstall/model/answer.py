@@ -1,4 +1,4 @@
-"""The one rule for what an answer concludes, which every command and the library share."""
+"""The base of every command's answer, with the one rule for whether it passes."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -9,13 +9,15 @@ from unstall.model.snapshot import Unread
 
 
 class Conclusion(StrEnum):
+    """What an answer amounts to. A command exits with 0, 1 or 3 for these."""
+
     CLEAR = "clear"  # all of the input was understood, and nothing in it is failing
     FAILING = "failing"
     NO_VERDICT = "no-verdict"  # nothing was found, but evidence that could change that is missing
 
 
 class Answer(Record):
-    """What a command returns. Each kind says what is failing and what it could not read."""
+    """What a command returns. Each subclass says what is failing and what it could not read."""
 
     if TYPE_CHECKING:
 
@@ -34,7 +36,7 @@ class Answer(Record):
 
     @property
     def conclusion(self) -> Conclusion:
-        """A failure counts whatever else is missing. To be clear, nothing needed may be."""
+        """FAILING if anything fails, else NO_VERDICT if needed evidence is missing, else CLEAR."""
         if self.active:
             return Conclusion.FAILING
         return Conclusion.NO_VERDICT if self.inconclusive else Conclusion.CLEAR

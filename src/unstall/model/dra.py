@@ -1,4 +1,4 @@
-"""What a pod waits to have attached: volumes, devices and secondary networks."""
+"""The objects of Dynamic Resource Allocation: ResourceClaims, ResourceSlices and DeviceClasses."""
 
 from unstall.model.masking import mask_fields
 from unstall.model.meta import Record, Resource
@@ -30,6 +30,7 @@ class ResourceClaim(Resource):
 
     @property
     def drivers(self) -> tuple[str, ...]:
+        """The drivers of its allocated devices, each once."""
         results = self.status.allocation.devices.results if self.status.allocation else ()
         return tuple(dict.fromkeys(result.driver for result in results))
 
@@ -71,7 +72,7 @@ class ResourceSliceSpec(Record):
 
 
 class ResourceSlice(Resource):
-    """What a DRA driver publishes, and so the proof that one runs."""
+    """The devices that a DRA driver publishes. Its existence shows that the driver runs."""
 
     kind: str = "ResourceSlice"
     spec: ResourceSliceSpec = ResourceSliceSpec()

@@ -28,9 +28,9 @@ class InputError(UnstallError):
 
 
 class ClusterError(UnstallError):
-    """The cluster is unreachable, or withholds what any verdict would need."""
+    """The cluster is unreachable, or refuses evidence that any verdict would need."""
 
 
 def describe_error(error: Exception) -> str:
-    """The line for any failure. One that is not expected is a bug of ours."""
+    """Return a masked, one-line message for any exception. An unexpected one is called internal."""
     return str(error) if isinstance(error, UnstallError) else mask(f"internal error ({error!r})")

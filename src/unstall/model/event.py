@@ -1,4 +1,4 @@
-"""Things that were said about an object: events, log lines and loose text."""
+"""Messages about objects: Events, log lines and loose text."""
 
 from datetime import datetime
 

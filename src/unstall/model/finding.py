@@ -1,4 +1,7 @@
-"""The answer. These records are also the JSON output, field for field."""
+"""The answer of `why`, and the findings that other answers share.
+
+These records are also the JSON output, field for field.
+"""
 
 from datetime import datetime
 from enum import StrEnum
@@ -13,15 +16,19 @@ UNKNOWN = "unknown"
 
 
 class Confidence(StrEnum):
+    """How sure a finding is of its cause."""
+
     CERTAIN = "certain"  # the evidence admits no other cause
     LIKELY = "likely"  # it fits best, and something else could still explain the evidence
     POSSIBLE = "possible"  # a lead, to be checked before acting on it
 
     @property
     def doubt(self) -> int:
+        """Its rank for sorting: 0 for certain, and higher for less sure."""
         return _DOUBT[self]
 
     def at_most(self, limit: "Confidence") -> "Confidence":
+        """Return the less sure of this and `limit`."""
         return limit if limit.doubt > self.doubt else self
 
 
@@ -29,6 +36,8 @@ _DOUBT = {confidence: doubt for doubt, confidence in enumerate(Confidence)}
 
 
 class Step(Record, omit_defaults=False):
+    """One step of a fix, with its command if it has one."""
+
     when: str  # "now", "lasting", or "avoid" for a tempting step that makes things worse
     text: str
     command: str = ""
@@ -83,6 +92,8 @@ class Finding(Record, kw_only=True, omit_defaults=False):
 
 
 class Report(Answer, kw_only=True, omit_defaults=False):
+    """The answer of `why`: the causes of stuck and slow pods, and what could not be read."""
+
     schema_version: int = 1
     findings: tuple[Finding, ...]  # the one that matters most comes first
     unread: tuple[Unread, ...]
@@ -96,4 +107,5 @@ class Report(Answer, kw_only=True, omit_defaults=False):
 
     @property
     def active(self) -> bool:
+        """Whether a finding is still holding something up."""
         return any(finding.active for finding in self.findings)

@@ -1,4 +1,7 @@
-"""Rancher Fleet's objects, without a Bundle's contents and options."""
+"""Rancher Fleet's objects, as far as matching Bundles to clusters needs them.
+
+A Bundle's contents and options are left out. `fleet_status` extends these records.
+"""
 
 from unstall.model.meta import LabelSelector, Record, Resource
 
@@ -13,15 +16,22 @@ MANAGEMENT_NAME_LABEL = "management.cattle.io/cluster-name"
 
 
 class Summary(Record):
+    """The `status.summary` of a Bundle, a Cluster or a GitRepo."""
+
     desired_ready: int = 0  # BundleDeployments: one for each match of a Bundle and a cluster
 
 
 class FleetStatus(Record):
+    """What the statuses of a Bundle and a Cluster share."""
+
     summary: Summary | None = None
 
 
 class Criteria(Record):
-    """A target, a customization, a restriction or a partition. Those present must all hold."""
+    """The cluster selectors of a target, a customization, a restriction or a partition.
+
+    Those that are present must all match.
+    """
 
     name: str = ""
     cluster_name: str = ""
@@ -48,6 +58,8 @@ class BundleStatus(FleetStatus):
 
 
 class Bundle(Resource):
+    """A Fleet Bundle: resources to deploy, and the clusters that they are for."""
+
     kind: str = "Bundle"
     status: BundleStatus = BundleStatus()
     spec: BundleSpec = BundleSpec()
@@ -64,6 +76,8 @@ class ClusterStatus(FleetStatus):
 
 
 class Cluster(Resource):
+    """A downstream cluster, as it is registered with Fleet."""
+
     kind: str = "Cluster"
     status: ClusterStatus = ClusterStatus()
     spec: ClusterSpec = ClusterSpec()
@@ -79,7 +93,7 @@ class ClusterGroup(Resource):
 
 
 class NamespaceMapping(Resource):
-    """It lets Bundles beside it reach the clusters of other namespaces."""
+    """A BundleNamespaceMapping, which lets its namespace's Bundles reach clusters in others."""
 
     kind: str = "BundleNamespaceMapping"
     bundle_selector: LabelSelector | None = None
@@ -87,6 +101,6 @@ class NamespaceMapping(Resource):
 
 
 class ValuesSecret(Resource):
-    """Helm values, in base64. No snapshot holds one."""
+    """A Secret with Helm values, in base64. No snapshot holds one."""
 
     data: dict[str, str] = {}

@@ -1,6 +1,7 @@
-"""What Fleet's objects say of a rollout. Snapshots hold these, and the lane the lighter records.
+"""Fleet's objects with the status that tracing a rollout needs.
 
-Options, Helm values, contents and a repository's address are left out: they hold secrets.
+Snapshots hold these records, and the fast lane holds the lighter ones of `fleet`. Options, Helm
+values, contents and a repository's address are left out: they hold secrets.
 """
 
 from datetime import datetime
@@ -16,10 +17,14 @@ COMMIT_LABEL = f"{fleet.GROUP}/commit"
 
 
 class ManagedMetadata(Record):
+    """The `f:metadata` of a managed fields entry."""
+
     labels: Present | None = msgspec.field(default=None, name="f:labels")
 
 
 class FieldsV1(Record):
+    """Which of an object's labels and spec a field manager owns."""
+
     metadata: ManagedMetadata = msgspec.field(default=ManagedMetadata(), name="f:metadata")
     spec: Present | None = msgspec.field(default=None, name="f:spec")
 
@@ -30,11 +35,13 @@ class ManagedFieldsEntry(Record):
 
 
 class ManagedFieldsMeta(ObjectMeta):
+    """Metadata with `managedFields`, which date the last edit."""
+
     managed_fields: tuple[ManagedFieldsEntry, ...] = ()
 
     @property
     def last_edited(self) -> datetime | None:
-        """No label and no field of the spec was set later. Removing one leaves no time."""
+        """When a manager of the labels or the spec last wrote. Removing a field leaves no time."""
         times = (
             each.time
             for each in self.managed_fields
@@ -44,6 +51,8 @@ class ManagedFieldsMeta(ObjectMeta):
 
 
 class FleetCondition(Record):
+    """A condition in Fleet's format, which has an update time and no transition time."""
+
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -57,14 +66,19 @@ class FleetCondition(Record):
 def find_fleet_condition(
     conditions: tuple[FleetCondition, ...], type_: str, status: str
 ) -> FleetCondition | None:
+    """Return the condition of this type, if it has this status."""
     return next((each for each in conditions if (each.type, each.status) == (type_, status)), None)
 
 
 class BundleSummary(fleet.Summary):
+    """A Bundle's counts of BundleDeployments."""
+
     pending: int = 0  # matches that have no BundleDeployment
 
 
 class Partition(Record):
+    """The status of one partition of a Bundle's rollout."""
+
     name: str = ""
     count: int = 0
     unavailable: int = 0
@@ -80,15 +94,19 @@ class TracedBundleStatus(fleet.BundleStatus):
 
 
 class TracedBundle(fleet.Bundle):
+    """A Bundle with its conditions, partitions and managed fields."""
+
     metadata: ManagedFieldsMeta = ManagedFieldsMeta()
     status: TracedBundleStatus = TracedBundleStatus()
 
     @property
     def repo(self) -> Ref:
+        """The GitRepo that it comes from. The name is empty if there is none."""
         return Ref("GitRepo", self.namespace, self.metadata.labels.get(fleet.REPO_LABEL, ""))
 
     @property
     def commit(self) -> str:
+        """The commit that it was built from, or ""."""
         return self.metadata.labels.get(COMMIT_LABEL, "")
 
 
@@ -101,16 +119,21 @@ class TracedClusterStatus(fleet.ClusterStatus):
 
 
 class TracedCluster(fleet.Cluster):
+    """A Fleet Cluster with its agent's heartbeat and its managed fields."""
+
     metadata: ManagedFieldsMeta = ManagedFieldsMeta()
     status: TracedClusterStatus = TracedClusterStatus()
 
     @property
     def rancher_ref(self) -> Ref:
+        """Rancher's Cluster for it. The name is empty if Rancher does not manage it."""
         name = self.metadata.labels.get(fleet.MANAGEMENT_NAME_LABEL, "")
         return Ref("ManagementCluster", "", name)
 
 
 class TracedGroup(fleet.ClusterGroup):
+    """A ClusterGroup with its managed fields."""
+
     metadata: ManagedFieldsMeta = ManagedFieldsMeta()
 
 
@@ -133,12 +156,16 @@ class GitRepoStatus(Record):
 
 
 class GitRepo(Resource):
+    """A Git repository from which Fleet builds Bundles."""
+
     kind: str = "GitRepo"
     spec: GitRepoSpec = GitRepoSpec()
     status: GitRepoStatus = GitRepoStatus()
 
 
 class Dependency(Record):
+    """An entry of `dependsOn`: a Bundle that must be deployed first."""
+
     name: str = ""
     accepted_states: tuple[str, ...] = ()
 
@@ -152,6 +179,8 @@ class BundleDeploymentSpec(Record):
 
 
 class ResourceSummary(Record):
+    """The agent's account of why a deployed object is not ready."""
+
     state: str = ""
     message: tuple[str, ...] = ()
 
@@ -160,7 +189,7 @@ class ResourceSummary(Record):
 
 
 class DeployedResource(Record):
-    """An object of the release, in the downstream cluster."""
+    """An object that a BundleDeployment's Helm release has in the downstream cluster."""
 
     kind: str = ""
     api_version: str = ""
@@ -172,6 +201,7 @@ class DeployedResource(Record):
 
     @property
     def ref(self) -> Ref:
+        """The reference to it, in the downstream cluster."""
         return Ref(self.kind, self.namespace, self.name)
 
 
@@ -193,40 +223,45 @@ class BundleDeployment(Resource):
 
     @property
     def bundle(self) -> Ref:
+        """The Bundle that it deploys."""
         labels = self.metadata.labels
         namespace = labels.get(fleet.BUNDLE_NAMESPACE_LABEL, "")
         return Ref("Bundle", namespace, labels.get(fleet.BUNDLE_LABEL, self.name))
 
     @property
     def wanted_id(self) -> str:
+        """The ID of the newest deployment, whether or not it is still only staged."""
         return self.spec.staged_id or self.spec.deployment_id
 
     @property
     def is_released(self) -> bool:
-        """Whether the controller lets the agent have what it has staged."""
+        """Whether the controller has passed the staged deployment on to the agent."""
         return self.spec.deployment_id == self.wanted_id
 
     @property
     def is_applied(self) -> bool:
-        """The agent also says so of an install that failed for good."""
+        """Whether the agent has applied the newest deployment, if only to fail for good."""
         return bool(self.wanted_id) and self.status.applied_id == self.wanted_id
 
     @property
     def error(self) -> FleetCondition | None:
+        """The condition that says why the agent could not install it, if there is one."""
         type_ = "Installed" if self.status.applied_id == self.spec.deployment_id else "Deployed"
         return find_fleet_condition(self.status.conditions, type_, "False")
 
     @property
     def is_installed(self) -> bool:
+        """Whether the newest deployment is applied, and is ready or shows no error."""
         return self.is_applied and (self.status.ready or self.error is None)
 
     @property
     def is_ready(self) -> bool:
+        """Whether the newest deployment is applied and ready."""
         return self.is_applied and self.status.ready
 
 
 class Milestone(Record):
-    """One of these objects, when a recording saw it take a step."""
+    """A Fleet object as a recording saw it at one step of a rollout."""
 
     time: datetime
     item: Resource | None  # None once it is deleted

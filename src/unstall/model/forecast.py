@@ -11,7 +11,7 @@ from unstall.model.snapshot import Unread
 
 
 class Change(Record, kw_only=True, omit_defaults=False):
-    """What a node would hold after one change."""
+    """How many pods a node would hold after one change to its settings."""
 
     what: str
     pods_per_node: int
@@ -45,7 +45,7 @@ class Fit(Record, kw_only=True, omit_defaults=False):
 
 
 class Passed(Record, omit_defaults=False):
-    """Something that was judged on enough evidence, and is sound."""
+    """A check that had enough evidence, and found nothing wrong."""
 
     check: str
     summary: str
@@ -55,6 +55,8 @@ class Passed(Record, omit_defaults=False):
 
 
 class Forecast(Answer, kw_only=True, omit_defaults=False):
+    """The answer of `check`: the stalls that lie ahead, and what was found to be sound."""
+
     schema_version: int = 1
     findings: tuple[Finding, ...]  # the one that matters most comes first; notes come last
     unread: tuple[Unread, ...]  # also what could not be judged
@@ -66,4 +68,5 @@ class Forecast(Answer, kw_only=True, omit_defaults=False):
 
     @property
     def active(self) -> bool:
+        """Whether a finding is a failure. With `strict`, a note is one too."""
         return any(finding.active or self.strict for finding in self.findings)

@@ -1,4 +1,4 @@
-"""The objects in which unstall-ipam keeps who may use which address.
+"""The custom resources in which unstall-ipam records who may use which address.
 
 Every later release must read what these records wrote. `format` rises with a change that an older
 release would misread, and a release refuses an object of a higher format.
@@ -35,7 +35,10 @@ IMPORTED = "whereabouts"
 
 
 def node_label(node: str) -> str:
-    """Marks a node's holder and its blocks. Only a key's prefix has room for any node's name."""
+    """Return the label key that marks a node's holder and its blocks.
+
+    The name is in the key's prefix, since nothing else in a label has room for every node's name.
+    """
     return f"{node}/{PLUGIN}"
 
 
@@ -50,6 +53,8 @@ class Versioned(Record):
 
 
 class Grant(Record):
+    """The node and the AddressHolder that an address is granted to."""
+
     node: str
     holder: str
 
@@ -77,7 +82,10 @@ class Extent(Record, order=True, omit_defaults=False):
 
 
 class Release(Record, omit_defaults=False):
-    """Says that a holder is thought dead. Until it has `begun`, a live agent removes it."""
+    """A request to free the addresses of a holder that is thought dead.
+
+    Until it has `begun`, a live agent removes it.
+    """
 
     id: str
     reason: Literal["operator", "out-of-service", "node-deleted", "journal-lost"]
@@ -97,7 +105,7 @@ class AddressHolderSpec(Record, kw_only=True, omit_defaults=False):
 
 
 class Want(Record):
-    """Pods wait for an address, and none is free. A new `id` renews the request."""
+    """A request for addresses in a range where pods wait and none is free. A new `id` renews it."""
 
     id: str
     extent: Extent
@@ -130,9 +138,13 @@ class AddressHolder(Record):
 
     @property
     def name(self) -> str:
+        """Its `metadata.name`, by which grants refer to it."""
         return self.metadata.name
 
     @property
     def grant(self) -> Grant:
-        """One whose `bootID` is IMPORTED stands in for its node's imported grants, in a release."""
+        """What a block records for its addresses.
+
+        A holder whose `bootID` is IMPORTED stands in for its node's imported grants, in a release.
+        """
         return Grant(self.spec.node, IMPORTED if self.spec.boot_id == IMPORTED else self.name)

@@ -62,7 +62,7 @@ class Ref(Record, order=True, omit_defaults=False):
             force_setattr(self, "group", group)
 
     def is_a(self, *kinds: str) -> bool:
-        """Whether it is of one of these kinds in the registry, and not a namesake's."""
+        """Whether it is of one of these registered kinds, in the registered API group."""
         return self.kind in kinds and KINDS[self.kind].group == self.group
 
     @property
@@ -97,6 +97,8 @@ class OwnerReference(Record):
 
 
 class Annotations(Record):
+    """The only annotations that are kept. Any other may hold a secret."""
+
     networks: str = msgspec.field(default="", name="k8s.v1.cni.cncf.io/networks")
     network_status: str = msgspec.field(default="", name="k8s.v1.cni.cncf.io/network-status")
     resource_name: str = msgspec.field(default="", name="k8s.v1.cni.cncf.io/resourceName")
@@ -127,6 +129,7 @@ class ObjectMeta(Record):
 
     @property
     def controller(self) -> OwnerReference | None:
+        """The owner reference that is marked as the controller, or else the first."""
         owners = self.owner_references
         return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
 
@@ -145,6 +148,8 @@ class Condition(Record):
 
 
 class Requirement(Record):
+    """One of a selector's `matchExpressions` or `matchFields`."""
+
     key: str = ""
     operator: str = ""
     values: tuple[str, ...] = ()
@@ -173,10 +178,12 @@ class Resource(Record):
 
     @property
     def name(self) -> str:
+        """Its `metadata.name`."""
         return self.metadata.name
 
     @property
     def namespace(self) -> str:
+        """Its `metadata.namespace`, which is empty for a cluster-scoped object."""
         return self.metadata.namespace
 
     @property
@@ -186,6 +193,7 @@ class Resource(Record):
 
     @property
     def ref(self) -> Ref:
+        """The reference to it, which is its key in a snapshot."""
         return Ref(self.kind, self.metadata.namespace, self.metadata.name)
 
     @property
@@ -211,6 +219,7 @@ class GenericResource(Resource):
 
     @property
     def ref(self) -> Ref:
+        """The reference to it, with its API group."""
         return Ref(self.kind, self.metadata.namespace, self.metadata.name, self.group)
 
 
@@ -219,6 +228,7 @@ Quantity = str | int | float
 
 
 def find_condition(conditions: tuple[Condition, ...], type_: str) -> Condition | None:
+    """Return the condition of this type, if there is one."""
     for condition in conditions:
         if condition.type == type_:
             return condition

@@ -1,4 +1,4 @@
-"""TODO"""
+"""Secondary networks: Multus' NetworkAttachmentDefinition and Whereabouts' objects."""
 
 from unstall.model.meta import Record, Resource
 
@@ -13,6 +13,8 @@ class NetworkAttachmentDefinition(Resource):
 
 
 class IPAllocation(Record):
+    """The pod and interface that Whereabouts has reserved an address for."""
+
     podref: str = ""  # "namespace/name"
     id: str = ""  # of the sandbox
     ifname: str = ""
@@ -52,6 +54,8 @@ class NodeSlicePoolStatus(Record):
 
 
 class NodeSlicePool(Resource):
+    """Whereabouts' division of a range into one slice for each node."""
+
     kind: str = "NodeSlicePool"
     spec: NodeSlicePoolSpec = NodeSlicePoolSpec()
     status: NodeSlicePoolStatus = NodeSlicePoolStatus()

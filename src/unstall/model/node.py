@@ -51,21 +51,25 @@ class Node(Resource):
 
     @property
     def is_ready(self) -> bool:
+        """Whether its Ready condition is True."""
         ready = self.condition("Ready")
         return ready is not None and ready.status == "True"
 
     def condition(self, type_: str) -> Condition | None:
+        """Return its condition of this type, if it has one."""
         return find_condition(self.status.conditions, type_)
 
 
 class DraStacks(Record):
-    """What a kubelet's goroutine dump shows of the idle deadlock."""
+    """What a kubelet's goroutine dump shows of the deadlock of idle DRA connections."""
 
     deadlocked_connections: int = 0
     blocked_calls: int = 0
 
 
 class KubeletConfig(Record):
+    """The fields of a KubeletConfiguration that are read."""
+
     cpu_manager_policy: str = ""
     cpu_cfs_quota_period: str = msgspec.field(default="", name="cpuCFSQuotaPeriod")
     serialize_image_pulls: bool | None = None
@@ -86,7 +90,7 @@ class Throttling(Record):
 
 
 class KubeletEvidence(Record):
-    """None stands for "not read", never for "nothing there"."""
+    """What was read from one kubelet. A field that is None was not read."""
 
     node: str = ""  # empty where a file does not say which node it came from
     dra_stacks: DraStacks | None = None

@@ -1,4 +1,4 @@
-"""Figures and lists in the words that findings use."""
+"""Formats durations, counts and lists for the text of findings."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 def span_of(seconds: float, precision: float = 1.0) -> str:
-    """At most two units, and none finer than the precision: "4m10s", "46m", "2d3h"."""
+    """Format seconds in at most two units, none finer than the precision: "4m10s" or "2d3h"."""
     if seconds < 10 and precision < 1:
         return f"{seconds:.1f}s"
     whole = round(seconds)
@@ -24,7 +24,7 @@ def span_of(seconds: float, precision: float = 1.0) -> str:
 
 
 def duration_of(duration: Duration) -> str:
-    """A bound is marked as one, and so is a figure that rests on rounded ages."""
+    """Format a duration, with "≥" or "≤" if it is a bound and "~" if it rests on rounded ages."""
     text = span_of(duration.seconds, duration.precision)
     if text.startswith("<"):
         return "≥0s" if duration.bound is Bound.AT_LEAST else text
@@ -34,11 +34,12 @@ def duration_of(duration: Duration) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """Format a count with its noun: "1 pod", "1,200 pods"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
-    """As in "a, b and c" or "a, b, c and 4 more"."""
+    """Join the distinct names: "a, b and c", or "a, b, c and 4 more"."""
     items = list(dict.fromkeys(names))
     if len(items) > most:
         items[most:] = [f"{len(items) - most:,} more"]

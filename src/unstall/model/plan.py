@@ -11,6 +11,8 @@ from unstall.model.snapshot import Unread
 
 
 class InstanceType(Record, kw_only=True):
+    """An EC2 instance type, as far as it limits the pods of a node."""
+
     name: str
     enis: int  # on the default network card
     addresses_per_eni: int  # IPv4
@@ -22,13 +24,15 @@ class InstanceType(Record, kw_only=True):
 
 
 class Subnet(Record, kw_only=True):
+    """A VPC subnet, with its number of free addresses."""
+
     id: str
     cidr: str
     available: int
 
 
 class Sizing(Record, kw_only=True):
-    """What flags say of nodes and pods that do not exist yet."""
+    """The sizing flags of `check`, which describe nodes and pods that do not exist yet."""
 
     instance_type: str = ""
     pods: int | None = None
@@ -63,6 +67,8 @@ class NodeGroupLimits:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """Everything that the files and flags of `check` say is about to be applied."""
+
     objects: Mapping[Ref, Resource] = field(default_factory=dict)  # about to be applied
     locations: Mapping[Ref, Location] = field(default_factory=dict)  # of `objects`
     pins: Sequence[Pin] = ()

@@ -20,6 +20,8 @@ class Present(Record):
 
 
 class Endpoint(Record):
+    """The target of an HTTP, TCP or gRPC probe. A path loses its query."""
+
     port: int | str = 0
     path: str = ""
     scheme: str = ""
@@ -45,6 +47,7 @@ class Probe(Record):
 
     @property
     def endpoint(self) -> Endpoint | None:
+        """What it connects to, or None for an exec probe."""
         return self.http_get or self.tcp_socket or self.grpc
 
 
@@ -92,6 +95,8 @@ class Container(Record):
 
 
 class Named(Record):
+    """Any block of which only the `name` is read."""
+
     name: str = ""
 
 
@@ -242,6 +247,7 @@ class ContainerStatus(Record):
 
     @property
     def last_exit(self) -> Terminated | None:
+        """How it last terminated, whether that is its present state or the one before."""
         return self.state.terminated or self.last_state.terminated
 
 
@@ -279,12 +285,15 @@ class PodRow(Record):
 
 
 class Pod(Resource):
+    """A pod. `listing` is set if a row of `kubectl get pods` showed it."""
+
     kind: str = "Pod"
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
     listing: PodRow | None = None
 
     def condition(self, type_: str) -> Condition | None:
+        """Return its condition of this type, if it has one."""
         return find_condition(self.status.conditions, type_)
 
     def holds(self, type_: str) -> bool | None:
@@ -293,10 +302,12 @@ class Pod(Resource):
         return None if condition is None else condition.status == "True"
 
     def container(self, name: str) -> Container | None:
+        """Return the container or init container of this name, if there is one."""
         every = self.spec.containers + self.spec.init_containers
         return next((container for container in every if container.name == name), None)
 
     def is_sidecar(self, name: str) -> bool:
+        """Whether this is the name of an init container with `restartPolicy: Always`."""
         return any(
             c.name == name and c.restart_policy == "Always" for c in self.spec.init_containers
         )
@@ -310,10 +321,12 @@ class Pod(Resource):
 
     @property
     def has_ended(self) -> bool:
+        """Whether its phase is Succeeded or Failed."""
         return self.status.phase in ("Succeeded", "Failed")
 
     @property
     def statuses(self) -> tuple[ContainerStatus, ...]:
+        """The statuses of all its containers, init containers first."""
         return self.status.init_container_statuses + self.status.container_statuses
 
     @property

@@ -36,11 +36,13 @@ class Outcome(StrEnum):
 
     @property
     def unfinished(self) -> bool:
-        """Whether its time is only the time so far."""
+        """Whether the start never completed, so that its time is a lower bound."""
         return self in ("starting", "stuck", "deleted", "failed")
 
 
 class PodStart(Record, kw_only=True, omit_defaults=False):
+    """One pod's start, with its cause if it was slow or stuck."""
+
     timeline: Timeline
     workload: Ref  # the outermost owner, or else the pod itself
     outcome: Outcome = Outcome.READY
@@ -61,6 +63,8 @@ class Figure(Record, omit_defaults=False):
 
 
 class Spread(Record, omit_defaults=False):
+    """The percentiles of one time over many pods."""
+
     pods: int  # for a stage, those that were seen in it; the others enter with no time
     p50: Figure
     p90: Figure
@@ -69,6 +73,7 @@ class Spread(Record, omit_defaults=False):
 
     @property
     def figures(self) -> tuple[Figure, ...]:
+        """The percentiles, in the order of `PERCENTILES`."""
         return self.p50, self.p90, self.p99, self.max
 
 
@@ -83,6 +88,8 @@ class Breakdown(Record, omit_defaults=False):
 
 
 class Loss(Record, omit_defaults=False):
+    """The time that pods lost to one cause, beyond the median healthy start."""
+
     cause: str
     pods: int
     unfinished: int
@@ -90,6 +97,8 @@ class Loss(Record, omit_defaults=False):
 
 
 class Outlier(Record, omit_defaults=False):
+    """A node whose pods start far more slowly than those of the other nodes."""
+
     node: str
     pods: int
     median: float  # of its pods' seconds since they were bound
@@ -98,12 +107,16 @@ class Outlier(Record, omit_defaults=False):
 
 
 class Result(StrEnum):
+    """Whether an objective is met. It is open if the evidence cannot tell."""
+
     MET = "met"
     MISSED = "missed"
     OPEN = "open"
 
 
 class Judgement(Record, omit_defaults=False):
+    """One objective of `--slo`, with its result."""
+
     objective: str
     result: Result
     figure: Figure | None  # None where no pod counts
@@ -127,6 +140,8 @@ class Shift(Record, omit_defaults=False):
 
 
 class LossShift(Record, omit_defaults=False):
+    """The time lost to one cause in two runs."""
+
     cause: str
     before: Loss
     after: Loss
@@ -143,6 +158,8 @@ class Comparison(Record, omit_defaults=False):
 
 
 class Profile(Answer, kw_only=True, omit_defaults=False):
+    """The answer of `profile`: where the time of many pod starts went."""
+
     schema_version: int = 1
     now: datetime
     pods: dict[Outcome, int]
@@ -166,11 +183,14 @@ class Profile(Answer, kw_only=True, omit_defaults=False):
 
     @property
     def active(self) -> bool:
+        """Whether something is failing now, or an objective was missed."""
         return bool(self.findings or self.objectives(Result.MISSED))
 
     @property
     def inconclusive(self) -> bool:
+        """Whether needed evidence is missing, or an objective could not be judged."""
         return super().inconclusive or bool(self.objectives(Result.OPEN))
 
     def objectives(self, result: Result) -> list[Judgement]:
+        """Return the objectives that have this result."""
         return [slo for slo in self.slos if slo.result is result]

@@ -1,4 +1,4 @@
-"""How a wait is going, and how it ended."""
+"""The answer of `wait`: how it is going, and how it ended."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -10,6 +10,8 @@ from unstall.model.timeline import Stage
 
 
 class WaitOutcome(StrEnum):
+    """How a wait ended, or that it is still waiting."""
+
     WAITING = "waiting"
     READY = "ready"
     HOPELESS = "hopeless"  # waiting cannot help
@@ -19,6 +21,8 @@ class WaitOutcome(StrEnum):
 
 
 class Progress(Answer, kw_only=True, omit_defaults=False):
+    """The state of a wait at one moment. The last one is its answer."""
+
     outcome: WaitOutcome
     elapsed: float  # seconds
     detail: str  # the controller's own counts
@@ -27,13 +31,15 @@ class Progress(Answer, kw_only=True, omit_defaults=False):
 
     @property
     def unread(self) -> Sequence[Unread]:
+        """What its report could not read."""
         return self.report.unread
 
     @property
     def active(self) -> bool:
-        """A finding alone is no failure here, since the rollout may get past it."""
+        """Whether the wait has failed. A finding alone is no failure, since it may pass."""
         return self.outcome in (WaitOutcome.HOPELESS, WaitOutcome.TIMED_OUT)
 
     @property
     def inconclusive(self) -> bool:
+        """Whether the target is not known to be ready."""
         return self.outcome is not WaitOutcome.READY or super().inconclusive

@@ -1,4 +1,4 @@
-"""What shapes the pods and nodes that do not exist yet."""
+"""The objects that shape future pods and nodes: LimitRanges, and Karpenter's pools and classes."""
 
 from unstall.model.meta import ObjectMeta, Quantity, Record, Requirement, Resource
 from unstall.model.node import Taint
@@ -33,7 +33,7 @@ class NodeClassSpec(Record):
 
 
 class NodeClass(Resource):
-    """Karpenter's settings for nodes on AWS."""
+    """Karpenter's EC2NodeClass, which has its settings for nodes on AWS."""
 
     kind: str = "EC2NodeClass"
     spec: NodeClassSpec = NodeClassSpec()
@@ -62,7 +62,7 @@ class NodePoolSpec(Record):
 
 
 class NodePool(Resource):
-    """Karpenter's."""
+    """Karpenter's NodePool, which has the template of the nodes that it may create."""
 
     kind: str = "NodePool"
     spec: NodePoolSpec = NodePoolSpec()

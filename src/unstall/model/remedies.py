@@ -1,4 +1,7 @@
-"""What the node remedies leave on a Node, where they and the rules both read it."""
+"""The names of the taints, conditions, labels and annotations that the remedies use.
+
+The remedies write them, and the rules read them to explain a stall.
+"""
 
 from enum import StrEnum
 

@@ -31,7 +31,7 @@ class Clock(StrEnum):
 class Unread(Record, omit_defaults=False):
     """Evidence that exists or may exist, and could not be read or judged.
 
-    It stands in the way of a clear answer, unless its reader says why it cannot hide a failure.
+    It keeps an answer from being clear, unless its reader says why it cannot hide a failure.
     """
 
     what: str
@@ -72,7 +72,10 @@ class PastPod(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """Each pod that an event is about is among `objects`, unless a full listing shows it gone."""
+    """The objects, events and other evidence that a diagnosis is made from.
+
+    Each pod that an event is about is among `objects`, unless a full listing shows it gone.
+    """
 
     now: datetime
     clock: Clock = Clock.GIVEN
@@ -99,29 +102,34 @@ class Snapshot:
     milestones: Mapping[Ref, Sequence[Milestone]] = field(default_factory=dict)
 
     def get(self, type_: type[R], ref: Ref) -> R | None:
+        """Return the object with this reference, if it is here and of this record type."""
         found = self.objects.get(ref) or (self.generic and self.generic.get(ref))
         return found if isinstance(found, type_) else None
 
     def every(self, type_: type[R]) -> Sequence[R]:
+        """Return all of `objects` that are of exactly this record type."""
         return self._by_type.get(type_, ())  # type: ignore[return-value]
 
     def node(self, name: str) -> Node | None:
+        """Return the node of this name, if it is here."""
         return self.get(Node, Ref("Node", "", name))
 
     def pods_on(self, node: str) -> Sequence[Pod]:
+        """Return the pods that are bound to a node, or for "" those that are not bound."""
         return self._pods_by_node.get(node, ())
 
     def owned_by(self, owner: Ref) -> Sequence[Resource]:
+        """Return the objects whose `owner` this is."""
         return self._by_owner.get(owner, ())
 
     def events_about(self, resource: Resource) -> Sequence[Event]:
-        """Its events, without those of an earlier object of the same name."""
+        """Return an object's events, without those of an earlier object of the same name."""
         events = self.events.get(resource.ref, ())
         uid = resource.metadata.uid
         return [e for e in events if e.about_uid in (uid, "")] if uid else events
 
     def covers(self, kind: str, *, namespace: str = "", node: str = "") -> bool:
-        """Whether an object of this kind and scope that is not here does not exist."""
+        """Whether it holds every object of this kind and scope, so that absence is proof."""
         return any(
             Coverage(kind, in_namespace, on_node) in self.coverage
             for in_namespace in ("", namespace)

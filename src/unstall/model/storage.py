@@ -1,4 +1,4 @@
-"""TODO"""
+"""PersistentVolumeClaims and StorageClasses."""
 
 from unstall.model.meta import Record, Resource
 

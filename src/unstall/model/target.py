@@ -1,4 +1,4 @@
-"""What the user asks about."""
+"""The target of a command: the object or the pods that the user asks about."""
 
 from unstall.model.kinds import KINDS, TYPED, guessed_names
 from unstall.model.meta import Record, Ref
@@ -22,7 +22,7 @@ class Target(Record, kw_only=True):
 
     @property
     def is_fleet(self) -> bool:
-        """Whether it is one of Fleet's. That is sought in every namespace, unless one is given."""
+        """Whether it is a Fleet object. One is sought in every namespace, unless one is given."""
         return self.kind in ("GitRepo", "Bundle", "Cluster")
 
     @property
@@ -32,10 +32,11 @@ class Target(Record, kw_only=True):
 
     @property
     def ref(self) -> Ref:
+        """The reference to the object that it names."""
         return Ref(self.kind, self.namespace, self.name, self.group)
 
     def names(self, ref: Ref) -> bool:
-        """Whether it is this object, in whichever namespace. Pasted text shows no groups."""
+        """Whether it names this object, in any namespace. A `ref` from pasted text has no group."""
         if not self.kind or ref.name != self.name:
             return False
         if not self.group:

@@ -1,4 +1,4 @@
-"""The pod that a workload will make."""
+"""A workload's pod template, with the few environment variables that are kept."""
 
 import msgspec
 
@@ -29,6 +29,8 @@ SETTINGS = frozenset(
 
 
 class Setting(Record):
+    """An entry of a container's `env`."""
+
     name: str = ""
     value: str | int | bool = ""
     value_from: Present | None = None
@@ -39,6 +41,8 @@ class Setting(Record):
 
 
 class TemplateContainer(Container):
+    """A container that keeps the environment variables in `SETTINGS`, and drops the others."""
+
     env: tuple[Setting, ...] = ()
 
     def __post_init__(self) -> None:
@@ -49,11 +53,13 @@ class TemplateContainer(Container):
 
     @property
     def settings(self) -> dict[str, str | None]:
-        """None for a value that comes from a ConfigMap or a Secret."""
+        """Its kept variables by name. A value is None if it comes from `valueFrom`."""
         return {each.name: None if each.value_from else str(each.value) for each in self.env}
 
 
 class TemplateSpec(PodSpec):
+    """A pod spec whose containers keep their settings."""
+
     containers: tuple[TemplateContainer, ...] = ()
 
 

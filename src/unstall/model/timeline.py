@@ -10,7 +10,7 @@ FINE = 0.01
 
 
 class Stage(StrEnum):
-    """In the order in which a pod passes them."""
+    """A stage of a pod's start. They are in the order in which a pod passes them."""
 
     ROLLOUT = "rollout"
     ADMISSION = "admission"
@@ -28,6 +28,8 @@ class Stage(StrEnum):
 
 
 class State(StrEnum):
+    """What a pod is doing now."""
+
     STARTING = "starting"  # on its way or stuck; the rules tell which
     READY = "ready"
     STARTED = "started"  # its containers started, and the evidence shows no more than that
@@ -46,6 +48,8 @@ class Bound(StrEnum):
 
 
 class Duration(Record, omit_defaults=False):
+    """A length of time, with how exactly it is known."""
+
     seconds: float
     precision: float = 1.0  # the resolution of the coarser end, in seconds
     bound: Bound = Bound.MEASURED
@@ -63,6 +67,8 @@ class Span(Record, omit_defaults=False):
 
 
 class PartKind(StrEnum):
+    """The kinds of work that are timed within a stage."""
+
     SANDBOX_ATTEMPT = "sandbox-attempt"
     INTERFACE = "interface"
     PULL = "pull"
@@ -81,6 +87,8 @@ class Part(Record, omit_defaults=False):
 
 
 class Timeline(Record, omit_defaults=False):
+    """One pod's start: its present state, and the time that it spent in each stage."""
+
     pod: Ref
     node: str
     state: State
@@ -90,6 +98,7 @@ class Timeline(Record, omit_defaults=False):
     parts: tuple[Part, ...] = ()
 
     def seconds_by_stage(self) -> dict[Stage, float]:
+        """Return the total seconds in each stage that has a span."""
         totals: dict[Stage, float] = {}
         for span in self.spans:
             totals[span.stage] = totals.get(span.stage, 0) + span.duration.seconds
@@ -97,7 +106,7 @@ class Timeline(Record, omit_defaults=False):
 
 
 class Hop(StrEnum):
-    """In the order in which they are passed. Each is named for the wait that it ends."""
+    """A step of a Fleet rollout, named for the wait that it ends. They are passed in this order."""
 
     GIT = "git"  # from a GitRepo's new commit to the Bundle
     LABEL = "label"  # from a label on Rancher's Cluster to Fleet's
@@ -107,6 +116,8 @@ class Hop(StrEnum):
 
 
 class Standing(StrEnum):
+    """How far a Bundle has got on one cluster."""
+
     QUEUED = "queued"
     HELD = "held"  # by a pause, a partition or a dependency
     INSTALLING = "installing"
@@ -117,6 +128,8 @@ class Standing(StrEnum):
 
 
 class Leg(Record, omit_defaults=False):
+    """The time spent in one hop of a Fleet rollout."""
+
     hop: Hop
     start: datetime
     duration: Duration
@@ -124,6 +137,8 @@ class Leg(Record, omit_defaults=False):
 
 
 class Delivery(Record, kw_only=True, omit_defaults=False):
+    """The rollout of one Fleet Bundle to one cluster."""
+
     bundle: Ref
     cluster: Ref
     repo: str = ""

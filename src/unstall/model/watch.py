@@ -13,7 +13,7 @@ EVERY_KIND = "All"
 
 
 class WatchEvent(Record):
-    """An object or event as it was when it arrived."""
+    """An object or Event that was added, changed or deleted, with its time of arrival."""
 
     time: datetime
     item: Resource | Event
@@ -26,7 +26,7 @@ class WatchEvent(Record):
 
 
 class Synced(Record):
-    """Every object of this kind and scope has now been reported, and changes follow."""
+    """Marks the end of a listing: every object of this kind and scope has been reported."""
 
     time: datetime
     kind: str

@@ -21,6 +21,8 @@ class RollingUpdate(Record):
 
 
 class Strategy(Record):
+    """A Deployment's `strategy`, or the `updateStrategy` of a StatefulSet or a DaemonSet."""
+
     type: str = ""
     rolling_update: RollingUpdate = RollingUpdate()
 
@@ -37,6 +39,8 @@ class JobTemplate(Record):
 
 
 class WorkloadSpec(Record):
+    """The spec fields of all six kinds together."""
+
     strategy: Strategy = Strategy()
     parallelism: int | None = None
     replicas: int | None = None
@@ -52,6 +56,8 @@ class WorkloadSpec(Record):
 
 
 class WorkloadStatus(Record):
+    """The status fields of all six kinds together."""
+
     replicas: int = 0
     ready_replicas: int = 0
     updated_replicas: int = 0
@@ -74,34 +80,41 @@ class WorkloadStatus(Record):
 
 
 class Workload(Resource):
+    """A Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob."""
+
     spec: WorkloadSpec = WorkloadSpec()
     status: WorkloadStatus = WorkloadStatus()
 
     def condition(self, type_: str) -> Condition | None:
+        """Return its condition of this type, if it has one."""
         return find_condition(self.status.conditions, type_)
 
     def holds(self, type_: str) -> bool:
+        """Whether its condition of this type is True."""
         condition = self.condition(type_)
         return condition is not None and condition.status == "True"
 
     @property
     def template(self) -> PodTemplate | None:
+        """Its pod template. A CronJob's is that of its Jobs."""
         job = self.spec.job_template
         return job.spec.template if job else self.spec.template
 
     @property
     def finished(self) -> bool:
+        """Whether it is a Job that has completed or failed."""
         return bool(self.status.completion_time) or self.holds("Complete") or self.holds("Failed")
 
     @property
     def wanted_pods(self) -> int | None:
+        """Its desired number of pods, or None if it states none."""
         if self.kind == "DaemonSet":
             return self.status.desired_number_scheduled or None
         return self.spec.replicas
 
     @property
     def ready_pods(self) -> int | None:
-        """None for a Job, whose pods need not ever be ready."""
+        """Its number of ready pods. None for a Job or a CronJob, whose pods need never be ready."""
         if self.kind in ("Job", "CronJob"):
             return None
         return self.status.ready_replicas or self.status.number_ready

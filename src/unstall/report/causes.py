@@ -21,6 +21,8 @@ example messages and the fix. A finding names the remedy only where it fits the 
 
 
 class Entry(Record):
+    """One cause in the catalogue, with its fix and the remedies that remove it."""
+
     id: str
     stage: Stage | None
     definition: str

@@ -90,9 +90,7 @@ def read(document: object) -> list[InstanceType | Subnet] | None:
 
 
 def _lists(document: dict[object, object], key: str) -> bool:
-    """Whether it is the listing of `key`. A node group's description has that key too, among
-    others.
-    """
+    """Whether the document is the listing of `key`, and not another that has it among its keys."""
     return key in document and set(document) <= {key, "NextToken", "ResponseMetadata"}
 
 

@@ -23,6 +23,8 @@ _Tables = dict[Ref, list[list[Event]]]
 
 
 class SnapshotBuilder:
+    """Collects records in any order, and merges them into a snapshot."""
+
     def __init__(self) -> None:
         self.whole_objects: dict[Ref, Resource] = {}
         self._displaced: dict[Ref, list[Resource]] = defaultdict(list)  # by a better whole copy
@@ -42,9 +44,11 @@ class SnapshotBuilder:
 
     @property
     def is_empty(self) -> bool:
+        """Whether nothing has been added."""
         return not any(vars(self).values())
 
     def add(self, item: Item) -> None:
+        """Add one record. Of two whole copies of an object, the later state is kept."""
         if isinstance(item, Event):
             whole = item.origin is Origin.OBJECT
             (self._events[item.about] if whole else self._loose_rows).append(item)
@@ -57,11 +61,11 @@ class SnapshotBuilder:
             self._displaced[item.ref].append(other if kept is item else item)
 
     def add_table(self, rows: Sequence[Event]) -> None:
-        """Adds events that were printed together, so that no two of them are the same event."""
+        """Add events that were printed together, so that no two of them are the same event."""
         self._tables.append(rows)
 
     def snapshot(self, now: datetime | None = None) -> Snapshot:
-        """`now` is when the evidence was taken. Without it, the evidence itself must tell."""
+        """Build the snapshot. `now` is when the evidence was taken; by default it is inferred."""
         rest = self._rest
         coverage = frozenset(item for item in rest if isinstance(item, Coverage))
         kubelets = [item for item in rest if isinstance(item, KubeletEvidence)]
@@ -108,7 +112,7 @@ class SnapshotBuilder:
     def _resolve_names(
         self, coverage: frozenset[Coverage]
     ) -> tuple[dict[Ref, list[Resource]], _Tables]:
-        """Partial objects and event tables, under the fullest name that the input gives them."""
+        """Group partial objects and event tables by the fullest name that the input gives them."""
         rows = [*self._tables, self._loose_rows]
         refs = {partial.ref for partial in self._partials} | {
             row.about for table in rows for row in table
@@ -140,7 +144,7 @@ class SnapshotBuilder:
     def _mentioned_pods(
         self, partials: Mapping[Ref, object], tables: _Tables, coverage: frozenset[Coverage]
     ) -> Iterator[Ref]:
-        """The pods that only events name, unless a listing shows that they are gone."""
+        """Yield the pods that only events name, unless a listing shows that they are gone."""
         missing = [
             ref
             for ref in dict.fromkeys(chain(self._events, tables))
@@ -211,7 +215,11 @@ def _times(
 
 
 def _is_worth_keeping(copies: Sequence[Resource], kubelets: Sequence[KubeletEvidence]) -> bool:
-    """A piece of a manifest is no pod, unless counters that name no pod need one."""
+    """Whether partial copies make an object.
+
+    A pod with no name and no status is a piece of a manifest. It is kept only for throttling
+    counters that name no pod.
+    """
     if any(not isinstance(c, Pod) or c.name or c.status != PodStatus() for c in copies):
         return True
     return any(not each.pod for kubelet in kubelets for each in kubelet.throttling or ())
@@ -220,6 +228,7 @@ def _is_worth_keeping(copies: Sequence[Resource], kubelets: Sequence[KubeletEvid
 def _by_node(
     evidence: Sequence[KubeletEvidence], objects: Mapping[Ref, Resource]
 ) -> dict[str, KubeletEvidence]:
+    """Merge kubelet evidence by node. What names no node goes to the only node, if there is one."""
     only = ""
     if any(not item.node for item in evidence):
         nodes = {item.node for item in evidence}

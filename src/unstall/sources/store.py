@@ -31,7 +31,11 @@ class _TrackedStart(NamedTuple):
 
 
 class Store:
-    """Without `keep_history` a deleted pod takes its events along, so memory follows live pods."""
+    """Applies updates to a cache of objects and events, and makes snapshots of it.
+
+    With `keep_history` it also keeps every pod's start and Fleet's milestones. Without, a deleted
+    pod takes its events along, so memory follows the live pods.
+    """
 
     def __init__(self, *, keep_history: bool = False) -> None:
         self.objects: dict[Ref, Resource] = {}
@@ -47,7 +51,7 @@ class Store:
         self._milestones = RolloutMilestones()
 
     def apply(self, update: Update) -> PastPod | None:
-        """Returns the pod whose start this update ends, as ready, finished or deleted."""
+        """Apply an update. Return the pod whose start it ends, as ready, finished or deleted."""
         self.latest = max(update.time, self.latest or update.time)
         self.gaps.apply(update)
         match update:
@@ -66,9 +70,11 @@ class Store:
         return None
 
     def events_about(self, ref: Ref) -> list[Event]:
+        """Return the events about any object of this name, oldest first."""
         return sorted(self._events.get(ref, {}).values(), key=lambda e: e.last or _LONG_AGO)
 
     def snapshot(self, now: datetime, *, live: bool = False) -> Snapshot:
+        """Return the present state, with the gaps and the denied kinds as unread."""
         starting = (start.dated.pod for start in self._starts.values() if not start.over)
         history = [*self._history.values(), *(PastPod(pod, now) for pod in starting)]
         denied = (
@@ -140,7 +146,7 @@ class Store:
             self._forget(resource.ref)
 
     def _is_starting(self, ref: Ref) -> bool:
-        """An event expires after an hour, yet may be all that explains a pod still stuck."""
+        """Whether it is a starting pod, whose expired events may be all that explains it."""
         return ref in self._starts and not self._starts[ref].over
 
     def _forget(self, ref: Ref) -> None:

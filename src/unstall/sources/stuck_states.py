@@ -1,7 +1,7 @@
-"""A cross-check of the readers: each stuck state that a text shows must end up in a record.
+"""Cross-checks the readers: each stuck state that a text shows must end up in a record.
 
-The readers make what they can of damaged text, and may so join two pods into one, or take a pod
-for part of another's message. Whatever the damage, the state that was lost gives it away.
+The readers make what they can of damaged text, and may so join two pods into one, or take a pod for
+part of another's message. Whatever the damage, the state that was lost gives it away.
 """
 
 import re

@@ -53,6 +53,7 @@ class AddressRange(NamedTuple):
 
     @property
     def size(self) -> int:
+        """Its number of addresses, with both ends."""
         return self.last - self.first + 1
 
     def contains(self, address: str) -> bool:

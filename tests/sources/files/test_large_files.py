@@ -57,10 +57,10 @@ def mixed():
 
 @cache
 def expected():
-    collector = SnapshotBuilder()
+    builder = SnapshotBuilder()
     for record in decode.from_builtins(mixed()):
-        collector.add(record)
-    return collector.snapshot()
+        builder.add(record)
+    return builder.snapshot()
 
 
 SHAPES = {

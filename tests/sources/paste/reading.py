@@ -14,10 +14,10 @@ WEB_META = ObjectMeta(name="web-0", namespace="shop")
 
 
 def read(*texts, now=NOW):
-    collector = SnapshotBuilder()
+    builder = SnapshotBuilder()
     for text in texts:
-        read_text(text, source="paste", into=collector)
-    return collector.snapshot(now)
+        read_text(text, source="paste", into=builder)
+    return builder.snapshot(now)
 
 
 def ago(seconds):

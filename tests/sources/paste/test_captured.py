@@ -22,15 +22,15 @@ pytestmark = pytest.mark.parametrize("case", ROWS, ids=[row["case"] for row in R
 
 
 def read(case, *files, timed=True):
-    collector = SnapshotBuilder()
+    builder = SnapshotBuilder()
     for name in files:
         text = (CASES / "captured" / case["case"] / name).read_text()
         if name.endswith(".json"):
             for record in from_builtins(json.loads(text)):
-                collector.add(record)
+                builder.add(record)
         else:
-            read_text(text, source=name, into=collector)
-    return collector.snapshot(datetime.fromisoformat(case["now"]) if timed else None)
+            read_text(text, source=name, into=builder)
+    return builder.snapshot(datetime.fromisoformat(case["now"]) if timed else None)
 
 
 def shown(pod):

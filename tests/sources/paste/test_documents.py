@@ -41,10 +41,10 @@ def statuses(*entries, **fields):
 @pytest.mark.parametrize("case", ["crash-loop", "dra-idle-deadlock", "quota-failed-create"])
 def test_whole_objects_within_a_report_equal_those_of_a_file(case, write):
     document = json.loads((CASES / "captured" / case / "objects.json").read_text())
-    collector = SnapshotBuilder()
+    builder = SnapshotBuilder()
     for record in from_builtins(document):
-        collector.add(record)
-    expected = collector.snapshot(NOW)
+        builder.add(record)
+    expected = builder.snapshot(NOW)
     found = read(f"It hangs.\n```\n{write(document)}\n```")
     assert (found.objects, found.events) == (expected.objects, expected.events)
 

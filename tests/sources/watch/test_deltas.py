@@ -11,14 +11,14 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def test_memory_follows_live_objects():
-    ledger = DeltaTracker("Pod")
+    tracker = DeltaTracker("Pod")
 
     def churn(numbers):
         for number in numbers:
             meta = {"name": f"p{number}", "uid": f"u{number}", "resourceVersion": str(number)}
             for type_ in ("ADDED", "DELETED"):
                 line = json.dumps({"type": type_, "object": {"metadata": meta}}).encode()
-                ledger.read_line(line, NOW, late_until="")
+                tracker.read_line(line, NOW, late_until="")
 
     churn(range(100))
     tracemalloc.start()
@@ -26,7 +26,7 @@ def test_memory_follows_live_objects():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 100_000
-    assert ledger.reconcile([], "5000", NOW) == []
+    assert tracker.reconcile([], "5000", NOW) == []
 
 
 @pytest.mark.parametrize(

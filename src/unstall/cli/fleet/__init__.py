@@ -1,4 +1,8 @@
-"""`unstall fleet`: the command group. Each subcommand is a module here, imported on first use."""
+"""The command group `unstall fleet`.
+
+Each subcommand is a module here, imported on first use. It parses flags, and calls into
+`unstall.fleet`.
+"""
 
 import click
 

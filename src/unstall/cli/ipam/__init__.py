@@ -1,4 +1,8 @@
-"""`unstall ipam`. Each command is a module that parses flags, and calls into `unstall.ipam`."""
+"""The command group `unstall ipam`.
+
+Each subcommand is a module here, imported on first use. It parses flags, and calls into
+`unstall.ipam`.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 class CircuitBreaker:
-    """It is set while a ConfigMap exists, and so outlasts a restart."""
+    """Halts the fast lane. It is set while a ConfigMap exists, and so outlasts a restart."""
 
     def __init__(self, objects: TypedClient, namespace: str, wake: Callable[[], None]) -> None:
         self._objects, self._namespace, self._wake = objects, namespace, wake
@@ -32,10 +32,12 @@ class CircuitBreaker:
 
     @property
     def is_set(self) -> bool:
+        """Whether it has tripped, even if its ConfigMap has yet to be seen."""
         return bool(self._unsaved or self.informer.items())
 
     @property
     def reset_command(self) -> str:
+        """The kubectl command that resets it."""
         return f"kubectl delete configmap {NAME} -n {self._namespace}"
 
     def set(self, why: str) -> None:

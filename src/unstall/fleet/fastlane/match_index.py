@@ -58,9 +58,11 @@ class MatchIndex:
         return [pair for cluster in touched for pair in self._rematch(cluster, release)]
 
     def bundle(self, pair: Pair) -> Bundle | None:
+        """Return the pair's Bundle, if it is still indexed."""
         return self._index.get(Ref("Bundle", pair.namespace, pair.bundle))
 
     def cluster(self, pair: Pair) -> Cluster:
+        """Return the pair's Cluster. Raises KeyError if it is not indexed."""
         return self._clusters[pair.namespace][pair.cluster]
 
     def pairs_of(self, bundle: Bundle, release: FleetRelease) -> Iterator[Pair]:

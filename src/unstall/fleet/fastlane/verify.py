@@ -197,6 +197,7 @@ class SelfCheckResult(NamedTuple):
 
     @property
     def passed(self) -> bool:
+        """Whether at least one pair agreed, and none differed."""
         return self.agreed > 0 and self.differing is None
 
 

@@ -58,6 +58,7 @@ class BundleTarget:
 
     @property
     def cluster(self) -> TracedCluster:
+        """The Fleet Cluster of the pair."""
         return self.cluster_info.cluster
 
     @property

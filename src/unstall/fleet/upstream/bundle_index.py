@@ -35,6 +35,7 @@ class BundleIndex:
         self._by_key: dict[IndexKey, set[Ref]] = defaultdict(set)
 
     def get(self, ref: Ref) -> Bundle | None:
+        """Return the Bundle with this reference, if it is indexed."""
         return self._bundles.get(ref)
 
     def put(self, bundle: Bundle) -> None:

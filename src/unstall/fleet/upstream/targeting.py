@@ -54,6 +54,7 @@ class TargetMatch(NamedTuple):
 
     @property
     def deploys(self) -> bool:
+        """Whether Fleet deploys the Bundle to the cluster."""
         return self.outcome is TargetingResult.DEPLOYS
 
 

@@ -58,6 +58,7 @@ class GrantSync:
 
     @property
     def grant(self) -> Grant:
+        """What a block records for an address that this node holds."""
         return Grant(self._context.name, self._pool.identity.holder)
 
     def confirm(self) -> float | None:

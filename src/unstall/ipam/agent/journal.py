@@ -60,6 +60,7 @@ class Attachment(Record, kw_only=True):
 
     @property
     def key(self) -> tuple[str, str, str]:
+        """The network, sandbox and interface, which together identify a CNI attachment."""
         return self.network, self.sandbox, self.interface
 
 
@@ -77,6 +78,7 @@ class JournalEntry(Record, kw_only=True):
 
     @property
     def is_idle(self) -> bool:
+        """Whether no pod is known or suspected to use the address."""
         return self.attachment is None and self.suspects is None
 
     @property

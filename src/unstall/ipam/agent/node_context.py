@@ -23,6 +23,7 @@ class NodeContext:
 
     @property
     def uid(self) -> str:
+        """The Node's UID, or "" if the Node is not known."""
         return self.node.metadata.uid if self.node else ""
 
     @property

@@ -38,10 +38,12 @@ class NodeAddressPool:
 
     @property
     def entries(self) -> Mapping[NetworkAddress, JournalEntry]:
+        """The journal's entry for each address of this node."""
         return self._journal.entries
 
     @property
     def identity(self) -> JournalIdentity:
+        """The identity that the journal has stored."""
         return self._journal.identity
 
     @property
@@ -157,6 +159,7 @@ class NodeAddressPool:
         self._write(lost, gone, identity)
 
     def set_identity(self, identity: JournalIdentity) -> None:
+        """Write a new identity to the journal."""
         self._write(identity=identity)
 
     def _write(

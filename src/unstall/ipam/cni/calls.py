@@ -50,21 +50,25 @@ class CniCall:
 
     @property
     def has_name(self) -> bool:
+        """Whether the configuration has a valid network name."""
         name = self.config.raw("name")
         return isinstance(name, str) and _NAME.fullmatch(name) is not None
 
     @property
     def name(self) -> str:
+        """The network's name. Raises a CNI error if it is missing or invalid."""
         if not self.has_name:
             raise bad_config("name must be letters, digits and _ . -")
         return str(self.config.raw("name"))
 
     @property
     def sandbox(self) -> str:
+        """The value of CNI_CONTAINERID. Raises a CNI error if it is missing or invalid."""
         return self._required("CNI_CONTAINERID", _NAME)
 
     @property
     def interface(self) -> str:
+        """The value of CNI_IFNAME. Raises a CNI error if it is missing or invalid."""
         return self._required("CNI_IFNAME", _INTERFACE)
 
     def network(self) -> networks.NetworkConfig:

@@ -103,10 +103,12 @@ class HolderCache:
 
     @property
     def has_synced_holders(self) -> bool:
+        """Whether the informer of AddressHolders is up to date."""
         return self._holders.is_current
 
     @property
     def has_synced(self) -> bool:
+        """Whether every informer is up to date."""
         return all(each.is_current for each in self.informers)
 
     def awaited_nodes(self) -> list[str]:

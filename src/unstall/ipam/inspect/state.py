@@ -59,6 +59,7 @@ class IpamState:
 
     @cached_property
     def grants(self) -> dict[NetworkAddress, Grant]:
+        """The grant of each granted address."""
         return blocks.grants_of(self.blocks)
 
     @property
@@ -101,6 +102,7 @@ class IpamState:
 
     @cached_property
     def pod_addresses(self) -> list[PodAddress]:
+        """The addresses of all pods that are not on the host's network."""
         return [
             each
             for pod in self.pods
@@ -175,6 +177,7 @@ class HolderShare(NamedTuple):
 
     @property
     def release(self) -> Release | None:
+        """The release that stands on the holder, if there is one."""
         return self.holder.spec.release if self.holder else None
 
 

@@ -43,10 +43,12 @@ class MigratedNetwork(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The definition's "namespace/name"."""
         return f"{self.definition.metadata.namespace}/{self.definition.metadata.name}"
 
     @property
     def revision(self) -> tuple[str, int]:
+        """The definition's UID and generation, which change if it is replaced or edited."""
         return self.definition.metadata.uid, self.definition.metadata.generation
 
     @property

@@ -9,8 +9,9 @@ from unstall.model.meta import Record
 QUIET_PERIOD = 360
 
 
-# Which part of a migration to carry out.
 class Action(StrEnum):
+    """Which part of a migration to carry out."""
+
     SWITCH = "switch"
     FINISH = "finish"
     REVERSE = "reverse"
@@ -27,14 +28,16 @@ class MigrationRequest(Record, kw_only=True):
     quiet_period: float = QUIET_PERIOD
 
 
-# One write or wait of a migration.
 class MigrationStep(Record):
+    """One write or wait of a migration."""
+
     name: Literal["open", "wait", "mark", "switch", "import", "retire", "seal", "unseal"]
     detail: str
 
 
-# A reason to refuse a migration, with its fix.
 class Obstacle(Record, order=True):
+    """A reason to refuse a migration, with its fix."""
+
     cause: Literal[
         "not-installed",
         "no-agent",
@@ -64,8 +67,9 @@ class RefusedError(Exception):
         self.obstacles = obstacles
 
 
-# The answer of `unstall ipam migrate`.
 class MigrationResult(Record, kw_only=True, omit_defaults=False):
+    """The answer of `unstall ipam migrate`."""
+
     schema_version: int = 1
     action: Action
     dry_run: bool

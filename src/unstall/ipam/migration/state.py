@@ -37,13 +37,16 @@ class MigratedRange(NamedTuple):
 
     @classmethod
     def of(cls, ip_range: IPRange) -> "MigratedRange":
+        """Return the space and CIDR of a configured range."""
         return cls(ip_range.space, ip_range.network)
 
     @property
     def pool_name(self) -> str:
+        """The name of its Whereabouts IPPool."""
         return names.pool(self.network, self.space)
 
     def contains(self, address: NetworkAddress) -> bool:
+        """Whether the address is in its space and its CIDR."""
         return address.space == self.space and address.ip in self.network
 
     def overlaps(self, other: "MigratedRange") -> bool:
@@ -83,6 +86,7 @@ class MigrationState:
 
     @cached_property
     def subnets(self) -> list[MigratedRange]:
+        """The ranges of the networks that are being migrated."""
         return subnets_of(self.chosen)
 
     @cached_property

@@ -38,6 +38,7 @@ class Epoch(Record):
 
     @property
     def is_complete(self) -> bool:
+        """Whether it is marked complete, so that free addresses may be claimed."""
         return self.metadata.annotations.get(_COMPLETE) == self.id
 
     @property

@@ -101,6 +101,7 @@ def find(text: str, lowered: str) -> Iterator[SecretSpan]:
 
 
 def _apart_from_names(text: str, lowered: str) -> Iterator[SecretSpan]:
+    """Yield the quoted secrets that stand before their name, or some words after it."""
     for hint, pattern in _APART.items():
         for found in re.finditer(pattern, lowered) if hint in lowered else ():
             name = text[slice(*found.span("name"))] if "name" in found.re.groupindex else "password"
@@ -111,6 +112,7 @@ def _apart_from_names(text: str, lowered: str) -> Iterator[SecretSpan]:
 
 
 def _after_names(text: str, lowered: str) -> Iterator[SecretSpan]:
+    """Yield the secrets that directly follow their name and a separator."""
     tails, separator = re.compile(_NAME_TAIL), re.compile(_SEPARATOR, re.VERBOSE)
     position = 0
     while tail := tails.search(lowered, position):

@@ -41,6 +41,7 @@ def find(text: str, lowered: str) -> Iterator[SecretSpan]:
 
 
 def _after_schemes(text: str) -> Iterator[SecretSpan]:
+    """Yield the passwords and tokens in the user part of URLs."""
     for found in re.finditer(f"{_SLASHES}(?=({_USER}))", text):
         # A token may stand in the user's place, with no password or a fixed one.
         user = re.compile(r"([^@:]++)(?::(?:x-oauth-basic)?)?@").match(

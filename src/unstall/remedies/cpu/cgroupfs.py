@@ -174,6 +174,7 @@ class QuotaWatcher:
         }
 
     def close(self) -> None:
+        """Stop watching every file."""
         for key in list(self._files):
             self.unwatch(key)
 

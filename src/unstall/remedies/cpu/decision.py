@@ -35,6 +35,7 @@ class ContainerCgroup(Record):
 
     @property
     def has_quota(self) -> bool:
+        """Whether any of its levels has a CFS quota."""
         return any(level.quota is not None for level in self.levels)
 
 

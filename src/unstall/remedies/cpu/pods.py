@@ -71,10 +71,12 @@ class LivePod(Record):
 
     @property
     def title(self) -> str:
+        """Its "namespace/name"."""
         return f"{self.metadata.namespace}/{self.metadata.name}"
 
     @property
     def is_running(self) -> bool:
+        """Whether its phase is Running, and it is not being deleted."""
         return self.status.phase == "Running" and self.metadata.deletion_timestamp is None
 
     @property
@@ -92,6 +94,7 @@ class LivePod(Record):
 
     @property
     def has_overhead(self) -> bool:
+        """Whether its RuntimeClass adds CPU overhead."""
         return bool(resources.amounts(self.spec.overhead or {}).get(CPU))
 
     def container_names(self) -> dict[str, str]:

@@ -76,6 +76,7 @@ class QuotaReconciler:
         return sorted(each for tracked in self._tracked.values() for each in tracked.obstacles)
 
     def close(self) -> None:
+        """Close its quota watchers."""
         self._quick.close()
         self._slow.close()
 

@@ -79,10 +79,12 @@ class DeviceConfigCache:
 
     @property
     def is_current(self) -> bool:
+        """Whether every informer is up to date."""
         return all(each.is_current for each in self.informers)
 
     @property
     def last_error(self) -> str:
+        """Why one of its informers is failing, or ""."""
         return first_error(self.informers)
 
     def for_driver(self, driver: str) -> Iterator[tuple[str, object]]:

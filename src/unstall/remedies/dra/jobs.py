@@ -57,10 +57,12 @@ class CanaryJob(Record):
 
     @property
     def target(self) -> NodeDriver:
+        """The node and the driver that it is for."""
         return NodeDriver(self.metadata.annotations.node, self.metadata.annotations.driver)
 
     @property
     def has_ended(self) -> bool:
+        """Whether it has completed or failed."""
         return self.holds("Complete") or self.holds("Failed")
 
     def holds(self, type_: str) -> bool:

@@ -93,6 +93,7 @@ class GateStateMachine:
 
     @property
     def has_failed_open(self) -> bool:
+        """Whether the gate let pods in because it could not read the node's addresses."""
         return self.condition is not None and self.condition.reason == AddressesReason.FAILED_OPEN
 
     @property

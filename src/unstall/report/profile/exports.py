@@ -103,6 +103,8 @@ TraceEvent = Label | Slice
 
 
 class About(Record):
+    """A trace's metadata: the moment that its times count from, and its pods by outcome."""
+
     zero: datetime
     pods: dict[Outcome, int]
 

@@ -37,6 +37,7 @@ class ProfileHeadline(NamedTuple):
 
     @property
     def mark(self) -> str:
+        """The symbol for its result."""
         return _MARKS[self.result]
 
 

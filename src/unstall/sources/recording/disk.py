@@ -1,4 +1,4 @@
-"""The file of a recording that is locked and appended to."""
+"""Locks a recording's file and appends to it."""
 
 import contextlib
 import os
@@ -37,6 +37,7 @@ class LockedFile:
 
     @property
     def is_open(self) -> bool:
+        """Whether it has yet to be closed."""
         return self._descriptor >= 0
 
     def is_in_place(self) -> bool:

@@ -1,7 +1,8 @@
-"""The lines of a recording. Every later release must read what this one writes.
+"""Encodes and decodes the lines of a recording.
 
-So a name, a meaning or a default here never changes, nor does one of the model's records within.
-A new field or type of line keeps the version: readers pass over the first, and report the second.
+Every later release must read what this one writes. So a name, a meaning or a default in a line
+never changes, nor does one of the model's records within. A new field or type of line keeps the
+version: readers pass over the first, and report the second.
 """
 
 from contextlib import suppress
@@ -33,7 +34,7 @@ class Recording(Record):
 
 
 class Header(Record, kw_only=True, omit_defaults=False):
-    """Begins each file and each run of the recorder. A full listing follows it."""
+    """The line that begins each file and each run of the recorder. A full listing follows it."""
 
     format: str = "unstall-recording"
     version: Annotated[int, msgspec.Meta(ge=1)] = VERSION
@@ -52,7 +53,7 @@ class _Line(Record, tag_field="type"):
 
 
 class Heartbeat(_Line, tag="heartbeat"):
-    """The recorder was still running."""
+    """A line that shows that the recorder was still running."""
 
 
 class _Synced(_Line, tag="synced"):
@@ -104,16 +105,20 @@ _fields = msgspec.structs.asdict
 
 
 class UnreadableLineError(ValueError):
+    """A line is damaged, or of a type that this release does not know."""
+
     def __init__(self, why: str = "a damaged record") -> None:
         super().__init__(why)
         self.why = why
 
 
 def is_recordable(item: Resource | Event) -> bool:
+    """Whether a recording has a type of line for this record."""
     return type(item) in _CHANGES
 
 
 def encode(entry: RecordingEntry) -> bytes:
+    """Return an entry as one line of JSON, with its newline."""
     line: Record = entry
     if isinstance(entry, WatchEvent):
         line = _CHANGES[type(entry.item)](**_fields(entry))
@@ -123,7 +128,7 @@ def encode(entry: RecordingEntry) -> bytes:
 
 
 def decode(source: str, text: bytes) -> RecordingEntry | None:
-    """None for a blank line. Raises UnreadableLineError, or InputError."""
+    """Return a line's entry, or None if it is blank. Raises UnreadableLineError or InputError."""
     try:
         line = _decode(text)
     except (ValueError, msgspec.DecodeError, RecursionError):
@@ -137,7 +142,7 @@ def decode(source: str, text: bytes) -> RecordingEntry | None:
 
 
 def read_header(source: str, head: bytes) -> Header:
-    """From the first bytes of a file. Raises InputError."""
+    """Return the header in the first bytes of a file. Raises InputError."""
     try:
         if not head.startswith(RECORDING_MARK):
             raise UnreadableLineError
@@ -147,7 +152,7 @@ def read_header(source: str, head: bytes) -> Header:
 
 
 def first_entry(source: str, head: bytes) -> RecordingEntry | None:
-    """The first header or whole record, whatever stands before it. None for any other file.
+    """Return the first header or whole record in these bytes, or None if they are no recording.
 
     Raises InputError for a header that this release cannot accept.
     """

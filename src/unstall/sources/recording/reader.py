@@ -16,10 +16,12 @@ class StoredFile(Protocol):
     """A file that can be opened more than once."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What messages call it."""
 
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """Its length in bytes."""
 
     def open(self) -> BinaryIO:
         """Open it from its start."""

@@ -1,4 +1,4 @@
-"""The one clock that stamps updates."""
+"""The clock that stamps updates with their time of arrival."""
 
 import threading
 import time
@@ -18,7 +18,7 @@ _ticks = time.monotonic if _BOOT_TIME is None else partial(time.clock_gettime, _
 
 
 class ArrivalClock:
-    """UTC that never steps, whatever is done to the system's clock."""
+    """A UTC clock that ignores changes to the system's, and notices when the process pauses."""
 
     def __init__(self) -> None:
         self._zero = datetime.now(UTC) - timedelta(seconds=_ticks())
@@ -26,16 +26,17 @@ class ArrivalClock:
         self._pause: tuple[datetime, datetime] | None = None  # the latest
 
     def now(self) -> datetime:
+        """Return the present time."""
         return self._zero + timedelta(seconds=_ticks())
 
     def correct(self, date: datetime) -> None:
-        """Takes the time from a Date header that has just arrived, if ours is plainly wrong."""
+        """Adopt the time of a Date header that has just arrived, if ours is over 2 s off."""
         skew = date + _HALF_SECOND - self.now()  # the header drops the fraction
         if abs(skew) > _MOST_SKEW:
             self._zero += skew
 
     def detect_pauses(self, stopped: threading.Event) -> None:
-        """Runs in a thread. A late beat shows that the process was stopped, asleep or starved."""
+        """Tick in a thread until `stopped`. A late tick shows a suspended or starved process."""
         self._last_beat = self.now()
         while not stopped.wait(_BEAT.total_seconds()):
             now = self.now()
@@ -44,7 +45,7 @@ class ArrivalClock:
             self._last_beat = now
 
     def paused_since(self, now: datetime) -> datetime | None:
-        """When the process stopped running, if it has only just gone on."""
+        """Return when the process stopped running, if it has only just resumed."""
         beat = self._last_beat
         if beat and now - beat > _BEAT + LATE:  # the asker woke first
             return beat

@@ -28,7 +28,7 @@ ListedObject = tuple[str, str, Found]  # UID, resource version and object
 
 
 class DeltaTracker:
-    """Of one kind. It holds a name and a version for each live object, and nothing else."""
+    """Tracks what has been reported of one kind: only a name and a version for each object."""
 
     def __init__(self, kind: str) -> None:
         self.version = ""  # that the reports have reached; empty while a listing is needed
@@ -36,6 +36,7 @@ class DeltaTracker:
         self._known: dict[str, _KnownObject] = {}
 
     def read_page(self, page: bytes) -> Iterator[ListedObject]:
+        """Decode one page of a listing."""
         heads = decode_json(page, _Heads).items or []
         for head, item in zip(heads, decode_page(KINDS[self._kind], page), strict=True):
             yield head.metadata.uid, head.metadata.resource_version, item
@@ -43,7 +44,10 @@ class DeltaTracker:
     def reconcile(
         self, listing: Sequence[ListedObject], version: str, time: datetime
     ) -> list[WatchEvent]:
-        """How a listing differs from the reports. Deletions lead, since names are used again."""
+        """Take a listing as the new state, and return how it differs from what was reported.
+
+        Deletions come first, since names are used again.
+        """
         before = self._known
         self._known = {uid: _known(at, item) for uid, at, item in listing}
         self.version = version
@@ -59,7 +63,10 @@ class DeltaTracker:
         ]
 
     def read_line(self, line: bytes, time: datetime, *, late_until: str) -> WatchEvent | None:
-        """None for a bookmark. Changes up to the version `late_until` are older than `time`."""
+        """Return the change in one line of a watch, or None for a bookmark.
+
+        A change up to the version `late_until` is older than `time`, and is marked as listed.
+        """
         if not line.strip():
             return None
         type_, head, raw = parse_watch_line(line)
@@ -77,6 +84,7 @@ class DeltaTracker:
         return change
 
     def _tombstone(self, uid: str, known: _KnownObject) -> Found:
+        """Return a bare record for an object that was deleted while nobody watched."""
         type_ = decode.RECORD_TYPES[self._kind]
         if issubclass(type_, decode.ApiEvent):
             return Event(about=known.ref, about_uid=known.about_uid)

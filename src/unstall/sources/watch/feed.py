@@ -1,4 +1,4 @@
-"""All the watches of one target, as one stream of updates."""
+"""Merges all the watches of one target into one stream of updates."""
 
 import threading
 from collections.abc import Callable, Collection, Set
@@ -26,10 +26,10 @@ _CLOSING_SECONDS = 0.2
 
 
 class Feed:
-    """Entering it lists and watches the pods, and starts a thread for each kind.
+    """The updates of a target. Entering it lists the primary kind, and starts a thread a kind.
 
     That raises UsageError if the target does not exist, and ClusterError if its pods cannot be
-    listed and watched. From then on a fault of the cluster's is a `Gap` or a `Withheld`.
+    listed and watched. From then on a fault of the cluster's is a `Gap` or a `WatchDenied`.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Feed:
         queries_for: Callable[[Client, Target], list[Query]] = watches_for,
         urgent: Collection[str] = (),
     ) -> None:
-        """A dead connection is noticed within seconds for the `urgent` kinds, at some cost."""
+        """Log in. A dead watch of an `urgent` kind is noticed within seconds, at some cost."""
         self._urgent = urgent
         self._queries_for = queries_for
         if target.is_generic:
@@ -71,7 +71,7 @@ class Feed:
 
     @property
     def synced(self) -> bool:
-        """Whether each kind's first listing, or the news that it is withheld, has been taken."""
+        """Whether each kind's first listing, or its denial, has been taken."""
         return not self._awaited
 
     @property
@@ -86,18 +86,23 @@ class Feed:
 
     @property
     def server(self) -> str:
+        """The API server's address."""
         return self._client.server
 
     @property
     def primary_kind(self) -> str:
-        """The kind without which nothing else is of use."""
+        """The kind that must be watched for the others to be of any use."""
         return "BundleDeployment" if self.target.is_fleet else "Pod"
 
     def now(self) -> datetime:
+        """Return the time by the clock that stamps the updates."""
         return self._clock.now()
 
     def take(self, timeout: float) -> list[Update]:
-        """All that has arrived, oldest first. After closing: the rest, and the `open_gaps`."""
+        """Return all that has arrived, oldest first, waiting up to `timeout` for the first.
+
+        After closing, it returns the rest and the gaps that were still open.
+        """
         updates = self._queue.take(timeout)
         if self._awaited:
             self._awaited -= {
@@ -106,7 +111,7 @@ class Feed:
         return updates
 
     def open_gaps(self) -> list[Gap]:
-        """The kinds that are out of date right now. `take` gives a gap only once it has ended."""
+        """Return a gap for each kind that is out of date now. `take` gives one only as it ends."""
         now = self.now()
         return [gap for watcher in self._watchers if (gap := watcher.health.gap(now))]
 

@@ -10,6 +10,8 @@ MOST_BATCHES = 20_000
 
 
 class UpdateQueue:
+    """A bounded, thread-safe queue of updates, with many producers and one consumer."""
+
     def __init__(self) -> None:
         self._updates: list[Update] = []
         self._batches = 0
@@ -18,7 +20,7 @@ class UpdateQueue:
         self._changed = threading.Condition()
 
     def put(self, batch: Sequence[Update]) -> None:
-        """Waits for room, so that the backlog stays with the API server."""
+        """Add a batch. It waits for room, so that the backlog stays with the API server."""
         with self._changed:
             while self._batches >= MOST_BATCHES and not self._closed:
                 self._changed.wait()
@@ -28,6 +30,7 @@ class UpdateQueue:
                 self._changed.notify_all()
 
     def take(self, timeout: float) -> list[Update]:
+        """Remove and return all updates, oldest first, waiting up to `timeout` for the first."""
         with self._changed:
             self._changed.wait_for(lambda: self._updates or self._closed or self._failure, timeout)
             if self._failure:
@@ -39,12 +42,13 @@ class UpdateQueue:
         return taken
 
     def fail(self, error: Exception) -> None:
-        """Hands a watch's bug to the taker. A dead thread would pass for a quiet cluster."""
+        """Make `take` raise a watcher's bug, since a dead thread would pass for a quiet cluster."""
         with self._changed:
             self._failure = error
             self._changed.notify_all()
 
     def close(self, last: Sequence[Update]) -> None:
+        """Add the last updates, and drop any that are put later."""
         with self._changed:
             self._updates += last
             self._closed = True

@@ -1,4 +1,4 @@
-"""Lists and watches one kind, through any fault, and says where its account has holes."""
+"""Lists and watches one kind through any fault, and reports where changes may be missing."""
 
 from datetime import datetime
 
@@ -30,6 +30,8 @@ _PAUSED = "this process was suspended or short of CPU"
 
 
 class WatchHealth:
+    """Tracks one watch's failures, and tells whether they amount to a gap or a denial."""
+
     def __init__(self, kind: str) -> None:
         self.heard: datetime | None = None  # when the watch was last known to be up to date
         self.why = ""  # it has been out of date since then; empty if it has not
@@ -39,17 +41,19 @@ class WatchHealth:
         self._denied_since: datetime | None = None
 
     def gap(self, now: datetime) -> Gap | None:
+        """Return the gap up to now, if the watch is out of date."""
         since, why = self.heard, self.why
         return Gap(now, since, self._kind, why) if since and why else None
 
     def recover(self, now: datetime) -> Gap | None:
-        """The watch is up to date. Returns the gap that this ends."""
+        """Note that the watch is up to date, and return the gap that this ends."""
         gap = self.gap(now)
         self.why, self.heard, self._denied_since = "", now, None
         self.refused = self._is_denied = False
         return gap
 
     def fail(self, error: UnstallError, now: datetime) -> WatchDenied | None:
+        """Note a failed attempt. Return a denial, once, when it is sure that the kind is lost."""
         expired = isinstance(error, ApiError) and error.code == 410
         # A quiet kind's version ages until it expires. The listing shows if anything was missed.
         if self.heard and (not expired or now - self.heard > LATE):
@@ -68,7 +72,10 @@ class WatchHealth:
 
 
 class Watcher(Reflector):
-    """While one thread runs it, others may only `stop` it or ask its `health` for a gap."""
+    """A reflector that queues one kind's changes, its gaps and its denial.
+
+    While one thread runs it, others may only `stop` it or ask its `health` for a gap.
+    """
 
     def __init__(
         self,
@@ -89,7 +96,10 @@ class Watcher(Reflector):
         self._checked = clock.now()  # when that was last known to be so
 
     def peek(self) -> Response[None]:
-        """Only the name is selected, since rights may hang on it. Other selectors cost a scan."""
+        """Ask for the kind's present resource version and the server's time.
+
+        Only the name is selected, since rights may hang on it. Other selectors cost a scan.
+        """
         return self._client.peek(self._path, Query(self.query.kind, name=self.query.name).selectors)
 
     def _resumable_version(self) -> str:
@@ -106,7 +116,7 @@ class Watcher(Reflector):
         return stream
 
     def _list_and_watch(self) -> Stream:
-        """A listing that no watch follows would go stale unnoticed, so it is not reported."""
+        """List, open the watch, and only then report the listing, which alone would go stale."""
         if self.health.refused:  # perhaps only the watch is, and a listing would be wasted
             self._client.watch(self._path, self.query.selectors, self.peek().version).close()
         asked = self._clock.now()
@@ -158,7 +168,7 @@ class Watcher(Reflector):
             self._queue.put([gap])
 
     def _arrival(self) -> datetime:
-        """Stamps what was just read. If we were not running, it has lain in the socket."""
+        """Return the time for what was just read, and report a gap if the process had paused."""
         now = self._clock.now()
         since = self._clock.paused_since(now)
         if since is None or self._checked > since + LATE:
@@ -167,7 +177,7 @@ class Watcher(Reflector):
         return self._clock.now()
 
     def _report(self, lines: list[bytes], arrival: datetime) -> bool:
-        """Returns whether these lines end within a backlog."""
+        """Queue the changes in these lines, and return whether they end within a backlog."""
         updates: list[Update] = []
         replaying = False
         try:
@@ -183,14 +193,14 @@ class Watcher(Reflector):
         return replaying
 
     def _report_if_late(self, since: datetime, why: str) -> None:
-        """Changes may have been waiting since then. If that is long, they are marked as late."""
+        """Report a gap and mark the backlog, if changes may have waited long since then."""
         now = self._clock.now()
         if now - since > LATE:
             self._queue.put([Gap(now, since, self.query.kind, why)])
             self._mark_backlog(self._deltas.version)
 
     def _mark_backlog(self, reached: str) -> None:
-        """A watch does not say where its replay ends, but the present version does."""
+        """Count changes up to the present version as late. A watch does not say where they end."""
         self._late_until = self.peek().version
         self._checked = self._clock.now()
         if precedes(self._late_until, reached):

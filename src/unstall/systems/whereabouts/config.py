@@ -62,6 +62,7 @@ class Slices(Record):
 
     @property
     def count(self) -> int:
+        """The number of slices in the network."""
         return 1 << (self.length - self.network.prefixlen)
 
     @property

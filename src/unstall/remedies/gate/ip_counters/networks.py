@@ -36,10 +36,12 @@ class CniNetwork(NamedTuple):
 
     @property
     def plugin(self) -> str:
+        """The `type` of its main plugin."""
         return self.main.get("type", "")
 
     @property
     def ipam(self) -> dict[str, Any]:
+        """The `ipam` section of its main plugin, or an empty one."""
         return self.main.raw("ipam") or {}
 
 
