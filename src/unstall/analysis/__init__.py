@@ -1,1 +1,8 @@
-"""TODO: say how this package's modules fit together."""
+"""Judges a cluster in the ways that `why` and `check` share. It does no I/O.
+
+- `cluster` has `ClusterView`, the snapshot and any planned manifests, which every rule reads.
+- `diagnosis` has what a rule returns, and `findings` builds a finding from those that are alike.
+- `catalog` holds the causes, their messages and their advice as data.
+- `fit`, `ip_reservations`, `cpu_manager` and `owners` each answer one question for both commands,
+  so that the two cannot disagree.
+"""

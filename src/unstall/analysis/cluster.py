@@ -1,4 +1,4 @@
-"""The view of a cluster that the rules of `why` and the checks of `check` both judge."""
+"""Defines the view of a cluster that `why` and `check` both read, and quotes evidence."""
 
 import re
 from collections import Counter
@@ -50,6 +50,7 @@ class ClusterView:
 
     @property
     def now(self) -> datetime:
+        """The moment that is judged: the snapshot's, unless `at` set another."""
         return self._moment or self.snapshot.now
 
     @property
@@ -96,25 +97,29 @@ class ClusterView:
             self.needs.update(needs)
 
     def lists(self, kind: str, namespace: str = "") -> bool:
-        """Whether an object of this kind that is not here does not exist, and is not planned."""
+        """Return whether the kind was listed in full, so that a missing object does not exist."""
         return self.snapshot.covers(kind, namespace=namespace)
 
     def at(self, moment: datetime) -> "ClusterView":
-        """For a pod as it was at an earlier moment. What has been worked out stays shared."""
+        """Return the same view with `now` set to an earlier moment. The cache stays shared."""
         return replace(self, _moment=moment)
 
     def memoize(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Share an answer between pods, so that no rule scans the cluster for each of them."""
+        """Return the result of `work`, computed once for each key.
+
+        Pods share answers this way, so that no rule scans the cluster for each of them.
+        """
         if key not in self._known:
             self._known[key] = work()
         answer: T = self._known[key]
         return answer
 
     def since(self, time: datetime | None) -> float | None:
+        """Return the seconds from `time` until now, at least 0. None if the time is unknown."""
         return None if time is None else max((self.now - time).total_seconds(), 0)
 
     def quote(self, event: Event) -> str:
-        """An event as a line of evidence: "FailedMount ×4, 2m ago: …"."""
+        """Format an event as a line of evidence: "FailedMount ×4, 2m ago: …"."""
         label = " ".join(
             filter(None, (event.reason, f"×{event.count:,}" if event.count > 1 else ""))
         )
@@ -125,6 +130,7 @@ class ClusterView:
 
 
 def quote_condition(node: Node, condition: Condition) -> str:
+    """Format a node's condition as a line of evidence."""
     return quoted(
         f"Node {node.name} has {condition.type}={condition.status}",
         condition.message or condition.reason,
@@ -132,7 +138,10 @@ def quote_condition(node: Node, condition: Condition) -> str:
 
 
 def quoted(label: str, message: str) -> str:
-    """A long message loses its middle: the operation comes first and the innermost error last."""
+    """Format "label: message" as a line of evidence.
+
+    A long message loses its middle: the operation comes first and the innermost error last.
+    """
     text = " ".join(message.removeprefix(COMBINED).split())
     text = _LONG_ID.sub(r"\1…", text)
     if len(text) > _LONGEST_QUOTE:

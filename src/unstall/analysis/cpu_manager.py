@@ -1,4 +1,4 @@
-"""What the evidence shows of a kubelet's configuration, and of its CPU manager's policy."""
+"""Finds a node's kubelet configuration and its CPU manager policy in the evidence."""
 
 from unstall.analysis.cluster import ClusterView
 from unstall.model.node import KubeletConfig
@@ -6,7 +6,10 @@ from unstall.systems import kubelet, remedies
 
 
 def kubelet_config(view: ClusterView, node: str) -> KubeletConfig | None:
-    """Return the node's own, that of a node like it, or the only one that names no node."""
+    """Return the node's kubelet configuration, or the best stand-in for it.
+
+    That is a similar node's, else one that names no node, else the one that all manifests agree on.
+    """
     own = view.snapshot.node(node)
     asked = view.memoize("asked kubelets", lambda: _asked_by_profile(view))
     for name in (node, asked.get(kubelet.config_key(own), "") if own else "", ""):
@@ -17,7 +20,7 @@ def kubelet_config(view: ClusterView, node: str) -> KubeletConfig | None:
 
 
 def is_static(view: ClusterView, node: str) -> bool | None:
-    """Whether the node's CPU manager gives pods CPUs of their own. None if nothing tells."""
+    """Return whether the node's CPU manager gives pods CPUs of their own. None if nothing tells."""
     if config := kubelet_config(view, node):
         return config.cpu_manager_policy == "static"
     evidence = view.snapshot.kubelets
@@ -26,5 +29,6 @@ def is_static(view: ClusterView, node: str) -> bool | None:
 
 
 def _asked_by_profile(view: ClusterView) -> dict[object, str]:
+    """Return, for each type of node, the name of one whose kubelet configuration is known."""
     told = (name for name, evidence in view.snapshot.kubelets.items() if evidence.config)
     return {kubelet.config_key(node): node.name for node in map(view.snapshot.node, told) if node}

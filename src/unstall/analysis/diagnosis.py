@@ -1,4 +1,4 @@
-"""What a rule concludes about one object, before like conclusions are joined into a finding."""
+"""Defines what a rule concludes about one object, before like results become a finding."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -40,6 +40,7 @@ class Diagnosis:
 
     @property
     def known(self) -> bool:
+        """Whether it names a cause other than `unknown`."""
         return self.cause != UNKNOWN
 
     @property
@@ -49,16 +50,20 @@ class Diagnosis:
 
     @property
     def stage_reached(self) -> Stage | None:
+        """The start-up stage that the cause belongs to."""
         return Stage(self.cause.partition("/")[0]) if self.known else self.stage
 
     def with_evidence(self, *evidence: str, **facts: str) -> Self:
+        """Return a copy with more evidence and facts. Empty lines are dropped."""
         more = tuple(filter(None, evidence))
         return replace(self, evidence=self.evidence + more, facts={**self.facts, **facts})
 
     def at_most(self, confidence: Confidence) -> Self:
+        """Return a copy whose confidence is no higher than this."""
         return replace(self, confidence=self.confidence.at_most(confidence))
 
     def ended(self) -> Self:
+        """Return a copy that is marked as over."""
         return replace(self, active=False)
 
 
@@ -82,4 +87,5 @@ class Stall:
 
 
 def unknown(stage: Stage | None, summary: str, *evidence: str) -> Diagnosis:
+    """Return a diagnosis that names no cause, with a summary of what is known."""
     return Diagnosis(UNKNOWN, POSSIBLE, tuple(filter(None, evidence)), summary, stage=stage)

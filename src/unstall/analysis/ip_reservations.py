@@ -27,6 +27,8 @@ _SANDBOX_TIMEOUT = timedelta(minutes=4)
 
 
 class ReservationState(Enum):
+    """Whether the pod that a reservation names still uses the address."""
+
     LIVE = auto()
     # The pod has ended or does not exist, or the one that has its name now lacks the address.
     GONE = auto()
@@ -34,11 +36,15 @@ class ReservationState(Enum):
 
 
 class Reservation(Record):
+    """One reserved address: the pod that it names, and whether that still uses it."""
+
     podref: str
     holder: ReservationState
 
 
 class ReservedRange(NamedTuple):
+    """An IPPool with its reservations."""
+
     ref: Ref
     cidr: IPNetwork
     prefix: str  # the network's name, and a slice's node
@@ -49,7 +55,7 @@ class IpReservations:
     """The IPPools of a snapshot, with the holder of each address. `why` and `check` share it."""
 
     def __init__(self, snapshot: Snapshot, network_names: Collection[str] = ()) -> None:
-        """`network_names` tell where the address begins in the names that `claims` reads."""
+        """Wrap a snapshot. `claims` needs `network_names` to split the objects' names."""
         self._snapshot, self._network_names = snapshot, network_names
 
     @cached_property
@@ -73,7 +79,7 @@ class IpReservations:
 
     @cached_property
     def pools(self) -> dict[str, ReservedRange]:
-        """By name, without those whose addresses a migration has handed to unstall-ipam."""
+        """The IPPools by name, without those that a migration has handed to unstall-ipam."""
         pools = {}
         for pool in self._snapshot.every(IPPool):
             if RETIRED_LABEL in pool.metadata.labels:
@@ -90,7 +96,7 @@ class IpReservations:
 
     @cached_property
     def pods(self) -> dict[str, Pod]:
-        """By podref."""
+        """Every pod, by its podref."""
         return {pod.namespaced_name: pod for pod in self._snapshot.every(Pod)}
 
     @cached_property
@@ -104,9 +110,11 @@ class IpReservations:
 
     @property
     def proves_absence(self) -> bool:
+        """Whether the snapshot records what was listed in full, as a plain dump does not."""
         return bool(self._snapshot.coverage)
 
     def entry(self, reservation: IPAllocation, address: int) -> Reservation:
+        """Return the reservation of this address, judged against the pod that it names."""
         podref = reservation.podref
         pod = self.pods.get(podref)
         if pod is None:
@@ -119,7 +127,7 @@ class IpReservations:
         return Reservation(podref, ReservationState.GONE if gone else ReservationState.LIVE)
 
     def refusal(self, pod: Pod) -> str:
-        """The error of a pod that has no sandbox because a range is full. Otherwise empty."""
+        """Return the error of a pod that has no sandbox because a range is full, or ""."""
         if not _lacks_sandbox(pod):
             return ""
         events = reversed(self._snapshot.events_about(pod))
@@ -127,7 +135,7 @@ class IpReservations:
         return last if _RANGE_FULL in last else ""
 
     def _moved(self, pod: Pod, address: int) -> bool:
-        """Whether the pod runs with other addresses."""
+        """Return whether the pod runs with other addresses."""
         secondary = self.in_use.get(pod.namespaced_name)
         if secondary is None or any(each[2] == address for each in secondary):
             return False
@@ -139,7 +147,7 @@ class IpReservations:
         return bool(secondary or (reported and all(each.ips for each in reported)))
 
     def _left_behind(self, pod: Pod, reservation: IPAllocation) -> bool:
-        """Whether an earlier pod or sandbox of this name made it, and the pod cannot reuse it.
+        """Return whether an earlier pod or sandbox made it, and this pod cannot reuse it.
 
         From 0.8 Whereabouts records the interface, and gives such an address back to the name.
         """
@@ -160,7 +168,7 @@ class IpReservations:
 
 
 def holders_needed(reservations: Iterable[Reservation]) -> Iterator[Need]:
-    """Yield the need for each pod that holds one of these, and may or may not exist."""
+    """Yield a request to read each pod that holds one of these, and may or may not exist."""
     for each in reservations:
         namespace, _, name = each.podref.partition("/")
         if each.holder is ReservationState.UNKNOWN and namespace and name:
@@ -168,7 +176,7 @@ def holders_needed(reservations: Iterable[Reservation]) -> Iterator[Need]:
 
 
 def parse_address(text: str) -> tuple[int, int] | None:
-    """The version and the address, several times faster than `ipaddress` finds them."""
+    """Return the IP version and the address, or None. Several times faster than `ipaddress`."""
     version, family = (6, AF_INET6) if ":" in text else (4, AF_INET)
     try:
         return version, int.from_bytes(inet_pton(family, text))

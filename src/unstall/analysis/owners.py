@@ -1,4 +1,4 @@
-"""Who owns what: by `ownerReferences`, and by controllers' naming where the evidence lacks them."""
+"""Finds owners and their pods: by `ownerReferences`, or by name where those are not shown."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -43,7 +43,7 @@ def top_workload(view: ClusterView, resource: Resource) -> Ref:
 
 
 def belongs_to(view: ClusterView, resource: Resource, target: Target) -> bool:
-    """Whether it is the target, or is owned by it at any depth."""
+    """Return whether it is the target, or is owned by it at any depth."""
     if any(map(target.names, (resource.ref, *owners_of(view, resource)))):
         return True
     # An operator need not make its object the controller of what it creates.

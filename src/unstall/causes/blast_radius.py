@@ -1,4 +1,4 @@
-"""What the spread of a failure says: whether it keeps to one node, or to one kubelet version."""
+"""Notes when a failure is confined to one node, or to one kubelet version."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,10 @@ from unstall.timeline import current_stage
 
 
 def remarks(view: ClusterView, stalls: Sequence[Stall]) -> Iterator[str]:
-    """Confinement means something only beside pods that are fine elsewhere."""
+    """Yield a line of evidence if the stalls keep to one node or kubelet version.
+
+    That means something only if pods of the same workloads are ready elsewhere.
+    """
     nodes = {stall.timeline.node for stall in stalls if stall.timeline}
     if not nodes or "" in nodes:
         return

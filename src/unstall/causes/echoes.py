@@ -1,4 +1,4 @@
-"""Events that only follow from a cause, and send people the wrong way."""
+"""Picks out a pod's echoes: events that only follow from the cause, and mislead people."""
 
 from collections import Counter
 
@@ -14,6 +14,7 @@ from unstall.timeline.pod_events import ClassifiedEvent
 
 
 def echoes_of(context: PodContext, diagnosis: Diagnosis) -> tuple[Echo, ...]:
+    """Count the pod's events that are mere symptoms of this diagnosis, commonest first."""
     counts: Counter[str] = Counter()
     for entry in context.pod_events if diagnosis.known else ():
         if name := _echo(entry, diagnosis):

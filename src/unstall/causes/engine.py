@@ -1,4 +1,4 @@
-"""Goes through everything in scope, and gathers a verdict on each thing that is held up."""
+"""Runs the rules on every pod, workload and node in scope, and collects the stalls."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -26,13 +26,15 @@ _NODE_START = 5 * 60
 
 @dataclass
 class Diagnoses:
+    """The stalls in a scope, with a count of its pods by state."""
+
     stalls: list[Stall] = field(default_factory=list)
     states: Counter[State] = field(default_factory=Counter)
     undecided: list[Timeline] = field(default_factory=list)  # not ready, and with no verdict
 
 
 def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()) -> Diagnoses:
-    """Finds the stalls in scope. Those with a `silenced` cause do not end the search for others."""
+    """Find the stalls in scope. Those with a `silenced` cause do not end the search for others."""
     found = Diagnoses()
     for pod in scope.pods:
         if pods.is_plainly_fine(pod, view):
@@ -65,14 +67,17 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
 
 
 def any_failing(stalls: Iterable[Stall], silenced: Collection[str]) -> bool:
-    """Whether any of these is active, and not silenced."""
+    """Return whether any of these is active, and not silenced."""
     return any(each.diagnosis.active and each.diagnosis.cause not in silenced for each in stalls)
 
 
 def hung_canaries(
     view: ClusterView, canaries: Iterable[Pod]
 ) -> Iterator[tuple[PodContext, Diagnosis]]:
-    """A canary holds up nobody's work, so only the deadlock that it meets is of interest."""
+    """Yield each canary pod of the `dra` remedy that has met the kubelet's deadlock.
+
+    A canary holds up nobody's work, so its other failures are ignored.
+    """
     for context in (PodContext.of(view, pod) for pod in canaries):
         diagnosis = pods.diagnose(context) if context.pod.spec.node_name else None
         if diagnosis and diagnosis.cause == dra.DEADLOCK:
@@ -130,12 +135,12 @@ def _with_blockers(
 
 
 def _without_spans(timeline: Timeline) -> Timeline:
-    """How a pod once started says nothing of why its deletion hangs."""
+    """Drop the start-up times, which say nothing of why a deletion hangs."""
     return Timeline(timeline.pod, timeline.node, timeline.state, None, None)
 
 
 def _still_counts(context: PodContext, scope: Scope) -> bool:
-    """Whether a failed pod is the target, or belongs to a failed Job that counts."""
+    """Return whether a failed pod is the target, or belongs to a failed Job that counts."""
     job = context.controller
     return scope.names(context.pod.ref) or (
         job is not None and jobs.counts_as_failed(context.view, job, scope)
@@ -143,7 +148,10 @@ def _still_counts(context: PodContext, scope: Scope) -> bool:
 
 
 def _from_siblings(stalls: list[Stall]) -> list[Stall]:
-    """Events expire and are dropped, so one pod may lack the error that its twins show."""
+    """Give an unexplained pod the cause of a sibling that is stuck at the same stage.
+
+    Events expire and are dropped, so one pod may lack the error that the others show.
+    """
 
     def twins(stall: Stall) -> tuple[object, ...]:
         state, stage = (
@@ -179,7 +187,7 @@ def _from_siblings(stalls: list[Stall]) -> list[Stall]:
 def _of_nodes(
     view: ClusterView, scope: Scope, so_far: list[Stall], silenced: Collection[str]
 ) -> Iterator[Stall]:
-    """A node's fault counts by itself if the node is the target, or if it is a trap for any pod."""
+    """Yield the faults of nodes that were asked about, or that are a trap for any pod."""
     snapshot = view.snapshot
     nodes = snapshot.every(Node)
     asked = [found for found in nodes if scope.names(found.ref)]
@@ -199,7 +207,7 @@ def _of_nodes(
 
 
 def _is_down(view: ClusterView, scope: Scope, found: Node) -> bool:
-    """Whether a node in the files has long been unready. Its pods may only look ready."""
+    """Return whether a node in the files has long been unready. Its pods may only look ready."""
     ready = found.condition("Ready")
     if ready is None or ready.status == "True":
         return False
@@ -212,7 +220,7 @@ def _is_down(view: ClusterView, scope: Scope, found: Node) -> bool:
 
 
 def _deadlocks(view: ClusterView, scope: Scope, so_far: list[Stall]) -> Iterator[Stall]:
-    """Those that no pod has met yet."""
+    """Yield the kubelets' DRA deadlocks that no pod has met yet."""
     snapshot, target = view.snapshot, scope.target
     hit = {
         stall.timeline.node or stall.diagnosis.facts.get("node", "")

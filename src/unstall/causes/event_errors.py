@@ -1,4 +1,4 @@
-"""Errors that point at a cause, and the judgement of which of them still hold."""
+"""Matches a pod's errors against the catalogue, and decides which of them still hold."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -56,22 +56,25 @@ _GOOD_NEWS = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class MatchedEvent:
+    """An event, with the cause that its message points at."""
+
     entry: ClassifiedEvent
     match: catalog.SignatureMatch
     later: Event | None = None  # a later failure of the same step, in words that we do not know
 
     @property
     def event(self) -> Event:
+        """The event itself."""
         return self.entry.event
 
     @property
     def weak(self) -> bool:
-        """A time-out or the like, which any more telling error explains."""
+        """Whether it is a time-out or the like, which any more specific error explains."""
         return self.match.rank <= _CATCH_ALL_RANK or catalog.has_trait(self.match.cause, "time-out")
 
 
 def clues_in(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:
-    """The errors that name a cause, but for those that a different error has long replaced."""
+    """Return the events that name a cause, except those that another error has long replaced."""
     found = []
     unfamiliar: dict[tuple[EventClass, str, str, str], Event] = {}
     for entry in reversed([entry for entry in entries if entry.event_class not in _GOOD_NEWS]):
@@ -89,7 +92,7 @@ def clues_in(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:
 
 
 def _subject_of(entry: ClassifiedEvent) -> str:
-    """The volume or the image that failed, as a pod may have several."""
+    """Return the volume or the image that failed, as a pod may have several."""
     if entry.event_class is EventClass.VOLUME_FAILED:
         return _volume_in(entry)
     return (
@@ -103,12 +106,13 @@ def _says_why(event: Event) -> bool:
 
 
 def is_current(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
+    """Return whether no later event shows that the pod got past this failure."""
     outdated = pod_events.followed_by(entry, _OUTDATED_BY.get(entry.event_class, ()))
     return not (outdated or _has_attached_since(entry, pod_events))
 
 
 def unless_started_since(context: PodContext, found: Sequence[MatchedEvent]) -> Diagnosis | None:
-    """The best of these errors, without those of a container that has started since."""
+    """Diagnose from these errors, without those of a container that has started since."""
     starts = {
         entry.event.container: entry.event for entry in context.pod_events.of(EventClass.STARTED)
     }
@@ -135,13 +139,17 @@ def unless_started_since(context: PodContext, found: Sequence[MatchedEvent]) -> 
 
 
 def current(context: PodContext, *signals: EventClass) -> list[MatchedEvent]:
+    """Return the pod's errors of these classes that name a cause and still hold."""
     return clues_in(
         entry for entry in context.pod_events.of(*signals) if is_current(entry, context.pod_events)
     )
 
 
 def best(clues: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | None:
-    """The latest telling error. An earlier and different one in the same episode casts doubt."""
+    """Diagnose from the latest error that is not weak, if there is one, or else the latest.
+
+    An earlier and different one in the same episode lowers the confidence.
+    """
     if not clues:
         return None
     episode = [clue for clue in clues if same_episode(clue.event, clues[-1].event)]
@@ -170,7 +178,7 @@ def best(clues: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | None:
 
 
 def in_status(label: str, reason: str, message: str, *, frame: str = "") -> Diagnosis | None:
-    """The cause in a status message, which describes the present and so cannot be stale."""
+    """Return the cause in a status message, which describes the present and so cannot be stale."""
     match = catalog.match(reason, message, frame=frame) if reason or message else None
     if match is None:
         return None
@@ -178,6 +186,7 @@ def in_status(label: str, reason: str, message: str, *, frame: str = "") -> Diag
 
 
 def from_match(match: catalog.SignatureMatch, message: str, evidence: str) -> Diagnosis:
+    """Turn a catalogue match into a diagnosis with one line of evidence."""
     tags = (match.tag,) if match.tag else ()
     return Diagnosis(
         match.cause, match.confidence, (evidence,), "", match.summary, message, tags=tags
@@ -185,21 +194,22 @@ def from_match(match: catalog.SignatureMatch, message: str, evidence: str) -> Di
 
 
 def has_lapsed(event: Event, view: ClusterView) -> bool:
-    """Whether something that is reported for as long as it lasts has gone unreported."""
+    """Return whether something that is reported for as long as it lasts has gone unreported."""
     return (view.since(event.last) or 0) > 2 * EPISODE + event.precision
 
 
 def same_episode(event: Event, latest: Event) -> bool:
+    """Return whether the two events are close enough in time to be one run of failures."""
     return seconds_between(event.last, latest.last) <= EPISODE + event.precision
 
 
 def seconds_between(earlier: datetime | None, later: datetime | None) -> float:
-    """Zero where either time is unknown."""
+    """Return the seconds from one time to the other, or 0 if either is unknown."""
     return (later - earlier).total_seconds() if earlier and later else 0
 
 
 def _has_attached_since(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
-    """Whether it is the failed attach of a volume that has been attached since."""
+    """Return whether it is the failed attach of a volume that has been attached since."""
     if entry.event_class is not EventClass.VOLUME_FAILED or not pod_events.followed_by(
         entry, {EventClass.ATTACHED}
     ):

@@ -1,4 +1,4 @@
-"""Evidence that names no pod: a bare error, a report's prose, a claim's or a node's events."""
+"""Diagnoses from evidence that names no pod: a bare error, prose, or other objects' events."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,10 @@ _NOBODY = Pod(origin=Origin.MENTION)
 
 
 def reconsider(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """A report often shows a stuck pod in one place, and quotes its error or its log in another."""
+    """Try to improve a doubtful diagnosis with text that is not tied to the pod.
+
+    A report often shows a stuck pod in one place, and quotes its error or its log in another.
+    """
     doubtful = diagnosis.confidence is POSSIBLE or diagnosis.cause in (
         container_exit.APP_CRASH,
         container_exit.INIT_CRASH,
@@ -45,7 +48,7 @@ def reconsider(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _as_its_predecessor(context: PodContext) -> Diagnosis | None:
-    """A row shows only a reason. The error may be in the events of a pod that it has replaced."""
+    """Diagnose a table's row from the events of a pod that it has replaced."""
     # Looser than `naming.deployment_of`, as people retype the generated parts of a name.
     stem = re.fullmatch(r"(.+)-[a-z0-9]{8,10}-[a-z0-9]{5}", context.pod.name)
     if not (context.pod.origin is Origin.TABLE and stem) or context.pod_events:
@@ -68,7 +71,7 @@ def _as_its_predecessor(context: PodContext) -> Diagnosis | None:
 
 
 def _as_rest_of_failure(context: PodContext) -> Diagnosis | None:
-    """A note may hold the inner error that the pod's own event leaves out."""
+    """Diagnose from a note that holds the inner error which the pod's own event leaves out."""
     failure = context.pod_events.last(
         EventClass.SANDBOX_FAILED, EventClass.VOLUME_FAILED, EventClass.CONTAINER_FAILED
     )
@@ -84,7 +87,7 @@ def _as_rest_of_failure(context: PodContext) -> Diagnosis | None:
 
 
 def stalls_in(view: ClusterView, so_far: Sequence[Stall]) -> list[Stall]:
-    """What the loose evidence adds to stalls that are all unknown or mere leads."""
+    """Return the stalls that loose text adds, where those so far are all unknown or mere leads."""
     used = {stall.diagnosis.message for stall in so_far if stall.diagnosis.known}
     found = _stalls_in(view, unexplained=bool(so_far))
     return [stall for stall in found if not used or stall.diagnosis.message not in {*used, ""}]
@@ -114,14 +117,14 @@ def _stalls_in(view: ClusterView, *, unexplained: bool) -> Iterator[Stall]:
 
 
 def idle_files(view: ClusterView) -> list[str]:
-    """The files of plain text in which no rule finds anything to read."""
+    """Return the files of plain text in which no rule finds anything to read."""
     files = view.snapshot.prose_files
     used = {note.source for note in telling(view)} if files else set()
     return [name for name in files if name not in used]
 
 
 def telling(view: ClusterView) -> list[Note]:
-    """The notes that hold a known event or error."""
+    """Return the notes that hold a known event or error."""
     notes = view.snapshot.notes
     return view.memoize(
         "telling notes", lambda: [n for n in notes if is_known(Event(message=n.text))]
@@ -129,7 +132,7 @@ def telling(view: ClusterView) -> list[Note]:
 
 
 def is_known(event: Event) -> bool:
-    """Whether any rule or signature has a meaning for it."""
+    """Return whether any rule or signature has a meaning for it."""
     known = classify(event) is not EventClass.OTHER
     return known or catalog.match(event.reason, event.message) is not None
 
@@ -148,7 +151,10 @@ def _in_other_events(view: ClusterView) -> Iterator[Stall]:
 
 
 def _in_any_note(view: ClusterView) -> Iterator[Stall]:
-    """An error in a layout that we do not know may sit in one paragraph with signs of progress."""
+    """Yield a stall for the last note that matches a cause, whatever else the text shows.
+
+    An error in a layout that we do not know may sit in one paragraph with signs of progress.
+    """
     matches = ((note, catalog.match("", note.text)) for note in telling(view)[-_MOST_NOTES:])
     diagnoses = [
         event_errors.from_match(m, note.text, quoted("", note.text)) for note, m in matches if m

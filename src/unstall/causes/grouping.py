@@ -109,7 +109,7 @@ def _finding(
 
 
 def _shows_components(view: ClusterView) -> bool:
-    """Whether any built-in advisory could apply. For most pastes none can."""
+    """Return whether any built-in advisory could apply. For most pastes none can."""
     snapshot = view.snapshot
     owners = (pod.metadata.controller for pod in snapshot.every(Pod))
     return (

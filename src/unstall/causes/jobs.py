@@ -1,4 +1,4 @@
-"""Which failed Jobs still count: those that no later run has replaced."""
+"""Decides which failed Jobs still count: those that no later run has replaced."""
 
 from datetime import datetime
 
@@ -18,7 +18,7 @@ _GIVING_UP = (
 
 
 def counts_as_failed(view: ClusterView, job: Workload, scope: Scope) -> bool:
-    """Whether this is a failed Job that the user named, or one in scope with no successor."""
+    """Return whether the Job has failed, and is the target or in scope with no successor."""
     if (failure := failure_of(view, job)) is None:
         return False
     if scope.names(job.ref):
@@ -29,7 +29,7 @@ def counts_as_failed(view: ClusterView, job: Workload, scope: Scope) -> bool:
 
 
 def failure_of(view: ClusterView, job: Workload) -> Condition | None:
-    """The condition that it has failed. `describe` prints none, so there the event stands in."""
+    """Return the Job's Failed condition. `describe` prints none, so there an event stands in."""
     if job.holds("Failed"):
         return job.condition("Failed")
     if job.kind != "Job" or job.origin is Origin.OBJECT or job.finished:
@@ -41,9 +41,10 @@ def failure_of(view: ClusterView, job: Workload) -> Condition | None:
 
 
 def _is_replaced(view: ClusterView, job: Workload, failure: Condition) -> bool:
-    """Any later run replaces a CronJob's. Another Job needs a namesake made after it failed.
+    """Return whether a later run has replaced the failed Job.
 
-    A namesake that was made earlier is another part of the same work, such as a shard.
+    Any later run replaces a CronJob's. Another Job needs a namesake made after it failed, as one
+    that was made earlier is another part of the same work, such as a shard.
     """
     series = _series(job)
     since = job.metadata.creation_timestamp
@@ -56,7 +57,10 @@ def _is_replaced(view: ClusterView, job: Workload, failure: Condition) -> bool:
 
 
 def _series(job: Workload) -> Ref:
-    """What its runs have in common. A table shows no owner, but a CronJob's names give it away."""
+    """Return what its runs have in common.
+
+    A table shows no owner, but a CronJob's names give it away.
+    """
     owner = job.owner
     cron_job = owner.name if owner and owner.is_a("CronJob") else naming.cron_job_of(job.name)
     if cron_job:

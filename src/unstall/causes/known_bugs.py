@@ -19,6 +19,7 @@ from unstall.systems.event_classes import squash
 
 
 def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
+    """Return the finding with the best-fitting advisory and its fix added, if any fits."""
     builds = _builds(view, stall)
     if not builds:
         return finding
@@ -46,7 +47,7 @@ def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
 
 
 def errors_of(snapshot: Snapshot, subject: Pod | Node) -> Iterator[str]:
-    """What its events and its status say is wrong."""
+    """Yield what its events and its status say is wrong."""
     for event in snapshot.events_about(subject):
         if event.type != "Normal":
             yield f"{event.reason}: {event.message}"
@@ -62,12 +63,18 @@ def errors_of(snapshot: Snapshot, subject: Pod | Node) -> Iterator[str]:
 
 
 def _explains(advisory: Advisory, finding: Finding) -> bool:
-    """These bugs do not let go, so a stall that has ended is not theirs for its cause alone."""
+    """Return whether the advisory is about the finding's cause.
+
+    These bugs do not let go, so a stall that has ended is not theirs for its cause alone.
+    """
     return finding.active and advisory.cause == finding.cause != KNOWN_BUG
 
 
 def _said_of(snapshot: Snapshot, stall: Stall) -> list[str]:
-    """Only what the verdict rests on, unless there is none: an old error may have passed."""
+    """Return the texts to search for symptoms: the diagnosis' own, as old errors may be over.
+
+    Without a known cause, all of the object's errors count.
+    """
     diagnosis, subject = stall.diagnosis, snapshot.objects.get(stall.subject)
     said = [diagnosis.message, *diagnosis.evidence]
     if isinstance(subject, Pod | Node) and not diagnosis.known:
@@ -76,7 +83,10 @@ def _said_of(snapshot: Snapshot, stall: Stall) -> list[str]:
 
 
 def _builds(view: ClusterView, stall: Stall) -> list[Build]:
-    """What runs on the stall's node. A DaemonSet speaks for a pod that is not in the evidence."""
+    """Return what runs on the stall's node.
+
+    A DaemonSet speaks for a pod that is not in the evidence.
+    """
     snapshot = view.snapshot
     pod = snapshot.get(Pod, stall.subject)
     name = pod.spec.node_name if pod else stall.subject.name * (stall.subject.kind == "Node")
@@ -103,7 +113,7 @@ def _citation(advisory: Advisory, build: Build, finding: Finding) -> str:
 
 
 def _steps(advisory: Advisory, target: str, finding: Finding) -> Iterator[Step]:
-    """Without what the cause's own advice has said."""
+    """Yield the advisory's workaround and upgrade, unless the cause's own advice has them."""
     advised = " ".join(step.text for step in finding.fix).lower()
     if advisory.workaround.lower() not in advised:
         yield Step("now", f"If it is {advisory.id}: {advisory.workaround}")

@@ -1,4 +1,4 @@
-"""Evidence that was read without fault, and still cannot show that all is well."""
+"""Lists the gaps that keep readable evidence from showing that all is well."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -26,7 +26,7 @@ _WARN_WHEN_WELL = ("Node", "HorizontalPodAutoscaler", "Endpoints", "Service")
 def unsaid(
     view: ClusterView, scope: Scope, found: Diagnoses, *, failing: bool, pods_expected: bool = True
 ) -> Iterator[Unread]:
-    """What stands between this evidence and a clear answer. Beside a failure, nothing is asked.
+    """Yield what the evidence lacks for a clear answer. Beside a failure, no more is asked for.
 
     A rollout of Fleet's can be judged without any pod, so it does not set `pods_expected`.
     """
@@ -59,7 +59,7 @@ def unsaid(
 
 
 def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
-    """By file, the first loose text that speaks of a failure which no finding accounts for."""
+    """Return, by file, the first loose text about a failure that no finding accounts for."""
     explained = free_text.telling(view) if found.stalls else ()
     quotes = {stall.diagnosis.message for stall in found.stalls if stall.diagnosis.message}
     used = {note for note in explained if note.text in quotes}
@@ -73,7 +73,7 @@ def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
 
 
 def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
-    """Pasted warnings in unknown words that still recur, about objects that the input lacks."""
+    """Yield pasted warnings in unknown words that still recur, about objects the input lacks."""
     snapshot = view.snapshot
     for ref, events in snapshot.events.items():
         last = events[-1]
@@ -85,7 +85,7 @@ def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
 
 
 def _in_pods(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unread]:
-    """For pods that are neither ready nor the subject of a finding."""
+    """Yield the gaps for pods that are neither ready nor the subject of a finding."""
     snapshot = view.snapshot
     no_clock = snapshot.clock is Clock.NEWEST
     stateless, leaving, undated = [], [], []
@@ -124,7 +124,7 @@ def _in_generic(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[U
 
 
 def _in_claims(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
-    """For claims that are lost or cannot be provisioned, and hold up no pod in the input."""
+    """Yield a gap for claims that are lost or cannot be provisioned, and hold up no shown pod."""
     judged = {ref for stall in found.stalls for ref in (stall.subject, *stall.diagnosis.related)}
     broken = []
     for claim in view.snapshot.every(PersistentVolumeClaim) if scope.everything else ():
@@ -137,7 +137,7 @@ def _in_claims(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Un
 
 
 def _in_cron_jobs(view: ClusterView, scope: Scope) -> Iterator[Unread]:
-    """For CronJobs whose last run is over and did not succeed, in an input that leaves Jobs out."""
+    """Yield a gap for CronJobs whose last run did not succeed, if the input leaves Jobs out."""
     snapshot = view.snapshot
     if any(each.kind == "Job" for each in snapshot.every(Workload)):
         return
@@ -163,7 +163,7 @@ def _without_pods(view: ClusterView) -> Iterator[Unread]:
 
 
 def _in_workloads(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
-    """For workloads that report less than all is well, with no finding or starting pod to match."""
+    """Yield a gap for workloads that are short of their spec, with no finding or starting pod."""
     under_way = {timeline.pod for timeline in found.undecided}
     judged = {ref for stall in found.stalls for ref in (stall.subject, stall.owner)}
     shown = (view.snapshot.get(Workload, ref) for ref in scope.workloads if ref not in judged)

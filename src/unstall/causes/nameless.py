@@ -8,9 +8,9 @@ from unstall.timeline.current_stage import SETUP_STAGES
 
 
 def shared_out(stalls: list[Stall]) -> list[Stall]:
-    """Gives a nameless pod's verdict to the named pods that are stuck unexplained at its stage.
+    """Give a nameless pod's diagnosis to the named pods that are stuck unexplained at its stage.
 
-    It is one of them, so its own stall is dropped.
+    Pasted events may name no pod. They are about one of the others, so their own stall is dropped.
     """
     nameless = [stall for stall in stalls if not stall.subject.name and _stage(stall)]
     if len(nameless) != 1:

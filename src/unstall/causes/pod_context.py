@@ -1,4 +1,4 @@
-"""One pod with all that the rules may ask about it."""
+"""Bundles one pod with everything that the rules may ask about it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ from unstall.timeline.pod_events import PodEvents
 
 @dataclass(frozen=True)
 class PodContext:
+    """A pod, its events and the cluster around it: the argument of most rules."""
+
     view: ClusterView
     pod: Pod
     pod_events: PodEvents
@@ -36,10 +38,12 @@ class PodContext:
 
     @property
     def snapshot(self) -> Snapshot:
+        """The snapshot that holds the pod."""
         return self.view.snapshot
 
     @cached_property
     def timeline(self) -> Timeline:
+        """The stages that the pod has passed, and the one that it is in."""
         return build.build(self.pod, self.pod_events, self.view.now)
 
     @property
@@ -49,12 +53,14 @@ class PodContext:
 
     @property
     def node(self) -> Node | None:
+        """The pod's node, without any condition that changed after the view's moment."""
         node = self.snapshot.node(self.pod.spec.node_name)
         past = self.view.now < self.snapshot.now
         return _as_of(node, self.view.now) if node and past else node
 
     @property
     def kubelet(self) -> KubeletEvidence:
+        """What was read from the pod's kubelet, or else from one that names no node."""
         kubelets = self.snapshot.kubelets
         return kubelets.get(self.pod.spec.node_name) or kubelets.get("") or KubeletEvidence()
 
@@ -70,7 +76,7 @@ class PodContext:
         return spans[-1].duration.seconds if spans and spans[-1].ongoing else None
 
     def log(self, container: str) -> ContainerLog | None:
-        """The container's last lines, preferably from the run that failed."""
+        """Return the container's last lines, preferably from the run that failed."""
         logs = self.view.memoize("logs", self._logs_by_pod).get(self.pod.name, ())
         fitting = [
             log
@@ -82,7 +88,7 @@ class PodContext:
         return max(fitting, key=lambda log: log.previous, default=None)
 
     def mentions(self, *phrases: str) -> bool:
-        """Whether loose text beside a pasted pod has one of these, in any case and spacing."""
+        """Return whether text beside a pasted pod has one of these, in any case and spacing."""
         notes = self.snapshot.notes
         text = self.view.memoize(
             "loose text", lambda: squash(" ".join(note.text for note in notes))
@@ -100,6 +106,6 @@ class PodContext:
 
 
 def _as_of(node: Node, moment: datetime) -> Node:
-    """What befell a node later is no evidence."""
+    """Return the node without the conditions that changed after this moment."""
     held = (c for c in node.status.conditions if (c.last_transition_time or moment) <= moment)
     return structs.replace(node, status=structs.replace(node.status, conditions=tuple(held)))

@@ -34,7 +34,10 @@ _ROW_WITHOUT_ERROR = r"|Pending|ContainerCreating|PodInitializing|Running|NotRea
 
 
 def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
-    """Most pods of a large cluster are settled here, without a look at their events."""
+    """Return whether the pod has succeeded, or started quickly and is ready.
+
+    Most pods of a large cluster are settled here, without a look at their events.
+    """
     if pod.metadata.deletion_timestamp:
         return False
     if pod.status.phase == "Succeeded":
@@ -49,6 +52,7 @@ def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
 
 
 def diagnose(context: PodContext) -> Diagnosis | None:
+    """Return why the pod is stuck, has failed or was slow. None if it is fine, or too young."""
     state = context.timeline.state
     if state in (State.COMPLETED, State.TERMINATING):
         return terminated.overdue(context)
@@ -98,7 +102,10 @@ def _by_stage(context: PodContext) -> Diagnosis:
 
 
 def _has_gone_quiet(context: PodContext) -> bool:
-    """A pod known only from events that ended long ago may since have recovered, or gone."""
+    """Return whether the pod is known only from events that stopped long ago.
+
+    It may since have recovered, or gone.
+    """
     latest = context.pod_events.entries[-1] if context.pod_events else None
     repeats = (
         EventClass.PROBE_FAILED,
@@ -116,7 +123,10 @@ def _has_gone_quiet(context: PodContext) -> bool:
 
 
 def _ends_on_good_news(context: PodContext) -> bool:
-    """Pasted events are often cut after the row that the writer found surprising."""
+    """Return whether a pod that is known only from events was last seen making progress.
+
+    Pasted events are often cut after the row that the writer found surprising.
+    """
     latest = context.pod_events.entries[-1].event_class if context.pod_events else None
     return context.pod.origin is Origin.MENTION and latest in (
         EventClass.PULLED,
@@ -125,7 +135,10 @@ def _ends_on_good_news(context: PodContext) -> bool:
 
 
 def _between_crashes(context: PodContext) -> Diagnosis | None:
-    """A crash-looping container runs for a moment, and without a probe is even ready."""
+    """Diagnose a container that is failing, even if it runs at this moment.
+
+    A crash-looping container runs for a moment, and without a probe is even ready.
+    """
     pod = context.pod
     sidecars = (each for each in pod.status.init_container_statuses if each.state.running)
     for status in (*pod.status.container_statuses, *sidecars):
@@ -144,7 +157,7 @@ def _between_crashes(context: PodContext) -> Diagnosis | None:
 
 
 def _without_position(context: PodContext) -> Diagnosis | None:
-    """The evidence does not show where the pod is, but may still hold an error."""
+    """Diagnose a pod whose stage the evidence does not show, from any error that it holds."""
     loose = event_errors.best(
         event_errors.current(context, EventClass.OTHER, EventClass.NOISE), context.view
     )
@@ -169,7 +182,7 @@ def _without_position(context: PodContext) -> Diagnosis | None:
 
 
 def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
-    """Whether the pod is too young for this to count.
+    """Return whether the pod is too young for this to count.
 
     An error that a retry may overcome gets a few seconds, if the present moment is really known.
     One that the kubelet has put in a container's status gets none.
@@ -200,7 +213,7 @@ def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
 
 
 def _shows_error(context: PodContext) -> bool:
-    """Whether a container's state, or the row that sums them up, is an error."""
+    """Return whether a container's state, or the row that sums them up, is an error."""
     pod = context.pod
     if not pod.statuses:
         shown = pod.listing.status if pod.listing else ""
@@ -230,5 +243,5 @@ def _reports_failure(context: PodContext) -> bool:
 
 
 def _has_witness(context: PodContext) -> bool:
-    """Whether other pods were dumped with it, so that the newest time is the cluster's."""
+    """Return whether other pods were dumped with it, so that the newest time is the cluster's."""
     return context.is_full_object and len(context.snapshot.every(Pod)) > 1

@@ -18,7 +18,10 @@ _KINDS = (
 
 
 def rechecked(view: ClusterView, stall: Stall) -> Stall:
-    """The kubelet and the controllers back off, so such an error outlasts its repair."""
+    """Make the stall's cause unknown if the object that its error misses exists now.
+
+    The kubelet and the controllers back off, so such an error outlasts its repair.
+    """
     diagnosis = stall.diagnosis
     absent = "not found" in diagnosis.message or "was found" in diagnosis.message
     if not (view.snapshot.generic and diagnosis.active and absent):

@@ -1,4 +1,4 @@
-"""Which remedy's advice fits a finding, going by the nodes that it concerns."""
+"""Chooses the tags that fit a finding's advice to the remedies on its nodes."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,7 @@ _OWN_TAINTS = ("node.cilium.io/",)
 
 
 def tags_for(view: ClusterView, lead: Stall, stalls: Sequence[Stall]) -> tuple[str, ...]:
+    """Return tags for the remedies that are enabled, and `ungated` if `gate` cannot help."""
     names = set(map(_node_of, stalls))
     nodes = list(filter(None, map(view.snapshot.node, names)))
     tags = remedies.enabled_on(nodes)
@@ -36,7 +37,7 @@ def _node_of(stall: Stall) -> str:
 
 
 def _is_beyond_gate(view: ClusterView, stall: Stall) -> bool:
-    """Whether the evidence shows addresses that `gate` cannot count, or another start-up taint."""
+    """Return whether `gate` cannot count the node's addresses, or the CNI has its own taint."""
     name = _node_of(stall)
     node = view.snapshot.node(name) or Node()
     condition = node.condition(ADDRESSES)

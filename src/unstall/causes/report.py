@@ -18,13 +18,14 @@ FEW_PODS = 50
 
 @dataclass(frozen=True)
 class Question:
-    """How the user wants the answer."""
+    """The user's choices for the report."""
 
     silenced: Collection[str]  # cause ids
     all_timelines: bool
     kubectl_flags: str
 
     def fails_on(self, stalls: Iterable[Stall]) -> bool:
+        """Return whether any of these stalls is active and not silenced."""
         return engine.any_failing(stalls, self.silenced)
 
 
@@ -35,6 +36,7 @@ def report_on(
     question: Question,
     unsaid: Iterable[Unread] = (),
 ) -> Report:
+    """Build the report from the stalls that were found, and the `gaps` in the evidence."""
     snapshot, silenced = view.snapshot, question.silenced
     kept = [stall for stall in found.stalls if stall.diagnosis.cause not in silenced]
     ignored = Counter(s.diagnosis.cause for s in found.stalls if s.diagnosis.cause in silenced)

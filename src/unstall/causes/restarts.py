@@ -1,4 +1,4 @@
-"""Whether a container that runs now is only between two crashes."""
+"""Decides whether a container that runs now is only between two crashes."""
 
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -20,12 +20,13 @@ _SEVERAL, _MANY = 5, 10
 
 
 def run_time(last: Terminated) -> float:
+    """Return the seconds that a terminated container ran, or 0 if that is unknown."""
     ran = transitions.moment_at(last.started_at)
     return event_errors.seconds_between(ran.time, last.finished_at) if ran else 0
 
 
 def is_looping(context: PodContext, status: ContainerStatus) -> bool:
-    """Whether a running container has restarted, and has yet to outlive its last run by far.
+    """Return whether a running container has restarted, and has yet to outlive its last run by far.
 
     One restart is no loop, so a ready container then only has to outlive the run that failed.
     """
@@ -42,7 +43,10 @@ def is_looping(context: PodContext, status: ContainerStatus) -> bool:
 
 
 def is_looping_row(context: PodContext, row: PodRow) -> bool:
-    """The same for a row of `kubectl get pods`, where only the mean length of a run shows."""
+    """Return whether a row of `kubectl get pods` shows a crash loop.
+
+    A row gives only the mean length of a run.
+    """
     since, age = row.since_restart, context.view.since(context.pod.metadata.creation_timestamp)
     ending = context.pod_events.last(EventClass.CRASH_BACK_OFF, EventClass.PROBE_KILL)
     ended = context.view.since(ending.event.last) if ending else None

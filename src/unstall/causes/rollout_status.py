@@ -1,4 +1,4 @@
-"""What a wait is waiting for."""
+"""Tells `wait` how far a rollout has got, and whether a finding is beyond any retry."""
 
 import dataclasses
 from datetime import datetime
@@ -32,6 +32,8 @@ _OPERATOR_SECONDS = 60
 
 
 class Goal(NamedTuple):
+    """A rollout's status, with the evidence and the pods that it still depends on."""
+
     standing: RolloutStatus
     snapshot: Snapshot  # without what the rollout is replacing
     target: Target
@@ -44,6 +46,7 @@ class Goal(NamedTuple):
 
 
 def of(view: ClusterView, target: Target) -> Goal:
+    """Return how far the target's rollout has got, leaving out the pods that it replaces."""
     try:
         asked = scope.select(view, target)
     except UsageError:
@@ -74,7 +77,10 @@ def of(view: ClusterView, target: Target) -> Goal:
 
 
 def kinds_needed(target: Target) -> set[str]:
-    """Without these, old pods that are ready would pass for a finished rollout."""
+    """Return the kinds that a wait must be able to read.
+
+    Without these, old pods that are ready would pass for a finished rollout.
+    """
     if not target.kind:
         return {"Pod", *WORKLOAD_KINDS} - {"CronJob"}
     between = KINDS[target.kind].owns if target.kind in KINDS else ""
@@ -82,13 +88,16 @@ def kinds_needed(target: Target) -> set[str]:
 
 
 def _without_borrowed_failure(deployment: Workload) -> Workload:
-    """It repeats the refusal of any of its ReplicaSets, even of one that is being replaced."""
+    """Return the Deployment without its ReplicaFailure condition.
+
+    It repeats the refusal of any of its ReplicaSets, even of one that is being replaced.
+    """
     own = tuple(each for each in deployment.status.conditions if each.type != "ReplicaFailure")
     return replace(deployment, status=replace(deployment.status, conditions=own))
 
 
 def _is_incidental(view: ClusterView, workload: Workload, asked: scope.Scope) -> bool:
-    """Whether the outcome for a selector or a namespace does not hang on it."""
+    """Return whether the outcome for a selector or a namespace does not hang on it."""
     if workload.kind == "CronJob" or workload.metadata.deletion_timestamp:
         return True
     if workload.kind != "Job":
@@ -99,7 +108,10 @@ def _is_incidental(view: ClusterView, workload: Workload, asked: scope.Scope) ->
 
 
 def _runs_well(view: ClusterView, job: Workload) -> bool:
-    """A Job may run for hours, so its end is not awaited unless it is retrying after a failure."""
+    """Return whether a Job has a ready pod, and so need not be waited for.
+
+    A Job may run for hours, so its end is not awaited unless it is retrying after a failure.
+    """
     proof = _RETRY_SECONDS if job.status.failed else 0
     return not job.holds("FailureTarget") and any(
         current_stage.is_ready(pod) and max(view.since(pod.status.start_time) or 0, 0) >= proof
@@ -108,7 +120,10 @@ def _runs_well(view: ClusterView, job: Workload) -> bool:
 
 
 def _gives_way(view: ClusterView, pod: Pod) -> bool:
-    """Its controller makes another in its place, or wants none. An operator must have done so."""
+    """Return whether the pod's controller replaces it, or no longer wants it.
+
+    An operator must have replaced it already.
+    """
     if pod.metadata.deletion_timestamp:
         return True
     owner = pod.owner
@@ -123,7 +138,7 @@ def _gives_way(view: ClusterView, pod: Pod) -> bool:
 
 
 def _has_failed(view: ClusterView, pod: Pod, asked: scope.Scope) -> bool:
-    """Whether it has ended badly, and nothing is about to replace it."""
+    """Return whether it has ended badly, and nothing is about to replace it."""
     if pod.status.phase != "Failed":
         return False
     if asked.names(pod.ref) or pod.metadata.controller is None:
@@ -133,7 +148,10 @@ def _has_failed(view: ClusterView, pod: Pod, asked: scope.Scope) -> bool:
 
 
 def _is_between_crashes(view: ClusterView, pod: Pod) -> bool:
-    """Without a readiness probe, a container is ready each time that it is restarted."""
+    """Return whether one of the pod's containers is in a crash loop.
+
+    Without a readiness probe, a container is ready each time that it is restarted.
+    """
     restarted = (status for status in pod.statuses if status.restart_count)
     return any(restarts.is_looping(PodContext.of(view, pod), status) for status in restarted)
 
@@ -172,7 +190,10 @@ def _named(workload: Workload, standing: RolloutStatus) -> RolloutStatus:
 
 
 def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
-    """All its pods count as old until the controller has seen the latest change."""
+    """Return the ReplicaSets and pods that the workload's rollout replaces.
+
+    All its pods count as old until the controller has seen the latest change.
+    """
     children = view.snapshot.owned_by(top.ref)
     if rollouts.is_status_stale(top):
         old = list(children)
@@ -197,9 +218,10 @@ def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
 
 
 def is_unrecoverable(finding: Finding, snapshot: Snapshot, *, since: datetime) -> bool:
-    """Whether no retry can end the finding, so that a wait which began at `since` may fail now.
+    """Return whether no retry can end the finding, so that a wait may fail now.
 
-    A plain crash never counts, as an application may crash until its database is up.
+    `since` is when the wait began. A plain crash never counts, as an application may crash until
+    its database is up.
     """
     after = catalog.causes()[finding.cause].fail_fast_after
     if after is None or not finding.active or finding.confidence is Confidence.POSSIBLE:

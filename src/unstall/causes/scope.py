@@ -1,4 +1,4 @@
-"""Which of a snapshot's objects the user asked about. The rest are only evidence."""
+"""Selects the objects that the user asked about. The rest of a snapshot is only evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ from unstall.systems import remedies, selectors
 
 @dataclass(frozen=True)
 class Scope:
+    """The pods, workloads and custom resources that a target covers."""
+
     target: Target
     pods: list[Pod]
     workloads: list[Ref]  # some are known only by their events
@@ -27,12 +29,15 @@ class Scope:
 
     @property
     def everything(self) -> bool:
+        """Whether the target has neither a kind nor a selector. It may still have a namespace."""
         return not (self.target.kind or self.target.selector)
 
     def names(self, ref: Ref) -> bool:
+        """Return whether the target is this very object."""
         return self.target.names(ref)
 
     def holds(self, workload: Ref) -> bool:
+        """Return whether the workload is in scope."""
         return workload in self._workloads
 
     @cached_property
@@ -41,6 +46,7 @@ class Scope:
 
 
 def select(view: ClusterView, target: Target) -> Scope:
+    """Return the scope of a target. Raises UsageError if the evidence does not hold it."""
     snapshot = view.snapshot
     pods = [pod for pod in snapshot.every(Pod) if in_namespace(pod.ref, target)]
     workloads = [ref for ref in _workloads(view) if in_namespace(ref, target)]
@@ -79,13 +85,16 @@ def select(view: ClusterView, target: Target) -> Scope:
 
 
 def wants_canaries(target: Target) -> bool:
-    """Whether it asks for them, by their name, their label or their namespace."""
+    """Return whether the target asks for canary pods: by name, label or namespace."""
     narrowed = bool(target.namespace) and not target.all_namespaces and target.kind != "Node"
     return narrowed or target.kind in ("Pod", "Job") or CANARY_LABEL in target.selector
 
 
 def _workloads(view: ClusterView) -> list[Ref]:
-    """Events outlive their objects, so those of a workload count only if it may still exist."""
+    """Return the workloads, including those that are known only from events.
+
+    Events outlive their objects, so those of a workload count only if it may still exist.
+    """
     snapshot = view.snapshot
     refs = [workload.ref for workload in snapshot.every(Workload)]
     listed = {w.kind for w in snapshot.every(Workload) if w.origin is Origin.OBJECT}
@@ -101,17 +110,21 @@ def _workloads(view: ClusterView) -> list[Ref]:
 
 
 def _has_refusal(events: Sequence[Event]) -> bool:
-    """Operators create pods too, and a cut `describe` may not show whose events follow."""
+    """Return whether any of the events is a FailedCreate.
+
+    Operators create pods too, and a cut `describe` may not show whose events follow.
+    """
     return any(event.reason == "FailedCreate" for event in events)
 
 
 def in_namespace(ref: Ref, target: Target) -> bool:
+    """Return whether the object is in the target's namespace, or shows none."""
     unbounded = target.all_namespaces or not target.namespace
     return unbounded or ref.namespace in (target.namespace, "")
 
 
 def _label_sets(workload: Workload) -> list[dict[str, str]]:
-    """A selector picks a workload by its own labels, or by those that it gives its pods."""
+    """Return the labels by which a selector can pick a workload: its own, and its pods'."""
     selector, template = workload.spec.selector, workload.template
     own = {**workload.metadata.labels, **(selector.match_labels if selector else {})}
     return [own, template.metadata.labels] if template and template.metadata.labels else [own]
@@ -129,7 +142,7 @@ def _belongs(view: ClusterView, ref: Ref, target: Target) -> bool:
 
 
 def _refuse_if_absent(view: ClusterView, target: Target) -> None:
-    """An empty scope must not pass for a healthy one."""
+    """Raise UsageError for an empty scope, which must not pass for a healthy one."""
     snapshot = view.snapshot
     if any(unread.needed for unread in snapshot.unread):
         return  # it may be among what could not be read, and the report says so

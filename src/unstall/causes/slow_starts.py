@@ -1,4 +1,4 @@
-"""Starts that were slow and are over."""
+"""Explains starts that were slow and are over."""
 
 from unstall.analysis.diagnosis import LIKELY, Diagnosis, unknown
 from unstall.causes import event_errors
@@ -21,7 +21,7 @@ from unstall.timeline.current_stage import SETUP_STAGES
 
 
 def slow_start(context: PodContext) -> Diagnosis | None:
-    """The cause in the stage that took longest."""
+    """Diagnose the stage that took longest, if the start was slow."""
     restarted = any(status.restart_count for status in context.pod.status.container_statuses)
     if restarted and not context.pod_events.of(EventClass.SCHEDULED):
         return None  # a reboot runs init containers again and renews every date
@@ -45,6 +45,7 @@ def slow_start(context: PodContext) -> Diagnosis | None:
 
 
 def unexplained(stage: Stage, seconds: float) -> Diagnosis:
+    """Return the diagnosis for a slow stage whose cause is unknown."""
     summary = f"The start spent {span_of(seconds)} in the {stage} stage. Nothing shows why."
     return unknown(stage, summary)
 
@@ -82,7 +83,10 @@ def _past_error(context: PodContext, *signals: EventClass) -> Diagnosis | None:
 
 
 def _in_init(context: PodContext) -> Diagnosis | None:
-    """A sidecar's time and restarts go on after the start. `describe` does not mark one."""
+    """Find the init container that was retried, or ran longest.
+
+    A sidecar's time and restarts go on after the start. `describe` does not mark one.
+    """
     runs = [
         part
         for part in context.timeline.parts
@@ -103,7 +107,10 @@ def _in_init(context: PodContext) -> Diagnosis | None:
 
 
 def _in_events_alone(context: PodContext) -> Diagnosis | None:
-    """A few pasted rows often lack the start, yet state a long pull or a failure since overcome."""
+    """Diagnose a slow start whose total time the evidence does not show.
+
+    A few pasted rows often lack the start, yet state a long pull or a failure since overcome.
+    """
     if context.is_full_object:
         return None
     if delay := readiness.long_delay(context):

@@ -1,4 +1,4 @@
-"""Pods that will never start: those that have failed for good, and those being deleted."""
+"""Diagnoses pods that will never start: those that have failed, and those being deleted."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -19,7 +19,7 @@ _LEFT_OVER = 60 * 60
 
 
 def failed(context: PodContext) -> Diagnosis | None:
-    """A failed pod is never restarted. It matters only while nothing has taken its place."""
+    """Diagnose a pod in the phase Failed. It is active only while nothing has replaced it."""
     status = context.pod.status
     diagnosis = node.refusal(context)
     diagnosis = diagnosis and devices.behind_refusal(context, diagnosis)
@@ -70,7 +70,7 @@ def _top_owner(view: ClusterView, pod: Pod) -> Ref | None:
 
 
 def was_retried(context: PodContext) -> bool:
-    """Whether a row shows the failed pod of a Job, of which a later pod has completed."""
+    """Return whether a row shows the failed pod of a Job, of which a later pod has completed."""
     pod, row = context.pod, context.pod.listing
     if pod.origin is not Origin.TABLE or row is None or row.restarts or row.ready:
         return False
@@ -90,7 +90,7 @@ def _newest_completed_rows(view: ClusterView) -> dict[tuple[str, str], tuple[dat
 
 
 def _run_of(pod: Pod) -> tuple[datetime, int] | None:
-    """A key that orders the pods of a Job, or of a CronJob's Jobs."""
+    """Return a key that orders the pods of a Job, or of a CronJob's Jobs."""
     created = pod.metadata.creation_timestamp
     return (created, naming.scheduled_minute(naming.without_suffix(pod.name))) if created else None
 
@@ -101,7 +101,10 @@ def _job_series(pod: Pod) -> tuple[str, str]:
 
 
 def overdue(context: PodContext) -> Diagnosis | None:
-    """A deletion that hangs holds up a StatefulSet's next pod, and often shares a start's cause."""
+    """Diagnose a pod that is still terminating well after its deadline.
+
+    A deletion that hangs holds up a StatefulSet's next pod, and often shares a start's cause.
+    """
     deadline = context.pod.metadata.deletion_timestamp
     late = context.view.since(deadline)
     if not late or late < context.view.slow:

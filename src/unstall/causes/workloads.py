@@ -1,4 +1,4 @@
-"""Workloads that fail where no pod says why: refused, held back, or given up on."""
+"""Diagnoses workloads that fail where no pod says why: refused, held back, or given up on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +17,7 @@ from unstall.systems import kstatus
 
 
 def stalls_in(view: ClusterView, scope: Scope, of_pods: Sequence[Stall]) -> Iterator[Stall]:
+    """Yield at most one stall for each top-level workload, beyond those of its pods."""
     snapshot = view.snapshot
     failing = {stall.subject for stall in of_pods if stall.diagnosis.active}
     explained: set[Ref] = set()

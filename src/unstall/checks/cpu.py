@@ -1,4 +1,4 @@
-"""Pods with CPUs of their own that keep a CFS quota, and pods that only just miss such CPUs."""
+"""The `cpu` check: finds pods that keep a CFS quota on exclusive CPUs, or just miss such CPUs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,6 +25,7 @@ _BY_REMEDY = "The cpu remedy lifts the quota of pods with whole CPUs."
 
 
 def check(cluster: ClusterView) -> Iterator[CheckResult]:
+    """Yield every result of the `cpu` check."""
     kubelets = Kubelets(cluster)
     pinned, unsure, found, lifted = 0, [], False, False
     for demand in demands_of(cluster):
@@ -83,7 +84,10 @@ def _unremedied(demand: Demand, hosts: Hosts) -> Hosts:
 
 
 def _may_be_covered(demand: Demand, prediction: Prediction) -> bool:
-    """The remedy shows on a node only once it has lifted a quota there."""
+    """Return whether the `cpu` remedy may run on these nodes without showing yet.
+
+    The remedy shows on a node only once it has lifted a quota there.
+    """
     running = {pod.spec.node_name for pod in demand.existing if has_started(pod)}
     silent = {"opted-out", "cpu-failing"}.isdisjoint(prediction.tags)
     return silent and running.isdisjoint(prediction.nodes)
@@ -154,7 +158,10 @@ def _pods_on(demand: Demand, nodes: Sequence[str]) -> int:
 
 
 def _near_miss(demand: Demand, hosts: Hosts) -> Prediction | None:
-    """Such pods are common and harmless under the default policy, so a guess would be noise."""
+    """Return a note for a pod that only just misses exclusive CPUs.
+
+    Such pods are common and harmless under the default policy, so a guess would be noise.
+    """
     static = any(kubelet.static for kubelet in hosts)
     if not (static or demand.planned):
         return None

@@ -18,7 +18,7 @@ DEFAULT_PERIOD = "100ms"
 
 
 class Kubelet(NamedTuple):
-    """What decides a pod's CPUs. None is unknown."""
+    """The kubelet settings that decide a pod's CPUs and quota. None is unknown."""
 
     version: str
     static: bool | None
@@ -32,6 +32,8 @@ Hosts = dict[Kubelet, list[str]]  # to the names of its nodes
 
 
 class Kubelets:
+    """The CPU settings of every node's kubelet, as far as the evidence shows."""
+
     def __init__(self, cluster: ClusterView) -> None:
         self._cluster = cluster
         self._by_node = {
@@ -42,7 +44,7 @@ class Kubelets:
         self._by_list: dict[int, tuple[Sequence[Node], Hosts]] = {}
 
     def of(self, demand: Demand) -> Hosts:
-        """Where its pods run, or may come to run."""
+        """Return the nodes where the workload's pods run or may come to run, by their policy."""
         if not self._by_node:
             return {self._kubelet(version, ""): [] for version in self._pinned or [""]}
         if not demand.starting:

@@ -1,4 +1,4 @@
-"""How many pods of which shape each workload will want."""
+"""Works out how many pods each workload will want, and what those pods look like."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ from unstall.systems import defaults, remedies, rollouts
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Demand:
+    """The pods that one workload has and will want."""
+
     owner: Ref  # the outermost workload, or whatever else owns the pods, or the pod itself
     pod: Pod  # as admission will leave it. Without a template, one of `existing`
     wanted: int  # at rest. For a DaemonSet, 0 where the nodes are unknown
@@ -31,6 +33,7 @@ class Demand:
 
     @property
     def is_daemon(self) -> bool:
+        """Whether the workload is a DaemonSet."""
         return self.owner.kind == "DaemonSet"
 
     @property
@@ -42,6 +45,7 @@ class Demand:
 
 
 def has_started(pod: Pod) -> bool:
+    """Return whether the pod runs, or at least has an address of its own."""
     return pod.status.phase == "Running" or bool(pod.status.pod_ip and not pod.spec.host_network)
 
 
@@ -75,7 +79,7 @@ def _demands(cluster: ClusterView) -> list[Demand]:
 
 
 def suspended(cluster: ClusterView) -> Iterator[Unjudged]:
-    """The Jobs and CronJobs whose pods are in no demand, and will come once they are resumed.
+    """Yield the suspended Jobs and CronJobs, whose pods will come and are in no demand.
 
     A queue such as Kueue admits a Job that way. A CronJob that a cluster holds suspended is off.
     """

@@ -1,4 +1,4 @@
-"""What a check can conclude."""
+"""Defines the results that a check can yield."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.PO
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
-    """Predictions that differ only in their subject become one finding."""
+    """A stall that a check expects. Those that differ only in subject become one finding."""
 
     risk: Risk
     confidence: Confidence

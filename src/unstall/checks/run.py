@@ -34,7 +34,10 @@ def forecast(
     strict: bool = False,
     kubectl_flags: str = "",
 ) -> Forecast:
-    """`ignore` holds ids of causes and advisories. With `strict`, a note is a failure."""
+    """Run the checks, and return their findings, passes and gaps.
+
+    `ignore` holds ids of causes and advisories. With `strict`, a note is a failure.
+    """
     outcomes = [each for check in checks.values() for each in check(cluster)]
     if not set(checks).isdisjoint(_OF_PODS):
         outcomes += demands.suspended(cluster)
@@ -72,7 +75,10 @@ def forecast(
 
 
 def pods_held(finding: Finding) -> dict[Ref, int]:
-    """By subject. Several networks can hold up the same pods, so only the largest count is sure."""
+    """Return how many pods the finding holds up, by owner.
+
+    Several networks can hold up the same pods, so only the largest count is sure.
+    """
     most: dict[Ref, int] = {}
     for group in finding.groups:
         most[group.owner] = max(most.get(group.owner, 0), group.pods)
@@ -80,13 +86,17 @@ def pods_held(finding: Finding) -> dict[Ref, int]:
 
 
 def total_held(finding: Finding) -> int:
+    """Return how many pods the finding holds up. Of its networks, only the largest counts."""
     held = pods_held(finding)
     on_networks = [pods for ref, pods in held.items() if ref.kind == NETWORK]
     return sum(held.values()) - sum(on_networks) + max(on_networks, default=0)
 
 
 def _concerns(cluster: ClusterView, prediction: Prediction, namespace: str) -> bool:
-    """What is planned, and what belongs to no namespace, concerns every one."""
+    """Return whether the prediction matters to this namespace.
+
+    What is planned, and what belongs to no namespace, concerns every one.
+    """
     refs = (prediction.subject, *prediction.related)
     return not (namespace and prediction.subject.namespace) or any(
         ref.namespace == namespace or ref in cluster.plan.objects for ref in refs
@@ -94,7 +104,10 @@ def _concerns(cluster: ClusterView, prediction: Prediction, namespace: str) -> b
 
 
 def _of_files(cluster: ClusterView, checks: Collection[str]) -> Iterator[Unread]:
-    """What the files left unread or unjudged. A question about pins alone needs no manifest."""
+    """Yield what the files left unread or unjudged.
+
+    A question about pins alone needs no manifest.
+    """
     plan = cluster.plan
     yield from plan.unread
     only_pins = set(checks) == {"versions"} and bool(plan.scanned)
@@ -111,7 +124,7 @@ def _of_files(cluster: ClusterView, checks: Collection[str]) -> Iterator[Unread]
 
 
 def _has_known_pin(cluster: ClusterView, pins: Iterable[Pin]) -> bool:
-    """Whether a file asks for a version of a component that some advisory is about."""
+    """Return whether a file asks for a version of a component that some advisory is about."""
     recogniser = ComponentRecogniser(cluster.advisories)
     known = {advisory.component for advisory in cluster.advisories}
     builds = (build for pin in pins for build in recogniser.pin(pin.name, pin.version))
@@ -119,7 +132,10 @@ def _has_known_pin(cluster: ClusterView, pins: Iterable[Pin]) -> bool:
 
 
 def _joined(cluster: ClusterView, gaps: Iterable[Unjudged], namespace: str) -> Iterator[Unread]:
-    """One line for each aspect and reason. Planned workloads, if any, are the question."""
+    """Yield one gap for each aspect and reason.
+
+    It is harmless if about other workloads than the planned ones, or the namespace's.
+    """
     planned = {ref for ref in cluster.plan.objects if ref.kind in ("Pod", *WORKLOAD_KINDS)}
     names: dict[tuple[str, str, str], list[str]] = {}
     for gap in gaps:

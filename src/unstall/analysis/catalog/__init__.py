@@ -1,4 +1,10 @@
-"""What we know of each cause, held as data in `data/`: its wordings, summary and remedy."""
+"""Holds what we know of each cause as data in `data/`: its messages, summary and fix.
+
+- `entries` defines and loads the causes, and the risks that `check` predicts.
+- `matcher` finds the cause of one message, once `normalise` has blanked its names.
+- `facts` extracts those names, and `advice` fills summaries and commands with them.
+- `distributions` adapts the commands that run on a node, as for k3s.
+"""
 
 from unstall.analysis.catalog.advice import advise, fill, remedy_in
 from unstall.analysis.catalog.distributions import distribution_of

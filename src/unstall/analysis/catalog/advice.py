@@ -1,4 +1,4 @@
-"""Fills summaries and steps with the facts of one finding."""
+"""Fills the catalogue's summaries and fix steps with the facts of one finding."""
 
 import re
 import shlex
@@ -14,20 +14,23 @@ _CLIENTS = r"(?<!\S)(?:kubectl|unstall why|unstall ipam \w+)(?= |$)"
 
 
 def fill(templates: Sequence[str], facts: Mapping[str, str]) -> str:
-    """The first template whose `<facts>` are all known, or else the last, filled in."""
+    """Fill in the first template whose `<facts>` are all known, or else the last."""
     template = _choose(templates, facts)
     return re.sub(PLACEHOLDER, lambda m: _usable(m[1], facts) or m[1].upper(), template)
 
 
 def advise(cause_id: str, facts: Mapping[str, str], tags: Collection[str] = ()) -> tuple[Step, ...]:
-    """What to do about a cause."""
+    """Return the steps that fix a cause, filled in with these facts."""
     return steps(causes()[cause_id].fix, facts, tags)
 
 
 def steps(
     advice: Sequence[Advice], facts: Mapping[str, str], tags: Collection[str] = ()
 ) -> tuple[Step, ...]:
-    """The advice that applies. Every value in a command is quoted for a POSIX shell."""
+    """Return the advice that these tags select, filled in.
+
+    Every value in a command is quoted for a POSIX shell.
+    """
     return tuple(
         Step(
             when=step.when,
@@ -40,7 +43,7 @@ def steps(
 
 
 def remedy_in(advice: Sequence[Advice], tags: Collection[str] = ()) -> str | None:
-    """The remedy that the advice names, given these tags."""
+    """Return the remedy that the advice names, given these tags."""
     return next((step.remedy for step in advice if step.remedy and _applies(step, set(tags))), None)
 
 
@@ -75,6 +78,6 @@ def _choose(
 
 
 def _usable(key: str, facts: Mapping[str, str]) -> str:
-    """A fact's value, unless it could pass for an option or act on a terminal."""
+    """Return a fact's value, or "" if it could pass for an option or act on a terminal."""
     value = facts.get(key) or ""
     return value if value.isprintable() and not value.startswith("-") else ""

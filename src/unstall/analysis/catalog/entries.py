@@ -1,4 +1,4 @@
-"""The format of the stage files in `data/`, and their loader."""
+"""Defines the format of the causes and risks in `data/`, and loads them."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -33,7 +33,7 @@ Trait = Literal[
 
 
 class CatalogEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A record written by hand, in which a misspelt field is an error."""
+    """Base of the records in `data/`, in which a misspelt field is an error."""
 
 
 class Signature(CatalogEntry, frozen=True, kw_only=True):
@@ -67,6 +67,8 @@ class Advice(CatalogEntry, frozen=True):
 
 
 class Cause(CatalogEntry, frozen=True, kw_only=True):
+    """One reason for a stall, with the messages that show it and the advice that fixes it."""
+
     id: str
     definition: str
     summary: tuple[str, ...]  # the first whose facts are known is used; the last needs none
@@ -79,11 +81,12 @@ class Cause(CatalogEntry, frozen=True, kw_only=True):
 
     @property
     def stage(self) -> Stage | None:
-        """None for `unknown`, which can be met in any stage."""
+        """The stage that its id begins with. None for `unknown`, which any stage can have."""
         return None if self.id == UNKNOWN else Stage(self.id.partition("/")[0])
 
     @property
     def remedies(self) -> tuple[str, ...]:
+        """The remedies that its advice names."""
         return tuple(dict.fromkeys(step.remedy for step in self.fix if step.remedy))
 
 
@@ -97,12 +100,12 @@ class Risk(CatalogEntry, frozen=True, kw_only=True):
 
 @cache
 def causes() -> Mapping[str, Cause]:
-    """Every cause by its id, in stage order."""
+    """Return every cause by its id, in stage order."""
     return {cause.id: cause for name in (*Stage, UNKNOWN) for cause in load(name, list[Cause])}
 
 
 def has_trait(cause_id: str, trait: Trait) -> bool:
-    """Whether the cause has this trait."""
+    """Return whether the cause has this trait."""
     return trait in causes()[cause_id].traits
 
 
@@ -113,9 +116,11 @@ def risks(check: str) -> Mapping[str, Risk]:
 
 
 def load(name: str, type_: type[T]) -> T:
+    """Read `data/NAME.yaml` as the given type."""
     text = (Path(__file__).parent / "data" / f"{name}.yaml").read_text(encoding="utf-8")
     return msgspec.convert(yaml12.parse_yaml(text), type_)
 
 
 def alternatives(choice: Choice) -> tuple[str, ...]:
+    """Return a choice as a tuple, even if it is one string."""
     return (choice,) if isinstance(choice, str) else choice

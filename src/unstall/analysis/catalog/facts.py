@@ -1,4 +1,4 @@
-"""Picks out of a message the names that summaries and commands need."""
+"""Extracts from an error message the names that summaries and commands need."""
 
 import re
 from collections.abc import Iterator, Mapping

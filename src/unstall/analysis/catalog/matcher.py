@@ -143,6 +143,7 @@ def _match_blanked(
 def _best(
     patterns: Iterable[_SqueezedSignature], text: str, frame: Frame | None
 ) -> SignatureMatch | None:
+    """Return the match of the highest rank, and of those the one that ends last in the text."""
     hits = [(p.signature.rank, end, p) for p in patterns if (end := _end_of(p, text)) is not None]
     if not hits:
         return None

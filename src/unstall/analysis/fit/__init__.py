@@ -1,8 +1,8 @@
-"""Whether a pod fits a node, by the scheduler's filters that need no other pod's labels.
+"""Tests whether a pod fits a node, by the scheduler's filters that need no other pod's labels.
 
 `eligibility` applies the selector, node affinity and taints. `requests` adds up what a pod takes,
-and `node_state` what a node has left. `explain` joins them: `why` calls it on the cluster as it
-is, and `check` on the nodes as its simulation has filled them.
+and `node_state` what a node has left. `explain` joins them: `why` calls it on the cluster as it is,
+and `check` on the nodes as its simulation has filled them.
 """
 
 from collections.abc import Iterable
@@ -66,7 +66,10 @@ def explain(
 def _by_resources(
     state: NodeState, requests: PodRequests, taints: tuple[Taint, ...] = (), incomplete: str = ""
 ) -> NodeFit:
-    """Of several shortfalls, name one that no freeing of room would end."""
+    """Compare the requests with what the node has free.
+
+    Of several shortfalls, it prefers one that even an empty node would have.
+    """
     count, limit = state.fits(requests)
     if count or not state.offers:
         return NodeFit(state.node, taints, incomplete)
@@ -78,7 +81,10 @@ def _by_resources(
 
 
 def _state_of(view: ClusterView, node: Node) -> tuple[NodeState, str]:
-    """Count the node's pods as the scheduler does: until they have ended, or are gone."""
+    """Return the node with its pods' requests, and what the evidence lacks of it.
+
+    Pods count as they do for the scheduler: until they have ended, or are gone.
+    """
     state = NodeState(node, offers_of(node))
     pods = [pod for pod in view.snapshot.pods_on(node.name) if not pod.has_ended]
     for pod in pods:

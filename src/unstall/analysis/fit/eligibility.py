@@ -1,4 +1,4 @@
-"""Which nodes a pod's selector, affinity and tolerations let it use."""
+"""Finds the nodes that a pod's selector, affinity and tolerations let it use."""
 
 from collections.abc import Hashable, Sequence
 
@@ -16,7 +16,7 @@ def constraints(pod: Pod) -> tuple[Hashable, ...]:
 
 
 def pinned_node(pod: Pod) -> str:
-    """Return the one node that its affinity names, as a DaemonSet's pod's does, or ""."""
+    """Return the one node that the pod's affinity names, as a DaemonSet's does, or ""."""
     required = pod.spec.affinity.node_affinity.required
     terms = required.node_selector_terms if required else ()
     fields = terms[0].match_fields if len(terms) == 1 else ()
@@ -25,7 +25,7 @@ def pinned_node(pod: Pod) -> str:
 
 
 def selected_nodes(view: ClusterView, pod: Pod) -> Sequence[Node]:
-    """Return the nodes that its selector and affinity allow."""
+    """Return the nodes that the pod's selector and affinity allow."""
 
     def select() -> list[Node]:
         nodes = view.nodes

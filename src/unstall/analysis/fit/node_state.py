@@ -1,4 +1,4 @@
-"""What a node offers to pods, and how much of that is taken."""
+"""Tracks a node's allocatable resources, and how much of them its pods request."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,6 +26,7 @@ class Load:
 
     @property
     def pods(self) -> int:
+        """The number of pods."""
         return self.taken.get(PODS, 0)
 
 

@@ -1,4 +1,4 @@
-"""What a pod takes from its node."""
+"""Adds up what a pod takes from its node: resources, host ports, a pod slot and an address."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _HOSTNAME = "kubernetes.io/hostname"
 
 @dataclass(frozen=True, eq=False, slots=True)
 class PodRequests:
+    """What one pod takes from its node. It compares by identity; see `RequestsCache`."""
+
     # Ports and resources come before the pod count, which gets the blame only if it alone binds.
     needs: Mapping[str, int]
     addressed: bool  # it takes one of the node's pod addresses
@@ -29,7 +31,7 @@ EKS_AGENTS = {
 
 
 class RequestsCache:
-    """Gives pods that take the same one Shape, so that work on it can be shared."""
+    """Gives pods with equal requests the same `PodRequests`, so that work on it is shared."""
 
     def __init__(self, *, eks_windows: bool = False) -> None:
         self._eks_windows = eks_windows
@@ -37,6 +39,7 @@ class RequestsCache:
         self._last: tuple[object, PodRequests] | None = None
 
     def of(self, pod: Pod) -> PodRequests:
+        """Return what the pod takes from its node."""
         spec = pod.spec
         on_windows = self._eks_windows and eks.gets_windows_address(spec)
         # A workload's pods come in a row, and comparing them is cheaper than adding up.
@@ -57,7 +60,7 @@ class RequestsCache:
 
 
 def one_per_node(pod: Pod) -> bool:
-    """Whether anti-affinity keeps it from the nodes of its own kind."""
+    """Return whether the pod's anti-affinity allows only one of its replicas on a node."""
     return any(
         term.topology_key == _HOSTNAME
         and (selector := term.label_selector) is not None
@@ -68,7 +71,7 @@ def one_per_node(pod: Pod) -> bool:
 
 
 def unmodelled_rules(pod: Pod) -> list[str]:
-    """What else may keep it from a node that has room."""
+    """Name the pod's scheduling constraints that are not evaluated here."""
     affinity = pod.spec.affinity
     rules = {
         "pod affinity": affinity.pod_affinity.required,
@@ -80,7 +83,7 @@ def unmodelled_rules(pod: Pod) -> list[str]:
 
 
 def bypasses_scheduler(pod: Pod) -> bool:
-    """Something else decides when and where it runs."""
+    """Return whether the pod has a scheduling gate, or asks for another scheduler."""
     return bool(pod.spec.scheduling_gates) or pod.spec.scheduler_name not in (
         "",
         "default-scheduler",

@@ -1,1 +1,12 @@
-"""The rules, one module per stage. A rule returns a verdict, or None if it does not apply."""
+"""Holds the rules that find the cause of a stall, by start-up stage.
+
+A `diagnose` function returns a diagnosis, or None if it does not apply. A `refine` function takes
+a diagnosis and returns a more precise one, or the same.
+
+- Before a pod exists: `rollout` and `admission`.
+- Without a node: `scheduling` asks `binding`, `autoscaling` and `failed_scheduling`. The last reads
+  the scheduler's message, with `eligibility`, `insufficient_resources`, `devices` and `pinning`.
+- On the node: `node` for its faults, and `remedy_taints` and `gate` for what our remedies report.
+- Without a sandbox: `sandbox` asks `volumes`, `dra`, `network` and `ip_exhaustion`.
+- After that: `image`, `container` with `container_exit`, `readiness`, and `runtime` for throttling.
+"""

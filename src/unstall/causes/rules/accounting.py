@@ -14,7 +14,10 @@ _MOST_QUOTED = 3
 
 
 def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -> Diagnosis:
-    """The cause in a list of reasons, held no more firmly than the part that we read allows."""
+    """Diagnose the scheduler's list of reasons.
+
+    The confidence drops where the reasons that we understand do not cover every node.
+    """
     universal = any(reason.nodes and reason.nodes == refusal.total for reason in refusal.reasons)
     # Only the last item can be a known wording that was cut short.
     foreign = refusal.unfamiliar[:-1] if refusal.cut_off else refusal.unfamiliar
@@ -44,7 +47,10 @@ def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -
 
 
 def _unfamiliar(refusal: FitError, evidence: str) -> Diagnosis:
-    """Extenders and added plugins run last, so the nodes that they refuse came closest."""
+    """Report reasons that match no known cause.
+
+    Extenders and added plugins run last, so the nodes that they refuse came closest.
+    """
     if refusal.cut_off and len(refusal.unfamiliar) == 1:
         summary = "The scheduler's message is cut off, or in words that match no known cause."
         return unknown(Stage.SCHEDULING, summary, evidence)

@@ -18,7 +18,10 @@ _UNFAMILIAR = "The API server refuses to create the pod, in words that match no 
 def refused(
     view: ClusterView, workload: Workload | None, events: Sequence[Event]
 ) -> Diagnosis | None:
-    """`workload` is None where only its events are shown."""
+    """Return why the API server refuses the workload's pods, if it still does.
+
+    `workload` is None where only its events are shown.
+    """
     if workload and workload.missing_pods == 0:
         return None
     refusals = [event for event in events if event.reason == "FailedCreate"]
@@ -36,7 +39,7 @@ def refused(
 
 
 def _judge_events(view: ClusterView, refusals: Sequence[Event]) -> Diagnosis:
-    """The latest refusal that says why, since a paste may end within the last one."""
+    """Diagnose the latest refusal that says why, since a paste may end within the last one."""
     recent = [event for event in refusals[::-1] if event_errors.same_episode(event, refusals[-1])]
     diagnoses = (_judge(event.message, view.quote(event)) for event in recent)
     latest = next(diagnoses)

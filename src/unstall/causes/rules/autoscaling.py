@@ -1,4 +1,4 @@
-"""What an autoscaler's answer adds to the scheduler's."""
+"""Diagnoses unscheduled pods from the events of cluster-autoscaler and Karpenter."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -54,12 +54,16 @@ _NO_POOL = ("filteredoutallavailableinstancetypes", "nodepoolsfound", "minvalues
 
 
 def is_karpenter(message: str) -> bool:
+    """Return whether a FailedScheduling message is Karpenter's, and not the scheduler's."""
     text = squash(message)
     return "failedtoschedulepod," in text or "couldnotschedulepod" in text
 
 
 def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None:
-    """While a node is on its way, or cannot be had, the scheduler's refusal is only a symptom."""
+    """Return the autoscaler's diagnosis in place of the scheduler's `refusal`, if it has one.
+
+    While a node is on its way, or cannot be had, the scheduler's refusal is only a symptom.
+    """
     answers = [
         entry
         for entry in context.pod_events.of(
@@ -94,7 +98,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
 
 
 def _did_not_help(context: PodContext, refusal: Diagnosis | None) -> bool:
-    """Nodes keep arriving for a pod that something other than room keeps off them."""
+    """Return whether scale-ups have long gone on for a pod that more nodes would not help."""
     if (
         refusal is None
         or catalog.has_trait(refusal.cause, "more-nodes-help")

@@ -1,4 +1,4 @@
-"""A pod for which the scheduler has chosen a node, and which it has not yet bound.
+"""Diagnoses a pod for which the scheduler has chosen a node, and which it has not yet bound.
 
 A pod is nominated for a node when it preempts others, and from 1.35 also while it waits for its
 volumes, its devices or the rest of its group.
@@ -22,7 +22,10 @@ _PREEMPTION_FAILED = ("preemption:0/", "preemptionpolicy=never")
 
 
 def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None:
-    """Once a node is chosen, an earlier refusal and any scale-up are over."""
+    """Return what the binding waits for, or None if no node is chosen.
+
+    Once a node is chosen, an earlier refusal and any scale-up are over.
+    """
     node = context.pod.status.nominated_node_name
     said = squash(refusal.message) if refusal else ""
     if refusal and any(phrase in said for phrase in _FAILED_TO_BIND):
@@ -48,7 +51,10 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
 
 
 def in_group(context: PodContext) -> Diagnosis | None:
-    """The scheduler says nothing of a gang's pod until enough of its members exist."""
+    """Diagnose a pod that waits for its PodGroup.
+
+    The scheduler says nothing of a gang's pod until enough of its members exist.
+    """
     group = context.pod.spec.scheduling_group
     if group is None:
         return None
@@ -78,7 +84,7 @@ def _nodes_with_victims(context: PodContext) -> set[str]:
 
 
 def _wait(context: PodContext, node: str) -> Diagnosis | None:
-    """What the pod has that is made ready between the choice of a node and the binding."""
+    """Diagnose what must be ready before the binding: a volume, devices, or the pod's group."""
     if diagnosis := _for_volume(context, node):
         return diagnosis
     if context.pod.spec.resource_claims:

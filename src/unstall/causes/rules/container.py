@@ -1,4 +1,4 @@
-"""Containers, init and main, that cannot be created or do not stay up."""
+"""Diagnoses containers, init and main, that cannot be created or do not stay up."""
 
 from unstall.analysis.cluster import quoted
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
@@ -16,7 +16,10 @@ WAITING = "init/waiting"
 
 
 def diagnose(context: PodContext) -> Diagnosis:
-    """With several containers in trouble, a cause beats `unknown` and a sure one an unsure one."""
+    """Return why the pod's containers do not run.
+
+    With several containers in trouble, a cause beats `unknown` and a sure one an unsure one.
+    """
     pod = context.pod
     in_init = context.timeline.stage is Stage.INIT
     statuses = pod.status.init_container_statuses if in_init else pod.statuses
@@ -74,13 +77,16 @@ def _init_running(context: PodContext, status: ContainerStatus) -> Diagnosis | N
 
 
 def _was_stopped_with_pod(context: PodContext, status: ContainerStatus) -> bool:
-    """A sidecar is stopped once the main containers have ended, and its exit fails no pod."""
+    """Return whether it is a sidecar that was stopped as the pod ended, which fails no pod."""
     ran = any(main.last_exit for main in context.pod.status.container_statuses)
     return ran and context.pod.has_ended and context.pod.is_sidecar(status.name)
 
 
 def _hook_hangs(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
-    """The kubelet reports a container as running only once its postStart hook returns."""
+    """Diagnose a postStart hook that has not returned.
+
+    The kubelet reports a container as running only once its postStart hook returns.
+    """
     container = context.pod.container(status.name)
     has_hook = container is not None and container.lifecycle.post_start is not None
     starts = [
@@ -98,7 +104,7 @@ def _hook_hangs(context: PodContext, status: ContainerStatus) -> Diagnosis | Non
 
 
 def _without_status(context: PodContext) -> Diagnosis:
-    """For events, or a row of `kubectl get pods`, with no container's state to go by."""
+    """Diagnose from events, or a row of `kubectl get pods`, where no container status is shown."""
     stage = context.timeline.stage
     if diagnosis := container_exit.start_failure(context, None) or readiness.probe_kill(
         context, None

@@ -1,4 +1,7 @@
-"""Why a container ended. CrashLoopBackOff is the same for a crash, a kill and a failed start."""
+"""Diagnoses why a container ended, and what its restart policy or rules made of that.
+
+CrashLoopBackOff looks the same for a crash, a kill and a failed start.
+"""
 
 from dataclasses import replace
 
@@ -36,7 +39,7 @@ _EXIT_CODES = {
 
 
 def is_failing(context: PodContext, status: ContainerStatus) -> bool:
-    """Whether its ending is what holds the pod up now, and not an old restart."""
+    """Return whether the container's exit holds the pod up now, and is no old restart."""
     state, last = status.state, status.last_exit
     if state.waiting:
         return state.waiting.reason == "CrashLoopBackOff"
@@ -53,6 +56,7 @@ def is_failing(context: PodContext, status: ContainerStatus) -> bool:
 
 
 def judge(context: PodContext, status: ContainerStatus) -> Diagnosis:
+    """Return why the container last ended: a memory kill, a probe, a failed start or a crash."""
     if together := restart_rules.restarted_with_all(context, status):
         return together
     last = status.last_exit
@@ -82,7 +86,7 @@ def judge(context: PodContext, status: ContainerStatus) -> Diagnosis:
 def start_failure(
     context: PodContext, status: ContainerStatus | None, *, hooks_only: bool = False
 ) -> Diagnosis | None:
-    """The error in the events of a failed creation, start or postStart hook."""
+    """Diagnose from the events of a failed creation, start or postStart hook."""
     signals = [EventClass.HOOK_FAILED] + (
         [] if hooks_only else [EventClass.CONTAINER_FAILED, EventClass.OTHER]
     )
@@ -99,7 +103,10 @@ def start_failure(
 
 
 def by_listing(context: PodContext) -> Diagnosis | None:
-    """`kubectl get pods` shows the reason of an ending only until the back-off begins."""
+    """Diagnose from the STATUS of `kubectl get pods`.
+
+    It shows the reason of an exit only until the back-off begins.
+    """
     row = context.pod.listing
     if row is None:
         return None
@@ -118,7 +125,7 @@ def by_listing(context: PodContext) -> Diagnosis | None:
 
 
 def is_about(event: Event, container: str) -> bool:
-    """Text shows an event's container only within the message."""
+    """Return whether the event is about this container. Text shows that only in the message."""
     if event.container:
         return event.container == container
     return container in event.message.replace(":", " ").split()
@@ -135,7 +142,10 @@ def _never_ran(context: PodContext, status: ContainerStatus, last: Terminated) -
 
 
 def _in_output(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis | None:
-    """The runtime writes a failed `exec` to the container's log, and exits as a crash would."""
+    """Diagnose from the container's last output.
+
+    The runtime writes a failed `exec` to the container's log, and exits as a crash would.
+    """
     log = context.log(status.name)
     pasted = [
         entry.event.message

@@ -1,4 +1,4 @@
-"""Extended resources, which device plugins advertise."""
+"""Diagnoses a lack of extended resources, such as GPUs, which device plugins advertise."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,10 @@ NOT_ADVERTISED = "devices/not-advertised"
 
 
 def shortage(context: PodContext, resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
-    """The scheduler says the same whether the devices are all taken or were never offered."""
+    """Return why no node has the resource to give.
+
+    The scheduler says the same whether the devices are all taken or were never offered.
+    """
     spec = context.pod.spec
     key = ("devices", resource, *constraints(context.pod))
     diagnosis = context.view.memoize(key, lambda: _by_nodes(context, resource))
@@ -35,7 +38,10 @@ def shortage(context: PodContext, resource: str, reasons: Sequence[FilterReason]
 
 
 def behind_refusal(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """A device that turns unhealthy stays in the node's capacity, and leaves its allocatable."""
+    """Blame unhealthy devices for the kubelet's rejection of a pod, if the node shows some.
+
+    A device that turns unhealthy stays in the node's capacity, and leaves its allocatable.
+    """
     nodes = context.snapshot.every(Node)
     node = context.node or (nodes[0] if len(nodes) == 1 and not context.is_full_object else None)
     if node is None or diagnosis.cause != "devices/exhausted":

@@ -1,4 +1,4 @@
-"""The kubelet's idle deadlock with a DRA driver, which reports no error at all.
+"""Diagnoses the kubelet's idle deadlock with a DRA driver, which reports no error at all.
 
 Thirty idle minutes after its last call to a driver, kubelet 1.34.0 or 1.34.1 deadlocks on that
 connection. Every later pod with a claim on the driver hangs, at its start and at its deletion.
@@ -28,7 +28,7 @@ _CONFIRMED = ("confirmed",)
 
 
 def silent_start(context: PodContext) -> Diagnosis | None:
-    """For a pod that has no sandbox and no error."""
+    """Diagnose the deadlock for a pod that has no sandbox and no error."""
     if context.timeline.stage is not Stage.SANDBOX or context.pod_events.of(
         EventClass.SANDBOX_FAILED
     ):
@@ -39,11 +39,15 @@ def silent_start(context: PodContext) -> Diagnosis | None:
 
 
 def stuck_deletion(context: PodContext) -> Diagnosis | None:
+    """Diagnose the deadlock for a pod whose deletion is overdue."""
     return _deadlock(context, "The pod's deletion is overdue, as its claim cannot be released.")
 
 
 def after_driver_restart(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """A deadlocked kubelet cannot register a restarted driver, and says only that it has none."""
+    """Blame the deadlock for an unregistered driver, if another pod on the node hangs on it.
+
+    A deadlocked kubelet cannot register a restarted driver, and says only that it has none.
+    """
     if diagnosis.cause != "devices/dra-driver-not-registered":
         return diagnosis
     driver = catalog.facts_in(diagnosis.message).get("driver", "")
@@ -60,7 +64,7 @@ def after_driver_restart(context: PodContext, diagnosis: Diagnosis) -> Diagnosis
 
 
 def latent(kubelet: KubeletEvidence) -> Diagnosis | None:
-    """The goroutine dump shows the deadlock before any pod runs into it."""
+    """Diagnose the deadlock from a goroutine dump, which shows it before any pod meets it."""
     stacks = kubelet.dra_stacks
     if stacks is None or not stacks.deadlocked_connections:
         return None
@@ -68,7 +72,10 @@ def latent(kubelet: KubeletEvidence) -> Diagnosis | None:
 
 
 def found_on(view: ClusterView, node: Node) -> Diagnosis | None:
-    """What the `dra` remedy last saw, unless an upgrade or a newer dump outdates it."""
+    """Diagnose the deadlock from the condition that the `dra` remedy sets on the node.
+
+    None if an upgrade or a goroutine dump outdates that.
+    """
     condition = remedies.condition_with_status(node, marks.DEADLOCK, "True")
     kubelet = view.snapshot.kubelets.get(node.name)
     stacks = kubelet.dra_stacks if kubelet else None
@@ -86,6 +93,7 @@ def found_on(view: ClusterView, node: Node) -> Diagnosis | None:
 
 
 def is_fixed_on(view: ClusterView, node: Node) -> bool:
+    """Return whether the node shows a kubelet version that does not have the bug."""
     shown = node.status.node_info.kubelet_version
     return versions.parse(shown) is not None and not _has_the_bug(view, shown)
 
@@ -155,6 +163,7 @@ def _has_the_bug(view: ClusterView, kubelet_version: str) -> bool:
 
 
 def claims_of(context: PodContext) -> list[ResourceClaim]:
+    """Return those of the pod's ResourceClaims that the evidence holds."""
     pod = context.pod
     if not context.is_full_object:
         return context.view.memoize("claims by pod", lambda: _by_pod_name(context.view)).get(
@@ -165,7 +174,10 @@ def claims_of(context: PodContext) -> list[ResourceClaim]:
 
 
 def _by_pod_name(view: ClusterView) -> dict[str, list[ResourceClaim]]:
-    """A claim made from a template is named "pod-entry-suffix", and an entry may hold dashes."""
+    """Index the claims by each pod name that they could have been named after.
+
+    A claim made from a template is named "pod-entry-suffix", and an entry may hold dashes.
+    """
     index: dict[str, list[ResourceClaim]] = {}
     for claim in view.snapshot.every(ResourceClaim):
         for prefix in {claim.name.rsplit("-", cut)[0] for cut in range(1, 5)}:

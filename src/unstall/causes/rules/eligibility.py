@@ -1,4 +1,4 @@
-"""Whether selectors or taints keep a pod off the nodes, and what those taints mean."""
+"""Diagnoses the selectors and taints that keep a pod off the nodes."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -36,6 +36,8 @@ _CORDONED = "The nodes that could take the pod are cordoned."
 
 
 def sees_every_node(context: PodContext, total: int | None) -> bool:
+    """Return whether the evidence shows in full all `total` nodes that the scheduler counted."""
+
     def count() -> int:
         shown = (Origin.OBJECT, Origin.DESCRIBE)
         return sum(node.origin in shown for node in context.snapshot.every(Node))
@@ -56,7 +58,7 @@ def by_nodes(context: PodContext, refusal: FitError) -> Diagnosis | None:
 
 
 def open_node(context: PodContext, refusal: FitError) -> Node | None:
-    """A node in the evidence that belies a refusal by cordons, taints and selectors alone."""
+    """Return a node that belies a refusal by cordons, taints and selectors alone."""
 
     def is_open(node: Node) -> bool:
         if node.origin is Origin.TABLE:  # it shows a cordon, and no other taint
@@ -78,7 +80,7 @@ def open_node(context: PodContext, refusal: FitError) -> Node | None:
 
 
 def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
-    """The nodes that only a remedy of ours closes to a waiting pod, the clearest first."""
+    """Return the nodes that only a remedy of ours closes to a waiting pod, the clearest first."""
 
     def find() -> list[tuple[Node, Diagnosis]]:
         tainted = (node for node in selected_nodes(context.view, context.pod) if node.spec.taints)
@@ -99,7 +101,10 @@ def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
 
 
 def every_node_closed(context: PodContext) -> Diagnosis | None:
-    """For a paste that shows nodes and not the scheduler's refusal. There may be more nodes."""
+    """Diagnose a paste that lacks the scheduler's reason, if none of its nodes takes the pod.
+
+    There may be more nodes, so this is only a lead.
+    """
 
     def judge() -> Diagnosis | None:
         nodes = context.snapshot.every(Node)
@@ -116,7 +121,10 @@ def every_node_closed(context: PodContext) -> Diagnosis | None:
 
 
 def by_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None) -> Diagnosis:
-    """The commonest key comes first. An empty one is a taint that the message does not name."""
+    """Return the cause that these taint keys point at.
+
+    Pass the commonest first. An empty key is a taint that the message does not name.
+    """
     if held := remedy_taints.by_keys(keys):
         return held
     key = min(keys, key=lambda key: list(_CAUSES).index(category_of(key)))
@@ -141,13 +149,14 @@ def by_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None) -> D
 
 
 def selector_mismatch(context: PodContext, confidence: Confidence) -> Diagnosis:
+    """Return the diagnosis that no node matches the pod's selector or affinity."""
     wanted = [f"{key}={value}" for key, value in context.pod.spec.node_selector.items()]
     evidence = f"The pod selects nodes with {listed(wanted, 5)}." if wanted else ""
     return Diagnosis(MISMATCH, confidence).with_evidence(evidence)
 
 
 def _is_over(context: PodContext) -> bool:
-    """Taints come and go, so the present ones say nothing of a wait that is over."""
+    """Return whether the pod has a node. The present taints then say nothing of its wait."""
     return bool(context.pod.spec.node_name)
 
 
@@ -177,7 +186,10 @@ def _by_nodes(context: PodContext) -> Diagnosis | None:
 
 
 def _nearest(closed: Sequence[tuple[Node, Sequence[Taint]]]) -> tuple[Node, Sequence[Taint], bool]:
-    """The node that best stands for those the pod was meant to use, and whether it does for all."""
+    """Return the node that best stands for those the pod was meant to use.
+
+    Its taints follow, and whether it stands for all of them.
+    """
     least = min(_how_deliberate(taints) for _, taints in closed)
     meant = [pair for pair in closed if _how_deliberate(pair[1]) == least]
     nodes_with = Counter(key for _, taints in meant for key in {taint.key for taint in taints})
@@ -198,6 +210,9 @@ def _label(taint: Taint) -> str:
 
 
 def _how_deliberate(taints: Sequence[Taint]) -> tuple[bool, bool]:
-    """A node that only a fault closes is one that the pod was meant to use."""
+    """Return a sort key that puts first the nodes that only a fault closes.
+
+    Those are the ones that the pod was meant to use.
+    """
     meanings = {category_of(taint.key) for taint in taints}
     return TaintCategory.CONTROL_PLANE in meanings, TaintCategory.DELIBERATE in meanings

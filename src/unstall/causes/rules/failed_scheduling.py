@@ -54,6 +54,7 @@ class _Shortage(IntEnum):
 
 
 def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -> Diagnosis:
+    """Diagnose the filter that stops the nodes which came closest to fitting the pod."""
     tested = [reason for reason in refusal.reasons if reason.filter is not Filter.PRE_FILTER]
     if not tested:
         return replace(_without_candidate(context, refusal), evidence=(evidence,), message=message)
@@ -90,7 +91,7 @@ def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -
 
 
 def _without_candidate(context: PodContext, refusal: FitError) -> Diagnosis:
-    """No node has the name that the pod or its local volume asks for."""
+    """Diagnose a pod, or its local volume, that asks for a node name which no node has."""
     if any(reason.detail == BY_VOLUME for reason in refusal.reasons):
         return Diagnosis(_CAUSES[Filter.VOLUME_ZONE], CERTAIN)
     return eligibility.selector_mismatch(context, CERTAIN)
@@ -113,7 +114,7 @@ def _without_driver(reasons: Sequence[FilterReason]) -> Diagnosis:
 
 
 def is_beside_the_point(context: PodContext, reason: FilterReason) -> bool:
-    """Whether it counts nodes that are not for ordinary pods, and that this one does not select."""
+    """Return whether it counts control-plane or departing nodes that the pod does not select."""
     aside = (TaintCategory.CONTROL_PLANE, TaintCategory.LEAVING)
     if reason.filter is not Filter.TAINT or category_of(reason.detail) not in aside:
         return False
@@ -121,7 +122,7 @@ def is_beside_the_point(context: PodContext, reason: FilterReason) -> bool:
 
 
 def _overlap(refusal: FitError) -> bool:
-    """Whether some node is counted under two filters."""
+    """Return whether some node is counted under two filters."""
     largest: dict[Filter, int] = {}
     for reason in refusal.reasons:
         largest[reason.filter] = max(reason.nodes or 0, largest.get(reason.filter, 0))
@@ -139,7 +140,7 @@ def _why_this_reason(closest: Filter, refusal: FitError) -> str:
 
 
 def _resources(context: PodContext, reasons: Sequence[FilterReason]) -> Diagnosis:
-    """A node lists every resource that it lacks, so the one that most nodes lack is the limit."""
+    """Diagnose the resource that most nodes lack, as a node lists every one that it lacks."""
     short = [reason for reason in reasons if reason.filter is Filter.RESOURCES]
     limit = max(short, key=lambda reason: (reason.nodes or 0, _shortage(reason)))
     match _shortage(limit):
@@ -175,7 +176,10 @@ def _requests(context: PodContext, short: Sequence[FilterReason]) -> str:
 def _by_message(
     context: PodContext, refusal: FitError, reasons: Sequence[FilterReason]
 ) -> Diagnosis:
-    """A cordon is tested first, so a few cordoned nodes say nothing of why the rest refuse."""
+    """Diagnose cordons, taints and selectors from the message, where the nodes cannot tell.
+
+    A cordon is tested first, so a few cordoned nodes say nothing of why the rest refuse.
+    """
     cordoned = [reason for reason in reasons if _is_cordon(reason)]
     others = [reason for reason in reasons if not _is_cordon(reason)]
     if cordoned and _count(cordoned) < _count(others):
@@ -201,7 +205,10 @@ def _is_cordon(reason: FilterReason) -> bool:
 
 
 def _taints_or_selector(context: PodContext, reasons: Sequence[FilterReason]) -> Diagnosis:
-    """Taints are tested first, so the message does not say whether those nodes match the pod."""
+    """Choose between the taints and the selector as the cause.
+
+    Taints are tested first, so the message does not say whether those nodes match the pod.
+    """
     unselected = sum(r.nodes or 1 for r in reasons if r.filter is Filter.SELECTOR)
     closed = [reason for reason in reasons if reason.filter is not Filter.SELECTOR]
     if not closed:

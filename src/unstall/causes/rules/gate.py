@@ -1,4 +1,4 @@
-"""What the `gate` remedy's condition says about a node's addresses."""
+"""Reads the node condition in which the `gate` remedy reports on pod addresses."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ _REMARKS: dict[str, str] = {
 
 
 def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
-    """Why the node has no address to give, if the gate says that it has none."""
+    """Return why the node has no address to give, if the gate says that it has none."""
     condition = node.condition(ADDRESSES)
     if condition is None or condition.status == "True":
         return None
@@ -56,7 +56,10 @@ def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
 
 
 def with_condition(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """The gate knows nothing of Whereabouts' ranges."""
+    """Quote the gate's condition as more evidence for a network diagnosis.
+
+    The gate knows nothing of Whereabouts' ranges.
+    """
     node = context.node
     condition = node.condition(ADDRESSES) if node else None
     fits = diagnosis.cause in (EXHAUSTED, LEAKED, LAG, NOT_READY)

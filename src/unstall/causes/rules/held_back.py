@@ -15,7 +15,10 @@ _Held = Sequence[tuple[Node, Diagnosis]]
 
 
 def nodes_in(context: PodContext, reasons: Sequence[FilterReason]) -> _Held:
-    """From 1.34 the message may name no key, and then any of them can be meant."""
+    """Return the nodes that our remedies hold, among those that the reasons count as tainted.
+
+    From 1.34 the message may name no key, and then any of them can be meant.
+    """
     keys = frozenset(reason.detail for reason in reasons if reason.filter is Filter.TAINT)
     held = eligibility.held_nodes(context) if keys else ()
     if not held or "" in keys:
@@ -29,7 +32,7 @@ def nodes_in(context: PodContext, reasons: Sequence[FilterReason]) -> _Held:
 def beside_full_nodes(
     context: PodContext, reasons: Sequence[FilterReason], shortage: Diagnosis
 ) -> Diagnosis:
-    """Where the open nodes are full, the new one that the pod waits for is the cause."""
+    """Blame a new node that a remedy still holds, where the open nodes are full."""
     held = nodes_in(context, reasons)
     if not held:
         return shortage

@@ -1,4 +1,4 @@
-"""Pulls that fail, and pulls that take long."""
+"""Diagnoses image pulls that fail, and pulls that take long."""
 
 from datetime import datetime, timedelta
 
@@ -21,6 +21,7 @@ _OWN_SHARE = 0.2
 
 
 def diagnose(context: PodContext) -> Diagnosis:
+    """Return why the pod waits for an image: a failing pull, a slow one, or the node's queue."""
     waiting = [
         status
         for status in context.pod.statuses
@@ -40,13 +41,13 @@ def diagnose(context: PodContext) -> Diagnosis:
 
 
 def timed_pulls(context: PodContext) -> list[tuple[Part, Duration]]:
-    """The pulls that succeeded, and their waits in the queue."""
+    """Return the pulls that succeeded, and their waits in the queue."""
     over = (part for part in context.timeline.parts if part.outcome in (parts.PULLED, parts.QUEUED))
     return [(part, part.duration) for part in over if part.duration]
 
 
 def finished(context: PodContext) -> Diagnosis | None:
-    """Where the time went in pulls that are over."""
+    """Return where the time went in pulls that are over."""
     if not (done := timed_pulls(context)):
         return None
     longest, duration = max(done, key=lambda pair: pair[1].seconds)
@@ -69,6 +70,8 @@ def finished(context: PodContext) -> Diagnosis | None:
 
 
 def _finished_just_before(context: PodContext, pull: Part) -> str | None:
+    """Return the image of an earlier pull on the node that ended just before this one."""
+
     def spans() -> list[tuple[datetime, datetime, str]]:
         cases = (PodContext.of(context.view, pod) for pod in context.snapshot.pods_on(node))
         return [span for other in cases for span in map(_span, other.timeline.parts) if span]
@@ -147,7 +150,10 @@ def _failed(context: PodContext, status: ContainerStatus | None, shown: str) -> 
 
 
 def _names(message: str, image: str) -> bool:
-    """Another container's error, or that of a tag since corrected, is not this one's."""
+    """Return whether the error names this image, or none.
+
+    Another container's error, or that of a tag since corrected, is not this one's.
+    """
     named, image = pulls.image_in(message), "".join(image.split())
     return (
         not image or not named or named == image or named.endswith((f"/{image}", f"{image}:latest"))

@@ -1,4 +1,4 @@
-"""Holds the scheduler's word that no node has room against what the nodes themselves show."""
+"""Checks the scheduler's "Insufficient cpu" and the like against the nodes' own figures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -85,7 +85,7 @@ def _has_room(roomy: fit.NodeFit) -> Diagnosis:
 
 
 def _shows_pods(context: PodContext, each: fit.NodeFit) -> bool:
-    """Whether the node's room means anything: all its pods were listed, or a dump has some."""
+    """Return whether the node's free resources are credible: its pods were listed or dumped."""
     snapshot, node = context.snapshot, each.node
     dumped = not snapshot.live and bool(node.status.allocatable and snapshot.pods_on(node.name))
     return dumped or not each.incomplete

@@ -1,4 +1,4 @@
-"""A plugin says only that it has no address. That is exhaustion, a leak, or a moment's lag."""
+"""Tells a full IP range from a leak and from a moment's lag. A plugin's error is the same."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -39,6 +39,7 @@ _FROM_CLOUD = frozenset({"aws", "cloud"})
 
 
 def refine(context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEvent]) -> Diagnosis:
+    """Return an out-of-addresses diagnosis as exhaustion, a leak or lag, as the objects show."""
     if diagnosis.cause != EXHAUSTED or ipam.PLUGIN in diagnosis.tags:  # it frees its own leaks
         return diagnosis
     if _FROM_CLOUD.intersection(diagnosis.tags):
@@ -64,7 +65,10 @@ def refine(context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEve
 def lag(
     context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEvent]
 ) -> Diagnosis | None:
-    """A cloud's plugin says the same of a full subnet and of an address still on its way."""
+    """Diagnose a brief wait for a cloud's addresses, if the errors soon stopped.
+
+    A cloud's plugin says the same of a full subnet and of an address still on its way.
+    """
     if diagnosis.cause != EXHAUSTED or _FROM_CLOUD.isdisjoint(diagnosis.tags):
         return None
     failures = [clue for clue in clues if clue.match.cause == EXHAUSTED]
@@ -83,7 +87,7 @@ def lag(
 
 
 def _on_node(context: PodContext, span: AddressRange) -> Diagnosis | None:
-    """host-local keeps its reservations on the node, so compare the range with the node's pods."""
+    """Compare a host-local range with the node's pods, as its reservations are not in the API."""
     node = context.pod.spec.node_name
     pods = context.snapshot.pods_on(node) if node else ()
     holders = sum(not pod.has_ended and span.contains(pod.status.pod_ip) for pod in pods)
@@ -117,7 +121,10 @@ def _on_node(context: PodContext, span: AddressRange) -> Diagnosis | None:
 
 
 def _is_primary(context: PodContext, span: AddressRange) -> bool:
-    """A pod's status shows only its primary address, so only that range can be counted."""
+    """Return whether the range is that of the primary network.
+
+    A pod's status shows only its primary address, so only that range can be counted.
+    """
     if not context.pod.metadata.annotations.networks:
         return True
     return any(
@@ -136,7 +143,7 @@ class _PoolUse(NamedTuple):
 
 
 def _in_pool(context: PodContext, span: AddressRange) -> Diagnosis | None:
-    """Whereabouts records the pod behind each reservation."""
+    """Diagnose a full Whereabouts range from its IPPool, which names each address's pod."""
     use = context.view.memoize(("pool", span), lambda: _pool_use(context.view, span))
     if use.diagnosis and context.pod.namespaced_name in use.leaked_by:
         own = f"One is kept for an earlier {context.pod.name}, and this pod does not get it back."
@@ -172,7 +179,7 @@ def _pool_use(view: ClusterView, span: AddressRange) -> _PoolUse:
 
 
 def _refused(reservations: IpReservations) -> Counter[AddressRange | None]:
-    """How many pods wait for an address of each range."""
+    """Return how many pods wait for an address of each range."""
     return Counter(
         map(_range_in, filter(None, map(reservations.refusal, reservations.pods.values())))
     )
@@ -181,7 +188,7 @@ def _refused(reservations: IpReservations) -> Counter[AddressRange | None]:
 def _pool_verdict(
     pool: str, entries: Sequence[Reservation], size: int, waiting: int
 ) -> Diagnosis | None:
-    """It is a leak if freeing the stale reservations would serve the waiting pods."""
+    """Diagnose a leak if freeing the stale reservations would serve the waiting pods."""
     holders, total = Counter(entry.holder for entry in entries), len(entries)
     gone, most = holders[ReservationState.GONE], size * (1 - _LEAK_SHARE)
     if holders[ReservationState.LIVE] == total:

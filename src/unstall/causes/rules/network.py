@@ -1,4 +1,4 @@
-"""The network plugin: its agent on the node, and queues for secondary networks."""
+"""Diagnoses the CNI plugin: its agent on the node, and queues for secondary networks."""
 
 from dataclasses import replace
 from statistics import median
@@ -34,6 +34,7 @@ _BURST = 50
 
 
 def agent_down(context: PodContext) -> Diagnosis | None:
+    """Diagnose a CNI agent that is not ready on the pod's node, if the pod needs it."""
     agent = _unready_agent(context)
     if agent is None or context.pod.spec.host_network or cni.is_agent(context.pod):
         return None
@@ -41,7 +42,7 @@ def agent_down(context: PodContext) -> Diagnosis | None:
 
 
 def with_agent(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """An agent that is down explains why the plugin has nothing to give."""
+    """Add to a network diagnosis that the plugin's agent is down, or that another's runs."""
     if not diagnosis.cause.startswith("network/") or f"{ipam.PLUGIN}: " in diagnosis.message:
         return diagnosis
     if leftover := _leftover(context, diagnosis):
@@ -58,7 +59,10 @@ def with_agent(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def with_branch_eni(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """The AWS VPC CNI says the same of a missing branch ENI as of an empty pool."""
+    """Blame a missing branch ENI, if the pod asks for one and gets no address.
+
+    The AWS VPC CNI says the same of a missing branch ENI as of an empty pool.
+    """
     if diagnosis.cause != "network/ip-exhausted" or "aws" not in diagnosis.tags:
         return diagnosis
     told = [entry.event for entry in context.pod_events if entry.event.reason in _BRANCH_ENI_EVENTS]
@@ -74,7 +78,10 @@ def with_branch_eni(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def contention(context: PodContext) -> Diagnosis | None:
-    """Secondary interfaces that arrive minutes apart, or not within the sandbox's time limit."""
+    """Diagnose a queue for Whereabouts' lock.
+
+    Its sign is secondary interfaces that arrive slowly, or not within the sandbox's time limit.
+    """
     allocators = _allocators(context)
     if allocators and "whereabouts" not in allocators:
         return None
@@ -109,7 +116,7 @@ def contention(context: PodContext) -> Diagnosis | None:
 
 
 def definition_to_migrate(pod: Pod, snapshot: Snapshot, error: str) -> str:
-    """NAMESPACE/NAME of a network that may use Whereabouts, or "" where that would be a guess."""
+    """Return NAMESPACE/NAME of a network that may use Whereabouts, or "" if that is a guess."""
     shown = {ref: snapshot.get(NetworkAttachmentDefinition, ref) for ref in cni.networks_of(pod)}
     known = [r for r, d in shown.items() if d and "whereabouts" in cni.ipam_types(d.spec.config)]
     possible = known + [ref for ref, definition in shown.items() if definition is None]
@@ -121,7 +128,7 @@ def definition_to_migrate(pod: Pod, snapshot: Snapshot, error: str) -> str:
 
 
 def _leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
-    """A plugin that cannot reach its agent or the API, where only another plugin's agent runs."""
+    """Diagnose a plugin that cannot reach its agent or the API, where only another's agent runs."""
     plugin = (
         cni.plugin_in(diagnosis.message)
         if catalog.has_trait(diagnosis.cause, "needs-agent")
@@ -145,13 +152,13 @@ def _leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
 
 
 def _configured_beside(context: PodContext, plugin: str) -> list[str]:
-    """The other plugins in a pasted listing of the CNI folder that also shows this one."""
+    """Return the other plugins in a pasted listing of the CNI folder that also shows this one."""
     shown = [name for name in cni.PLUGINS if context.mentions(f"-{name}.conf")]
     return [name for name in shown if name != plugin] if plugin in shown else []
 
 
 def _agents(context: PodContext) -> list[Pod]:
-    """Those on the pod's node, or all of them where the evidence shows no nodes."""
+    """Return the CNI agents on the pod's node, or all where the evidence shows no nodes."""
 
     def find() -> list[Pod]:
         pods = context.snapshot.pods_on(context.pod.spec.node_name)
@@ -182,7 +189,7 @@ def _naming(agent: Pod, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _allocators(context: PodContext) -> set[str]:
-    """The IPAM plugins of the pod's secondary networks, as far as their definitions are shown."""
+    """Return the IPAM plugins of those of the pod's secondary networks that are shown."""
     refs = cni.networks_of(context.pod)
     definitions = filter(
         None, (context.snapshot.get(NetworkAttachmentDefinition, ref) for ref in refs)

@@ -1,4 +1,4 @@
-"""Faults of a node, and a kubelet's refusal of a pod."""
+"""Diagnoses faults of a node, and a kubelet's rejection of a pod."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ _PRESSURES = {
 
 
 def condition_of(node: Node) -> Diagnosis | None:
-    """What the node itself reports as wrong."""
+    """Diagnose what the node's own conditions report as wrong."""
     diagnosis = _not_ready(node)
     for type_, cause in _PRESSURES.items():
         condition = node.condition(type_)
@@ -31,6 +31,7 @@ def condition_of(node: Node) -> Diagnosis | None:
 
 
 def still_starting(node: Node) -> Diagnosis | None:
+    """Diagnose a node that still carries a start-up taint."""
     keys = [
         taint.key for taint in node.spec.taints if category_of(taint.key) is TaintCategory.START_UP
     ]
@@ -41,7 +42,10 @@ def still_starting(node: Node) -> Diagnosis | None:
 
 
 def down(context: PodContext) -> Diagnosis | None:
-    """Without a working kubelet, whatever else the pod's status says is out of date."""
+    """Diagnose a pod whose node is gone or not ready.
+
+    Without a working kubelet, whatever else the pod's status says is out of date.
+    """
     name, node = context.pod.spec.node_name, context.node
     if node is None:
         if name and context.snapshot.covers("Node"):
@@ -54,7 +58,10 @@ def down(context: PodContext) -> Diagnosis | None:
 
 
 def refusal(context: PodContext) -> Diagnosis | None:
-    """The kubelet refused or evicted the pod. That is final, whatever was reported afterwards."""
+    """Diagnose a pod that the kubelet rejected or evicted.
+
+    That is final, whatever was reported afterwards.
+    """
     status, listing = context.pod.status, context.pod.listing
     reason = status.reason or (listing.status if listing else "")
     final = [
@@ -71,7 +78,10 @@ def refusal(context: PodContext) -> Diagnosis | None:
 
 
 def unclaimed(context: PodContext) -> Diagnosis:
-    """A kubelet writes the start time as soon as it sees a pod."""
+    """Diagnose a bound pod that its kubelet has not reported on.
+
+    A kubelet writes the start time as soon as it sees a pod.
+    """
     evidence = (
         f"The kubelet of {context.pod.spec.node_name or 'its node'} has not reported on the pod."
     )
@@ -91,7 +101,7 @@ def _not_ready(node: Node) -> Diagnosis | None:
 
 
 def _reported_down(context: PodContext) -> Diagnosis | None:
-    """The node controller's event is all that shows this to a user who cannot read nodes."""
+    """Diagnose from the pod's NodeNotReady event, for a user who cannot read nodes."""
     entries = context.pod_events.entries
     if entries and entries[-1].event.reason == "NodeNotReady":
         return Diagnosis(NOT_READY, LIKELY, (context.view.quote(entries[-1].event),))

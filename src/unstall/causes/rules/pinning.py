@@ -1,4 +1,4 @@
-"""Pods that can run on one node only, such as a DaemonSet's. No new node helps those."""
+"""Recognises pods that can run on one node only, such as a DaemonSet's. No new node helps."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ _ONE_NODE = "one-node"  # only one node is open to it, and the evidence does not
 
 
 def is_pinned(context: PodContext) -> bool:
+    """Return whether the pod belongs to a DaemonSet, or its affinity names one node."""
     pod, owner = context.pod, context.pod.metadata.controller
     if owner is None and not context.is_full_object:  # a table shows no owners
         return (
@@ -23,7 +24,7 @@ def is_pinned(context: PodContext) -> bool:
 
 
 def note(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diagnosis:
-    """Tags the verdict, so that its advice fits a pod that cannot go elsewhere."""
+    """Tag the diagnosis, so that its advice fits a pod that cannot go elsewhere."""
     if not diagnosis.known:
         return diagnosis
     if is_pinned(context) or any(reason.filter is Filter.PRE_FILTER for reason in refusal.reasons):

@@ -1,4 +1,4 @@
-"""Probes and readiness gates."""
+"""Diagnoses probes and readiness gates."""
 
 import re
 from collections import Counter
@@ -41,7 +41,7 @@ _SLACK = 5
 
 
 def diagnose(context: PodContext) -> Diagnosis:
-    """For a pod whose containers all run."""
+    """Return why a pod whose containers all run is not ready."""
     statuses = context.pod.status.container_statuses
     unready = [status for status in statuses if not status.ready]
     if not unready and (pending := gate(context)):
@@ -60,7 +60,7 @@ def diagnose(context: PodContext) -> Diagnosis:
 
 
 def _delay_alone(context: PodContext) -> Diagnosis | None:
-    """For a row of `kubectl get pods`, which shows no container's start."""
+    """Diagnose a late first probe from a table's row, which shows no container's start."""
     age = context.view.since(context.pod.metadata.creation_timestamp)
     diagnosis = None if context.pod.statuses else long_delay(context)
     latest = max(
@@ -70,7 +70,7 @@ def _delay_alone(context: PodContext) -> Diagnosis | None:
 
 
 def long_delay(context: PodContext) -> Diagnosis | None:
-    """A first probe so late that the start is slow whatever the application does."""
+    """Diagnose a first probe so late that the start is slow whatever the application does."""
     for container in context.pod.spec.containers:
         if (first := _first_probe(container)[0]) > context.view.slow and not _failures(context, ""):
             evidence = f"The container is first probed {span_of(first)} after it starts."
@@ -79,6 +79,7 @@ def long_delay(context: PodContext) -> Diagnosis | None:
 
 
 def failing_probe(context: PodContext, container: str) -> Diagnosis | None:
+    """Diagnose the container's latest failed probe. An empty name means any container."""
     failures = _failures(context, container)
     if not failures:
         return None
@@ -94,7 +95,7 @@ def failing_probe(context: PodContext, container: str) -> Diagnosis | None:
 
 
 def probe_kill(context: PodContext, status: ContainerStatus | None) -> Diagnosis | None:
-    """A liveness or startup probe that has the container restarted."""
+    """Diagnose a liveness or startup probe that has the container restarted."""
     name = status.name if status else ""
     kills = [
         e.event
@@ -117,7 +118,7 @@ def probe_kill(context: PodContext, status: ContainerStatus | None) -> Diagnosis
 
 
 def kill_by_timing(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
-    """With the events gone, a run that lasts just as long as a probe allows gives it away."""
+    """Infer a probe's kill, with the events gone, from a run as long as the probe allows."""
     container, last = context.pod.container(status.name), status.last_exit
     probe = container and (container.startup_probe or container.liveness_probe)
     if not probe or not last or not last.started_at or not last.finished_at:
@@ -132,7 +133,7 @@ def kill_by_timing(context: PodContext, status: ContainerStatus) -> Diagnosis | 
 
 
 def finished(context: PodContext, seconds: float) -> Diagnosis | None:
-    """Where the time went between running and ready."""
+    """Return where the time went between running and ready, for a start that is over."""
     for container in context.pod.spec.containers:
         first, latest = _first_probe(container)
         if first and first - _SLACK <= seconds <= latest + _SLACK and not _failures(context, ""):
@@ -161,7 +162,10 @@ def _concerns(context: PodContext, event: Event, container: str) -> bool:
 
 
 def _was_restarted(context: PodContext, container: str) -> bool:
-    """Each container of a pod reports a start, so only a repeat of the same one counts."""
+    """Return whether the container has restarted.
+
+    Each container of a pod reports a start, so only a repeat of the same one counts.
+    """
     if statuses := [status for status in context.pod.statuses if container in ("", status.name)]:
         return any(status.restart_count for status in statuses)
     starts: Counter[tuple[str, str]] = Counter()
@@ -215,7 +219,7 @@ def _awaiting_probe(context: PodContext, status: ContainerStatus) -> Diagnosis |
 
 
 def _first_probe(container: Container) -> tuple[int, int]:
-    """The earliest and the latest second at which a healthy container is found ready."""
+    """Return the earliest and the latest second at which a healthy container is found ready."""
     probes = list(filter(None, (container.startup_probe, container.readiness_probe)))
     delay = max((probe.initial_delay_seconds for probe in probes), default=0)
     periods = sum(probe.period_seconds * probe.success_threshold for probe in probes)
@@ -236,6 +240,7 @@ def _allowance(container: Container | None) -> str:
 
 
 def gate(context: PodContext) -> Diagnosis | None:
+    """Diagnose a readiness gate that is not true."""
     pod = context.pod
     ready = pod.condition("Ready")
     unmet = [g.condition_type for g in pod.spec.readiness_gates if not pod.holds(g.condition_type)]

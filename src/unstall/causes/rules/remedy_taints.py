@@ -1,4 +1,4 @@
-"""Nodes that a remedy of ours keeps pods off. Its taint is a symptom, and never to be tolerated."""
+"""Explains the taints that our own remedies set. Such a taint is a symptom, never to tolerate."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -45,10 +45,12 @@ _BY_KEY = {
 
 
 def by_keys(keys: Sequence[str]) -> Diagnosis | None:
+    """Diagnose from taint keys alone, if one of them is a remedy's."""
     return next((diagnosis for key, diagnosis in _BY_KEY.items() if key in keys), None)
 
 
 def is_ours(taint: Taint) -> bool:
+    """Return whether a remedy set the taint, going by its key or its value."""
     return _default_key(taint) in _BY_KEY
 
 
@@ -57,13 +59,19 @@ def _default_key(taint: Taint) -> str:
 
 
 def among(view: ClusterView, closed: Iterable[tuple[Node, Sequence[Taint]]]) -> Diagnosis | None:
-    """The clearest hold on these nodes, each given with the taints that keep a pod off it."""
+    """Return the surest reason why a remedy holds one of these nodes.
+
+    Each comes with the taints that keep a pod off it.
+    """
     found = filter(None, (behind(view, node, barring) for node, barring in closed))
     return min(found, key=lambda diagnosis: diagnosis.confidence.doubt, default=None)
 
 
 def behind(view: ClusterView, node: Node, barring: Sequence[Taint]) -> Diagnosis | None:
-    """None if the pod would be kept off the node even without the remedy."""
+    """Return why a remedy holds the node, given the taints that keep a pod off it.
+
+    None if the pod would be kept off the node even without the remedy.
+    """
     ours = next((taint for key in _BY_KEY for taint in barring if _default_key(taint) == key), None)
     others = [t for t in barring if not (is_ours(t) or taints.is_transient(t.key))]
     if ours:
@@ -80,7 +88,10 @@ def behind(view: ClusterView, node: Node, barring: Sequence[Taint]) -> Diagnosis
 
 
 def on_node(view: ClusterView, node: Node) -> Diagnosis | None:
-    """For a node that is asked about itself. Its deadlock is reported apart."""
+    """Return why a remedy holds a node that is itself the target.
+
+    A deadlock that its condition shows is reported apart.
+    """
     ours = [taint for taint in node.spec.taints if is_ours(taint)]
     diagnosis = behind(view, node, ours) or gate.shortage(view, node)
     return (
@@ -111,7 +122,10 @@ def _by_own_taint(view: ClusterView, node: Node, taint: Taint) -> Diagnosis:
 
 
 def _is_whole(node: Node) -> bool:
-    """A row of `kubectl get nodes` gives Ready alone. A describe prints this after them all."""
+    """Return whether all of the node's conditions are shown.
+
+    A row of `kubectl get nodes` gives Ready alone. `describe` prints the capacity after them all.
+    """
     return bool(node.status.allocatable or node.status.capacity)
 
 
@@ -138,7 +152,10 @@ def _without_agent(view: ClusterView, node: Node) -> Diagnosis:
 def _by_custom_key(
     view: ClusterView, node: Node, barring: Sequence[Taint], deliberate: Sequence[Taint]
 ) -> Diagnosis | None:
-    """The key is the operator's choice, so only a condition beside it hints that it is ours."""
+    """Diagnose a taint that may be a remedy's under another key.
+
+    The key is the operator's choice, so only a condition beside it hints that it is ours.
+    """
     diagnosis = gate.shortage(view, node) or dra.found_on(view, node)
     suspects = [t for t in deliberate or barring if _may_be_ours(view, node, t)]
     if diagnosis is None or len(deliberate) > 1 or not suspects:
@@ -161,7 +178,7 @@ def _may_be_ours(view: ClusterView, node: Node, taint: Taint) -> bool:
 
 
 def _on_sound(view: ClusterView) -> set[str]:
-    """The keys on nodes that no remedy has a reason to hold."""
+    """Return the keys on nodes that no remedy has a reason to hold."""
     return {
         taint.key
         for node in view.snapshot.every(Node)

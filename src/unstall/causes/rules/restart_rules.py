@@ -9,7 +9,10 @@ from unstall.systems.restart_policy import RESTART_ALL, RESTARTING_ALL
 
 
 def finished_for_good(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
-    """A pod is Ready only while every main container runs, even one that was meant to finish."""
+    """Diagnose a main container that exited with 0, and by its own policy stays stopped.
+
+    A pod is Ready only while every main container runs, even one that was meant to finish.
+    """
     pod, ended = context.pod, status.state.terminated
     if ended is None or ended.exit_code != 0 or status not in pod.status.container_statuses:
         return None
@@ -22,7 +25,10 @@ def finished_for_good(context: PodContext, status: ContainerStatus) -> Diagnosis
 
 
 def restarted_with_all(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
-    """The kubelet gives each container that it removes code 137, whichever one set that off."""
+    """Diagnose a container that a RestartAllContainers rule removed.
+
+    The kubelet gives each container that it removes code 137, whichever one set that off.
+    """
     last, waiting = status.last_exit, status.state.waiting
     if RESTARTING_ALL not in (last and last.reason, waiting and waiting.reason):
         return None
@@ -46,7 +52,7 @@ def restarted_with_all(context: PodContext, status: ContainerStatus) -> Diagnosi
 
 
 def _own_exit_code(context: PodContext, container: Container) -> int | None:
-    """Its last exit code, if that is still shown and is one that restarts all."""
+    """Return its last exit code, if that is still shown and is one that restarts all."""
     last = next((s.last_exit for s in context.pod.statuses if s.name == container.name), None)
     if last is None or last.exit_code is None or last.reason == RESTARTING_ALL:
         return None

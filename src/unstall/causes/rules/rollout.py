@@ -1,4 +1,4 @@
-"""Time lost before any pod exists: a controller that holds back, or Fleet's queue."""
+"""Diagnoses time lost before any pod exists: a controller that holds back, or Fleet's queue."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +21,7 @@ _NOT_CREATED = "The controller has not created its pods, and no event says that 
 
 
 def held(view: ClusterView, workload: Workload) -> Diagnosis | None:
+    """Diagnose a workload that is suspended, is paused, or waits for one of its pods."""
     spec, status = workload.spec, workload.status
     if workload.finished:
         return None
@@ -42,7 +43,7 @@ def held(view: ClusterView, workload: Workload) -> Diagnosis | None:
 
 
 def unaccounted(view: ClusterView, workload: Workload, pods: Sequence[Pod]) -> Diagnosis | None:
-    """A workload that is short of ready pods, with no unready pod or event to say why."""
+    """Report a workload that is short of ready pods, with no unready pod or event to say why."""
     if (view.since(workload.metadata.creation_timestamp) or 0) < view.slow:
         return None
     whole = workload.origin is Origin.OBJECT
@@ -63,7 +64,7 @@ def unaccounted(view: ClusterView, workload: Workload, pods: Sequence[Pod]) -> D
 
 
 def past_deadline(workload: Workload) -> Diagnosis | None:
-    """A Deployment whose controller has given up on the spec that it has now."""
+    """Report a Deployment whose present spec has passed its progress deadline."""
     progress = workload.condition("Progressing")
     if progress is None or progress.reason != "ProgressDeadlineExceeded":
         return None
@@ -81,6 +82,7 @@ def past_deadline(workload: Workload) -> Diagnosis | None:
 
 
 def failed_job(job: Workload, failure: Condition | None, pods: Sequence[Pod]) -> Diagnosis:
+    """Report a Job that has failed, where none of its pods says why."""
     evidence = quoted(failure.reason, failure.message) if failure else ""
     lack = "none of its pods says why" if pods else "the evidence holds none of its pods"
     diagnosis = unknown(None, f"The Job has failed, and {lack}.", evidence)
@@ -94,7 +96,7 @@ def _lack_of_progress(workload: Workload) -> str:
 
 
 def fleet_backlogs(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis, Duration]]:
-    """From a watch log: a cluster is labelled, and a Bundle takes notice much later."""
+    """Yield each Bundle in a watch log that noticed a cluster's new label only much later."""
     sightings = sorted(view.snapshot.watch_log, key=lambda sighting: sighting.time)
     labelled: dict[str, WatchLogLine] = {}
     for sighting in sightings:
@@ -107,7 +109,10 @@ def fleet_backlogs(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis, Duration
 
 
 def _only_label(labelled: dict[str, WatchLogLine], sighting: WatchLogLine) -> WatchLogLine | None:
-    """Rancher's own name for a cluster differs from Fleet's."""
+    """Take the one label event that is still unmatched, if a waiting Bundle may be about it.
+
+    Rancher's own name for a cluster differs from Fleet's.
+    """
     waiting = sighting.state in ("Pending", "WaitApplied")
     return labelled.popitem()[1] if waiting and len(labelled) == 1 else None
 
@@ -132,7 +137,7 @@ def _suspended(workload: Workload) -> Diagnosis:
 
 
 def _blocker(view: ClusterView, workload: Workload) -> Pod | None:
-    """The pod that an ordered StatefulSet, or a Deployment that recreates, has long waited for."""
+    """Return the pod that an ordered StatefulSet, or a Recreate Deployment, has long awaited."""
     if workload.kind == "StatefulSet" and workload.spec.pod_management_policy != "Parallel":
         owned = view.snapshot.owned_by(workload.ref)
         pods = [pod for pod in owned if isinstance(pod, Pod) and not current_stage.is_ready(pod)]

@@ -1,4 +1,4 @@
-"""A pod that has started and is held back by its CFS quota."""
+"""Diagnoses a pod that has started and is throttled by its CFS quota."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +33,7 @@ _STATIC_POLICY = (
 
 
 def throttled(context: PodContext) -> Diagnosis | None:
+    """Diagnose CPU throttling, at a limit or on exclusive CPUs, from the cgroups' counters."""
     counters = [c for c in _counters(context) if c.periods >= _FEWEST_PERIODS]
     if not counters:
         return None
@@ -49,7 +50,10 @@ def throttled(context: PodContext) -> Diagnosis | None:
 
 
 def slowed(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """A probe that gives up on a throttled container is not the thing to change."""
+    """Blame throttling for a failing probe, if the pod is throttled.
+
+    A probe that gives up on a throttled container is not the thing to change.
+    """
     if diagnosis.cause not in ("readiness/killed-while-starting", "readiness/app-not-ready"):
         return diagnosis
     found = throttled(context)
@@ -92,7 +96,7 @@ def _account(counter: Throttling) -> str:
 
 
 def _with_remedy(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """What the `cpu` remedy reports of the pod's node."""
+    """Add what the `cpu` remedy reports of the pod's node."""
     node = context.node
     condition = node.condition(QUOTAS) if node else None
     if remedies.keeps_quota(context.pod):
@@ -126,7 +130,7 @@ def _counters(context: PodContext) -> Sequence[Throttling]:
 
 
 def _exclusive_cpus(context: PodContext) -> tuple[list[str], Diagnosis]:
-    """The containers that have CPUs of their own, and the verdict if one of them is throttled."""
+    """Return the containers with exclusive CPUs, and the diagnosis if one is throttled."""
     kubelet, pod = context.kubelet, context.pod
     if kubelet.exclusive_cpus is not None and pod.metadata.uid:
         owned = kubelet.exclusive_cpus.get(pod.metadata.uid, {})

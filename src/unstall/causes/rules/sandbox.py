@@ -1,4 +1,4 @@
-"""Why a bound pod has no sandbox. Volumes, devices and the network all come before it."""
+"""Diagnoses a bound pod that has no sandbox. Volumes, devices and the network all come first."""
 
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
@@ -26,6 +26,7 @@ _SILENCE = (
 
 
 def diagnose(context: PodContext) -> Diagnosis:
+    """Return why the pod has no sandbox, from its current errors or else from the objects."""
     found = [clue for clue in event_errors.current(context, *FAILURES) if not _is_about_later(clue)]
     diagnosis = event_errors.best(found, context.view)
     if diagnosis is None or all(clue.weak for clue in found):
@@ -37,7 +38,10 @@ def diagnose(context: PodContext) -> Diagnosis:
 
 
 def tiny_memory_limit(context: PodContext) -> Diagnosis | None:
-    """`512m` is half a byte, and the runtime's own set-up runs under the pod's limit."""
+    """Diagnose a memory limit that is too low to start anything.
+
+    `512m` is half a byte, and the runtime's own set-up runs under the pod's limit.
+    """
     if context.timeline.stage is Stage.SCHEDULING:
         return None
     running = {status.name for status in context.pod.statuses if status.state.running}
@@ -53,13 +57,16 @@ def tiny_memory_limit(context: PodContext) -> Diagnosis | None:
 
 
 def _is_about_later(clue: event_errors.MatchedEvent) -> bool:
-    """The kubelet warns of a missing pull secret before it even mounts volumes."""
+    """Return whether the error is about a stage after the sandbox.
+
+    The kubelet warns of a missing pull secret before it even mounts volumes.
+    """
     frame = clue.match.frame
     return frame is not None and frame.stage in (Stage.IMAGE, Stage.READINESS)
 
 
 def _behind_the_silence(context: PodContext) -> Diagnosis | None:
-    """What the objects show, where the events give a time-out or nothing."""
+    """Diagnose from the objects, where the events give a time-out or nothing."""
     if context.timeline.stage is Stage.VOLUMES:
         return volumes.ownership_walk(context)
     return (
@@ -84,7 +91,7 @@ def _node_fault(context: PodContext) -> Diagnosis | None:
 def _unless_long_ago(
     context: PodContext, diagnosis: Diagnosis, latest: event_errors.MatchedEvent
 ) -> Diagnosis:
-    """An error that the kubelet has stopped repeating may no longer be what holds the pod."""
+    """Doubt or replace a diagnosis whose error the kubelet has stopped repeating."""
     # The controller that attaches volumes reports a conflict once only.
     frame = latest.match.frame
     repeated = latest.entry.event_class is not EventClass.OTHER and not (

@@ -1,4 +1,4 @@
-"""Why a pod has no node."""
+"""Diagnoses a pod that has no node."""
 
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ _LONGEST_SILENCE = 40 * 60
 
 
 class _Account(NamedTuple):
+    """A scheduler's refusal, from an event or from the PodScheduled condition."""
+
     reason: str
     message: str
     evidence: str
@@ -35,6 +37,7 @@ class _Account(NamedTuple):
 
 
 def diagnose(context: PodContext) -> Diagnosis:
+    """Return why the pod has no node: a gate, a pending binding, an autoscaler or a refusal."""
     if diagnosis := _gated(context):
         return diagnosis
     refusal = refused(context)
@@ -47,7 +50,7 @@ def diagnose(context: PodContext) -> Diagnosis:
 
 
 def by_objects(context: PodContext, silence: Diagnosis) -> Diagnosis | None:
-    """What claims and nodes show, where the scheduler's own words are missing."""
+    """Diagnose from claims and nodes, where the scheduler's own words are missing."""
     if diagnosis := volumes.awaiting_claim(context):
         return diagnosis
     if silence.known or silence.message or context.pod.status.nominated_node_name:
@@ -62,7 +65,7 @@ def by_objects(context: PodContext, silence: Diagnosis) -> Diagnosis | None:
 
 
 def refused(context: PodContext) -> Diagnosis | None:
-    """The cause in the scheduler's latest refusal."""
+    """Return the cause in the scheduler's latest refusal."""
     accounts = _accounts(context)
     own = [account for account in accounts if not autoscaling.is_karpenter(account.message)]
     if not accounts:
@@ -104,7 +107,10 @@ def _judge(context: PodContext, account: _Account) -> Diagnosis:
 
 
 def _accounts(context: PodContext) -> list[_Account]:
-    """Newest first. The condition leads, since a series of events keeps its first message."""
+    """Return the pod's refusals, newest first.
+
+    The condition leads, since a series of events keeps its first message.
+    """
     view = context.view
     accounts = [
         _Account(event.reason, event.message, view.quote(event), view.since(event.last) or 0)
@@ -137,7 +143,10 @@ def _gated(context: PodContext) -> Diagnosis | None:
 
 
 def _unjudged(context: PodContext) -> Diagnosis:
-    """A scheduler that looks at a pod always writes a condition, and that does not expire."""
+    """Diagnose a pod that no scheduler is seen to have refused.
+
+    A scheduler that looks at a pod always writes a condition, and that does not expire.
+    """
     pod = context.pod
     shows_conditions = pod.origin is Origin.OBJECT or (
         pod.origin is Origin.DESCRIBE and bool(pod.status.qos_class)  # printed after them

@@ -32,7 +32,7 @@ def weigh(
     latest: Event,
     diagnosis: Diagnosis,
 ) -> Diagnosis | None:
-    """The verdict on the `latest` refusal, with any doubt, or None if that refusal is over."""
+    """Return the diagnosis of the `latest` refusal with any doubt, or None if that is over."""
     ref = workload.ref if workload else latest.about
     # One round of a controller can both create some pods and be refused the rest.
     if any(e.reason in _SUCCESSES and _is_after(e.last, latest) for e in events):
@@ -58,7 +58,7 @@ def _is_after(time: datetime | None, refusal: Event) -> bool:
 
 
 def _has_all_pods(workload: Workload) -> bool | None:
-    """None where its counts do not tell."""
+    """Return whether the workload has created all its pods. None where its counts do not tell."""
     if workload.missing_pods is not None:
         return not workload.missing_pods
     wanted, status = workload.wanted_pods, workload.status
@@ -72,7 +72,7 @@ def _has_all_pods(workload: Workload) -> bool | None:
 
 
 def _complete(view: ClusterView, ref: Ref, workload: Workload | None) -> Workload | None:
-    """The workload, or else a ReplicaSet's Deployment, if it is shown to lack no pod."""
+    """Return the workload, or else a ReplicaSet's Deployment, if it is shown to lack no pod."""
     if workload is None and ref.kind == "ReplicaSet":
         refs = (Ref("Deployment", ns, _stem(ref.name)) for ns in _namespaces(ref))
         workload = next(filter(None, (view.snapshot.get(Workload, each) for each in refs)), None)
@@ -88,7 +88,7 @@ def _is_unlisted(view: ClusterView, ref: Ref) -> bool:
 
 
 def _has_later_pod(view: ClusterView, ref: Ref, refusal: Event) -> bool:
-    """A controller names its pods after itself."""
+    """Return whether a pod that is named after the controller was created after the refusal."""
     pods = _named_after(view, Pod, ref, ref.name)
     return any(
         _is_after(pod.metadata.creation_timestamp, refusal)
@@ -98,7 +98,7 @@ def _has_later_pod(view: ClusterView, ref: Ref, refusal: Event) -> bool:
 
 
 def _is_replaced(view: ClusterView, ref: Ref, refusal: Event) -> bool:
-    """Whether a ReplicaSet's Deployment has scaled it to nothing, or has made a newer one."""
+    """Return whether a ReplicaSet's Deployment has scaled it to 0, or has made a newer one."""
     if ref.kind != "ReplicaSet":
         return False
     key = ("revisions", ref.namespace, _stem(ref.name))
@@ -111,7 +111,7 @@ def _is_replaced(view: ClusterView, ref: Ref, refusal: Event) -> bool:
 def _revisions(
     view: ClusterView, ref: Ref
 ) -> tuple[dict[str, datetime], list[tuple[datetime, str]]]:
-    """Of a ReplicaSet and its siblings: when each last went to 0, and the two that began last."""
+    """Return when each ReplicaSet of the Deployment last went to 0, and the two newest."""
     deployment = _stem(ref.name)
     siblings = (w for w in _named_after(view, Workload, ref, deployment) if w.kind == ref.kind)
     births = [(w.metadata.creation_timestamp, w.name) for w in siblings]
@@ -143,7 +143,7 @@ def _named_after(view: ClusterView, type_: type[Resource], ref: Ref, stem: str) 
 
 
 def _namespaces(ref: Ref) -> set[str]:
-    """A table may not show its namespace."""
+    """Return its namespace and "", as a table may not show one."""
     return {ref.namespace, ""}
 
 

@@ -1,4 +1,4 @@
-"""The claims behind a pod's volumes."""
+"""Diagnoses a pod's PersistentVolumeClaims, and slow changes of a volume's ownership."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ _KIND = "PersistentVolumeClaim"
 
 
 def behind_claim(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """The scheduler says only that some claim is unbound. Find which, and why."""
+    """Add which claim is unbound, and why. The scheduler says only that one is."""
     if diagnosis.cause != UNBOUND:
         return diagnosis
     for name in context.pod.volume_claims or _claims_shown(context):
@@ -37,13 +37,13 @@ def behind_claim(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def claims_of(context: PodContext) -> list[PersistentVolumeClaim | None]:
-    """The pod's claims, with None for each that the evidence lacks."""
+    """Return the pod's claims, with None for each that the evidence lacks."""
     refs = (Ref(_KIND, context.pod.namespace, name) for name in context.pod.volume_claims)
     return [context.snapshot.get(PersistentVolumeClaim, ref) for ref in refs]
 
 
 def _are_bound_since(context: PodContext, diagnosis: Diagnosis) -> bool:
-    """Whether a waiting pod's claims belie a message that one is unbound or missing."""
+    """Return whether a waiting pod's claims belie a message that one is unbound or missing."""
     pod, said = context.pod, squash(diagnosis.message)
     waits = any(phrase in said for phrase in ("unbound", "bindingvolumes"))
     if pod.spec.node_name or not (waits or "claim" in catalog.facts_in(diagnosis.message)):
@@ -56,7 +56,10 @@ def _are_bound_since(context: PodContext, diagnosis: Diagnosis) -> bool:
 
 
 def awaiting_claim(context: PodContext) -> Diagnosis | None:
-    """While a volume is provisioned for the chosen node, the scheduler waits without a word."""
+    """Diagnose a pod from the error in its unbound claim's events.
+
+    While a volume is provisioned for the chosen node, the scheduler waits without a word.
+    """
     diagnosis = behind_claim(context, Diagnosis(UNBOUND, LIKELY))
     if not diagnosis.related:
         return None
@@ -65,7 +68,7 @@ def awaiting_claim(context: PodContext) -> Diagnosis | None:
 
 
 def claim_alone(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis | None:
-    """For evidence that shows a claim and no pod."""
+    """Diagnose a pending or lost claim, for evidence that shows no pod."""
     if claim.status.phase not in ("Pending", "Lost"):
         return None
     events = view.snapshot.events_about(claim)
@@ -76,7 +79,10 @@ def claim_alone(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis | 
 
 
 def ownership_walk(context: PodContext) -> Diagnosis | None:
-    """Before 1.33 the kubelet changes a volume's ownership without any event."""
+    """Suspect fsGroup's recursive change of owner, if a volume is attached and not mounted.
+
+    Before 1.33 the kubelet changes a volume's ownership without any event.
+    """
     security = context.pod.spec.security_context
     if security.fs_group is None or security.fs_group_change_policy == "OnRootMismatch":
         return None
@@ -91,7 +97,10 @@ def ownership_walk(context: PodContext) -> Diagnosis | None:
 
 
 def behind_create_timeout(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
-    """The runtime relabels a volume's files while it creates the container."""
+    """Suspect SELinux relabelling behind a time-out, if the text speaks of it.
+
+    The runtime relabels a volume's files while it creates the container.
+    """
     if diagnosis.cause != "container/create-timeout" or not context.mentions("selinux", "relabel"):
         return diagnosis
     evidence = (
@@ -102,7 +111,7 @@ def behind_create_timeout(context: PodContext, diagnosis: Diagnosis) -> Diagnosi
 
 
 def _claims_shown(context: PodContext) -> list[str]:
-    """A paste may show the claim, yet not the part of the pod that names it."""
+    """Return the name of the only claim in a paste, which may not show the pod naming it."""
     if context.is_full_object:
         return []
     claims = context.snapshot.every(PersistentVolumeClaim)

@@ -1,4 +1,12 @@
-"""Pod limits and addresses: which limit a node reaches first, and whether the pods fit."""
+"""The `addresses` check: which limit a node reaches first, and whether the pods fit.
+
+- `supply` counts each node's pod addresses, and `devices` its DRA devices.
+- `nodes` builds the simulated nodes, and `placement` puts the new pods on them, with `preemption`.
+- `shortfalls` explains the pods that do not fit, and `autoscalers` what new nodes would change.
+- `groups` then judges each node group, and `ranges` the subnets that the nodes share.
+- `sizing` and `node_pools` judge nodes that do not exist yet, at the limit that `pod_limits` finds.
+- `density` does the arithmetic of pods per node, for `groups` and `sizing`.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -33,6 +41,7 @@ _NEEDS_NODES = "add --live, a dump of the nodes and pods, or --instance-type"
 
 
 def check(cluster: ClusterView) -> Iterator[CheckResult]:
+    """Yield every result of the `addresses` check."""
     windows = any(eks.WINDOWS_ADDRESS in node.status.allocatable for node in cluster.nodes)
     shapes, supplies, asked = (
         RequestsCache(eks_windows=windows),
@@ -109,7 +118,7 @@ def _needs_room(cluster: ClusterView) -> bool:
 
 
 def _waits(demand: Demand) -> bool:
-    """Whether one of its pods exists and has no node."""
+    """Return whether one of its pods exists and has no node."""
     return any(
         pod.origin is Origin.OBJECT and pod.status.phase == "Pending" and not pod.spec.node_name
         for pod in staying(demand)
@@ -167,7 +176,7 @@ def _fits(cluster: ClusterView, placements: Sequence[Placement]) -> Iterator[Che
 
 
 def _full(placements: Sequence[Placement]) -> set[SimulatedNode]:
-    """The nodes whose pod count holds up a workload."""
+    """Return the nodes whose pod count holds up a workload."""
     lists: Mapping[int, Sequence[SimulatedNode]] = {
         id(each.rooms): each.rooms
         for each in placements

@@ -1,4 +1,4 @@
-"""Whether nodes come and go, and whether anything holds a new one back until it has addresses."""
+"""Detects the autoscaler, what nodes it can add, and whether a start-up taint guards those."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ _UNRELATED = ("/uninitialized", "karpenter.sh/unregistered", ".csi.")
 
 
 def seen(cluster: ClusterView) -> str:
-    """The name of the autoscaler, if the evidence shows one."""
+    """Return the name of the autoscaler that the evidence shows, or ""."""
     if cluster.every(NodePool) or any(map(nodegroups.karpenter_pool, cluster.nodes)):
         return KARPENTER
     if any(nodegroups.on_gke(n) and n.name.startswith(_AUTOPILOT_NODE) for n in cluster.nodes):
@@ -45,7 +45,10 @@ def seen(cluster: ClusterView) -> str:
 
 
 def serves(autoscaler: str, pod: Pod, eligible: Sequence[Node]) -> bool:
-    """Karpenter does not grow the fixed group that a pod is tied to."""
+    """Return whether the autoscaler would add nodes for this pod.
+
+    Karpenter does not grow the fixed group that a pod is tied to.
+    """
     if autoscaler != KARPENTER:
         return bool(autoscaler)
     spec = pod.spec
@@ -54,19 +57,23 @@ def serves(autoscaler: str, pod: Pod, eligible: Sequence[Node]) -> bool:
 
 
 class NewKinds:
-    """Whether the autoscaler can add a node for a pod that no present kind of node would take."""
+    """Tells whether the autoscaler can add a node for a pod that no present type would take."""
 
     def __init__(self, cluster: ClusterView, autoscaler: str) -> None:
         self._cluster, self._autoscaler = cluster, autoscaler
 
     @property
     def unknown_because(self) -> str:
+        """Why `can_add` may have no answer, and what would give one."""
         if self._autoscaler == KARPENTER and not self._cluster.every(NodePool):
             return "Karpenter's NodePools are not in the evidence; add them"
         return f"which nodes {self._autoscaler} can add does not show; check again once one runs"
 
     def can_add(self, pod: Pod, shape: PodRequests) -> bool | None:
-        """None if the evidence cannot tell, as with cluster-autoscaler's groups at zero."""
+        """Return whether the autoscaler can add a node that holds the pod.
+
+        None if the evidence cannot tell, as with cluster-autoscaler's groups at zero.
+        """
         if not self._autoscaler or pod.spec.node_name:
             return False
         if self._autoscaler == AUTOPILOT:  # it makes a node to suit whatever it admits
@@ -102,7 +109,10 @@ class NewKinds:
 
 
 def start_up(cluster: ClusterView) -> Iterator[CheckResult]:
-    """Only the VPC CNI is known to report a node ready before it has addresses."""
+    """Warn if new nodes can take pods before they have addresses.
+
+    Only the VPC CNI is known to report a node ready before it has addresses.
+    """
     agent, autoscaler = supply.aws_agent(cluster), seen(cluster)
     mode = agent and supply.aws_mode(cluster, agent)
     # With custom networking the plugin itself refuses to start on an empty pool.
@@ -148,7 +158,10 @@ def start_up(cluster: ClusterView) -> Iterator[CheckResult]:
 
 
 def _running(cluster: ClusterView, program: str) -> bool:
-    """Not its operator, which OpenShift runs whether or not anything scales."""
+    """Return whether a workload's name or image shows the program.
+
+    Its operator does not count, as OpenShift runs that whether or not anything scales.
+    """
     named = re.compile(f"{program}(?!-operator)").search
     return any(
         named(demand.owner.name) or any(named(c.image) for c in demand.pod.spec.containers)

@@ -1,4 +1,4 @@
-"""How many average pods one node holds, and what would change that."""
+"""Computes how many average pods one node holds, and what would change that."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -23,6 +23,8 @@ _DEFAULT_MAX_PODS = 110
 
 @dataclass(frozen=True, kw_only=True)
 class Density:
+    """The pods that one type of node holds under each of its limits."""
+
     max_pods: int
     addresses: int | None
     offers: Mapping[str, int]
@@ -34,6 +36,7 @@ class Density:
 
     @classmethod
     def on_eks(cls, pool: EniCapacity, daemons: Load, pods: Load, max_pods: int = 0) -> "Density":
+        """Return the density of an EKS node. `max_pods` defaults to what its ENIs allow."""
         max_pods = max_pods or pool.max_pods
         return cls(
             max_pods=max_pods,
@@ -45,7 +48,10 @@ class Density:
         )
 
     def on(self, pool: EniCapacity, max_pods: int = 0) -> "Density":
-        """The same pods on other nodes. What only these nodes' status shows is taken to stay."""
+        """Return the density of the same pods on other EKS nodes.
+
+        What only these nodes' status shows is taken to stay.
+        """
         other = Density.on_eks(pool, self.daemons, self.pods, max_pods)
         offers = {**self.offers, **other.offers}
         if pool.type == (self.pool and self.pool.type):
@@ -63,7 +69,10 @@ class Density:
 
     @cached_property
     def limits(self) -> dict[str, int]:
-        """On a tie the first binds, and the scheduler stops before the addresses end."""
+        """The pods per node that each limit allows, beside the DaemonSets'.
+
+        On a tie the first binds, and the scheduler stops before the addresses end.
+        """
         limits = {
             name: self.spare(name) * self.pods.pods // total
             for name in dict.fromkeys((CPU, MEMORY, *self.requests))
@@ -82,31 +91,37 @@ class Density:
 
     @property
     def limit(self) -> str:
+        """The name of the limit that a node reaches first."""
         return min(self.limits, key=self.limits.__getitem__)
 
     @property
     def per_node(self) -> int:
+        """How many pods a node holds, beside the DaemonSets'."""
         return self.limits[self.limit]
 
     @property
     def nodes(self) -> int | None:
-        """That the pods need."""
+        """How many nodes the pods need. None if a node holds none."""
         if not self.per_node:
             return None
         return max([math.ceil(self.pods.pods / self.per_node), *self.packed.values()])
 
     def spare(self, name: str) -> int:
+        """Return how much of a resource the DaemonSets leave on a node."""
         return max(self.offers[name] - self.daemons.taken.get(name, 0), 0)
 
     def request(self, name: str) -> float:
+        """Return the average pod's request for a resource."""
         return self.pods.taken.get(name, 0) / (self.pods.pods or 1)
 
     def stranded(self, name: str) -> int | None:
+        """Return how much of a resource a full node leaves unused. None if that is unknown."""
         if name not in self.offers or not self.request(name):
             return None
         return round(self.spare(name) - self.per_node * self.request(name))
 
     def record(self, name: str, nodes: int, type_: str, changes: tuple[Change, ...]) -> NodeGroup:
+        """Return these figures as a node group for the report."""
         return NodeGroup(
             name=name,
             nodes=nodes,
@@ -122,7 +137,7 @@ class Density:
         )
 
     def resource_steps(self) -> Iterator[str]:
-        """The arithmetic of the resources on a full node."""
+        """Yield the arithmetic of the resources on a full node."""
         for name in (CPU, MEMORY):
             if name not in self.offers:
                 continue
@@ -144,7 +159,7 @@ class Density:
                 yield f"The pods' unlike requests for {name} pack onto {counted(nodes, 'node')}."
 
     def changes(self, types: Mapping[str, InstanceType]) -> tuple[Change, ...]:
-        """Those that lift a limit on the count of pods, or make another bind before it."""
+        """Return the changes that lift a limit on the pod count, or make another bind first."""
         if self.limit not in BY_COUNT:
             return ()
         better = [(w, d) for w, d in self._alternatives(types) if d.per_node > self.per_node]
@@ -182,6 +197,7 @@ class Density:
 
 
 def count_step(density: Density) -> str:
+    """Return the arithmetic of the pod limit, as a line of evidence."""
     return (
         f"{density.max_pods:,} max pods - {counted(density.daemons.pods, 'DaemonSet pod')} = "
         f"{density.limits[PODS]:,} other pods a node."
@@ -189,6 +205,7 @@ def count_step(density: Density) -> str:
 
 
 def tags_of(pool: EniCapacity | None) -> tuple[str, ...]:
+    """Return the advice tags for a node's ENIs: `aws`, and `prefixes` if those would help."""
     if pool is None:
         return ()
     gains = pool.type.nitro and not pool.mode.prefixes and pool.max_pods < pool.advised_cap

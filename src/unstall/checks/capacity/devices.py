@@ -18,6 +18,8 @@ _TYPE = r"""device\.attributes\[['"][^'"]+['"]\]\.type==['"]([^'"]+)['"]"""
 
 
 class _Selection(NamedTuple):
+    """What a DeviceClass's CEL selectors ask of a device."""
+
     driver: str = ""  # empty for any
     type: str = ""
     exact: bool = True  # the class makes no other test
@@ -26,7 +28,7 @@ class _Selection(NamedTuple):
 def add_offers(
     cluster: ClusterView, rooms: Mapping[str, SimulatedNode], wanted: Collection[str]
 ) -> None:
-    """Gives each node the devices that its ResourceSlices hold for the `wanted` resources.
+    """Give each node the devices that its ResourceSlices hold for the `wanted` resources.
 
     Devices that cannot be counted are unlimited, and the node's `uncounted` says why.
     """
@@ -79,7 +81,7 @@ class _Devices:
         return in_use and not (cluster.lists("DeviceClass") or cluster.every(DeviceClass))
 
     def doubt(self, device_class: DeviceClass, selection: _Selection) -> str:
-        """Why its devices cannot be counted on any node."""
+        """Return why the class's devices cannot be counted on any node, or ""."""
         homes = [node for node in self._slices if self._of(node, selection)]
         if "" in homes:
             return "its devices belong to no single node"
@@ -90,7 +92,7 @@ class _Devices:
         return ""
 
     def count(self, room: SimulatedNode, name: str, selection: _Selection) -> int | str:
-        """How many the node has for pods that request `name`, or why that is unknown."""
+        """Return how many the node has for pods that request `name`, or why that is unknown."""
         devices = [(s, d) for s in self._of(room.node.name, selection) for d in s.devices]
         if not devices:
             return 0

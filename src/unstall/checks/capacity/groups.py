@@ -1,4 +1,4 @@
-"""The limits of each node group, once every pod is placed."""
+"""Reports the limits of each node group, once every pod is placed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -31,7 +31,10 @@ def judge(
     full: Collection[SimulatedNode],
     hung: Collection[SimulatedNode],
 ) -> Iterator[CheckResult]:
-    """A workload's stall already shows the nodes that are `full`, or have `hung` pods."""
+    """Yield each node group's limits, and what they lead to.
+
+    A workload's own prediction already shows the nodes that are `full`, or have `hung` pods.
+    """
     covered = 0
     for name, members in _grouped(rooms).items():
         density, first = _density(members), members[0]
@@ -59,7 +62,7 @@ def judge(
 
 
 def _is_at_risk(room: SimulatedNode) -> bool:
-    """Whether new pods take the node past the addresses that it is known to have."""
+    """Return whether new pods take the node past the addresses that it is known to have."""
     known = room.supply.at_least
     return known is not None and room.load.addresses > max(known, room.bound_before)
 
@@ -78,7 +81,10 @@ def _run_out(room: SimulatedNode) -> Prediction:
 
 
 def _grouped(rooms: Iterable[SimulatedNode]) -> dict[str, list[SimulatedNode]]:
-    """A group that mixes types or limits is split, and each part named by what sets it apart."""
+    """Return the nodes by the name of their group, the largest group first.
+
+    A group that mixes types or limits is split, and each part named by what sets it apart.
+    """
     parts: dict[str, dict[tuple[str, int, int | None], list[SimulatedNode]]] = defaultdict(dict)
     for room in rooms:
         kind = nodegroups.instance_type(room.node) or _size(room)

@@ -1,4 +1,4 @@
-"""Whether the nodes that Karpenter would add for some pods have addresses for them."""
+"""Checks that the nodes which Karpenter would add for some pods have addresses for them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,10 @@ def judge(
     types: Mapping[str, InstanceType],
     shapes: RequestsCache,
 ) -> Iterator[CheckResult]:
-    """For each NodePool with a stated pod limit. `unplaced` are the pods that need new nodes."""
+    """Yield a result for each NodePool whose stated pod limit outruns its addresses.
+
+    `unplaced` are the pods that need new nodes.
+    """
     if not (unplaced and cluster.every(NodePool)) or _has_other_cni(cluster):
         return
     agent = supply.aws_agent(cluster)
@@ -66,7 +69,7 @@ def _choices(
     wanted: Sequence[Demand],
     types: Mapping[str, InstanceType],
 ) -> list[tuple[InstanceType, PodLimit]]:
-    """The types that it may launch, the smallest first. Empty if it states no pod limit."""
+    """Return the types that it may launch, the smallest first. Empty if it states no pod limit."""
     stated = [(t, limit) for t in types.values() if (limit := pod_limits.of_pool(cluster, pool, t))]
     allowed = [
         (type_, limit)
@@ -79,7 +82,7 @@ def _choices(
 
 
 def _size(type_: InstanceType) -> tuple[int, ...]:
-    """Stands in for the price, by which Karpenter chooses."""
+    """Return a sort key that stands in for the price, by which Karpenter chooses."""
     return type_.vcpus or 0, type_.memory_mib or 0, type_.enis * type_.addresses_per_eni
 
 
@@ -88,7 +91,7 @@ def _smallest_that_holds(
     wanted: Sequence[Demand],
     shapes: RequestsCache,
 ) -> tuple[InstanceType, PodLimit]:
-    """Karpenter puts all the pods that it can on one node. If none holds them, the largest."""
+    """Return the smallest type that holds all the pods, as Karpenter would, or else the largest."""
     needs: Counter[str] = Counter()
     for agent in EKS_AGENTS.values():
         needs.update(agent.needs)

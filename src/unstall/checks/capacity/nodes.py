@@ -1,4 +1,4 @@
-"""What is left on each node."""
+"""Builds the simulation's nodes, with the pods that are bound to them."""
 
 from __future__ import annotations
 
@@ -36,28 +36,30 @@ class SimulatedNode(NodeState):
 
     @property
     def max_pods(self) -> int:
+        """The node's pod limit."""
         return self.offers[PODS]
 
     @property
     def spare_addresses(self) -> int:
+        """How many more pods can get an address. Unlimited where the supply is unknown."""
         count = self.addresses_before if self.exhausted else self.supply.count
         return UNLIMITED if count is None else max(count - self.load.addresses, 0)
 
     def fits_when_new(self, shape: PodRequests) -> int:
-        """How many would start on a node like it that ran only its DaemonSets."""
+        """Return how many would start on a node like it that ran only its DaemonSets."""
         count = self.fits(shape, self.daemons)[0]
         if shape.addressed and self.supply.count is not None:
             return min(count, max(self.supply.count - self.daemons.addresses, 0))
         return count
 
     def fits_after_jobs(self, shape: PodRequests) -> bool:
-        """Whether one would fit once the Jobs on the node have ended."""
+        """Return whether one would fit once the Jobs on the node have ended."""
         ending = self.jobs.taken
         rest = {name: amount - ending.get(name, 0) for name, amount in self.load.taken.items()}
         return bool(ending and self.fits(shape, Load(rest))[0])
 
     def add(self, shape: PodRequests, count: int, *, daemon: bool) -> None:
-        """A negative count removes pods."""
+        """Add this many pods. A negative count removes them."""
         self.load.add(shape, count)
         if daemon:
             self.daemons.add(shape, count)
@@ -68,7 +70,7 @@ class SimulatedNode(NodeState):
 def simulated_nodes(
     cluster: ClusterView, supplies: AddressSupplies, shapes: RequestsCache
 ) -> dict[str, SimulatedNode]:
-    """With the pods that are bound. Nodes that do not show their pod limit are left out."""
+    """Return the nodes by name, with their bound pods. Those that hide their limit are left out."""
     rooms = {}
     for node in cluster.nodes:
         if offers := offers_of(node):
@@ -90,26 +92,31 @@ def simulated_nodes(
 
 
 def staying(demand: Demand) -> list[Pod]:
-    """Pods that are being deleted are taken as gone."""
+    """Return the workload's existing pods, without those that are being deleted."""
     return [pod for pod in demand.existing if not pod.metadata.deletion_timestamp]
 
 
 def was_turned_away(demand: Demand) -> bool:
-    """Whether the scheduler has already found no node for one of its pods."""
+    """Return whether the scheduler has already found no node for one of its pods."""
     verdicts = (pod.condition("PodScheduled") for pod in staying(demand))
     return not demand.replaces and any(each and each.reason == "Unschedulable" for each in verdicts)
 
 
 def is_batch(demand: Demand) -> bool:
+    """Return whether the workload is a Job or a CronJob."""
     return demand.owner.kind in ("Job", "CronJob")
 
 
 def commonest(limits: Counter[str]) -> str:
+    """Return the limit that the most nodes are at."""
     return limits.most_common(1)[0][0]
 
 
 def _seat_unseen_agents(cluster: ClusterView, rooms: Mapping[str, SimulatedNode]) -> None:
-    """AWS's pod limit includes two slots for its own agents, which a partial dump leaves out."""
+    """Add the pods of EKS's own DaemonSets, where a partial dump leaves them out.
+
+    AWS's pod limit includes two slots for them.
+    """
     if cluster.lists("DaemonSet") or cluster.lists("Pod"):
         return
     seen = {demand.owner.name for demand in demands_of(cluster) if demand.is_daemon}

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 
 def nodes_to_hold(requests: Mapping[int, int], capacity: int) -> int:
-    """Packs the largest first, each where it leaves least. `requests` counts pods by size.
+    """Return how many nodes hold these requests for one resource, counted by size.
 
-    Requests that exceed the capacity are left out.
+    It packs the largest first, each where it leaves least. Requests that exceed the capacity are
+    left out.
     """
     used = 0
     free: list[tuple[int, int]] = []  # room left, and on how many nodes, in order

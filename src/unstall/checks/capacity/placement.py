@@ -34,6 +34,8 @@ SAMPLE = 50  # nodes that stand for all, so that no workload costs a pass over t
 
 @dataclass(kw_only=True)
 class Placement:
+    """The outcome of placing one workload's new pods."""
+
     demand: Demand
     pod: Pod
     shape: PodRequests
@@ -52,32 +54,37 @@ class Placement:
 
     @property
     def judged(self) -> bool:
+        """Whether the simulation's result can be relied on."""
         return not self.obstacle
 
     @property
     def unplaced(self) -> int:
+        """How many pods found no node."""
         return self.asked - self.placed
 
     @property
     def short(self) -> int:
+        """How many pods would not start, for lack of a node or of an address."""
         return self.asked if self.cannot_surge else self.unplaced + self.hung.total()
 
     @cached_property
     def per_new_node(self) -> int:
-        """On the roomiest of the eligible kinds."""
+        """How many of the pods a new node would hold, of the largest eligible type."""
         sample = self.rooms[:: len(self.rooms) // SAMPLE + 1]
         most = max((room.fits_when_new(self.shape) for room in sample), default=0)
         return min(most, 1) if one_per_node(self.pod) else most
 
     @property
     def more_nodes(self) -> int:
-        """0 where none would help."""
+        """How many new nodes the unplaced pods need. 0 where none would help."""
         if not self.unplaced or self.demand.is_daemon or not self.per_new_node:
             return 0
         return 1 if self.cannot_surge else math.ceil(self.unplaced / self.per_new_node)
 
 
 class Simulator:
+    """Places workloads on the simulated nodes, one after another, and fills those as it goes."""
+
     def __init__(
         self, cluster: ClusterView, rooms: Mapping[str, SimulatedNode], shapes: RequestsCache
     ) -> None:
@@ -89,7 +96,11 @@ class Simulator:
         self._refusals: dict[tuple[int, PodRequests], Counter[str]] = {}
 
     def place_all(self) -> Iterator[Placement]:
-        """What already runs, by its controller's word, takes its room and is not reported."""
+        """Yield the placement of each workload that has pods to place.
+
+        What already runs, by its controller's word, takes its share of the nodes and is not
+        reported.
+        """
         demands = sorted(demands_of(self._cluster), key=_turn)
         for demand in demands:
             if demand.planned and not (demand.is_daemon or demand.replaces or is_batch(demand)):
@@ -151,7 +162,10 @@ class Simulator:
         return {pod.namespace for pod in pods if bypasses_scheduler(pod)}
 
     def _spread(self, result: Placement, taken: set[str] | None) -> None:
-        """`taken` names the nodes that have one already, if a node may have only one."""
+        """Place the pods round-robin on the eligible nodes.
+
+        `taken` names the nodes that have one already, if a node may have only one.
+        """
         key = (id(result.rooms), result.shape)
         if (queue := self._queues.get(key)) is None:
             queue = self._queues[key] = deque(result.rooms)
@@ -226,7 +240,10 @@ class Simulator:
     def _can_surge(
         self, result: Placement, rooms: Sequence[SimulatedNode], taken: Collection[str]
     ) -> bool:
-        """One new pod beside the old ones is enough, since each then frees room for the next."""
+        """Return whether a rolling update can start one new pod, and record it if not.
+
+        One is enough, since each then frees an old pod's place for the next.
+        """
         shape, without_address = result.shape, None
         for room in rooms:
             if room.node.name not in taken and room.fits(shape)[0]:
@@ -261,7 +278,7 @@ class Simulator:
                 self._preemption.gone.add(id(pod))
 
     def _rooms_among(self, nodes: Sequence[Node]) -> tuple[list[SimulatedNode], bool]:
-        """Those with the most slots left come first. Also whether every node shows its limits."""
+        """Return the ready nodes, most free slots first, and whether all show their limits."""
         if id(nodes) not in self._usable:
             known = [room for node in nodes if (room := self._rooms.get(node.name))]
             ready = sorted((r for r in known if r.ready), key=lambda r: r.load.pods - r.max_pods)
@@ -270,7 +287,7 @@ class Simulator:
 
 
 def _turn(demand: Demand) -> tuple[bool, ...]:
-    """Jobs go last, since they give their room back."""
+    """Return a sort key that puts DaemonSets first, and Jobs last as they end by themselves."""
     return not demand.is_daemon, is_batch(demand), demand.planned, not demand.replaces
 
 

@@ -17,6 +17,8 @@ HOW_TO_STATE = "state the kubelet's maxPods with --max-pods"
 
 
 class PodLimit(NamedTuple):
+    """A kubelet's maxPods, and where it comes from."""
+
     pods: int
     source: str = ""  # what sets it. Empty where it is assumed
 
@@ -28,7 +30,10 @@ class _Setting(NamedTuple):
 
 
 def stated(cluster: ClusterView, type_: InstanceType) -> list[PodLimit | Unread]:
-    """Each different limit. Those of manifests replace those of the cluster."""
+    """Return each different pod limit that is stated for the type.
+
+    Those of manifests replace those of the cluster.
+    """
     settings = [s for s in _settings(cluster, type_) if s.limits.max_pods or s.limits.pods_per_core]
     found: dict[object, PodLimit | Unread] = {}
     for setting in [each for each in settings if each.planned] or settings:
@@ -38,7 +43,7 @@ def stated(cluster: ClusterView, type_: InstanceType) -> list[PodLimit | Unread]
 
 
 def of_pool(cluster: ClusterView, pool: NodePool, type_: InstanceType) -> PodLimit | None:
-    """The count that a NodePool or its node class states, if any."""
+    """Return the count that a NodePool or its node class states, if any."""
     own = _Setting(f"nodepool/{pool.name}", pool.spec.template.spec.kubelet)
     if not own.limits.max_pods and (found := _class_of(cluster, pool)):
         own = _Setting(f"ec2nodeclass/{found.name}", found.spec.kubelet)
@@ -47,6 +52,7 @@ def of_pool(cluster: ClusterView, pool: NodePool, type_: InstanceType) -> PodLim
 
 
 def nodes_of(cluster: ClusterView, type_: InstanceType) -> list[Node]:
+    """Return the nodes of this instance type."""
     return [node for node in cluster.nodes if nodegroups.instance_type(node) == type_.name]
 
 
@@ -56,7 +62,7 @@ def _class_of(cluster: ClusterView, pool: NodePool) -> NodeClass | None:
 
 
 def _unread_classes(cluster: ClusterView, type_: InstanceType) -> Iterator[Unread]:
-    """For the NodePools that allow the type, and whose node class the cluster withheld."""
+    """Yield a gap for each NodePool that allows the type, and whose node class is unreadable."""
     if cluster.snapshot.live and not cluster.lists("EC2NodeClass"):
         for pool in cluster.every(NodePool):
             if karpenter.allows_labels(pool, eks.labels_of(type_)) and not _class_of(cluster, pool):
@@ -93,7 +99,10 @@ def _settings(cluster: ClusterView, type_: InstanceType) -> Iterator[_Setting]:
 
 
 def _of_karpenter(cluster: ClusterView, type_: InstanceType) -> Iterator[_Setting]:
-    """A node class counts unless all of its NodePools rule the type out."""
+    """Yield the settings of the NodePools that allow the type, and of their node classes.
+
+    A node class counts unless all of its NodePools rule the type out.
+    """
     planned, labels = cluster.plan.objects, eks.labels_of(type_)
     users: dict[str, list[Ref]] = {}
     for pool in cluster.every(NodePool):

@@ -1,4 +1,4 @@
-"""Whether pods that find no room could have it by preempting pods of lower priority."""
+"""Tests whether pods that fit no node could preempt pods of lower priority."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,6 +14,8 @@ _HIGHEST_CUSTOM = 1_000_000_000
 
 
 class Preemption:
+    """Simulates preemption, and remembers its victims from one workload to the next."""
+
     def __init__(self, cluster: ClusterView, shapes: RequestsCache) -> None:
         self._snapshot, self._shapes = cluster.snapshot, shapes
         self.gone: set[int] = set()  # the identities of pods whose room is spoken for
@@ -27,7 +29,10 @@ class Preemption:
         *,
         one_each: bool,
     ) -> bool:
-        """If it does, its victims are not offered to another."""
+        """Return whether preemption would let `count` such pods onto the nodes.
+
+        If so, its victims are not offered to another workload.
+        """
         like = self._examples.get(pod.spec.priority_class_name, pod)
         if "Never" in (pod.spec.preemption_policy, like.spec.preemption_policy):
             return False
@@ -60,14 +65,14 @@ class Preemption:
 
     @staticmethod
     def _priority(pod: Pod) -> int:
-        """A class that no pod has yet may be as high as any."""
+        """Return the pod's priority. A class that no pod has yet may be as high as any."""
         if pod.spec.priority is not None:
             return pod.spec.priority
         return _BUILT_IN.get(pod.spec.priority_class_name, _HIGHEST_CUSTOM)
 
     @cached_property
     def _examples(self) -> dict[str, Pod]:
-        """Admission has written each class's value and policy into the pods that name it."""
+        """A pod of each PriorityClass, into which admission has written its value and policy."""
         pods = self._snapshot.every(Pod)
         return {pod.spec.priority_class_name: pod for pod in pods if pod.spec.priority is not None}
 

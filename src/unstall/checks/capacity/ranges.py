@@ -1,4 +1,4 @@
-"""The ranges that all nodes share: AWS's subnets, GKE's pod range and AKS's subnet."""
+"""Checks the IP ranges that all nodes share: AWS's subnets, GKE's pod range and AKS's subnet."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -25,6 +25,8 @@ _AZURE_RESERVED = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Space:
+    """A subnet or pod range from which several nodes take their addresses."""
+
     name: str
     tag: str
     free: int  # once warm pools have grown; negative if they cannot
@@ -34,13 +36,14 @@ class Space:
 
     @property
     def nodes(self) -> int:
+        """How many more full nodes it has addresses for."""
         return max(self.free, 0) // self.per_node
 
 
 def judge(
     cluster: ClusterView, rooms: Collection[SimulatedNode], more_nodes: int
 ) -> Iterator[CheckResult]:
-    """`more_nodes` is how many the pods without a place need."""
+    """Yield whether the ranges can serve the placed pods, and `more_nodes` new nodes."""
     found = [*_subnets(cluster.plan.subnets, rooms), *_pod_range(cluster, rooms)]
     yield from (each for each in found if isinstance(each, Unread))
     spaces = [each for each in found if isinstance(each, Space)]
@@ -131,7 +134,7 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) 
 
 
 def _pod_range(cluster: ClusterView, rooms: Collection[SimulatedNode]) -> Iterator[Space | Unread]:
-    """Neither cloud tells Kubernetes how large the range is, so a flag has to."""
+    """Yield the range that --pod-range gives, or a gap. Neither GKE nor AKS shows its size."""
     sizing = cluster.plan.sizing
     whole = cni.parse_ipv4_network(sizing.pod_range) if sizing else None
     takers = [room for room in rooms if whole or _has_shared_range(room)]
@@ -179,7 +182,7 @@ def _is_flat_azure(room: SimulatedNode) -> bool:
 
 
 def _share(room: SimulatedNode) -> tuple[IPv4Network, int] | None:
-    """Where in the range a node is, and how many addresses it takes."""
+    """Return where in the range a node is, and how many addresses it takes."""
     if cidr := cni.pod_cidr(room.node):
         return cidr, cidr.num_addresses
     address = cni.internal_ip(room.node) if _is_flat_azure(room) else None

@@ -30,6 +30,8 @@ _HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.DEADLOCK: "deadlocked"}
 
 
 class Shortfalls:
+    """Turns placements that fall short into predictions."""
+
     def __init__(self, cluster: ClusterView) -> None:
         self._cluster, self._autoscaler = cluster, autoscalers.seen(cluster)
         self._complete = cluster.lists("Node") and cluster.lists("Pod")
@@ -43,6 +45,7 @@ class Shortfalls:
         self._barriers: dict[object, tuple[str, str]] = {}
 
     def of(self, placement: Placement) -> Iterator[Prediction | Unjudged]:
+        """Yield why the pods would get no address or no node, and what is unknown about that."""
         if placement.rooms and placement.hung:
             yield self._hung(placement)
         if placement.rooms and not placement.unplaced:
@@ -145,7 +148,10 @@ class Shortfalls:
         )
 
     def _scales(self, placement: Placement) -> bool | None:
-        """Whether an autoscaler can add nodes that would hold the pods. None if that is unknown."""
+        """Return whether an autoscaler can add nodes that would hold the pods.
+
+        None if that is unknown.
+        """
         pod = placement.pod
         if placement.demand.is_daemon or pod.spec.node_name:
             return False
@@ -218,7 +224,10 @@ class Shortfalls:
         return self._barriers[key]
 
     def _hold(self, pod: Pod) -> tuple[str, str] | None:
-        """A remedy's taint is no reason to add a toleration."""
+        """Return the risk and its evidence, if a remedy's taint keeps the pod off the nodes.
+
+        A remedy's taint is no reason to add a toleration.
+        """
         matching = filter(partial(selectors.selects, pod), self._cluster.nodes)
         closed = ((node, selectors.untolerated(pod, node)) for node in matching)
         diagnosis = remedy_taints.among(self._cluster, closed)
@@ -237,7 +246,10 @@ class Shortfalls:
 
 
 def risk_of(limit: str, *, offered: bool = True) -> str:
-    """The id of the risk of reaching a limit. `offered` is whether any node has the resource."""
+    """Return the id of the risk of reaching a limit.
+
+    `offered` is whether any node has the resource.
+    """
     if limit.startswith(PORT):
         return "host-port"
     if limit == eks.WINDOWS_ADDRESS:

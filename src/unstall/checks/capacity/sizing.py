@@ -1,4 +1,4 @@
-"""How many nodes of an EC2 type some pods need."""
+"""Computes how many nodes of an EC2 type some pods need, for --instance-type."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -79,6 +79,7 @@ class _Estimate:
 def judge(
     cluster: ClusterView, sizing: Sizing, types: Mapping[str, InstanceType], shapes: RequestsCache
 ) -> Iterator[CheckResult]:
+    """Yield the nodes that the pods need, the limit that decides it, and their subnet use."""
     type_ = instances.lookup(sizing.instance_type, types)
     agent = supply.aws_agent(cluster)
     if agent and supply.aws_mode(cluster, agent) is None:
@@ -115,7 +116,7 @@ def beyond_addresses(
     wanted: list[Demand],
     shapes: RequestsCache,
 ) -> Prediction | None:
-    """The stall, if new nodes with this pod limit would take more pods than get addresses."""
+    """Predict a stall if new nodes with this pod limit would take more pods than get addresses."""
     estimate = _worst(cluster, Sizing(instance_type=type_.name), type_, wanted, [limit], shapes)
     outcomes = _verdict(estimate) if estimate.hung and not estimate.short else ()
     return next((each for each in outcomes if isinstance(each, Prediction)), None)
@@ -129,7 +130,7 @@ def _worst(
     limits: Sequence[PodLimit],
     shapes: RequestsCache,
 ) -> _Estimate:
-    """Of the estimates for each limit. Without any, the limit is assumed."""
+    """Return the worst of the estimates for these pod limits. Without any, one is assumed."""
     agent = supply.aws_agent(cluster)
     mode = (supply.aws_mode(cluster, agent) if agent else None) or CniSettings()
     pool = EniCapacity(
@@ -158,14 +159,17 @@ def _worst(
 
 
 def _assumed(pool: EniCapacity) -> PodLimit:
-    """A mode that leaves fewer addresses does not lower the kubelet's limit."""
+    """Return the pod limit to assume.
+
+    A mode that leaves fewer addresses does not lower the kubelet's limit.
+    """
     default = default_max_pods(pool.type)
     lowered = pool.max_addresses + HOST_PODS < default and not pool.mode.ipv6
     return PodLimit(default if lowered else pool.max_pods)
 
 
 def _rests_on_assumption(estimate: _Estimate) -> Iterator[Unread]:
-    """Says so if --nodes would be too few under another limit that such nodes often have."""
+    """Yield a gap if --nodes would be too few under another limit that such nodes often have."""
     sizing, pool, limit = estimate.sizing, estimate.pool, estimate.limit
     if limit.source or sizing.prefix_delegation or not sizing.nodes or estimate.short:
         return
@@ -179,7 +183,7 @@ def _rests_on_assumption(estimate: _Estimate) -> Iterator[Unread]:
 
 
 def _devices_seen(cluster: ClusterView, type_: InstanceType) -> dict[str, int]:
-    """What running nodes of the type offer, as time-slicing or MIG changes it."""
+    """Return what running nodes of the type offer, as time-slicing or MIG changes it."""
     seen: dict[str, int] = {}
     for node in pod_limits.nodes_of(cluster, type_):
         for name, amount in resources.amounts(node.status.allocatable).items():
@@ -191,7 +195,7 @@ def _devices_seen(cluster: ClusterView, type_: InstanceType) -> dict[str, int]:
 def _requests(
     sizing: Sizing, wanted: Sequence[Demand], density: Density, shapes: RequestsCache
 ) -> dict[str, Counter[int]]:
-    """For each limit that can be counted, how many pods take how much of it."""
+    """Return, for each limit that can be counted, how many pods take how much of it."""
     requests: dict[str, Counter[int]] = defaultdict(Counter)
     by_flag = {CPU: sizing.cpu, MEMORY: sizing.memory}
     for demand in (each for each in wanted if each.wanted):
@@ -206,7 +210,7 @@ def _requests(
 def _uncounted(
     wanted: Sequence[Demand], estimate: _Estimate, shapes: RequestsCache
 ) -> Iterator[Unread | Unjudged]:
-    """What the pods request or select, and the type is not known to have."""
+    """Yield a gap for what the pods request or select, and the type is not known to have."""
     density, type_ = estimate.density, estimate.pool.type.name
     labels = eks.labels_of(estimate.pool.type)
     if unknown := [n for n in (CPU, MEMORY) if density.request(n) and n not in density.offers]:
@@ -225,7 +229,7 @@ def _uncounted(
 
 
 def _wanted(cluster: ClusterView, sizing: Sizing) -> list[Demand]:
-    """Without --pods, the planned workloads, or else those that exist."""
+    """Return the planned workloads, or else those that exist. With --pods, none."""
     others = [d for d in demands_of(cluster) if not d.is_daemon and d.owner.kind != "Node"]
     return [] if sizing.pods else [each for each in others if each.planned] or others
 
@@ -244,7 +248,10 @@ def _pods(sizing: Sizing, wanted: list[Demand], shapes: RequestsCache) -> Load:
 def _daemons(
     cluster: ClusterView, sizing: Sizing, type_: InstanceType, shapes: RequestsCache
 ) -> tuple[Load, str]:
-    """Those that EKS installs, and any in the evidence whose selector every such node meets."""
+    """Return the load and the names of the DaemonSets on such a node.
+
+    They are those that EKS installs, and any in the evidence whose selector every such node meets.
+    """
     each, labels = dict(EKS_AGENTS), eks.labels_of(type_) | {"kubernetes.io/os": "linux"}
     for demand in demands_of(cluster):
         selector = demand.pod.spec.node_selector
@@ -259,7 +266,7 @@ def _daemons(
 
 
 def _verdict(estimate: _Estimate) -> Iterator[CheckResult]:
-    """If the pods fit, the answer is the first thing that passes."""
+    """Yield whether the pods fit, with the arithmetic. If they do, the answer comes first."""
     sizing, density, pool = estimate.sizing, estimate.density, estimate.pool
     name, pods, limit, needed = pool.type.name, density.pods.pods, density.limit, density.nodes
     holds = f"Each {name} holds {counted(density.per_node, 'pod')} beside {estimate.daemons}"
@@ -302,7 +309,10 @@ def _verdict(estimate: _Estimate) -> Iterator[CheckResult]:
 
 
 def _if_capped(estimate: _Estimate) -> str:
-    """Some provisioners apply AWS's cap to the formula, and others do not."""
+    """Return a sentence on what AWS's advised maxPods would change, or "".
+
+    Some provisioners apply AWS's cap to the formula, and others do not.
+    """
     density, pool = estimate.density, estimate.pool
     capped = density.on(pool, pool.advised_cap)
     if estimate.limit.source or capped.per_node >= density.per_node:
@@ -312,7 +322,7 @@ def _if_capped(estimate: _Estimate) -> str:
 
 
 def _limit_steps(estimate: _Estimate) -> Iterator[str]:
-    """Where the pod limit comes from."""
+    """Yield where the pod limit comes from."""
     pool, (count, source) = estimate.pool, estimate.limit
     if source:
         yield f"Max pods is {count:,}, from {source}."
@@ -351,7 +361,7 @@ def _steps(estimate: _Estimate) -> Iterator[str]:
 def _too_large(
     wanted: list[Demand], density: Density, type_: InstanceType, shapes: RequestsCache
 ) -> Iterator[Prediction]:
-    """An average hides the pod that no such node can hold."""
+    """Yield a prediction for each pod that no such node can hold, which an average hides."""
     for demand in wanted:
         needs = shapes.of(demand.pod).needs
         for name, offered in density.offers.items():

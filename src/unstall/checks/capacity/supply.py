@@ -1,4 +1,4 @@
-"""How many pod addresses each node has."""
+"""Works out how many pod addresses each node has, by its CNI plugin."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -19,6 +19,8 @@ _NEEDS_DAEMONS = "the network plugin is unknown; add the DaemonSets of all names
 
 @dataclass(frozen=True, slots=True)
 class AddressSupply:
+    """A node's count of pod addresses, with the arithmetic and any doubt."""
+
     count: int | None = None  # None if it is unknown, or no limit
     arithmetic: str = ""
     doubt: str = ""  # why it is unknown or merely assumed
@@ -28,22 +30,25 @@ class AddressSupply:
 
 
 def aws_agent(cluster: ClusterView) -> Demand | None:
-    """A planned one before the one that exists."""
+    """Return the aws-node DaemonSet, preferring a planned one."""
     daemons = (each for each in reversed(demands_of(cluster)) if each.is_daemon)
     return next((each for each in daemons if each.owner.name == vpc_cni.AGENT), None)
 
 
 def aws_mode(cluster: ClusterView, agent: Demand) -> CniSettings | None:
+    """Return the VPC CNI's settings, or None if the DaemonSet does not write them out."""
     workload = cluster.get(Workload, agent.owner)
     return vpc_cni.settings_of(workload) if workload else None
 
 
 def is_parked(cluster: ClusterView, agent: Demand) -> bool:
-    """Whether a selector keeps it off every node, as Cilium's installation leaves aws-node."""
+    """Return whether a selector keeps aws-node off every node, as Cilium's installation does."""
     return bool(cluster.nodes) and not (agent.wanted or agent.existing)
 
 
 class AddressSupplies:
+    """Finds which plugin serves each node, and so its supply of addresses."""
+
     def __init__(self, cluster: ClusterView) -> None:
         self._cluster = cluster
         self.types = instances.known_types(cluster.plan.instance_types)
@@ -63,6 +68,7 @@ class AddressSupplies:
                 self._on_vpc_cni.update(pod.spec.node_name for pod in agent.existing)
 
     def of(self, node: Node) -> AddressSupply:
+        """Return the node's supply of pod addresses."""
         if node.name in self._on_vpc_cni:
             return self._from_vpc(node)
         if eks.WINDOWS_ADDRESS in node.status.allocatable:
@@ -92,7 +98,10 @@ class AddressSupplies:
         return _of_pool(self.types[name], self._mode)
 
     def _unknown(self, node: Node, doubt: str, otherwise: int | None = None) -> AddressSupply:
-        """An EC2 node's pod limit may exceed what the VPC CNI's default mode serves."""
+        """Return an unknown supply that has at least what the VPC CNI's default mode gives.
+
+        An EC2 node's pod limit may exceed what the VPC CNI's default mode serves.
+        """
         type_ = self.types.get(nodegroups.instance_type(node))
         return AddressSupply(
             doubt=doubt,
@@ -100,7 +109,7 @@ class AddressSupplies:
         )
 
     def _by_formula(self, node: Node) -> AddressSupply | None:
-        """A pod limit that follows AWS's formula suggests the plugin's defaults."""
+        """Return the VPC CNI's default supply, if the node's pod limit follows AWS's formula."""
         type_ = self.types.get(nodegroups.instance_type(node))
         max_pods = quantities.parse(node.status.allocatable.get("pods"))
         if type_ is None or vpc_cni.default_max_pods(type_) != max_pods:
