@@ -69,7 +69,7 @@ def pods_of(obj, nodes):
     ]
 
 
-def outlook(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
+def cluster_view(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
     """With nothing existing there is no cluster. `plan` holds more fields of the Plan."""
     records = [record for obj in planned for record in from_builtins(obj)]
     return ClusterView(
@@ -84,4 +84,4 @@ def outlook(*existing, planned=(), covers=EVERYTHING, advisories=(), **plan):
 
 
 def forecast(check, *existing, **options):
-    return run.forecast(outlook(*existing, **options), import_checks([check]))
+    return run.forecast(cluster_view(*existing, **options), import_checks([check]))

@@ -6,7 +6,7 @@ from unstall.checks.demands import demands_of
 
 
 def demand(*existing, planned=()):
-    [only] = demands_of(plans.outlook(*existing, planned=planned))
+    [only] = demands_of(plans.cluster_view(*existing, planned=planned))
     return only
 
 

@@ -126,18 +126,18 @@ class ClusterView:
         age = self.since(event.last)
         if age is not None and (age or self.snapshot.clock is not Clock.NEWEST):
             label = ", ".join(filter(None, (label, f"{span_of(age, max(event.precision, 1))} ago")))
-        return quoted(label, event.message)
+        return quote_message(label, event.message)
 
 
 def quote_condition(node: Node, condition: Condition) -> str:
     """Format a node's condition as a line of evidence."""
-    return quoted(
+    return quote_message(
         f"Node {node.name} has {condition.type}={condition.status}",
         condition.message or condition.reason,
     )
 
 
-def quoted(label: str, message: str) -> str:
+def quote_message(label: str, message: str) -> str:
     """Format "label: message" as a line of evidence.
 
     A long message loses its middle: the operation comes first and the innermost error last.

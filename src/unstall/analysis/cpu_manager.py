@@ -11,7 +11,7 @@ def kubelet_config(view: ClusterView, node: str) -> KubeletConfig | None:
     That is a similar node's, else one that names no node, else the one that all manifests agree on.
     """
     own = view.snapshot.node(node)
-    asked = view.memoize("asked kubelets", lambda: _asked_by_profile(view))
+    asked = view.memoize("asked kubelets", lambda: _nodes_with_config(view))
     for name in (node, asked.get(kubelet.config_key(own), "") if own else "", ""):
         if (evidence := view.snapshot.kubelets.get(name)) and evidence.config:
             return evidence.config
@@ -28,7 +28,7 @@ def is_static(view: ClusterView, node: str) -> bool | None:
     return pins or remedies.shows_static_policy(view.snapshot.node(node)) or None
 
 
-def _asked_by_profile(view: ClusterView) -> dict[object, str]:
+def _nodes_with_config(view: ClusterView) -> dict[object, str]:
     """Return, for each type of node, the name of one whose kubelet configuration is known."""
     told = (name for name, evidence in view.snapshot.kubelets.items() if evidence.config)
     return {kubelet.config_key(node): node.name for node in map(view.snapshot.node, told) if node}

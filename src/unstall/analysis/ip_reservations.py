@@ -39,7 +39,7 @@ class Reservation(Record):
     """One reserved address: the pod that it names, and whether that still uses it."""
 
     podref: str
-    holder: ReservationState
+    state: ReservationState
 
 
 class ReservedRange(NamedTuple):
@@ -68,7 +68,7 @@ class IpReservations:
                 name = "-".join(parts[:cut])
                 if name in self._network_names and (found := parse_address(":".join(parts[cut:]))):
                     version, address = found
-                    claims[name, version][address] = self.entry(claim.spec, address)
+                    claims[name, version][address] = self._judge(claim.spec, address)
                     break
         return claims
 
@@ -89,7 +89,7 @@ class IpReservations:
             except ValueError:
                 continue
             held = names.by_address(pool.spec.allocations, cidr)
-            entries = {address: self.entry(each, address) for address, each in held}
+            entries = {address: self._judge(each, address) for address, each in held}
             prefix = names.pool_prefix(pool.name, cidr) or ""
             pools[pool.name] = ReservedRange(pool.ref, cidr, prefix, entries)
         return pools
@@ -103,7 +103,7 @@ class IpReservations:
     def in_use(self) -> dict[str, list[tuple[str, int, int]]]:
         """By podref, the network, IP version and address of each secondary interface."""
         return {
-            podref: list(_secondary(pod))
+            podref: list(_secondary_addresses(pod))
             for podref, pod in self.pods.items()
             if pod.metadata.annotations.network_status and pod.status.phase == "Running"
         }
@@ -113,7 +113,7 @@ class IpReservations:
         """Whether the snapshot records what was listed in full, as a plain dump does not."""
         return bool(self._snapshot.coverage)
 
-    def entry(self, reservation: IPAllocation, address: int) -> Reservation:
+    def _judge(self, reservation: IPAllocation, address: int) -> Reservation:
         """Return the reservation of this address, judged against the pod that it names."""
         podref = reservation.podref
         pod = self.pods.get(podref)
@@ -123,10 +123,14 @@ class IpReservations:
             return Reservation(
                 podref, ReservationState.GONE if name and listed else ReservationState.UNKNOWN
             )
-        gone = pod.has_ended or self._moved(pod, address) or self._left_behind(pod, reservation)
+        gone = (
+            pod.has_ended
+            or self._has_other_addresses(pod, address)
+            or self._is_left_behind(pod, reservation)
+        )
         return Reservation(podref, ReservationState.GONE if gone else ReservationState.LIVE)
 
-    def refusal(self, pod: Pod) -> str:
+    def range_full_error(self, pod: Pod) -> str:
         """Return the error of a pod that has no sandbox because a range is full, or ""."""
         if not _lacks_sandbox(pod):
             return ""
@@ -134,7 +138,7 @@ class IpReservations:
         last = next((e.message for e in events if e.reason == "FailedCreatePodSandBox"), "")
         return last if _RANGE_FULL in last else ""
 
-    def _moved(self, pod: Pod, address: int) -> bool:
+    def _has_other_addresses(self, pod: Pod, address: int) -> bool:
         """Return whether the pod runs with other addresses."""
         secondary = self.in_use.get(pod.namespaced_name)
         if secondary is None or any(each[2] == address for each in secondary):
@@ -146,12 +150,12 @@ class IpReservations:
             return False
         return bool(secondary or (reported and all(each.ips for each in reported)))
 
-    def _left_behind(self, pod: Pod, reservation: IPAllocation) -> bool:
+    def _is_left_behind(self, pod: Pod, reservation: IPAllocation) -> bool:
         """Return whether an earlier pod or sandbox made it, and this pod cannot reuse it.
 
         From 0.8 Whereabouts records the interface, and gives such an address back to the name.
         """
-        if self.refusal(pod):
+        if self.range_full_error(pod):
             return True
         if reservation.ifname or pod.origin is not Origin.OBJECT or not _lacks_sandbox(pod):
             return False
@@ -171,7 +175,7 @@ def holders_needed(reservations: Iterable[Reservation]) -> Iterator[Need]:
     """Yield a request to read each pod that holds one of these, and may or may not exist."""
     for each in reservations:
         namespace, _, name = each.podref.partition("/")
-        if each.holder is ReservationState.UNKNOWN and namespace and name:
+        if each.state is ReservationState.UNKNOWN and namespace and name:
             yield Need("pods that hold Whereabouts addresses", Ref("Pod", namespace, name))
 
 
@@ -192,7 +196,7 @@ def _lacks_sandbox(pod: Pod) -> bool:
     )
 
 
-def _secondary(pod: Pod) -> Iterator[tuple[str, int, int]]:
+def _secondary_addresses(pod: Pod) -> Iterator[tuple[str, int, int]]:
     for each in multus.secondary_networks(pod):
         # Old releases of Multus leave out the namespace.
         name = each.name if "/" in each.name else f"{pod.namespace}/{each.name}"

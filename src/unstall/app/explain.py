@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from unstall.analysis import catalog
 from unstall.analysis.cluster import GRACE, SLOW, ClusterView
 from unstall.causes import engine, missing_evidence, scope
-from unstall.causes.report import Question, report_on
+from unstall.causes.report import ReportOptions, build_report
 from unstall.model.errors import InputError, UsageError
 from unstall.model.finding import Report
 from unstall.model.fleet_status import BundleDeployment, GitRepo, TracedBundle
@@ -37,7 +37,7 @@ def explain(
     cause ids or whole stages. `kubectl_flags` goes into commands as it is, so it must be quoted.
     `advisories` replaces the built-in catalogue of known bugs.
     """
-    question = Question(causes_named(ignore), all_timelines, kubectl_flags)
+    question = ReportOptions(causes_named(ignore), all_timelines, kubectl_flags)
     view, target = ClusterView(snapshot, slow, grace, advisories), target or Target()
     if concerns_fleet(snapshot, target):
         from unstall.fleet.explain import explain_rollouts
@@ -47,8 +47,8 @@ def explain(
     found = engine.diagnose_all(view, asked, question.silenced)
     if snapshot.prose_files and not (snapshot.objects or snapshot.events or found.stalls):
         raise InputError(snapshot.prose_files[0], missing_evidence.NOTHING)
-    unsaid = missing_evidence.unsaid(view, asked, found, failing=question.fails_on(found.stalls))
-    return report_on(view, asked, found, question, unsaid)
+    unsaid = missing_evidence.find_gaps(view, asked, found, failing=question.fails_on(found.stalls))
+    return build_report(view, asked, found, question, unsaid)
 
 
 def concerns_fleet(snapshot: Snapshot, target: Target) -> bool:

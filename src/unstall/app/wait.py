@@ -129,16 +129,16 @@ class _Waiter:
     ) -> Progress:
         """Judge a snapshot. With `last`, report even an error that is young enough to pass."""
         target, elapsed = self._cache.target, self._elapsed
-        goal = rollout_status.of(ClusterView(snapshot, SLOW), target)
+        goal = rollout_status.assess(ClusterView(snapshot, SLOW), target)
         # A fault in the spec is as final in a pod's first second as later.
         report = self._explain(goal.snapshot, goal.target, grace=0)
         began = snapshot.now - timedelta(seconds=elapsed)
         if goal.has_only_restarted:
             self._restart_seen_at = snapshot.now
-        if goal.standing.done:
+        if goal.status.done:
             hidden = any(unread.needed for unread in snapshot.unread)
             outcome = WaitOutcome.NO_VERDICT if hidden else WaitOutcome.READY
-        elif goal.standing.failed or any(
+        elif goal.status.failed or any(
             rollout_status.is_unrecoverable(finding, snapshot, since=began)
             for finding in report.findings
         ):
@@ -154,7 +154,7 @@ class _Waiter:
         return Progress(
             outcome=outcome,
             elapsed=elapsed,
-            detail=goal.standing.detail,
+            detail=goal.status.detail,
             stages={stage: stages[stage] for stage in Stage if stage in stages},
             # What `why` cannot tell about a pod that is not ready is simply waited for.
             report=replace(report, unread=tuple(snapshot.unread)),

@@ -11,7 +11,7 @@ from unstall.model.pod import Pod
 from unstall.timeline import current_stage
 
 
-def remarks(view: ClusterView, stalls: Sequence[Stall]) -> Iterator[str]:
+def describe(view: ClusterView, stalls: Sequence[Stall]) -> Iterator[str]:
     """Yield a line of evidence if the stalls keep to one node or kubelet version.
 
     That means something only if pods of the same workloads are ready elsewhere.
@@ -21,12 +21,12 @@ def remarks(view: ClusterView, stalls: Sequence[Stall]) -> Iterator[str]:
         return
     owners = {stall.owner for stall in stalls}
     fine = view.memoize("ready by owner", lambda: _ready_by_owner(view))
-    twins = [node for owner in owners for node in fine.get(owner, ())]
-    if not twins or not nodes.isdisjoint(twins):
+    ready_nodes = [node for owner in owners for node in fine.get(owner, ())]
+    if not ready_nodes or not nodes.isdisjoint(ready_nodes):
         return
-    elsewhere = f"{counted(len(twins), 'pod')} of the same workload ready"
+    elsewhere = f"{counted(len(ready_nodes), 'pod')} of the same workload ready"
     stuck = {_version(view, node) for node in nodes}
-    others = {_version(view, node) for node in set(twins)}
+    others = {_version(view, node) for node in set(ready_nodes)}
     if len(nodes) == 1:
         yield f"Only node {min(nodes)} is affected, with {elsewhere} on other nodes."
     if len(stuck) == 1 and "" not in stuck | others and stuck.isdisjoint(others):

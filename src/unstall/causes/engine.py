@@ -30,7 +30,7 @@ class Diagnoses:
 
     stalls: list[Stall] = field(default_factory=list)
     states: Counter[State] = field(default_factory=Counter)
-    undecided: list[Timeline] = field(default_factory=list)  # not ready, and with no verdict
+    undecided: list[Timeline] = field(default_factory=list)  # not ready, and with no diagnosis
 
 
 def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()) -> Diagnoses:
@@ -46,23 +46,23 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
         if diagnosis and len(found.stalls) < _MOST_PODS_FOR_NOTES:
             diagnosis = free_text.reconsider(context, diagnosis)
         if diagnosis:
-            found.stalls.append(_of_pod(context, diagnosis, scope))
+            found.stalls.append(_pod_stall(context, diagnosis, scope))
         elif context.timeline.state is not State.READY:
             found.undecided.append(context.timeline)
-    named = nameless.shared_out(found.stalls)
+    named = nameless.assign_nameless(found.stalls)
     found.states -= Counter({State.STARTING: len(found.stalls) - len(named)})
-    found.stalls = _from_siblings(named)
-    found.stalls += (_of_pod(*hung, scope) for hung in hung_canaries(view, scope.canaries))
-    found.stalls += workloads.stalls_in(view, scope, found.stalls)
-    found.stalls = [references.rechecked(view, stall) for stall in found.stalls]
-    found.stalls += _of_nodes(view, scope, found.stalls, silenced)
-    found.stalls = _with_blockers(view, scope, found.stalls, silenced)
+    found.stalls = _borrow_from_siblings(named)
+    found.stalls += (_pod_stall(*hung, scope) for hung in hung_canaries(view, scope.canaries))
+    found.stalls += workloads.find_stalls(view, scope, found.stalls)
+    found.stalls = [references.recheck(view, stall) for stall in found.stalls]
+    found.stalls += _node_stalls(view, scope, found.stalls, silenced)
+    found.stalls = _add_blockers(view, scope, found.stalls, silenced)
     if not (found.undecided or any_failing(found.stalls, ())):
         found.stalls += workloads.generic_stalls(view, scope)
     if scope.everything:
-        found.stalls += _of_fleet(view)
+        found.stalls += _fleet_stalls(view)
         if all(stall.diagnosis.confidence is POSSIBLE for stall in found.stalls):
-            found.stalls += free_text.stalls_in(view, found.stalls)
+            found.stalls += free_text.find_stalls(view, found.stalls)
     return found
 
 
@@ -80,14 +80,14 @@ def hung_canaries(
     """
     for context in (PodContext.of(view, pod) for pod in canaries):
         diagnosis = pods.diagnose(context) if context.pod.spec.node_name else None
-        if diagnosis and diagnosis.cause == dra.DEADLOCK:
+        if diagnosis and diagnosis.cause == dra.IDLE_DEADLOCK:
             yield (
                 context,
                 diagnosis.with_evidence(f"Pod {context.pod.name} is a canary of the dra remedy."),
             )
 
 
-def _of_pod(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
+def _pod_stall(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
     if context.timeline.state is State.FAILED and _still_counts(context, scope):
         diagnosis = replace(diagnosis, active=True)
     top = top_owner(context.view, context.pod)
@@ -100,7 +100,7 @@ def _of_pod(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
     return Stall(context.pod.ref, top, diagnosis, timeline.total, timeline)
 
 
-def _with_blockers(
+def _add_blockers(
     view: ClusterView, scope: Scope, stalls: list[Stall], silenced: Collection[str]
 ) -> list[Stall]:
     """Add the stalls of the pods that block these, and give both ends of each link a root key.
@@ -118,7 +118,7 @@ def _with_blockers(
     for _ in range(_LONGEST_CHAIN):
         outside = filter(None, (view.get(Pod, ref) for ref in sorted(refs - examined)))
         judged = ((c, pods.diagnose(c)) for c in (PodContext.of(view, pod) for pod in outside))
-        added = [_of_pod(c, found, scope) for c, found in judged if found and found.can_block]
+        added = [_pod_stall(c, found, scope) for c, found in judged if found and found.can_block]
         examined |= refs
         stalls, refs = stalls + added, blockers_of(added)
     owner_of = {stall.subject: stall.owner for stall in stalls if stall.diagnosis.can_block}
@@ -147,13 +147,13 @@ def _still_counts(context: PodContext, scope: Scope) -> bool:
     )
 
 
-def _from_siblings(stalls: list[Stall]) -> list[Stall]:
+def _borrow_from_siblings(stalls: list[Stall]) -> list[Stall]:
     """Give an unexplained pod the cause of a sibling that is stuck at the same stage.
 
     Events expire and are dropped, so one pod may lack the error that the others show.
     """
 
-    def twins(stall: Stall) -> tuple[object, ...]:
+    def sibling_key(stall: Stall) -> tuple[object, ...]:
         state, stage = (
             (stall.timeline.state, stall.timeline.stage) if stall.timeline else (None, None)
         )
@@ -164,27 +164,24 @@ def _from_siblings(stalls: list[Stall]) -> list[Stall]:
             Stage.SANDBOX if stage in SETUP_STAGES else stage,
         )
 
-    explained = {twins(stall): stall for stall in stalls if stall.diagnosis.known}
+    explained = {sibling_key(stall): stall for stall in stalls if stall.diagnosis.known}
     result = []
     for stall in stalls:
-        twin = (
+        sibling = (
             None
             if stall.diagnosis.known or stall.diagnosis.message
-            else explained.get(twins(stall))
+            else explained.get(sibling_key(stall))
         )
-        if twin and stall.diagnosis.active:
-            hint = (
-                f"Pod {twin.subject.name} of the same workload is stuck at the same stage for this."
-            )
-            borrowed = Diagnosis(
-                twin.diagnosis.cause, POSSIBLE, (hint,), active=stall.diagnosis.active
-            )
+        if sibling and stall.diagnosis.active:
+            name = sibling.subject.name
+            hint = f"Pod {name} of the same workload is stuck at the same stage for this."
+            borrowed = Diagnosis(sibling.diagnosis.cause, POSSIBLE, (hint,))
             stall = replace(stall, diagnosis=borrowed)
         result.append(stall)
     return result
 
 
-def _of_nodes(
+def _node_stalls(
     view: ClusterView, scope: Scope, so_far: list[Stall], silenced: Collection[str]
 ) -> Iterator[Stall]:
     """Yield the faults of nodes that were asked about, or that are a trap for any pod."""
@@ -198,12 +195,12 @@ def _of_nodes(
     blamed = {ref for stall in so_far for ref in stall.diagnosis.related}
     for found in asked:
         if found.ref not in blamed and (
-            diagnosis := node.condition_of(found)
-            or remedy_taints.on_node(view, found)
-            or node.still_starting(found)
+            diagnosis := node.diagnose_conditions(found)
+            or remedy_taints.diagnose_node(view, found)
+            or node.diagnose_start_up_taint(found)
         ):
             yield Stall(found.ref, found.ref, diagnosis)
-    yield from _deadlocks(view, scope, so_far)
+    yield from _latent_deadlocks(view, scope, so_far)
 
 
 def _is_down(view: ClusterView, scope: Scope, found: Node) -> bool:
@@ -219,26 +216,28 @@ def _is_down(view: ClusterView, scope: Scope, found: Node) -> bool:
     return in_scope and (age is None or age > _NODE_START)
 
 
-def _deadlocks(view: ClusterView, scope: Scope, so_far: list[Stall]) -> Iterator[Stall]:
+def _latent_deadlocks(view: ClusterView, scope: Scope, so_far: list[Stall]) -> Iterator[Stall]:
     """Yield the kubelets' DRA deadlocks that no pod has met yet."""
     snapshot, target = view.snapshot, scope.target
     hit = {
         stall.timeline.node or stall.diagnosis.facts.get("node", "")
         for stall in so_far
-        if stall.timeline and stall.diagnosis.cause == dra.DEADLOCK
+        if stall.timeline and stall.diagnosis.cause == dra.IDLE_DEADLOCK
     }
     for name, kubelet in snapshot.kubelets.items():
-        if not (hit if not name else name in hit) and (diagnosis := dra.latent(kubelet)):
+        if not (hit if not name else name in hit) and (
+            diagnosis := dra.diagnose_goroutine_dump(kubelet)
+        ):
             ref = Ref("Node", "", name)
             hit.add(name)
             yield Stall(ref, ref, diagnosis.with_evidence(node=name))
     whole_cluster = scope.everything and (target.all_namespaces or not target.namespace)
     for found in snapshot.every(Node):
         asked = (whole_cluster or scope.names(found.ref)) and found.name not in hit
-        if asked and (diagnosis := dra.found_on(view, found)):
+        if asked and (diagnosis := dra.diagnose_node(view, found)):
             yield Stall(found.ref, found.ref, diagnosis)
 
 
-def _of_fleet(view: ClusterView) -> Iterator[Stall]:
+def _fleet_stalls(view: ClusterView) -> Iterator[Stall]:
     for ref, diagnosis, wait in rollout.fleet_backlogs(view):
         yield Stall(ref, ref, diagnosis, wait)

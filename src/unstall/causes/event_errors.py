@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from unstall.analysis import catalog
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.pod_context import PodContext
 from unstall.model.event import Event
@@ -73,7 +73,7 @@ class MatchedEvent:
         return self.match.rank <= _CATCH_ALL_RANK or catalog.has_trait(self.match.cause, "time-out")
 
 
-def clues_in(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:
+def match_events(entries: Iterable[ClassifiedEvent]) -> list[MatchedEvent]:
     """Return the events that name a cause, except those that another error has long replaced."""
     found = []
     unfamiliar: dict[tuple[EventClass, str, str, str], Event] = {}
@@ -111,7 +111,7 @@ def is_current(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
     return not (outdated or _has_attached_since(entry, pod_events))
 
 
-def unless_started_since(context: PodContext, found: Sequence[MatchedEvent]) -> Diagnosis | None:
+def diagnose_unresolved(context: PodContext, found: Sequence[MatchedEvent]) -> Diagnosis | None:
     """Diagnose from these errors, without those of a container that has started since."""
     starts = {
         entry.event.container: entry.event for entry in context.pod_events.of(EventClass.STARTED)
@@ -120,43 +120,45 @@ def unless_started_since(context: PodContext, found: Sequence[MatchedEvent]) -> 
     spec, row = context.pod.spec, context.pod.listing
     alone = (row.total if row else len(spec.init_containers + spec.containers)) == 1
 
-    def start_after(clue: MatchedEvent) -> Event | None:
-        event = clue.event
+    def start_after(error: MatchedEvent) -> Event | None:
+        event = error.event
         start = (
             starts.get(event.container)
-            if clue.entry.event_class is EventClass.CONTAINER_FAILED
+            if error.entry.event_class is EventClass.CONTAINER_FAILED
             else None
         )
         return (
             start if start and seconds_between(event.last, start.last) > event.precision else None
         )
 
-    left = [clue for clue in found if not (start_after(clue) and (alone or clue.event.container))]
-    diagnosis = best(left, context.view)
+    left = [
+        error for error in found if not (start_after(error) and (alone or error.event.container))
+    ]
+    diagnosis = diagnose(left, context.view)
     if diagnosis and (start := start_after(left[-1])):
         return diagnosis.at_most(POSSIBLE).with_evidence(f"Since then: {context.view.quote(start)}")
     return diagnosis
 
 
-def current(context: PodContext, *signals: EventClass) -> list[MatchedEvent]:
+def current_errors(context: PodContext, *classes: EventClass) -> list[MatchedEvent]:
     """Return the pod's errors of these classes that name a cause and still hold."""
-    return clues_in(
-        entry for entry in context.pod_events.of(*signals) if is_current(entry, context.pod_events)
+    return match_events(
+        entry for entry in context.pod_events.of(*classes) if is_current(entry, context.pod_events)
     )
 
 
-def best(clues: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | None:
+def diagnose(errors: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | None:
     """Diagnose from the latest error that is not weak, if there is one, or else the latest.
 
     An earlier and different one in the same episode lowers the confidence.
     """
-    if not clues:
+    if not errors:
         return None
-    episode = [clue for clue in clues if same_episode(clue.event, clues[-1].event)]
-    telling = [clue for clue in episode if not clue.weak] or episode
+    episode = [error for error in errors if same_episode(error.event, errors[-1].event)]
+    telling = [error for error in episode if not error.weak] or episode
     chosen = telling[-1]
-    diagnosis = from_match(chosen.match, chosen.event.message, view.quote(chosen.event))
-    alike = sum(clue.event.count for clue in telling if clue.match.cause == chosen.match.cause)
+    diagnosis = to_diagnosis(chosen.match, chosen.event.message, view.quote(chosen.event))
+    alike = sum(error.event.count for error in telling if error.match.cause == chosen.match.cause)
     if alike > chosen.event.count:
         diagnosis = diagnosis.with_evidence(
             f"Errors of this kind were reported {alike:,} times in all."
@@ -177,15 +179,15 @@ def best(clues: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | None:
     )
 
 
-def in_status(label: str, reason: str, message: str, *, frame: str = "") -> Diagnosis | None:
+def diagnose_status(label: str, reason: str, message: str, *, frame: str = "") -> Diagnosis | None:
     """Return the cause in a status message, which describes the present and so cannot be stale."""
     match = catalog.match(reason, message, frame=frame) if reason or message else None
     if match is None:
         return None
-    return from_match(match, message, quoted(f"{label} {reason}".strip(), message))
+    return to_diagnosis(match, message, quote_message(f"{label} {reason}".strip(), message))
 
 
-def from_match(match: catalog.SignatureMatch, message: str, evidence: str) -> Diagnosis:
+def to_diagnosis(match: catalog.SignatureMatch, message: str, evidence: str) -> Diagnosis:
     """Turn a catalogue match into a diagnosis with one line of evidence."""
     tags = (match.tag,) if match.tag else ()
     return Diagnosis(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from unstall.analysis import catalog
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, Stall, unknown
 from unstall.causes import event_errors, pods
 from unstall.causes.pod_context import PodContext
@@ -36,18 +36,18 @@ def reconsider(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     )
     if not (doubtful and diagnosis.active):
         return diagnosis
-    if not diagnosis.known and (earlier := _as_its_predecessor(context)):
+    if not diagnosis.known and (earlier := _diagnose_predecessor(context)):
         return earlier
     if not context.snapshot.notes:
         return diagnosis
-    second = pods.diagnose(PodContext.of(context.view, context.pod, _notes(context.view)))
+    second = pods.diagnose(PodContext.of(context.view, context.pod, _notes_as_events(context.view)))
     better = second and second.known and second.active and second.cause != diagnosis.cause
     if second and better:
         return second.at_most(LIKELY)
-    return diagnosis if diagnosis.known else _as_rest_of_failure(context) or diagnosis
+    return diagnosis if diagnosis.known else _diagnose_inner_error(context) or diagnosis
 
 
-def _as_its_predecessor(context: PodContext) -> Diagnosis | None:
+def _diagnose_predecessor(context: PodContext) -> Diagnosis | None:
     """Diagnose a table's row from the events of a pod that it has replaced."""
     # Looser than `naming.deployment_of`, as people retype the generated parts of a name.
     stem = re.fullmatch(r"(.+)-[a-z0-9]{8,10}-[a-z0-9]{5}", context.pod.name)
@@ -70,7 +70,7 @@ def _as_its_predecessor(context: PodContext) -> Diagnosis | None:
     return None
 
 
-def _as_rest_of_failure(context: PodContext) -> Diagnosis | None:
+def _diagnose_inner_error(context: PodContext) -> Diagnosis | None:
     """Diagnose from a note that holds the inner error which the pod's own event leaves out."""
     failure = context.pod_events.last(
         EventClass.SANDBOX_FAILED, EventClass.VOLUME_FAILED, EventClass.CONTAINER_FAILED
@@ -79,35 +79,42 @@ def _as_rest_of_failure(context: PodContext) -> Diagnosis | None:
         return None
     for note in reversed(context.snapshot.notes[-_MOST_NOTES:]):
         if match := catalog.match(failure.event.reason, f"{failure.event.message}: {note.text}"):
-            diagnosis = event_errors.from_match(match, note.text, context.view.quote(failure.event))
+            diagnosis = event_errors.to_diagnosis(
+                match, note.text, context.view.quote(failure.event)
+            )
             return diagnosis.at_most(POSSIBLE).with_evidence(
-                quoted("Elsewhere in the text", note.text)
+                quote_message("Elsewhere in the text", note.text)
             )
     return None
 
 
-def stalls_in(view: ClusterView, so_far: Sequence[Stall]) -> list[Stall]:
+def find_stalls(view: ClusterView, so_far: Sequence[Stall]) -> list[Stall]:
     """Return the stalls that loose text adds, where those so far are all unknown or mere leads."""
     used = {stall.diagnosis.message for stall in so_far if stall.diagnosis.known}
-    found = _stalls_in(view, unexplained=bool(so_far))
+    found = _candidate_stalls(view, unexplained=bool(so_far))
     return [stall for stall in found if not used or stall.diagnosis.message not in {*used, ""}]
 
 
-def _stalls_in(view: ClusterView, *, unexplained: bool) -> Iterator[Stall]:
+def _candidate_stalls(view: ClusterView, *, unexplained: bool) -> Iterator[Stall]:
     snapshot = view.snapshot
     if any(pod.origin is Origin.OBJECT and pod.status.phase for pod in snapshot.every(Pod)):
         return  # a real pod's state outweighs any text beside it
     claims = (
-        (claim, volumes.claim_alone(view, claim)) for claim in snapshot.every(PersistentVolumeClaim)
+        (claim, volumes.diagnose_claim(view, claim))
+        for claim in snapshot.every(PersistentVolumeClaim)
     )
     stalls = [Stall(claim.ref, claim.ref, diagnosis) for claim, diagnosis in claims if diagnosis]
-    nobody = PodContext(view, _NOBODY, PodEvents(_NOBODY, _notes(view)))
+    nobody = PodContext(view, _NOBODY, PodEvents(_NOBODY, _notes_as_events(view)))
     diagnosis = pods.diagnose(nobody)
     if diagnosis and diagnosis.known:
         # Loose lines come in no sure order, so any of several may be the stale one.
-        diagnosis = diagnosis.at_most(LIKELY) if len(telling(view)) > 1 else diagnosis
+        diagnosis = diagnosis.at_most(LIKELY) if len(recognised_notes(view)) > 1 else diagnosis
         yield Stall(_NOBODY.ref, _NOBODY.ref, diagnosis)
-    elif stalls := stalls or list(_in_other_events(view)) or list(_in_any_note(view)):
+    elif (
+        stalls := stalls
+        or list(_stalls_from_other_events(view))
+        or list(_stalls_from_any_note(view))
+    ):
         yield from stalls
     elif diagnosis and not unexplained:
         yield Stall(_NOBODY.ref, _NOBODY.ref, diagnosis)
@@ -116,14 +123,14 @@ def _stalls_in(view: ClusterView, *, unexplained: bool) -> Iterator[Stall]:
         yield Stall(_NOBODY.ref, _NOBODY.ref, unknown(None, summary))
 
 
-def idle_files(view: ClusterView) -> list[str]:
+def unused_files(view: ClusterView) -> list[str]:
     """Return the files of plain text in which no rule finds anything to read."""
     files = view.snapshot.prose_files
-    used = {note.source for note in telling(view)} if files else set()
+    used = {note.source for note in recognised_notes(view)} if files else set()
     return [name for name in files if name not in used]
 
 
-def telling(view: ClusterView) -> list[Note]:
+def recognised_notes(view: ClusterView) -> list[Note]:
     """Return the notes that hold a known event or error."""
     notes = view.snapshot.notes
     return view.memoize(
@@ -137,27 +144,33 @@ def is_known(event: Event) -> bool:
     return known or catalog.match(event.reason, event.message) is not None
 
 
-def _notes(view: ClusterView) -> list[Event]:
-    return [Event(message=n.text, origin=Origin.LOG) for n in telling(view)[-_MOST_NOTES:]]
+def _notes_as_events(view: ClusterView) -> list[Event]:
+    return [Event(message=n.text, origin=Origin.LOG) for n in recognised_notes(view)[-_MOST_NOTES:]]
 
 
-def _in_other_events(view: ClusterView) -> Iterator[Stall]:
+def _stalls_from_other_events(view: ClusterView) -> Iterator[Stall]:
     for ref, events in view.snapshot.events.items():
         if not ref.is_a("Pod", *WORKLOAD_KINDS) and ref not in view.snapshot.objects:
             recovered = events[-1].reason in ("NodeReady", "ProvisioningSucceeded")
-            diagnosis = event_errors.best(event_errors.clues_in(PodEvents(_NOBODY, events)), view)
+            diagnosis = event_errors.diagnose(
+                event_errors.match_events(PodEvents(_NOBODY, events)), view
+            )
             if diagnosis and not recovered:
                 yield Stall(ref, ref, diagnosis.at_most(LIKELY))
 
 
-def _in_any_note(view: ClusterView) -> Iterator[Stall]:
+def _stalls_from_any_note(view: ClusterView) -> Iterator[Stall]:
     """Yield a stall for the last note that matches a cause, whatever else the text shows.
 
     An error in a layout that we do not know may sit in one paragraph with signs of progress.
     """
-    matches = ((note, catalog.match("", note.text)) for note in telling(view)[-_MOST_NOTES:])
+    matches = (
+        (note, catalog.match("", note.text)) for note in recognised_notes(view)[-_MOST_NOTES:]
+    )
     diagnoses = [
-        event_errors.from_match(m, note.text, quoted("", note.text)) for note, m in matches if m
+        event_errors.to_diagnosis(m, note.text, quote_message("", note.text))
+        for note, m in matches
+        if m
     ]
     if diagnoses:
         yield Stall(_NOBODY.ref, _NOBODY.ref, diagnoses[-1].at_most(POSSIBLE))

@@ -32,11 +32,11 @@ def join(view: ClusterView, stalls: Sequence[Stall], *, kubectl_flags: str = "")
         refs = (ref for stall in members for ref in stall.diagnosis.blocked_by if ref in roots)
         blockers = {_key(roots[ref]): roots[ref] for ref in refs if finding.active}
         blockers.pop(key, None)
-        joined.append(_linked(finding, list(blockers.values())))
-    return ranked(joined)
+        joined.append(_link_blockers(finding, list(blockers.values())))
+    return rank(joined)
 
 
-def ranked(joined: Iterable[Finding]) -> list[Finding]:
+def rank(joined: Iterable[Finding]) -> list[Finding]:
     """Return the findings with the weightiest first, and each root before what it blocks."""
     return findings.roots_first(sorted(joined, key=_importance))
 
@@ -59,7 +59,7 @@ def _importance(finding: Finding) -> tuple[object, ...]:
     )
 
 
-def _linked(finding: Finding, blockers: Sequence[Stall]) -> Finding:
+def _link_blockers(finding: Finding, blockers: Sequence[Stall]) -> Finding:
     links = (
         f"It is held up by the finding about {each.owner.type_and_name}: {each.diagnosis.cause}."
         for each in blockers
@@ -97,14 +97,14 @@ def _finding(
     context = PodContext.of(view, pod) if pod else None
     finding = structs.replace(
         finding,
-        evidence=tuple(dict.fromkeys((*finding.evidence, *blast_radius.remarks(view, stalls)))),
+        evidence=tuple(dict.fromkeys((*finding.evidence, *blast_radius.describe(view, stalls)))),
         echoes=echoes.echoes_of(context, diagnosis) if context else (),
         log=_log(context, diagnosis.facts),
     )
     if view.given_advisories or view.memoize("shows components", lambda: _shows_components(view)):
         from unstall.causes import known_bugs
 
-        return known_bugs.cited(view, lead, finding)
+        return known_bugs.cite_advisory(view, lead, finding)
     return finding
 
 

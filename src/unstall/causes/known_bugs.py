@@ -18,12 +18,12 @@ from unstall.systems.advisories.components import Build, ComponentRecogniser
 from unstall.systems.event_classes import squash
 
 
-def cited(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
+def cite_advisory(view: ClusterView, stall: Stall, finding: Finding) -> Finding:
     """Return the finding with the best-fitting advisory and its fix added, if any fits."""
     builds = _builds(view, stall)
     if not builds:
         return finding
-    said = _said_of(view.snapshot, stall)
+    said = _error_texts(view.snapshot, stall)
     fitting = [
         (not shown, advisory.grade, advisory, build)
         for advisory in view.advisories
@@ -70,7 +70,7 @@ def _explains(advisory: Advisory, finding: Finding) -> bool:
     return finding.active and advisory.cause == finding.cause != KNOWN_BUG
 
 
-def _said_of(snapshot: Snapshot, stall: Stall) -> list[str]:
+def _error_texts(snapshot: Snapshot, stall: Stall) -> list[str]:
     """Return the texts to search for symptoms: the diagnosis' own, as old errors may be over.
 
     Without a known cause, all of the object's errors count.

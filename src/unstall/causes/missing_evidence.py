@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.owners import owners_of, probable_pods_of
 from unstall.causes import event_errors, free_text
 from unstall.causes.engine import Diagnoses
@@ -23,7 +23,7 @@ _MOST_NAMED = 5
 _WARN_WHEN_WELL = ("Node", "HorizontalPodAutoscaler", "Endpoints", "Service")
 
 
-def unsaid(
+def find_gaps(
     view: ClusterView, scope: Scope, found: Diagnoses, *, failing: bool, pods_expected: bool = True
 ) -> Iterator[Unread]:
     """Yield what the evidence lacks for a clear answer. Beside a failure, no more is asked for.
@@ -31,7 +31,7 @@ def unsaid(
     A rollout of Fleet's can be judged without any pod, so it does not set `pods_expected`.
     """
     snapshot = view.snapshot
-    idle = free_text.idle_files(view) if snapshot.objects else []
+    idle = free_text.unused_files(view) if snapshot.objects else []
     errors = _unexplained_errors(view, found) if idle or not failing else {}
     for name in idle:
         if name not in errors:
@@ -42,25 +42,25 @@ def unsaid(
         return
     yield from (Unread(name, why) for name, why in errors.items())
     if scope.target.is_generic:
-        yield from _in_generic(view, scope, found)
+        yield from _custom_resource_gaps(view, scope, found)
     if scope.target.selector and not (scope.pods or scope.workloads):
         yield Unread("pods", f"none matches {scope.target.selector}")
     elif not snapshot.live:
-        yield from _in_pods(view, found.undecided)
+        yield from _pod_gaps(view, found.undecided)
         yield from islice(_unfamiliar_warnings(view), _MOST_NAMED)
-        yield from _in_claims(view, scope, found)
-        yield from _in_cron_jobs(view, scope)
+        yield from _claim_gaps(view, scope, found)
+        yield from _cron_job_gaps(view, scope)
         if pods_expected and not (
             found.states or found.stalls or snapshot.coverage or scope.generic
         ):
-            yield from _without_pods(view)
+            yield from _no_pods_gap(view)
         elif not snapshot.history:
-            yield from _in_workloads(view, scope, found)
+            yield from _workload_gaps(view, scope, found)
 
 
 def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
     """Return, by file, the first loose text about a failure that no finding accounts for."""
-    explained = free_text.telling(view) if found.stalls else ()
+    explained = free_text.recognised_notes(view) if found.stalls else ()
     quotes = {stall.diagnosis.message for stall in found.stalls if stall.diagnosis.message}
     used = {note for note in explained if note.text in quotes}
     errors: dict[str, str] = {}
@@ -68,7 +68,7 @@ def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
         if note.source in errors or note.routine or note in used:
             continue
         if line := note.text if note.severe else failure_words.first_failure_line(note.text):
-            errors[note.source] = quoted(_UNEXPLAINED, line)
+            errors[note.source] = quote_message(_UNEXPLAINED, line)
     return errors
 
 
@@ -84,7 +84,7 @@ def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
             yield Unread(f"{ref.kind} {ref.name}".strip(), f"{_UNEXPLAINED}: {view.quote(last)}")
 
 
-def _in_pods(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unread]:
+def _pod_gaps(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unread]:
     """Yield the gaps for pods that are neither ready nor the subject of a finding."""
     snapshot = view.snapshot
     no_clock = snapshot.clock is Clock.NEWEST
@@ -107,7 +107,7 @@ def _in_pods(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unrea
             yield Unread(f"{what} of {listed(names, _MOST_NAMED)}", why)
 
 
-def _in_generic(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+def _custom_resource_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
     """Yield what keeps a custom resource, none of whose pods is stuck, from counting as well."""
     for each in () if found.undecided else scope.generic:
         failure = kstatus.failure_of(each)
@@ -123,7 +123,7 @@ def _in_generic(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[U
         yield Unread(what, why, harmless)
 
 
-def _in_claims(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+def _claim_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
     """Yield a gap for claims that are lost or cannot be provisioned, and hold up no shown pod."""
     judged = {ref for stall in found.stalls for ref in (stall.subject, *stall.diagnosis.related)}
     broken = []
@@ -136,7 +136,7 @@ def _in_claims(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Un
         yield Unread(listed(broken, _MOST_NAMED), f"{_UNEXPLAINED}: it has no volume")
 
 
-def _in_cron_jobs(view: ClusterView, scope: Scope) -> Iterator[Unread]:
+def _cron_job_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
     """Yield a gap for CronJobs whose last run did not succeed, if the input leaves Jobs out."""
     snapshot = view.snapshot
     if any(each.kind == "Job" for each in snapshot.every(Workload)):
@@ -153,7 +153,7 @@ def _in_cron_jobs(view: ClusterView, scope: Scope) -> Iterator[Unread]:
         yield Unread(listed(unproven, _MOST_NAMED), why)
 
 
-def _without_pods(view: ClusterView) -> Iterator[Unread]:
+def _no_pods_gap(view: ClusterView) -> Iterator[Unread]:
     snapshot = view.snapshot
     if snapshot.objects or snapshot.events or snapshot.kubelets or snapshot.unread:
         shown = snapshot.every(Workload)
@@ -162,7 +162,7 @@ def _without_pods(view: ClusterView) -> Iterator[Unread]:
         yield Unread("pods", "the input holds none", because)
 
 
-def _in_workloads(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+def _workload_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
     """Yield a gap for workloads that are short of their spec, with no finding or starting pod."""
     under_way = {timeline.pod for timeline in found.undecided}
     judged = {ref for stall in found.stalls for ref in (stall.subject, stall.owner)}

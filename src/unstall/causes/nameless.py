@@ -7,12 +7,12 @@ from unstall.model.timeline import Stage
 from unstall.timeline.current_stage import SETUP_STAGES
 
 
-def shared_out(stalls: list[Stall]) -> list[Stall]:
+def assign_nameless(stalls: list[Stall]) -> list[Stall]:
     """Give a nameless pod's diagnosis to the named pods that are stuck unexplained at its stage.
 
     Pasted events may name no pod. They are about one of the others, so their own stall is dropped.
     """
-    nameless = [stall for stall in stalls if not stall.subject.name and _stage(stall)]
+    nameless = [stall for stall in stalls if not stall.subject.name and _active_stage(stall)]
     if len(nameless) != 1:
         return stalls
     (source,) = nameless
@@ -20,7 +20,7 @@ def shared_out(stalls: list[Stall]) -> list[Stall]:
         stall.subject
         for stall in stalls
         if stall.subject.name
-        and _stage(stall) is _stage(source)
+        and _active_stage(stall) is _active_stage(source)
         and not (stall.diagnosis.known or stall.diagnosis.message)
         and source.subject.namespace in ("", stall.subject.namespace)
     }
@@ -38,6 +38,6 @@ def shared_out(stalls: list[Stall]) -> list[Stall]:
     ]
 
 
-def _stage(stall: Stall) -> Stage | None:
+def _active_stage(stall: Stall) -> Stage | None:
     stage = stall.timeline.stage if stall.timeline and stall.diagnosis.active else None
     return Stage.SANDBOX if stage in SETUP_STAGES else stage

@@ -8,9 +8,7 @@ from typing import Self
 
 from msgspec import structs
 
-from unstall.analysis.cluster import (
-    ClusterView,
-)
+from unstall.analysis.cluster import ClusterView
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref
 from unstall.model.node import ContainerLog, KubeletEvidence, Node
@@ -56,7 +54,7 @@ class PodContext:
         """The pod's node, without any condition that changed after the view's moment."""
         node = self.snapshot.node(self.pod.spec.node_name)
         past = self.view.now < self.snapshot.now
-        return _as_of(node, self.view.now) if node and past else node
+        return _node_at(node, self.view.now) if node and past else node
 
     @property
     def kubelet(self) -> KubeletEvidence:
@@ -105,7 +103,7 @@ class PodContext:
         return index
 
 
-def _as_of(node: Node, moment: datetime) -> Node:
+def _node_at(node: Node, moment: datetime) -> Node:
     """Return the node without the conditions that changed after this moment."""
     held = (c for c in node.status.conditions if (c.last_transition_time or moment) <= moment)
     return structs.replace(node, status=structs.replace(node.status, conditions=tuple(held)))

@@ -55,44 +55,46 @@ def diagnose(context: PodContext) -> Diagnosis | None:
     """Return why the pod is stuck, has failed or was slow. None if it is fine, or too young."""
     state = context.timeline.state
     if state in (State.COMPLETED, State.TERMINATING):
-        return terminated.overdue(context)
+        return terminated.diagnose_deletion(context)
     if state is State.FAILED:
-        return terminated.overdue(context) or terminated.failed(context)
+        return terminated.diagnose_deletion(context) or terminated.diagnose_failed(context)
     if state is State.READY:
         return (
-            _between_crashes(context)
-            or runtime.throttled(context)
-            or slow_starts.slow_start(context)
+            _diagnose_crash_loop(context)
+            or runtime.diagnose(context)
+            or slow_starts.diagnose(context)
         )
-    if refusal := node.refusal(context):
-        return devices.behind_refusal(context, refusal)
+    if refusal := node.diagnose_rejection(context):
+        return devices.refine_rejection(context, refusal)
     if state is State.STARTING:
-        diagnosis = node.down(context) or _by_stage(context)
+        diagnosis = node.diagnose_down(context) or _diagnose_stage(context)
         if not diagnosis.known or diagnosis.cause == container_exit.OOM_KILLED:
-            diagnosis = sandbox.tiny_memory_limit(context) or diagnosis
+            diagnosis = sandbox.diagnose_memory_limit(context) or diagnosis
         if not diagnosis.known and _ends_on_good_news(context):
-            diagnosis = slow_starts.slow_start(context) or diagnosis
+            diagnosis = slow_starts.diagnose(context) or diagnosis
         if _has_gone_quiet(context):
             diagnosis = diagnosis.at_most(POSSIBLE)
         if terminated.was_retried(context):
             return diagnosis.ended()
         return None if _is_too_early(context, diagnosis) else diagnosis
-    return _without_position(context)
+    return _diagnose_without_stage(context)
 
 
-def _by_stage(context: PodContext) -> Diagnosis:
+def _diagnose_stage(context: PodContext) -> Diagnosis:
     stage = context.timeline.stage
     if stage is Stage.SCHEDULING:
         diagnosis = scheduling.diagnose(context)
         silent = diagnosis.cause in ("scheduling/no-scheduler", "unknown")
-        return (scheduling.by_objects(context, diagnosis) if silent else None) or diagnosis
-    if stage is Stage.READINESS and (crashing := _between_crashes(context)):
+        return (
+            scheduling.diagnose_from_objects(context, diagnosis) if silent else None
+        ) or diagnosis
+    if stage is Stage.READINESS and (crashing := _diagnose_crash_loop(context)):
         return crashing
     row = context.pod.listing
     if stage is Stage.SANDBOX and row and row.status.startswith("Init:") and context.log(""):
         stage = Stage.INIT  # its log shows that an init container has begun
     rules: dict[Stage | None, Callable[[PodContext], Diagnosis]] = {
-        Stage.NODE: node.unclaimed,
+        Stage.NODE: node.diagnose_unacknowledged,
         Stage.IMAGE: image.diagnose,
         Stage.INIT: container.diagnose,
         Stage.CONTAINER: container.diagnose,
@@ -134,7 +136,7 @@ def _ends_on_good_news(context: PodContext) -> bool:
     )
 
 
-def _between_crashes(context: PodContext) -> Diagnosis | None:
+def _diagnose_crash_loop(context: PodContext) -> Diagnosis | None:
     """Diagnose a container that is failing, even if it runs at this moment.
 
     A crash-looping container runs for a moment, and without a probe is even ready.
@@ -143,28 +145,35 @@ def _between_crashes(context: PodContext) -> Diagnosis | None:
     sidecars = (each for each in pod.status.init_container_statuses if each.state.running)
     for status in (*pod.status.container_statuses, *sidecars):
         if container_exit.is_failing(context, status):
-            diagnosis = container_exit.judge(context, status).with_evidence(container=status.name)
+            diagnosis = container_exit.diagnose(context, status).with_evidence(
+                container=status.name
+            )
             if not status.ready:
                 return diagnosis
-            doubt = POSSIBLE if status.restart_count == 1 else diagnosis.confidence
-            return diagnosis.at_most(doubt).with_evidence(_READY_FOR_NOW)
+            confidence = POSSIBLE if status.restart_count == 1 else diagnosis.confidence
+            return diagnosis.at_most(confidence).with_evidence(_READY_FOR_NOW)
     row = None if pod.statuses else pod.listing
     if row and restarts.is_looping_row(context, row):
         shown = f"It shows {row.status}, and has had {counted(row.restarts, 'restart')}."
-        told = readiness.probe_kill(context, None) or container_exit.by_listing(context)
+        told = readiness.diagnose_probe_kill(context, None) or container_exit.diagnose_row(context)
         return (told or unknown(Stage.CONTAINER, container_exit.NO_LAST_STATE)).with_evidence(shown)
     return None
 
 
-def _without_position(context: PodContext) -> Diagnosis | None:
+def _diagnose_without_stage(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod whose stage the evidence does not show, from any error that it holds."""
-    loose = event_errors.best(
-        event_errors.current(context, EventClass.OTHER, EventClass.NOISE), context.view
+    loose = event_errors.diagnose(
+        event_errors.current_errors(context, EventClass.OTHER, EventClass.NOISE), context.view
     )
     diagnosis = (
-        node.down(context) or loose or _between_crashes(context) or runtime.throttled(context)
+        node.diagnose_down(context)
+        or loose
+        or _diagnose_crash_loop(context)
+        or runtime.diagnose(context)
     )
-    diagnosis = diagnosis or (readiness.gate(context) if context.pod.status.conditions else None)
+    diagnosis = diagnosis or (
+        readiness.diagnose_gate(context) if context.pod.status.conditions else None
+    )
     started = context.pod_events.last(EventClass.STARTED)
     if not diagnosis and started and context.mentions("Init:0/", "Init:1/", "Init:2/"):
         evidence = (
@@ -173,7 +182,7 @@ def _without_position(context: PodContext) -> Diagnosis | None:
         )
         diagnosis = Diagnosis(container.WAITING, POSSIBLE, evidence)
     if diagnosis or context.timeline.state is State.STARTED:
-        return diagnosis or slow_starts.slow_start(context)
+        return diagnosis or slow_starts.diagnose(context)
     warnings = [e for e in context.pod_events if e.event.type == "Warning" and e.event.reason]
     if warnings and context.pod.origin is not Origin.OBJECT:
         summary = "The evidence shows a warning, but not where the pod is stuck."
@@ -207,7 +216,7 @@ def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
     # Where the pod's own record is the newest thing in the files, its age is not really known.
     return (
         context.snapshot.clock is not Clock.NEWEST
-        or _has_witness(context)
+        or _is_in_larger_dump(context)
         or bool(context.pod_events)
     )
 
@@ -242,6 +251,6 @@ def _reports_failure(context: PodContext) -> bool:
     )
 
 
-def _has_witness(context: PodContext) -> bool:
+def _is_in_larger_dump(context: PodContext) -> bool:
     """Return whether other pods were dumped with it, so that the newest time is the cluster's."""
     return context.is_full_object and len(context.snapshot.every(Pod)) > 1

@@ -17,7 +17,7 @@ _KINDS = (
 )
 
 
-def rechecked(view: ClusterView, stall: Stall) -> Stall:
+def recheck(view: ClusterView, stall: Stall) -> Stall:
     """Make the stall's cause unknown if the object that its error misses exists now.
 
     The kubelet and the controllers back off, so such an error outlasts its repair.

@@ -17,7 +17,7 @@ FEW_PODS = 50
 
 
 @dataclass(frozen=True)
-class Question:
+class ReportOptions:
     """The user's choices for the report."""
 
     silenced: Collection[str]  # cause ids
@@ -29,21 +29,21 @@ class Question:
         return engine.any_failing(stalls, self.silenced)
 
 
-def report_on(
+def build_report(
     view: ClusterView,
     asked: scope.Scope,
     found: engine.Diagnoses,
-    question: Question,
-    unsaid: Iterable[Unread] = (),
+    options: ReportOptions,
+    gaps: Iterable[Unread] = (),
 ) -> Report:
     """Build the report from the stalls that were found, and the `gaps` in the evidence."""
-    snapshot, silenced = view.snapshot, question.silenced
+    snapshot, silenced = view.snapshot, options.silenced
     kept = [stall for stall in found.stalls if stall.diagnosis.cause not in silenced]
     ignored = Counter(s.diagnosis.cause for s in found.stalls if s.diagnosis.cause in silenced)
-    with_healthy = question.all_timelines or len(asked.pods) <= FEW_PODS
+    with_healthy = options.all_timelines or len(asked.pods) <= FEW_PODS
     return Report(
-        findings=tuple(grouping.join(view, kept, kubectl_flags=question.kubectl_flags)),
-        unread=(*_not_judged(snapshot.unread, asked), *unsaid),
+        findings=tuple(grouping.join(view, kept, kubectl_flags=options.kubectl_flags)),
+        unread=(*_drop_judged(snapshot.unread, asked), *gaps),
         now=snapshot.now,
         clock=snapshot.clock,
         pods=dict(found.states),
@@ -52,7 +52,7 @@ def report_on(
     )
 
 
-def _not_judged(unread: Iterable[Unread], asked: scope.Scope) -> Iterator[Unread]:
+def _drop_judged(unread: Iterable[Unread], asked: scope.Scope) -> Iterator[Unread]:
     """Leave out what a file's reader said of a failing custom resource that is in the target."""
     judged = tuple(
         f": {each.kind} {'/'.join(filter(None, (each.namespace, each.name)))}"

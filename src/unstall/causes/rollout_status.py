@@ -31,10 +31,10 @@ _RETRY_SECONDS = 10 * 60
 _OPERATOR_SECONDS = 60
 
 
-class Goal(NamedTuple):
+class WaitProgress(NamedTuple):
     """A rollout's status, with the evidence and the pods that it still depends on."""
 
-    standing: RolloutStatus
+    status: RolloutStatus
     snapshot: Snapshot  # without what the rollout is replacing
     target: Target
     starting: list[PodContext]
@@ -42,16 +42,18 @@ class Goal(NamedTuple):
     @property
     def has_only_restarted(self) -> bool:
         """Whether a pod is ready, and has yet to show that it stays up."""
-        return any(_is_through(context.pod) for context in self.starting)
+        return any(_is_ready_or_done(context.pod) for context in self.starting)
 
 
-def of(view: ClusterView, target: Target) -> Goal:
+def assess(view: ClusterView, target: Target) -> WaitProgress:
     """Return how far the target's rollout has got, leaving out the pods that it replaces."""
     try:
         asked = scope.select(view, target)
     except UsageError:
         gone = RolloutStatus(False, "it has been deleted", failed=True)
-        return Goal(gone, dataclasses.replace(view.snapshot, objects={}, events={}), Target(), [])
+        return WaitProgress(
+            gone, dataclasses.replace(view.snapshot, objects={}, events={}), Target(), []
+        )
     snapshot = view.snapshot
     workloads = [found for ref in asked.workloads if (found := snapshot.get(Workload, ref))]
     tops = [
@@ -62,14 +64,14 @@ def of(view: ClusterView, target: Target) -> Goal:
     # The pods that a rollout replaces are often broken, which is why it was begun.
     outdated = {ref for top in tops for ref in _outdated(view, top)}
     current = (pod for pod in asked.pods if pod.ref not in outdated)
-    pods = [pod for pod in current if asked.names(pod.ref) or not _gives_way(view, pod)]
-    unready = [pod for pod in pods if not _is_through(pod) or _is_between_crashes(view, pod)]
+    pods = [pod for pod in current if asked.names(pod.ref) or not _is_dispensable(view, pod)]
+    unready = [pod for pod in pods if not _is_ready_or_done(pod) or _is_between_crashes(view, pod)]
     objects = {ref: each for ref, each in snapshot.objects.items() if ref not in outdated}
     objects |= {top.ref: _without_borrowed_failure(top) for top in tops if top.kind == "Deployment"}
     silenced = outdated | {top.ref for top in tops if rollouts.is_status_stale(top)}
     events = {ref: each for ref, each in snapshot.events.items() if ref not in silenced}
-    return Goal(
-        _standing(view, asked, tops, pods, unready),
+    return WaitProgress(
+        _overall_status(view, asked, tops, pods, unready),
         dataclasses.replace(snapshot, objects=objects, events=events),
         target,
         [PodContext.of(view, pod) for pod in unready],
@@ -119,7 +121,7 @@ def _runs_well(view: ClusterView, job: Workload) -> bool:
     )
 
 
-def _gives_way(view: ClusterView, pod: Pod) -> bool:
+def _is_dispensable(view: ClusterView, pod: Pod) -> bool:
     """Return whether the pod's controller replaces it, or no longer wants it.
 
     An operator must have replaced it already.
@@ -156,37 +158,37 @@ def _is_between_crashes(view: ClusterView, pod: Pod) -> bool:
     return any(restarts.is_looping(PodContext.of(view, pod), status) for status in restarted)
 
 
-def _is_through(pod: Pod) -> bool:
+def _is_ready_or_done(pod: Pod) -> bool:
     ready = current_stage.is_ready(pod) and not pod.metadata.deletion_timestamp
     return ready or pod.status.phase == "Succeeded"
 
 
-def _standing(
+def _overall_status(
     view: ClusterView,
     asked: scope.Scope,
     tops: list[Workload],
     pods: list[Pod],
     unready: list[Pod],
 ) -> RolloutStatus:
-    looping = next((pod for pod in unready if _is_through(pod)), None)
+    looping = next((pod for pod in unready if _is_ready_or_done(pod)), None)
     doubt = f", but pod/{looping.name} has only just restarted" if looping else ""
     if asked.target.kind and tops:
         own = rollouts.status_of(tops[0])
         return RolloutStatus(False, own.detail + doubt) if own.done and looping else own
     if not (pods or tops):
         return RolloutStatus(False, "no pod yet")
-    standings = [_named(top, rollouts.status_of(top)) for top in tops]
-    if failure := next((each for each in standings if each.failed), None):
+    statuses = [_prefix_name(top, rollouts.status_of(top)) for top in tops]
+    if failure := next((each for each in statuses if each.failed), None):
         return failure
     if dead := next((pod for pod in unready if _has_failed(view, pod, asked)), None):
         return RolloutStatus(False, f"pod/{dead.name} has failed", failed=True)
-    ready = len(pods) - len(unready) + sum(map(_is_through, unready))
+    ready = len(pods) - len(unready) + sum(map(_is_ready_or_done, unready))
     by_pods = RolloutStatus(not unready, f"{ready} of {len(pods)} pods ready{doubt}")
-    return next((each for each in (by_pods, *standings) if not each.done), by_pods)
+    return next((each for each in (by_pods, *statuses) if not each.done), by_pods)
 
 
-def _named(workload: Workload, standing: RolloutStatus) -> RolloutStatus:
-    return standing._replace(detail=f"{workload.ref.type_and_name}: {standing.detail}")
+def _prefix_name(workload: Workload, status: RolloutStatus) -> RolloutStatus:
+    return status._replace(detail=f"{workload.ref.type_and_name}: {status.detail}")
 
 
 def _outdated(view: ClusterView, top: Workload) -> list[Ref]:

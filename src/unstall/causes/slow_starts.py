@@ -20,7 +20,7 @@ from unstall.timeline import parts
 from unstall.timeline.current_stage import SETUP_STAGES
 
 
-def slow_start(context: PodContext) -> Diagnosis | None:
+def diagnose(context: PodContext) -> Diagnosis | None:
     """Diagnose the stage that took longest, if the start was slow."""
     restarted = any(status.restart_count for status in context.pod.status.container_statuses)
     if restarted and not context.pod_events.of(EventClass.SCHEDULED):
@@ -32,16 +32,20 @@ def slow_start(context: PodContext) -> Diagnosis | None:
     elif Stage.READINESS in spent and timeline.spans[-1].duration.bound is Bound.AT_MOST:
         # The pod may have been ready long before, so this time counts only if a probe explains it.
         seconds = spent.pop(Stage.READINESS)
-        if seconds > context.view.slow and (diagnosis := readiness.finished(context, seconds)):
+        if seconds > context.view.slow and (
+            diagnosis := readiness.diagnose_finished(context, seconds)
+        ):
             return diagnosis.ended() if diagnosis.cause == readiness.DELAY else None
     rounding = max((span.duration.precision for span in timeline.spans), default=0) - 1
     if sum(spent.values()) - max(rounding, 0) <= context.view.slow:
-        return _in_events_alone(context)
+        return _diagnose_from_events(context)
     # Where rounding hides which stage took longest, an error that was reported is the better guess.
-    if max(spent.values()) <= 2 * rounding and (diagnosis := _in_set_up(context)):
+    if max(spent.values()) <= 2 * rounding and (diagnosis := _diagnose_set_up(context)):
         return diagnosis.ended()
     stage = max(spent, key=lambda stage: spent[stage])
-    return (_in_stage(context, stage, spent[stage]) or unexplained(stage, spent[stage])).ended()
+    return (
+        _diagnose_stage(context, stage, spent[stage]) or unexplained(stage, spent[stage])
+    ).ended()
 
 
 def unexplained(stage: Stage, seconds: float) -> Diagnosis:
@@ -50,39 +54,41 @@ def unexplained(stage: Stage, seconds: float) -> Diagnosis:
     return unknown(stage, summary)
 
 
-def _in_stage(context: PodContext, stage: Stage, seconds: float) -> Diagnosis | None:
+def _diagnose_stage(context: PodContext, stage: Stage, seconds: float) -> Diagnosis | None:
     if stage is Stage.SCHEDULING:
-        return autoscaling.overrule(context, scheduling.refused(context))
+        return autoscaling.overrule(context, scheduling.diagnose_refusal(context))
     if stage in SETUP_STAGES:
-        return _in_set_up(context)
+        return _diagnose_set_up(context)
     if stage is Stage.IMAGE:
-        return _past_error(context, EventClass.PULL_FAILED) or image.finished(context)
+        return _past_error(context, EventClass.PULL_FAILED) or image.diagnose_finished(context)
     if stage is Stage.READINESS:
-        return readiness.finished(context, seconds)
+        return readiness.diagnose_finished(context, seconds)
     failure = _past_error(context, EventClass.CONTAINER_FAILED, EventClass.HOOK_FAILED)
     return failure or (
-        _in_init(context) if stage is Stage.INIT else readiness.probe_kill(context, None)
+        _diagnose_init(context)
+        if stage is Stage.INIT
+        else readiness.diagnose_probe_kill(context, None)
     )
 
 
-def _in_set_up(context: PodContext) -> Diagnosis | None:
-    found = event_errors.clues_in(context.pod_events.of(*sandbox.FAILURES[:-1]))
-    diagnosis = event_errors.best(found, context.view)
-    if diagnosis is None or all(clue.weak for clue in found):
-        return network.contention(context) or diagnosis
-    return ip_exhaustion.lag(context, diagnosis, found) or network.with_branch_eni(
+def _diagnose_set_up(context: PodContext) -> Diagnosis | None:
+    found = event_errors.match_events(context.pod_events.of(*sandbox.FAILURES[:-1]))
+    diagnosis = event_errors.diagnose(found, context.view)
+    if diagnosis is None or all(error.weak for error in found):
+        return network.diagnose_contention(context) or diagnosis
+    return ip_exhaustion.diagnose_lag(context, diagnosis, found) or network.refine_branch_eni(
         context, diagnosis
     ).at_most(LIKELY)
 
 
-def _past_error(context: PodContext, *signals: EventClass) -> Diagnosis | None:
-    diagnosis = event_errors.best(
-        event_errors.clues_in(context.pod_events.of(*signals)), context.view
+def _past_error(context: PodContext, *classes: EventClass) -> Diagnosis | None:
+    diagnosis = event_errors.diagnose(
+        event_errors.match_events(context.pod_events.of(*classes)), context.view
     )
     return diagnosis and diagnosis.at_most(LIKELY)
 
 
-def _in_init(context: PodContext) -> Diagnosis | None:
+def _diagnose_init(context: PodContext) -> Diagnosis | None:
     """Find the init container that was retried, or ran longest.
 
     A sidecar's time and restarts go on after the start. `describe` does not mark one.
@@ -106,17 +112,21 @@ def _in_init(context: PodContext) -> Diagnosis | None:
     return Diagnosis("init/waiting", LIKELY, (evidence,), facts={"container": name})
 
 
-def _in_events_alone(context: PodContext) -> Diagnosis | None:
+def _diagnose_from_events(context: PodContext) -> Diagnosis | None:
     """Diagnose a slow start whose total time the evidence does not show.
 
     A few pasted rows often lack the start, yet state a long pull or a failure since overcome.
     """
     if context.is_full_object:
         return None
-    if delay := readiness.long_delay(context):
+    if delay := readiness.diagnose_long_delay(context):
         return delay.ended()
     if context.pod.origin is Origin.DESCRIBE:
         return None
     pulling = sum(duration.seconds for _, duration in image.timed_pulls(context))
-    diagnosis = image.finished(context) if pulling > context.view.slow else _in_set_up(context)
+    diagnosis = (
+        image.diagnose_finished(context)
+        if pulling > context.view.slow
+        else _diagnose_set_up(context)
+    )
     return diagnosis and diagnosis.ended()

@@ -18,11 +18,11 @@ from unstall.timeline import current_stage
 _LEFT_OVER = 60 * 60
 
 
-def failed(context: PodContext) -> Diagnosis | None:
+def diagnose_failed(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod in the phase Failed. It is active only while nothing has replaced it."""
     status = context.pod.status
-    diagnosis = node.refusal(context)
-    diagnosis = diagnosis and devices.behind_refusal(context, diagnosis)
+    diagnosis = node.diagnose_rejection(context)
+    diagnosis = diagnosis and devices.refine_rejection(context, diagnosis)
     if diagnosis is None and any(s.last_exit for s in context.pod.statuses) and not status.reason:
         diagnosis = container.diagnose(context)
     told = ": ".join(filter(None, (status.reason, status.message)))
@@ -100,7 +100,7 @@ def _job_series(pod: Pod) -> tuple[str, str]:
     return pod.namespace, naming.cron_job_of(job) or job
 
 
-def overdue(context: PodContext) -> Diagnosis | None:
+def diagnose_deletion(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod that is still terminating well after its deadline.
 
     A deletion that hangs holds up a StatefulSet's next pod, and often shares a start's cause.
@@ -115,4 +115,4 @@ def overdue(context: PodContext) -> Diagnosis | None:
     unexplained = replace(unknown(None, summary, evidence), tags=("terminating",))
     if context.pod.has_ended:  # so its kubelet has done its part
         return unexplained if finalizers else None
-    return node.down(context) or dra.stuck_deletion(context) or unexplained
+    return node.diagnose_down(context) or dra.diagnose_deletion(context) or unexplained

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import Diagnosis, Stall, unknown
 from unstall.analysis.owners import probable_pods_of, top_owner
 from unstall.causes import jobs
@@ -16,19 +16,19 @@ from unstall.model.workload import Workload
 from unstall.systems import kstatus
 
 
-def stalls_in(view: ClusterView, scope: Scope, of_pods: Sequence[Stall]) -> Iterator[Stall]:
+def find_stalls(view: ClusterView, scope: Scope, pod_stalls: Sequence[Stall]) -> Iterator[Stall]:
     """Yield at most one stall for each top-level workload, beyond those of its pods."""
     snapshot = view.snapshot
-    failing = {stall.subject for stall in of_pods if stall.diagnosis.active}
+    failing = {stall.subject for stall in pod_stalls if stall.diagnosis.active}
     explained: set[Ref] = set()
     # Children first: a ReplicaSet's refusal says more than its Deployment's copy of it.
     for ref in sorted(scope.workloads, key=lambda ref: ref.is_a("Deployment", "CronJob")):
         workload = snapshot.get(Workload, ref)
         top = top_owner(view, workload) if workload else ref
         events = snapshot.events_about(workload) if workload else snapshot.events[ref]
-        diagnosis = admission.refused(view, workload, events)
+        diagnosis = admission.diagnose(view, workload, events)
         if diagnosis is None and workload:
-            diagnosis = _without_refusal(view, workload, scope, failing)
+            diagnosis = _diagnose_controller(view, workload, scope, failing)
         if diagnosis and top not in explained:
             explained.add(top)
             if ref == top and ref.is_a("ReplicaSet"):  # a table does not show its owner
@@ -38,24 +38,26 @@ def stalls_in(view: ClusterView, scope: Scope, of_pods: Sequence[Stall]) -> Iter
             yield Stall(ref, top, diagnosis, None if waited is None else Duration(waited))
 
 
-def _without_refusal(
+def _diagnose_controller(
     view: ClusterView, workload: Workload, scope: Scope, failing: set[Ref]
 ) -> Diagnosis | None:
     pods = probable_pods_of(view, workload)
     pods_say_why = bool(failing) and any(pod.ref in failing for pod in pods)
     if jobs.counts_as_failed(view, workload, scope) and not pods_say_why:
-        return rollout.failed_job(workload, jobs.failure_of(view, workload), pods)
+        return rollout.diagnose_failed_job(workload, jobs.failure_of(view, workload), pods)
     # A suspended CronJob is an everyday thing, unless it is what the user asks about.
     asked = scope.names(workload.ref) or (
         len(view.snapshot.objects) == 1 and not view.snapshot.live
     )
-    if (workload.kind != "CronJob" or asked) and (diagnosis := rollout.held(view, workload)):
+    if (workload.kind != "CronJob" or asked) and (
+        diagnosis := rollout.diagnose_held(view, workload)
+    ):
         return diagnosis
-    if not pods_say_why and (diagnosis := rollout.past_deadline(workload)):
+    if not pods_say_why and (diagnosis := rollout.diagnose_deadline(workload)):
         return diagnosis
     owner = workload.metadata.controller
     speaks_for_itself = workload.kind != "ReplicaSet" or owner is None or scope.names(workload.ref)
-    return rollout.unaccounted(view, workload, pods) if speaks_for_itself else None
+    return rollout.diagnose_missing_pods(view, workload, pods) if speaks_for_itself else None
 
 
 def generic_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
@@ -66,7 +68,9 @@ def generic_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
         waited = view.since(failure.since)
         age = view.since(each.metadata.creation_timestamp) if waited is None else waited
         if age is None or age >= view.slow or view.snapshot.clock is not Clock.GIVEN:
-            said = quoted(f"The {each.kind} {each.name} reports {failure.fact}", failure.message)
+            said = quote_message(
+                f"The {each.kind} {each.name} reports {failure.fact}", failure.message
+            )
             summary = f"{said.rstrip('.')}. No pod says why."
             diagnosis = replace(unknown(None, summary), tags=("custom-resource",))
             diagnosis = diagnosis.with_evidence(object=each.ref.type_and_name)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.cpu_managers import DEFAULT_PERIOD, Hosts, Kubelets
+from unstall.checks.cpu_managers import _DEFAULT_PERIOD, _CpuPolicies, _NodesByPolicy
 from unstall.checks.demands import Demand, demands_of, has_started
 from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
 from unstall.model.forecast import Passed
@@ -26,7 +26,7 @@ _BY_REMEDY = "The cpu remedy lifts the quota of pods with whole CPUs."
 
 def check(cluster: ClusterView) -> Iterator[CheckResult]:
     """Yield every result of the `cpu` check."""
-    kubelets = Kubelets(cluster)
+    policies = _CpuPolicies(cluster)
     pinned, unsure, found, lifted = 0, [], False, False
     for demand in demands_of(cluster):
         spec = demand.pod.spec
@@ -34,20 +34,20 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
             cpus.fixed_millicores(c) >= _NEARLY_WHOLE for c in cpus.long_running_containers(spec)
         ):
             continue
-        hosts = {k: nodes for k, nodes in kubelets.of(demand).items() if k.static is not False}
+        hosts = {k: nodes for k, nodes in policies.of(demand).items() if k.static is not False}
         if not hosts:
             continue
         if containers := cpus.exclusive_containers(spec):
             pinned += 1
-            left = _unremedied(demand, hosts)
+            left = _drop_remedied(demand, hosts)
             lifted, hosts = lifted or len(left) < len(hosts), left
-            prediction = _throttled(demand, containers, hosts)
-            if prediction and kubelets.remedied and _may_be_covered(demand, prediction):
+            prediction = _predict_throttling(demand, containers, hosts)
+            if prediction and policies.remedied and _may_be_covered(demand, prediction):
                 prediction = _as_note(prediction)
             if any(k.quota is None or (k.quota and k.static is None) for k in hosts):
                 unsure.append(demand.owner.name)
         else:
-            prediction = _near_miss(demand, hosts)
+            prediction = _predict_near_miss(demand, hosts)
         if prediction:
             found = True
             yield prediction
@@ -79,7 +79,7 @@ def _opts_out(demand: Demand) -> bool:
     return any(map(remedies.keeps_quota, (demand.pod, *staying)))
 
 
-def _unremedied(demand: Demand, hosts: Hosts) -> Hosts:
+def _drop_remedied(demand: Demand, hosts: _NodesByPolicy) -> _NodesByPolicy:
     return hosts if _opts_out(demand) else {k: v for k, v in hosts.items() if k.remedy != "True"}
 
 
@@ -104,36 +104,38 @@ def _as_note(prediction: Prediction) -> Prediction:
     )
 
 
-def _throttled(demand: Demand, containers: Sequence[Container], hosts: Hosts) -> Prediction | None:
+def _predict_throttling(
+    demand: Demand, containers: Sequence[Container], hosts: _NodesByPolicy
+) -> Prediction | None:
     affected = [k for k in hosts if k.quota and k.static] or [k for k in hosts if k.quota]
     if not affected:
         return None
-    kubelet, known = affected[0], bool(affected[0].static)
+    settings, known = affected[0], bool(affected[0].static)
     nodes = [node for each in affected for node in hosts[each]]
-    version = versions.parse(kubelet.version)
+    version = versions.parse(settings.version)
     too_old = version is not None and version < cpus.QUOTA_LIFTED_IN
     shares = listed(
         f"{each.name} asks for {counted(cpus.fixed_millicores(each) // 1000, 'whole CPU')}"
         for each in containers
     )
     where = f" on {counted(len(nodes), 'node')}" if nodes else ""
-    where += f", if {kubelet.told_by} is the kubelet's configuration" if kubelet.told_by else ""
+    where += f", if {settings.told_by} is the kubelet's configuration" if settings.told_by else ""
     evidence = [
         f"The pod is Guaranteed, and container {shares}.",
         f"The CPU manager's policy is {'static' if known else 'unknown'}{where}.",
-        f"Kubelet {kubelet.version} is older than 1.33, which lifts the quota."
+        f"Kubelet {settings.version} is older than 1.33, which lifts the quota."
         if too_old
         else f"The kubelet has {cpus.QUOTA_GATE} switched off.",
     ]
     if known:
-        cost = "little" if kubelet.period == DEFAULT_PERIOD else "more the shorter it is"
-        evidence.append(f"The quota's period is {kubelet.period}, which costs {cost}.")
+        cost = "little" if settings.period == _DEFAULT_PERIOD else "more the shorter it is"
+        evidence.append(f"The quota's period is {settings.period}, which costs {cost}.")
     tags = ["upgrade"] * too_old
     if _opts_out(demand):
         evidence.append(f"The pod opts out of the cpu remedy, by the annotation {KEEP_QUOTA}.")
         tags.append("opted-out")
-    elif kubelet.remedy:
-        evidence.append(f"Node {nodes[0]} has {QUOTAS}={kubelet.remedy}.")
+    elif settings.remedy:
+        evidence.append(f"Node {nodes[0]} has {QUOTAS}={settings.remedy}.")
         tags.append("cpu-failing")
     who = "The pod" if known else "If the CPU manager is static, the pod"
     return Prediction(
@@ -157,12 +159,12 @@ def _pods_on(demand: Demand, nodes: Sequence[str]) -> int:
     return sum(pod.spec.node_name in names for pod in demand.existing)
 
 
-def _near_miss(demand: Demand, hosts: Hosts) -> Prediction | None:
+def _predict_near_miss(demand: Demand, hosts: _NodesByPolicy) -> Prediction | None:
     """Return a note for a pod that only just misses exclusive CPUs.
 
     Such pods are common and harmless under the default policy, so a guess would be noise.
     """
-    static = any(kubelet.static for kubelet in hosts)
+    static = any(settings.static for settings in hosts)
     if not (static or demand.planned):
         return None
     spec = demand.pod.spec

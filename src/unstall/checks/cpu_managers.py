@@ -14,10 +14,10 @@ from unstall.model.remedies import QUOTAS
 from unstall.systems import cpus, versions
 from unstall.systems.advisories.components import KUBELET, ComponentRecogniser
 
-DEFAULT_PERIOD = "100ms"
+_DEFAULT_PERIOD = "100ms"
 
 
-class Kubelet(NamedTuple):
+class _CpuPolicy(NamedTuple):
     """The kubelet settings that decide a pod's CPUs and quota. None is unknown."""
 
     version: str
@@ -28,10 +28,10 @@ class Kubelet(NamedTuple):
     remedy: str = ""  # the status of the `cpu` remedy's condition
 
 
-Hosts = dict[Kubelet, list[str]]  # to the names of its nodes
+_NodesByPolicy = dict[_CpuPolicy, list[str]]  # to the names of its nodes
 
 
-class Kubelets:
+class _CpuPolicies:
     """The CPU settings of every node's kubelet, as far as the evidence shows."""
 
     def __init__(self, cluster: ClusterView) -> None:
@@ -41,9 +41,9 @@ class Kubelets:
             for node in cluster.nodes
         }
         self.remedied = any(each.remedy == "True" for each in self._by_node.values())
-        self._by_list: dict[int, tuple[Sequence[Node], Hosts]] = {}
+        self._by_list: dict[int, tuple[Sequence[Node], _NodesByPolicy]] = {}
 
-    def of(self, demand: Demand) -> Hosts:
+    def of(self, demand: Demand) -> _NodesByPolicy:
         """Return the nodes where the workload's pods run or may come to run, by their policy."""
         if not self._by_node:
             return {self._kubelet(version, ""): [] for version in self._pinned or [""]}
@@ -65,22 +65,22 @@ class Kubelets:
         builds = (build for pin in pins for build in recogniser.pin(pin.name, pin.version))
         return [build.version for build in builds if build.component == KUBELET]
 
-    def _grouped(self, names: Sequence[str]) -> Hosts:
-        hosts: Hosts = {}
+    def _grouped(self, names: Sequence[str]) -> _NodesByPolicy:
+        hosts: _NodesByPolicy = {}
         for name in names:
             hosts.setdefault(self._by_node.get(name) or self._kubelet("", name), []).append(name)
         return hosts
 
-    def _kubelet(self, version: str, node: str) -> Kubelet:
+    def _kubelet(self, version: str, node: str) -> _CpuPolicy:
         config = kubelet_config(self._cluster, node)
         own = self._cluster.snapshot.node(node)
         condition = own.condition(QUOTAS) if own else None
         static = cpu_manager.is_static(self._cluster, node)
-        period = (config or KubeletConfig()).cpu_cfs_quota_period or DEFAULT_PERIOD
+        period = (config or KubeletConfig()).cpu_cfs_quota_period or _DEFAULT_PERIOD
         files = (
             str(at) for at, each in self._cluster.plan.kubelet_configs.items() if each is config
         )
         quota = cpus.keeps_quota(versions.parse(version), config)
-        return Kubelet(
+        return _CpuPolicy(
             version, static, quota, period, next(files, ""), condition.status if condition else ""
         )

@@ -64,7 +64,7 @@ def _demands(cluster: ClusterView) -> list[Demand]:
         limits[limit_range.namespace].append(limit_range)
     pods = _pods_by_root(cluster)
     demands = [
-        _of_workload(cluster, workload, template, pods.pop(ref, ()), limits[ref.namespace])
+        _workload_demand(cluster, workload, template, pods.pop(ref, ()), limits[ref.namespace])
         for ref, workload in workloads.items()
         if (template := workload.template) and top_workload(cluster, workload) == ref
     ]
@@ -78,7 +78,7 @@ def _demands(cluster: ClusterView) -> list[Demand]:
     return sorted((d for d in demands if d.wanted or d.existing or d.is_daemon), key=_is_planned)
 
 
-def suspended(cluster: ClusterView) -> Iterator[Unjudged]:
+def unjudged_suspended(cluster: ClusterView) -> Iterator[Unjudged]:
     """Yield the suspended Jobs and CronJobs, whose pods will come and are in no demand.
 
     A queue such as Kueue admits a Job that way. A CronJob that a cluster holds suspended is off.
@@ -111,7 +111,7 @@ def _pods_by_root(cluster: ClusterView) -> dict[Ref, list[Pod]]:
     return by_root
 
 
-def _of_workload(
+def _workload_demand(
     cluster: ClusterView,
     workload: Workload,
     template: PodTemplate,

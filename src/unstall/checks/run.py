@@ -38,15 +38,15 @@ def forecast(
 
     `ignore` holds ids of causes and advisories. With `strict`, a note is a failure.
     """
-    outcomes = [each for check in checks.values() for each in check(cluster)]
+    results = [each for check in checks.values() for each in check(cluster)]
     if not set(checks).isdisjoint(_OF_PODS):
-        outcomes += demands.suspended(cluster)
-    if not outcomes:
+        results += demands.unjudged_suspended(cluster)
+    if not results:
         why = "the input holds no workload, node or version that it applies to"
-        outcomes.append(Unread(listed(checks), why))
+        results.append(Unread(listed(checks), why))
     ignored: Counter[str] = Counter()
     alike: dict[tuple[object, ...], list[Prediction]] = {}
-    for each in outcomes:
+    for each in results:
         if not (isinstance(each, Prediction) and _concerns(cluster, each, namespace)):
             continue
         if silenced := next((id_ for id_ in (each.advisory, each.risk.cause) if id_ in ignore), ""):
@@ -55,20 +55,20 @@ def forecast(
             key = (each.risk.id, each.active, each.advisory, _location(cluster, each))
             alike.setdefault(key, []).append(each)
     found = (_finding(cluster, key, members, kubectl_flags) for key, members in alike.items())
-    unjudged = [each for each in outcomes if isinstance(each, Unread)]
-    unjudged += _joined(cluster, (e for e in outcomes if isinstance(e, Unjudged)), namespace)
-    if not (alike or ignored or any(isinstance(each, Passed) for each in outcomes)):
+    unjudged = [each for each in results if isinstance(each, Unread)]
+    unjudged += _join_unjudged(cluster, (e for e in results if isinstance(e, Unjudged)), namespace)
+    if not (alike or ignored or any(isinstance(each, Passed) for each in results)):
         # With nothing judged, no gap is harmless.
         unjudged = [Unread(each.what, each.why) for each in unjudged] or [
             Unread("everything", "nothing that was asked about could be judged")
         ]
-    unread = (*_of_files(cluster, checks), *cluster.snapshot.unread, *unjudged)
+    unread = (*_file_gaps(cluster, checks), *cluster.snapshot.unread, *unjudged)
     return Forecast(
         findings=tuple(sorted(found, key=_importance)),
         unread=tuple(sorted(dict.fromkeys(unread), key=lambda each: not each.needed)),
-        passed=tuple(each for each in outcomes if isinstance(each, Passed)),
-        node_groups=tuple(each for each in outcomes if isinstance(each, NodeGroup)),
-        fits=tuple(each for each in outcomes if isinstance(each, Fit)),
+        passed=tuple(each for each in results if isinstance(each, Passed)),
+        node_groups=tuple(each for each in results if isinstance(each, NodeGroup)),
+        fits=tuple(each for each in results if isinstance(each, Fit)),
         ignored=dict(ignored),
         strict=strict,
     )
@@ -103,7 +103,7 @@ def _concerns(cluster: ClusterView, prediction: Prediction, namespace: str) -> b
     )
 
 
-def _of_files(cluster: ClusterView, checks: Collection[str]) -> Iterator[Unread]:
+def _file_gaps(cluster: ClusterView, checks: Collection[str]) -> Iterator[Unread]:
     """Yield what the files left unread or unjudged.
 
     A question about pins alone needs no manifest.
@@ -131,7 +131,9 @@ def _has_known_pin(cluster: ClusterView, pins: Iterable[Pin]) -> bool:
     return any(build.component in known for build in builds)
 
 
-def _joined(cluster: ClusterView, gaps: Iterable[Unjudged], namespace: str) -> Iterator[Unread]:
+def _join_unjudged(
+    cluster: ClusterView, gaps: Iterable[Unjudged], namespace: str
+) -> Iterator[Unread]:
     """Yield one gap for each aspect and reason.
 
     It is harmless if about other workloads than the planned ones, or the namespace's.

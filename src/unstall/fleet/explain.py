@@ -8,7 +8,7 @@ from msgspec import structs
 
 from unstall.analysis.cluster import ClusterView
 from unstall.causes import engine, grouping, missing_evidence, scope
-from unstall.causes.report import Question, report_on
+from unstall.causes.report import ReportOptions, build_report
 from unstall.fleet.trace import downstream
 from unstall.fleet.trace.engine import merge_stalls, trace_rollouts
 from unstall.fleet.trace.index import FleetIndex
@@ -38,7 +38,7 @@ class Downstream:
 
 
 def explain_rollouts(
-    view: ClusterView, target: Target, question: Question, remote: Downstream | None
+    view: ClusterView, target: Target, options: ReportOptions, remote: Downstream | None
 ) -> Report:
     """Explain a Fleet target's rollouts and their pods, which are in `remote` if given.
 
@@ -68,28 +68,30 @@ def explain_rollouts(
         )
     else:
         pods = scope.select(view, target)
-    examined = engine.diagnose_all(pod_view, pods, question.silenced)
+    examined = engine.diagnose_all(pod_view, pods, options.silenced)
     rollouts = [
         downstream.refine_not_ready(pod_view, each, workloads.get(id(each), []), examined)
         for each in found.rollouts
     ]
 
-    flags = remote.kubectl_flags if remote else question.kubectl_flags
+    flags = remote.kubectl_flags if remote else options.kubectl_flags
     own = engine.Diagnoses(list(merge_stalls(rollouts, found.stalls)))
-    failing = question.fails_on([*examined.stalls, *own.stalls])
-    unsaid = missing_evidence.unsaid(pod_view, pods, examined, failing=failing, pods_expected=False)
-    pod_report = report_on(pod_view, pods, examined, replace(question, kubectl_flags=flags), unsaid)
-    fleet_report = report_on(view, scope.Scope(target, [], []), own, question)
+    failing = options.fails_on([*examined.stalls, *own.stalls])
+    gaps = missing_evidence.find_gaps(
+        pod_view, pods, examined, failing=failing, pods_expected=False
+    )
+    pod_report = build_report(pod_view, pods, examined, replace(options, kubectl_flags=flags), gaps)
+    fleet_report = build_report(view, scope.Scope(target, [], []), own, options)
     if not target.is_fleet and pod_report.pods:
         harmless = "the question is about pods, and not about Fleet's rollouts"
         unread = [Unread(each.what, each.why, harmless) for each in unread]
     rollouts.sort(
         key=lambda each: (each.diagnosis is None, each.state is Standing.READY, not each.changes)
     )
-    shown = rollouts if question.all_timelines else rollouts[:MAX_DELIVERIES]
+    shown = rollouts if options.all_timelines else rollouts[:MAX_DELIVERIES]
     return structs.replace(
         pod_report,
-        findings=tuple(grouping.ranked((*fleet_report.findings, *pod_report.findings))),
+        findings=tuple(grouping.rank((*fleet_report.findings, *pod_report.findings))),
         unread=tuple(dict.fromkeys((*fleet_report.unread, *pod_report.unread, *unread))),
         now=view.now,
         ignored=dict(Counter(fleet_report.ignored) + Counter(pod_report.ignored)),

@@ -79,13 +79,13 @@ def _start(context: PodContext, outcome: Outcome, stall: Stall | None) -> PodSta
 def _past_cause(context: PodContext, outcome: Outcome, timeline: Timeline) -> Diagnosis | None:
     """Diagnose a start that is over. Later trouble, such as throttling, is left out."""
     if outcome is Outcome.FAILED:
-        return terminated.failed(context)
+        return terminated.diagnose_failed(context)
     if outcome is Outcome.DELETED:
         return pods.diagnose(context)
     total = timeline.total
     if outcome.unfinished or total is None or total.seconds <= context.view.slow:
         return None
-    diagnosis = slow_starts.slow_start(context)
+    diagnosis = slow_starts.diagnose(context)
     if diagnosis or total.bound is not Bound.MEASURED or total.precision > 1:
         return diagnosis
     stage = ranges.longest_stage([timeline])

@@ -166,8 +166,8 @@ def test_a_refusal_before_binding_is_history():
 def test_the_nodes_settle_what_the_message_leaves_open(tainted, expected):
     message = f"0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 {SELECTOR}."
     stuck = unscheduled(message, spec={"nodeSelector": {"pool": "ml"}})
-    (verdict,) = verdicts(stuck, tainted, node("b"))
-    assert verdict.startswith(expected)
+    (found,) = verdicts(stuck, tainted, node("b"))
+    assert found.startswith(expected)
 
 
 @pytest.mark.parametrize(

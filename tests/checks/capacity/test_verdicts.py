@@ -19,7 +19,7 @@ from tests.checks.capacity.clusters import (
     running,
 )
 from tests.command import unstall
-from tests.plans import EVERYTHING, container, manifest, outlook, pods_of, stored, workload
+from tests.plans import EVERYTHING, cluster_view, container, manifest, pods_of, stored, workload
 from unstall.app.check import CHECKS, import_checks
 from unstall.checks import run
 from unstall.checks.capacity.packing import nodes_to_hold
@@ -447,7 +447,7 @@ def launching(*types):
 )
 def test_karpenters_pod_limit_counts_without_an_instance_type(pool, max_pods, others, expected):
     planned = [pool, node_class(maxPods=max_pods), *others]
-    found = run.forecast(outlook(planned=planned), import_checks(CHECKS))
+    found = run.forecast(cluster_view(planned=planned), import_checks(CHECKS))
     assert (found.findings[0].cause if found.active else found.conclusion) == expected
 
 
@@ -460,7 +460,7 @@ def test_karpenters_pod_limit_counts_for_the_pods_that_a_cluster_cannot_hold(max
 
 @pytest.mark.parametrize(("withheld", "expected"), [("EC2NodeClass", UNSURE), ("", CLEAR)])
 def test_a_withheld_node_class_leaves_the_pod_limit_unknown(withheld, expected):
-    seen = outlook(
+    seen = cluster_view(
         stored(launching()),
         covers=[kind for kind in EVERYTHING if kind != withheld],
         sizing=Sizing(instance_type="t3.medium", pods=25),

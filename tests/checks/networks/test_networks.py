@@ -176,8 +176,8 @@ def test_a_lost_definition_is_a_finding_while_its_pods_still_run():
 def test_addresses_that_cannot_be_counted_matter_for_pods_that_start_in_a_cluster(definitions):
     def blocks(*existing, planned=()):
         covers = ("Node", "Pod")
-        outlook = plans.outlook(*existing, planned=[*definitions, *planned], covers=covers)
-        return run.forecast(outlook, import_checks(["networks", "cpu"])).inconclusive
+        cluster = plans.cluster_view(*existing, planned=[*definitions, *planned], covers=covers)
+        return run.forecast(cluster, import_checks(["networks", "cpu"])).inconclusive
 
     assert blocks(*nodes(1), planned=[app(2)])
     assert not blocks(*nodes(1), *running(app(2)))

@@ -24,7 +24,7 @@ def distributions() -> Mapping[str, Distribution]:
 
 def distribution_of(nodes: Iterable[Node]) -> str:
     """Return the name of the distribution that all these nodes show, or ""."""
-    names = set(map(_shown_by, nodes))
+    names = set(map(_detect, nodes))
     return names.pop() if len(names) == 1 else ""
 
 
@@ -37,7 +37,7 @@ def adapt(command: str, name: str) -> str:
     return re.sub(rf"(?<!\S)(?:{parts})", lambda found: commands[found[0]], command)
 
 
-def _shown_by(node: Node) -> str:
+def _detect(node: Node) -> str:
     info = node.status.node_info
     shown = " ".join((info.kubelet_version, info.os_image, *node.metadata.labels))
     marked = (each for each in distributions().values() if any(m in shown for m in each.marks))

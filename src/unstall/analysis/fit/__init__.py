@@ -53,17 +53,17 @@ def explain(
     """
     asked = requests or _requests(view, pod)
     if states is not None:
-        return [_by_resources(state, asked) for state in states]
+        return [_fit_resources(state, asked) for state in states]
 
     def as_it_is(node: Node) -> NodeFit:
         state, lacking = view.memoize(("node state", node.name), lambda: _state_of(view, node))
-        return _by_resources(state, asked, tuple(selectors.untolerated(pod, node)), lacking)
+        return _fit_resources(state, asked, tuple(selectors.untolerated(pod, node)), lacking)
 
     key = ("fit", asked, *constraints(pod))
     return view.memoize(key, lambda: list(map(as_it_is, selected_nodes(view, pod))))
 
 
-def _by_resources(
+def _fit_resources(
     state: NodeState, requests: PodRequests, taints: tuple[Taint, ...] = (), incomplete: str = ""
 ) -> NodeFit:
     """Compare the requests with what the node has free.

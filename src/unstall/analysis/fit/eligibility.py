@@ -32,7 +32,7 @@ def selected_nodes(view: ClusterView, pod: Pod) -> Sequence[Node]:
         if pinned := pinned_node(pod):
             nodes = _named(view, pinned)
         elif wanted := pod.spec.node_selector.items():
-            labelled = view.memoize("nodes by label", lambda: _by_label(view.nodes))
+            labelled = view.memoize("nodes by label", lambda: _index_by_label(view.nodes))
             nodes = min((labelled.get(pair, []) for pair in wanted), key=len)
         return [node for node in nodes if selectors.selects(pod, node)]
 
@@ -64,7 +64,7 @@ def _named(view: ClusterView, name: str) -> list[Node]:
     return [node] if node else []
 
 
-def _by_label(nodes: Sequence[Node]) -> dict[tuple[str, str], list[Node]]:
+def _index_by_label(nodes: Sequence[Node]) -> dict[tuple[str, str], list[Node]]:
     index: dict[tuple[str, str], list[Node]] = {}
     for node in nodes:
         for pair in node.metadata.labels.items():

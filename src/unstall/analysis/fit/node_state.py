@@ -17,12 +17,12 @@ class Load:
     taken: dict[str, int] = field(default_factory=dict)
     addresses: int = 0
 
-    def add(self, shape: PodRequests, count: int) -> None:
+    def add(self, requests: PodRequests, count: int) -> None:
         """Add this many pods. A negative count removes them."""
         taken = self.taken
-        for name, amount in shape.needs.items():
+        for name, amount in requests.needs.items():
             taken[name] = taken.get(name, 0) + amount * count
-        self.addresses += count * shape.addressed
+        self.addresses += count * requests.addressed
 
     @property
     def pods(self) -> int:
@@ -49,11 +49,11 @@ class NodeState:
             return 1
         return 0 if resources.is_absent_unless_listed(name) else UNLIMITED
 
-    def fits(self, shape: PodRequests, load: Load | None = None) -> tuple[int, str]:
+    def fits(self, requests: PodRequests, load: Load | None = None) -> tuple[int, str]:
         """Return how many more such pods the scheduler would place, and the limit that stops it."""
         taken = (load or self.load).taken
         least, limit = UNLIMITED, PODS
-        for name, amount in shape.needs.items():
+        for name, amount in requests.needs.items():
             count = (self.offer(name) - taken.get(name, 0)) // amount
             if count <= 0:
                 return 0, name

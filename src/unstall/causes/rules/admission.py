@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from unstall.analysis import catalog
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.rules import superseded
@@ -15,7 +15,7 @@ from unstall.systems.event_classes import squash
 _UNFAMILIAR = "The API server refuses to create the pod, in words that match no known cause."
 
 
-def refused(
+def diagnose(
     view: ClusterView, workload: Workload | None, events: Sequence[Event]
 ) -> Diagnosis | None:
     """Return why the API server refuses the workload's pods, if it still does.
@@ -31,17 +31,21 @@ def refused(
     if failure and failure.status == "True" and failure.reason != "FailedDelete":
         # `describe` prints the condition without its message.
         if refusals and not failure.message:
-            return _judge_events(view, refusals)
-        return _judge(failure.message, quoted(f"ReplicaFailure {failure.reason}", failure.message))
+            return _diagnose_events(view, refusals)
+        return _diagnose_message(
+            failure.message, quote_message(f"ReplicaFailure {failure.reason}", failure.message)
+        )
     if not refusals:
         return None
-    return superseded.weigh(view, workload, events, refusals[-1], _judge_events(view, refusals))
+    return superseded._discount_if_over(
+        view, workload, events, refusals[-1], _diagnose_events(view, refusals)
+    )
 
 
-def _judge_events(view: ClusterView, refusals: Sequence[Event]) -> Diagnosis:
+def _diagnose_events(view: ClusterView, refusals: Sequence[Event]) -> Diagnosis:
     """Diagnose the latest refusal that says why, since a paste may end within the last one."""
     recent = [event for event in refusals[::-1] if event_errors.same_episode(event, refusals[-1])]
-    diagnoses = (_judge(event.message, view.quote(event)) for event in recent)
+    diagnoses = (_diagnose_message(event.message, view.quote(event)) for event in recent)
     latest = next(diagnoses)
     earlier = None if latest.known else next((each for each in diagnoses if each.known), None)
     if earlier is None:
@@ -54,8 +58,8 @@ def _judge_events(view: ClusterView, refusals: Sequence[Event]) -> Diagnosis:
     )
 
 
-def _judge(message: str, evidence: str) -> Diagnosis:
+def _diagnose_message(message: str, evidence: str) -> Diagnosis:
     match = catalog.match("FailedCreate", message)
     if match is None:
         return unknown(Stage.ADMISSION, _UNFAMILIAR, evidence)
-    return event_errors.from_match(match, message, evidence)
+    return event_errors.to_diagnosis(match, message, evidence)

@@ -73,20 +73,24 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
     ]
     if not answers or (refusal and refusal.cause in ("volumes/pvc-unbound", "scheduling/gated")):
         return refusal
-    _, signal, event = answers[-1]
+    _, event_class, event = answers[-1]
     if refusal and pinning.PINNED in refusal.tags:
         return refusal  # no new node can take it
     if refusal and remedy_taints.HELD in refusal.tags and refusal.confidence is not POSSIBLE:
         return refusal.with_evidence(context.view.quote(event))  # the hold is why a node is wanted
-    declined_long_ago = signal is not EventClass.SCALING_UP and event_errors.has_lapsed(
+    declined_long_ago = event_class is not EventClass.SCALING_UP and event_errors.has_lapsed(
         event, context.view
     )
     if declined_long_ago and refusal and not catalog.has_trait(refusal.cause, "more-nodes-help"):
         return refusal
     diagnosis = (
-        _asked(context, event) if signal is EventClass.SCALING_UP else _declined(event, refusal)
+        _diagnose_scale_up(context, event)
+        if event_class is EventClass.SCALING_UP
+        else _diagnose_no_scale_up(event, refusal)
     )
-    if diagnosis is None or (signal is EventClass.SCALING_UP and _did_not_help(context, refusal)):
+    if diagnosis is None or (
+        event_class is EventClass.SCALING_UP and _did_not_help(context, refusal)
+    ):
         return refusal and refusal.with_evidence(context.view.quote(event))
     evidence = (
         context.view.quote(event),
@@ -116,7 +120,7 @@ def _lacks_node(context: PodContext) -> bool:
     return context.timeline.stage is Stage.SCHEDULING
 
 
-def _asked(context: PodContext, event: Event) -> Diagnosis:
+def _diagnose_scale_up(context: PodContext, event: Event) -> Diagnosis:
     age = context.view.since(event.first) or 0
     if age > _PROVISION_TIME and _lacks_node(context):
         overdue = f"The node was asked for {span_of(age)} ago, and the pod still has none."
@@ -124,7 +128,7 @@ def _asked(context: PodContext, event: Event) -> Diagnosis:
     return Diagnosis(WAITING, LIKELY)
 
 
-def _declined(event: Event, refusal: Diagnosis | None) -> Diagnosis | None:
+def _diagnose_no_scale_up(event: Event, refusal: Diagnosis | None) -> Diagnosis | None:
     text = squash(event.message)
     helps = refusal is None or catalog.has_trait(refusal.cause, "more-nodes-help")
     if "limits" in text and "nodepool" in text and _says(text, _TRIED_AND_FAILED):

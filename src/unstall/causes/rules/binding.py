@@ -21,7 +21,7 @@ _PREEMPTING = ("foundapotentialplacement", "terminatingpodonthenominatednode")
 _PREEMPTION_FAILED = ("preemption:0/", "preemptionpolicy=never")
 
 
-def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None:
+def diagnose(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None:
     """Return what the binding waits for, or None if no node is chosen.
 
     Once a node is chosen, an earlier refusal and any scale-up are over.
@@ -34,7 +34,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
     pending = latest if latest and latest.event_class is EventClass.BINDING else None
     if not (node or pending):
         return None
-    wait = _for_devices(context, node) if pending else _wait(context, node)
+    wait = _device_wait(context, node) if pending else _diagnose_wait(context, node)
     if refusal and not pending and _is_preempting(context, said, has_other_wait=wait is not None):
         summary = f"The scheduler is making room on {node}, and waits for pods to leave it."
         return replace(refusal, summary=summary).at_most(LIKELY)
@@ -50,7 +50,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
     return wait
 
 
-def in_group(context: PodContext) -> Diagnosis | None:
+def diagnose_pod_group(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod that waits for its PodGroup.
 
     The scheduler says nothing of a gang's pod until enough of its members exist.
@@ -83,24 +83,24 @@ def _nodes_with_victims(context: PodContext) -> set[str]:
     return {pod.spec.node_name for pod in leaving if is_victim(pod)}
 
 
-def _wait(context: PodContext, node: str) -> Diagnosis | None:
+def _diagnose_wait(context: PodContext, node: str) -> Diagnosis | None:
     """Diagnose what must be ready before the binding: a volume, devices, or the pod's group."""
-    if diagnosis := _for_volume(context, node):
+    if diagnosis := _volume_wait(context, node):
         return diagnosis
     if context.pod.spec.resource_claims:
-        return _for_devices(context, node).at_most(POSSIBLE)
-    return in_group(context)
+        return _device_wait(context, node).at_most(POSSIBLE)
+    return diagnose_pod_group(context)
 
 
-def _for_volume(context: PodContext, node: str) -> Diagnosis | None:
+def _volume_wait(context: PodContext, node: str) -> Diagnosis | None:
     if all(claim and claim.status.phase == "Bound" for claim in volumes.claims_of(context)):
         return None
     summary = f"The scheduler has chosen {node}, and waits for the pod's volume to be made there."
-    diagnosis = volumes.behind_claim(context, Diagnosis(volumes.UNBOUND, LIKELY, summary=summary))
+    diagnosis = volumes.refine_unbound(context, Diagnosis(volumes.UNBOUND, LIKELY, summary=summary))
     return diagnosis if diagnosis.related else diagnosis.at_most(POSSIBLE)
 
 
-def _for_devices(context: PodContext, node: str) -> Diagnosis:
+def _device_wait(context: PodContext, node: str) -> Diagnosis:
     summary = (
         f"The scheduler has chosen {node or 'a node'}, and waits for the pod's devices to be "
         "attached to it."

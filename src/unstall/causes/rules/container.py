@@ -1,6 +1,6 @@
 """Diagnoses containers, init and main, that cannot be created or do not stay up."""
 
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -26,50 +26,52 @@ def diagnose(context: PodContext) -> Diagnosis:
     diagnoses = [
         diagnosis.with_evidence(container=status.name)
         for status in statuses
-        if (diagnosis := _judge(context, status))
+        if (diagnosis := _diagnose_container(context, status))
     ]
     if diagnoses:
         return min(
             diagnoses, key=lambda diagnosis: (not diagnosis.known, diagnosis.confidence.doubt)
         )
-    return _without_status(context)
+    return _diagnose_without_status(context)
 
 
-def _judge(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def _diagnose_container(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     if _was_stopped_with_pod(context, status):
         return None
     waiting = status.state.waiting
     if waiting and waiting.reason not in (*NOT_STARTED_REASONS, "CrashLoopBackOff"):
-        return restart_rules.restarted_with_all(context, status) or _not_created(context, status)
+        return restart_rules.diagnose_restart_all(context, status) or _diagnose_not_created(
+            context, status
+        )
     if container_exit.is_failing(context, status):
-        return container_exit.judge(context, status)
+        return container_exit.diagnose(context, status)
     if status.state.running and status in context.pod.status.init_container_statuses:
-        return _init_running(context, status)
+        return _diagnose_running_init(context, status)
     return (
-        _hook_hangs(context, status)
+        _diagnose_hung_hook(context, status)
         if waiting
-        else restart_rules.finished_for_good(context, status)
+        else restart_rules.diagnose_finished(context, status)
     )
 
 
-def _not_created(context: PodContext, status: ContainerStatus) -> Diagnosis:
+def _diagnose_not_created(context: PodContext, status: ContainerStatus) -> Diagnosis:
     waiting = status.state.waiting
     reason, message = (waiting.reason, waiting.message) if waiting else ("", "")
     label = f"Container {status.name} is in"
     summary = "The container cannot be created or started, and the error matches no known cause."
     return (
-        (event_errors.in_status(label, reason, message) if message else None)
-        or container_exit.start_failure(context, status)
-        or event_errors.in_status(label, reason, "")
-        or unknown(Stage.CONTAINER, summary, quoted(f"{label} {reason}", message))
+        (event_errors.diagnose_status(label, reason, message) if message else None)
+        or container_exit.diagnose_start_failure(context, status)
+        or event_errors.diagnose_status(label, reason, "")
+        or unknown(Stage.CONTAINER, summary, quote_message(f"{label} {reason}", message))
     )
 
 
-def _init_running(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def _diagnose_running_init(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     sidecar = context.pod.is_sidecar(status.name)
     if context.timeline.stage is not Stage.INIT or (sidecar and status.started):
         return None
-    if sidecar and (probed := readiness.failing_probe(context, status.name)):
+    if sidecar and (probed := readiness.diagnose_probe_failure(context, status.name)):
         return probed
     since = context.view.since(status.state.running.started_at if status.state.running else None)
     running = f"has been running for {span_of(since)}" if since else "is running"
@@ -82,7 +84,7 @@ def _was_stopped_with_pod(context: PodContext, status: ContainerStatus) -> bool:
     return ran and context.pod.has_ended and context.pod.is_sidecar(status.name)
 
 
-def _hook_hangs(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def _diagnose_hung_hook(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     """Diagnose a postStart hook that has not returned.
 
     The kubelet reports a container as running only once its postStart hook returns.
@@ -103,14 +105,14 @@ def _hook_hangs(context: PodContext, status: ContainerStatus) -> Diagnosis | Non
     return Diagnosis(HOOK_FAILED, LIKELY if has_hook else POSSIBLE, (evidence,))
 
 
-def _without_status(context: PodContext) -> Diagnosis:
+def _diagnose_without_status(context: PodContext) -> Diagnosis:
     """Diagnose from events, or a row of `kubectl get pods`, where no container status is shown."""
     stage = context.timeline.stage
-    if diagnosis := container_exit.start_failure(context, None) or readiness.probe_kill(
+    if diagnosis := container_exit.diagnose_start_failure(
         context, None
-    ):
+    ) or readiness.diagnose_probe_kill(context, None):
         return diagnosis
-    if diagnosis := container_exit.by_listing(context):
+    if diagnosis := container_exit.diagnose_row(context):
         return diagnosis
     row = context.pod.listing
     if row and row.status.startswith("Init:") and row.status[len("Init:") :][:1].isdigit():

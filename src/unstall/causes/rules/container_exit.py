@@ -6,7 +6,7 @@ CrashLoopBackOff looks the same for a crash, a kill and a failed start.
 from dataclasses import replace
 
 from unstall.analysis import catalog
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors, restarts
 from unstall.causes.pod_context import PodContext
@@ -55,54 +55,56 @@ def is_failing(context: PodContext, status: ContainerStatus) -> bool:
     return restarts.is_looping(context, status)
 
 
-def judge(context: PodContext, status: ContainerStatus) -> Diagnosis:
+def diagnose(context: PodContext, status: ContainerStatus) -> Diagnosis:
     """Return why the container last ended: a memory kill, a probe, a failed start or a crash."""
-    if together := restart_rules.restarted_with_all(context, status):
+    if together := restart_rules.diagnose_restart_all(context, status):
         return together
     last = status.last_exit
     if last is None or (last.exit_code is None and not last.reason):
-        diagnosis = start_failure(context, status) or readiness.probe_kill(context, status)
+        diagnosis = diagnose_start_failure(context, status) or readiness.diagnose_probe_kill(
+            context, status
+        )
         return diagnosis or unknown(context.timeline.stage, NO_LAST_STATE)
     ending = _describe(status, last)
     facts = _facts(context, status, last)
     if last.reason == "OOMKilled":
         told = (
-            event_errors.in_status("", "", last.message, frame="container")
+            event_errors.diagnose_status("", "", last.message, frame="container")
             if last.message
             else None
         )
         return (told or Diagnosis(OOM_KILLED, CERTAIN)).with_evidence(ending, **facts)
     if last.reason in _NEVER_RAN:
-        return _never_ran(context, status, last).with_evidence(**facts)
+        return _diagnose_never_ran(context, status, last).with_evidence(**facts)
     diagnosis = (
-        start_failure(context, status, hooks_only=True)
-        or readiness.probe_kill(context, status)
-        or _in_output(context, status, last)
-        or _own_exit(context, status, last)
+        diagnose_start_failure(context, status, hooks_only=True)
+        or readiness.diagnose_probe_kill(context, status)
+        or _diagnose_output(context, status, last)
+        or _diagnose_exit_code(context, status, last)
     )
     return replace(diagnosis, evidence=(ending, *diagnosis.evidence)).with_evidence(**facts)
 
 
-def start_failure(
+def diagnose_start_failure(
     context: PodContext, status: ContainerStatus | None, *, hooks_only: bool = False
 ) -> Diagnosis | None:
     """Diagnose from the events of a failed creation, start or postStart hook."""
-    signals = [EventClass.HOOK_FAILED] + (
+    classes = [EventClass.HOOK_FAILED] + (
         [] if hooks_only else [EventClass.CONTAINER_FAILED, EventClass.OTHER]
     )
     latest = context.pod_events.last(EventClass.STARTED)
     found = [
-        clue
-        for clue in event_errors.clues_in(context.pod_events.of(*signals))
-        if (status is None or clue.event.container in ("", status.name))
-        and not (clue.match.frame and clue.match.frame.name == "pull")
-        and (latest is None or event_errors.same_episode(clue.event, latest.event))
+        error
+        for error in event_errors.match_events(context.pod_events.of(*classes))
+        if (status is None or error.event.container in ("", status.name))
+        and not (error.match.frame and error.match.frame.name == "pull")
+        and (latest is None or event_errors.same_episode(error.event, latest.event))
     ]
-    diagnosis = event_errors.unless_started_since(context, found)
-    return volumes.behind_create_timeout(context, diagnosis) if diagnosis else None
+    diagnosis = event_errors.diagnose_unresolved(context, found)
+    return volumes.refine_create_timeout(context, diagnosis) if diagnosis else None
 
 
-def by_listing(context: PodContext) -> Diagnosis | None:
+def diagnose_row(context: PodContext) -> Diagnosis | None:
     """Diagnose from the STATUS of `kubectl get pods`.
 
     It shows the reason of an exit only until the back-off begins.
@@ -121,7 +123,7 @@ def by_listing(context: PodContext) -> Diagnosis | None:
         return Diagnosis(APP_CRASH if reason == shown else INIT_CRASH, POSSIBLE, evidence)
     if shown == "Init:CrashLoopBackOff":
         return Diagnosis(INIT_CRASH, POSSIBLE, evidence)
-    return event_errors.in_status("The pod is in", reason, "")
+    return event_errors.diagnose_status("The pod is in", reason, "")
 
 
 def is_about(event: Event, container: str) -> bool:
@@ -131,17 +133,21 @@ def is_about(event: Event, container: str) -> bool:
     return container in event.message.replace(":", " ").split()
 
 
-def _never_ran(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis:
+def _diagnose_never_ran(
+    context: PodContext, status: ContainerStatus, last: Terminated
+) -> Diagnosis:
     label = f"Container {status.name} ended with"
     summary = "The runtime cannot start the container, and its error matches no known cause."
     return (
-        event_errors.in_status(label, last.reason, last.message, frame="container")
-        or start_failure(context, status)
-        or unknown(Stage.CONTAINER, summary, quoted(f"{label} {last.reason}", last.message))
+        event_errors.diagnose_status(label, last.reason, last.message, frame="container")
+        or diagnose_start_failure(context, status)
+        or unknown(Stage.CONTAINER, summary, quote_message(f"{label} {last.reason}", last.message))
     )
 
 
-def _in_output(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis | None:
+def _diagnose_output(
+    context: PodContext, status: ContainerStatus, last: Terminated
+) -> Diagnosis | None:
     """Diagnose from the container's last output.
 
     The runtime writes a failed `exec` to the container's log, and exits as a crash would.
@@ -155,11 +161,15 @@ def _in_output(context: PodContext, status: ContainerStatus, last: Terminated) -
     for text in filter(None, (last.message, *(log.lines[-1:] if log else ()), *pasted)):
         match = catalog.match("", text)
         if match and catalog.has_trait(match.cause, "shown-in-log"):
-            return event_errors.from_match(match, text, quoted("Its output", text)).at_most(LIKELY)
+            return event_errors.to_diagnosis(
+                match, text, quote_message("Its output", text)
+            ).at_most(LIKELY)
     return None
 
 
-def _own_exit(context: PodContext, status: ContainerStatus, last: Terminated) -> Diagnosis:
+def _diagnose_exit_code(
+    context: PodContext, status: ContainerStatus, last: Terminated
+) -> Diagnosis:
     # A sidecar that fails beside running containers holds up no start-up step.
     beside_main = any(main.state.running for main in context.pod.status.container_statuses)
     is_init = status in context.pod.status.init_container_statuses and not beside_main
@@ -173,11 +183,11 @@ def _own_exit(context: PodContext, status: ContainerStatus, last: Terminated) ->
             "The container was killed from outside. The evidence shows neither a memory kill nor "
             "a probe's, and the exit code alone does not tell them apart."
         )
-        return readiness.kill_by_timing(context, status) or unknown(Stage.CONTAINER, summary)
+        return readiness.infer_probe_kill(context, status) or unknown(Stage.CONTAINER, summary)
     # A process that a probe stops may end with any code, and that event may be missing.
     confidence = LIKELY if probed and not is_init else CERTAIN
     if last.exit_code == 0 or last.reason == "Completed":
-        return readiness.kill_by_timing(context, status) or Diagnosis(EXITS_CLEANLY, confidence)
+        return readiness.infer_probe_kill(context, status) or Diagnosis(EXITS_CLEANLY, confidence)
     if last.exit_code in _EXIT_CODES or not context.log(status.name):
         confidence = LIKELY  # the log may yet show that the command never ran
     return Diagnosis(INIT_CRASH if is_init else APP_CRASH, confidence)

@@ -16,19 +16,21 @@ from unstall.systems.scheduler import Filter, FilterReason
 NOT_ADVERTISED = "devices/not-advertised"
 
 
-def shortage(context: PodContext, resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
+def diagnose_shortage(
+    context: PodContext, resource: str, reasons: Sequence[FilterReason]
+) -> Diagnosis:
     """Return why no node has the resource to give.
 
     The scheduler says the same whether the devices are all taken or were never offered.
     """
     spec = context.pod.spec
     key = ("devices", resource, *constraints(context.pod))
-    diagnosis = context.view.memoize(key, lambda: _by_nodes(context, resource))
+    diagnosis = context.view.memoize(key, lambda: _diagnose_from_nodes(context, resource))
     if diagnosis and spec.node_name:
         diagnosis = diagnosis.at_most(LIKELY).with_evidence(
             "The nodes may have differed while it waited."
         )
-    diagnosis = diagnosis or _by_message(resource, reasons)
+    diagnosis = diagnosis or _diagnose_from_message(resource, reasons)
     asked = sum(_amount(c.resources.limits, resource) for c in spec.containers)
     most = float(diagnosis.facts.get("most_per_node", "inf"))
     if asked > most:
@@ -37,7 +39,7 @@ def shortage(context: PodContext, resource: str, reasons: Sequence[FilterReason]
     return diagnosis.with_evidence(resource=resource)
 
 
-def behind_refusal(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_rejection(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Blame unhealthy devices for the kubelet's rejection of a pod, if the node shows some.
 
     A device that turns unhealthy stays in the node's capacity, and leaves its allocatable.
@@ -59,7 +61,7 @@ def behind_refusal(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     return diagnosis
 
 
-def _by_nodes(context: PodContext, resource: str) -> Diagnosis | None:
+def _diagnose_from_nodes(context: PodContext, resource: str) -> Diagnosis | None:
     nodes = [node for node in selected_nodes(context.view, context.pod) if node.status.allocatable]
     if not nodes:
         return None
@@ -74,7 +76,7 @@ def _by_nodes(context: PodContext, resource: str) -> Diagnosis | None:
         )
         return diagnosis.with_evidence(most_per_node=str(most))
     if offering:
-        return _kept_off(context, offering[0], resource)
+        return _diagnose_tainted(context, offering[0], resource)
     if sick := next((node for node in nodes if _amount(node.status.capacity, resource)), None):
         evidence = f"Node {sick.name} has {resource} in its capacity, but none is allocatable."
         return Diagnosis(NOT_ADVERTISED, LIKELY, (evidence,), facts={"node": sick.name})
@@ -84,21 +86,23 @@ def _by_nodes(context: PodContext, resource: str) -> Diagnosis | None:
     )
 
 
-def _kept_off(context: PodContext, node: Node, resource: str) -> Diagnosis:
+def _diagnose_tainted(context: PodContext, node: Node, resource: str) -> Diagnosis:
     barring = selectors.untolerated(context.pod, node)
     keys = [taint.key for taint in barring]
     evidence = f"The nodes that offer {resource} are tainted; {node.name} has {keys[0]}."
     others = [taint.key for taint in barring if not remedy_taints.is_ours(taint)]
-    diagnosis = remedy_taints.behind(context.view, node, barring) or eligibility.by_taints(others)
+    diagnosis = remedy_taints.diagnose_hold(
+        context.view, node, barring
+    ) or eligibility.diagnose_taints(others)
     return diagnosis.at_most(LIKELY).with_evidence(evidence, node=node.name)
 
 
-def _by_message(resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
+def _diagnose_from_message(resource: str, reasons: Sequence[FilterReason]) -> Diagnosis:
     device = resource.rpartition("/")[2]
     taints = [r.detail for r in reasons if r.filter is Filter.TAINT and device in r.detail]
     if taints:
         evidence = f"The nodes tainted {taints[0]} are probably the ones that have {resource}."
-        return eligibility.by_taints(taints).at_most(LIKELY).with_evidence(evidence)
+        return eligibility.diagnose_taints(taints).at_most(LIKELY).with_evidence(evidence)
     summary = (
         f"No node has {resource} to give. Either none offers it or all are taken, and only the "
         "nodes' allocatable figures tell which."

@@ -10,16 +10,16 @@ from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView, quote_condition
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes.pod_context import PodContext
-from unstall.model import remedies as marks
 from unstall.model.dra import ResourceClaim
 from unstall.model.meta import Ref
 from unstall.model.node import DraStacks, KubeletEvidence, Node
 from unstall.model.phrasing import counted, listed
+from unstall.model.remedies import DEADLOCK
 from unstall.model.timeline import Stage, State
 from unstall.systems import remedies, versions
 from unstall.systems.event_classes import EventClass
 
-DEADLOCK = "devices/dra-idle-deadlock"
+IDLE_DEADLOCK = "devices/dra-idle-deadlock"
 FORMED = (
     "The kubelet is deadlocked on an idle DRA driver connection. Every pod that starts or ends "
     "here with a claim on that driver will hang."
@@ -27,23 +27,25 @@ FORMED = (
 _CONFIRMED = ("confirmed",)
 
 
-def silent_start(context: PodContext) -> Diagnosis | None:
+def diagnose_start(context: PodContext) -> Diagnosis | None:
     """Diagnose the deadlock for a pod that has no sandbox and no error."""
     if context.timeline.stage is not Stage.SANDBOX or context.pod_events.of(
         EventClass.SANDBOX_FAILED
     ):
         return None
-    return _deadlock(
+    return _diagnose_deadlock(
         context, "No sandbox has been created since it was bound, and no error reported."
     )
 
 
-def stuck_deletion(context: PodContext) -> Diagnosis | None:
+def diagnose_deletion(context: PodContext) -> Diagnosis | None:
     """Diagnose the deadlock for a pod whose deletion is overdue."""
-    return _deadlock(context, "The pod's deletion is overdue, as its claim cannot be released.")
+    return _diagnose_deadlock(
+        context, "The pod's deletion is overdue, as its claim cannot be released."
+    )
 
 
-def after_driver_restart(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_unregistered_driver(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Blame the deadlock for an unregistered driver, if another pod on the node hangs on it.
 
     A deadlocked kubelet cannot register a restarted driver, and says only that it has none.
@@ -59,30 +61,32 @@ def after_driver_restart(context: PodContext, diagnosis: Diagnosis) -> Diagnosis
         f"Pod {hung} on the same node hangs on this driver without an error. The driver was "
         "probably restarted since, and a deadlocked kubelet cannot register it again."
     )
-    found = Diagnosis(DEADLOCK, LIKELY, (*diagnosis.evidence, evidence), facts={"driver": driver})
+    found = Diagnosis(
+        IDLE_DEADLOCK, LIKELY, (*diagnosis.evidence, evidence), facts={"driver": driver}
+    )
     return found.with_evidence(kubelet_version=_kubelet_version(context))
 
 
-def latent(kubelet: KubeletEvidence) -> Diagnosis | None:
+def diagnose_goroutine_dump(kubelet: KubeletEvidence) -> Diagnosis | None:
     """Diagnose the deadlock from a goroutine dump, which shows it before any pod meets it."""
     stacks = kubelet.dra_stacks
     if stacks is None or not stacks.deadlocked_connections:
         return None
-    return Diagnosis(DEADLOCK, CERTAIN, (_stack_evidence(stacks),), FORMED, tags=_CONFIRMED)
+    return Diagnosis(IDLE_DEADLOCK, CERTAIN, (_stack_evidence(stacks),), FORMED, tags=_CONFIRMED)
 
 
-def found_on(view: ClusterView, node: Node) -> Diagnosis | None:
+def diagnose_node(view: ClusterView, node: Node) -> Diagnosis | None:
     """Diagnose the deadlock from the condition that the `dra` remedy sets on the node.
 
     None if an upgrade or a goroutine dump outdates that.
     """
-    condition = remedies.condition_with_status(node, marks.DEADLOCK, "True")
+    condition = remedies.condition_with_status(node, DEADLOCK, "True")
     kubelet = view.snapshot.kubelets.get(node.name)
     stacks = kubelet.dra_stacks if kubelet else None
     if not condition or is_fixed_on(view, node) or (stacks and not stacks.deadlocked_connections):
         return None
     diagnosis = Diagnosis(
-        DEADLOCK, LIKELY, (quote_condition(node, condition),), FORMED, tags=_CONFIRMED
+        IDLE_DEADLOCK, LIKELY, (quote_condition(node, condition),), FORMED, tags=_CONFIRMED
     )
     ready = node.condition("Ready")
     found, back = condition.last_transition_time, ready.last_transition_time if ready else None
@@ -98,7 +102,7 @@ def is_fixed_on(view: ClusterView, node: Node) -> bool:
     return versions.parse(shown) is not None and not _has_the_bug(view, shown)
 
 
-def _deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
+def _diagnose_deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
     claims = [claim for claim in claims_of(context) if claim.status.allocation]
     fixed = context.node is not None and is_fixed_on(context.view, context.node)
     # A dump that names no node may be another node's.
@@ -111,7 +115,7 @@ def _deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
     drivers = [driver for claim in claims for driver in claim.drivers]
     shown = _kubelet_version(context)
     diagnosis = Diagnosis(
-        DEADLOCK, LIKELY, (symptom,), related=tuple(claim.ref for claim in claims)
+        IDLE_DEADLOCK, LIKELY, (symptom,), related=tuple(claim.ref for claim in claims)
     )
     diagnosis = diagnosis.with_evidence(
         _claim_evidence(claims), driver=listed(drivers), kubelet_version=shown
@@ -124,14 +128,14 @@ def _deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
         )
         found = replace(diagnosis, confidence=confidence, tags=_CONFIRMED)
         return found.with_evidence(version, _stack_evidence(stacks)) if confirmed else None
-    if context.node and (reported := found_on(context.view, context.node)) and reported.tags:
+    if context.node and (reported := diagnose_node(context.view, context.node)) and reported.tags:
         found = replace(
             diagnosis, confidence=CERTAIN if context.is_full_object else LIKELY, tags=_CONFIRMED
         )
         return found.with_evidence(version, *reported.evidence)
     if not shown:
-        return _version_unseen(context, diagnosis)
-    if remedies.condition_with_status(context.node, marks.DEADLOCK, "False"):
+        return _diagnose_without_version(context, diagnosis)
+    if remedies.condition_with_status(context.node, DEADLOCK, "False"):
         diagnosis = diagnosis.with_evidence(
             "The last probe found no deadlock, but one can form after it."
         )
@@ -140,14 +144,14 @@ def _deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
     )
 
 
-def _version_unseen(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def _diagnose_without_version(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     if context.view.memoize("affected version in notes", lambda: _notes_name_version(context.view)):
         return diagnosis.at_most(POSSIBLE).with_evidence(
             "The text names a version that has this bug."
         )
     summary = (
         "The pod has a device claim and hangs without an error. On kubelet 1.34.0 or 1.34.1 that "
-        f"is {DEADLOCK}, but the evidence does not show the node's version."
+        f"is {IDLE_DEADLOCK}, but the evidence does not show the node's version."
     )
     return unknown(Stage.DEVICES, summary, *diagnosis.evidence)
 
@@ -159,21 +163,23 @@ def _notes_name_version(view: ClusterView) -> bool:
 
 def _has_the_bug(view: ClusterView, kubelet_version: str) -> bool:
     advisories = view.advisories
-    return any(each.cause == DEADLOCK and each.range_of(kubelet_version) for each in advisories)
+    return any(
+        each.cause == IDLE_DEADLOCK and each.range_of(kubelet_version) for each in advisories
+    )
 
 
 def claims_of(context: PodContext) -> list[ResourceClaim]:
     """Return those of the pod's ResourceClaims that the evidence holds."""
     pod = context.pod
     if not context.is_full_object:
-        return context.view.memoize("claims by pod", lambda: _by_pod_name(context.view)).get(
+        return context.view.memoize("claims by pod", lambda: _index_by_pod_name(context.view)).get(
             pod.name, []
         )
     refs = (Ref("ResourceClaim", pod.namespace, name) for name in pod.device_claims)
     return list(filter(None, (context.snapshot.get(ResourceClaim, ref) for ref in refs)))
 
 
-def _by_pod_name(view: ClusterView) -> dict[str, list[ResourceClaim]]:
+def _index_by_pod_name(view: ClusterView) -> dict[str, list[ResourceClaim]]:
     """Index the claims by each pod name that they could have been named after.
 
     A claim made from a template is named "pod-entry-suffix", and an entry may hold dashes.
@@ -209,7 +215,7 @@ def _hung_neighbour(context: PodContext, driver: str) -> str | None:
         waiting = (
             other.timeline.state is State.STARTING and (other.waited or 0) >= context.view.slow
         )
-        diagnosis = silent_start(other) if waiting else None
+        diagnosis = diagnose_start(other) if waiting else None
         if diagnosis and diagnosis.known and driver in diagnosis.facts["driver"]:
             return pod.name
     return None

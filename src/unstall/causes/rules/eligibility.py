@@ -7,8 +7,8 @@ from dataclasses import replace
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.analysis.fit.eligibility import constraints, selected_nodes
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import node as node_rules
 from unstall.causes.rules import remedy_taints
+from unstall.causes.rules.node import diagnose_conditions
 from unstall.model.finding import Confidence
 from unstall.model.meta import Origin
 from unstall.model.node import Node, Taint
@@ -46,18 +46,20 @@ def sees_every_node(context: PodContext, total: int | None) -> bool:
     return seen > 0 and (context.snapshot.covers("Node") or seen >= (total or seen + 1))
 
 
-def by_nodes(context: PodContext, refusal: FitError) -> Diagnosis | None:
+def diagnose_from_nodes(context: PodContext, refusal: FitError) -> Diagnosis | None:
     """Redo the scheduler's first filters, which settles what its message leaves open."""
     if (
-        _is_over(context)
+        _is_bound(context)
         or not context.is_full_object
         or not sees_every_node(context, refusal.total)
     ):
         return None
-    return context.view.memoize(("closed", *constraints(context.pod)), lambda: _by_nodes(context))
+    return context.view.memoize(
+        ("closed", *constraints(context.pod)), lambda: _apply_filters(context)
+    )
 
 
-def open_node(context: PodContext, refusal: FitError) -> Node | None:
+def find_open_node(context: PodContext, refusal: FitError) -> Node | None:
     """Return a node that belies a refusal by cordons, taints and selectors alone."""
 
     def is_open(node: Node) -> bool:
@@ -72,20 +74,20 @@ def open_node(context: PodContext, refusal: FitError) -> Node | None:
 
     pod = context.pod
     key = ("open", refusal, context.is_full_object, *constraints(context.pod))
-    if _is_over(context):
+    if _is_bound(context):
         return None
     return context.view.memoize(
         key, lambda: next(filter(is_open, selected_nodes(context.view, context.pod)), None)
     )
 
 
-def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
+def _held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
     """Return the nodes that only a remedy of ours closes to a waiting pod, the clearest first."""
 
     def find() -> list[tuple[Node, Diagnosis]]:
         tainted = (node for node in selected_nodes(context.view, context.pod) if node.spec.taints)
         judged = (
-            (n, remedy_taints.behind(context.view, n, selectors.untolerated(context.pod, n)))
+            (n, remedy_taints.diagnose_hold(context.view, n, selectors.untolerated(context.pod, n)))
             for n in tainted
         )
         held = [
@@ -96,11 +98,13 @@ def held_nodes(context: PodContext) -> Sequence[tuple[Node, Diagnosis]]:
         return sorted(held, key=lambda pair: pair[1].confidence.doubt)
 
     return (
-        () if _is_over(context) else context.view.memoize(("held", *constraints(context.pod)), find)
+        ()
+        if _is_bound(context)
+        else context.view.memoize(("held", *constraints(context.pod)), find)
     )
 
 
-def every_node_closed(context: PodContext) -> Diagnosis | None:
+def diagnose_shown_nodes(context: PodContext) -> Diagnosis | None:
     """Diagnose a paste that lacks the scheduler's reason, if none of its nodes takes the pod.
 
     There may be more nodes, so this is only a lead.
@@ -108,24 +112,26 @@ def every_node_closed(context: PodContext) -> Diagnosis | None:
 
     def judge() -> Diagnosis | None:
         nodes = context.snapshot.every(Node)
-        closed = _by_nodes(context) if nodes and selected_nodes(context.view, context.pod) else None
-        faults = [node_rules.condition_of(node) for node in nodes]
+        closed = (
+            _apply_filters(context) if nodes and selected_nodes(context.view, context.pod) else None
+        )
+        faults = [diagnose_conditions(node) for node in nodes]
         return closed or (faults[0] if faults and all(faults) else None)
 
     diagnosis = (
         None
-        if _is_over(context)
+        if _is_bound(context)
         else context.view.memoize(("all closed", *constraints(context.pod)), judge)
     )
     return diagnosis and diagnosis.at_most(POSSIBLE)
 
 
-def by_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None) -> Diagnosis:
+def diagnose_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None) -> Diagnosis:
     """Return the cause that these taint keys point at.
 
     Pass the commonest first. An empty key is a taint that the message does not name.
     """
-    if held := remedy_taints.by_keys(keys):
+    if held := remedy_taints.diagnose_keys(keys):
         return held
     key = min(keys, key=lambda key: list(_CAUSES).index(category_of(key)))
     meaning = category_of(key)
@@ -155,12 +161,12 @@ def selector_mismatch(context: PodContext, confidence: Confidence) -> Diagnosis:
     return Diagnosis(MISMATCH, confidence).with_evidence(evidence)
 
 
-def _is_over(context: PodContext) -> bool:
+def _is_bound(context: PodContext) -> bool:
     """Return whether the pod has a node. The present taints then say nothing of its wait."""
     return bool(context.pod.spec.node_name)
 
 
-def _by_nodes(context: PodContext) -> Diagnosis | None:
+def _apply_filters(context: PodContext) -> Diagnosis | None:
     selected = selected_nodes(context.view, context.pod)
     if not selected:
         total = counted(len(context.snapshot.every(Node)), "node")
@@ -170,15 +176,15 @@ def _by_nodes(context: PodContext) -> Diagnosis | None:
     closed = [(node, selectors.untolerated(context.pod, node)) for node in selected]
     if not all(taints for _, taints in closed):
         return None  # the nodes have changed since the scheduler looked
-    if held := remedy_taints.among(context.view, closed):
+    if held := remedy_taints.diagnose_nodes(context.view, closed):
         return held.with_evidence("Every node that the pod may use is tainted.")
     node, taints, alone = _nearest(closed)
     # A cordon on top of another taint is the lesser obstacle.
     theirs = sorted((t for t in taints if not remedy_taints.is_ours(t)), key=_is_cordon)
-    diagnosis = by_taints([taint.key for taint in theirs], {t.key: _label(t) for t in theirs})
+    diagnosis = diagnose_taints([taint.key for taint in theirs], {t.key: _label(t) for t in theirs})
     diagnosis = diagnosis if alone else diagnosis.at_most(LIKELY)
     if diagnosis.cause == "node/not-ready":
-        diagnosis = node_rules.condition_of(node) or diagnosis
+        diagnosis = diagnose_conditions(node) or diagnosis
     shown = listed(f"{_label(t)}:{t.effect}" for t in taints)
     return diagnosis.with_evidence(
         f"Every node that the pod may use is tainted; {node.name} has {shown}.", node=node.name

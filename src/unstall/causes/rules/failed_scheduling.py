@@ -53,12 +53,16 @@ class _Shortage(IntEnum):
     DEVICES = auto()
 
 
-def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -> Diagnosis:
+def _diagnose_reasons(
+    context: PodContext, refusal: FitError, message: str, evidence: str
+) -> Diagnosis:
     """Diagnose the filter that stops the nodes which came closest to fitting the pod."""
     tested = [reason for reason in refusal.reasons if reason.filter is not Filter.PRE_FILTER]
     if not tested:
-        return replace(_without_candidate(context, refusal), evidence=(evidence,), message=message)
-    reasons = [reason for reason in tested if not is_beside_the_point(context, reason)] or tested
+        return replace(
+            _diagnose_pre_filter(context, refusal), evidence=(evidence,), message=message
+        )
+    reasons = [reason for reason in tested if not _is_irrelevant(context, reason)] or tested
     # An old scheduler lists for each node every test that it fails. One that all fail decides.
     if universal := [r.filter for r in reasons if r.nodes and r.nodes == refusal.total]:
         reasons = [reason for reason in reasons if reason.filter is min(universal)]
@@ -66,22 +70,26 @@ def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -
     peerless = sum(reason.nodes or 0 for reason in reasons if reason.detail == POD_AFFINITY)
     full = max((r.nodes or 0 for r in reasons if r.filter is Filter.RESOURCES), default=0)
     if 0 < full < peerless:
-        diagnosis = _resources(context, reasons).at_most(POSSIBLE)
+        diagnosis = _diagnose_resources(context, reasons).at_most(POSSIBLE)
         return replace(diagnosis, evidence=(evidence, *diagnosis.evidence), message=message)
     closest = max(reason.filter for reason in reasons)
     if closest is Filter.RESOURCES:
-        diagnosis = insufficient_resources.refine(context, refusal, _resources(context, reasons))
-        diagnosis = held_back.beside_full_nodes(context, reasons, diagnosis)
+        diagnosis = insufficient_resources.refine(
+            context, refusal, _diagnose_resources(context, reasons)
+        )
+        diagnosis = held_back.refine_with_held_nodes(context, reasons, diagnosis)
         if remedy_taints.HELD in diagnosis.tags:
             return replace(diagnosis, evidence=(evidence, *diagnosis.evidence), message=message)
     elif closest is Filter.CSI_DRIVER:
-        diagnosis = _without_driver(reasons)
+        diagnosis = _diagnose_missing_driver(reasons)
     elif closest is Filter.NO_NODES:
-        diagnosis = _without_nodes(context)
+        diagnosis = _diagnose_no_nodes(context)
     elif closest in _CAUSES:
         diagnosis = Diagnosis(_CAUSES[closest], CERTAIN, summary=_SUMMARIES.get(closest, ""))
     else:
-        diagnosis = eligibility.by_nodes(context, refusal) or _by_message(context, refusal, reasons)
+        diagnosis = eligibility.diagnose_from_nodes(context, refusal) or _diagnose_from_message(
+            context, refusal, reasons
+        )
         return replace(diagnosis, evidence=(evidence, *diagnosis.evidence), message=message)
     # Nodes that were ruled out earlier might have fitted too, unless the pod itself rules them out.
     if _overlap(refusal) or any(r.filter not in (closest, Filter.SELECTOR) for r in reasons):
@@ -90,14 +98,14 @@ def judge(context: PodContext, refusal: FitError, message: str, evidence: str) -
     return replace(diagnosis, evidence=(*notes, *diagnosis.evidence), message=message)
 
 
-def _without_candidate(context: PodContext, refusal: FitError) -> Diagnosis:
+def _diagnose_pre_filter(context: PodContext, refusal: FitError) -> Diagnosis:
     """Diagnose a pod, or its local volume, that asks for a node name which no node has."""
     if any(reason.detail == BY_VOLUME for reason in refusal.reasons):
         return Diagnosis(_CAUSES[Filter.VOLUME_ZONE], CERTAIN)
     return eligibility.selector_mismatch(context, CERTAIN)
 
 
-def _without_nodes(context: PodContext) -> Diagnosis:
+def _diagnose_no_nodes(context: PodContext) -> Diagnosis:
     summary = "The cluster has no node to run the pod on."
     diagnosis = Diagnosis("node/not-ready", CERTAIN, summary=summary, tags=("no-nodes",))
     nodes = context.snapshot.every(Node)
@@ -107,13 +115,13 @@ def _without_nodes(context: PodContext) -> Diagnosis:
     return diagnosis
 
 
-def _without_driver(reasons: Sequence[FilterReason]) -> Diagnosis:
+def _diagnose_missing_driver(reasons: Sequence[FilterReason]) -> Diagnosis:
     driver = next(reason.detail for reason in reasons if reason.filter is Filter.CSI_DRIVER)
     summary = f"The nodes that fit the pod lack the CSI driver {driver or 'of its volume'}."
     return Diagnosis(_CAUSES[Filter.CSI_DRIVER], CERTAIN, summary=summary, tags=("unscheduled",))
 
 
-def is_beside_the_point(context: PodContext, reason: FilterReason) -> bool:
+def _is_irrelevant(context: PodContext, reason: FilterReason) -> bool:
     """Return whether it counts control-plane or departing nodes that the pod does not select."""
     aside = (TaintCategory.CONTROL_PLANE, TaintCategory.LEAVING)
     if reason.filter is not Filter.TAINT or category_of(reason.detail) not in aside:
@@ -139,13 +147,13 @@ def _why_this_reason(closest: Filter, refusal: FitError) -> str:
     )
 
 
-def _resources(context: PodContext, reasons: Sequence[FilterReason]) -> Diagnosis:
+def _diagnose_resources(context: PodContext, reasons: Sequence[FilterReason]) -> Diagnosis:
     """Diagnose the resource that most nodes lack, as a node lists every one that it lacks."""
     short = [reason for reason in reasons if reason.filter is Filter.RESOURCES]
     limit = max(short, key=lambda reason: (reason.nodes or 0, _shortage(reason)))
     match _shortage(limit):
         case _Shortage.DEVICES:
-            diagnosis = devices.shortage(context, limit.detail, reasons)
+            diagnosis = devices.diagnose_shortage(context, limit.detail, reasons)
         case _Shortage.POD_SLOTS:
             diagnosis = Diagnosis("scheduling/max-pods", CERTAIN)
         case _Shortage.CAPACITY:
@@ -173,7 +181,7 @@ def _requests(context: PodContext, short: Sequence[FilterReason]) -> str:
     return f"The pod requests {listed(asked, 4)}." if asked else ""
 
 
-def _by_message(
+def _diagnose_from_message(
     context: PodContext, refusal: FitError, reasons: Sequence[FilterReason]
 ) -> Diagnosis:
     """Diagnose cordons, taints and selectors from the message, where the nodes cannot tell.
@@ -194,7 +202,7 @@ def _by_message(
         r.filter is Filter.TAINT for r in refusal.reasons
     ):
         diagnosis = diagnosis.at_most(LIKELY)  # the tainted nodes' labels were never looked at
-    if opened := eligibility.open_node(context, refusal):
+    if opened := eligibility.find_open_node(context, refusal):
         changed = f"Node {opened.name} is open to the pod, so that refusal is out of date."
         return diagnosis.at_most(POSSIBLE).with_evidence(changed)
     return diagnosis
@@ -215,16 +223,16 @@ def _taints_or_selector(context: PodContext, reasons: Sequence[FilterReason]) ->
         return eligibility.selector_mismatch(context, CERTAIN if len(reasons) == 1 else LIKELY)
     closed.sort(key=lambda reason: -(reason.nodes or 0))
     keys = [_taint_key(reason) for reason in closed]
-    if held := held_back.nodes_in(context, closed):
+    if held := held_back.held_nodes_among(context, closed):
         return held[0][1].at_most(LIKELY if any(keys) or len(held) >= _count(closed) else POSSIBLE)
-    if not any(keys) and not unselected and (shown := eligibility.every_node_closed(context)):
+    if not any(keys) and not unselected and (shown := eligibility.diagnose_shown_nodes(context)):
         return shown
     wanted = [key for key in keys if _names_the_same_nodes(key, context)]
     if not any(keys) and _count(closed) <= min(unselected, _CONTROL_PLANE_SIZE):
         return eligibility.selector_mismatch(context, POSSIBLE).with_evidence(
             "The message does not name the taints; so few are often the control plane's."
         )
-    diagnosis = eligibility.by_taints(wanted or keys, {r.detail: r.label for r in closed})
+    diagnosis = eligibility.diagnose_taints(wanted or keys, {r.detail: r.label for r in closed})
     if unselected and not wanted:
         return diagnosis.at_most(POSSIBLE).with_evidence(
             "The other nodes do not match the pod's selector. Whether these would is not shown."

@@ -22,7 +22,7 @@ _REMARKS: dict[str, str] = {
 }
 
 
-def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
+def diagnose_node(view: ClusterView, node: Node) -> Diagnosis | None:
     """Return why the node has no address to give, if the gate says that it has none."""
     condition = node.condition(ADDRESSES)
     if condition is None or condition.status == "True":
@@ -55,7 +55,7 @@ def shortage(view: ClusterView, node: Node) -> Diagnosis | None:
     return replace(diagnosis, tags=(*diagnosis.tags, GATE_ON)).with_evidence(node=node.name)
 
 
-def with_condition(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def add_condition(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Quote the gate's condition as more evidence for a network diagnosis.
 
     The gate knows nothing of Whereabouts' ranges.

@@ -14,13 +14,13 @@ from unstall.systems.taints import TaintCategory, category_of
 _Held = Sequence[tuple[Node, Diagnosis]]
 
 
-def nodes_in(context: PodContext, reasons: Sequence[FilterReason]) -> _Held:
+def held_nodes_among(context: PodContext, reasons: Sequence[FilterReason]) -> _Held:
     """Return the nodes that our remedies hold, among those that the reasons count as tainted.
 
     From 1.34 the message may name no key, and then any of them can be meant.
     """
     keys = frozenset(reason.detail for reason in reasons if reason.filter is Filter.TAINT)
-    held = eligibility.held_nodes(context) if keys else ()
+    held = eligibility._held_nodes(context) if keys else ()
     if not held or "" in keys:
         return held
     return context.view.memoize(
@@ -29,16 +29,16 @@ def nodes_in(context: PodContext, reasons: Sequence[FilterReason]) -> _Held:
     )
 
 
-def beside_full_nodes(
+def refine_with_held_nodes(
     context: PodContext, reasons: Sequence[FilterReason], shortage: Diagnosis
 ) -> Diagnosis:
     """Blame a new node that a remedy still holds, where the open nodes are full."""
-    held = nodes_in(context, reasons)
+    held = held_nodes_among(context, reasons)
     if not held:
         return shortage
     asked = resources.requests(context.pod.spec)
     key = ("roomiest held", tuple(asked.items()), tuple(reasons), *constraints(context.pod))
-    best = context.view.memoize(key, lambda: _roomiest(held, asked))
+    best = context.view.memoize(key, lambda: _best_held_node(held, asked))
     if best is None:
         return shortage
     node, diagnosis = best
@@ -48,7 +48,7 @@ def beside_full_nodes(
     return shortage.with_evidence(f"A tainted node may have room. {diagnosis.evidence[0]}")
 
 
-def _roomiest(held: _Held, asked: dict[str, int]) -> tuple[Node, Diagnosis] | None:
+def _best_held_node(held: _Held, asked: dict[str, int]) -> tuple[Node, Diagnosis] | None:
     large = (pair for pair in held if _is_large_enough(pair[0], asked))
     return max(large, key=lambda pair: _is_new(pair[0]), default=None)
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -33,11 +33,11 @@ def diagnose(context: PodContext) -> Diagnosis:
     shown = context.pod.listing.status.removeprefix("Init:") if context.pod.listing else ""
     failing = context.pod_events.of(EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF)
     if waiting or shown in pulls.WAITING_REASONS or latest is None:
-        return _failed(context, waiting[0] if waiting else None, shown)
+        return _diagnose_failure(context, waiting[0] if waiting else None, shown)
     retrying = current_stage.unresolved_pull(context.pod_events) or (
         failing and not context.pod_events.of(EventClass.PULLED)
     )
-    return _failed(context, None, shown) if retrying else _in_progress(context)
+    return _diagnose_failure(context, None, shown) if retrying else _diagnose_in_progress(context)
 
 
 def timed_pulls(context: PodContext) -> list[tuple[Part, Duration]]:
@@ -46,7 +46,7 @@ def timed_pulls(context: PodContext) -> list[tuple[Part, Duration]]:
     return [(part, part.duration) for part in over if part.duration]
 
 
-def finished(context: PodContext) -> Diagnosis | None:
+def diagnose_finished(context: PodContext) -> Diagnosis | None:
     """Return where the time went in pulls that are over."""
     if not (done := timed_pulls(context)):
         return None
@@ -73,8 +73,8 @@ def _finished_just_before(context: PodContext, pull: Part) -> str | None:
     """Return the image of an earlier pull on the node that ended just before this one."""
 
     def spans() -> list[tuple[datetime, datetime, str]]:
-        cases = (PodContext.of(context.view, pod) for pod in context.snapshot.pods_on(node))
-        return [span for other in cases for span in map(_span, other.timeline.parts) if span]
+        contexts = (PodContext.of(context.view, pod) for pod in context.snapshot.pods_on(node))
+        return [span for other in contexts for span in map(_span, other.timeline.parts) if span]
 
     node, mine = context.pod.spec.node_name, _span(pull)
     if not node or mine is None:
@@ -92,43 +92,45 @@ def _span(part: Part) -> tuple[datetime, datetime, str] | None:
     return part.start, part.start + timedelta(seconds=part.duration.seconds), part.name
 
 
-def _failed(context: PodContext, status: ContainerStatus | None, shown: str) -> Diagnosis:
+def _diagnose_failure(context: PodContext, status: ContainerStatus | None, shown: str) -> Diagnosis:
     container = context.pod.container(status.name) if status else None
     image = (container and container.image) or (status and status.image) or ""
     waiting = status.state.waiting if status else None
     # A container also waits for the images that the pod mounts as volumes.
     mounted = [volume.image.reference for volume in context.pod.spec.volumes if volume.image]
     if waiting and pulls.image_in(waiting.message):
-        image = next((each for each in mounted if _names(waiting.message, each)), image)
+        image = next((each for each in mounted if _may_be_about(waiting.message, each)), image)
         mounted = []
     label = f"Container {status.name} is in" if status else "The pod is in"
-    told = waiting and event_errors.in_status(label, waiting.reason, waiting.message, frame="pull")
-    if told and waiting and not _names(waiting.message, image):
+    told = waiting and event_errors.diagnose_status(
+        label, waiting.reason, waiting.message, frame="pull"
+    )
+    if told and waiting and not _may_be_about(waiting.message, image):
         told = told.at_most(POSSIBLE).with_evidence(
             "That error is about another image than the spec's."
         )
     errors = [
-        clue
-        for clue in event_errors.clues_in(
+        error
+        for error in event_errors.match_events(
             context.pod_events.of(
                 EventClass.PULL_FAILED, EventClass.PULL_BACK_OFF, EventClass.OTHER
             )
         )
-        if clue.match.frame
-        and clue.match.frame.name == "pull"
-        and any(_names(clue.event.message, each) for each in (image, *mounted))
-        and not context.pod_events.pulled_since(clue.entry)
+        if error.match.frame
+        and error.match.frame.name == "pull"
+        and any(_may_be_about(error.event.message, each) for each in (image, *mounted))
+        and not context.pod_events.pulled_since(error.entry)
     ]
     # An error that names no image, such as a missing pull secret, yields to the registry's answer.
-    specific = [clue for clue in errors if clue.entry.event_class is not EventClass.OTHER]
-    reported = event_errors.best(specific, context.view)
+    specific = [error for error in errors if error.entry.event_class is not EventClass.OTHER]
+    reported = event_errors.diagnose(specific, context.view)
     diagnosis = (
         (reported if told and told.confidence is POSSIBLE else None)
         or told
         or reported
-        or event_errors.in_status(label, shown, "")
+        or event_errors.diagnose_status(label, shown, "")
     )
-    if diagnosis is None and (diagnosis := event_errors.best(errors, context.view)):
+    if diagnosis is None and (diagnosis := event_errors.diagnose(errors, context.view)):
         diagnosis = diagnosis.at_most(LIKELY)
     elif diagnosis and diagnosis.cause == "image/auth":
         diagnosis = diagnosis.with_evidence(
@@ -139,17 +141,17 @@ def _failed(context: PodContext, status: ContainerStatus | None, shown: str) -> 
             EventClass.PULL_BACK_OFF
         )
         summary = "The image cannot be pulled, and the evidence lacks the registry's answer."
-        state = quoted(f"{label} {waiting.reason}", waiting.message) if waiting else ""
+        state = quote_message(f"{label} {waiting.reason}", waiting.message) if waiting else ""
         diagnosis = unknown(
             Stage.IMAGE, summary, state, context.view.quote(last.event) if last else ""
         )
-    if not _names(diagnosis.message, image):
-        image = next((each for each in mounted if _names(diagnosis.message, each)), image)
+    if not _may_be_about(diagnosis.message, image):
+        image = next((each for each in mounted if _may_be_about(diagnosis.message, each)), image)
     facts = {"image": image, "container": status.name if status else ""}
     return diagnosis.with_evidence(**{name: value for name, value in facts.items() if value})
 
 
-def _names(message: str, image: str) -> bool:
+def _may_be_about(message: str, image: str) -> bool:
     """Return whether the error names this image, or none.
 
     Another container's error, or that of a tag since corrected, is not this one's.
@@ -160,7 +162,7 @@ def _names(message: str, image: str) -> bool:
     )
 
 
-def _in_progress(context: PodContext) -> Diagnosis:
+def _diagnose_in_progress(context: PodContext) -> Diagnosis:
     mine = _open_pull(context)
     if mine is None:
         return unknown(

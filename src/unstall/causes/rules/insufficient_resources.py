@@ -28,20 +28,24 @@ def refine(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diag
     if diagnosis.cause != INSUFFICIENT or context.pod.spec.node_name:
         return diagnosis
     fits = fit.explain(context.view, context.pod)
-    key = ("room", id(fits), refusal, context.is_full_object)
-    found = context.view.memoize(key, lambda: _by_nodes(context, refusal, fits))
+    key = ("insufficient", id(fits), refusal, context.is_full_object)
+    found = context.view.memoize(key, lambda: _diagnose_from_nodes(context, refusal, fits))
     if found is None:
         return diagnosis
     diagnosis = replace(diagnosis, summary=found.summary, tags=(*diagnosis.tags, *found.tags))
     return diagnosis.at_most(found.confidence).with_evidence(*found.evidence)
 
 
-def _by_nodes(
+def _diagnose_from_nodes(
     context: PodContext, refusal: FitError, fits: Sequence[fit.NodeFit]
 ) -> Diagnosis | None:
     meant = [each for each in fits if not any(map(_is_for_other_pods, each.taints))]
     if meant and all(each.too_small for each in meant):
-        return _too_large(meant) if eligibility.sees_every_node(context, refusal.total) else None
+        return (
+            _diagnose_too_large(meant)
+            if eligibility.sees_every_node(context, refusal.total)
+            else None
+        )
     candidates = [each for each in meant if not (each.taints or each.too_small)]
     if len(candidates) <= _MOST_CANDIDATES:
         unlisted = (each.node.name for each in candidates if each.incomplete)
@@ -52,7 +56,7 @@ def _by_nodes(
         return None
     roomy = [each for each in candidates if each.fits and _shows_pods(context, each)]
     if roomy and all(reason.filter in _MODELLED for reason in refusal.reasons):
-        return _has_room(min(roomy, key=lambda each: bool(each.incomplete)))
+        return _diagnose_stale_refusal(min(roomy, key=lambda each: bool(each.incomplete)))
     if any(each.incomplete or not _is_amount(each.limit) for each in candidates):
         return None
     closest = max(candidates, key=lambda each: each.free / each.requested)
@@ -61,7 +65,7 @@ def _by_nodes(
     return Diagnosis(INSUFFICIENT, CERTAIN, (evidence,))
 
 
-def _too_large(fits: Sequence[fit.NodeFit]) -> Diagnosis:
+def _diagnose_too_large(fits: Sequence[fit.NodeFit]) -> Diagnosis:
     largest = max(fits, key=lambda each: each.allocatable / each.requested)
     limit, summary = largest.limit, "No node that the pod may use would hold it, even if empty."
     if _is_amount(limit) and all(each.limit == limit for each in fits):
@@ -73,7 +77,7 @@ def _too_large(fits: Sequence[fit.NodeFit]) -> Diagnosis:
     return Diagnosis(INSUFFICIENT, CERTAIN, summary=summary, tags=("larger-than-nodes",))
 
 
-def _has_room(roomy: fit.NodeFit) -> Diagnosis:
+def _diagnose_stale_refusal(roomy: fit.NodeFit) -> Diagnosis:
     if roomy.incomplete:
         doubt = (
             f"The pods in the evidence leave room for it on {roomy.node.name}. Either some of "

@@ -38,12 +38,12 @@ _DEFAULT_MAX_PODS = 110
 _FROM_CLOUD = frozenset({"aws", "cloud"})
 
 
-def refine(context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEvent]) -> Diagnosis:
+def refine(context: PodContext, diagnosis: Diagnosis, errors: Sequence[MatchedEvent]) -> Diagnosis:
     """Return an out-of-addresses diagnosis as exhaustion, a leak or lag, as the objects show."""
     if diagnosis.cause != EXHAUSTED or ipam.PLUGIN in diagnosis.tags:  # it frees its own leaks
         return diagnosis
     if _FROM_CLOUD.intersection(diagnosis.tags):
-        return lag(context, diagnosis, clues) or diagnosis
+        return diagnose_lag(context, diagnosis, errors) or diagnosis
     span = _range_in(diagnosis.message)
     # The allocator counts reservations, and cannot know whether their pods are alive.
     diagnosis = diagnosis.at_most(LIKELY)
@@ -51,9 +51,9 @@ def refine(context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEve
         return diagnosis
     if "range set" in diagnosis.message:  # host-local
         key = ("addresses", context.pod.spec.node_name, span)
-        found = context.view.memoize(key, lambda: _on_node(context, span))
+        found = context.view.memoize(key, lambda: _diagnose_host_local(context, span))
     else:
-        found = _in_pool(context, span)
+        found = _diagnose_whereabouts(context, span)
     if found is None:
         return diagnosis
     templates = diagnosis.templates if found.cause == EXHAUSTED else ()
@@ -62,8 +62,8 @@ def refine(context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEve
     ).with_evidence(*found.evidence)
 
 
-def lag(
-    context: PodContext, diagnosis: Diagnosis, clues: Sequence[MatchedEvent]
+def diagnose_lag(
+    context: PodContext, diagnosis: Diagnosis, errors: Sequence[MatchedEvent]
 ) -> Diagnosis | None:
     """Diagnose a brief wait for a cloud's addresses, if the errors soon stopped.
 
@@ -71,7 +71,7 @@ def lag(
     """
     if diagnosis.cause != EXHAUSTED or _FROM_CLOUD.isdisjoint(diagnosis.tags):
         return None
-    failures = [clue for clue in clues if clue.match.cause == EXHAUSTED]
+    failures = [error for error in errors if error.match.cause == EXHAUSTED]
     first, last = failures[0].event, failures[-1].event
     if seconds_between(first.first, last.last) > CLOUD_LAG:
         return None
@@ -86,7 +86,7 @@ def lag(
     return Diagnosis(LAG, LIKELY, (diagnosis.evidence[0], after), tags=diagnosis.tags)
 
 
-def _on_node(context: PodContext, span: AddressRange) -> Diagnosis | None:
+def _diagnose_host_local(context: PodContext, span: AddressRange) -> Diagnosis | None:
     """Compare a host-local range with the node's pods, as its reservations are not in the API."""
     node = context.pod.spec.node_name
     pods = context.snapshot.pods_on(node) if node else ()
@@ -142,7 +142,7 @@ class _PoolUse(NamedTuple):
     leaked_by: frozenset[str] = frozenset()  # the podrefs of the stale reservations
 
 
-def _in_pool(context: PodContext, span: AddressRange) -> Diagnosis | None:
+def _diagnose_whereabouts(context: PodContext, span: AddressRange) -> Diagnosis | None:
     """Diagnose a full Whereabouts range from its IPPool, which names each address's pod."""
     use = context.view.memoize(("pool", span), lambda: _pool_use(context.view, span))
     if use.diagnosis and context.pod.namespaced_name in use.leaked_by:
@@ -166,30 +166,30 @@ def _pool_use(view: ClusterView, span: AddressRange) -> _PoolUse:
     # Named networks may share a range. The error does not name its pool, but that one is full.
     name, *rivals = (name for name, entries in within.items() if len(entries) == most)
     view.ask(*holders_needed(entry for entries in within.values() for entry in entries))
-    refused = view.memoize("refused", lambda: _refused(reservations))
-    diagnosis = _pool_verdict(name, within[name], span.size, refused[span] or 1)
+    refused = view.memoize("refused", lambda: _count_waiting(reservations))
+    diagnosis = _leak_or_exhaustion(name, within[name], span.size, refused[span] or 1)
     # Several entries for one name are a leak, unless the pod shows that it has them all.
     counts = Counter(entry.podref for entry in within[name])
     unproven = any(n > 1 and not reservations.in_use.get(ref) for ref, n in counts.items())
     if diagnosis and (rivals or unproven):
         diagnosis = diagnosis.at_most(POSSIBLE if rivals else LIKELY)
     return _PoolUse(
-        diagnosis, frozenset(e.podref for e in within[name] if e.holder is ReservationState.GONE)
+        diagnosis, frozenset(e.podref for e in within[name] if e.state is ReservationState.GONE)
     )
 
 
-def _refused(reservations: IpReservations) -> Counter[AddressRange | None]:
+def _count_waiting(reservations: IpReservations) -> Counter[AddressRange | None]:
     """Return how many pods wait for an address of each range."""
     return Counter(
-        map(_range_in, filter(None, map(reservations.refusal, reservations.pods.values())))
+        map(_range_in, filter(None, map(reservations.range_full_error, reservations.pods.values())))
     )
 
 
-def _pool_verdict(
+def _leak_or_exhaustion(
     pool: str, entries: Sequence[Reservation], size: int, waiting: int
 ) -> Diagnosis | None:
     """Diagnose a leak if freeing the stale reservations would serve the waiting pods."""
-    holders, total = Counter(entry.holder for entry in entries), len(entries)
+    holders, total = Counter(entry.state for entry in entries), len(entries)
     gone, most = holders[ReservationState.GONE], size * (1 - _LEAK_SHARE)
     if holders[ReservationState.LIVE] == total:
         evidence = f"All {total:,} reservations in {pool} belong to live pods."

@@ -33,19 +33,19 @@ _SLOW_INTERFACE = 20
 _BURST = 50
 
 
-def agent_down(context: PodContext) -> Diagnosis | None:
+def diagnose_agent(context: PodContext) -> Diagnosis | None:
     """Diagnose a CNI agent that is not ready on the pod's node, if the pod needs it."""
     agent = _unready_agent(context)
     if agent is None or context.pod.spec.host_network or cni.is_agent(context.pod):
         return None
-    return _naming(agent, Diagnosis(NOT_READY, LIKELY))
+    return _blame_agent(agent, Diagnosis(NOT_READY, LIKELY))
 
 
-def with_agent(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_with_agent(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Add to a network diagnosis that the plugin's agent is down, or that another's runs."""
     if not diagnosis.cause.startswith("network/") or f"{ipam.PLUGIN}: " in diagnosis.message:
         return diagnosis
-    if leftover := _leftover(context, diagnosis):
+    if leftover := _diagnose_leftover(context, diagnosis):
         return leftover
     agent = _unready_agent(context)
     if agent is None:
@@ -55,10 +55,10 @@ def with_agent(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
         "aws" in diagnosis.tags or (own and diagnosis.cause == LEFTOVER)
     ):
         diagnosis = Diagnosis(NOT_READY, LIKELY, diagnosis.evidence[:1], tags=diagnosis.tags)
-    return _naming(agent, diagnosis)
+    return _blame_agent(agent, diagnosis)
 
 
-def with_branch_eni(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_branch_eni(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Blame a missing branch ENI, if the pod asks for one and gets no address.
 
     The AWS VPC CNI says the same of a missing branch ENI as of an empty pool.
@@ -77,7 +77,7 @@ def with_branch_eni(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     )
 
 
-def contention(context: PodContext) -> Diagnosis | None:
+def diagnose_contention(context: PodContext) -> Diagnosis | None:
     """Diagnose a queue for Whereabouts' lock.
 
     Its sign is secondary interfaces that arrive slowly, or not within the sandbox's time limit.
@@ -127,7 +127,7 @@ def definition_to_migrate(pod: Pod, snapshot: Snapshot, error: str) -> str:
     return f"{choices[0].namespace}/{choices[0].name}" if choices else ""
 
 
-def _leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
+def _diagnose_leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
     """Diagnose a plugin that cannot reach its agent or the API, where only another's agent runs."""
     plugin = (
         cni.plugin_in(diagnosis.message)
@@ -135,7 +135,7 @@ def _leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
         else ""
     )
     served = {name: agent for agent in _agents(context) for name in cni.plugins_served(agent)}
-    if plugin and not served and (others := _configured_beside(context, plugin)):
+    if plugin and not served and (others := _other_configured_plugins(context, plugin)):
         evidence = f"The text shows configuration for both {plugin} and {others[0]} on the node."
         found = Diagnosis(LEFTOVER, POSSIBLE, diagnosis.evidence[:1], message=diagnosis.message)
         return found.with_evidence(evidence, plugin=plugin)
@@ -151,7 +151,7 @@ def _leftover(context: PodContext, diagnosis: Diagnosis) -> Diagnosis | None:
     return found.with_evidence(evidence, plugin=plugin)
 
 
-def _configured_beside(context: PodContext, plugin: str) -> list[str]:
+def _other_configured_plugins(context: PodContext, plugin: str) -> list[str]:
     """Return the other plugins in a pasted listing of the CNI folder that also shows this one."""
     shown = [name for name in cni.PLUGINS if context.mentions(f"-{name}.conf")]
     return [name for name in shown if name != plugin] if plugin in shown else []
@@ -176,7 +176,7 @@ def _unready_agent(context: PodContext) -> Pod | None:
     return unready[0] if unready and (context.pod.spec.node_name or unready == shown) else None
 
 
-def _naming(agent: Pod, diagnosis: Diagnosis) -> Diagnosis:
+def _blame_agent(agent: Pod, diagnosis: Diagnosis) -> Diagnosis:
     reasons = [s.state.waiting.reason for s in agent.statuses if s.state.waiting]
     shown = reasons[0] if reasons else agent.listing and agent.listing.status
     evidence = f"The network agent {agent.name} is not ready"

@@ -20,9 +20,9 @@ _PRESSURES = {
 }
 
 
-def condition_of(node: Node) -> Diagnosis | None:
+def diagnose_conditions(node: Node) -> Diagnosis | None:
     """Diagnose what the node's own conditions report as wrong."""
-    diagnosis = _not_ready(node)
+    diagnosis = _diagnose_not_ready(node)
     for type_, cause in _PRESSURES.items():
         condition = node.condition(type_)
         if diagnosis is None and condition and condition.status == "True":
@@ -30,7 +30,7 @@ def condition_of(node: Node) -> Diagnosis | None:
     return diagnosis and replace(diagnosis, related=(node.ref,)).with_evidence(node=node.name)
 
 
-def still_starting(node: Node) -> Diagnosis | None:
+def diagnose_start_up_taint(node: Node) -> Diagnosis | None:
     """Diagnose a node that still carries a start-up taint."""
     keys = [
         taint.key for taint in node.spec.taints if category_of(taint.key) is TaintCategory.START_UP
@@ -41,7 +41,7 @@ def still_starting(node: Node) -> Diagnosis | None:
     return Diagnosis("node/uninitialized", LIKELY, (evidence,), facts={"taint": keys[0]})
 
 
-def down(context: PodContext) -> Diagnosis | None:
+def diagnose_down(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod whose node is gone or not ready.
 
     Without a working kubelet, whatever else the pod's status says is out of date.
@@ -50,14 +50,14 @@ def down(context: PodContext) -> Diagnosis | None:
     if node is None:
         if name and context.snapshot.covers("Node"):
             return Diagnosis(NOT_READY, CERTAIN, (f"The pod's node {name} no longer exists.",))
-        return _reported_down(context)
-    diagnosis = _not_ready(node)
+        return _diagnose_not_ready_event(context)
+    diagnosis = _diagnose_not_ready(node)
     if diagnosis is None or diagnosis.cause.startswith("network/"):
         return None  # pods on the host's network still start, so the stage's own rules decide
-    return condition_of(node)
+    return diagnose_conditions(node)
 
 
-def refusal(context: PodContext) -> Diagnosis | None:
+def diagnose_rejection(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod that the kubelet rejected or evicted.
 
     That is final, whatever was reported afterwards.
@@ -65,19 +65,23 @@ def refusal(context: PodContext) -> Diagnosis | None:
     status, listing = context.pod.status, context.pod.listing
     reason = status.reason or (listing.status if listing else "")
     final = [
-        clue
-        for clue in event_errors.clues_in(context.pod_events.of(EventClass.OTHER))
-        if clue.match.frame and clue.match.frame.name in ("admit", "evict")
+        error
+        for error in event_errors.match_events(context.pod_events.of(EventClass.OTHER))
+        if error.match.frame and error.match.frame.name in ("admit", "evict")
     ]
-    told = event_errors.in_status("Pod status", reason, status.message) if status.message else None
+    told = (
+        event_errors.diagnose_status("Pod status", reason, status.message)
+        if status.message
+        else None
+    )
     if told or (final and (status.phase in ("Failed", "") or not context.is_full_object)):
-        return told or event_errors.best(final, context.view)
+        return told or event_errors.diagnose(final, context.view)
     if status.phase == "Failed" or (listing and not status.phase):
-        return event_errors.in_status("Pod status", reason, "", frame="admit")
+        return event_errors.diagnose_status("Pod status", reason, "", frame="admit")
     return None
 
 
-def unclaimed(context: PodContext) -> Diagnosis:
+def diagnose_unacknowledged(context: PodContext) -> Diagnosis:
     """Diagnose a bound pod that its kubelet has not reported on.
 
     A kubelet writes the start time as soon as it sees a pod.
@@ -86,21 +90,21 @@ def unclaimed(context: PodContext) -> Diagnosis:
         f"The kubelet of {context.pod.spec.node_name or 'its node'} has not reported on the pod."
     )
     node = context.node
-    return (node and condition_of(node)) or Diagnosis(NOT_READY, POSSIBLE, (evidence,))
+    return (node and diagnose_conditions(node)) or Diagnosis(NOT_READY, POSSIBLE, (evidence,))
 
 
-def _not_ready(node: Node) -> Diagnosis | None:
+def _diagnose_not_ready(node: Node) -> Diagnosis | None:
     ready = node.condition("Ready")
     if ready is None or ready.status == "True":
         return None
     evidence = (quote_condition(node, ready),)
-    if told := event_errors.in_status("", ready.reason, ready.message, frame="node"):
+    if told := event_errors.diagnose_status("", ready.reason, ready.message, frame="node"):
         return replace(told, evidence=evidence)
     # `kubectl get nodes` shows no reason, and a missing network plugin looks the same there.
     return Diagnosis(NOT_READY, POSSIBLE if node.origin is Origin.TABLE else LIKELY, evidence)
 
 
-def _reported_down(context: PodContext) -> Diagnosis | None:
+def _diagnose_not_ready_event(context: PodContext) -> Diagnosis | None:
     """Diagnose from the pod's NodeNotReady event, for a user who cannot read nodes."""
     entries = context.pod_events.entries
     if entries and entries[-1].event.reason == "NodeNotReady":

@@ -23,7 +23,7 @@ def is_pinned(context: PodContext) -> bool:
     return bool(pinned_node(context.pod)) or (owner is not None and owner.kind == "DaemonSet")
 
 
-def note(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diagnosis:
+def tag_if_pinned(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diagnosis:
     """Tag the diagnosis, so that its advice fits a pod that cannot go elsewhere."""
     if not diagnosis.known:
         return diagnosis

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -23,7 +23,7 @@ GATE_PENDING = "readiness/gate-pending"
 # As the kubelet, curl, wget and Python write it.
 _STATUS = r"(?:statuscode:?|returnederror:|http/1\.[01]|httperror)"
 # Answers that more time would not change.
-_WRONG_QUESTION = {
+_MISCONFIGURED_SIGNS = {
     f"{_STATUS}40[45]": "the server does not serve that path",
     f"{_STATUS}40[013]": "the server rejects the probe's request",
     r"httpresponsetohttpsclient|doesnotlooklikeatlshandshake": "it speaks HTTPS to plain HTTP",
@@ -44,32 +44,40 @@ def diagnose(context: PodContext) -> Diagnosis:
     """Return why a pod whose containers all run is not ready."""
     statuses = context.pod.status.container_statuses
     unready = [status for status in statuses if not status.ready]
-    if not unready and (pending := gate(context)):
+    if not unready and (pending := diagnose_gate(context)):
         return pending
     for status in unready:
-        diagnosis = failing_probe(context, status.name) or _awaiting_probe(context, status)
+        diagnosis = diagnose_probe_failure(context, status.name) or _diagnose_awaited_probe(
+            context, status
+        )
         if diagnosis:
-            return runtime.slowed(context, diagnosis).with_evidence(container=status.name)
-    diagnosis = probe_kill(context, None) or failing_probe(context, "") or gate(context)
+            return runtime.refine_probe_failure(context, diagnosis).with_evidence(
+                container=status.name
+            )
+    diagnosis = (
+        diagnose_probe_kill(context, None)
+        or diagnose_probe_failure(context, "")
+        or diagnose_gate(context)
+    )
     summary = "The pod's containers run and it is not ready. The evidence shows no failing probe."
     if context.pod.listing and context.pod.listing.status in ("NotReady", "Completed"):
         summary = "One of the pod's containers has ended while another runs, so it is not ready."
-    return runtime.slowed(
-        context, diagnosis or _delay_alone(context) or unknown(Stage.READINESS, summary)
+    return runtime.refine_probe_failure(
+        context, diagnosis or _diagnose_row_delay(context) or unknown(Stage.READINESS, summary)
     )
 
 
-def _delay_alone(context: PodContext) -> Diagnosis | None:
+def _diagnose_row_delay(context: PodContext) -> Diagnosis | None:
     """Diagnose a late first probe from a table's row, which shows no container's start."""
     age = context.view.since(context.pod.metadata.creation_timestamp)
-    diagnosis = None if context.pod.statuses else long_delay(context)
+    diagnosis = None if context.pod.statuses else diagnose_long_delay(context)
     latest = max(
         (_first_probe(container)[1] for container in context.pod.spec.containers), default=0
     )
     return diagnosis if (age or 0) <= latest + context.view.slow else None
 
 
-def long_delay(context: PodContext) -> Diagnosis | None:
+def diagnose_long_delay(context: PodContext) -> Diagnosis | None:
     """Diagnose a first probe so late that the start is slow whatever the application does."""
     for container in context.pod.spec.containers:
         if (first := _first_probe(container)[0]) > context.view.slow and not _failures(context, ""):
@@ -78,7 +86,7 @@ def long_delay(context: PodContext) -> Diagnosis | None:
     return None
 
 
-def failing_probe(context: PodContext, container: str) -> Diagnosis | None:
+def diagnose_probe_failure(context: PodContext, container: str) -> Diagnosis | None:
     """Diagnose the container's latest failed probe. An empty name means any container."""
     failures = _failures(context, container)
     if not failures:
@@ -87,14 +95,14 @@ def failing_probe(context: PodContext, container: str) -> Diagnosis | None:
     evidence = (context.view.quote(event),)
     if event_errors.has_lapsed(event, context.view) and container:
         return None
-    if flaw := _flaw(context, event, container):
+    if flaw := _diagnose_misconfiguration(context, event, container):
         return flaw
     if "readinessprobe" not in squash(event.message) and _was_restarted(context, container):
         return Diagnosis(KILLED, POSSIBLE, evidence)
     return Diagnosis(NOT_READY, LIKELY, evidence)
 
 
-def probe_kill(context: PodContext, status: ContainerStatus | None) -> Diagnosis | None:
+def diagnose_probe_kill(context: PodContext, status: ContainerStatus | None) -> Diagnosis | None:
     """Diagnose a liveness or startup probe that has the container restarted."""
     name = status.name if status else ""
     kills = [
@@ -112,12 +120,14 @@ def probe_kill(context: PodContext, status: ContainerStatus | None) -> Diagnosis
         return None
     evidence = tuple(context.view.quote(event) for event in (*kills[-1:], *failures[-1:]))
     diagnosis = Diagnosis(KILLED, LIKELY if kills or last else POSSIBLE, evidence)
-    if failures and (flaw := _flaw(context, failures[-1], name)):
+    if failures and (flaw := _diagnose_misconfiguration(context, failures[-1], name)):
         return flaw.with_evidence(*evidence[:-1])
-    return runtime.slowed(context, diagnosis.with_evidence(_allowance(context.pod.container(name))))
+    return runtime.refine_probe_failure(
+        context, diagnosis.with_evidence(_allowance(context.pod.container(name)))
+    )
 
 
-def kill_by_timing(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def infer_probe_kill(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     """Infer a probe's kill, with the events gone, from a run as long as the probe allows."""
     container, last = context.pod.container(status.name), status.last_exit
     probe = container and (container.startup_probe or container.liveness_probe)
@@ -132,7 +142,7 @@ def kill_by_timing(context: PodContext, status: ContainerStatus) -> Diagnosis | 
     )
 
 
-def finished(context: PodContext, seconds: float) -> Diagnosis | None:
+def diagnose_finished(context: PodContext, seconds: float) -> Diagnosis | None:
     """Return where the time went between running and ready, for a start that is over."""
     for container in context.pod.spec.containers:
         first, latest = _first_probe(container)
@@ -143,10 +153,10 @@ def finished(context: PodContext, seconds: float) -> Diagnosis | None:
             )
             return Diagnosis(DELAY, LIKELY, (evidence,), facts={"container": container.name})
     if failures := _failures(context, ""):
-        return probe_kill(context, None) or Diagnosis(
+        return diagnose_probe_kill(context, None) or Diagnosis(
             NOT_READY, LIKELY, (context.view.quote(failures[-1]),)
         )
-    return _late_gate(context)
+    return _diagnose_late_gate(context)
 
 
 def _failures(context: PodContext, container: str) -> list[Event]:
@@ -180,10 +190,10 @@ def _ended_by_signal(context: PodContext, status: ContainerStatus | None) -> boo
     return status.last_exit is None or status.last_exit.exit_code in (0, 137, 143)
 
 
-def _flaw(context: PodContext, failure: Event, name: str) -> Diagnosis | None:
+def _diagnose_misconfiguration(context: PodContext, failure: Event, name: str) -> Diagnosis | None:
     text = squash(failure.message[:2000])
     evidence = context.view.quote(failure)
-    for wording, meaning in _WRONG_QUESTION.items():
+    for wording, meaning in _MISCONFIGURED_SIGNS.items():
         if re.search(wording, text):
             return Diagnosis(
                 MISCONFIGURED, LIKELY, (evidence,), f"The probe cannot pass: {meaning}."
@@ -199,7 +209,7 @@ def _flaw(context: PodContext, failure: Event, name: str) -> Diagnosis | None:
     return None
 
 
-def _awaiting_probe(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def _diagnose_awaited_probe(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     container = context.pod.container(status.name)
     running = status.state.running
     if container is None or running is None:
@@ -239,7 +249,7 @@ def _allowance(container: Container | None) -> str:
     return f"The {kind} probe allows the container about {span_of(_budget(probe))} to come up."
 
 
-def gate(context: PodContext) -> Diagnosis | None:
+def diagnose_gate(context: PodContext) -> Diagnosis | None:
     """Diagnose a readiness gate that is not true."""
     pod = context.pod
     ready = pod.condition("Ready")
@@ -251,7 +261,7 @@ def gate(context: PodContext) -> Diagnosis | None:
             if c.status == "False" and c.type.startswith(_GATES)
         ]
     if ready and ready.reason == "ReadinessGatesNotReady":
-        evidence = quoted(ready.reason, ready.message)
+        evidence = quote_message(ready.reason, ready.message)
         return Diagnosis(GATE_PENDING, CERTAIN, (evidence,), message=ready.message).with_evidence(
             **({"gate": unmet[0]} if unmet else {})
         )
@@ -269,7 +279,7 @@ def gate(context: PodContext) -> Diagnosis | None:
     return None
 
 
-def _late_gate(context: PodContext) -> Diagnosis | None:
+def _diagnose_late_gate(context: PodContext) -> Diagnosis | None:
     containers, ready = context.pod.condition("ContainersReady"), context.pod.condition("Ready")
     gates = [each.condition_type for each in context.pod.spec.readiness_gates]
     if not gates or not containers or not ready or not context.pod_events.of(EventClass.STARTED):

@@ -8,7 +8,7 @@ from unstall.systems import restart_policy
 from unstall.systems.restart_policy import RESTART_ALL, RESTARTING_ALL
 
 
-def finished_for_good(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def diagnose_finished(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     """Diagnose a main container that exited with 0, and by its own policy stays stopped.
 
     A pod is Ready only while every main container runs, even one that was meant to finish.
@@ -24,7 +24,7 @@ def finished_for_good(context: PodContext, status: ContainerStatus) -> Diagnosis
     return Diagnosis("readiness/container-finished", CERTAIN, (evidence,))
 
 
-def restarted_with_all(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
+def diagnose_restart_all(context: PodContext, status: ContainerStatus) -> Diagnosis | None:
     """Diagnose a container that a RestartAllContainers rule removed.
 
     The kubelet gives each container that it removes code 137, whichever one set that off.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.analysis.owners import pods_of
 from unstall.model.event import WatchLogLine
@@ -20,13 +20,13 @@ HELD = "rollout/held-by-controller"
 _NOT_CREATED = "The controller has not created its pods, and no event says that it was refused."
 
 
-def held(view: ClusterView, workload: Workload) -> Diagnosis | None:
+def diagnose_held(view: ClusterView, workload: Workload) -> Diagnosis | None:
     """Diagnose a workload that is suspended, is paused, or waits for one of its pods."""
     spec, status = workload.spec, workload.status
     if workload.finished:
         return None
     if spec.suspend or workload.holds("Suspended"):
-        return _suspended(workload)
+        return _diagnose_suspended(workload)
     progress = workload.condition("Progressing")
     paused = spec.paused or (progress is not None and progress.reason == "DeploymentPaused")
     if paused and (workload.missing_pods or status.updated_replicas < (spec.replicas or 0)):
@@ -42,7 +42,9 @@ def held(view: ClusterView, workload: Workload) -> Diagnosis | None:
     return None
 
 
-def unaccounted(view: ClusterView, workload: Workload, pods: Sequence[Pod]) -> Diagnosis | None:
+def diagnose_missing_pods(
+    view: ClusterView, workload: Workload, pods: Sequence[Pod]
+) -> Diagnosis | None:
     """Report a workload that is short of ready pods, with no unready pod or event to say why."""
     if (view.since(workload.metadata.creation_timestamp) or 0) < view.slow:
         return None
@@ -63,7 +65,7 @@ def unaccounted(view: ClusterView, workload: Workload, pods: Sequence[Pod]) -> D
     return replace(unknown(None, summary, counts, overdue), tags=("rollout",))
 
 
-def past_deadline(workload: Workload) -> Diagnosis | None:
+def diagnose_deadline(workload: Workload) -> Diagnosis | None:
     """Report a Deployment whose present spec has passed its progress deadline."""
     progress = workload.condition("Progressing")
     if progress is None or progress.reason != "ProgressDeadlineExceeded":
@@ -81,9 +83,9 @@ def past_deadline(workload: Workload) -> Diagnosis | None:
     return replace(diagnosis, tags=("deadline",))
 
 
-def failed_job(job: Workload, failure: Condition | None, pods: Sequence[Pod]) -> Diagnosis:
+def diagnose_failed_job(job: Workload, failure: Condition | None, pods: Sequence[Pod]) -> Diagnosis:
     """Report a Job that has failed, where none of its pods says why."""
-    evidence = quoted(failure.reason, failure.message) if failure else ""
+    evidence = quote_message(failure.reason, failure.message) if failure else ""
     lack = "none of its pods says why" if pods else "the evidence holds none of its pods"
     diagnosis = unknown(None, f"The Job has failed, and {lack}.", evidence)
     return replace(diagnosis, tags=("failed-job",)).with_evidence(job=job.name)
@@ -92,28 +94,28 @@ def failed_job(job: Workload, failure: Condition | None, pods: Sequence[Pod]) ->
 def _lack_of_progress(workload: Workload) -> str:
     progress = workload.condition("Progressing")
     stopped = progress and progress.status == "False"
-    return quoted(progress.reason, progress.message) if progress and stopped else ""
+    return quote_message(progress.reason, progress.message) if progress and stopped else ""
 
 
 def fleet_backlogs(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis, Duration]]:
     """Yield each Bundle in a watch log that noticed a cluster's new label only much later."""
-    sightings = sorted(view.snapshot.watch_log, key=lambda sighting: sighting.time)
+    lines = sorted(view.snapshot.watch_log, key=lambda line: line.time)
     labelled: dict[str, WatchLogLine] = {}
-    for sighting in sightings:
-        if sighting.state == "labeled":
-            labelled[sighting.about.name] = sighting
-        elif label := labelled.pop(sighting.cluster, None) or _only_label(labelled, sighting):
-            wait = (sighting.time - label.time).total_seconds()
+    for line in lines:
+        if line.state == "labeled":
+            labelled[line.about.name] = line
+        elif label := labelled.pop(line.cluster, None) or _only_label(labelled, line):
+            wait = (line.time - label.time).total_seconds()
             if wait >= view.slow:
-                yield sighting.about, _backlog(label, sighting, wait), Duration(wait)
+                yield line.about, _backlog(label, line, wait), Duration(wait)
 
 
-def _only_label(labelled: dict[str, WatchLogLine], sighting: WatchLogLine) -> WatchLogLine | None:
+def _only_label(labelled: dict[str, WatchLogLine], line: WatchLogLine) -> WatchLogLine | None:
     """Take the one label event that is still unmatched, if a waiting Bundle may be about it.
 
     Rancher's own name for a cluster differs from Fleet's.
     """
-    waiting = sighting.state in ("Pending", "WaitApplied")
+    waiting = line.state in ("Pending", "WaitApplied")
     return labelled.popitem()[1] if waiting and len(labelled) == 1 else None
 
 
@@ -128,7 +130,7 @@ def _backlog(label: WatchLogLine, noticed: WatchLogLine, wait: float) -> Diagnos
     return Diagnosis("rollout/fleet-backlog", confidence, (evidence,), facts=facts).ended()
 
 
-def _suspended(workload: Workload) -> Diagnosis:
+def _diagnose_suspended(workload: Workload) -> Diagnosis:
     if queue := workload.metadata.labels.get("kueue.x-k8s.io/queue-name"):
         evidence = f"The {workload.kind} is suspended until Kueue admits it from the queue {queue}."
         return Diagnosis("scheduling/gated", LIKELY, (evidence,), tags=("kueue",))

@@ -32,7 +32,7 @@ _STATIC_POLICY = (
 )
 
 
-def throttled(context: PodContext) -> Diagnosis | None:
+def diagnose(context: PodContext) -> Diagnosis | None:
     """Diagnose CPU throttling, at a limit or on exclusive CPUs, from the cgroups' counters."""
     counters = [c for c in _counters(context) if c.periods >= _FEWEST_PERIODS]
     if not counters:
@@ -41,35 +41,35 @@ def throttled(context: PodContext) -> Diagnosis | None:
     # The pod's own cgroup goes with the pinned containers, as its quota holds them back too.
     own = [c for c in counters if pinned and c.container in ("", *pinned)]
     shared = [c for c in counters if c not in own]
-    if shared and (limited := _at_limit(context, _worst(shared))):
+    if shared and (limited := _diagnose_limit(context, _worst(shared))):
         return limited
     if not own or _share(worst := _worst(own)) < _ON_EXCLUSIVE:
         return None
-    diagnosis = exclusive.with_evidence(_account(worst), container=worst.container or pinned[0])
-    return _with_remedy(context, diagnosis)
+    diagnosis = exclusive.with_evidence(_describe(worst), container=worst.container or pinned[0])
+    return _add_remedy_status(context, diagnosis)
 
 
-def slowed(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_probe_failure(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Blame throttling for a failing probe, if the pod is throttled.
 
     A probe that gives up on a throttled container is not the thing to change.
     """
     if diagnosis.cause not in ("readiness/killed-while-starting", "readiness/app-not-ready"):
         return diagnosis
-    found = throttled(context)
+    found = diagnose(context)
     if found is None or _LIFTED in found.tags:
         return diagnosis
     return found.at_most(LIKELY).with_evidence(*diagnosis.evidence)
 
 
-def _at_limit(context: PodContext, counter: Throttling) -> Diagnosis | None:
+def _diagnose_limit(context: PodContext, counter: Throttling) -> Diagnosis | None:
     # Counters without a pod's name were pasted, by someone who found the pod slow.
     share = _share(counter)
     if share < (_HEAVY if counter.pod else _NOTICEABLE):
         return None
     containers = context.pod.spec.containers
     container = context.pod.container(counter.container) or next(iter(containers), Container())
-    diagnosis = Diagnosis(LIMIT, LIKELY if share >= _HEAVY else POSSIBLE, (_account(counter),))
+    diagnosis = Diagnosis(LIMIT, LIKELY if share >= _HEAVY else POSSIBLE, (_describe(counter),))
     if cpus.has_whole_cpus(container) and context.kubelet.config is None:
         diagnosis = diagnosis.with_evidence(
             "Its CPUs may be exclusive; the kubelet's configuration would tell."
@@ -87,7 +87,7 @@ def _worst(counters: Sequence[Throttling]) -> Throttling:
     return max(counters, key=lambda counter: (_share(counter), counter.container))
 
 
-def _account(counter: Throttling) -> str:
+def _describe(counter: Throttling) -> str:
     whose = f"Container {counter.container}" if counter.container else "The pod's cgroup"
     return (
         f"{whose if counter.pod else 'The cgroup'} was throttled in {counter.throttled_periods:,} "
@@ -95,7 +95,7 @@ def _account(counter: Throttling) -> str:
     )
 
 
-def _with_remedy(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def _add_remedy_status(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Add what the `cpu` remedy reports of the pod's node."""
     node = context.node
     condition = node.condition(QUOTAS) if node else None

@@ -27,17 +27,21 @@ _SILENCE = (
 
 def diagnose(context: PodContext) -> Diagnosis:
     """Return why the pod has no sandbox, from its current errors or else from the objects."""
-    found = [clue for clue in event_errors.current(context, *FAILURES) if not _is_about_later(clue)]
-    diagnosis = event_errors.best(found, context.view)
-    if diagnosis is None or all(clue.weak for clue in found):
-        return _behind_the_silence(context) or diagnosis or _unexplained(context)
-    diagnosis = network.with_branch_eni(context, ip_exhaustion.refine(context, diagnosis, found))
-    diagnosis = dra.after_driver_restart(context, diagnosis)
-    diagnosis = gate.with_condition(context, network.with_agent(context, diagnosis))
-    return _unless_long_ago(context, diagnosis, found[-1])
+    found = [
+        error
+        for error in event_errors.current_errors(context, *FAILURES)
+        if not _is_about_later(error)
+    ]
+    diagnosis = event_errors.diagnose(found, context.view)
+    if diagnosis is None or all(error.weak for error in found):
+        return _diagnose_from_objects(context) or diagnosis or _unexplained(context)
+    diagnosis = network.refine_branch_eni(context, ip_exhaustion.refine(context, diagnosis, found))
+    diagnosis = dra.refine_unregistered_driver(context, diagnosis)
+    diagnosis = gate.add_condition(context, network.refine_with_agent(context, diagnosis))
+    return _discount_if_lapsed(context, diagnosis, found[-1])
 
 
-def tiny_memory_limit(context: PodContext) -> Diagnosis | None:
+def diagnose_memory_limit(context: PodContext) -> Diagnosis | None:
     """Diagnose a memory limit that is too low to start anything.
 
     `512m` is half a byte, and the runtime's own set-up runs under the pod's limit.
@@ -56,30 +60,30 @@ def tiny_memory_limit(context: PodContext) -> Diagnosis | None:
     return None
 
 
-def _is_about_later(clue: event_errors.MatchedEvent) -> bool:
+def _is_about_later(error: event_errors.MatchedEvent) -> bool:
     """Return whether the error is about a stage after the sandbox.
 
     The kubelet warns of a missing pull secret before it even mounts volumes.
     """
-    frame = clue.match.frame
+    frame = error.match.frame
     return frame is not None and frame.stage in (Stage.IMAGE, Stage.READINESS)
 
 
-def _behind_the_silence(context: PodContext) -> Diagnosis | None:
+def _diagnose_from_objects(context: PodContext) -> Diagnosis | None:
     """Diagnose from the objects, where the events give a time-out or nothing."""
     if context.timeline.stage is Stage.VOLUMES:
-        return volumes.ownership_walk(context)
+        return volumes.diagnose_fs_group(context)
     return (
-        network.contention(context)
-        or dra.silent_start(context)
-        or network.agent_down(context)
+        network.diagnose_contention(context)
+        or dra.diagnose_start(context)
+        or network.diagnose_agent(context)
         or _node_fault(context)
-        or volumes.ownership_walk(context)
+        or volumes.diagnose_fs_group(context)
     )
 
 
 def _node_fault(context: PodContext) -> Diagnosis | None:
-    diagnosis = node.condition_of(context.node) if context.node else None
+    diagnosis = node.diagnose_conditions(context.node) if context.node else None
     needs_no_network = context.pod.spec.host_network
     return (
         None
@@ -88,7 +92,7 @@ def _node_fault(context: PodContext) -> Diagnosis | None:
     )
 
 
-def _unless_long_ago(
+def _discount_if_lapsed(
     context: PodContext, diagnosis: Diagnosis, latest: event_errors.MatchedEvent
 ) -> Diagnosis:
     """Doubt or replace a diagnosis whose error the kubelet has stopped repeating."""
@@ -101,7 +105,7 @@ def _unless_long_ago(
         return diagnosis
     age = context.view.since(latest.event.last) or 0
     doubt = f"That error has not been reported for {span_of(age)}, though the kubelet retries."
-    return _behind_the_silence(context) or diagnosis.at_most(POSSIBLE).with_evidence(doubt)
+    return _diagnose_from_objects(context) or diagnosis.at_most(POSSIBLE).with_evidence(doubt)
 
 
 def _unexplained(context: PodContext) -> Diagnosis:

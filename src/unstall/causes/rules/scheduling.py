@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -27,7 +27,7 @@ _GATED = "SchedulingGated"
 _LONGEST_SILENCE = 40 * 60
 
 
-class _Account(NamedTuple):
+class _FailedAttempt(NamedTuple):
     """A scheduler's refusal, from an event or from the PodScheduled condition."""
 
     reason: str
@@ -38,20 +38,22 @@ class _Account(NamedTuple):
 
 def diagnose(context: PodContext) -> Diagnosis:
     """Return why the pod has no node: a gate, a pending binding, an autoscaler or a refusal."""
-    if diagnosis := _gated(context):
+    if diagnosis := _diagnose_gates(context):
         return diagnosis
-    refusal = refused(context)
-    if diagnosis := binding.overrule(context, refusal) or autoscaling.overrule(context, refusal):
+    refusal = diagnose_refusal(context)
+    if diagnosis := binding.diagnose(context, refusal) or autoscaling.overrule(context, refusal):
         return diagnosis
-    others = event_errors.current(context, EventClass.OTHER)
+    others = event_errors.current_errors(context, EventClass.OTHER)
     return (
-        event_errors.best(others, context.view) or binding.in_group(context) or _unjudged(context)
+        event_errors.diagnose(others, context.view)
+        or binding.diagnose_pod_group(context)
+        or _diagnose_silence(context)
     )
 
 
-def by_objects(context: PodContext, silence: Diagnosis) -> Diagnosis | None:
+def diagnose_from_objects(context: PodContext, silence: Diagnosis) -> Diagnosis | None:
     """Diagnose from claims and nodes, where the scheduler's own words are missing."""
-    if diagnosis := volumes.awaiting_claim(context):
+    if diagnosis := volumes.diagnose_provisioning(context):
         return diagnosis
     if silence.known or silence.message or context.pod.status.nominated_node_name:
         return None
@@ -60,21 +62,21 @@ def by_objects(context: PodContext, silence: Diagnosis) -> Diagnosis | None:
         return Diagnosis(
             "devices/dra-unallocatable", POSSIBLE, (evidence,), facts={"claim": claims[0].name}
         )
-    diagnosis = volumes.behind_claim(context, Diagnosis(volumes.UNBOUND, POSSIBLE))
-    return diagnosis if diagnosis.related else eligibility.every_node_closed(context)
+    diagnosis = volumes.refine_unbound(context, Diagnosis(volumes.UNBOUND, POSSIBLE))
+    return diagnosis if diagnosis.related else eligibility.diagnose_shown_nodes(context)
 
 
-def refused(context: PodContext) -> Diagnosis | None:
+def diagnose_refusal(context: PodContext) -> Diagnosis | None:
     """Return the cause in the scheduler's latest refusal."""
-    accounts = _accounts(context)
-    own = [account for account in accounts if not autoscaling.is_karpenter(account.message)]
-    if not accounts:
+    attempts = _failed_attempts(context)
+    own = [attempt for attempt in attempts if not autoscaling.is_karpenter(attempt.message)]
+    if not attempts:
         return None
-    latest, *earlier = own or accounts
-    diagnosis = _judge(context, latest)
+    latest, *earlier = own or attempts
+    diagnosis = _diagnose_attempt(context, latest)
     # A message with no list of reasons may be a passing error, or a gang scheduler's remark.
     if not diagnosis.known and not diagnosis.message:
-        diagnoses = (_judge(context, account) for account in earlier)
+        diagnoses = (_diagnose_attempt(context, attempt) for attempt in earlier)
         if before := next((each for each in diagnoses if each.known), None):
             return before.at_most(POSSIBLE).with_evidence(f"Since then: {latest.evidence}")
     if (
@@ -92,45 +94,45 @@ def _still_waits(context: PodContext) -> bool:
     return context.timeline.stage is Stage.SCHEDULING
 
 
-def _judge(context: PodContext, account: _Account) -> Diagnosis:
-    reason, message, evidence, _ = account
+def _diagnose_attempt(context: PodContext, attempt: _FailedAttempt) -> Diagnosis:
+    reason, message, evidence, _ = attempt
     refusal = scheduler.parse(message)
-    told = event_errors.in_status("", reason, message, frame="schedule")
+    told = event_errors.diagnose_status("", reason, message, frame="schedule")
     # A gang's hold outranks whatever it says of single nodes.
     if told and (not refusal.reasons or told.cause == binding.GATED):
-        return volumes.behind_claim(context, told)
+        return volumes.refine_unbound(context, told)
     if autoscaling.is_karpenter(message) or not (refusal.reasons or refusal.unfamiliar):
         summary = "The scheduler refuses the pod, in words that match no known cause."
         return unknown(Stage.SCHEDULING, summary, evidence)
-    diagnosis = accounting.judge(context, refusal, message, evidence)
-    return pinning.note(context, refusal, volumes.behind_claim(context, diagnosis))
+    diagnosis = accounting.diagnose(context, refusal, message, evidence)
+    return pinning.tag_if_pinned(context, refusal, volumes.refine_unbound(context, diagnosis))
 
 
-def _accounts(context: PodContext) -> list[_Account]:
+def _failed_attempts(context: PodContext) -> list[_FailedAttempt]:
     """Return the pod's refusals, newest first.
 
     The condition leads, since a series of events keeps its first message.
     """
     view = context.view
-    accounts = [
-        _Account(event.reason, event.message, view.quote(event), view.since(event.last) or 0)
+    attempts = [
+        _FailedAttempt(event.reason, event.message, view.quote(event), view.since(event.last) or 0)
         for _, _, event in reversed(context.pod_events.of(EventClass.UNSCHEDULABLE))
     ]
     condition = context.pod.condition("PodScheduled")
     # The condition outlasts the last gate, until a scheduler looks at the pod.
     ungated = context.is_full_object and condition is not None and condition.reason == _GATED
     if condition and condition.status == "False" and condition.message and not ungated:
-        evidence = quoted(condition.reason, condition.message)
-        accounts.insert(0, _Account(condition.reason, condition.message, evidence))
+        evidence = quote_message(condition.reason, condition.message)
+        attempts.insert(0, _FailedAttempt(condition.reason, condition.message, evidence))
     # A paste may end within a message that it also holds in full.
-    if len(accounts) > 1:
-        first, second = (squash(account.message).rstrip(".…│") for account in accounts[:2])
+    if len(attempts) > 1:
+        first, second = (squash(attempt.message).rstrip(".…│") for attempt in attempts[:2])
         if first != second and second.startswith(first):
-            del accounts[0]
-    return accounts
+            del attempts[0]
+    return attempts
 
 
-def _gated(context: PodContext) -> Diagnosis | None:
+def _diagnose_gates(context: PodContext) -> Diagnosis | None:
     pod = context.pod
     gates = [gate.name for gate in pod.spec.scheduling_gates]
     condition = pod.condition("PodScheduled")
@@ -142,7 +144,7 @@ def _gated(context: PodContext) -> Diagnosis | None:
     return diagnosis.with_evidence(gate=gates[0]) if gates else diagnosis
 
 
-def _unjudged(context: PodContext) -> Diagnosis:
+def _diagnose_silence(context: PodContext) -> Diagnosis:
     """Diagnose a pod that no scheduler is seen to have refused.
 
     A scheduler that looks at a pod always writes a condition, and that does not expire.

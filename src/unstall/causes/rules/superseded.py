@@ -25,7 +25,7 @@ _SCALED = re.compile(
 )
 
 
-def weigh(
+def _discount_if_over(
     view: ClusterView,
     workload: Workload | None,
     events: Sequence[Event],
@@ -41,7 +41,7 @@ def weigh(
     short = workload is not None and _has_all_pods(workload) is False
     if not short and (_has_later_pod(view, ref, latest) or _is_replaced(view, ref, latest)):
         return None
-    if whole := _complete(view, ref, workload):
+    if whole := _complete_workload(view, ref, workload):
         doubt = f"{whole.kind} {whole.name} is shown with all of its pods, so this may be over."
         return None if age > _FRESH else diagnosis.at_most(POSSIBLE).with_evidence(doubt)
     if workload is None and _is_unlisted(view, ref):
@@ -71,7 +71,7 @@ def _has_all_pods(workload: Workload) -> bool | None:
     return None if workload.kind == "StatefulSet" else False  # its row counts only ready pods
 
 
-def _complete(view: ClusterView, ref: Ref, workload: Workload | None) -> Workload | None:
+def _complete_workload(view: ClusterView, ref: Ref, workload: Workload | None) -> Workload | None:
     """Return the workload, or else a ReplicaSet's Deployment, if it is shown to lack no pod."""
     if workload is None and ref.kind == "ReplicaSet":
         refs = (Ref("Deployment", ns, _stem(ref.name)) for ns in _namespaces(ref))

@@ -16,7 +16,7 @@ UNBOUND = "volumes/pvc-unbound"
 _KIND = "PersistentVolumeClaim"
 
 
-def behind_claim(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_unbound(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Add which claim is unbound, and why. The scheduler says only that one is."""
     if diagnosis.cause != UNBOUND:
         return diagnosis
@@ -55,19 +55,19 @@ def _are_bound_since(context: PodContext, diagnosis: Diagnosis) -> bool:
     )
 
 
-def awaiting_claim(context: PodContext) -> Diagnosis | None:
+def diagnose_provisioning(context: PodContext) -> Diagnosis | None:
     """Diagnose a pod from the error in its unbound claim's events.
 
     While a volume is provisioned for the chosen node, the scheduler waits without a word.
     """
-    diagnosis = behind_claim(context, Diagnosis(UNBOUND, LIKELY))
+    diagnosis = refine_unbound(context, Diagnosis(UNBOUND, LIKELY))
     if not diagnosis.related:
         return None
     events = context.snapshot.events.get(diagnosis.related[0], ())
     return diagnosis if any(catalog.match(e.reason, e.message) for e in events) else None
 
 
-def claim_alone(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis | None:
+def diagnose_claim(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis | None:
     """Diagnose a pending or lost claim, for evidence that shows no pod."""
     if claim.status.phase not in ("Pending", "Lost"):
         return None
@@ -78,7 +78,7 @@ def claim_alone(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis | 
     return Diagnosis(UNBOUND, CERTAIN if events else LIKELY, evidence, facts={"claim": claim.name})
 
 
-def ownership_walk(context: PodContext) -> Diagnosis | None:
+def diagnose_fs_group(context: PodContext) -> Diagnosis | None:
     """Suspect fsGroup's recursive change of owner, if a volume is attached and not mounted.
 
     Before 1.33 the kubelet changes a volume's ownership without any event.
@@ -96,7 +96,7 @@ def ownership_walk(context: PodContext) -> Diagnosis | None:
     return Diagnosis("volumes/ownership-slow", POSSIBLE, (evidence,))
 
 
-def behind_create_timeout(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
+def refine_create_timeout(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     """Suspect SELinux relabelling behind a time-out, if the text speaks of it.
 
     The runtime relabels a volume's files while it creates the container.

@@ -18,11 +18,11 @@ from unstall.checks.capacity.nodes import (
     SimulatedNode,
     commonest,
     is_batch,
+    live_pods,
     simulated_nodes,
-    staying,
 )
 from unstall.checks.capacity.placement import OTHER_SCHEDULER, PREEMPTS, Placement, Simulator
-from unstall.checks.capacity.shortfalls import PLACING, Shortfalls
+from unstall.checks.capacity.shortfalls import PLACING, ShortfallExplainer
 from unstall.checks.capacity.supply import AddressSupplies
 from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import CheckResult, Unjudged
@@ -43,34 +43,34 @@ _NEEDS_NODES = "add --live, a dump of the nodes and pods, or --instance-type"
 def check(cluster: ClusterView) -> Iterator[CheckResult]:
     """Yield every result of the `addresses` check."""
     windows = any(eks.WINDOWS_ADDRESS in node.status.allocatable for node in cluster.nodes)
-    shapes, supplies, asked = (
+    pod_requests, supplies, asked = (
         RequestsCache(eks_windows=windows),
         AddressSupplies(cluster),
         cluster.plan.sizing,
     )
     sizes = bool(asked and asked.instance_type)
     if asked and sizes:
-        yield from sizing.judge(cluster, asked, supplies.types, shapes)
-    yield from autoscalers.start_up(cluster)
-    rooms = simulated_nodes(cluster, supplies, shapes)
-    wanted = {name for demand in demands_of(cluster) for name in shapes.of(demand.pod).needs}
-    devices.add_offers(cluster, rooms, sorted(filter(resources.is_extended, wanted)))
+        yield from sizing.judge(cluster, asked, supplies.types, pod_requests)
+    yield from autoscalers.judge_start_up_taints(cluster)
+    hosts = simulated_nodes(cluster, supplies, pod_requests)
+    wanted = {name for demand in demands_of(cluster) for name in pod_requests.of(demand.pod).needs}
+    devices.add_offers(cluster, hosts, sorted(filter(resources.is_extended, wanted)))
     machines = sum(not nodegroups.is_serverless(node) for node in cluster.nodes)
-    if machines > len(rooms):
-        what = f"pod limits of {counted(machines - len(rooms), 'node')}"
+    if machines > len(hosts):
+        what = f"pod limits of {counted(machines - len(hosts), 'node')}"
         harmless = "no pod is counted on finding room there"
         yield Unread(what, "the evidence lacks status.allocatable", harmless_because=harmless)
-    if not rooms:
+    if not hosts:
         if cluster.nodes and not machines:
-            yield from _serverless(cluster)
+            yield from _judge_serverless(cluster)
             return
         for demand in demands_of(cluster):
             if demand.planned and bypasses_scheduler(demand.pod):
                 yield Unjudged(PLACING, demand.owner, OTHER_SCHEDULER)
         if demands_of(cluster) and not sizes:
             planned = [each for each in demands_of(cluster) if each.planned]
-            yield from node_pools.judge(cluster, planned, supplies.types, shapes)
-            yield _no_nodes(cluster)
+            yield from node_pools.judge(cluster, planned, supplies.types, pod_requests)
+            yield _no_nodes_gap(cluster)
         return
     placements: list[Placement] = []
     if _lacks_nodes(cluster):
@@ -82,19 +82,19 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
         if not _needs_room(cluster):
             yield _NONE_TO_PLACE
     else:
-        placements = list(Simulator(cluster, rooms, shapes).place_all())
-        yield from _fits(cluster, placements)
+        placements = list(Simulator(cluster, hosts, pod_requests).place_all())
+        yield from _judge_placements(cluster, placements)
     judged = [each for each in placements if each.judged]
     if not sizes:
         unplaced = [replace(each.demand, wanted=each.unplaced) for each in judged if each.unplaced]
-        yield from node_pools.judge(cluster, unplaced, supplies.types, shapes)
-    hung = {room for each in judged for room in each.hung}
-    yield from groups.judge(rooms.values(), supplies.types, full=_full(judged), hung=hung)
+        yield from node_pools.judge(cluster, unplaced, supplies.types, pod_requests)
+    hung = {host for each in judged for host in each.hung}
+    yield from groups.judge(hosts.values(), supplies.types, full=_full_nodes(judged), hung=hung)
     more = (each.more_nodes for each in judged if not is_batch(each.demand))
-    yield from ranges.judge(cluster, rooms.values(), max(more, default=0))
+    yield from ranges.judge(cluster, hosts.values(), max(more, default=0))
 
 
-def _serverless(cluster: ClusterView) -> Iterator[CheckResult]:
+def _judge_serverless(cluster: ClusterView) -> Iterator[CheckResult]:
     yield Passed("addresses", "Every node is serverless, so none has a pod limit to reach.")
     harmless = "a serverless provider starts a node for each pod"
     for demand in demands_of(cluster):
@@ -102,7 +102,7 @@ def _serverless(cluster: ClusterView) -> Iterator[CheckResult]:
             yield Unjudged(PLACING, demand.owner, "the provider decides", harmless)
 
 
-def _no_nodes(cluster: ClusterView) -> Unread:
+def _no_nodes_gap(cluster: ClusterView) -> Unread:
     why = "no node shows its limits"
     if not _needs_room(cluster):
         harmless = _NONE_WAITS
@@ -121,7 +121,7 @@ def _waits(demand: Demand) -> bool:
     """Return whether one of its pods exists and has no node."""
     return any(
         pod.origin is Origin.OBJECT and pod.status.phase == "Pending" and not pod.spec.node_name
-        for pod in staying(demand)
+        for pod in live_pods(demand)
     )
 
 
@@ -132,8 +132,10 @@ def _lacks_nodes(cluster: ClusterView) -> bool:
     return any(pod.spec.node_name not in names for d in demands_of(cluster) for pod in d.existing)
 
 
-def _fits(cluster: ClusterView, placements: Sequence[Placement]) -> Iterator[CheckResult]:
-    shortfalls = Shortfalls(cluster)
+def _judge_placements(
+    cluster: ClusterView, placements: Sequence[Placement]
+) -> Iterator[CheckResult]:
+    explainer = ShortfallExplainer(cluster)
     sound: list[Placement] = []
     for each in placements:
         demand = each.demand
@@ -147,7 +149,7 @@ def _fits(cluster: ClusterView, placements: Sequence[Placement]) -> Iterator[Che
         wanted = max(demand.wanted, each.asked)
         yield Fit(owner=demand.owner, wanted=wanted, fit=wanted - each.short)
         if each.short:
-            yield from shortfalls.of(each)
+            yield from explainer.explain(each)
         elif rules := unmodelled_rules(each.pod):
             why = f"there is room, but {listed(rules, 4)} may narrow the choice of nodes"
             harmless = "only room on the nodes is predicted, and there is enough"
@@ -175,11 +177,11 @@ def _fits(cluster: ClusterView, placements: Sequence[Placement]) -> Iterator[Che
         yield _NONE_TO_PLACE
 
 
-def _full(placements: Sequence[Placement]) -> set[SimulatedNode]:
+def _full_nodes(placements: Sequence[Placement]) -> set[SimulatedNode]:
     """Return the nodes whose pod count holds up a workload."""
     lists: Mapping[int, Sequence[SimulatedNode]] = {
-        id(each.rooms): each.rooms
+        id(each.hosts): each.hosts
         for each in placements
         if each.refusals and commonest(each.refusals) == PODS
     }
-    return {room for rooms in lists.values() for room in rooms}
+    return {host for hosts in lists.values() for host in hosts}

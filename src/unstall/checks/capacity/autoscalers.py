@@ -34,14 +34,14 @@ _ON_ANY_NODE = ("kubernetes.io/os", "kubernetes.io/arch")
 _UNRELATED = ("/uninitialized", "karpenter.sh/unregistered", ".csi.")
 
 
-def seen(cluster: ClusterView) -> str:
+def detect(cluster: ClusterView) -> str:
     """Return the name of the autoscaler that the evidence shows, or ""."""
     if cluster.every(NodePool) or any(map(nodegroups.karpenter_pool, cluster.nodes)):
         return KARPENTER
     if any(nodegroups.on_gke(n) and n.name.startswith(_AUTOPILOT_NODE) for n in cluster.nodes):
         return AUTOPILOT
     marked = any(taint.key in _ITS_TAINTS for node in cluster.nodes for taint in node.spec.taints)
-    return CLUSTER_AUTOSCALER if marked or _running(cluster, CLUSTER_AUTOSCALER) else ""
+    return CLUSTER_AUTOSCALER if marked or _is_running(cluster, CLUSTER_AUTOSCALER) else ""
 
 
 def serves(autoscaler: str, pod: Pod, eligible: Sequence[Node]) -> bool:
@@ -56,7 +56,7 @@ def serves(autoscaler: str, pod: Pod, eligible: Sequence[Node]) -> bool:
     return not tied or any(map(nodegroups.karpenter_pool, eligible))
 
 
-class NewKinds:
+class NewNodeTypes:
     """Tells whether the autoscaler can add a node for a pod that no present type would take."""
 
     def __init__(self, cluster: ClusterView, autoscaler: str) -> None:
@@ -69,7 +69,7 @@ class NewKinds:
             return "Karpenter's NodePools are not in the evidence; add them"
         return f"which nodes {self._autoscaler} can add does not show; check again once one runs"
 
-    def can_add(self, pod: Pod, shape: PodRequests) -> bool | None:
+    def can_add(self, pod: Pod, requests: PodRequests) -> bool | None:
         """Return whether the autoscaler can add a node that holds the pod.
 
         None if the evidence cannot tell, as with cluster-autoscaler's groups at zero.
@@ -82,19 +82,21 @@ class NewKinds:
         if self._autoscaler != KARPENTER or not (pools or self._cluster.lists("NodePool")):
             return None
         answers = {
-            self._holds(pool, shape) for pool in pools if karpenter.can_launch_for(pool, pod)
+            self._holds(pool, requests) for pool in pools if karpenter.can_launch_for(pool, pod)
         }
         return True if True in answers else None if answers - {False} else False
 
-    def _holds(self, pool: NodePool, shape: PodRequests) -> bool | None:
-        extended = set(filter(resources.is_extended, shape.needs))
+    def _holds(self, pool: NodePool, requests: PodRequests) -> bool | None:
+        extended = set(filter(resources.is_extended, requests.needs))
         extended -= {vpc_cni.BRANCH_ENI, eks.WINDOWS_ADDRESS}
         if pool.spec.template.spec.node_class_ref.kind != "EC2NodeClass":
             return None if extended else True
-        needs = {resources.CPU, resources.MEMORY, *extended}.intersection(shape.needs)
+        needs = {resources.CPU, resources.MEMORY, *extended}.intersection(requests.needs)
         if not (types := self._offers[pool.name]) or extended - set(instances.DEVICES.values()):
             return None
-        return any(all(shape.needs[name] <= each.get(name, 0) for name in needs) for each in types)
+        return any(
+            all(requests.needs[name] <= each.get(name, 0) for name in needs) for each in types
+        )
 
     @cached_property
     def _offers(self) -> Mapping[str, Sequence[Mapping[str, int]]]:
@@ -108,12 +110,12 @@ class NewKinds:
         }
 
 
-def start_up(cluster: ClusterView) -> Iterator[CheckResult]:
+def judge_start_up_taints(cluster: ClusterView) -> Iterator[CheckResult]:
     """Warn if new nodes can take pods before they have addresses.
 
     Only the VPC CNI is known to report a node ready before it has addresses.
     """
-    agent, autoscaler = supply.aws_agent(cluster), seen(cluster)
+    agent, autoscaler = supply.aws_agent(cluster), detect(cluster)
     mode = agent and supply.aws_mode(cluster, agent)
     # With custom networking the plugin itself refuses to start on an empty pool.
     if not (agent and autoscaler) or (mode and (mode.ipv6 or mode.custom_networking)):
@@ -123,10 +125,12 @@ def start_up(cluster: ClusterView) -> Iterator[CheckResult]:
     pools = cluster.every(NodePool)
     # The gate lifts a start-up taint and adds none, so a NodePool without one stays exposed.
     gated = any(node.condition(ADDRESSES) for node in cluster.nodes)
-    if _running(cluster, "node-readiness-controller"):
+    if _is_running(cluster, "node-readiness-controller"):
         exposed = []
     elif pools:
-        exposed = [Ref("NodeGroup", "", pool.name) for pool in pools if not _is_held(pool)]
+        exposed = [
+            Ref("NodeGroup", "", pool.name) for pool in pools if not _has_network_taint(pool)
+        ]
     elif gated or _shows_start_up_taint(cluster):
         exposed = []
     elif autoscaler == KARPENTER:
@@ -157,7 +161,7 @@ def start_up(cluster: ClusterView) -> Iterator[CheckResult]:
         )
 
 
-def _running(cluster: ClusterView, program: str) -> bool:
+def _is_running(cluster: ClusterView, program: str) -> bool:
     """Return whether a workload's name or image shows the program.
 
     Its operator does not count, as OpenShift runs that whether or not anything scales.
@@ -169,7 +173,7 @@ def _running(cluster: ClusterView, program: str) -> bool:
     )
 
 
-def _is_held(pool: NodePool) -> bool:
+def _has_network_taint(pool: NodePool) -> bool:
     return any(_may_concern_network(taint.key) for taint in pool.spec.template.spec.startup_taints)
 
 

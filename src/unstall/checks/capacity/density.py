@@ -47,7 +47,7 @@ class Density:
             pool=pool,
         )
 
-    def on(self, pool: EniCapacity, max_pods: int = 0) -> "Density":
+    def with_pool(self, pool: EniCapacity, max_pods: int = 0) -> "Density":
         """Return the density of the same pods on other EKS nodes.
 
         What only these nodes' status shows is taken to stay.
@@ -120,7 +120,9 @@ class Density:
             return None
         return round(self.spare(name) - self.per_node * self.request(name))
 
-    def record(self, name: str, nodes: int, type_: str, changes: tuple[Change, ...]) -> NodeGroup:
+    def to_node_group(
+        self, name: str, nodes: int, type_: str, changes: tuple[Change, ...]
+    ) -> NodeGroup:
         """Return these figures as a node group for the report."""
         return NodeGroup(
             name=name,
@@ -191,9 +193,9 @@ class Density:
         if pool.type.nitro and not pool.mode.prefixes:
             prefixed = EniCapacity(pool.type, replace(pool.mode, prefixes=True))
             what = f"prefix delegation and maxPods {prefixed.max_pods}"
-            yield what, self.on(prefixed)
+            yield what, self.with_pool(prefixed)
         if larger := instances.next_larger(pool.type, types):
-            yield larger.name, self.on(EniCapacity(larger, pool.mode))
+            yield larger.name, self.with_pool(EniCapacity(larger, pool.mode))
 
 
 def count_step(density: Density) -> str:

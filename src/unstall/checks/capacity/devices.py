@@ -17,7 +17,7 @@ _DRIVER = r"""device\.driver==['"]([^'"]+)['"]"""
 _TYPE = r"""device\.attributes\[['"][^'"]+['"]\]\.type==['"]([^'"]+)['"]"""
 
 
-class _Selection(NamedTuple):
+class _DeviceFilter(NamedTuple):
     """What a DeviceClass's CEL selectors ask of a device."""
 
     driver: str = ""  # empty for any
@@ -26,7 +26,7 @@ class _Selection(NamedTuple):
 
 
 def add_offers(
-    cluster: ClusterView, rooms: Mapping[str, SimulatedNode], wanted: Collection[str]
+    cluster: ClusterView, hosts: Mapping[str, SimulatedNode], wanted: Collection[str]
 ) -> None:
     """Give each node the devices that its ResourceSlices hold for the `wanted` resources.
 
@@ -35,28 +35,28 @@ def add_offers(
     classes = cluster.every(DeviceClass)
     by_name = {_BY_CLASS_NAME + each.name: each for each in classes}
     by_name |= {each.spec.extended_resource_name: each for each in classes}
-    devices = _Devices(cluster)
+    devices = _DeviceInventory(cluster)
     for name in wanted:
         # A node that offers it through a device plugin is not served by DRA.
-        lacking = [room for room in rooms.values() if not room.offers.get(name)]
+        lacking = [host for host in hosts.values() if not host.offers.get(name)]
         counts: Sequence[int | str] = ()
         if device_class := by_name.get(name):
-            selection = _selection(device_class)
+            selection = _parse_filter(device_class)
             doubt = devices.doubt(device_class, selection)
-            counts = [doubt or devices.count(room, name, selection) for room in lacking]
-        elif len(lacking) == len(rooms) and devices.classes_unseen:
+            counts = [doubt or devices.count(host, name, selection) for host in lacking]
+        elif len(lacking) == len(hosts) and devices.classes_unseen:
             counts = ["no DeviceClass is in the evidence; add them"] * len(lacking)
-        for room, count in zip(lacking, counts, strict=False):
-            room.offers = {**room.offers, name: count if isinstance(count, int) else UNLIMITED}
+        for host, count in zip(lacking, counts, strict=False):
+            host.offers = {**host.offers, name: count if isinstance(count, int) else UNLIMITED}
             if isinstance(count, str):
-                room.uncounted[name] = f"DRA may serve {name}, but {count}"
+                host.uncounted[name] = f"DRA may serve {name}, but {count}"
 
 
-def _selection(device_class: DeviceClass) -> _Selection:
+def _parse_filter(device_class: DeviceClass) -> _DeviceFilter:
     expression = "&&".join(each.cel.expression for each in device_class.spec.selectors)
     if "||" in expression or "?" in expression or "!(" in expression.replace(" ", ""):
-        return _Selection(exact=False)
-    found = _Selection()
+        return _DeviceFilter(exact=False)
+    found = _DeviceFilter()
     for test in filter(None, "".join(expression.split()).split("&&")):
         if driver := re.fullmatch(_DRIVER, test):
             found = found._replace(driver=driver[1])
@@ -67,7 +67,7 @@ def _selection(device_class: DeviceClass) -> _Selection:
     return found
 
 
-class _Devices:
+class _DeviceInventory:
     """The published devices, and which of them claims have taken."""
 
     def __init__(self, cluster: ClusterView) -> None:
@@ -80,9 +80,9 @@ class _Devices:
         in_use = cluster.snapshot.live or bool(self._slices)
         return in_use and not (cluster.lists("DeviceClass") or cluster.every(DeviceClass))
 
-    def doubt(self, device_class: DeviceClass, selection: _Selection) -> str:
+    def doubt(self, device_class: DeviceClass, selection: _DeviceFilter) -> str:
         """Return why the class's devices cannot be counted on any node, or ""."""
-        homes = [node for node in self._slices if self._of(node, selection)]
+        homes = [node for node in self._slices if self._slices_on(node, selection)]
         if "" in homes:
             return "its devices belong to no single node"
         if not homes and device_class.ref not in self._cluster.snapshot.objects:
@@ -91,9 +91,9 @@ class _Devices:
             return "its ResourceSlices are not in the evidence; add them"
         return ""
 
-    def count(self, room: SimulatedNode, name: str, selection: _Selection) -> int | str:
+    def count(self, host: SimulatedNode, name: str, selection: _DeviceFilter) -> int | str:
         """Return how many the node has for pods that request `name`, or why that is unknown."""
-        devices = [(s, d) for s in self._of(room.node.name, selection) for d in s.devices]
+        devices = [(s, d) for s in self._slices_on(host.node.name, selection) for d in s.devices]
         if not devices:
             return 0
         if not selection.exact or not all(device.is_plain for _, device in devices):
@@ -102,14 +102,14 @@ class _Devices:
             if not all(device.attributes.type.string for _, device in devices):
                 return "its devices do not show their type"
             devices = [(s, d) for s, d in devices if d.attributes.type.string == selection.type]
-        pods = self._cluster.snapshot.pods_on(room.node.name)
+        pods = self._cluster.snapshot.pods_on(host.node.name)
         if not self._shows_claims and any(p.spec.resource_claims and not p.has_ended for p in pods):
             return "pods hold devices through ResourceClaims that are not in the evidence; add them"
         free = sum((s.driver, s.pool.name, d.name) not in self._allocated for s, d in devices)
         # The node's load counts the pods that request it, whose claims are among those allocated.
-        return min(free + room.load.taken.get(name, 0), len(devices))
+        return min(free + host.load.taken.get(name, 0), len(devices))
 
-    def _of(self, node: str, selection: _Selection) -> list[ResourceSliceSpec]:
+    def _slices_on(self, node: str, selection: _DeviceFilter) -> list[ResourceSliceSpec]:
         return [s for s in self._slices.get(node, ()) if selection.driver in ("", s.driver)]
 
     @cached_property

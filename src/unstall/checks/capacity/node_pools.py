@@ -22,7 +22,7 @@ def judge(
     cluster: ClusterView,
     unplaced: Sequence[Demand],
     types: Mapping[str, InstanceType],
-    shapes: RequestsCache,
+    pod_requests: RequestsCache,
 ) -> Iterator[CheckResult]:
     """Yield a result for each NodePool whose stated pod limit outruns its addresses.
 
@@ -36,8 +36,10 @@ def judge(
         choices = _choices(cluster, pool, wanted, types) if wanted else []
         if not choices:
             continue
-        type_, limit = _smallest_that_holds(choices, wanted, shapes)
-        if not (stall := sizing.beyond_addresses(cluster, type_, limit, wanted, shapes)):
+        type_, limit = _smallest_that_holds(choices, wanted, pod_requests)
+        if not (
+            stall := sizing.predict_address_shortage(cluster, type_, limit, wanted, pod_requests)
+        ):
             continue
         if agent and supply.aws_mode(cluster, agent):
             why = f"{type_.name} is the best fit among the types that the NodePool allows."
@@ -70,7 +72,9 @@ def _choices(
     types: Mapping[str, InstanceType],
 ) -> list[tuple[InstanceType, PodLimit]]:
     """Return the types that it may launch, the smallest first. Empty if it states no pod limit."""
-    stated = [(t, limit) for t in types.values() if (limit := pod_limits.of_pool(cluster, pool, t))]
+    stated = [
+        (t, limit) for t in types.values() if (limit := pod_limits.pool_limit(cluster, pool, t))
+    ]
     allowed = [
         (type_, limit)
         for type_, limit in stated
@@ -89,14 +93,14 @@ def _size(type_: InstanceType) -> tuple[int, ...]:
 def _smallest_that_holds(
     choices: Sequence[tuple[InstanceType, PodLimit]],
     wanted: Sequence[Demand],
-    shapes: RequestsCache,
+    pod_requests: RequestsCache,
 ) -> tuple[InstanceType, PodLimit]:
     """Return the smallest type that holds all the pods, as Karpenter would, or else the largest."""
     needs: Counter[str] = Counter()
     for agent in EKS_AGENTS.values():
         needs.update(agent.needs)
     for demand in wanted:
-        needs.update({k: v * demand.wanted for k, v in shapes.of(demand.pod).needs.items()})
+        needs.update({k: v * demand.wanted for k, v in pod_requests.of(demand.pod).needs.items()})
     for type_, limit in choices:
         if all(
             needs[name] <= amount

@@ -16,14 +16,14 @@ def nodes_to_hold(requests: Mapping[int, int], capacity: int) -> int:
         pods = requests[size]
         while pods:
             if (index := bisect_left(free, (size, 0))) < len(free):
-                room, nodes = free.pop(index)
+                left, nodes = free.pop(index)
             else:
-                room, nodes = capacity, -(-pods // (capacity // size))
+                left, nodes = capacity, -(-pods // (capacity // size))
                 used += nodes
-            each = min(room // size, pods)
+            each = min(left // size, pods)
             filled = min(pods // each, nodes)
             pods -= filled * each
-            insort(free, (room - each * size, filled))
+            insort(free, (left - each * size, filled))
             if nodes > filled:
-                insort(free, (room, nodes - filled))
+                insort(free, (left, nodes - filled))
     return used

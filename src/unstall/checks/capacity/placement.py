@@ -16,7 +16,7 @@ from unstall.analysis.fit.requests import (
     bypasses_scheduler,
     one_per_node,
 )
-from unstall.checks.capacity.nodes import SimulatedNode, is_batch, staying, was_turned_away
+from unstall.checks.capacity.nodes import SimulatedNode, is_batch, live_pods, was_unschedulable
 from unstall.checks.capacity.preemption import Preemption
 from unstall.checks.demands import Demand, demands_of
 from unstall.model.node import Node
@@ -38,14 +38,12 @@ class Placement:
 
     demand: Demand
     pod: Pod
-    shape: PodRequests
+    requests: PodRequests
     asked: int  # pods to place
-    rooms: Sequence[SimulatedNode] = ()  # the eligible ones that are ready
+    hosts: Sequence[SimulatedNode] = ()  # the eligible ones that are ready
     eligible: int = 0
     placed: int = 0
-    hung: Counter[SimulatedNode] = field(
-        default_factory=Counter
-    )  # placed, and beyond the addresses
+    hung: Counter[SimulatedNode] = field(default_factory=Counter)  # placed, with no address
     refusals: Counter[str] = field(default_factory=Counter)  # nodes by the limit that they are at
     avoidable: bool = False  # another spread could have given the hung pods addresses
     cannot_surge: bool = False  # so the update never begins
@@ -70,8 +68,8 @@ class Placement:
     @cached_property
     def per_new_node(self) -> int:
         """How many of the pods a new node would hold, of the largest eligible type."""
-        sample = self.rooms[:: len(self.rooms) // SAMPLE + 1]
-        most = max((room.fits_when_new(self.shape) for room in sample), default=0)
+        sample = self.hosts[:: len(self.hosts) // SAMPLE + 1]
+        most = max((host.fits_when_new(self.requests) for host in sample), default=0)
         return min(most, 1) if one_per_node(self.pod) else most
 
     @property
@@ -86,10 +84,10 @@ class Simulator:
     """Places workloads on the simulated nodes, one after another, and fills those as it goes."""
 
     def __init__(
-        self, cluster: ClusterView, rooms: Mapping[str, SimulatedNode], shapes: RequestsCache
+        self, cluster: ClusterView, hosts: Mapping[str, SimulatedNode], pod_requests: RequestsCache
     ) -> None:
-        self._cluster, self._rooms, self._shapes = cluster, rooms, shapes
-        self._preemption = Preemption(cluster, shapes)
+        self._cluster, self._hosts, self._pod_requests = cluster, hosts, pod_requests
+        self._preemption = Preemption(cluster, pod_requests)
         # By the identity of a list of nodes, which is kept so that no other gets it.
         self._usable: dict[int, tuple[Sequence[Node], list[SimulatedNode], bool]] = {}
         self._queues: dict[tuple[int, PodRequests], deque[SimulatedNode]] = {}
@@ -101,12 +99,14 @@ class Simulator:
         What already runs, by its controller's word, takes its share of the nodes and is not
         reported.
         """
-        demands = sorted(demands_of(self._cluster), key=_turn)
+        demands = sorted(demands_of(self._cluster), key=_placing_order)
         for demand in demands:
             if demand.planned and not (demand.is_daemon or demand.replaces or is_batch(demand)):
-                self._release(demand, _bound(demand)[demand.wanted :])
+                self._release(demand, _bound_pods(demand)[demand.wanted :])
         for demand in demands:
-            placement = self._daemon(demand) if demand.is_daemon else self._replicas(demand)
+            placement = (
+                self._place_daemon(demand) if demand.is_daemon else self._place_replicas(demand)
+            )
             if placement and not self._runs_unseen(demand):
                 yield placement
 
@@ -116,18 +116,18 @@ class Simulator:
         workload = self._cluster.snapshot.get(Workload, demand.owner)
         return bool(workload and (workload.ready_pods or 0) >= (workload.wanted_pods or 1))
 
-    def _replicas(self, demand: Demand) -> Placement | None:
-        bound = _bound(demand)
-        waiting = [pod for pod in staying(demand) if not pod.spec.node_name]
-        asked = _to_place(demand, len(bound), len(waiting))
+    def _place_replicas(self, demand: Demand) -> Placement | None:
+        bound = _bound_pods(demand)
+        waiting = [pod for pod in live_pods(demand) if not pod.spec.node_name]
+        asked = _count_to_place(demand, len(bound), len(waiting))
         if asked <= 0:
             self._release(demand, bound if demand.replaces else ())
             return None
         pod = waiting[0] if waiting and not demand.planned else demand.pod
-        result = Placement(demand=demand, pod=pod, shape=self._shapes.of(pod), asked=asked)
+        result = Placement(demand=demand, pod=pod, requests=self._pod_requests.of(pod), asked=asked)
         nodes = eligible_nodes(self._cluster, pod)
         result.eligible = len(nodes)
-        result.rooms, all_shown = self._rooms_among(nodes)
+        result.hosts, all_shown = self._hosts_among(nodes)
         if obstacle := self._placed_by_others(pod, bound):
             result.obstacle = obstacle
             return result
@@ -137,19 +137,19 @@ class Simulator:
         taken = {each.spec.node_name for each in bound} if apart else None
         if demand.replaces:
             must_surge = not demand.unavailable and demand.wanted >= len(bound) > 0
-            if must_surge and not self._can_surge(result, result.rooms, taken or ()):
-                self._preempt(result, result.rooms, 1)
+            if must_surge and not self._can_surge(result, result.hosts, taken or ()):
+                self._preempt(result, result.hosts, 1)
                 return result
             self._release(demand, bound)
             taken = set() if apart else None
         self._spread(result, taken)
-        self._preempt(result, result.rooms, result.unplaced)
+        self._preempt(result, result.hosts, result.unplaced)
         if result.more_nodes and result.judged and not is_batch(demand):
-            result.rooms[0].turned_away.add(result.shape, result.unplaced)
+            result.hosts[0].overflow.add(result.requests, result.unplaced)
         return result
 
     def _placed_by_others(self, pod: Pod, bound: Sequence[Pod]) -> str:
-        on_machines = any(each.spec.node_name in self._rooms for each in bound)
+        on_machines = any(each.spec.node_name in self._hosts for each in bound)
         if pod.namespace in self._serverless_namespaces and not on_machines:
             return "pods of its namespace run on Fargate, whose profiles are not shown"
         return OTHER_SCHEDULER if bypasses_scheduler(pod) else ""
@@ -166,40 +166,40 @@ class Simulator:
 
         `taken` names the nodes that have one already, if a node may have only one.
         """
-        key = (id(result.rooms), result.shape)
+        key = (id(result.hosts), result.requests)
         if (queue := self._queues.get(key)) is None:
-            queue = self._queues[key] = deque(result.rooms)
+            queue = self._queues[key] = deque(result.hosts)
         aside = []
         share = turns = 0
         while queue and result.unplaced:
             if not turns:  # a new round, in which each node gets the same
                 share, turns = result.unplaced // len(queue) or 1, len(queue)
             turns -= 1
-            room = queue.popleft()
-            count = room.fits(result.shape)[0]
+            host = queue.popleft()
+            count = host.fits(result.requests)[0]
             if not count:
-                room.left_queues.append(queue)
+                host.left_queues.append(queue)
                 self._refusals.pop(key, None)
             elif taken is None:
-                self._put(result, room, min(count, share))
-                queue.append(room)
+                self._put(result, host, min(count, share))
+                queue.append(host)
             else:
-                self._put(result, room, int(room.node.name not in taken))
-                aside.append(room)
+                self._put(result, host, int(host.node.name not in taken))
+                aside.append(host)
         queue.extend(aside)
         if result.hung:
             result.avoidable = any(
-                room.spare_addresses and room.fits(result.shape)[0] for room in queue
+                host.spare_addresses and host.fits(result.requests)[0] for host in queue
             )
         if result.unplaced:
             if key not in self._refusals or aside:
                 self._refusals[key] = self._count_refusals(result)
             result.refusals = self._refusals[key]
 
-    def _daemon(self, demand: Demand) -> Placement | None:
-        old = {pod.spec.node_name: pod for pod in _bound(demand)}
+    def _place_daemon(self, demand: Demand) -> Placement | None:
+        old = {pod.spec.node_name: pod for pod in _bound_pods(demand)}
         if demand.existing and not demand.planned:
-            waiting = [pod for pod in staying(demand) if not pod.spec.node_name]
+            waiting = [pod for pod in live_pods(demand) if not pod.spec.node_name]
             names: Collection[str] = set(map(pinned_node, waiting))
             pod = waiting[0] if waiting else demand.pod
         else:
@@ -208,48 +208,55 @@ class Simulator:
             pod = demand.pod
         if demand.replaces:
             self._release(demand, [each for name, each in old.items() if name not in names])
-        rooms = [room for name in sorted(names) if (room := self._rooms.get(name)) and room.ready]
-        if not rooms:
+        hosts = [host for name in sorted(names) if (host := self._hosts.get(name)) and host.ready]
+        if not hosts:
             return None
-        shape = self._shapes.of(pod)
+        requests = self._pod_requests.of(pod)
         result = Placement(
-            demand=demand, pod=pod, shape=shape, asked=len(rooms), rooms=rooms, eligible=len(rooms)
+            demand=demand,
+            pod=pod,
+            requests=requests,
+            asked=len(hosts),
+            hosts=hosts,
+            eligible=len(hosts),
         )
         full = []
-        for room in rooms:
-            before = old.get(room.node.name)
+        for host in hosts:
+            before = old.get(host.node.name)
             if before and demand.unavailable:
                 self._release(demand, [before])
-            count, limit = room.fits(shape)
+            count, limit = host.fits(requests)
             if count:
-                self._put(result, room, 1)
+                self._put(result, host, 1)
                 self._release(demand, [before] if before and not demand.unavailable else ())
             else:
                 result.refusals[limit] += 1
-                full.append(room)
+                full.append(host)
         self._preempt(result, full, len(full))
         return result
 
-    def _preempt(self, result: Placement, rooms: Sequence[SimulatedNode], count: int) -> None:
-        if not result.unplaced or result.hung or was_turned_away(result.demand):
+    def _preempt(self, result: Placement, hosts: Sequence[SimulatedNode], count: int) -> None:
+        if not result.unplaced or result.hung or was_unschedulable(result.demand):
             return
         one_each = result.demand.is_daemon or one_per_node(result.pod)
-        if self._preemption.makes_room(result.pod, result.shape, rooms, count, one_each=one_each):
+        if self._preemption.makes_room(
+            result.pod, result.requests, hosts, count, one_each=one_each
+        ):
             result.obstacle = PREEMPTS
 
     def _can_surge(
-        self, result: Placement, rooms: Sequence[SimulatedNode], taken: Collection[str]
+        self, result: Placement, hosts: Sequence[SimulatedNode], taken: Collection[str]
     ) -> bool:
         """Return whether a rolling update can start one new pod, and record it if not.
 
         One is enough, since each then frees an old pod's place for the next.
         """
-        shape, without_address = result.shape, None
-        for room in rooms:
-            if room.node.name not in taken and room.fits(shape)[0]:
-                if room.spare_addresses or not shape.addressed:
+        requests, without_address = result.requests, None
+        for host in hosts:
+            if host.node.name not in taken and host.fits(requests)[0]:
+                if host.spare_addresses or not requests.addressed:
                     return True
-                without_address = room
+                without_address = host
         result.cannot_surge = True
         if without_address:
             result.hung[without_address], result.placed = result.asked, result.asked
@@ -259,43 +266,43 @@ class Simulator:
 
     def _count_refusals(self, result: Placement) -> Counter[str]:
         """Count the nodes by their limit. One that has room refused for anti-affinity."""
-        fits = fit.explain(self._cluster, result.pod, result.rooms, result.shape)
+        fits = fit.explain(self._cluster, result.pod, result.hosts, result.requests)
         return Counter(each.limit or APART for each in fits)
 
-    def _put(self, result: Placement, room: SimulatedNode, count: int) -> None:
-        if result.shape.addressed and count > room.spare_addresses:
-            result.hung[room] += count - room.spare_addresses
-        room.add(result.shape, count, daemon=result.demand.is_daemon)
+    def _put(self, result: Placement, host: SimulatedNode, count: int) -> None:
+        if result.requests.addressed and count > host.spare_addresses:
+            result.hung[host] += count - host.spare_addresses
+        host.add(result.requests, count, daemon=result.demand.is_daemon)
         result.placed += count
-        for name, why in room.uncounted.items():
-            if count and name in result.shape.needs:
+        for name, why in host.uncounted.items():
+            if count and name in result.requests.needs:
                 result.uncounted = why
 
     def _release(self, demand: Demand, pods: Sequence[Pod]) -> None:
         for pod in pods:
-            if room := self._rooms.get(pod.spec.node_name):
-                room.add(self._shapes.of(pod), -1, daemon=demand.is_daemon)
+            if host := self._hosts.get(pod.spec.node_name):
+                host.add(self._pod_requests.of(pod), -1, daemon=demand.is_daemon)
                 self._preemption.gone.add(id(pod))
 
-    def _rooms_among(self, nodes: Sequence[Node]) -> tuple[list[SimulatedNode], bool]:
+    def _hosts_among(self, nodes: Sequence[Node]) -> tuple[list[SimulatedNode], bool]:
         """Return the ready nodes, most free slots first, and whether all show their limits."""
         if id(nodes) not in self._usable:
-            known = [room for node in nodes if (room := self._rooms.get(node.name))]
-            ready = sorted((r for r in known if r.ready), key=lambda r: r.load.pods - r.max_pods)
+            known = [host for node in nodes if (host := self._hosts.get(node.name))]
+            ready = sorted((h for h in known if h.ready), key=lambda h: h.load.pods - h.max_pods)
             self._usable[id(nodes)] = nodes, ready, len(known) == len(nodes)
         return self._usable[id(nodes)][1:]
 
 
-def _turn(demand: Demand) -> tuple[bool, ...]:
+def _placing_order(demand: Demand) -> tuple[bool, ...]:
     """Return a sort key that puts DaemonSets first, and Jobs last as they end by themselves."""
     return not demand.is_daemon, is_batch(demand), demand.planned, not demand.replaces
 
 
-def _bound(demand: Demand) -> list[Pod]:
-    return [pod for pod in staying(demand) if pod.spec.node_name]
+def _bound_pods(demand: Demand) -> list[Pod]:
+    return [pod for pod in live_pods(demand) if pod.spec.node_name]
 
 
-def _to_place(demand: Demand, bound: int, waiting: int) -> int:
+def _count_to_place(demand: Demand, bound: int, waiting: int) -> int:
     if demand.replaces:
         return demand.wanted
     if demand.planned:

@@ -23,13 +23,13 @@ class PodLimit(NamedTuple):
     source: str = ""  # what sets it. Empty where it is assumed
 
 
-class _Setting(NamedTuple):
+class _LimitSetting(NamedTuple):
     source: str
     limits: PodLimits | KubeletConfig
     planned: bool = False
 
 
-def stated(cluster: ClusterView, type_: InstanceType) -> list[PodLimit | Unread]:
+def stated_limits(cluster: ClusterView, type_: InstanceType) -> list[PodLimit | Unread]:
     """Return each different pod limit that is stated for the type.
 
     Those of manifests replace those of the cluster.
@@ -42,11 +42,11 @@ def stated(cluster: ClusterView, type_: InstanceType) -> list[PodLimit | Unread]
     return list(found.values()) or list(_unread_classes(cluster, type_))
 
 
-def of_pool(cluster: ClusterView, pool: NodePool, type_: InstanceType) -> PodLimit | None:
+def pool_limit(cluster: ClusterView, pool: NodePool, type_: InstanceType) -> PodLimit | None:
     """Return the count that a NodePool or its node class states, if any."""
-    own = _Setting(f"nodepool/{pool.name}", pool.spec.template.spec.kubelet)
+    own = _LimitSetting(f"nodepool/{pool.name}", pool.spec.template.spec.kubelet)
     if not own.limits.max_pods and (found := _class_of(cluster, pool)):
-        own = _Setting(f"ec2nodeclass/{found.name}", found.spec.kubelet)
+        own = _LimitSetting(f"ec2nodeclass/{found.name}", found.spec.kubelet)
     limit = _evaluate(own, type_) if own.limits.max_pods else None
     return limit if isinstance(limit, PodLimit) else None
 
@@ -70,7 +70,7 @@ def _unread_classes(cluster: ClusterView, type_: InstanceType) -> Iterator[Unrea
                 yield Unread(f"the pod limit of nodepool/{pool.name}", why)
 
 
-def _evaluate(setting: _Setting, type_: InstanceType) -> PodLimit | Unread:
+def _evaluate(setting: _LimitSetting, type_: InstanceType) -> PodLimit | Unread:
     what, limits = f"the pod limit of {setting.source}", setting.limits
     count = limits.max_pods or vpc_cni.default_max_pods(type_)
     if not re.fullmatch("[1-9][0-9]{0,8}", str(count)):
@@ -82,23 +82,23 @@ def _evaluate(setting: _Setting, type_: InstanceType) -> PodLimit | Unread:
     return PodLimit(min(int(count), limits.pods_per_core * type_.vcpus), setting.source)
 
 
-def _settings(cluster: ClusterView, type_: InstanceType) -> Iterator[_Setting]:
-    yield from _of_karpenter(cluster, type_)
+def _settings(cluster: ClusterView, type_: InstanceType) -> Iterator[_LimitSetting]:
+    yield from _karpenter_settings(cluster, type_)
     for location, config in cluster.plan.kubelet_configs.items():
-        yield _Setting(f"the KubeletConfiguration at {location}", config, planned=True)
+        yield _LimitSetting(f"the KubeletConfiguration at {location}", config, planned=True)
     for group in cluster.plan.pod_limits:
         if type_.name in (group.instance_types or [type_.name]):
-            yield _Setting(
+            yield _LimitSetting(
                 f"the node configuration at {group.location}", group.limits, planned=True
             )
     if (unnamed := cluster.snapshot.kubelets.get("")) and unnamed.config:
-        yield _Setting("the kubelet's configuration", unnamed.config)
+        yield _LimitSetting("the kubelet's configuration", unnamed.config)
     for node in nodes_of(cluster, type_):
         offered = resources.amounts(node.status.allocatable or node.status.capacity)
-        yield _Setting(f"node/{node.name}", PodLimits(max_pods=offered.get("pods")))
+        yield _LimitSetting(f"node/{node.name}", PodLimits(max_pods=offered.get("pods")))
 
 
-def _of_karpenter(cluster: ClusterView, type_: InstanceType) -> Iterator[_Setting]:
+def _karpenter_settings(cluster: ClusterView, type_: InstanceType) -> Iterator[_LimitSetting]:
     """Yield the settings of the NodePools that allow the type, and of their node classes.
 
     A node class counts unless all of its NodePools rule the type out.
@@ -110,8 +110,8 @@ def _of_karpenter(cluster: ClusterView, type_: InstanceType) -> Iterator[_Settin
         allowing = users.setdefault(spec.node_class_ref.name, [])
         if karpenter.allows_labels(pool, labels):
             allowing.append(pool.ref)
-            yield _Setting(f"nodepool/{pool.name}", spec.kubelet, pool.ref in planned)
+            yield _LimitSetting(f"nodepool/{pool.name}", spec.kubelet, pool.ref in planned)
     for each in cluster.every(NodeClass):
         if refs := users.get(each.name, [each.ref]):
             is_planned = any(ref in planned for ref in (each.ref, *refs))
-            yield _Setting(f"ec2nodeclass/{each.name}", each.spec.kubelet, is_planned)
+            yield _LimitSetting(f"ec2nodeclass/{each.name}", each.spec.kubelet, is_planned)

@@ -16,15 +16,15 @@ _HIGHEST_CUSTOM = 1_000_000_000
 class Preemption:
     """Simulates preemption, and remembers its victims from one workload to the next."""
 
-    def __init__(self, cluster: ClusterView, shapes: RequestsCache) -> None:
-        self._snapshot, self._shapes = cluster.snapshot, shapes
+    def __init__(self, cluster: ClusterView, pod_requests: RequestsCache) -> None:
+        self._snapshot, self._pod_requests = cluster.snapshot, pod_requests
         self.gone: set[int] = set()  # the identities of pods whose room is spoken for
 
     def makes_room(
         self,
         pod: Pod,
-        shape: PodRequests,
-        rooms: Sequence[SimulatedNode],
+        requests: PodRequests,
+        hosts: Sequence[SimulatedNode],
         count: int,
         *,
         one_each: bool,
@@ -40,8 +40,8 @@ class Preemption:
         if priority <= self._lowest:
             return False
         victims: list[Pod] = []
-        for room in rooms:
-            gained, evicted = self._free(room, shape, priority, 1 if one_each else count)
+        for host in hosts:
+            gained, evicted = self._free(host, requests, priority, 1 if one_each else count)
             count -= gained
             victims += evicted
             if count <= 0:
@@ -50,17 +50,17 @@ class Preemption:
         return False
 
     def _free(
-        self, room: SimulatedNode, shape: PodRequests, priority: int, most: int
+        self, host: SimulatedNode, requests: PodRequests, priority: int, most: int
     ) -> tuple[int, list[Pod]]:
-        load, before = Load(dict(room.load.taken)), room.fits(shape)[0]
+        load, before = Load(dict(host.load.taken)), host.fits(requests)[0]
         gained, evicted = 0, []
-        for pod in sorted(self._snapshot.pods_on(room.node.name), key=self._priority):
+        for pod in sorted(self._snapshot.pods_on(host.node.name), key=self._priority):
             if self._priority(pod) >= priority or gained >= most:
                 break
             if not (id(pod) in self.gone or pod.has_ended or pod.metadata.deletion_timestamp):
-                load.add(self._shapes.of(pod), -1)
+                load.add(self._pod_requests.of(pod), -1)
                 evicted.append(pod)
-                gained = room.fits(shape, load)[0] - before
+                gained = host.fits(requests, load)[0] - before
         return min(gained, most), evicted if gained else []
 
     @staticmethod

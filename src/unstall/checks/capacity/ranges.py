@@ -24,7 +24,7 @@ _AZURE_RESERVED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Space:
+class SharedRange:
     """A subnet or pod range from which several nodes take their addresses."""
 
     name: str
@@ -41,79 +41,79 @@ class Space:
 
 
 def judge(
-    cluster: ClusterView, rooms: Collection[SimulatedNode], more_nodes: int
+    cluster: ClusterView, hosts: Collection[SimulatedNode], more_nodes: int
 ) -> Iterator[CheckResult]:
     """Yield whether the ranges can serve the placed pods, and `more_nodes` new nodes."""
-    found = [*_subnets(cluster.plan.subnets, rooms), *_pod_range(cluster, rooms)]
+    found = [*_subnets(cluster.plan.subnets, hosts), *_pod_range(cluster, hosts)]
     yield from (each for each in found if isinstance(each, Unread))
-    spaces = [each for each in found if isinstance(each, Space)]
-    room_for = sum(space.nodes for space in spaces)
-    cramped = more_nodes > room_for
-    has_unseen = len(spaces) < len(found)  # and new nodes may find room there
-    for space in spaces:
-        if space.missing:
-            summary = f"The new pods need {space.missing:,} more addresses than it has free."
+    ranges = [each for each in found if isinstance(each, SharedRange)]
+    addable = sum(shared.nodes for shared in ranges)
+    cramped = more_nodes > addable
+    has_unseen = len(ranges) < len(found)  # and new nodes may find room there
+    for shared in ranges:
+        if shared.missing:
+            summary = f"The new pods need {shared.missing:,} more addresses than it has free."
         elif cramped:
             summary = (
                 f"The pods need {counted(more_nodes, 'more node')}, and there are addresses for "
-                f"{room_for:,}."
+                f"{addable:,}."
             )
-        elif not space.nodes:
+        elif not shared.nodes:
             summary = "It lacks the addresses for one more full node, as an upgrade would add."
         else:
             continue
         yield Prediction(
             risk=risks("addresses")["shared-range"],
-            confidence=POSSIBLE if has_unseen and not space.missing else LIKELY,
-            active=bool(space.missing or cramped),
-            subject=Ref("Component", "", space.name),
+            confidence=POSSIBLE if has_unseen and not shared.missing else LIKELY,
+            active=bool(shared.missing or cramped),
+            subject=Ref("Component", "", shared.name),
             summary=summary,
-            evidence=space.evidence,
-            tags=(space.tag,),
+            evidence=shared.evidence,
+            tags=(shared.tag,),
         )
-    if spaces and not cramped and all(space.nodes and not space.missing for space in spaces):
-        where = spaces[0].name if len(spaces) == 1 else counted(len(spaces), "subnet")
-        yield Passed("addresses", f"There is room for {counted(room_for, 'more node')} in {where}.")
+    if ranges and not cramped and all(shared.nodes and not shared.missing for shared in ranges):
+        where = ranges[0].name if len(ranges) == 1 else counted(len(ranges), "subnet")
+        yield Passed("addresses", f"There is room for {counted(addable, 'more node')} in {where}.")
 
 
 def _subnets(
-    subnets: Sequence[Subnet], rooms: Collection[SimulatedNode]
-) -> Iterator[Space | Unread]:
+    subnets: Sequence[Subnet], hosts: Collection[SimulatedNode]
+) -> Iterator[SharedRange | Unread]:
     networks = [(IPv4Network(each.cidr), each) for each in dict.fromkeys(subnets)]
     members: dict[Subnet, list[tuple[SimulatedNode, EniCapacity]]] = defaultdict(list)
     doubts: dict[str, list[SimulatedNode]] = defaultdict(list)
-    for room in rooms:
-        if (pool := room.supply.pool) is None:
+    for host in hosts:
+        if (pool := host.supply.pool) is None:
             continue
-        address = cni.internal_ip(room.node) if networks else None
+        address = cni.internal_ip(host.node) if networks else None
         around = [subnet for network, subnet in networks if address and address in network]
         if pool.mode.custom_networking:
-            doubts["with custom networking pods use the ENIConfigs' subnets"].append(room)
+            doubts["with custom networking pods use the ENIConfigs' subnets"].append(host)
         elif len(around) == 1:
-            members[around[0]].append((room, pool))
+            members[around[0]].append((host, pool))
         elif around:
-            doubts["several subnets hold their addresses; list those of one VPC"].append(room)
+            doubts["several subnets hold their addresses; list those of one VPC"].append(host)
         else:
             doubts["no given subnet holds their InternalIP" if networks else NEEDS_SUBNETS].append(
-                room
+                host
             )
     for why, unsure in doubts.items():
-        grow = any(room.load.addresses > room.bound_before for room in unsure)
+        grow = any(host.load.addresses > host.bound_before for host in unsure)
         harmless = NOT_ASKED if not networks else "" if grow else "no new pod would go to them"
         yield Unread(f"subnet space of {counted(len(unsure), 'node')}", why, harmless)
     yield from (_subnet(subnet, nodes) for subnet, nodes in members.items())
 
 
-def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) -> Space:
+def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) -> SharedRange:
     needed = wanted = per_node = 0
-    for room, pool in nodes:
-        held = pool.addresses_held(room.addresses_before, room.max_pods)
-        pods = min(room.load.addresses, pool.max_addresses)
+    for host, pool in nodes:
+        held = pool.addresses_held(host.addresses_before, host.max_pods)
+        pods = min(host.load.addresses, pool.max_addresses)
         taken = pool.subnet_usage(held)
         needed += max(pool.subnet_usage(pods) - taken, 0)
-        wanted += max(pool.subnet_usage(pool.addresses_held(pods, room.max_pods)) - taken, 0)
+        wanted += max(pool.subnet_usage(pool.addresses_held(pods, host.max_pods)) - taken, 0)
         per_node = max(
-            per_node, pool.subnet_usage(pool.addresses_held(room.max_pods, room.max_pods))
+            per_node, pool.subnet_usage(pool.addresses_held(host.max_pods, host.max_pods))
         )
     evidence = [
         f"{subnet.cidr} has {counted(len(nodes), 'node')} and {subnet.available:,} addresses free.",
@@ -123,7 +123,7 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) 
     ]
     if nodes[0][1].slot_size > 1:
         evidence.append("A prefix needs an unbroken /28, so a fragmented subnet fails sooner.")
-    return Space(
+    return SharedRange(
         name=f"subnet {subnet.id}",
         tag="aws",
         free=subnet.available - wanted,
@@ -133,12 +133,14 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) 
     )
 
 
-def _pod_range(cluster: ClusterView, rooms: Collection[SimulatedNode]) -> Iterator[Space | Unread]:
+def _pod_range(
+    cluster: ClusterView, hosts: Collection[SimulatedNode]
+) -> Iterator[SharedRange | Unread]:
     """Yield the range that --pod-range gives, or a gap. Neither GKE nor AKS shows its size."""
     sizing = cluster.plan.sizing
     whole = cni.parse_ipv4_network(sizing.pod_range) if sizing else None
-    takers = [room for room in rooms if whole or _has_shared_range(room)]
-    shares = [share for room in takers if (share := _share(room))]
+    takers = [host for host in hosts if whole or _has_shared_range(host)]
+    shares = [share for host in takers if (share := _share(host))]
     if whole is None:
         if shares:
             total = sum(size for _, size in shares)
@@ -155,10 +157,10 @@ def _pod_range(cluster: ClusterView, rooms: Collection[SimulatedNode]) -> Iterat
     if not inside:
         yield Unread(f"the pod range {whole}", "no node shows a share of it")
         return
-    flat = any(_is_flat_azure(room) for room in takers)
+    flat = any(_is_flat_azure(host) for host in takers)
     size = whole.num_addresses - _AZURE_RESERVED * flat
     each = "1 + max pods" if flat else "its podCIDR"
-    yield Space(
+    yield SharedRange(
         name=f"pod range {whole}",
         tag="azure" if flat else "blocks",
         free=size - sum(inside),
@@ -171,19 +173,19 @@ def _pod_range(cluster: ClusterView, rooms: Collection[SimulatedNode]) -> Iterat
     )
 
 
-def _has_shared_range(room: SimulatedNode) -> bool:
-    return nodegroups.on_gke(room.node) or nodegroups.on_aks(room.node)
+def _has_shared_range(host: SimulatedNode) -> bool:
+    return nodegroups.on_gke(host.node) or nodegroups.on_aks(host.node)
 
 
-def _is_flat_azure(room: SimulatedNode) -> bool:
-    node = room.node
+def _is_flat_azure(host: SimulatedNode) -> bool:
+    node = host.node
     apart = nodegroups.has_azure_overlay(node) or nodegroups.has_azure_pod_subnet(node)
-    return nodegroups.on_aks(node) and not (node.spec.pod_cidr or apart or room.supply.doubt)
+    return nodegroups.on_aks(node) and not (node.spec.pod_cidr or apart or host.supply.doubt)
 
 
-def _share(room: SimulatedNode) -> tuple[IPv4Network, int] | None:
+def _share(host: SimulatedNode) -> tuple[IPv4Network, int] | None:
     """Return where in the range a node is, and how many addresses it takes."""
-    if cidr := cni.pod_cidr(room.node):
+    if cidr := cni.pod_cidr(host.node):
         return cidr, cidr.num_addresses
-    address = cni.internal_ip(room.node) if _is_flat_azure(room) else None
-    return (IPv4Network(address), 1 + room.max_pods) if address else None
+    address = cni.internal_ip(host.node) if _is_flat_azure(host) else None
+    return (IPv4Network(address), 1 + host.max_pods) if address else None

@@ -11,7 +11,7 @@ from unstall.analysis.fit.requests import APART, PODS, PORT
 from unstall.causes.rules import dra, ip_exhaustion, remedy_taints
 from unstall.checks.capacity import autoscalers
 from unstall.checks.capacity.density import tags_of
-from unstall.checks.capacity.nodes import SimulatedNode, commonest, is_batch, was_turned_away
+from unstall.checks.capacity.nodes import SimulatedNode, commonest, is_batch, was_unschedulable
 from unstall.checks.capacity.placement import SAMPLE, Placement
 from unstall.checks.demands import demands_of
 from unstall.checks.results import LIKELY, POSSIBLE, Prediction, Unjudged
@@ -26,14 +26,14 @@ from unstall.systems.taints import TaintCategory
 PLACING = "the placing"
 
 _UNWELL = (TaintCategory.NOT_READY, TaintCategory.NO_NETWORK)
-_HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.DEADLOCK: "deadlocked"}
+_HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.IDLE_DEADLOCK: "deadlocked"}
 
 
-class Shortfalls:
+class ShortfallExplainer:
     """Turns placements that fall short into predictions."""
 
     def __init__(self, cluster: ClusterView) -> None:
-        self._cluster, self._autoscaler = cluster, autoscalers.seen(cluster)
+        self._cluster, self._autoscaler = cluster, autoscalers.detect(cluster)
         self._complete = cluster.lists("Node") and cluster.lists("Pod")
         # These clouds run the autoscaler out of sight.
         self._managed = any(nodegroups.on_gke(n) or nodegroups.on_aks(n) for n in cluster.nodes)
@@ -41,21 +41,21 @@ class Shortfalls:
             d.planned and d.is_daemon and (d.replaces or not d.existing)
             for d in demands_of(cluster)
         )
-        self._new_kinds = autoscalers.NewKinds(cluster, self._autoscaler)
+        self._new_types = autoscalers.NewNodeTypes(cluster, self._autoscaler)
         self._barriers: dict[object, tuple[str, str]] = {}
 
-    def of(self, placement: Placement) -> Iterator[Prediction | Unjudged]:
+    def explain(self, placement: Placement) -> Iterator[Prediction | Unjudged]:
         """Yield why the pods would get no address or no node, and what is unknown about that."""
-        if placement.rooms and placement.hung:
-            yield self._hung(placement)
-        if placement.rooms and not placement.unplaced:
+        if placement.hosts and placement.hung:
+            yield self._predict_no_address(placement)
+        if placement.hosts and not placement.unplaced:
             return
         scales = self._scales(placement)
-        doubt = self._new_kinds.unknown_because if scales is None else ""
-        if not placement.rooms:
-            found = self._homeless(placement, scales=scales is not False)
+        doubt = self._new_types.unknown_because if scales is None else ""
+        if not placement.hosts:
+            found = self._predict_no_node(placement, scales=scales is not False)
         else:
-            found = self._unplaced(placement, scales=scales is not False)
+            found = self._predict_unplaced(placement, scales=scales is not False)
             if found.risk.id == "no-device" and self._installs_daemons and not scales:
                 found = replace(found, active=False)
                 doubt = "a planned DaemonSet may add its devices; check again once that runs"
@@ -63,25 +63,25 @@ class Shortfalls:
         if doubt and not found.active:  # a note alone would pass pods that may never start
             yield Unjudged(PLACING, placement.demand.owner, doubt)
 
-    def _hung(self, placement: Placement) -> Prediction:
-        room, hung = placement.hung.most_common(1)[0][0], placement.hung.total()
-        supply = room.supply
-        doubt = "" if room.exhausted else supply.doubt
-        on_host = room.load.pods - room.load.addresses
+    def _predict_no_address(self, placement: Placement) -> Prediction:
+        host, hung = placement.hung.most_common(1)[0][0], placement.hung.total()
+        supply = host.supply
+        doubt = "" if host.exhausted else supply.doubt
+        on_host = host.load.pods - host.load.addresses
         evidence = [
             supply.arithmetic,
-            f"{room.node.name} accepts {room.max_pods:,} pods, and "
-            f"{room.load.addresses + placement.cannot_surge:,} on it would need an address.",
+            f"{host.node.name} accepts {host.max_pods:,} pods, and "
+            f"{host.load.addresses + placement.cannot_surge:,} on it would need an address.",
             *_surge(placement),
         ]
-        if room.exhausted:
-            evidence[:2] = [f"{room.node.name} has {ADDRESSES}=False, and no taint stops the pods."]
+        if host.exhausted:
+            evidence[:2] = [f"{host.node.name} has {ADDRESSES}=False, and no taint stops the pods."]
         if placement.avoidable:
             evidence.append("This assumes an even spread; other nodes have addresses left.")
         if doubt:
             evidence.append(f"The addresses are assumed: {doubt}.")
         return Prediction(
-            risk=risks("addresses")["run-out" if room.exhausted else "beyond-addresses"],
+            risk=risks("addresses")["run-out" if host.exhausted else "beyond-addresses"],
             confidence=POSSIBLE if placement.avoidable or doubt else LIKELY,
             subject=placement.demand.owner,
             pods=hung,
@@ -89,38 +89,40 @@ class Shortfalls:
             "address, and hang in ContainerCreating. The scheduler counts no addresses.",
             evidence=tuple(evidence),
             nodes=tuple(each.node.name for each in placement.hung),
-            facts={"max_pods": str((supply.count or 0) + on_host), "node": room.node.name},
+            facts={"max_pods": str((supply.count or 0) + on_host), "node": host.node.name},
             tags=tags_of(supply.pool),
         )
 
-    def _unplaced(self, placement: Placement, *, scales: bool) -> Prediction:
+    def _predict_unplaced(self, placement: Placement, *, scales: bool) -> Prediction:
         limit, demand = commonest(placement.refusals), placement.demand
-        sample = placement.rooms[:SAMPLE]
-        room = next((r for r in sample if r.fits(placement.shape) == (0, limit)), sample[0])
-        risk = risk_of(limit, offered=any(each.offer(limit) for each in placement.rooms))
+        sample = placement.hosts[:SAMPLE]
+        host = next(
+            (each for each in sample if each.fits(placement.requests) == (0, limit)), sample[0]
+        )
+        risk = risk_of(limit, offered=any(each.offer(limit) for each in placement.hosts))
         fresh = placement.per_new_node
         workload = self._cluster.get(Workload, demand.owner) if is_batch(demand) else None
         gang = bool(workload and rollouts.is_gang(workload))
         queues = (is_batch(demand) and not gang) and bool(
-            placement.placed or any(each.fits_after_jobs(placement.shape) for each in sample)
+            placement.placed or any(each.fits_after_jobs(placement.requests) for each in sample)
         )
         # New nodes are routine, unless AWS's pod limit calls for them or pods wait already.
-        routine = scales and not ((limit == PODS and room.supply.pool) or was_turned_away(demand))
+        routine = scales and not ((limit == PODS and host.supply.pool) or was_unschedulable(demand))
         outcome = "wait for new nodes" if scales else "stay Pending"
         outcome = "wait until earlier ones end" if queues else outcome
-        unready = placement.eligible - len(placement.rooms)
+        unready = placement.eligible - len(placement.hosts)
         evidence = [
             f"{counted(placement.asked, 'pod')} to place on "
-            f"{counted(len(placement.rooms), 'eligible node')}"
+            f"{counted(len(placement.hosts), 'eligible node')}"
             + (f", without {unready:,} that are not ready." if unready else "."),
             *_surge(placement),
-            *_arithmetic(placement, room, limit),
+            *_arithmetic(placement, host, limit),
         ]
         if len(placement.refusals) > 1:
             tally = (f"{name} on {count:,}" for name, count in placement.refusals.most_common())
             evidence.append(f"The limit is {listed(tally)}.")
         if not demand.is_daemon:
-            evidence += self._remedy(placement, scales=scales)
+            evidence += self._describe_new_nodes(placement, scales=scales)
         more = placement.more_nodes
         sure = not (limit.startswith(PORT) and not placement.placed) and risk != "no-device"
         if self._managed and fresh and not (scales or demand.is_daemon):
@@ -139,7 +141,7 @@ class Shortfalls:
             evidence=(*evidence, *self._assumption()),
             facts={"nodes": counted(more, "node") if more else "", "resource": limit},
             tags=(
-                *tags_of(room.supply.pool),
+                *tags_of(host.supply.pool),
                 *["daemon"] * demand.is_daemon,
                 *["gang"] * gang,
                 *["surge"] * placement.cannot_surge,
@@ -158,12 +160,12 @@ class Shortfalls:
         if placement.per_new_node:
             return autoscalers.serves(self._autoscaler, pod, eligible_nodes(self._cluster, pod))
         # Larger nodes are unlikely among the groups that cluster-autoscaler keeps at zero.
-        too_large = placement.rooms and not any(map(resources.is_extended, placement.refusals))
+        too_large = placement.hosts and not any(map(resources.is_extended, placement.refusals))
         if too_large and self._autoscaler == autoscalers.CLUSTER_AUTOSCALER:
             return False
-        return self._new_kinds.can_add(pod, placement.shape)
+        return self._new_types.can_add(pod, placement.requests)
 
-    def _remedy(self, placement: Placement, *, scales: bool) -> Iterator[str]:
+    def _describe_new_nodes(self, placement: Placement, *, scales: bool) -> Iterator[str]:
         if fresh := placement.per_new_node:
             more = counted(placement.more_nodes, "more node")
             yield f"A new node would hold {fresh:,} beside its DaemonSets, so it takes {more}."
@@ -173,7 +175,7 @@ class Shortfalls:
             nodes = "nodes" if fresh else "another kind"
             yield f"{self._autoscaler} may add {nodes}, within limits that are not read."
 
-    def _homeless(self, placement: Placement, *, scales: bool) -> Prediction:
+    def _predict_no_node(self, placement: Placement, *, scales: bool) -> Prediction:
         risk, barrier = self._barrier(placement)
         evidence = [barrier]
         if scales:
@@ -186,7 +188,7 @@ class Shortfalls:
         return Prediction(
             risk=risks("addresses")[risk],
             confidence=LIKELY if sure else POSSIBLE,
-            active=not scales or was_turned_away(placement.demand),
+            active=not scales or was_unschedulable(placement.demand),
             subject=placement.demand.owner,
             pods=placement.asked,
             summary=f"No present node would take its {counted(placement.asked, 'new pod')}.",
@@ -200,7 +202,7 @@ class Shortfalls:
         if pod.spec.node_name:
             return "no-match", f"It names the node {pod.spec.node_name}, which is absent."
         key = repr((pod.spec.node_selector, pod.spec.affinity.node_affinity, pod.spec.tolerations))
-        if key not in self._barriers and (held := self._hold(pod)):
+        if key not in self._barriers and (held := self._remedy_barrier(pod)):
             self._barriers[key] = held
         if key not in self._barriers:
             matching = list(filter(partial(selectors.selects, pod), self._cluster.nodes))
@@ -223,14 +225,14 @@ class Shortfalls:
             )
         return self._barriers[key]
 
-    def _hold(self, pod: Pod) -> tuple[str, str] | None:
+    def _remedy_barrier(self, pod: Pod) -> tuple[str, str] | None:
         """Return the risk and its evidence, if a remedy's taint keeps the pod off the nodes.
 
         A remedy's taint is no reason to add a toleration.
         """
         matching = filter(partial(selectors.selects, pod), self._cluster.nodes)
         closed = ((node, selectors.untolerated(pod, node)) for node in matching)
-        diagnosis = remedy_taints.among(self._cluster, closed)
+        diagnosis = remedy_taints.diagnose_nodes(self._cluster, closed)
         if diagnosis is None:
             return None
         risk = (
@@ -274,26 +276,26 @@ def _surge(placement: Placement) -> Iterator[str]:
         yield "The update may stop no old pod first, so a new one must start beside them."
 
 
-def _arithmetic(placement: Placement, room: SimulatedNode, limit: str) -> Iterator[str]:
-    name, taken = room.node.name, room.load.taken.get(limit, 0)
+def _arithmetic(placement: Placement, host: SimulatedNode, limit: str) -> Iterator[str]:
+    name, taken = host.node.name, host.load.taken.get(limit, 0)
     if limit == PODS:
-        if room.supply.pool:
-            yield room.supply.arithmetic
+        if host.supply.pool:
+            yield host.supply.arithmetic
         yield (
-            f"{name} would run {taken:,} of its {room.max_pods:,} pods, "
-            f"{room.daemons.pods:,} of them for DaemonSets."
+            f"{name} would run {taken:,} of its {host.max_pods:,} pods, "
+            f"{host.daemons.pods:,} of them for DaemonSets."
         )
         idle = [
             resources.describe(each, left)
             for each in (resources.CPU, resources.MEMORY)
-            if (left := room.offers.get(each, 0) - room.load.taken.get(each, 0)) > 0
+            if (left := host.offers.get(each, 0) - host.load.taken.get(each, 0)) > 0
         ]
         if idle:
             yield f"That leaves {listed(idle)} unrequested on it."
-    elif limit in placement.shape.needs and not limit.startswith(PORT):
-        left = max(room.offer(limit) - taken, 0)
+    elif limit in placement.requests.needs and not limit.startswith(PORT):
+        left = max(host.offer(limit) - taken, 0)
         yield (
-            f"A pod requests {resources.describe(limit, placement.shape.needs[limit])}; {name} "
+            f"A pod requests {resources.describe(limit, placement.requests.needs[limit])}; {name} "
             f"would have {resources.format_amount(limit, left) if left else 'none'} left of "
-            f"{resources.describe(limit, room.offer(limit))}."
+            f"{resources.describe(limit, host.offer(limit))}."
         )

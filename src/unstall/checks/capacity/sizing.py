@@ -77,7 +77,10 @@ class _Estimate:
 
 
 def judge(
-    cluster: ClusterView, sizing: Sizing, types: Mapping[str, InstanceType], shapes: RequestsCache
+    cluster: ClusterView,
+    sizing: Sizing,
+    types: Mapping[str, InstanceType],
+    pod_requests: RequestsCache,
 ) -> Iterator[CheckResult]:
     """Yield the nodes that the pods need, the limit that decides it, and their subnet use."""
     type_ = instances.lookup(sizing.instance_type, types)
@@ -90,45 +93,47 @@ def judge(
     stated: Sequence[PodLimit | Unread] = (
         [PodLimit(sizing.max_pods, "--max-pods")]
         if sizing.max_pods
-        else pod_limits.stated(cluster, type_)
+        else pod_limits.stated_limits(cluster, type_)
     )
     gaps = [each for each in stated if isinstance(each, Unread)]
     limits = [each for each in stated if isinstance(each, PodLimit)]
-    worst = _worst(cluster, sizing, type_, wanted, limits, shapes)
+    worst = _worst_estimate(cluster, sizing, type_, wanted, limits, pod_requests)
     density = worst.density
     nodes = sizing.nodes or density.nodes or 0
-    yield density.record(type_.name, nodes, type_.name, density.changes(types))
-    doubts = [*gaps, *_uncounted(wanted, worst, shapes), *_rests_on_assumption(worst)]
-    too_large = list(_too_large(wanted, density, type_, shapes))
+    yield density.to_node_group(type_.name, nodes, type_.name, density.changes(types))
+    doubts = [*gaps, *_uncounted(wanted, worst, pod_requests), *_rests_on_assumption(worst)]
+    too_large = list(_predict_too_large(wanted, density, type_, pod_requests))
     yield from (*doubts, *too_large)
     if density.per_node or not too_large:
         # A count of nodes is no answer while some pod fits none of them, or may not.
-        diagnosis = _verdict(worst)
-        yield from (v for v in diagnosis if not ((too_large or doubts) and isinstance(v, Passed)))
+        results = _judge_estimate(worst)
+        yield from (r for r in results if not ((too_large or doubts) and isinstance(r, Passed)))
     if nodes and density.per_node and density.addresses is not None:
         yield from _subnet_use(cluster, density, worst.pool, nodes)
 
 
-def beyond_addresses(
+def predict_address_shortage(
     cluster: ClusterView,
     type_: InstanceType,
     limit: PodLimit,
     wanted: list[Demand],
-    shapes: RequestsCache,
+    pod_requests: RequestsCache,
 ) -> Prediction | None:
     """Predict a stall if new nodes with this pod limit would take more pods than get addresses."""
-    estimate = _worst(cluster, Sizing(instance_type=type_.name), type_, wanted, [limit], shapes)
-    outcomes = _verdict(estimate) if estimate.hung and not estimate.short else ()
-    return next((each for each in outcomes if isinstance(each, Prediction)), None)
+    estimate = _worst_estimate(
+        cluster, Sizing(instance_type=type_.name), type_, wanted, [limit], pod_requests
+    )
+    results = _judge_estimate(estimate) if estimate.hung and not estimate.short else ()
+    return next((each for each in results if isinstance(each, Prediction)), None)
 
 
-def _worst(
+def _worst_estimate(
     cluster: ClusterView,
     sizing: Sizing,
     type_: InstanceType,
     wanted: list[Demand],
     limits: Sequence[PodLimit],
-    shapes: RequestsCache,
+    pod_requests: RequestsCache,
 ) -> _Estimate:
     """Return the worst of the estimates for these pod limits. Without any, one is assumed."""
     agent = supply.aws_agent(cluster)
@@ -136,29 +141,29 @@ def _worst(
     pool = EniCapacity(
         type_, replace(mode, prefixes=mode.prefixes or sizing.prefix_delegation or mode.ipv6)
     )
-    daemons, names = _daemons(cluster, sizing, type_, shapes)
-    base = Density.on_eks(pool, daemons, _pods(sizing, wanted, shapes))
+    daemons, names = _daemons(cluster, sizing, type_, pod_requests)
+    base = Density.on_eks(pool, daemons, _pods(sizing, wanted, pod_requests))
     base = replace(base, offers={**base.offers, **_devices_seen(cluster, type_)})
-    base = replace(base, requests=_requests(sizing, wanted, base, shapes))
+    base = replace(base, requests=_requests(sizing, wanted, base, pod_requests))
     if not agent and cluster.lists("DaemonSet") and pod_limits.nodes_of(cluster, type_):
         base = replace(base, addresses=None)  # such nodes run here, and without the VPC CNI
-    fixed = bool(sizing.nodes) and not autoscalers.seen(cluster)
+    fixed = bool(sizing.nodes) and not autoscalers.detect(cluster)
     estimates = (
         _Estimate(
             sizing=sizing,
             pool=pool,
             limit=limit,
-            density=base.on(pool, limit.pods),
+            density=base.with_pool(pool, limit.pods),
             daemons=names,
             fixed=fixed,
             shows_mode=bool(agent or sizing.prefix_delegation),
         )
-        for limit in limits or [_assumed(pool)]
+        for limit in limits or [_assumed_limit(pool)]
     )
     return max(estimates, key=lambda e: (e.short + e.hung, e.density.nodes or 0, e.limit.pods))
 
 
-def _assumed(pool: EniCapacity) -> PodLimit:
+def _assumed_limit(pool: EniCapacity) -> PodLimit:
     """Return the pod limit to assume.
 
     A mode that leaves fewer addresses does not lower the kubelet's limit.
@@ -174,7 +179,7 @@ def _rests_on_assumption(estimate: _Estimate) -> Iterator[Unread]:
     if limit.source or sizing.prefix_delegation or not sizing.nodes or estimate.short:
         return
     lowest = min(default_max_pods(pool.type), pool.advised_cap, limit.pods)
-    if replace(estimate, density=estimate.density.on(pool, lowest)).short:
+    if replace(estimate, density=estimate.density.with_pool(pool, lowest)).short:
         yield Unread(
             f"the pod limit of {pool.type.name}",
             f"{counted(sizing.nodes, 'node')} would do at {limit.pods:,} max pods, but not at "
@@ -193,13 +198,13 @@ def _devices_seen(cluster: ClusterView, type_: InstanceType) -> dict[str, int]:
 
 
 def _requests(
-    sizing: Sizing, wanted: Sequence[Demand], density: Density, shapes: RequestsCache
+    sizing: Sizing, wanted: Sequence[Demand], density: Density, pod_requests: RequestsCache
 ) -> dict[str, Counter[int]]:
     """Return, for each limit that can be counted, how many pods take how much of it."""
     requests: dict[str, Counter[int]] = defaultdict(Counter)
     by_flag = {CPU: sizing.cpu, MEMORY: sizing.memory}
     for demand in (each for each in wanted if each.wanted):
-        for name, amount in shapes.of(demand.pod).needs.items():
+        for name, amount in pod_requests.of(demand.pod).needs.items():
             if (name in density.offers or name.startswith(PORT)) and by_flag.get(name) is None:
                 requests[name][amount] += demand.wanted
         if one_per_node(demand.pod):
@@ -208,7 +213,7 @@ def _requests(
 
 
 def _uncounted(
-    wanted: Sequence[Demand], estimate: _Estimate, shapes: RequestsCache
+    wanted: Sequence[Demand], estimate: _Estimate, pod_requests: RequestsCache
 ) -> Iterator[Unread | Unjudged]:
     """Yield a gap for what the pods request or select, and the type is not known to have."""
     density, type_ = estimate.density, estimate.pool.type.name
@@ -216,7 +221,7 @@ def _uncounted(
     if unknown := [n for n in (CPU, MEMORY) if density.request(n) and n not in density.offers]:
         yield Unread(f"{listed(unknown)} of {type_}", instances.HOW_TO_EXTEND)
     for demand in (each for each in wanted if each.wanted):
-        for name in shapes.of(demand.pod).needs:
+        for name in pod_requests.of(demand.pod).needs:
             if resources.is_absent_unless_listed(name) and name not in density.offers:
                 why = f"how much {name} a {type_} has is unknown; add such a Node with -f"
                 yield Unjudged("the sizing", demand.owner, why)
@@ -234,11 +239,11 @@ def _wanted(cluster: ClusterView, sizing: Sizing) -> list[Demand]:
     return [] if sizing.pods else [each for each in others if each.planned] or others
 
 
-def _pods(sizing: Sizing, wanted: list[Demand], shapes: RequestsCache) -> Load:
+def _pods(sizing: Sizing, wanted: list[Demand], pod_requests: RequestsCache) -> Load:
     pods = Load()
     pods.add(PodRequests({PODS: 1}, addressed=True), sizing.pods or int(not wanted))
     for demand in wanted:
-        pods.add(shapes.of(demand.pod), demand.wanted)
+        pods.add(pod_requests.of(demand.pod), demand.wanted)
     for name, request in ((CPU, sizing.cpu), (MEMORY, sizing.memory)):
         if request is not None:
             pods.taken[name] = request * pods.pods
@@ -246,7 +251,7 @@ def _pods(sizing: Sizing, wanted: list[Demand], shapes: RequestsCache) -> Load:
 
 
 def _daemons(
-    cluster: ClusterView, sizing: Sizing, type_: InstanceType, shapes: RequestsCache
+    cluster: ClusterView, sizing: Sizing, type_: InstanceType, pod_requests: RequestsCache
 ) -> tuple[Load, str]:
     """Return the load and the names of the DaemonSets on such a node.
 
@@ -256,21 +261,21 @@ def _daemons(
     for demand in demands_of(cluster):
         selector = demand.pod.spec.node_selector
         if demand.is_daemon and selector.items() <= labels.items():
-            each[demand.owner.name] = shapes.of(demand.pod)
+            each[demand.owner.name] = pod_requests.of(demand.pod)
     load = Load()
-    for shape in each.values():
-        load.add(shape, 1)
+    for requests in each.values():
+        load.add(requests, 1)
     load.add(PodRequests({PODS: 1}, addressed=True), sizing.daemonsets or 0)
     unnamed = (f"#{number}" for number in range(sizing.daemonsets or 0))
     return load, listed([*each, *unnamed], most=min(len(each), 4))
 
 
-def _verdict(estimate: _Estimate) -> Iterator[CheckResult]:
+def _judge_estimate(estimate: _Estimate) -> Iterator[CheckResult]:
     """Yield whether the pods fit, with the arithmetic. If they do, the answer comes first."""
     sizing, density, pool = estimate.sizing, estimate.density, estimate.pool
     name, pods, limit, needed = pool.type.name, density.pods.pods, density.limit, density.nodes
     holds = f"Each {name} holds {counted(density.per_node, 'pod')} beside {estimate.daemons}"
-    holds += f", limited by {limit.replace(CPU, 'CPU')}.{_if_capped(estimate)}"
+    holds += f", limited by {limit.replace(CPU, 'CPU')}.{_describe_cap(estimate)}"
     need = f"{counted(pods, 'pod')} need {counted(needed or 0, 'node')}" * (
         pods > 1 and bool(needed)
     )
@@ -308,13 +313,13 @@ def _verdict(estimate: _Estimate) -> Iterator[CheckResult]:
     )
 
 
-def _if_capped(estimate: _Estimate) -> str:
+def _describe_cap(estimate: _Estimate) -> str:
     """Return a sentence on what AWS's advised maxPods would change, or "".
 
     Some provisioners apply AWS's cap to the formula, and others do not.
     """
     density, pool = estimate.density, estimate.pool
-    capped = density.on(pool, pool.advised_cap)
+    capped = density.with_pool(pool, pool.advised_cap)
     if estimate.limit.source or capped.per_node >= density.per_node:
         return ""
     nodes = f", on {counted(capped.nodes, 'node')}" if capped.nodes and capped.nodes > 1 else ""
@@ -358,12 +363,12 @@ def _steps(estimate: _Estimate) -> Iterator[str]:
         yield "The pods are taken to request nothing; --cpu and --memory say otherwise."
 
 
-def _too_large(
-    wanted: list[Demand], density: Density, type_: InstanceType, shapes: RequestsCache
+def _predict_too_large(
+    wanted: list[Demand], density: Density, type_: InstanceType, pod_requests: RequestsCache
 ) -> Iterator[Prediction]:
     """Yield a prediction for each pod that no such node can hold, which an average hides."""
     for demand in wanted:
-        needs = shapes.of(demand.pod).needs
+        needs = pod_requests.of(demand.pod).needs
         for name, offered in density.offers.items():
             if demand.wanted and needs.get(name, 0) > density.spare(name):
                 spare = resources.format_amount(name, density.spare(name))

@@ -78,7 +78,7 @@ class AddressSupplies:
         if eks.in_auto_mode(node):
             return AddressSupply(doubt="EKS Auto Mode does not show its network settings")
         if nodegroups.on_aks(node) and not (node.spec.pod_cidr or self._replaces_azure):
-            return _from_azure(node)
+            return _azure_supply(node)
         if self._allocator and not (self._uses_pod_cidr or nodegroups.on_gke(node)):
             return AddressSupply(doubt=f"{self._allocator} keeps its own pools, which are not read")
         return self._from_pod_cidr(node)
@@ -95,7 +95,7 @@ class AddressSupplies:
             return AddressSupply(
                 doubt=f"the type {name} is unknown; {instances.HOW_TO_EXTEND}", at_least=0
             )
-        return _of_pool(self.types[name], self._mode)
+        return _eni_supply(self.types[name], self._mode)
 
     def _unknown(self, node: Node, doubt: str, otherwise: int | None = None) -> AddressSupply:
         """Return an unknown supply that has at least what the VPC CNI's default mode gives.
@@ -114,7 +114,7 @@ class AddressSupplies:
         max_pods = quantities.parse(node.status.allocatable.get("pods"))
         if type_ is None or vpc_cni.default_max_pods(type_) != max_pods:
             return None
-        return replace(_of_pool(type_, CniSettings()), doubt=_NEEDS_AGENT)
+        return replace(_eni_supply(type_, CniSettings()), doubt=_NEEDS_AGENT)
 
     def _from_pod_cidr(self, node: Node) -> AddressSupply:
         complete = self._cluster.lists("DaemonSet")
@@ -131,17 +131,17 @@ class AddressSupplies:
         if sample and sample not in cidr:
             return AddressSupply(doubt="pods take their addresses from outside the podCIDR")
         known = complete or bool(sample) or self._uses_pod_cidr or nodegroups.on_gke(node)
-        return _of_range(cidr.prefixlen, "" if known else _NEEDS_DAEMONS)
+        return _host_local_supply(cidr.prefixlen, "" if known else _NEEDS_DAEMONS)
 
 
 @cache
-def _of_pool(type_: InstanceType, mode: CniSettings) -> AddressSupply:
+def _eni_supply(type_: InstanceType, mode: CniSettings) -> AddressSupply:
     pool = EniCapacity(type_, mode)
     return AddressSupply(pool.max_addresses, pool.arithmetic, pool=pool)
 
 
 @cache
-def _of_range(prefix_length: int, doubt: str) -> AddressSupply:
+def _host_local_supply(prefix_length: int, doubt: str) -> AddressSupply:
     size = 2 ** (32 - prefix_length)
     count = max(size - cni.HOST_LOCAL_RESERVED, 0)
     arithmetic = (
@@ -151,9 +151,11 @@ def _of_range(prefix_length: int, doubt: str) -> AddressSupply:
     return AddressSupply(count, arithmetic, doubt)
 
 
-def _from_azure(node: Node) -> AddressSupply:
+def _azure_supply(node: Node) -> AddressSupply:
     if nodegroups.has_azure_overlay(node):
-        return replace(_of_range(24, ""), arithmetic="Azure CNI Overlay gives a node a /24.")
+        return replace(
+            _host_local_supply(24, ""), arithmetic="Azure CNI Overlay gives a node a /24."
+        )
     if nodegroups.has_azure_pod_subnet(node):
         return AddressSupply(
             doubt="they come from a pod subnet as needed, and its size is not shown"

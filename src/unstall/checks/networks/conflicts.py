@@ -71,7 +71,7 @@ def _gateways(source: _PoolOnLink, reserved: IpReservations) -> Iterator[Predict
         entry = pool.entries.get(int(gateway)) if pool else None
         if entry and not entry.podref:  # someone has set it aside
             continue
-        held = entry is not None and entry.holder is ReservationState.LIVE
+        held = entry is not None and entry.state is ReservationState.LIVE
         sliced = not network.shared_ranges
         place = (source.usable - AddressSet.of(gateway.version, [(int(gateway), 1 << 128)])).size
         need = sum(each.need for each in source.networks)

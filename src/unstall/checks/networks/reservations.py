@@ -21,12 +21,13 @@ _WHEREABOUTS = Ref("Component", "", "Whereabouts")
 
 
 def judge(cluster: ClusterView, usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
+    """Yield the reservations that are duplicated, have leaked, or disagree with each other."""
     found = [*_duplicates(usage, reserved), *_leaks(reserved), *_disagreements(usage, reserved)]
     yield from found
     entries = (entry for pool in reserved.pools.values() for entry in pool.entries.values())
     used = any(network.whereabouts and network.users for network in usage.networks.values())
     if unknown := sum(
-        entry.holder is ReservationState.UNKNOWN and bool(entry.podref) for entry in entries
+        entry.state is ReservationState.UNKNOWN and bool(entry.podref) for entry in entries
     ):
         yield Unread(
             counted(unknown, "Whereabouts reservation"),
@@ -63,9 +64,7 @@ def _leaks(reserved: IpReservations) -> Iterator[Prediction]:
 
 def _gone(entries: dict[int, Reservation]) -> dict[int, Reservation]:
     return {
-        address: entry
-        for address, entry in entries.items()
-        if entry.holder is ReservationState.GONE
+        address: entry for address, entry in entries.items() if entry.state is ReservationState.GONE
     }
 
 

@@ -98,7 +98,7 @@ def _budgets(
             held = {number: entry for number, entry in held.items() if entry.podref}
         counts = interface_counts(networks)
         others = Counter(
-            entry.holder is ReservationState.GONE for entry in _held_by_others(counts, held)
+            entry.state is ReservationState.GONE for entry in _held_by_others(counts, held)
         )
         yield _RangeBudget(cidr, usable, networks, counts, others[True], others[False])
 
@@ -128,10 +128,10 @@ def _held_by_others(
     for entry in held.values():
         if entry.podref in returning:
             continue
-        if entry.holder is ReservationState.UNKNOWN:  # only its name can tell whose pod it is
+        if entry.state is ReservationState.UNKNOWN:  # only its name can tell whose pod it is
             if owners.isdisjoint(entry.podref.rsplit("-", cuts)[0] for cuts in (0, 1, 2)):
                 yield entry
-        elif entry.holder is ReservationState.GONE or entry.podref not in pods:
+        elif entry.state is ReservationState.GONE or entry.podref not in pods:
             yield entry
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.causes import known_bugs
 from unstall.checks.versions import preconditions
 from unstall.checks.versions.preconditions import (
@@ -91,7 +91,7 @@ class AdvisoryMatcher:
             for node in nodes or self._errors:
                 for squashed, (who, message) in self._errors.get(node, {}).items():
                     if advisory.shows_in(squashed):
-                        return quoted(who, message)
+                        return quote_message(who, message)
         return ""
 
     @cached_property

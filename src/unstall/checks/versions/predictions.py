@@ -39,7 +39,7 @@ def prediction_for(
     on_kind = all(each.startswith(KIND) for each in targets)
     way = "pin" if match.location else "kind" if on_kind else "upgrade"
     owners = (owner for use in match.uses for owner in use.owners)
-    risk = "idle-deadlock" if advisory.cause == dra.DEADLOCK else "known-bad-version"
+    risk = "idle-deadlock" if advisory.cause == dra.IDLE_DEADLOCK else "known-bad-version"
     return Prediction(
         risk=replace(risks("versions")[risk], cause=advisory.cause),
         confidence=_confidence(match),
@@ -149,10 +149,12 @@ def formed_deadlocks(cluster: ClusterView) -> Iterator[Prediction]:
     """Report each kubelet on which the `dra` remedy shows that the idle deadlock has formed."""
     hung = dict(_hung_canaries(cluster))
     for node in cluster.nodes:
-        if diagnosis := dra.found_on(cluster, node) or hung.get(node.name):
+        if diagnosis := dra.diagnose_node(cluster, node) or hung.get(node.name):
             yield Prediction(
                 risk=Risk(
-                    id="deadlocked", cause=dra.DEADLOCK, fix=catalog.causes()[dra.DEADLOCK].fix
+                    id="deadlocked",
+                    cause=dra.IDLE_DEADLOCK,
+                    fix=catalog.causes()[dra.IDLE_DEADLOCK].fix,
                 ),
                 confidence=diagnosis.confidence,
                 subject=node.ref,

@@ -1,6 +1,6 @@
 """Rules that apply both before and after a BundleDeployment is written."""
 
-from unstall.analysis.cluster import ClusterView, quoted
+from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.fleet.trace.index import FleetIndex
 from unstall.fleet.trace.targets import BundleTarget, ClusterInfo
@@ -21,7 +21,7 @@ _OFFLINE_AFTER = _CHECK_IN + 5 * 60  # the agent's clock is not the API server's
 
 def quote_condition(label: str, found: FleetCondition) -> str:
     """Return a line of evidence with the condition's message, or else its reason."""
-    return quoted(label, found.message or found.reason)
+    return quote_message(label, found.message or found.reason)
 
 
 def diagnose_pause(pair: BundleTarget) -> Diagnosis | None:

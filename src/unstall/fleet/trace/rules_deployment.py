@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from unstall.analysis.cluster import quoted
+from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.fleet.trace import rules_blocked
 from unstall.fleet.trace.index import FleetIndex
@@ -139,7 +139,7 @@ def _describe_not_ready(resource: DeployedResource) -> str:
     where = f" in {resource.namespace}" if resource.namespace else ""
     summary = resource.summary
     why = "; ".join(summary.message) or summary.state if summary else ""
-    return quoted(f"{resource.kind} {resource.name}{where} is not ready", why)
+    return quote_message(f"{resource.kind} {resource.name}{where} is not ready", why)
 
 
 def _reported_dependency(

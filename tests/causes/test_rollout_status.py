@@ -25,8 +25,8 @@ from unstall.model.pod import Pod
 from unstall.model.target import Target
 
 
-def aim(kind, *evidence):
-    return rollout_status.of(
+def assess(kind, *evidence):
+    return rollout_status.assess(
         ClusterView(snapshot(*evidence, covers=["Pod"]), 30), Target(kind=kind, name="web")
     )
 
@@ -81,7 +81,7 @@ FULL = {"replicas": 2, "updatedReplicas": 2, "availableReplicas": 2, "readyRepli
     ],
 )
 def test_a_rollout_is_over_when_kubectl_would_say_so(workload, done):
-    assert aim(workload["kind"], workload).standing.done is done
+    assert assess(workload["kind"], workload).status.done is done
 
 
 def test_the_pods_of_an_earlier_revision_are_left_out():
@@ -95,12 +95,12 @@ def test_the_pods_of_an_earlier_revision_are_left_out():
         for n in "12"
     ]
     pods = [pod(f"pod-{n}", owner=f"ReplicaSet/web-{n}") for n in "12"]
-    found = aim("Deployment", controller("Deployment"), *sets, *pods)
+    found = assess("Deployment", controller("Deployment"), *sets, *pods)
     assert [each.name for each in found.snapshot.every(Pod)] == ["pod-2"]
 
 
 def test_a_deleted_target_has_failed():
-    assert aim("Deployment").standing.failed
+    assert assess("Deployment").status.failed
 
 
 @pytest.mark.parametrize(
@@ -132,10 +132,10 @@ def test_a_deleted_target_has_failed():
     ],
 )
 def test_a_pod_that_has_failed_or_is_leaving_is_not_ready(evidence, target, done, failed):
-    standing = rollout_status.of(
+    status = rollout_status.assess(
         ClusterView(snapshot(*evidence, covers=["Pod"]), 30), target
-    ).standing
-    assert (standing.done, standing.failed) == (done, failed)
+    ).status
+    assert (status.done, status.failed) == (done, failed)
 
 
 POD_SECURITY = (
@@ -244,12 +244,12 @@ LATE = condition("Progressing", False, 5, reason="ProgressDeadlineExceeded")
     ],
 )  # fmt: skip
 def test_what_a_selector_picks_beside_a_ready_pod(evidence, expected):
-    scene = ClusterView(snapshot(pod(ready_after=2, metadata=SHOP), *evidence, covers=["Pod"]), 30)
-    standing = rollout_status.of(scene, Target(selector="release=shop")).standing
-    assert ("ready" if standing.done else "failed" if standing.failed else "waiting") == expected
+    view = ClusterView(snapshot(pod(ready_after=2, metadata=SHOP), *evidence, covers=["Pod"]), 30)
+    status = rollout_status.assess(view, Target(selector="release=shop")).status
+    assert ("ready" if status.done else "failed" if status.failed else "waiting") == expected
 
 
 @pytest.mark.parametrize(("running_for", "done"), [(1, False), (300, True)])
 def test_a_workload_is_not_ready_between_two_crashes(running_for, done):
     again = restarted(running_for, owner="StatefulSet/web")
-    assert aim("StatefulSet", controller("StatefulSet", **FULL), again).standing.done is done
+    assert assess("StatefulSet", controller("StatefulSet", **FULL), again).status.done is done
