@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_owner
-from unstall.causes import free_text, jobs, nameless, pods, references, workloads
+from unstall.causes import free_text, jobs, pods, references, workloads
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import dra, node, remedy_taints, rollout
 from unstall.causes.scope import Scope
@@ -49,7 +49,7 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
             found.stalls.append(_pod_stall(context, diagnosis, scope))
         elif context.timeline.state is not State.READY:
             found.undecided.append(context.timeline)
-    named = nameless.assign_nameless(found.stalls)
+    named = free_text.assign_nameless(found.stalls)
     found.states -= Counter({State.STARTING: len(found.stalls) - len(named)})
     found.stalls = _borrow_from_siblings(named)
     found.stalls += (_pod_stall(*hung, scope) for hung in hung_canaries(view, scope.canaries))

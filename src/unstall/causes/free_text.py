@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView, quote_message
@@ -15,8 +14,10 @@ from unstall.model.event import Event, Note
 from unstall.model.meta import ObjectMeta, Origin
 from unstall.model.pod import Pod
 from unstall.model.storage import PersistentVolumeClaim
+from unstall.model.timeline import Stage
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.systems.event_classes import EventClass, classify
+from unstall.timeline.current_stage import SETUP_STAGES
 from unstall.timeline.pod_events import PodEvents
 
 # A journal can hold any number of errors. The latest are those that may still hold.
@@ -63,7 +64,9 @@ def _diagnose_predecessor(context: PodContext) -> Diagnosis | None:
     ]
     for ref in sorted(gone, key=lambda ref: (context.view.since(events[ref][-1].last) or 0, ref)):
         named = ObjectMeta(name=ref.name, namespace=ref.namespace)
-        diagnosis = pods.diagnose(PodContext.of(context.view, replace(_NOBODY, metadata=named)))
+        diagnosis = pods.diagnose(
+            PodContext.of(context.view, Pod(metadata=named, origin=Origin.MENTION))
+        )
         if diagnosis and diagnosis.known and diagnosis.stage_reached is context.timeline.stage:
             remark = f"That is the error of {ref.name}, an earlier pod of the same Deployment."
             return diagnosis.at_most(LIKELY).with_evidence(remark)
@@ -174,3 +177,39 @@ def _stalls_from_any_note(view: ClusterView) -> Iterator[Stall]:
     ]
     if diagnoses:
         yield Stall(_NOBODY.ref, _NOBODY.ref, diagnoses[-1].at_most(POSSIBLE))
+
+
+def assign_nameless(stalls: list[Stall]) -> list[Stall]:
+    """Give a nameless pod's diagnosis to the named pods that are stuck unexplained at its stage.
+
+    Pasted events may name no pod. They are about one of the others, so their own stall is dropped.
+    """
+    nameless = [stall for stall in stalls if not stall.subject.name and _active_stage(stall)]
+    if len(nameless) != 1:
+        return stalls
+    (source,) = nameless
+    heirs = {
+        stall.subject
+        for stall in stalls
+        if stall.subject.name
+        and _active_stage(stall) is _active_stage(source)
+        and not (stall.diagnosis.known or stall.diagnosis.message)
+        and source.subject.namespace in ("", stall.subject.namespace)
+    }
+    if not heirs:
+        return stalls
+    # A controller gives its pods one name and a suffix each.
+    siblings = len({(ref.namespace, ref.name.rpartition("-")[0] or ref.name) for ref in heirs}) == 1
+    diagnosis = source.diagnosis.at_most(LIKELY if siblings else POSSIBLE).with_evidence(
+        "That evidence names no pod. It is taken to be about those that are stuck at its stage."
+    )
+    return [
+        replace(stall, diagnosis=diagnosis) if stall.subject in heirs else stall
+        for stall in stalls
+        if stall is not source
+    ]
+
+
+def _active_stage(stall: Stall) -> Stage | None:
+    stage = stall.timeline.stage if stall.timeline and stall.diagnosis.active else None
+    return Stage.SANDBOX if stage in SETUP_STAGES else stage

@@ -14,7 +14,7 @@ from unstall.model.meta import Origin, Ref
 from unstall.model.node import ContainerLog, KubeletEvidence, Node
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
-from unstall.model.timeline import Timeline
+from unstall.model.timeline import Stage, Timeline
 from unstall.model.workload import Workload
 from unstall.systems.event_classes import squash
 from unstall.timeline import build
@@ -48,6 +48,11 @@ class PodContext:
     def is_full_object(self) -> bool:
         """Whether the pod's spec and status are there in full, so that absence means something."""
         return self.pod.origin is Origin.OBJECT
+
+    @property
+    def awaits_node(self) -> bool:
+        """Whether the pod is still in the scheduling stage."""
+        return self.timeline.stage is Stage.SCHEDULING
 
     @property
     def node(self) -> Node | None:

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.cpu_managers import _DEFAULT_PERIOD, _CpuPolicies, _NodesByPolicy
+from unstall.analysis.cpu_manager import is_static, kubelet_config
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
+from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.checks.demands import Demand, demands_of, has_started
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
+from unstall.model.node import KubeletConfig, Node
 from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Container, Pod
 from unstall.model.remedies import KEEP_QUOTA, QUOTAS
 from unstall.model.snapshot import Unread
 from unstall.systems import cpus, remedies, versions
+from unstall.systems.advisories.components import KUBELET, ComponentRecogniser
 
 _ADVISORY = "kubelet-exclusive-cpu-quota"
 _NEARLY_WHOLE = 900  # millicores; a smaller fraction is no slip
@@ -22,6 +28,76 @@ _EVIDENCE = "--deep reads it, or give -f the kubelet's configuration"
 _ONLY_SLOWS = "a quota can slow a pod, but cannot keep it from starting"
 _BY_KUBELET = "The kubelets of pods with whole CPUs lift the quota by default."
 _BY_REMEDY = "The cpu remedy lifts the quota of pods with whole CPUs."
+_DEFAULT_PERIOD = "100ms"
+
+
+class _CpuPolicy(NamedTuple):
+    """The kubelet settings that decide a pod's CPUs and quota. None is unknown."""
+
+    version: str
+    static: bool | None
+    quota: bool | None
+    period: str
+    told_by: str = ""  # the file that is taken for its configuration
+    remedy: str = ""  # the status of the `cpu` remedy's condition
+
+
+_NodesByPolicy = dict[_CpuPolicy, list[str]]  # to the names of its nodes
+
+
+class _CpuPolicies:
+    """The CPU settings of every node's kubelet, as far as the evidence shows."""
+
+    def __init__(self, cluster: ClusterView) -> None:
+        self._cluster = cluster
+        self._by_node = {
+            node.name: self._kubelet(node.status.node_info.kubelet_version, node.name)
+            for node in cluster.nodes
+        }
+        self.remedied = any(each.remedy == "True" for each in self._by_node.values())
+        self._by_list: dict[int, tuple[Sequence[Node], _NodesByPolicy]] = {}
+
+    def of(self, demand: Demand) -> _NodesByPolicy:
+        """Return the nodes where the workload's pods run or may come to run, by their policy."""
+        if not self._by_node:
+            return {self._kubelet(version, ""): [] for version in self._pinned or [""]}
+        if not demand.starting:
+            return self._grouped(sorted({pod.spec.node_name for pod in demand.existing}))
+        nodes = eligible_nodes(self._cluster, demand.pod, daemon=demand.is_daemon)
+        if id(nodes) not in self._by_list:
+            self._by_list[id(nodes)] = nodes, self._grouped([node.name for node in nodes])
+        return self._by_list[id(nodes)][1]
+
+    @cached_property
+    def _pinned(self) -> list[str]:
+        """The versions in a file that configures the kubelet too, and so describes one cluster."""
+        plan, recogniser = self._cluster.plan, ComponentRecogniser(self._cluster.advisories)
+        if self._cluster.snapshot.objects:
+            return []
+        files = {location.file for location in plan.kubelet_configs}
+        pins = (pin for pin in plan.pins if pin.location.file in files)
+        builds = (build for pin in pins for build in recogniser.pin(pin.name, pin.version))
+        return [build.version for build in builds if build.component == KUBELET]
+
+    def _grouped(self, names: Sequence[str]) -> _NodesByPolicy:
+        hosts: _NodesByPolicy = {}
+        for name in names:
+            hosts.setdefault(self._by_node.get(name) or self._kubelet("", name), []).append(name)
+        return hosts
+
+    def _kubelet(self, version: str, node: str) -> _CpuPolicy:
+        config = kubelet_config(self._cluster, node)
+        own = self._cluster.snapshot.node(node)
+        condition = own.condition(QUOTAS) if own else None
+        static = is_static(self._cluster, node)
+        period = (config or KubeletConfig()).cpu_cfs_quota_period or _DEFAULT_PERIOD
+        files = (
+            str(at) for at, each in self._cluster.plan.kubelet_configs.items() if each is config
+        )
+        quota = cpus.keeps_quota(versions.parse(version), config)
+        return _CpuPolicy(
+            version, static, quota, period, next(files, ""), condition.status if condition else ""
+        )
 
 
 def check(cluster: ClusterView) -> Iterator[CheckResult]:

@@ -75,7 +75,8 @@ def _demands(cluster: ClusterView) -> list[Demand]:
     demands += (
         Demand(owner=ref, pod=own[0], wanted=len(own), existing=own) for ref, own in pods.items()
     )
-    return sorted((d for d in demands if d.wanted or d.existing or d.is_daemon), key=_is_planned)
+    kept = (d for d in demands if d.wanted or d.existing or d.is_daemon)
+    return sorted(kept, key=lambda demand: demand.planned)
 
 
 def unjudged_suspended(cluster: ClusterView) -> Iterator[Unjudged]:
@@ -88,10 +89,6 @@ def unjudged_suspended(cluster: ClusterView) -> Iterator[Unjudged]:
         is_due = each.ref in cluster.plan.objects or (each.kind == "Job" and not each.finished)
         if each.spec.suspend and is_due:
             yield Unjudged("the pods", each.ref, why)
-
-
-def _is_planned(demand: Demand) -> bool:
-    return demand.planned
 
 
 def _pods_by_root(cluster: ClusterView) -> dict[Ref, list[Pod]]:

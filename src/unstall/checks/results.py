@@ -10,8 +10,6 @@ from unstall.model.forecast import Fit, NodeGroup, Passed
 from unstall.model.meta import Location, Ref
 from unstall.model.snapshot import Unread
 
-CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
-
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:

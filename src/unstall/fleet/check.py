@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
+from unstall.checks.results import CheckResult, Prediction
 from unstall.fleet.upstream import controllers, releases
 from unstall.fleet.upstream.controllers import REQUESTS_PER_SECOND, BundleCost, FleetController
 from unstall.model.fleet_status import TracedBundle, TracedCluster

@@ -22,7 +22,7 @@ from tests.command import unstall
 from tests.plans import EVERYTHING, cluster_view, container, manifest, pods_of, stored, workload
 from unstall.app.check import CHECKS, import_checks
 from unstall.checks import run
-from unstall.checks.capacity.packing import nodes_to_hold
+from unstall.checks.capacity.density import nodes_to_hold
 from unstall.model.plan import Sizing
 
 GPU = "nvidia.com/gpu"

@@ -6,7 +6,7 @@
 - `distributions` adapts the commands that run on a node, as for k3s.
 """
 
-from unstall.analysis.catalog.advice import advise, fill, remedy_in
+from unstall.analysis.catalog.advice import advise, fill
 from unstall.analysis.catalog.distributions import distribution_of
 from unstall.analysis.catalog.entries import Cause, Risk, causes, has_trait, risks
 from unstall.analysis.catalog.facts import facts_in
@@ -25,6 +25,5 @@ __all__ = [
     "frame_of",
     "has_trait",
     "match",
-    "remedy_in",
     "risks",
 ]

@@ -10,7 +10,6 @@ from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import pinning, remedy_taints
 from unstall.model.event import Event
 from unstall.model.phrasing import span_of
-from unstall.model.timeline import Stage
 from unstall.systems.event_classes import EventClass, squash
 
 WAITING = "scheduling/waiting-for-scale-up"
@@ -106,7 +105,7 @@ def _did_not_help(context: PodContext, refusal: Diagnosis | None) -> bool:
     if (
         refusal is None
         or catalog.has_trait(refusal.cause, "more-nodes-help")
-        or not _lacks_node(context)
+        or not context.awaits_node
     ):
         return False
     first = min(
@@ -116,13 +115,9 @@ def _did_not_help(context: PodContext, refusal: Diagnosis | None) -> bool:
     return (context.view.since(first) or 0) > _PROVISION_TIME
 
 
-def _lacks_node(context: PodContext) -> bool:
-    return context.timeline.stage is Stage.SCHEDULING
-
-
 def _diagnose_scale_up(context: PodContext, event: Event) -> Diagnosis:
     age = context.view.since(event.first) or 0
-    if age > _PROVISION_TIME and _lacks_node(context):
+    if age > _PROVISION_TIME and context.awaits_node:
         overdue = f"The node was asked for {span_of(age)} ago, and the pod still has none."
         return Diagnosis(FAILED, POSSIBLE, (overdue,))
     return Diagnosis(WAITING, LIKELY)

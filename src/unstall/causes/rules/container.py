@@ -4,7 +4,7 @@ from unstall.analysis.cluster import quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import container_exit, readiness, restart_rules
+from unstall.causes.rules import container_exit, readiness
 from unstall.model.phrasing import span_of
 from unstall.model.pod import ContainerStatus
 from unstall.model.timeline import Stage
@@ -40,7 +40,7 @@ def _diagnose_container(context: PodContext, status: ContainerStatus) -> Diagnos
         return None
     waiting = status.state.waiting
     if waiting and waiting.reason not in (*NOT_STARTED_REASONS, "CrashLoopBackOff"):
-        return restart_rules.diagnose_restart_all(context, status) or _diagnose_not_created(
+        return container_exit.diagnose_restart_all(context, status) or _diagnose_not_created(
             context, status
         )
     if container_exit.is_failing(context, status):
@@ -50,7 +50,7 @@ def _diagnose_container(context: PodContext, status: ContainerStatus) -> Diagnos
     return (
         _diagnose_hung_hook(context, status)
         if waiting
-        else restart_rules.diagnose_finished(context, status)
+        else container_exit.diagnose_finished(context, status)
     )
 
 

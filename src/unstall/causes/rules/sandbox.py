@@ -46,7 +46,7 @@ def diagnose_memory_limit(context: PodContext) -> Diagnosis | None:
 
     `512m` is half a byte, and the runtime's own set-up runs under the pod's limit.
     """
-    if context.timeline.stage is Stage.SCHEDULING:
+    if context.awaits_node:
         return None
     running = {status.name for status in context.pod.statuses if status.state.running}
     for container in (*context.pod.spec.init_containers, *context.pod.spec.containers):

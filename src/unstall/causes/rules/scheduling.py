@@ -7,11 +7,11 @@ from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unk
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import (
-    accounting,
     autoscaling,
     binding,
     dra,
     eligibility,
+    failed_scheduling,
     pinning,
     volumes,
 )
@@ -82,16 +82,12 @@ def diagnose_refusal(context: PodContext) -> Diagnosis | None:
     if (
         context.pod.origin is Origin.MENTION
         and latest.age > _LONGEST_SILENCE
-        and _still_waits(context)
+        and context.awaits_node
     ):
         return diagnosis.at_most(POSSIBLE).with_evidence(
             "The pod may since have been placed or deleted."
         )
     return diagnosis
-
-
-def _still_waits(context: PodContext) -> bool:
-    return context.timeline.stage is Stage.SCHEDULING
 
 
 def _diagnose_attempt(context: PodContext, attempt: _FailedAttempt) -> Diagnosis:
@@ -104,7 +100,7 @@ def _diagnose_attempt(context: PodContext, attempt: _FailedAttempt) -> Diagnosis
     if autoscaling.is_karpenter(message) or not (refusal.reasons or refusal.unfamiliar):
         summary = "The scheduler refuses the pod, in words that match no known cause."
         return unknown(Stage.SCHEDULING, summary, evidence)
-    diagnosis = accounting.diagnose(context, refusal, message, evidence)
+    diagnosis = failed_scheduling.diagnose(context, refusal, message, evidence)
     return pinning.tag_if_pinned(context, refusal, volumes.refine_unbound(context, diagnosis))
 
 

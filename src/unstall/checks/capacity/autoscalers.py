@@ -6,10 +6,11 @@ from functools import cached_property
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import POSSIBLE
 from unstall.analysis.fit.requests import PodRequests
 from unstall.checks.capacity import supply
 from unstall.checks.demands import demands_of
-from unstall.checks.results import POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.node import Node

@@ -1,13 +1,13 @@
 """Computes how many average pods one node holds, and what would change that."""
 
 import math
+from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from unstall.analysis.fit.node_state import Load
 from unstall.analysis.fit.requests import ADDRESSES, PODS
-from unstall.checks.capacity.packing import nodes_to_hold
 from unstall.model.forecast import Change, NodeGroup
 from unstall.model.phrasing import counted
 from unstall.model.plan import InstanceType
@@ -212,3 +212,28 @@ def tags_of(pool: EniCapacity | None) -> tuple[str, ...]:
         return ()
     gains = pool.type.nitro and not pool.mode.prefixes and pool.max_pods < pool.advised_cap
     return ("aws", "prefixes") if gains else ("aws",)
+
+
+def nodes_to_hold(requests: Mapping[int, int], capacity: int) -> int:
+    """Return how many nodes hold these requests for one resource, counted by size.
+
+    It packs the largest first, each where it leaves least. Requests that exceed the capacity are
+    left out.
+    """
+    used = 0
+    free: list[tuple[int, int]] = []  # room left, and on how many nodes, in order
+    for size in sorted((each for each in requests if 0 < each <= capacity), reverse=True):
+        pods = requests[size]
+        while pods:
+            if (index := bisect_left(free, (size, 0))) < len(free):
+                left, nodes = free.pop(index)
+            else:
+                left, nodes = capacity, -(-pods // (capacity // size))
+                used += nodes
+            each = min(left // size, pods)
+            filled = min(pods // each, nodes)
+            pods -= filled * each
+            insort(free, (left - each * size, filled))
+            if nodes > filled:
+                insort(free, (left, nodes - filled))
+    return used

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from unstall.analysis.catalog import risks
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
 from unstall.analysis.fit.node_state import Load
 from unstall.analysis.fit.requests import PODS
 from unstall.checks.capacity.density import Density, count_step, tags_of
 from unstall.checks.capacity.nodes import SimulatedNode
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import POSSIBLE
 from unstall.analysis.fit.requests import EKS_AGENTS, RequestsCache
 from unstall.checks.capacity import pod_limits, sizing, supply
 from unstall.checks.capacity.pod_limits import PodLimit
 from unstall.checks.demands import Demand, demands_of
-from unstall.checks.results import POSSIBLE, CheckResult
+from unstall.checks.results import CheckResult
 from unstall.model.meta import Ref
 from unstall.model.plan import InstanceType
 from unstall.model.provisioning import NodePool

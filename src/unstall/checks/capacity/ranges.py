@@ -7,8 +7,9 @@ from ipaddress import IPv4Network
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
 from unstall.checks.capacity.nodes import SimulatedNode
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted

@@ -1,11 +1,11 @@
 """Says why some of a workload's pods would not start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
 from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.analysis.fit.requests import APART, PODS, PORT
 from unstall.causes.rules import dra, ip_exhaustion, remedy_taints
@@ -14,7 +14,8 @@ from unstall.checks.capacity.density import tags_of
 from unstall.checks.capacity.nodes import SimulatedNode, commonest, is_batch, was_unschedulable
 from unstall.checks.capacity.placement import SAMPLE, Placement
 from unstall.checks.demands import demands_of
-from unstall.checks.results import LIKELY, POSSIBLE, Prediction, Unjudged
+from unstall.checks.results import Prediction, Unjudged
+from unstall.model.node import Node, Taint
 from unstall.model.phrasing import counted, listed
 from unstall.model.pod import Pod
 from unstall.model.remedies import ADDRESSES
@@ -27,6 +28,7 @@ PLACING = "the placing"
 
 _UNWELL = (TaintCategory.NOT_READY, TaintCategory.NO_NETWORK)
 _HOLDS = {ip_exhaustion.EXHAUSTED: "run-out", dra.IDLE_DEADLOCK: "deadlocked"}
+_TaintedNodes = Sequence[tuple[Node, Sequence[Taint]]]  # with the taints that bar a pod
 
 
 class ShortfallExplainer:
@@ -202,36 +204,30 @@ class ShortfallExplainer:
         if pod.spec.node_name:
             return "no-match", f"It names the node {pod.spec.node_name}, which is absent."
         key = repr((pod.spec.node_selector, pod.spec.affinity.node_affinity, pod.spec.tolerations))
-        if key not in self._barriers and (held := self._remedy_barrier(pod)):
-            self._barriers[key] = held
         if key not in self._barriers:
-            matching = list(filter(partial(selectors.selects, pod), self._cluster.nodes))
-            keys = [t.key for node in matching for t in selectors.untolerated(pod, node)]
-            rule = listed(f"{name}={value}" for name, value in pod.spec.node_selector.items())
-            if pod.spec.affinity.node_affinity.required:
-                rule = f"{rule} and its node affinity".removeprefix(" and ")
-            unwell = all(taints.category_of(each) in _UNWELL for each in set(keys))
-            self._barriers[key] = (
-                (
-                    "not-ready" if unwell else "tainted",
-                    f"It does not tolerate {listed(keys)}, on "
-                    f"{counted(len(matching), 'matching node')}.",
-                )
-                if matching
-                else (
-                    "no-match",
-                    f"Of {counted(len(self._cluster.nodes), 'node')}, none matches {rule}.",
-                )
-            )
+            matching = (node for node in self._cluster.nodes if selectors.selects(pod, node))
+            closed = [(node, selectors.untolerated(pod, node)) for node in matching]
+            self._barriers[key] = self._remedy_barrier(closed) or self._filter_barrier(pod, closed)
         return self._barriers[key]
 
-    def _remedy_barrier(self, pod: Pod) -> tuple[str, str] | None:
+    def _filter_barrier(self, pod: Pod, closed: _TaintedNodes) -> tuple[str, str]:
+        """Return the risk and its evidence for the taints, or else for the pod's selector."""
+        if closed:
+            keys = [taint.key for _, barring in closed for taint in barring]
+            unwell = all(taints.category_of(each) in _UNWELL for each in set(keys))
+            nodes = counted(len(closed), "matching node")
+            evidence = f"It does not tolerate {listed(keys)}, on {nodes}."
+            return "not-ready" if unwell else "tainted", evidence
+        rule = listed(f"{name}={value}" for name, value in pod.spec.node_selector.items())
+        if pod.spec.affinity.node_affinity.required:
+            rule = f"{rule} and its node affinity".removeprefix(" and ")
+        return "no-match", f"Of {counted(len(self._cluster.nodes), 'node')}, none matches {rule}."
+
+    def _remedy_barrier(self, closed: _TaintedNodes) -> tuple[str, str] | None:
         """Return the risk and its evidence, if a remedy's taint keeps the pod off the nodes.
 
         A remedy's taint is no reason to add a toleration.
         """
-        matching = filter(partial(selectors.selects, pod), self._cluster.nodes)
-        closed = ((node, selectors.untolerated(pod, node)) for node in matching)
         diagnosis = remedy_taints.diagnose_nodes(self._cluster, closed)
         if diagnosis is None:
             return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
 from unstall.analysis.fit.node_state import Load
 from unstall.analysis.fit.requests import (
     ADDRESSES,
@@ -23,7 +24,7 @@ from unstall.checks.capacity.pod_limits import HOW_TO_STATE, PodLimit
 from unstall.checks.capacity.ranges import NEEDS_SUBNETS, NOT_ASKED
 from unstall.checks.capacity.shortfalls import risk_of
 from unstall.checks.demands import Demand, demands_of
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction, Unjudged
+from unstall.checks.results import CheckResult, Prediction, Unjudged
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref

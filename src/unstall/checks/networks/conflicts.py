@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE
 from unstall.analysis.ip_reservations import IpReservations, ReservationState
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, facts_of, names_of
-from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.phrasing import counted
 from unstall.systems.multus import HostLink
 from unstall.systems.whereabouts import lock, names

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from unstall.analysis.catalog import risks
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE
 from unstall.analysis.ip_reservations import IpReservations
 from unstall.checks.networks.usage import CHECK, NetworkUser, Usage, UsedNetwork, interface_counts
-from unstall.checks.results import LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted, span_of

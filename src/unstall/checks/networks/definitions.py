@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import CERTAIN, POSSIBLE
 from unstall.checks.demands import demands_of
 from unstall.checks.networks.usage import (
     CHECK,
@@ -15,7 +16,7 @@ from unstall.checks.networks.usage import (
     main_user,
     shares_of,
 )
-from unstall.checks.results import CERTAIN, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import counted, listed

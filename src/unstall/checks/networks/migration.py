@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import CERTAIN, LIKELY
 from unstall.analysis.ip_reservations import IpReservations
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, network_of
-from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.finding import Confidence
 from unstall.model.ipam import PLUGIN, RETIRED_LABEL
 from unstall.model.meta import Ref

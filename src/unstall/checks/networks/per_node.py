@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import CERTAIN, LIKELY
 from unstall.analysis.fit.eligibility import eligible_nodes
 from unstall.checks.networks.usage import (
     CHECK,
@@ -19,7 +20,7 @@ from unstall.checks.networks.usage import (
     need_lines,
     shares_of,
 )
-from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.networks import NodeSlicePool
 from unstall.model.phrasing import counted, listed

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from unstall.analysis.catalog import risks
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE
 from unstall.analysis.ip_reservations import IpReservations, Reservation, ReservationState
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork
-from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted

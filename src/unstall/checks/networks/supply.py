@@ -10,6 +10,7 @@ from functools import reduce
 from operator import or_
 
 from unstall.analysis.catalog import risks
+from unstall.analysis.diagnosis import CERTAIN, LIKELY
 from unstall.analysis.ip_reservations import IpReservations, Reservation, ReservationState
 from unstall.checks.networks.usage import (
     CHECK,
@@ -23,7 +24,7 @@ from unstall.checks.networks.usage import (
     need_lines,
     shares_of,
 )
-from unstall.checks.results import CERTAIN, LIKELY, CheckResult, Prediction
+from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
 from unstall.model.phrasing import counted

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from unstall.analysis import catalog
 from unstall.analysis.catalog import Risk, risks
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import Diagnosis
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.causes import engine
 from unstall.causes.rules import dra
-from unstall.checks.results import CERTAIN, LIKELY, POSSIBLE, Prediction
+from unstall.checks.results import Prediction
 from unstall.checks.versions.matches import AdvisoryMatch
 from unstall.checks.versions.preconditions import PreconditionState
 from unstall.checks.versions.uses import VersionUse
