@@ -167,11 +167,8 @@ def _borrow_from_siblings(stalls: list[Stall]) -> list[Stall]:
     explained = {sibling_key(stall): stall for stall in stalls if stall.diagnosis.known}
     result = []
     for stall in stalls:
-        sibling = (
-            None
-            if stall.diagnosis.known or stall.diagnosis.message
-            else explained.get(sibling_key(stall))
-        )
+        has_error = stall.diagnosis.known or stall.diagnosis.message
+        sibling = None if has_error else explained.get(sibling_key(stall))
         if sibling and stall.diagnosis.active:
             name = sibling.subject.name
             hint = f"Pod {name} of the same workload is stuck at the same stage for this."

@@ -122,14 +122,10 @@ def diagnose_unresolved(context: PodContext, found: Sequence[MatchedEvent]) -> D
 
     def start_after(error: MatchedEvent) -> Event | None:
         event = error.event
-        start = (
-            starts.get(event.container)
-            if error.entry.event_class is EventClass.CONTAINER_FAILED
-            else None
-        )
-        return (
-            start if start and seconds_between(event.last, start.last) > event.precision else None
-        )
+        start = starts.get(event.container)
+        if start is None or error.entry.event_class is not EventClass.CONTAINER_FAILED:
+            return None
+        return start if seconds_between(event.last, start.last) > event.precision else None
 
     left = [
         error for error in found if not (start_after(error) and (alone or error.event.container))
@@ -172,11 +168,8 @@ def diagnose(errors: Sequence[MatchedEvent], view: ClusterView) -> Diagnosis | N
         diagnosis = diagnosis.at_most(POSSIBLE).with_evidence(
             f"Since then: {view.quote(chosen.later)}"
         )
-    return (
-        diagnosis.with_evidence(container=chosen.event.container)
-        if chosen.event.container
-        else diagnosis
-    )
+    container = chosen.event.container
+    return diagnosis.with_evidence(container=container) if container else diagnosis
 
 
 def diagnose_status(label: str, reason: str, message: str, *, frame: str = "") -> Diagnosis | None:
@@ -212,9 +205,9 @@ def seconds_between(earlier: datetime | None, later: datetime | None) -> float:
 
 def _has_attached_since(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:
     """Return whether it is the failed attach of a volume that has been attached since."""
-    if entry.event_class is not EventClass.VOLUME_FAILED or not pod_events.followed_by(
-        entry, {EventClass.ATTACHED}
-    ):
+    if entry.event_class is not EventClass.VOLUME_FAILED:
+        return False
+    if not pod_events.followed_by(entry, {EventClass.ATTACHED}):
         return False
     frame = catalog.frame_of(entry.event.reason, entry.event.message)
     if frame is None or frame.name != "attach":

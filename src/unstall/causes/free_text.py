@@ -31,10 +31,8 @@ def reconsider(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 
     A report often shows a stuck pod in one place, and quotes its error or its log in another.
     """
-    doubtful = diagnosis.confidence is POSSIBLE or diagnosis.cause in (
-        container_exit.APP_CRASH,
-        container_exit.INIT_CRASH,
-    )
+    crashes = (container_exit.APP_CRASH, container_exit.INIT_CRASH)
+    doubtful = diagnosis.confidence is POSSIBLE or diagnosis.cause in crashes
     if not (doubtful and diagnosis.active):
         return diagnosis
     if not diagnosis.known and (earlier := _diagnose_predecessor(context)):

@@ -84,10 +84,9 @@ def _diagnose_stage(context: PodContext) -> Diagnosis:
     stage = context.timeline.stage
     if stage is Stage.SCHEDULING:
         diagnosis = scheduling.diagnose(context)
-        silent = diagnosis.cause in ("scheduling/no-scheduler", "unknown")
-        return (
-            scheduling.diagnose_from_objects(context, diagnosis) if silent else None
-        ) or diagnosis
+        if diagnosis.cause in ("scheduling/no-scheduler", "unknown"):
+            return scheduling.diagnose_from_objects(context, diagnosis) or diagnosis
+        return diagnosis
     if stage is Stage.READINESS and (crashing := _diagnose_crash_loop(context)):
         return crashing
     row = context.pod.listing
@@ -130,10 +129,8 @@ def _ends_on_good_news(context: PodContext) -> bool:
     Pasted events are often cut after the row that the writer found surprising.
     """
     latest = context.pod_events.entries[-1].event_class if context.pod_events else None
-    return context.pod.origin is Origin.MENTION and latest in (
-        EventClass.PULLED,
-        EventClass.CREATED,
-    )
+    progress = (EventClass.PULLED, EventClass.CREATED)
+    return context.pod.origin is Origin.MENTION and latest in progress
 
 
 def _diagnose_crash_loop(context: PodContext) -> Diagnosis | None:
@@ -171,9 +168,8 @@ def _diagnose_without_stage(context: PodContext) -> Diagnosis | None:
         or _diagnose_crash_loop(context)
         or runtime.diagnose(context)
     )
-    diagnosis = diagnosis or (
-        readiness.diagnose_gate(context) if context.pod.status.conditions else None
-    )
+    if not diagnosis and context.pod.status.conditions:
+        diagnosis = readiness.diagnose_gate(context)
     started = context.pod_events.last(EventClass.STARTED)
     if not diagnosis and started and context.mentions("Init:0/", "Init:1/", "Init:2/"):
         evidence = (
@@ -205,9 +201,8 @@ def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
     if event_errors.seconds_between(context.snapshot.now, created) > _WRONG_CLOCK:
         return False
     has_error = not catalog.has_trait(diagnosis.cause, "wait") or _reports_failure(context)
-    if total.seconds >= (
-        min(context.view.grace, context.view.slow) if has_error else context.view.slow
-    ):
+    slow = context.view.slow
+    if total.seconds >= (min(context.view.grace, slow) if has_error else slow):
         return False
     if has_error:
         # Whoever pastes one pod with an error is asking about that error.

@@ -43,9 +43,8 @@ def diagnose(context: PodContext) -> Diagnosis | None:
     if max(spent.values()) <= 2 * rounding and (diagnosis := _diagnose_set_up(context)):
         return diagnosis.ended()
     stage = max(spent, key=lambda stage: spent[stage])
-    return (
-        _diagnose_stage(context, stage, spent[stage]) or unexplained(stage, spent[stage])
-    ).ended()
+    diagnosis = _diagnose_stage(context, stage, spent[stage])
+    return (diagnosis or unexplained(stage, spent[stage])).ended()
 
 
 def unexplained(stage: Stage, seconds: float) -> Diagnosis:
@@ -64,11 +63,9 @@ def _diagnose_stage(context: PodContext, stage: Stage, seconds: float) -> Diagno
     if stage is Stage.READINESS:
         return readiness.diagnose_finished(context, seconds)
     failure = _past_error(context, EventClass.CONTAINER_FAILED, EventClass.HOOK_FAILED)
-    return failure or (
-        _diagnose_init(context)
-        if stage is Stage.INIT
-        else readiness.diagnose_probe_kill(context, None)
-    )
+    if stage is Stage.INIT:
+        return failure or _diagnose_init(context)
+    return failure or readiness.diagnose_probe_kill(context, None)
 
 
 def _diagnose_set_up(context: PodContext) -> Diagnosis | None:
@@ -76,9 +73,8 @@ def _diagnose_set_up(context: PodContext) -> Diagnosis | None:
     diagnosis = event_errors.diagnose(found, context.view)
     if diagnosis is None or all(error.weak for error in found):
         return network.diagnose_contention(context) or diagnosis
-    return ip_exhaustion.diagnose_lag(context, diagnosis, found) or network.refine_branch_eni(
-        context, diagnosis
-    ).at_most(LIKELY)
+    lag = ip_exhaustion.diagnose_lag(context, diagnosis, found)
+    return lag or network.refine_branch_eni(context, diagnosis).at_most(LIKELY)
 
 
 def _past_error(context: PodContext, *classes: EventClass) -> Diagnosis | None:

@@ -77,19 +77,15 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
         return refusal  # no new node can take it
     if refusal and remedy_taints.HELD in refusal.tags and refusal.confidence is not POSSIBLE:
         return refusal.with_evidence(context.view.quote(event))  # the hold is why a node is wanted
-    declined_long_ago = event_class is not EventClass.SCALING_UP and event_errors.has_lapsed(
-        event, context.view
-    )
+    scaling_up = event_class is EventClass.SCALING_UP
+    declined_long_ago = not scaling_up and event_errors.has_lapsed(event, context.view)
     if declined_long_ago and refusal and not catalog.has_trait(refusal.cause, "more-nodes-help"):
         return refusal
-    diagnosis = (
-        _diagnose_scale_up(context, event)
-        if event_class is EventClass.SCALING_UP
-        else _diagnose_no_scale_up(event, refusal)
-    )
-    if diagnosis is None or (
-        event_class is EventClass.SCALING_UP and _did_not_help(context, refusal)
-    ):
+    if scaling_up:
+        diagnosis: Diagnosis | None = _diagnose_scale_up(context, event)
+    else:
+        diagnosis = _diagnose_no_scale_up(event, refusal)
+    if diagnosis is None or (scaling_up and _did_not_help(context, refusal)):
         return refusal and refusal.with_evidence(context.view.quote(event))
     evidence = (
         context.view.quote(event),

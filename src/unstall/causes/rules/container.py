@@ -40,18 +40,15 @@ def _diagnose_container(context: PodContext, status: ContainerStatus) -> Diagnos
         return None
     waiting = status.state.waiting
     if waiting and waiting.reason not in (*NOT_STARTED_REASONS, "CrashLoopBackOff"):
-        return container_exit.diagnose_restart_all(context, status) or _diagnose_not_created(
-            context, status
-        )
+        restarted = container_exit.diagnose_restart_all(context, status)
+        return restarted or _diagnose_not_created(context, status)
     if container_exit.is_failing(context, status):
         return container_exit.diagnose(context, status)
     if status.state.running and status in context.pod.status.init_container_statuses:
         return _diagnose_running_init(context, status)
-    return (
-        _diagnose_hung_hook(context, status)
-        if waiting
-        else container_exit.diagnose_finished(context, status)
-    )
+    if waiting:
+        return _diagnose_hung_hook(context, status)
+    return container_exit.diagnose_finished(context, status)
 
 
 def _diagnose_not_created(context: PodContext, status: ContainerStatus) -> Diagnosis:
@@ -108,9 +105,9 @@ def _diagnose_hung_hook(context: PodContext, status: ContainerStatus) -> Diagnos
 def _diagnose_without_status(context: PodContext) -> Diagnosis:
     """Diagnose from events, or a row of `kubectl get pods`, where no container status is shown."""
     stage = context.timeline.stage
-    if diagnosis := container_exit.diagnose_start_failure(
-        context, None
-    ) or readiness.diagnose_probe_kill(context, None):
+    if diagnosis := container_exit.diagnose_start_failure(context, None):
+        return diagnosis
+    if diagnosis := readiness.diagnose_probe_kill(context, None):
         return diagnosis
     if diagnosis := container_exit.diagnose_row(context):
         return diagnosis
@@ -122,9 +119,8 @@ def _diagnose_without_status(context: PodContext) -> Diagnosis:
             evidence = (f"The pod is in {row.status}, and a container has written a log.",)
             return Diagnosis(WAITING, LIKELY, evidence, facts={"container": log.container})
         return Diagnosis(WAITING, POSSIBLE, (f"The pod is in {row.status}.",))
-    last = context.pod_events.last(EventClass.CONTAINER_FAILED) or context.pod_events.last(
-        EventClass.CRASH_BACK_OFF
-    )
+    events = context.pod_events
+    last = events.last(EventClass.CONTAINER_FAILED) or events.last(EventClass.CRASH_BACK_OFF)
     shown = (
         f"The pod is in {row.status}." if row else "",
         context.view.quote(last.event) if last else "",

@@ -62,9 +62,8 @@ def diagnose(context: PodContext, status: ContainerStatus) -> Diagnosis:
         return together
     last = status.last_exit
     if last is None or (last.exit_code is None and not last.reason):
-        diagnosis = diagnose_start_failure(context, status) or readiness.diagnose_probe_kill(
-            context, status
-        )
+        diagnosis = diagnose_start_failure(context, status)
+        diagnosis = diagnosis or readiness.diagnose_probe_kill(context, status)
         return diagnosis or unknown(context.timeline.stage, NO_LAST_STATE)
     ending = _describe(status, last)
     facts = _facts(context, status, last)

@@ -91,9 +91,8 @@ def _diagnose_tainted(context: PodContext, node: Node, resource: str) -> Diagnos
     keys = [taint.key for taint in barring]
     evidence = f"The nodes that offer {resource} are tainted; {node.name} has {keys[0]}."
     others = [taint.key for taint in barring if not remedy_taints.is_ours(taint)]
-    diagnosis = remedy_taints.diagnose_hold(
-        context.view, node, barring
-    ) or eligibility.diagnose_taints(others)
+    held = remedy_taints.diagnose_hold(context.view, node, barring)
+    diagnosis = held or eligibility.diagnose_taints(others)
     return diagnosis.at_most(LIKELY).with_evidence(evidence, node=node.name)
 
 

@@ -29,9 +29,8 @@ _CONFIRMED = ("confirmed",)
 
 def diagnose_start(context: PodContext) -> Diagnosis | None:
     """Diagnose the deadlock for a pod that has no sandbox and no error."""
-    if context.timeline.stage is not Stage.SANDBOX or context.pod_events.of(
-        EventClass.SANDBOX_FAILED
-    ):
+    failures = context.pod_events.of(EventClass.SANDBOX_FAILED)
+    if context.timeline.stage is not Stage.SANDBOX or failures:
         return None
     return _diagnose_deadlock(
         context, "No sandbox has been created since it was bound, and no error reported."

@@ -60,11 +60,9 @@ def diagnose(context: PodContext, refusal: FitError, message: str, evidence: str
         return replace(_diagnose_unfamiliar(refusal, evidence), message=message)
     diagnosis = _diagnose_reasons(context, refusal, message, evidence)
     if universal:
-        return (
-            diagnosis.at_most(LIKELY).with_evidence(_quote_unfamiliar(refusal))
-            if foreign
-            else diagnosis
-        )
+        if foreign:
+            return diagnosis.at_most(LIKELY).with_evidence(_quote_unfamiliar(refusal))
+        return diagnosis
     missing = max(refusal.unaccounted, sum(clause.nodes or 0 for clause in refusal.unfamiliar))
     if not missing:
         cut = "The message is cut off, and may leave out nodes."
@@ -150,9 +148,8 @@ def _diagnose_reasons(
     elif closest in _CAUSES:
         diagnosis = Diagnosis(_CAUSES[closest], CERTAIN, summary=_SUMMARIES.get(closest, ""))
     else:
-        diagnosis = eligibility.diagnose_from_nodes(context, refusal) or _diagnose_from_message(
-            context, refusal, reasons
-        )
+        from_nodes = eligibility.diagnose_from_nodes(context, refusal)
+        diagnosis = from_nodes or _diagnose_from_message(context, refusal, reasons)
         return replace(diagnosis, evidence=(evidence, *diagnosis.evidence), message=message)
     # Nodes that were ruled out earlier might have fitted too, unless the pod itself rules them out.
     if _overlap(refusal) or any(r.filter not in (closest, Filter.SELECTOR) for r in reasons):

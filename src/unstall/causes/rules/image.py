@@ -137,9 +137,8 @@ def _diagnose_failure(context: PodContext, status: ContainerStatus | None, shown
             *(context.view.quote(c.event) for c in errors if c not in specific)
         )
     if diagnosis is None:
-        last = context.pod_events.last(EventClass.PULL_FAILED) or context.pod_events.last(
-            EventClass.PULL_BACK_OFF
-        )
+        events = context.pod_events
+        last = events.last(EventClass.PULL_FAILED) or events.last(EventClass.PULL_BACK_OFF)
         summary = "The image cannot be pulled, and the evidence lacks the registry's answer."
         state = quote_message(f"{label} {waiting.reason}", waiting.message) if waiting else ""
         diagnosis = unknown(

@@ -41,11 +41,8 @@ def _diagnose_from_nodes(
 ) -> Diagnosis | None:
     meant = [each for each in fits if not any(map(_is_for_other_pods, each.taints))]
     if meant and all(each.too_small for each in meant):
-        return (
-            _diagnose_too_large(meant)
-            if eligibility.sees_every_node(context, refusal.total)
-            else None
-        )
+        complete = eligibility.sees_every_node(context, refusal.total)
+        return _diagnose_too_large(meant) if complete else None
     candidates = [each for each in meant if not (each.taints or each.too_small)]
     if len(candidates) <= _MOST_CANDIDATES:
         unlisted = (each.node.name for each in candidates if each.incomplete)

@@ -47,9 +47,8 @@ def diagnose(context: PodContext) -> Diagnosis:
     if not unready and (pending := diagnose_gate(context)):
         return pending
     for status in unready:
-        diagnosis = diagnose_probe_failure(context, status.name) or _diagnose_awaited_probe(
-            context, status
-        )
+        diagnosis = diagnose_probe_failure(context, status.name)
+        diagnosis = diagnosis or _diagnose_awaited_probe(context, status)
         if diagnosis:
             return runtime.refine_probe_failure(context, diagnosis).with_evidence(
                 container=status.name
@@ -153,9 +152,8 @@ def diagnose_finished(context: PodContext, seconds: float) -> Diagnosis | None:
             )
             return Diagnosis(DELAY, LIKELY, (evidence,), facts={"container": container.name})
     if failures := _failures(context, ""):
-        return diagnose_probe_kill(context, None) or Diagnosis(
-            NOT_READY, LIKELY, (context.view.quote(failures[-1]),)
-        )
+        not_ready = Diagnosis(NOT_READY, LIKELY, (context.view.quote(failures[-1]),))
+        return diagnose_probe_kill(context, None) or not_ready
     return _diagnose_late_gate(context)
 
 

@@ -103,11 +103,9 @@ def diagnose_node(view: ClusterView, node: Node) -> Diagnosis | None:
     """
     ours = [taint for taint in node.spec.taints if is_ours(taint)]
     diagnosis = diagnose_hold(view, node, ours) or gate.diagnose_node(view, node)
-    return (
-        None
-        if diagnosis and diagnosis.cause == dra.IDLE_DEADLOCK and dra.diagnose_node(view, node)
-        else diagnosis
-    )
+    if diagnosis and diagnosis.cause == dra.IDLE_DEADLOCK and dra.diagnose_node(view, node):
+        return None
+    return diagnosis
 
 
 def _diagnose_own_taint(view: ClusterView, node: Node, taint: Taint) -> Diagnosis:

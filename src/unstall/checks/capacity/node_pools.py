@@ -38,9 +38,8 @@ def judge(
         if not choices:
             continue
         type_, limit = _smallest_that_holds(choices, wanted, pod_requests)
-        if not (
-            stall := sizing.predict_address_shortage(cluster, type_, limit, wanted, pod_requests)
-        ):
+        stall = sizing.predict_address_shortage(cluster, type_, limit, wanted, pod_requests)
+        if stall is None:
             continue
         if agent and supply.aws_mode(cluster, agent):
             why = f"{type_.name} is the best fit among the types that the NodePool allows."

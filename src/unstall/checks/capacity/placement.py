@@ -104,9 +104,8 @@ class Simulator:
             if demand.planned and not (demand.is_daemon or demand.replaces or is_batch(demand)):
                 self._release(demand, _bound_pods(demand)[demand.wanted :])
         for demand in demands:
-            placement = (
-                self._place_daemon(demand) if demand.is_daemon else self._place_replicas(demand)
-            )
+            place = self._place_daemon if demand.is_daemon else self._place_replicas
+            placement = place(demand)
             if placement and not self._runs_unseen(demand):
                 yield placement
 
