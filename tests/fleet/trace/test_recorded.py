@@ -27,7 +27,7 @@ def record(tmp_path):
         writer.write(change(0, each, listed=True) for each in listed)
         writer.write(Synced(NOW, kind) for kind in ("Bundle", "BundleDeployment", "Cluster"))
         writer.write(change(*step) for step in steps)
-        writer.beat(NOW + timedelta(seconds=end))
+        writer.heartbeat(NOW + timedelta(seconds=end))
         writer.close()
         return path
 

@@ -162,7 +162,7 @@ def test_a_right_that_is_taken_away_and_given_back(
     assert len(seen.of(WatchDenied, "Node")) == len(seen.gaps("Job")) == 1
 
 
-def test_changes_behind_a_full_inbox_are_late_but_not_lost(make, ns, follow, monkeypatch):
+def test_changes_behind_a_full_queue_are_late_but_not_lost(make, ns, follow, monkeypatch):
     seen = follow()
     monkeypatch.setattr(queue, "MOST_BATCHES", 1)
     pods = []
