@@ -15,7 +15,7 @@ from unstall.kube.background import unless_stopped
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.model.errors import ClusterError, NotFoundError
-from unstall.model.phrasing import counted, listed, span_of
+from unstall.model.phrasing import join_names, pluralize, span_of
 from unstall.model.target import Target
 from unstall.model.watch import Gap, Update, WatchDenied
 from unstall.sources.cluster.plan import watches_for
@@ -99,7 +99,7 @@ def record(
         recorder.take(0)
         if up_to_date:
             writer.heartbeat(feed.now())
-    say(f"Wrote {counted(writer.records, 'record')} to {options.path}")
+    say(f"Wrote {pluralize(writer.records, 'record')} to {options.path}")
 
 
 def _choose_queries(
@@ -152,7 +152,7 @@ class _Recorder:
             self._write_heartbeat(gaps)
         if monotonic() >= self._progress_at:
             self._progress_at = monotonic() + _PROGRESS_SECONDS
-            self._say(f"{counted(self._writer.records, 'record')} so far")
+            self._say(f"{pluralize(self._writer.records, 'record')} so far")
 
     def take(self, timeout: float) -> None:
         updates = self._feed.take(timeout)
@@ -176,7 +176,7 @@ class _Recorder:
 
     def _report_breaks(self, gaps: Sequence[Gap]) -> None:
         if lost := [gap for gap in gaps if gap.kind not in self._broken]:
-            kinds = listed(gap.kind for gap in lost)
+            kinds = join_names(gap.kind for gap in lost)
             self._say(f"Lost the watch on {kinds}, and retrying: {lost[0].why}")
         self._broken = {gap.kind for gap in gaps}
 

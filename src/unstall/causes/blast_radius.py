@@ -6,7 +6,7 @@ from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Stall
 from unstall.analysis.owners import top_owner
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.pod import Pod
 from unstall.timeline import current_stage
 
@@ -24,7 +24,7 @@ def describe(view: ClusterView, stalls: Sequence[Stall]) -> Iterator[str]:
     ready_nodes = [node for owner in owners for node in fine.get(owner, ())]
     if not ready_nodes or not nodes.isdisjoint(ready_nodes):
         return
-    elsewhere = f"{counted(len(ready_nodes), 'pod')} of the same workload ready"
+    elsewhere = f"{pluralize(len(ready_nodes), 'pod')} of the same workload ready"
     stuck = {_version(view, node) for node in nodes}
     others = {_version(view, node) for node in set(ready_nodes)}
     if len(nodes) == 1:

@@ -9,7 +9,7 @@ from unstall.causes import event_errors, free_text
 from unstall.causes.engine import Diagnoses
 from unstall.causes.scope import Scope, in_namespace
 from unstall.model.meta import Origin
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Clock, Unread
 from unstall.model.storage import PersistentVolumeClaim
@@ -104,7 +104,7 @@ def _pod_gaps(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unre
         ("the age", undated, "nothing in the input is much newer; add events, or pass --now"),
     ):
         if names:
-            yield Unread(f"{what} of {listed(names, _MOST_NAMED)}", why)
+            yield Unread(f"{what} of {join_names(names, _MOST_NAMED)}", why)
 
 
 def _custom_resource_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
@@ -133,7 +133,7 @@ def _claim_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[U
         if fails and claim.ref not in judged and in_namespace(claim.ref, scope.target):
             broken.append(f"pvc/{claim.name}")
     if broken:
-        yield Unread(listed(broken, _MOST_NAMED), f"{_UNEXPLAINED}: it has no volume")
+        yield Unread(join_names(broken, _MOST_NAMED), f"{_UNEXPLAINED}: it has no volume")
 
 
 def _cron_job_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
@@ -150,7 +150,7 @@ def _cron_job_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
             unproven.append(f"cronjob/{cron_job.name}")
     if unproven:
         why = "its status shows no success for its last run, and the input holds no Job"
-        yield Unread(listed(unproven, _MOST_NAMED), why)
+        yield Unread(join_names(unproven, _MOST_NAMED), why)
 
 
 def _no_pods_gap(view: ClusterView) -> Iterator[Unread]:
@@ -176,7 +176,7 @@ def _workload_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterato
             short.append(workload.ref.type_and_name)
     if short:
         why = "its status is short of its spec, and no pod in the input shows why"
-        yield Unread(listed(short, _MOST_NAMED), why)
+        yield Unread(join_names(short, _MOST_NAMED), why)
 
 
 def _is_manifest(workload: Workload) -> bool:

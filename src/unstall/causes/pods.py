@@ -20,7 +20,7 @@ from unstall.causes.rules import (
     scheduling,
 )
 from unstall.model.meta import Origin
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Bound, Stage, State
@@ -151,7 +151,7 @@ def _diagnose_crash_loop(context: PodContext) -> Diagnosis | None:
             return diagnosis.at_most(confidence).with_evidence(_READY_FOR_NOW)
     row = None if pod.statuses else pod.listing
     if row and restarts.is_looping_row(context, row):
-        shown = f"It shows {row.status}, and has had {counted(row.restarts, 'restart')}."
+        shown = f"It shows {row.status}, and has had {pluralize(row.restarts, 'restart')}."
         told = readiness.diagnose_probe_kill(context, None) or container_exit.diagnose_row(context)
         return (told or unknown(Stage.CONTAINER, container_exit.NO_LAST_STATE)).with_evidence(shown)
     return None

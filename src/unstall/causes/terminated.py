@@ -9,7 +9,7 @@ from unstall.analysis.owners import owners_of
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import container, devices, dra, node
 from unstall.model.meta import Origin, Ref
-from unstall.model.phrasing import listed, span_of
+from unstall.model.phrasing import join_names, span_of
 from unstall.model.pod import Pod
 from unstall.systems import naming
 from unstall.timeline import current_stage
@@ -110,7 +110,7 @@ def diagnose_deletion(context: PodContext) -> Diagnosis | None:
     if not late or late < context.view.slow:
         return None
     summary = f"The pod should have been gone {span_of(late)} ago, and is still terminating."
-    finalizers = listed(context.pod.metadata.finalizers)
+    finalizers = join_names(context.pod.metadata.finalizers)
     evidence = f"It waits for the finalizer {finalizers}." if finalizers else ""
     unexplained = replace(unknown(None, summary, evidence), tags=("terminating",))
     if context.pod.has_ended:  # so its kubelet has done its part

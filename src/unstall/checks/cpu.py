@@ -15,7 +15,7 @@ from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin
 from unstall.model.node import KubeletConfig, Node
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Container, Pod
 from unstall.model.remedies import KEEP_QUOTA, QUOTAS
 from unstall.model.snapshot import Unread
@@ -130,14 +130,14 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
     unshown = [demand.owner.name for demand in demands_of(cluster) if not _shows_cpus(demand.pod)]
     if unshown:
         yield Unread(
-            f"CPUs of {listed(unshown)}",
+            f"CPUs of {join_names(unshown)}",
             "the text shows no resources; give -o json",
             _ONLY_SLOWS,
         )
     if unsure:
         lacking = f"the CPU manager's policy is unknown; {_EVIDENCE}"
         why = lacking if cluster.nodes else "the input shows no node; add --live --deep"
-        yield Unread(f"CPU quotas of {listed(unsure)}", why, _ONLY_SLOWS)
+        yield Unread(f"CPU quotas of {join_names(unsure)}", why, _ONLY_SLOWS)
     elif pinned and not found:
         yield Passed("cpu", _BY_REMEDY if lifted else _BY_KUBELET)
     elif not (found or unshown) and (demands_of(cluster) or cluster.lists("Pod")):
@@ -190,11 +190,11 @@ def _predict_throttling(
     nodes = [node for each in affected for node in hosts[each]]
     version = versions.parse(settings.version)
     too_old = version is not None and version < cpus.QUOTA_LIFTED_IN
-    shares = listed(
-        f"{each.name} asks for {counted(cpus.fixed_millicores(each) // 1000, 'whole CPU')}"
+    shares = join_names(
+        f"{each.name} asks for {pluralize(cpus.fixed_millicores(each) // 1000, 'whole CPU')}"
         for each in containers
     )
-    where = f" on {counted(len(nodes), 'node')}" if nodes else ""
+    where = f" on {pluralize(len(nodes), 'node')}" if nodes else ""
     where += f", if {settings.told_by} is the kubelet's configuration" if settings.told_by else ""
     evidence = [
         f"The pod is Guaranteed, and container {shares}.",

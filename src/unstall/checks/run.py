@@ -12,7 +12,7 @@ from unstall.checks.results import CheckResult, Prediction, Unjudged
 from unstall.model.finding import Finding
 from unstall.model.forecast import Fit, Forecast, NodeGroup, Passed
 from unstall.model.meta import Location, Ref
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.plan import Pin
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS
@@ -43,7 +43,7 @@ def forecast(
         results += demands.unjudged_suspended(cluster)
     if not results:
         why = "the input holds no workload, node or version that it applies to"
-        results.append(Unread(listed(checks), why))
+        results.append(Unread(join_names(checks), why))
     ignored: Counter[str] = Counter()
     alike: dict[tuple[object, ...], list[Prediction]] = {}
     for each in results:
@@ -149,7 +149,7 @@ def _join_unjudged(
         key = (gap.aspect, gap.why, harmless)
         names.setdefault(key, []).append(ref.type_and_name)
     for (aspect, why, harmless), each in names.items():
-        yield Unread(f"{aspect} of {listed(each)}", why, harmless)
+        yield Unread(f"{aspect} of {join_names(each)}", why, harmless)
 
 
 def _location(cluster: ClusterView, prediction: Prediction) -> Location | None:

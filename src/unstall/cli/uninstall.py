@@ -10,7 +10,7 @@ from unstall.kube.client import Client
 from unstall.kube.config import Connection, kubectl_flags
 from unstall.kube.typed_client import TypedClient
 from unstall.model.errors import UsageError
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.remedies import MARKING, START_TAINT
 from unstall.report.text import inert
 
@@ -107,7 +107,7 @@ def sweep(
         if remove_guards and not dry_run:
             uninstall.remove_swept_guards(TypedClient(client), client.namespace, names)
     state = "Nothing was changed" if dry_run else f"No mark of {', '.join(names)} is left"
-    output.write_text(f"{state} on {counted(count, 'node')}.\n")
+    output.write_text(f"{state} on {pluralize(count, 'node')}.\n")
     return ExitStatus.CLEAR
 
 

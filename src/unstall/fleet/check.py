@@ -13,7 +13,7 @@ from unstall.fleet.upstream.controllers import REQUESTS_PER_SECOND, BundleCost, 
 from unstall.model.fleet_status import TracedBundle, TracedCluster
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, span_of
+from unstall.model.phrasing import pluralize, span_of
 from unstall.model.snapshot import Unread
 from unstall.model.workload import Workload
 from unstall.systems import versions
@@ -61,13 +61,13 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
     queues = _queues(cluster, bundles, by_shard=version >= controllers.SEPARATE_SHARDS_SINCE)
     queue = max(queues, key=lambda each: (_estimate(each, cost, controller)[0], each.bundles))
     seconds, arithmetic = _estimate(queue, cost, controller)
-    size = f"{'' if queue.cluster else 'up to '}{counted(queue.bundles, 'Bundle')}"
+    size = f"{'' if queue.cluster else 'up to '}{pluralize(queue.bundles, 'Bundle')}"
     if seconds <= _SLOW:
         took = f"an estimated {span_of(seconds)}" if seconds else "no request"
         yield Passed("fleet", f"A cluster change queues {size}: {took} in Fleet {controller.tag}.")
         return
     matching = (
-        f"Cluster {queue.cluster} matches {counted(queue.bundles, 'Bundle')}"
+        f"Cluster {queue.cluster} matches {pluralize(queue.bundles, 'Bundle')}"
         if queue.cluster
         else f"No cluster's status counts its Bundles, so all {queue.bundles:,} are taken to match"
     )
@@ -107,7 +107,7 @@ def _estimate(
     )
     if cost is BundleCost.SECRETS:
         seconds = requests * _SECONDS_PER_REQUEST / controller.workers
-        rate = f"× {_SECONDS_PER_REQUEST * 1000:g} ms ÷ {counted(controller.workers, 'worker')}"
+        rate = f"× {_SECONDS_PER_REQUEST * 1000:g} ms ÷ {pluralize(controller.workers, 'worker')}"
     else:
         seconds = requests / REQUESTS_PER_SECOND
         rate = f"÷ {REQUESTS_PER_SECOND} a second, the client's limit,"

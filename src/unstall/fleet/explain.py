@@ -16,7 +16,7 @@ from unstall.fleet.trace.rollout import BundleRollout
 from unstall.model.errors import UsageError
 from unstall.model.finding import Report
 from unstall.model.fleet_status import BundleDeployment
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.snapshot import Snapshot, Unread
 from unstall.model.target import Target
 from unstall.model.timeline import Standing
@@ -110,6 +110,6 @@ def _rollouts_in_context(
     try:
         meant = index.find_cluster(context).cluster.ref
     except UsageError:
-        names = listed(sorted(ref.name for ref in clusters))
+        names = join_names(sorted(ref.name for ref in clusters))
         raise UsageError(f"say with --cluster which of {names} the context {context} is") from None
     return [each for each in rollouts if each.pair.cluster.ref == meant]

@@ -10,7 +10,7 @@ from unstall.model.errors import ClusterError, NotFoundError, UsageError
 from unstall.model.fleet_status import BundleDeployment, TracedBundle, TracedCluster
 from unstall.model.kinds import KINDS, is_name
 from unstall.model.meta import Resource
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.target import Target
 from unstall.sources.cluster import plan
@@ -93,7 +93,7 @@ def find_target(reader: Reader, target: Target) -> FleetTarget:
         return FleetTarget(cluster, cluster)
     found = _search(reader, Query(target.kind, target.namespace, target.name, search=True))
     if len(found) > 1:
-        where = listed(sorted(each.namespace for each in found))
+        where = join_names(sorted(each.namespace for each in found))
         raise UsageError(f"there is a {target.kind} {target.name!r} in {where}: choose with -n")
     if not found:
         where = f" in the namespace {target.namespace!r}" if target.namespace else ""

@@ -33,12 +33,12 @@ def duration_of(duration: Duration) -> str:
     return ("≥" if duration.bound is Bound.AT_LEAST else "≤") + text
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
+def pluralize(count: int, noun: str, plural: str = "") -> str:
     """Format a count with its noun: "1 pod", "1,200 pods"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(names: Iterable[str], most: int = 3) -> str:
+def join_names(names: Iterable[str], most: int = 3) -> str:
     """Join the distinct names: "a, b and c", or "a, b, c and 4 more"."""
     items = list(dict.fromkeys(names))
     if len(items) > most:

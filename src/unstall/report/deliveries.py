@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from unstall.model.finding import Finding, Report
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.timeline import Delivery, Hop, Standing
 
 HOP_REMARKS = {
@@ -59,7 +59,7 @@ def tally(report: Report) -> str:
     """Count the deliveries by state in a sentence, or return "" if there are none."""
     counts = report.rollouts
     states = (f"{counts[state]:,} {state}" for state in Standing if state in counts)
-    pairs = counted(sum(counts.values()), "delivery", "deliveries")
+    pairs = pluralize(sum(counts.values()), "delivery", "deliveries")
     return f"{pairs} of a Bundle to a cluster: {', '.join(states)}." if counts else ""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from unstall.model.finding import Finding, Report
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, duration_of
+from unstall.model.phrasing import duration_of, pluralize
 from unstall.model.timeline import Delivery, Timeline
 from unstall.report import deliveries, words
 from unstall.report.layout import (
@@ -90,7 +90,7 @@ def _in_brief(findings: Iterable[Finding], page: TerminalPage, left_out: int = 0
     for finding in findings:
         yield from _title(finding, page)
     if left_out > 0:
-        yield f"{INDENT}and {counted(left_out, 'more slow start')}, which -o json lists"
+        yield f"{INDENT}and {pluralize(left_out, 'more slow start')}, which -o json lists"
 
 
 def _pod(timeline: Timeline, page: TerminalPage) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unstall.model.finding import Finding, Group, Report
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, duration_of, listed
+from unstall.model.phrasing import duration_of, join_names, pluralize
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import (
     Bound,
@@ -48,8 +48,8 @@ def headline(finding: Finding) -> str:
     pods = sum(group.pods for group in finding.groups)
     who = name_of(lead.owner) + (f" and {len(others):,} more" if others else "")
     if pods > 1 or (pods and lead.owner.kind != "Pod"):
-        where = f" on {counted(len(finding.nodes), 'node')}" if len(finding.nodes) > 1 else ""
-        who += f": {counted(pods, 'pod')}{where}"
+        where = f" on {pluralize(len(finding.nodes), 'node')}" if len(finding.nodes) > 1 else ""
+        who += f": {pluralize(pods, 'pod')}{where}"
     took = duration_of(finding.duration) if finding.duration and finding.duration.seconds else ""
     if finding.stage is Stage.RUNTIME:
         return f"{who} throttled"
@@ -72,7 +72,7 @@ def label(finding: Finding) -> str:
 
 def other_group(group: Group, finding: Finding) -> str:
     """Describe a further owner of a finding, with only what differs from the first."""
-    pods = f", {counted(group.pods, 'pod')}" if group.pods > 1 else ""
+    pods = f", {pluralize(group.pods, 'pod')}" if group.pods > 1 else ""
     unsure = f" ({group.confidence})" if group.confidence is not finding.confidence else ""
     differs = f": {group.summary}" if group.summary != finding.summary else ""
     return f"{name_of(group.owner)}{pods}{unsure}{differs}"
@@ -86,7 +86,7 @@ def and_more(count: int) -> str:
 def echoes(finding: Finding) -> str:
     """Return a sentence about the errors that only follow from a finding."""
     names = (f"{echo.what} ×{echo.count:,}" for echo in finding.echoes)
-    return f"{listed(names, 5)} only follow{'s' * (len(finding.echoes) == 1)} from this."
+    return f"{join_names(names, 5)} only follow{'s' * (len(finding.echoes) == 1)} from this."
 
 
 def stage_rows(timeline: Timeline) -> list[StageRow]:
@@ -97,7 +97,7 @@ def stage_rows(timeline: Timeline) -> list[StageRow]:
         bounds = (s.duration.bound for s in spans if s.duration.bound is not Bound.MEASURED)
         precision = max(span.duration.precision for span in spans)
         includes = [hidden for span in spans for hidden in span.includes]
-        others = listed(includes) if len(includes) <= 3 else "other stages"
+        others = join_names(includes) if len(includes) <= 3 else "other stages"
         remark = f"with {others}" if includes and seconds > precision else ""
         duration = Duration(seconds, precision, next(bounds, Bound.MEASURED))
         result.append(StageRow(stage, duration, remark, spans[-1].ongoing))
@@ -116,7 +116,7 @@ def part_lines(timeline: Timeline) -> Iterator[str]:
     """Describe the latest pulls, sandbox attempts and the like. Cached images are left out."""
     shown = [p for p in timeline.parts if p.kind is not PartKind.PULL or p.duration or p.start]
     if len(shown) > _MOST_PARTS:
-        yield f"… {counted(len(shown) - _MOST_PARTS, 'earlier step')}"
+        yield f"… {pluralize(len(shown) - _MOST_PARTS, 'earlier step')}"
     yield from map(_part, shown[-_MOST_PARTS:])
 
 
@@ -124,10 +124,10 @@ def tally(report: Report) -> str:
     """Count what was looked at, so that an empty answer is not mistaken for a blind one."""
     total = sum(report.pods.values())
     states = (f"{report.pods[state]:,} {state}" for state in State if state in report.pods)
-    pods = f"{counted(total, 'pod')}: {', '.join(states)}." if total else ""
+    pods = f"{pluralize(total, 'pod')}: {', '.join(states)}." if total else ""
     text = " ".join(filter(None, (deliveries.tally(report), pods))) or "No pods."
     if report.ignored:
-        text += f" Ignored: {listed(f'{id_} ×{n:,}' for id_, n in report.ignored.items())}."
+        text += f" Ignored: {join_names(f'{id_} ×{n:,}' for id_, n in report.ignored.items())}."
     return text
 
 

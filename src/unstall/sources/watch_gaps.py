@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from unstall.model.event import Event
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.snapshot import Unread
 from unstall.model.watch import EVERY_KIND, Gap, Synced, Update, WatchEvent
 from unstall.model.workload import WORKLOAD_KINDS
@@ -122,7 +122,7 @@ def _outages(gaps: Iterable[tuple[Gap, str]]) -> Iterator[list[tuple[Gap, str]]]
 def _describe(outage: list[tuple[Gap, str]]) -> Unread:
     gaps, reasons = zip(*outage, strict=True)
     since, end = gaps[0].since, max(gap.time for gap in gaps)
-    kinds = listed(sorted((gap.kind for gap in gaps), key=lambda kind: kind != "Pod"))
+    kinds = join_names(sorted((gap.kind for gap in gaps), key=lambda kind: kind != "Pod"))
     until = f"{end:%T}" if end.date() == since.date() else f"{end:%F %T}"
     return Unread(
         f"{kinds} changes from {since:%F %T} to {until} UTC",

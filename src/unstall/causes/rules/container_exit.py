@@ -12,7 +12,7 @@ from unstall.causes import event_errors, restarts
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import readiness, volumes
 from unstall.model.event import Event
-from unstall.model.phrasing import counted, listed, span_of
+from unstall.model.phrasing import join_names, pluralize, span_of
 from unstall.model.pod import Container, ContainerStatus, Terminated
 from unstall.model.timeline import Stage
 from unstall.systems import restart_policy
@@ -113,7 +113,7 @@ def diagnose_row(context: PodContext) -> Diagnosis | None:
     if row is None:
         return None
     shown = (row.last_ending if "CrashLoop" in row.status else "") or row.status
-    evidence = (f"The pod showed {shown}, and has had {counted(row.restarts, 'restart')}.",)
+    evidence = (f"The pod showed {shown}, and has had {pluralize(row.restarts, 'restart')}.",)
     reason = shown.removeprefix("Init:")
     if reason == "OOMKilled":
         return Diagnosis(OOM_KILLED, CERTAIN, evidence)
@@ -201,7 +201,7 @@ def _describe(status: ContainerStatus, last: Terminated) -> str:
         text += f" ({meaning})"
     if last.started_at and last.finished_at:
         text += f" after {span_of(restarts.run_time(last))}"
-    again = f", and has restarted {counted(status.restart_count, 'time')}"
+    again = f", and has restarted {pluralize(status.restart_count, 'time')}"
     return f"{text}{again if status.restart_count else ''}."
 
 
@@ -239,7 +239,7 @@ def diagnose_restart_all(context: PodContext, status: ContainerStatus) -> Diagno
     last, waiting = status.last_exit, status.state.waiting
     if RESTARTING_ALL not in (last and last.reason, waiting and waiting.reason):
         return None
-    count = counted(status.restart_count, "restart")
+    count = pluralize(status.restart_count, "restart")
     diagnosis = Diagnosis(
         "container/restart-all",
         LIKELY,
@@ -254,7 +254,7 @@ def diagnose_restart_all(context: PodContext, status: ContainerStatus) -> Diagno
     names = [container.name for container in able or every]
     if len(names) == 1:
         return diagnosis.with_evidence(trigger=names[0])
-    rules = f"These containers have such a rule: {listed(names)}." if able else ""
+    rules = f"These containers have such a rule: {join_names(names)}." if able else ""
     return diagnosis.at_most(POSSIBLE).with_evidence(rules)
 
 

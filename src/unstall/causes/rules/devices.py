@@ -9,7 +9,7 @@ from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import eligibility, remedy_taints
 from unstall.model.meta import Quantity
 from unstall.model.node import Node
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.systems import quantities, selectors
 from unstall.systems.scheduler import Filter, FilterReason
 
@@ -69,7 +69,7 @@ def _diagnose_from_nodes(context: PodContext, resource: str) -> Diagnosis | None
     usable = [node for node in offering if not selectors.untolerated(context.pod, node)]
     if usable:
         units = sum(_amount(node.status.allocatable, resource) for node in usable)
-        evidence = f"{units:g} {resource} are offered on {counted(len(usable), 'node')}."
+        evidence = f"{units:g} {resource} are offered on {pluralize(len(usable), 'node')}."
         most = max(_amount(node.status.allocatable, resource) for node in usable)
         diagnosis = Diagnosis(
             "devices/exhausted", CERTAIN if context.is_full_object else LIKELY, (evidence,)
@@ -80,7 +80,7 @@ def _diagnose_from_nodes(context: PodContext, resource: str) -> Diagnosis | None
     if sick := next((node for node in nodes if _amount(node.status.capacity, resource)), None):
         evidence = f"Node {sick.name} has {resource} in its capacity, but none is allocatable."
         return Diagnosis(NOT_ADVERTISED, LIKELY, (evidence,), facts={"node": sick.name})
-    evidence = f"Of {counted(len(nodes), 'node')} that the pod may use, none offers {resource}."
+    evidence = f"Of {pluralize(len(nodes), 'node')} that the pod may use, none offers {resource}."
     return Diagnosis(
         NOT_ADVERTISED, CERTAIN if context.snapshot.covers("Node") else LIKELY, (evidence,)
     )

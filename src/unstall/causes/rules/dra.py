@@ -13,7 +13,7 @@ from unstall.causes.pod_context import PodContext
 from unstall.model.dra import ResourceClaim
 from unstall.model.meta import Ref
 from unstall.model.node import DraStacks, KubeletEvidence, Node
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.remedies import DEADLOCK
 from unstall.model.timeline import Stage, State
 from unstall.systems import remedies, versions
@@ -117,7 +117,7 @@ def _diagnose_deadlock(context: PodContext, symptom: str) -> Diagnosis | None:
         IDLE_DEADLOCK, LIKELY, (symptom,), related=tuple(claim.ref for claim in claims)
     )
     diagnosis = diagnosis.with_evidence(
-        _claim_evidence(claims), driver=listed(drivers), kubelet_version=shown
+        _claim_evidence(claims), driver=join_names(drivers), kubelet_version=shown
     )
     affected = bool(shown) and _has_the_bug(context.view, shown)
     version = f"The node runs kubelet {shown}, which has this bug." if affected else ""
@@ -193,7 +193,7 @@ def _index_by_pod_name(view: ClusterView) -> dict[str, list[ResourceClaim]]:
 def _claim_evidence(claims: list[ResourceClaim]) -> str:
     if not claims:
         return ""
-    drivers = f" from {listed(claims[0].drivers)}" if claims[0].drivers else ""
+    drivers = f" from {join_names(claims[0].drivers)}" if claims[0].drivers else ""
     return f"Its claim {claims[0].name} is allocated{drivers}."
 
 
@@ -221,6 +221,8 @@ def _hung_neighbour(context: PodContext, driver: str) -> str | None:
 
 
 def _stack_evidence(stacks: DraStacks) -> str:
-    connections = counted(stacks.deadlocked_connections, "driver connection")
-    calls = f", and {counted(stacks.blocked_calls, 'call')} waiting" if stacks.blocked_calls else ""
+    connections = pluralize(stacks.deadlocked_connections, "driver connection")
+    calls = (
+        f", and {pluralize(stacks.blocked_calls, 'call')} waiting" if stacks.blocked_calls else ""
+    )
     return f"The kubelet's goroutine dump shows {connections} deadlocked in ExitIdleMode{calls}."

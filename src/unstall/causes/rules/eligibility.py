@@ -12,7 +12,7 @@ from unstall.causes.rules.node import diagnose_conditions
 from unstall.model.finding import Confidence
 from unstall.model.meta import Origin
 from unstall.model.node import Node, Taint
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.systems import remedies, resources, selectors
 from unstall.systems.scheduler import Filter, FilterReason, FitError
 from unstall.systems.taints import TaintCategory, category_of
@@ -158,7 +158,7 @@ def diagnose_taints(keys: Sequence[str], labels: Mapping[str, str] | None = None
 def selector_mismatch(context: PodContext, confidence: Confidence) -> Diagnosis:
     """Return the diagnosis that no node matches the pod's selector or affinity."""
     wanted = [f"{key}={value}" for key, value in context.pod.spec.node_selector.items()]
-    evidence = f"The pod selects nodes with {listed(wanted, 5)}." if wanted else ""
+    evidence = f"The pod selects nodes with {join_names(wanted, 5)}." if wanted else ""
     return Diagnosis(MISMATCH, confidence).with_evidence(evidence)
 
 
@@ -170,7 +170,7 @@ def _is_bound(context: PodContext) -> bool:
 def _apply_filters(context: PodContext) -> Diagnosis | None:
     selected = selected_nodes(context.view, context.pod)
     if not selected:
-        total = counted(len(context.snapshot.every(Node)), "node")
+        total = pluralize(len(context.snapshot.every(Node)), "node")
         return selector_mismatch(context, CERTAIN).with_evidence(
             f"Of {total}, none has what it asks for."
         )
@@ -186,7 +186,7 @@ def _apply_filters(context: PodContext) -> Diagnosis | None:
     diagnosis = diagnosis if alone else diagnosis.at_most(LIKELY)
     if diagnosis.cause == "node/not-ready":
         diagnosis = diagnose_conditions(node) or diagnosis
-    shown = listed(f"{_label(t)}:{t.effect}" for t in taints)
+    shown = join_names(f"{_label(t)}:{t.effect}" for t in taints)
     return diagnosis.with_evidence(
         f"Every node that the pod may use is tainted; {node.name} has {shown}.", node=node.name
     )

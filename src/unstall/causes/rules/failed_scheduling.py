@@ -15,7 +15,7 @@ from unstall.causes.rules import (
     remedy_taints,
 )
 from unstall.model.node import Node
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.timeline import Stage
 from unstall.systems.scheduler import (
     BY_VOLUME,
@@ -102,8 +102,8 @@ def _quote_unfamiliar(refusal: FitError) -> str:
 def _describe_share(nodes: int, refusal: FitError) -> str:
     total = refusal.total
     if total and nodes < total:
-        return f"{nodes:,} of {counted(total, 'node')}"
-    return counted(total or nodes, "node")
+        return f"{nodes:,} of {pluralize(total, 'node')}"
+    return pluralize(total or nodes, "node")
 
 
 class _Shortage(IntEnum):
@@ -203,7 +203,7 @@ def _why_this_reason(closest: Filter, refusal: FitError) -> str:
         return ""
     return (
         f"The larger counts are nodes that an earlier test ruled out; this is what stops the "
-        f"{counted(near, 'node')} that came closest."
+        f"{pluralize(near, 'node')} that came closest."
     )
 
 
@@ -217,7 +217,7 @@ def _diagnose_resources(context: PodContext, reasons: Sequence[FilterReason]) ->
         case _Shortage.POD_SLOTS:
             diagnosis = Diagnosis("scheduling/max-pods", CERTAIN)
         case _Shortage.CAPACITY:
-            names = listed(r.detail for r in short if _shortage(r) is _Shortage.CAPACITY)
+            names = join_names(r.detail for r in short if _shortage(r) is _Shortage.CAPACITY)
             diagnosis = Diagnosis(insufficient_resources.INSUFFICIENT, CERTAIN)
             diagnosis = diagnosis.with_evidence(_requests(context, short), resource=names)
     return diagnosis.at_most(LIKELY) if len(set(map(_shortage, short))) > 1 else diagnosis
@@ -238,7 +238,7 @@ def _requests(context: PodContext, short: Sequence[FilterReason]) -> str:
         for name, amount in container.resources.requests.items()
         if name.lower() in lacking
     ]
-    return f"The pod requests {listed(asked, 4)}." if asked else ""
+    return f"The pod requests {join_names(asked, 4)}." if asked else ""
 
 
 def _diagnose_from_message(
@@ -252,7 +252,7 @@ def _diagnose_from_message(
     others = [reason for reason in reasons if not _is_cordon(reason)]
     if cordoned and _count(cordoned) < _count(others):
         aside = (
-            f"The scheduler did not test the {counted(_count(cordoned), 'cordoned node')} any "
+            f"The scheduler did not test the {pluralize(_count(cordoned), 'cordoned node')} any "
             "further. The pod may fit there."
         )
         diagnosis = _taints_or_selector(context, others).at_most(LIKELY).with_evidence(aside)

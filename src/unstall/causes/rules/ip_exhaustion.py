@@ -19,7 +19,7 @@ from unstall.causes.event_errors import MatchedEvent, seconds_between
 from unstall.causes.pod_context import PodContext
 from unstall.model import ipam
 from unstall.model.event import COMBINED
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.systems import cni, quantities
 from unstall.systems.cni import AddressRange
 from unstall.systems.event_classes import AFTER_SANDBOX
@@ -203,6 +203,6 @@ def _leak_or_exhaustion(
     if gone == 1 and holders[ReservationState.LIVE] > most:  # as a pod that is just ending leaves
         return Diagnosis(EXHAUSTED, LIKELY, (stale, "Live pods hold most of the range."))
     if gone + holders[ReservationState.UNKNOWN] < waiting:
-        too_few = f"Freeing them would not serve the {counted(waiting, 'waiting pod')}."
+        too_few = f"Freeing them would not serve the {pluralize(waiting, 'waiting pod')}."
         return Diagnosis(EXHAUSTED, LIKELY, (stale, too_few))
     return Diagnosis(LEAKED, LIKELY if gone >= waiting else POSSIBLE, (stale,))

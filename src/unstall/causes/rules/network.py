@@ -10,7 +10,7 @@ from unstall.analysis.ip_reservations import ALL_POOLS
 from unstall.causes.pod_context import PodContext
 from unstall.model import ipam
 from unstall.model.networks import IPPool, NetworkAttachmentDefinition
-from unstall.model.phrasing import counted, span_of
+from unstall.model.phrasing import pluralize, span_of
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
 from unstall.model.timeline import PartKind
@@ -95,7 +95,7 @@ def diagnose_contention(context: PodContext) -> Diagnosis | None:
     if slow:
         typical = span_of(median(slow))
         evidence = (
-            f"{counted(len(slow), 'secondary interface')} took about {typical} each to attach."
+            f"{pluralize(len(slow), 'secondary interface')} took about {typical} each to attach."
         )
     elif (
         allocators
@@ -109,7 +109,7 @@ def diagnose_contention(context: PodContext) -> Diagnosis | None:
     confidence = LIKELY if corroborated else POSSIBLE
     return Diagnosis("network/ipam-contention", confidence, tags=("whereabouts",)).with_evidence(
         evidence,
-        f"Sandbox creation timed out {counted(timeouts, 'time')}." if timeouts else "",
+        f"Sandbox creation timed out {pluralize(timeouts, 'time')}." if timeouts else "",
         "The pod's networks take their addresses from Whereabouts." if allocators else "",
         context.view.memoize("fullest pool", lambda: _fullest_pool(context.view)),
     )

@@ -9,7 +9,7 @@ from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import runtime
 from unstall.model.event import Event
-from unstall.model.phrasing import listed, span_of
+from unstall.model.phrasing import join_names, span_of
 from unstall.model.pod import Container, ContainerStatus, Probe
 from unstall.model.timeline import Stage
 from unstall.systems.event_classes import EventClass, squash
@@ -202,7 +202,9 @@ def _diagnose_misconfiguration(context: PodContext, failure: Event, name: str) -
     refused = re.search(r":(\d{1,5}):(?:connect|getsockopt):connectionrefused", text)
     # Ports need no declaring, so this is only a lead.
     if container and container.ports and refused and int(refused[1]) not in declared:
-        ports = f"The probe asks port {refused[1]}; the pod declares {listed(map(str, declared))}."
+        ports = (
+            f"The probe asks port {refused[1]}; the pod declares {join_names(map(str, declared))}."
+        )
         return Diagnosis(MISCONFIGURED, POSSIBLE, (evidence, ports))
     return None
 
@@ -269,7 +271,7 @@ def diagnose_gate(context: PodContext) -> Diagnosis | None:
             GATE_PENDING, CERTAIN, ("Its containers are ready, and a readiness gate is not.",)
         )
     if unmet:
-        evidence = f"The readiness gate {listed(unmet)} is not true."
+        evidence = f"The readiness gate {join_names(unmet)} is not true."
         sure = pod.holds("ContainersReady") is True
         return Diagnosis(
             GATE_PENDING, CERTAIN if sure else LIKELY, (evidence,), facts={"gate": unmet[0]}

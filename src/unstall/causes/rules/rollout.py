@@ -8,7 +8,7 @@ from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unk
 from unstall.analysis.owners import pods_of
 from unstall.model.event import WatchLogLine
 from unstall.model.meta import Condition, Origin, Ref
-from unstall.model.phrasing import counted, span_of
+from unstall.model.phrasing import pluralize, span_of
 from unstall.model.pod import Pod
 from unstall.model.timeline import Duration, Stage
 from unstall.model.workload import Workload
@@ -35,7 +35,7 @@ def diagnose_held(view: ClusterView, workload: Workload) -> Diagnosis | None:
     if workload.missing_pods and (blocker := _blocker(view, workload)):
         verb = "to be gone" if blocker.metadata.deletion_timestamp else "to be ready"
         summary = f"The {workload.kind} waits for {blocker.name} {verb} before it goes on."
-        evidence = f"{counted(workload.missing_pods, 'pod')} of {spec.replicas} not yet created."
+        evidence = f"{pluralize(workload.missing_pods, 'pod')} of {spec.replicas} not yet created."
         refs = (blocker.ref,)
         diagnosis = Diagnosis(HELD, LIKELY, (evidence,), summary, related=refs, blocked_by=refs)
         return diagnosis.with_evidence(pod=blocker.name)
@@ -57,7 +57,7 @@ def diagnose_missing_pods(
     wanted, ready = workload.wanted_pods or 0, workload.ready_pods or 0
     if ready >= wanted or len(pods) >= wanted or not all(map(current_stage.is_ready, pods)):
         return None
-    counts = f"{ready} of {counted(wanted, 'pod')} ready."
+    counts = f"{ready} of {pluralize(wanted, 'pod')} ready."
     overdue = _lack_of_progress(workload)
     if whole and workload.missing_pods:
         return unknown(Stage.ROLLOUT, _NOT_CREATED, counts, overdue)
@@ -78,7 +78,7 @@ def diagnose_deadline(workload: Workload) -> Diagnosis | None:
         "The Deployment has passed its progress deadline. Its new pods would say why, and the "
         "evidence shows none that is failing."
     )
-    evidence = f"Of {counted(status.replicas, 'pod')}, {counts}." if status.replicas else ""
+    evidence = f"Of {pluralize(status.replicas, 'pod')}, {counts}." if status.replicas else ""
     diagnosis = unknown(Stage.ROLLOUT, summary, _lack_of_progress(workload), evidence)
     return replace(diagnosis, tags=("deadline",))
 

@@ -8,7 +8,7 @@ from unstall.analysis.cluster import quote_condition
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.pod_context import PodContext
 from unstall.model.node import Throttling
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Container, Pod
 from unstall.model.remedies import KEEP_QUOTA, QUOTAS
 from unstall.systems import cpus, remedies
@@ -135,7 +135,7 @@ def _exclusive_cpus(context: PodContext) -> tuple[list[str], Diagnosis]:
     if kubelet.exclusive_cpus is not None and pod.metadata.uid:
         owned = kubelet.exclusive_cpus.get(pod.metadata.uid, {})
         names = [container.name for container in pod.spec.containers if container.name in owned]
-        reserved = listed(owned[name] for name in names)
+        reserved = join_names(owned[name] for name in names)
         diagnosis = Diagnosis(
             EXCLUSIVE, CERTAIN, (f"The CPU manager reserves CPU {reserved} for the pod.",)
         )

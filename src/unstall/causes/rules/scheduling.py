@@ -16,7 +16,7 @@ from unstall.causes.rules import (
     volumes,
 )
 from unstall.model.meta import Origin
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.timeline import Stage
 from unstall.systems import scheduler
 from unstall.systems.event_classes import EventClass, squash
@@ -135,7 +135,7 @@ def _diagnose_gates(context: PodContext) -> Diagnosis | None:
     shown = (condition and condition.reason, pod.listing and pod.listing.status, pod.status.reason)
     if not gates and (context.is_full_object or _GATED not in shown):
         return None
-    evidence = f"The pod carries the scheduling gate {listed(gates)}." if gates else ""
+    evidence = f"The pod carries the scheduling gate {join_names(gates)}." if gates else ""
     diagnosis = Diagnosis(binding.GATED, CERTAIN, (evidence or "Its status is SchedulingGated.",))
     return diagnosis.with_evidence(gate=gates[0]) if gates else diagnosis
 

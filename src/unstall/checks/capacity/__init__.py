@@ -28,7 +28,7 @@ from unstall.checks.demands import Demand, demands_of
 from unstall.checks.results import CheckResult, Unjudged
 from unstall.model.forecast import Fit, Passed
 from unstall.model.meta import Origin
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.systems import nodegroups, resources
@@ -57,7 +57,7 @@ def check(cluster: ClusterView) -> Iterator[CheckResult]:
     devices.add_offers(cluster, hosts, sorted(filter(resources.is_extended, wanted)))
     machines = sum(not nodegroups.is_serverless(node) for node in cluster.nodes)
     if machines > len(hosts):
-        what = f"pod limits of {counted(machines - len(hosts), 'node')}"
+        what = f"pod limits of {pluralize(machines - len(hosts), 'node')}"
         harmless = "no pod is counted on finding room there"
         yield Unread(what, "the evidence lacks status.allocatable", harmless_because=harmless)
     if not hosts:
@@ -151,7 +151,7 @@ def _judge_placements(
         if each.short:
             yield from explainer.explain(each)
         elif rules := unmodelled_rules(each.pod):
-            why = f"there is room, but {listed(rules, 4)} may narrow the choice of nodes"
+            why = f"there is room, but {join_names(rules, 4)} may narrow the choice of nodes"
             harmless = "only room on the nodes is predicted, and there is enough"
             yield Unjudged(PLACING, demand.owner, why, harmless)
         else:
@@ -165,12 +165,12 @@ def _judge_placements(
             harmless_because="no running pod was given, so the verdict is for empty nodes",
         )
         if sound:
-            pods = counted(sum(each.asked for each in sound), "new pod")
+            pods = pluralize(sum(each.asked for each in sound), "new pod")
             yield Passed("addresses", f"The nodes, if empty, have room for {pods}.")
     elif sound:
-        pods = counted(sum(each.asked for each in sound), "new pod")
+        pods = pluralize(sum(each.asked for each in sound), "new pod")
         if len(sound) < len(placements):
-            pods += f" of {listed(each.demand.owner.name for each in sound)}"
+            pods += f" of {join_names(each.demand.owner.name for each in sound)}"
         shown = "" if cluster.lists("Pod") else ", beside those in the evidence"
         yield Passed("addresses", f"The nodes have room for {pods}{shown}.")
     elif not placements:

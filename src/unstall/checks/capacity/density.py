@@ -9,7 +9,7 @@ from functools import cached_property
 from unstall.analysis.fit.node_state import Load
 from unstall.analysis.fit.requests import ADDRESSES, PODS
 from unstall.model.forecast import Change, NodeGroup
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.plan import InstanceType
 from unstall.systems import cni, resources
 from unstall.systems.aws import eks, instances
@@ -156,9 +156,9 @@ class Density:
         for name, nodes in self.packed.items():
             if resources.is_extended(name) and nodes:
                 total = resources.describe(name, self.pods.taken[name])
-                yield f"{total} at {self.spare(name):,} a node take {counted(nodes, 'node')}."
+                yield f"{total} at {self.spare(name):,} a node take {pluralize(nodes, 'node')}."
             elif name == self.limit and len(self.requests[name]) > 1:
-                yield f"The pods' unlike requests for {name} pack onto {counted(nodes, 'node')}."
+                yield f"The pods' unlike requests for {name} pack onto {pluralize(nodes, 'node')}."
 
     def changes(self, types: Mapping[str, InstanceType]) -> tuple[Change, ...]:
         """Return the changes that lift a limit on the pod count, or make another bind first."""
@@ -201,7 +201,7 @@ class Density:
 def count_step(density: Density) -> str:
     """Return the arithmetic of the pod limit, as a line of evidence."""
     return (
-        f"{density.max_pods:,} max pods - {counted(density.daemons.pods, 'DaemonSet pod')} = "
+        f"{density.max_pods:,} max pods - {pluralize(density.daemons.pods, 'DaemonSet pod')} = "
         f"{density.limits[PODS]:,} other pods a node."
     )
 

@@ -12,7 +12,7 @@ from unstall.checks.capacity.nodes import SimulatedNode
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.plan import InstanceType
 from unstall.model.remedies import ADDRESSES, AddressesReason
 from unstall.model.snapshot import Unread
@@ -53,13 +53,13 @@ def judge(
             covered += sum(not (host.supply.doubt or host.exhausted) for host in members)
     yield from (_predict_exhausted(host) for host in hosts if host.exhausted and host not in hung)
     if covered:
-        share = counted(len(hosts), "node")
+        share = pluralize(len(hosts), "node")
         share = share if covered == len(hosts) else f"{covered:,} of {share}"
         yield Passed("addresses", f"Addresses cover the pod limit on {share}.")
     doubts = Counter((host.supply.doubt, _is_at_risk(host)) for host in hosts if host.supply.doubt)
     for (doubt, at_risk), count in doubts.items():
         harmless = "" if at_risk else "nothing suggests that new pods would outrun the addresses"
-        yield Unread(f"pod addresses of {counted(count, 'node')}", doubt, harmless)
+        yield Unread(f"pod addresses of {pluralize(count, 'node')}", doubt, harmless)
 
 
 def _is_at_risk(host: SimulatedNode) -> bool:

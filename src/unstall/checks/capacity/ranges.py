@@ -12,7 +12,7 @@ from unstall.checks.capacity.nodes import SimulatedNode
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.plan import Subnet
 from unstall.model.snapshot import Unread
 from unstall.systems import cni, nodegroups
@@ -56,7 +56,7 @@ def judge(
             summary = f"The new pods need {shared.missing:,} more addresses than it has free."
         elif cramped:
             summary = (
-                f"The pods need {counted(more_nodes, 'more node')}, and there are addresses for "
+                f"The pods need {pluralize(more_nodes, 'more node')}, and there are addresses for "
                 f"{addable:,}."
             )
         elif not shared.nodes:
@@ -73,8 +73,10 @@ def judge(
             tags=(shared.tag,),
         )
     if ranges and not cramped and all(shared.nodes and not shared.missing for shared in ranges):
-        where = ranges[0].name if len(ranges) == 1 else counted(len(ranges), "subnet")
-        yield Passed("addresses", f"There is room for {counted(addable, 'more node')} in {where}.")
+        where = ranges[0].name if len(ranges) == 1 else pluralize(len(ranges), "subnet")
+        yield Passed(
+            "addresses", f"There is room for {pluralize(addable, 'more node')} in {where}."
+        )
 
 
 def _subnets(
@@ -101,7 +103,7 @@ def _subnets(
     for why, unsure in doubts.items():
         grow = any(host.load.addresses > host.bound_before for host in unsure)
         harmless = NOT_ASKED if not networks else "" if grow else "no new pod would go to them"
-        yield Unread(f"subnet space of {counted(len(unsure), 'node')}", why, harmless)
+        yield Unread(f"subnet space of {pluralize(len(unsure), 'node')}", why, harmless)
     yield from (_subnet(subnet, nodes) for subnet, nodes in members.items())
 
 
@@ -117,7 +119,8 @@ def _subnet(subnet: Subnet, nodes: Sequence[tuple[SimulatedNode, EniCapacity]]) 
             per_node, pool.subnet_usage(pool.addresses_held(host.max_pods, host.max_pods))
         )
     evidence = [
-        f"{subnet.cidr} has {counted(len(nodes), 'node')} and {subnet.available:,} addresses free.",
+        f"{subnet.cidr} has {pluralize(len(nodes), 'node')} "
+        f"and {subnet.available:,} addresses free.",
         f"Beyond the nodes' estimated warm pools the new pods need {needed:,}; refilling the pools "
         f"makes it {wanted:,}.",
         f"One more full node takes {per_node:,}.",
@@ -168,7 +171,7 @@ def _pod_range(
         per_node=max(inside),
         evidence=(
             f"A node takes {each}, which is up to {max(inside):,} addresses.",
-            f"{size:,} - {sum(inside):,} for {counted(len(inside), 'node')} = "
+            f"{size:,} - {sum(inside):,} for {pluralize(len(inside), 'node')} = "
             f"{size - sum(inside):,} free.",
         ),
     )

@@ -16,7 +16,7 @@ from unstall.checks.capacity.placement import SAMPLE, Placement
 from unstall.checks.demands import demands_of
 from unstall.checks.results import Prediction, Unjudged
 from unstall.model.node import Node, Taint
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Pod
 from unstall.model.remedies import ADDRESSES
 from unstall.model.workload import Workload
@@ -87,7 +87,7 @@ class ShortfallExplainer:
             confidence=POSSIBLE if placement.avoidable or doubt else LIKELY,
             subject=placement.demand.owner,
             pods=hung,
-            summary=f"{hung:,} of {counted(placement.asked, 'new pod')} would get a node but no "
+            summary=f"{hung:,} of {pluralize(placement.asked, 'new pod')} would get a node but no "
             "address, and hang in ContainerCreating. The scheduler counts no addresses.",
             evidence=tuple(evidence),
             nodes=tuple(each.node.name for each in placement.hung),
@@ -114,15 +114,15 @@ class ShortfallExplainer:
         outcome = "wait until earlier ones end" if queues else outcome
         unready = placement.eligible - len(placement.hosts)
         evidence = [
-            f"{counted(placement.asked, 'pod')} to place on "
-            f"{counted(len(placement.hosts), 'eligible node')}"
+            f"{pluralize(placement.asked, 'pod')} to place on "
+            f"{pluralize(len(placement.hosts), 'eligible node')}"
             + (f", without {unready:,} that are not ready." if unready else "."),
             *_surge(placement),
             *_arithmetic(placement, host, limit),
         ]
         if len(placement.refusals) > 1:
             tally = (f"{name} on {count:,}" for name, count in placement.refusals.most_common())
-            evidence.append(f"The limit is {listed(tally)}.")
+            evidence.append(f"The limit is {join_names(tally)}.")
         if not demand.is_daemon:
             evidence += self._describe_new_nodes(placement, scales=scales)
         more = placement.more_nodes
@@ -136,12 +136,12 @@ class ShortfallExplainer:
             active=not (queues or routine),
             subject=demand.owner,
             pods=placement.unplaced,
-            summary=f"{placement.placed:,} of {counted(placement.asked, 'new pod')} would fit. "
+            summary=f"{placement.placed:,} of {pluralize(placement.asked, 'new pod')} would fit. "
             f"The rest would {outcome}, {_reason(limit)}."
             + " Its pods must run together, so those that start would wait too."
             * (gang and bool(placement.placed)),
             evidence=(*evidence, *self._assumption()),
-            facts={"nodes": counted(more, "node") if more else "", "resource": limit},
+            facts={"nodes": pluralize(more, "node") if more else "", "resource": limit},
             tags=(
                 *tags_of(host.supply.pool),
                 *["daemon"] * demand.is_daemon,
@@ -169,7 +169,7 @@ class ShortfallExplainer:
 
     def _describe_new_nodes(self, placement: Placement, *, scales: bool) -> Iterator[str]:
         if fresh := placement.per_new_node:
-            more = counted(placement.more_nodes, "more node")
+            more = pluralize(placement.more_nodes, "more node")
             yield f"A new node would hold {fresh:,} beside its DaemonSets, so it takes {more}."
         else:
             yield "An empty node of these kinds would hold none either."
@@ -193,14 +193,14 @@ class ShortfallExplainer:
             active=not scales or was_unschedulable(placement.demand),
             subject=placement.demand.owner,
             pods=placement.asked,
-            summary=f"No present node would take its {counted(placement.asked, 'new pod')}.",
+            summary=f"No present node would take its {pluralize(placement.asked, 'new pod')}.",
             evidence=(*evidence, *self._assumption()),
         )
 
     def _barrier(self, placement: Placement) -> tuple[str, str]:
         pod = placement.pod
         if placement.eligible:
-            return "not-ready", f"Not ready: {counted(placement.eligible, 'eligible node')}."
+            return "not-ready", f"Not ready: {pluralize(placement.eligible, 'eligible node')}."
         if pod.spec.node_name:
             return "no-match", f"It names the node {pod.spec.node_name}, which is absent."
         key = repr((pod.spec.node_selector, pod.spec.affinity.node_affinity, pod.spec.tolerations))
@@ -215,13 +215,13 @@ class ShortfallExplainer:
         if closed:
             keys = [taint.key for _, barring in closed for taint in barring]
             unwell = all(taints.category_of(each) in _UNWELL for each in set(keys))
-            nodes = counted(len(closed), "matching node")
-            evidence = f"It does not tolerate {listed(keys)}, on {nodes}."
+            nodes = pluralize(len(closed), "matching node")
+            evidence = f"It does not tolerate {join_names(keys)}, on {nodes}."
             return "not-ready" if unwell else "tainted", evidence
-        rule = listed(f"{name}={value}" for name, value in pod.spec.node_selector.items())
+        rule = join_names(f"{name}={value}" for name, value in pod.spec.node_selector.items())
         if pod.spec.affinity.node_affinity.required:
             rule = f"{rule} and its node affinity".removeprefix(" and ")
-        return "no-match", f"Of {counted(len(self._cluster.nodes), 'node')}, none matches {rule}."
+        return "no-match", f"Of {pluralize(len(self._cluster.nodes), 'node')}, none matches {rule}."
 
     def _remedy_barrier(self, closed: _TaintedNodes) -> tuple[str, str] | None:
         """Return the risk and its evidence, if a remedy's taint keeps the pod off the nodes.
@@ -239,7 +239,9 @@ class ShortfallExplainer:
         return risk, " ".join(f"{line.rstrip('.')}." for line in diagnosis.evidence)
 
     def _assumption(self) -> tuple[str, ...]:
-        unsure = listed(kind.lower() for kind in ("Node", "Pod") if not self._cluster.lists(kind))
+        unsure = join_names(
+            kind.lower() for kind in ("Node", "Pod") if not self._cluster.lists(kind)
+        )
         return (f"This assumes that the evidence shows every {unsure}.",) if unsure else ()
 
 
@@ -287,7 +289,7 @@ def _arithmetic(placement: Placement, host: SimulatedNode, limit: str) -> Iterat
             if (left := host.offers.get(each, 0) - host.load.taken.get(each, 0)) > 0
         ]
         if idle:
-            yield f"That leaves {listed(idle)} unrequested on it."
+            yield f"That leaves {join_names(idle)} unrequested on it."
     elif limit in placement.requests.needs and not limit.startswith(PORT):
         left = max(host.offer(limit) - taken, 0)
         yield (

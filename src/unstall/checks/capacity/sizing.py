@@ -28,7 +28,7 @@ from unstall.checks.results import CheckResult, Prediction, Unjudged
 from unstall.model.errors import UsageError
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.plan import InstanceType, Sizing
 from unstall.model.snapshot import Unread
 from unstall.systems import resources, selectors
@@ -183,7 +183,7 @@ def _rests_on_assumption(estimate: _Estimate) -> Iterator[Unread]:
     if replace(estimate, density=estimate.density.with_pool(pool, lowest)).short:
         yield Unread(
             f"the pod limit of {pool.type.name}",
-            f"{counted(sizing.nodes, 'node')} would do at {limit.pods:,} max pods, but not at "
+            f"{pluralize(sizing.nodes, 'node')} would do at {limit.pods:,} max pods, but not at "
             f"{lowest:,}, which such nodes often have; {HOW_TO_STATE}",
         )
 
@@ -220,7 +220,7 @@ def _uncounted(
     density, type_ = estimate.density, estimate.pool.type.name
     labels = eks.labels_of(estimate.pool.type)
     if unknown := [n for n in (CPU, MEMORY) if density.request(n) and n not in density.offers]:
-        yield Unread(f"{listed(unknown)} of {type_}", instances.HOW_TO_EXTEND)
+        yield Unread(f"{join_names(unknown)} of {type_}", instances.HOW_TO_EXTEND)
     for demand in (each for each in wanted if each.wanted):
         for name in pod_requests.of(demand.pod).needs:
             if resources.is_absent_unless_listed(name) and name not in density.offers:
@@ -268,16 +268,16 @@ def _daemons(
         load.add(requests, 1)
     load.add(PodRequests({PODS: 1}, addressed=True), sizing.daemonsets or 0)
     unnamed = (f"#{number}" for number in range(sizing.daemonsets or 0))
-    return load, listed([*each, *unnamed], most=min(len(each), 4))
+    return load, join_names([*each, *unnamed], most=min(len(each), 4))
 
 
 def _judge_estimate(estimate: _Estimate) -> Iterator[CheckResult]:
     """Yield whether the pods fit, with the arithmetic. If they do, the answer comes first."""
     sizing, density, pool = estimate.sizing, estimate.density, estimate.pool
     name, pods, limit, needed = pool.type.name, density.pods.pods, density.limit, density.nodes
-    holds = f"Each {name} holds {counted(density.per_node, 'pod')} beside {estimate.daemons}"
+    holds = f"Each {name} holds {pluralize(density.per_node, 'pod')} beside {estimate.daemons}"
     holds += f", limited by {limit.replace(CPU, 'CPU')}.{_describe_cap(estimate)}"
-    need = f"{counted(pods, 'pod')} need {counted(needed or 0, 'node')}" * (
+    need = f"{pluralize(pods, 'pod')} need {pluralize(needed or 0, 'node')}" * (
         pods > 1 and bool(needed)
     )
     short, hung = estimate.short, estimate.hung
@@ -304,7 +304,7 @@ def _judge_estimate(estimate: _Estimate) -> Iterator[CheckResult]:
         summary=summary,
         evidence=tuple(_steps(estimate)),
         facts={
-            "nodes": counted(needed - sizing.nodes, "node")
+            "nodes": pluralize(needed - sizing.nodes, "node")
             if short and needed and sizing.nodes
             else "",
             "max_pods": str(pool.max_addresses + density.daemons.pods - density.daemons.addresses),
@@ -323,7 +323,7 @@ def _describe_cap(estimate: _Estimate) -> str:
     capped = density.with_pool(pool, pool.advised_cap)
     if estimate.limit.source or capped.per_node >= density.per_node:
         return ""
-    nodes = f", on {counted(capped.nodes, 'node')}" if capped.nodes and capped.nodes > 1 else ""
+    nodes = f", on {pluralize(capped.nodes, 'node')}" if capped.nodes and capped.nodes > 1 else ""
     return f" With maxPods at AWS's advised {capped.max_pods} it holds {capped.per_node}{nodes}."
 
 
@@ -394,7 +394,9 @@ def _subnet_use(
     each = min(-(-density.pods.addresses // nodes), density.per_node) + density.daemons.addresses
     per_node = pool.subnet_usage(pool.addresses_held(each, density.max_pods))
     total, subnets = nodes * per_node, set(cluster.plan.subnets)
-    use = f"{counted(nodes, 'node')} × {per_node:,} = {total:,} addresses with ENIs and warm pools"
+    use = (
+        f"{pluralize(nodes, 'node')} × {per_node:,} = {total:,} addresses with ENIs and warm pools"
+    )
     if not subnets:
         yield Unread(
             "subnet space",
@@ -403,7 +405,7 @@ def _subnet_use(
         )
         return
     free = sum(subnet.available for subnet in subnets)
-    among = f"{free:,} free in {counted(len(subnets), 'given subnet')}"
+    among = f"{free:,} free in {pluralize(len(subnets), 'given subnet')}"
     if total <= free:
         yield Passed("addresses", f"{use}, of {among}.")
         return

@@ -10,7 +10,7 @@ from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE
 from unstall.analysis.ip_reservations import IpReservations, ReservationState
 from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork, facts_of, names_of
 from unstall.checks.results import CheckResult, Prediction
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.systems.multus import HostLink
 from unstall.systems.whereabouts import lock, names
 from unstall.systems.whereabouts.ranges import AddressSet, IPAddress, IPNetwork
@@ -130,7 +130,7 @@ def _overlap(one: _PoolOnLink, other: _PoolOnLink) -> Prediction | None:
     both = one.reach & other.reach
     first, second = names_of(one.networks), names_of(other.networks)
     evidence = [
-        f"{one.cidr} and {other.cidr} have {counted(shared.size, 'address', 'addresses')} in "
+        f"{one.cidr} and {other.cidr} have {pluralize(shared.size, 'address', 'addresses')} in "
         "common, in separate pools.",
         f"Taking the lowest first, both would reach {both.size:,} of them.",
     ]

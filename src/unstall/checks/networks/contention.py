@@ -11,7 +11,7 @@ from unstall.checks.networks.usage import CHECK, NetworkUser, Usage, UsedNetwork
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, span_of
+from unstall.model.phrasing import pluralize, span_of
 from unstall.systems.whereabouts import lock
 
 _SANDBOX_LIMIT = 240  # seconds: twice the kubelet's default runtimeRequestTimeout
@@ -98,7 +98,7 @@ def judge(usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
     yield from found
     if not (found or usage.undefined or usage.uncounted):
         most = max((b.pods.total() for b in bursts), default=0)
-        served = f"the {counted(most, 'pod')} starting at once" if most else "any one update"
+        served = f"the {pluralize(most, 'pod')} starting at once" if most else "any one update"
         yield Passed(CHECK, f"By estimate, Whereabouts' lock serves {served} in time.")
 
 
@@ -131,14 +131,15 @@ def _prediction(burst: _Burst, locked: Collection[Ref], *, coming: bool) -> Pred
     pods, calls = burst.pods.total(), burst.adds + burst.releases
     best, worst = (burst.seconds(each) for each in (lock.BEST_SLOWDOWN, lock.WORST_SLOWDOWN))
     evidence = [
-        f"{user.name}: {counted(count, 'pod')} at once × {counted(burst.each[user], 'network')} "
-        f"= {counted(count * burst.each[user], 'request')}."
+        f"{user.name}: {pluralize(count, 'pod')} at once "
+        f"× {pluralize(burst.each[user], 'network')} "
+        f"= {pluralize(count * burst.each[user], 'request')}."
         for user, count in ranked[:_MOST_LINES]
     ]
     if len(ranked) > _MOST_LINES:
         evidence.append(f"All {len(ranked):,} workloads together make {burst.adds:,}.")
     if burst.releases:
-        evidence.append(f"The pods that they replace add {counted(burst.releases, 'release')}.")
+        evidence.append(f"The pods that they replace add {pluralize(burst.releases, 'release')}.")
     limit = "the sandbox" if burst.limit == _SANDBOX_LIMIT else "Whereabouts"
     evidence += [
         f"Each holds the lock for an estimated {best / calls:.2f} to {worst / calls:.2f} s, with "
@@ -160,7 +161,7 @@ def _prediction(burst: _Burst, locked: Collection[Ref], *, coming: bool) -> Pred
         pods=pods,
         shares=shares,
         summary=f"{when}Whereabouts' one lock {verb} serve {pods:,} pods at once before they "
-        f"time out, by estimate. Waves of {counted(burst.wave, 'pod')} would be safe.",
+        f"time out, by estimate. Waves of {pluralize(burst.wave, 'pod')} would be safe.",
         evidence=tuple(evidence),
         related=tuple(user.demand.owner for user, _ in ranked[1:]),
         facts={"wave": str(burst.wave), "definition": f"{network.namespace}/{network.name}"},

@@ -19,7 +19,7 @@ from unstall.checks.networks.usage import (
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Origin, Ref
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.systems import cni
@@ -64,7 +64,7 @@ def judge(cluster: ClusterView, usage: Usage) -> Iterator[CheckResult]:
 
 
 def _listed(refs: Sequence[Ref]) -> str:
-    return listed(f"{ref.namespace}/{ref.name}" for ref in refs)
+    return join_names(f"{ref.namespace}/{ref.name}" for ref in refs)
 
 
 def _has_no_pool(network: UsedNetwork) -> bool:
@@ -86,9 +86,9 @@ def _shows_multus(cluster: ClusterView, usage: Usage) -> bool:
 
 def _missing(ref: Ref, users: Sequence[NetworkUser], usage: Usage, *, multus: bool) -> Prediction:
     starting = sum(user.starting for user in users)
-    evidence = [f"It is named by {listed(user.name for user in users)}."]
+    evidence = [f"It is named by {join_names(user.name for user in users)}."]
     if elsewhere := [other.namespace for other in usage.networks if other.name == ref.name]:
-        evidence.append(f"One of that name is in {listed(elsewhere)}.")
+        evidence.append(f"One of that name is in {join_names(elsewhere)}.")
     if not starting:
         evidence.append("Pods that run keep their interfaces. The next one will not start.")
     if not multus:
@@ -108,7 +108,7 @@ def _missing(ref: Ref, users: Sequence[NetworkUser], usage: Usage, *, multus: bo
 
 
 def _broken(network: UsedNetwork) -> Prediction:
-    users = listed(user.name for user in network.users) or "no workload yet"
+    users = join_names(user.name for user in network.users) or "no workload yet"
     return Prediction(
         risk=risks(CHECK)["definition-broken"],
         confidence=CERTAIN,
@@ -139,9 +139,9 @@ def _annotations(usage: Usage) -> Iterator[CheckResult]:
             pods=user.starting,
             summary="The networks annotation is neither a list of names nor a JSON list.",
             evidence=(
-                f"It holds {counted(len(pod.metadata.annotations.networks), 'character')}, "
+                f"It holds {pluralize(len(pod.metadata.annotations.networks), 'character')}, "
                 "among them a bracket, a brace or a quote, so Multus reads it as JSON.",
             ),
         )
     if cut:
-        yield Unread(f"networks of {listed(cut)}", "the annotation is cut off; give -o json")
+        yield Unread(f"networks of {join_names(cut)}", "the annotation is cut off; give -o json")

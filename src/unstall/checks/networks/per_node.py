@@ -23,7 +23,7 @@ from unstall.checks.networks.usage import (
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.networks import NodeSlicePool
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.config import Slices
@@ -96,11 +96,11 @@ def _too_few_slices(
     starting = sum(user.starting for user in users)
     without = len(bare) or max(len(eligible) - slices.count, 0)
     evidence = [
-        f"{slices.network} holds {counted(slices.count, 'slice')} of /{slices.length}.",
+        f"{slices.network} holds {pluralize(slices.count, 'slice')} of /{slices.length}.",
         f"{total:,} nodes - {slices.count:,} = {total - slices.count:,} without one.",
     ]
     if bare:
-        evidence.append(f"These would take such pods and have none: {listed(bare)}.")
+        evidence.append(f"These would take such pods and have none: {join_names(bare)}.")
     return Prediction(
         risk=risks(CHECK)["slices-few"],
         confidence=LIKELY,
@@ -152,7 +152,7 @@ def _full_nodes(
         subject=main_user(counts).demand.owner,
         pods=pods,
         shares=shares_of(pods, counts),
-        summary=f"On {counted(len(over), 'node')}, pods need more addresses of "
+        summary=f"On {pluralize(len(over), 'node')}, pods need more addresses of "
         f"{names_of(networks)} than the node has.",
         evidence=(f"Each node has {size:,}.", f"The pods bound to {node} need {need:,}."),
         related=tuple(network.ref for network in networks),
@@ -195,7 +195,7 @@ def _too_few_addresses(
                 f"{names_of(networks)} than their nodes have.",
                 evidence=(
                     *need_lines(group),
-                    f"{counted(nodes, 'node')} with {size:,} each can serve {room:,}.",
+                    f"{pluralize(nodes, 'node')} with {size:,} each can serve {room:,}.",
                     f"{need:,} - {room:,} = {need - room:,} short.",
                 ),
                 related=tuple(network.ref for network in networks),

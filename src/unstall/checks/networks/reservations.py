@@ -11,7 +11,7 @@ from unstall.checks.networks.usage import CHECK, Usage, UsedNetwork
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.snapshot import Unread
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.ranges import address_of
@@ -31,7 +31,7 @@ def judge(cluster: ClusterView, usage: Usage, reserved: IpReservations) -> Itera
         entry.state is ReservationState.UNKNOWN and bool(entry.podref) for entry in entries
     ):
         yield Unread(
-            counted(unknown, "Whereabouts reservation"),
+            pluralize(unknown, "Whereabouts reservation"),
             "the pods that they name are not in the evidence; add the pods of all namespaces",
             harmless_because="their addresses are counted as taken",
         )
@@ -42,7 +42,7 @@ def judge(cluster: ClusterView, usage: Usage, reserved: IpReservations) -> Itera
             harmless_because="" if cluster.snapshot.live else _NO_POOLS,
         )
     elif reserved.size and not found:
-        yield Passed(CHECK, f"No leak or duplicate in {counted(reserved.size, 'reservation')}.")
+        yield Passed(CHECK, f"No leak or duplicate in {pluralize(reserved.size, 'reservation')}.")
 
 
 def _some(lines: Sequence[str]) -> tuple[str, ...]:
@@ -55,11 +55,11 @@ def _leaks(reserved: IpReservations) -> Iterator[Prediction]:
     for pool in reserved.pools.values():
         if gone := _gone(pool.entries):
             pooled.update((pool.cidr.version, *each) for each in gone.items())
-            what = f"{len(gone):,} of {counted(len(pool.entries), 'entry', 'entries')}"
+            what = f"{len(gone):,} of {pluralize(len(pool.entries), 'entry', 'entries')}"
             yield _leak(pool.ref, f"{what} for {pool.cidr}", pool.cidr.version, gone, reserved)
     for (_, version), claims in reserved.claims.items():
         if gone := {a: e for a, e in _gone(claims).items() if (version, a, e) not in pooled}:
-            what = counted(len(gone), "OverlappingRangeIPReservation")
+            what = pluralize(len(gone), "OverlappingRangeIPReservation")
             yield _leak(_WHEREABOUTS, what, version, gone, reserved)
 
 
@@ -161,6 +161,6 @@ def _disagreements(usage: Usage, reserved: IpReservations) -> Iterator[Predictio
                 active=False,
                 subject=reserved.pools[name].ref,
                 summary=f"Whereabouts' records disagree on "
-                f"{counted(len(own), 'address', 'addresses')}, which can end in a duplicate.",
+                f"{pluralize(len(own), 'address', 'addresses')}, which can end in a duplicate.",
                 evidence=_some(own),
             )

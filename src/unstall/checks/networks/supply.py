@@ -27,7 +27,7 @@ from unstall.checks.networks.usage import (
 from unstall.checks.results import CheckResult, Prediction
 from unstall.model.forecast import Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.systems import cni
 from unstall.systems.whereabouts import names
 from unstall.systems.whereabouts.ranges import AddressSet, IPNetwork
@@ -76,7 +76,7 @@ def judge(usage: Usage, reserved: IpReservations) -> Iterator[CheckResult]:
         size = fullest.usable.size
         yield Passed(
             CHECK,
-            f"Addresses suffice in {counted(len(sound), 'shared range')}; the fullest, "
+            f"Addresses suffice in {pluralize(len(sound), 'shared range')}; the fullest, "
             f"{fullest.cidr}, needs {size - fullest.free:,} of {size:,}.",
         )
 
@@ -167,7 +167,7 @@ def _exhausted(budget: _RangeBudget, reserved: IpReservations) -> Prediction:
         pods=pods,
         shares=shares_of(pods, budget.counts),
         summary=f"The range {budget.cidr} of {names_of(budget.networks)} is "
-        f"{counted(short, 'address', 'addresses')} short"
+        f"{pluralize(short, 'address', 'addresses')} short"
         + (", because reservations have leaked." if by_leaks else "."),
         evidence=(*_arithmetic(budget), f"{size + short:,} - {size:,} = {short:,} short."),
         related=_related(budget),
@@ -192,7 +192,7 @@ def _surges(budget: _RangeBudget) -> Iterator[Prediction]:
         fate = (
             "cannot move: no new pod can get an address, and no old one may stop first"
             if stuck
-            else f"will be slow: {counted(demand.surge - room, 'new pod')} must wait for the "
+            else f"will be slow: {pluralize(demand.surge - room, 'new pod')} must wait for the "
             "addresses of old ones"
         )
         yield Prediction(
@@ -204,9 +204,9 @@ def _surges(budget: _RangeBudget) -> Iterator[Prediction]:
             summary=f"{update} {fate}.",
             evidence=(
                 *_arithmetic(budget),
-                f"That leaves {free:,}, and the surge needs {counted(demand.surge, 'pod')} × "
+                f"That leaves {free:,}, and the surge needs {pluralize(demand.surge, 'pod')} × "
                 f"{each} = {demand.surge * each:,}.",
-                f"{counted(demand.unavailable, 'old pod')} may stop before a new one is ready.",
+                f"{pluralize(demand.unavailable, 'old pod')} may stop before a new one is ready.",
             ),
             related=tuple(network.ref for network in budget.networks),
             facts={"room": str(room)},

@@ -11,7 +11,7 @@ from unstall.checks.demands import Demand, demands_of, has_started
 from unstall.model import ipam
 from unstall.model.meta import Origin, Ref
 from unstall.model.networks import NetworkAttachmentDefinition
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.workload import Workload
 from unstall.systems import cni, multus
 from unstall.systems.multus import Delegate
@@ -127,7 +127,7 @@ def need_lines(counts: Counter[NetworkUser]) -> list[str]:
     """Return evidence that shows how many addresses the largest users need."""
     needs = Counter({user: user.demand.wanted * each for user, each in counts.items()})
     lines = [
-        f"{user.name} needs {counted(user.demand.wanted, 'pod')} × {counts[user]} = {need:,}."
+        f"{user.name} needs {pluralize(user.demand.wanted, 'pod')} × {counts[user]} = {need:,}."
         for user, need in needs.most_common(_MOST_LINES)
     ]
     if len(needs) > _MOST_LINES:
@@ -169,7 +169,7 @@ def _rank(user: NetworkUser) -> tuple[int, ...]:
 
 def names_of(networks: Iterable[UsedNetwork]) -> str:
     """List the networks' names for a sentence."""
-    return listed(network.ref.name for network in networks)
+    return join_names(network.ref.name for network in networks)
 
 
 def facts_of(ref: Ref) -> dict[str, str]:

@@ -14,7 +14,7 @@ from unstall.checks.versions import predictions
 from unstall.checks.versions.matches import AdvisoryMatch, AdvisoryMatcher
 from unstall.checks.versions.uses import VersionUse, uses_of
 from unstall.model.forecast import Passed
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Unread
 from unstall.systems import remedies, versions
@@ -49,14 +49,14 @@ def _unjudged(cluster: ClusterView, uses: Sequence[VersionUse]) -> Iterator[Unre
         hidden.append(f"containerd in {build.image}" if inside else predictions.name_of(build))
     infos = [node.status.node_info for node in cluster.nodes]
     if silent := sum(not info.kubelet_version for info in infos):
-        hidden.append(f"the kubelet on {counted(silent, 'node')}")
+        hidden.append(f"the kubelet on {pluralize(silent, 'node')}")
     if silent := sum(not info.container_runtime_version for info in infos):
-        hidden.append(f"the runtime on {counted(silent, 'node')}")
+        hidden.append(f"the runtime on {pluralize(silent, 'node')}")
     if infos:
         hidden.append(RUNC)
     if hidden:
         yield Unread(
-            f"known bugs in {listed(hidden, 4)}",
+            f"known bugs in {join_names(hidden, 4)}",
             "no object or tag shows the version",
             harmless_because=_ONLY_SHOWN,
         )
@@ -78,11 +78,11 @@ def _sound_components(
         if release and not use.location and use.build not in affected:
             sound[use.build.component].append(release)
     names = [
-        f"{component} {listed(map(versions.to_text, sorted(releases)), 2)}"
+        f"{component} {join_names(map(versions.to_text, sorted(releases)), 2)}"
         for component, releases in sound.items()
     ]
     if names:
-        yield Passed(_CHECK, f"No known bug is seen to apply to {listed(names, 6)}.")
+        yield Passed(_CHECK, f"No known bug is seen to apply to {join_names(names, 6)}.")
 
 
 def _sound_files(
@@ -98,6 +98,6 @@ def _sound_files(
     files = dict.fromkeys((*cluster.plan.scanned, *judged))
     if sound := [file for file in files if judged.get(file, True) and file not in bad]:
         where = (
-            sound[0] if len(sound) == 1 else counted(len(sound), "other file" if bad else "file")
+            sound[0] if len(sound) == 1 else pluralize(len(sound), "other file" if bad else "file")
         )
         yield Passed(_CHECK, f"No version with a known bug is pinned in {where}.")

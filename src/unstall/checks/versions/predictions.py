@@ -16,7 +16,7 @@ from unstall.checks.versions.preconditions import PreconditionState
 from unstall.checks.versions.uses import VersionUse
 from unstall.model.finding import Confidence
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Pod
 from unstall.systems import remedies, versions
 from unstall.systems.advisories import Advisory, upgrades
@@ -33,7 +33,7 @@ def prediction_for(
     builds = [use.build for use in match.uses]
     found = (upgrades.target(build, avoided) for build in builds)
     targets = sorted(set(filter(None, found)), key=versions.find_all)
-    target = targets[0] if len(targets) == 1 else f"{listed(targets)} on their branches"
+    target = targets[0] if len(targets) == 1 else f"{join_names(targets)} on their branches"
     if match.location:  # a pin sets the version of the whole cluster
         target = target.replace(f"{KUBELET} ", "Kubernetes ")
     on_kind = all(each.startswith(KIND) for each in targets)
@@ -73,8 +73,8 @@ def _is_judged(build: Build) -> bool:
 
 def _subject(match: AdvisoryMatch) -> str:
     if match.location:
-        return listed(name_of(use.build) for use in match.uses)
-    return f"{match.advisory.component} {listed((use.build.version for use in match.uses), 2)}"
+        return join_names(name_of(use.build) for use in match.uses)
+    return f"{match.advisory.component} {join_names((use.build.version for use in match.uses), 2)}"
 
 
 def _confidence(match: AdvisoryMatch) -> Confidence:
@@ -101,7 +101,7 @@ def _evidence(match: AdvisoryMatch, avoided: Sequence[Advisory]) -> Iterator[str
     advisory, builds = match.advisory, [use.build for use in match.uses]
     yield from (_place(use, advisory) for use in match.uses[:_MOST_VERSIONS])
     if len(match.uses) > _MOST_VERSIONS:
-        yield f"The same holds for {counted(len(match.uses) - _MOST_VERSIONS, 'more version')}."
+        yield f"The same holds for {pluralize(len(match.uses) - _MOST_VERSIONS, 'more version')}."
     yield from _conditions(match)
     if advisory.grade == "B" and not match.symptom:
         yield "It is not known for sure in which release this bug began."
@@ -121,10 +121,10 @@ def _evidence(match: AdvisoryMatch, avoided: Sequence[Advisory]) -> Iterator[str
 def _place(use: VersionUse, advisory: Advisory) -> str:
     build = use.build
     if use.owners:
-        owners = listed((f"{ref.kind} {ref.name}" for ref in use.owners), 2)
-        where = f"in {owners}" + (f" on {counted(len(use.nodes), 'node')}" if use.nodes else "")
+        owners = join_names((f"{ref.kind} {ref.name}" for ref in use.owners), 2)
+        where = f"in {owners}" + (f" on {pluralize(len(use.nodes), 'node')}" if use.nodes else "")
     elif use.nodes:
-        where = f"on node{'s' * (len(use.nodes) > 1)} {listed(use.nodes)}"
+        where = f"on node{'s' * (len(use.nodes) > 1)} {join_names(use.nodes)}"
     else:
         where = "as pinned" if name_of(build) == str(build) else f"in {name_of(build)}"
     return f"{build} {where} is in the affected range, {advisory.range_of(build.version)}."

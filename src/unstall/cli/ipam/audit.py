@@ -10,7 +10,7 @@ from unstall.ipam.report.audit import render
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
-from unstall.model.phrasing import counted, span_of
+from unstall.model.phrasing import pluralize, span_of
 
 _EXAMPLES = """\b
 Examples:
@@ -39,4 +39,6 @@ def command(*, settle: float, output_format: str, connection: Connection) -> Exi
 
 
 def _announce(suspicions: int, seconds: float) -> None:
-    click.echo(f"{counted(suspicions, 'suspicion')}; looking again in {span_of(seconds)}", err=True)
+    click.echo(
+        f"{pluralize(suspicions, 'suspicion')}; looking again in {span_of(seconds)}", err=True
+    )

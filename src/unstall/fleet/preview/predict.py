@@ -15,7 +15,7 @@ from unstall.kube.config import Connection
 from unstall.kube.typed_client import TypedClient
 from unstall.model.fleet import Bundle, Cluster, ClusterGroup, NamespaceMapping
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.snapshot import Unread
 
 LabelChanges = Mapping[str, str | None]  # None removes a label
@@ -52,7 +52,7 @@ def _preview(
     unread = [*inputs.unread, *change.gaps()]
     if uncertain := _release_dependent(answers):
         seen = f"{inputs.tag} is not from {releases.RANGE}" if inputs.tag else "it was not found"
-        why = f"{seen}, and it matters for {listed(uncertain)}; give --fleet-version"
+        why = f"{seen}, and it matters for {join_names(uncertain)}; give --fleet-version"
         unread.append(Unread("Fleet's version", why))
         release = releases.NEWEST
     return Preview(
@@ -101,8 +101,8 @@ class _LabelChange:
         old, new = (options.template_labels(each.labels) for each in (self._before, self._after))
         if self._without_values and old != new:
             names = sorted(self._without_values)
-            why = f"they are in Secrets, and may read these labels: {listed(names)}"
-            yield Unread(f"The Helm values of {counted(len(names), 'Bundle')}", why)
+            why = f"they are in Secrets, and may read these labels: {join_names(names)}"
+            yield Unread(f"The Helm values of {pluralize(len(names), 'Bundle')}", why)
 
     def _absent_groups(self) -> Iterator[Unread]:
         """Yield a gap if Bundles target groups that the files may have left out."""
@@ -119,7 +119,7 @@ class _LabelChange:
         ]
         if bundles:
             why = (
-                f"the input lacks those that decide on {listed(bundles)}; "
+                f"the input lacks those that decide on {join_names(bundles)}; "
                 "add `kubectl get clustergroups -A -o json`"
             )
             yield Unread("ClusterGroups", why)

@@ -9,7 +9,7 @@ from unstall.fleet.upstream.option_schema import UnknownSpecError, Unstructured
 from unstall.fleet.upstream.releases import FleetRelease
 from unstall.fleet.upstream.targeting import TargetCluster, TargetingResult, TargetMatch
 from unstall.model.fleet import Bundle
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 
 ExplainedEffect = tuple[Effect, str]
 _STAYS = "what is installed stays, and gets no more updates"
@@ -98,7 +98,8 @@ def _effect_while_matching(
     bundle: Bundle, old: _DeployedState | None, new: _DeployedState
 ) -> ExplainedEffect | None:
     if new.missing:
-        why = f"its Helm values need the label {listed(new.missing)}, so it fails for every cluster"
+        missing = join_names(new.missing)
+        why = f"its Helm values need the label {missing}, so it fails for every cluster"
         return None if old and old.missing else (Effect.BROKEN, why)
     if old is None:
         paused = "; it is paused, so it is only staged" if bundle.spec.paused else ""
@@ -110,13 +111,13 @@ def _effect_while_matching(
         return Effect.CHANGED, "a cluster's first or last label changes its deployment ID"
     helm = new.merged.get("helm", {})
     if read := values.labels_read(helm, old.labels, new.labels):
-        return Effect.CHANGED, f"its Helm values read the label {listed(read)}"
+        return Effect.CHANGED, f"its Helm values read the label {join_names(read)}"
     if bool(old.labels) != bool(new.labels) and values.are_rendered(helm):
         return Effect.CHANGED, "Fleet renders its Helm values only for a cluster that has a label"
     return None
 
 
 def _titles(bundle: Bundle, match: TargetMatch) -> str:
-    return listed(
+    return join_names(
         targeting.entry_title("target", bundle.spec.targets[at], at) for at in match.targets
     )

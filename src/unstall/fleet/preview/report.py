@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from unstall.fleet.preview.results import Consequence, Effect, Preview
 from unstall.model.answer import Conclusion
 from unstall.model.meta import Record
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.snapshot import Unread
 from unstall.report.layout import TerminalPage, join_blocks
 
@@ -63,7 +63,7 @@ def render(preview: Preview, page: TerminalPage) -> str:
 
 def _title(preview: Preview, page: TerminalPage) -> Iterator[str]:
     acts = [
-        f"{verb} {counted(len(found), 'Bundle')}"
+        f"{verb} {pluralize(len(found), 'Bundle')}"
         for effect, (_, verb, _) in _SECTIONS.items()
         if verb and (found := preview.with_effect(effect))
     ]
@@ -74,11 +74,11 @@ def _title(preview: Preview, page: TerminalPage) -> Iterator[str]:
     change = f"{' '.join(words)} on {cluster.namespace}/{cluster.name}"
     if preview.conclusion is Conclusion.NO_VERDICT:
         mark, colour = "?", "yellow"
-        known = f" By the rest, it would {listed(acts)}" if acts else ""
+        known = f" By the rest, it would {join_names(acts)}" if acts else ""
         headline = f"No verdict on {change}: evidence is missing.{known}"
     else:
         mark, colour = ("●", "yellow") if acts else ("✓", "green")
-        headline = f"{change} would {listed(acts) or 'add, remove and reconfigure nothing'}"
+        headline = f"{change} would {join_names(acts) or 'add, remove and reconfigure nothing'}"
     rules = f"Fleet {preview.release}" if preview.release else "any release of Fleet"
     return page.title(mark, headline, f"By the rules of {rules}. Nothing was changed.", fg=colour)
 

@@ -12,7 +12,7 @@ from unstall.fleet.trace import rules_deployment
 from unstall.fleet.trace.rollout import BundleRollout
 from unstall.fleet.upstream import installed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.target import Target
 from unstall.model.workload import Workload
@@ -54,7 +54,7 @@ def refine_not_ready(
     if any(stall.diagnosis.active and stall.owner in refs for stall in found.stalls):
         return rollout._replace(diagnosis=None)
     if ready := _wrongly_not_ready(view, rollout, refs):
-        fact = f"{listed(ready)} {'have' if ready[1:] else 'has'} all pods ready"
+        fact = f"{join_names(ready)} {'have' if ready[1:] else 'has'} all pods ready"
         summary = f"Fleet calls Bundle {rollout.pair.bundle.name} not ready, yet {fact}."
         stale = diagnosis.at_most(LIKELY).with_evidence("The agent's report is out of date.")
         return rollout._replace(diagnosis=replace(stale, summary=summary, tags=("stale",)))

@@ -10,7 +10,7 @@ from unstall.fleet.trace.rollout import BundleRollout, trace_pair
 from unstall.fleet.trace.targets import BundleTarget
 from unstall.model.fleet_status import GitRepo, TracedBundle, TracedCluster
 from unstall.model.meta import Origin, Ref
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.snapshot import Unread
 from unstall.model.target import Target
 from unstall.model.timeline import Duration, Standing
@@ -164,7 +164,7 @@ def _note_gaps(index: FleetIndex, target: Target, scope: FleetScope, found: Flee
     wanted = sum(each.status.summary.desired_ready for each in counting if each.status.summary)
     kind = "Bundle" if target.kind == "Cluster" else "Cluster"
     if wanted > len(found.rollouts) and not index.shows_all(kind, counting[0].namespace):
-        why = f"Fleet counts {counted(wanted, 'match', 'matches')}, and the evidence shows"
+        why = f"Fleet counts {pluralize(wanted, 'match', 'matches')}, and the evidence shows"
         found.note_unread(f"{kind}s", f"{why} {len(found.rollouts):,}{hint}")
 
 
@@ -194,8 +194,8 @@ def _merge(stalls: Sequence[Stall]) -> Stall:
     others = list(dict.fromkeys(others))
     diagnosis = replace(lead.diagnosis, related=(*others, *lead.diagnosis.related))
     if others and (others[1:] or lead.owner.kind == "Cluster"):
-        which = counted(len(others), others[0].kind.replace("Cluster", "cluster"))
+        which = pluralize(len(others), others[0].kind.replace("Cluster", "cluster"))
         diagnosis = diagnosis.with_evidence(
-            f"This concerns {which}: {listed(ref.name for ref in others)}."
+            f"This concerns {which}: {join_names(ref.name for ref in others)}."
         )
     return replace(lead, diagnosis=diagnosis)

@@ -27,7 +27,7 @@ from unstall.model.fleet_status import (
     TracedGroup,
 )
 from unstall.model.meta import Origin, Ref
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.target import Target
 from unstall.model.workload import Workload
 
@@ -212,6 +212,6 @@ def _find_ref(refs: set[Ref], target: Target, namespace: str) -> Ref:
     if not found:
         raise UsageError(f"the evidence holds no {kind} named {target.name}")
     if len(found) > 1:
-        where = listed(ref.namespace for ref in found)
+        where = join_names(ref.namespace for ref in found)
         raise UsageError(f"there is a {target.kind} {target.name!r} in {where}: choose with -n")
     return found[0]

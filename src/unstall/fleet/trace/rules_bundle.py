@@ -9,7 +9,7 @@ from unstall.fleet.trace.targets import BundleTarget, surely_deploys
 from unstall.fleet.upstream import targeting
 from unstall.model.fleet_status import TracedGroup
 from unstall.model.meta import Resource
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.timeline import Bound, Leg
 
 _INDIRECT = "An edit of a ClusterGroup or a mapping queues no Bundle."
@@ -47,7 +47,7 @@ def diagnose(
         )
     if others := len(pair.cluster_info.deployments) or _bundle_count(pair):
         diagnosis = diagnosis.with_evidence(
-            f"A change of the cluster queues {counted(others, 'other Bundle')}."
+            f"A change of the cluster queues {pluralize(others, 'other Bundle')}."
         )
     brief = wait is not None and wait.duration.seconds < view.slow
     return diagnosis.at_most(POSSIBLE) if brief else diagnosis

@@ -14,7 +14,7 @@ from unstall.model.fleet_status import (
     FleetCondition,
     find_fleet_condition,
 )
-from unstall.model.phrasing import listed, span_of
+from unstall.model.phrasing import join_names, span_of
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Bound, Leg
 
@@ -127,7 +127,9 @@ def _not_ready(deployment: BundleDeployment) -> Diagnosis:
     status = deployment.status
     evidence = [_describe_not_ready(each) for each in status.non_ready_status[:_MOST_RESOURCES]]
     if more := status.non_ready_status[_MOST_RESOURCES:]:
-        evidence.append(f"Nor {'are' if more[1:] else 'is'} {listed(e.name for e in more)} ready.")
+        evidence.append(
+            f"Nor {'are' if more[1:] else 'is'} {join_names(e.name for e in more)} ready."
+        )
     found = find_fleet_condition(status.conditions, "Monitored", "False")
     found = found or find_fleet_condition(status.conditions, "Ready", "False")
     if found and not evidence:
@@ -207,9 +209,9 @@ def _not_retried(
     pair: BundleTarget, names: Sequence[str], ready: Sequence[str], evidence: str
 ) -> Diagnosis:
     if ready:
-        fact = f"{listed(ready)} {'are' if ready[1:] else 'is'} ready on {pair.cluster.name}"
+        fact = f"{join_names(ready)} {'are' if ready[1:] else 'is'} ready on {pair.cluster.name}"
     else:
-        fact = f"The Bundle no longer depends on {listed(names)}"
+        fact = f"The Bundle no longer depends on {join_names(names)}"
     summary = f"{fact}, and the agent has not tried {pair.bundle.name} again."
     stale = f"That is out of date. {fact}."
     return Diagnosis(NOT_APPLIED, LIKELY, (evidence, stale), summary, tags=("stale",))

@@ -8,7 +8,7 @@ from unstall.fleet.trace.targets import BundleTarget, surely_deploys, uses_group
 from unstall.fleet.upstream import targeting
 from unstall.fleet.upstream.targeting import TargetingResult
 from unstall.model.fleet_status import TracedBundle
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 
 NO_MATCH, UNCOPIED = "rollout/fleet-no-match", "rollout/fleet-label-not-copied"
 
@@ -34,7 +34,7 @@ def diagnose_uncopied_labels(index: FleetIndex, pair: BundleTarget) -> Diagnosis
     deploys = surely_deploys(pair.bundle.spec, relabelled, index.releases)
     if not (deploys and index.reaches(pair.bundle, info.cluster.namespace)):
         return None
-    labels = listed(f"{key}={value}" for key, value in due.items())
+    labels = join_names(f"{key}={value}" for key, value in due.items())
     evidence = (
         f"Rancher's Cluster {info.rancher_cluster.name} has {labels}, and Fleet's does not.",
         f"With {'it' if len(due) == 1 else 'those'}, Bundle {pair.bundle.name} would match.",
@@ -60,10 +60,10 @@ def diagnose_bundle(
     for pair in near:
         for reason in _mismatch_reasons(index, pair):
             alike.setdefault(reason, []).append(pair.cluster.name)
-    evidence = [f"For {listed(names)}, {reason}." for reason, names in alike.items()]
+    evidence = [f"For {join_names(names)}, {reason}." for reason, names in alike.items()]
     if not near:
         evidence = [f"The namespace {bundle.namespace} has no Cluster, and is mapped to none."]
-    among = f"none of {counted(len(near), 'cluster')}" if len(near) > 1 else "no cluster"
+    among = f"none of {pluralize(len(near), 'cluster')}" if len(near) > 1 else "no cluster"
     summary = f"Bundle {bundle.name} matches {among}, so it deploys nowhere."
     tags = ("vetoed",) * (bool(near) and all(map(_is_vetoed, near)))
     diagnosis = Diagnosis(NO_MATCH, CERTAIN, tuple(evidence[:_MOST_REASONS]), summary, tags=tags)

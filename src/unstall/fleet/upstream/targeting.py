@@ -18,7 +18,7 @@ from unstall.model.fleet import (
     NamespaceMapping,
 )
 from unstall.model.meta import LabelSelector
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 
 C = TypeVar("C", bound=Cluster)
 LabelMap = Mapping[str, str]
@@ -257,8 +257,8 @@ def find_cluster(clusters: Sequence[C], name: str, namespace: str = "") -> C:
         if len(found) == 1:
             return found[0]
         if found:
-            which = listed(each.namespaced_name for each in found)
+            which = join_names(each.namespaced_name for each in found)
             raise UsageError(f"{name!r} could be {which}: give Fleet's name, and -n")
     where = f" in {namespace}" if namespace else ""
-    known = f"; it has {listed(sorted(each.name for each in candidates))}" if candidates else ""
+    known = f"; it has {join_names(sorted(each.name for each in candidates))}" if candidates else ""
     raise UsageError(f"Fleet has no cluster {name!r}{where}{known}")

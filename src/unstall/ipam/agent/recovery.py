@@ -11,7 +11,7 @@ from unstall.ipam.store.epochs import Epoch, EpochStore, epoch_of
 from unstall.kube.errors import ConflictError
 from unstall.model.kinds import KINDS
 from unstall.model.node import Node
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 
 _PAUSE, _PAUSE_PER_NODE = 1.0, 0.02  # seconds between two listings of the nodes that are awaited
 # Of the settling time. An agent that starts may have missed an outage, and must give those that
@@ -161,7 +161,7 @@ class EpochRecovery:
         for stale in (True, False):
             behind = self._epochs.labelled_nodes(other_than=self._current.id, stale=stale)
             if awaited := self._current.awaited_nodes(behind):
-                names = listed(awaited, 3)
+                names = join_names(awaited, 3)
                 if not self.obstacle:
                     _log.warning("waiting for nodes to write back", extra={"nodes": names})
                 self.obstacle = f"grants were lost, and those of {names} are yet to be written back"

@@ -12,7 +12,7 @@ from unstall.ipam.settings import BootClock, IpamSettings
 from unstall.ipam.store import holders
 from unstall.model.errors import UnstallError
 from unstall.model.ipam import BLOCK_SIZE, Extent, Want
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 
 _SMALLEST_BATCH = 4
 _SCARCE_FOR = 60  # seconds without warming, after a range had nothing to spare
@@ -173,7 +173,7 @@ class WarmPool:
         nodes = len({grant.node for grant in usage.holders} - {node})
         shares = [f"{here:,} on this node"]
         if nodes:
-            shares.append(f"{usage.holders.total() - here:,} on {counted(nodes, 'other node')}")
+            shares.append(f"{usage.holders.total() - here:,} on {pluralize(nodes, 'other node')}")
         if usage.whereabouts:
             shares.append(f"{usage.whereabouts:,} by Whereabouts")
         message = (

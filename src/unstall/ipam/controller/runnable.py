@@ -21,7 +21,7 @@ from unstall.kube.typed_client import TypedClient
 from unstall.manager.event_recorder import EventRecorder
 from unstall.manager.reconcile import ReconcileLoop, first_error, run_workers
 from unstall.model.ipam import AddressHolder, Grant
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 
 SWEEP_EVERY = 600.0  # seconds
 _PERIOD = 1.0
@@ -202,4 +202,4 @@ def _strandings(shares: list[HolderShare]) -> dict[Grant, Stranding | None]:
 
 
 def _addresses(count: int) -> str:
-    return counted(count, "address", "addresses")
+    return pluralize(count, "address", "addresses")

@@ -22,7 +22,7 @@ from unstall.ipam.store import blocks
 from unstall.kube.typed_client import TypedClient
 from unstall.model.finding import Step
 from unstall.model.ipam import Grant
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 
 _Suspicion = tuple[Hashable, Fault]
@@ -115,7 +115,7 @@ def _duplicates(
     for address, users in seen.items():
         pods = {each.pod.metadata.uid: each.pod for each in users}
         if len(pods) > 1 and (address in state.grants or any(each.ours for each in users)):
-            names = listed(_describe_pod(state, pod) for pod in pods.values())
+            names = join_names(_describe_pod(state, pod) for pod in pods.values())
             fault = Fault(
                 kind="duplicate",
                 space=address.space,

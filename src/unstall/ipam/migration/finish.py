@@ -15,7 +15,7 @@ from unstall.ipam.migration.state import (
 )
 from unstall.ipam.ranges import NetworkAddress
 from unstall.ipam.store.whereabouts_sync import EditableIPPool, is_mark
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 
 _APPLY = "On Kubernetes 1.31 or later, upgrade the chart or apply deploy/whereabouts/policy.yaml."
 
@@ -77,11 +77,11 @@ def _retire(run: MigrationRun, first: MigrationState, state: MigrationState) -> 
         else:
             raise changed_meanwhile(f"{entry.pod} got {entry.address} from Whereabouts, and went")
     step = MigrationStep(
-        "import", f"reserve {counted(len(nodes), 'address', 'addresses')} for running pods"
+        "import", f"reserve {pluralize(len(nodes), 'address', 'addresses')} for running pods"
     )
     run.do(step, partial(_stage, run, nodes, state, _pools_to_retire(state)))
     if freed:
-        count = counted(freed, "address", "addresses")
+        count = pluralize(freed, "address", "addresses")
         run.do(MigrationStep("import", f"leave out {count} of pods that are gone"), lambda: None)
     for affected in _pools_to_retire(state):
         imported = [address for address in nodes if affected.subnet.contains(address)]

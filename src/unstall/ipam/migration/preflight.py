@@ -13,7 +13,7 @@ from unstall.ipam.migration.state import MigratedRange, MigrationState, Reported
 from unstall.ipam.store.holders import is_out_of_service
 from unstall.model.ipam import CNI_VERSIONS, AddressHolder
 from unstall.model.node import Node
-from unstall.model.phrasing import counted, listed, span_of
+from unstall.model.phrasing import join_names, pluralize, span_of
 from unstall.systems import cni, selectors
 from unstall.systems.whereabouts import names
 
@@ -83,8 +83,8 @@ def finish_obstacles(state: MigrationState) -> Iterator[Obstacle]:
     silent = [node.name for node in state.nodes if _is_usable(node) and not node.is_ready]
     if silent and (orphans := usage.orphans(state)):
         detail = (
-            f"{counted(len(orphans), 'address', 'addresses')} of pods that are gone, such as "
-            f"{orphans[0].address}, may still be in use on {listed(silent, _MAX_NODES)}."
+            f"{pluralize(len(orphans), 'address', 'addresses')} of pods that are gone, such as "
+            f"{orphans[0].address}, may still be in use on {join_names(silent, _MAX_NODES)}."
         )
         fix = "Bring those nodes back, or turn them off and taint them as out of service."
         yield Obstacle("orphans", detail, fix)
@@ -109,13 +109,15 @@ def agent_obstacles(state: MigrationState, node_selector: str) -> Iterator[Obsta
         if faults[0] and all(faults):
             nodes[faults[0]].append(node.name)
     for fault, affected in nodes.items():
-        yield Obstacle(fault.cause, f"{fault.detail} on {listed(affected, _MAX_NODES)}.", fault.fix)
+        yield Obstacle(
+            fault.cause, f"{fault.detail} on {join_names(affected, _MAX_NODES)}.", fault.fix
+        )
 
 
 def _lost_grants(state: MigrationState) -> Iterator[Obstacle]:
     """Refuse while grants are lost: marks are made from them, and agents claim nothing."""
     if awaited := state.epoch.awaited_nodes(state.nodes):
-        nodes = listed(awaited, _MAX_NODES)
+        nodes = join_names(awaited, _MAX_NODES)
         detail = f"Grants were lost, and those of {nodes} are yet to be written back."
         fix = "Start the agents there. Taint a node that is off as out of service."
         yield Obstacle("grants-lost", detail, fix)
@@ -245,5 +247,5 @@ def _agent_obstacle(
         return Obstacle("no-plugin", f"The agent cannot read {report.folder}", fix)
     if lacking := [each for each in (OURS, WHEREABOUTS) if each not in report.plugins]:
         fix = f"{OURS} must lie beside {WHEREABOUTS}. {_SET_FOLDER} {_LEAVE_OUT}"
-        return Obstacle("no-plugin", f"{report.folder} lacks {listed(lacking)}", fix)
+        return Obstacle("no-plugin", f"{report.folder} lacks {join_names(lacking)}", fix)
     return None

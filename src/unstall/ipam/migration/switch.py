@@ -15,7 +15,7 @@ from unstall.ipam.migration.outcome import (
 from unstall.ipam.migration.pools import changed_meanwhile
 from unstall.ipam.migration.run import CHECK_PAUSE, CHECKS, MigrationRun
 from unstall.ipam.migration.state import AffectedPool, MigratedRange, MigrationState
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 
 
 def switch(run: MigrationRun) -> None:
@@ -56,7 +56,7 @@ def _obstacles(request: MigrationRequest, state: MigrationState) -> Iterator[Obs
         yield from preflight.agent_obstacles(state, request.node_selector)
     namespaces = _namespaces(state, request)
     if (missing := _missing_pools(state, request)) and len(namespaces) != 1:
-        lie = f"pools lie in {listed(namespaces)}" if namespaces else "no pool shows where"
+        lie = f"pools lie in {join_names(namespaces)}" if namespaces else "no pool shows where"
         detail = f"IPPool {missing[0].pool_name} must be created, and {lie}."
         fix = "Give the namespace of Whereabouts' kubeconfig with --whereabouts-namespace."
         yield Obstacle("unknown-namespace", detail, fix)
@@ -98,12 +98,12 @@ def _mark(
         s: n for s, n in usage.unrecorded(state).items() if any(e.contains(s) for e in subnets)
     }
     if unrecorded:
-        count = counted(len(unrecorded), "address", "addresses")
+        count = pluralize(len(unrecorded), "address", "addresses")
         step = MigrationStep("import", f"reserve {count} that pods use and no pool lists")
         run.do(step, partial(run.pools.stage, unrecorded, state.grants))
     granted = sum(any(subnet.contains(address) for subnet in subnets) for address in state.grants)
     step = MigrationStep(
-        "mark", f"enter what agents hold in these pools, now {counted(granted, 'grant')}"
+        "mark", f"enter what agents hold in these pools, now {pluralize(granted, 'grant')}"
     )
     run.do(step, partial(_mark_all, run, shared))
 
@@ -152,7 +152,7 @@ def _idle_warnings(state: MigrationState) -> Iterator[str]:
     ]
     if idle := len(set(held) - {address for address, _ in state.pod_addresses}):
         yield (
-            f"Agents hold {counted(idle, 'address', 'addresses')} that no pod shows, and that "
+            f"Agents hold {pluralize(idle, 'address', 'addresses')} that no pod shows, and that "
             "Whereabouts cannot use. If the range is tight, run them with "
             "--ipam-warm-target 0 --ipam-minimum-target 0."
         )

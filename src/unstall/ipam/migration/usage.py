@@ -8,7 +8,7 @@ from unstall.ipam.migration.state import MigrationState, ReportedAddress
 from unstall.ipam.ranges import NetworkAddress
 from unstall.model import ipam
 from unstall.model.ipam import Grant
-from unstall.model.phrasing import listed
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.systems import multus
 from unstall.systems.whereabouts import names
@@ -75,7 +75,7 @@ def duplicates(state: MigrationState) -> Iterator[Obstacle]:
             if address in in_pools or nodes != {grant.node}:
                 claimants.append(f"node {grant.node} (granted by {ipam.PLUGIN})")
         if len(claimants) > 1:
-            yield duplicate(address, listed(claimants))
+            yield duplicate(address, join_names(claimants))
 
 
 def duplicate(address: NetworkAddress, claimants: str) -> Obstacle:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from unstall.ipam.report import common
 from unstall.ipam.results import AuditAnswer, Fault
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.report.layout import TerminalPage, aside
 
 _MAX_LINES = 6
@@ -26,8 +26,8 @@ def render(audit: AuditAnswer, page: TerminalPage) -> str:
         if fault.active:
             kinds[fault.kind].append(fault)
     if kinds:
-        counts = (counted(len(faults), *_KINDS[kind][1:]) for kind, faults in kinds.items())
-        verdict = "✗", listed(counts, len(_KINDS))
+        counts = (pluralize(len(faults), *_KINDS[kind][1:]) for kind, faults in kinds.items())
+        verdict = "✗", join_names(counts, len(_KINDS))
     elif audit.inconclusive:
         verdict = "?", "No verdict, since some evidence could not be read"
     else:
@@ -53,8 +53,8 @@ def _kind(
 
 
 def _scope(audit: AuditAnswer) -> Iterator[str]:
-    yield f"Compared {counted(audit.grants, 'grant')} with {counted(audit.pods, 'pod')}."
+    yield f"Compared {pluralize(audit.grants, 'grant')} with {pluralize(audit.pods, 'pod')}."
     if audit.passing:
-        yield f"A later look cleared {counted(audit.passing, 'suspicion')}."
+        yield f"A later look cleared {pluralize(audit.passing, 'suspicion')}."
     if audit.stranded:
         yield f"`unstall ipam status` shows {audit.stranded:,} stranded."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from unstall.ipam.results import Stranding
 from unstall.model.answer import Answer
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.report.layout import TerminalPage, join_blocks
 
 STRANDINGS = {
@@ -20,7 +20,7 @@ _COLOURS = {"✗": "red", "?": "yellow", "●": "yellow", "✓": "green"}
 
 def addresses(count: int) -> str:
     """Return a count with its noun, such as "3 addresses"."""
-    return counted(count, "address", "addresses")
+    return pluralize(count, "address", "addresses")
 
 
 def in_space(what: str, space: str) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 from unstall.ipam.migration.outcome import Action, MigrationResult
 from unstall.model.ipam import PLUGIN
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.report.text import inert, wrap
 
 _MAX_OBSTACLES = 10
@@ -19,7 +19,7 @@ _VERDICTS = {
 def render_lines(outcome: MigrationResult, finish_command: str, width: int) -> Iterator[str]:
     """Yield the verdict, a dry run's steps, any obstacles and warnings, and what to do next."""
     row = partial(_row, width)
-    networks = listed(outcome.networks, 5)
+    networks = join_names(outcome.networks, 5)
     if outcome.obstacles:
         yield f"✗ {networks}: {'stopped at a safe point' if outcome.steps else 'nothing changed'}"
     elif outcome.dry_run:
@@ -33,7 +33,7 @@ def render_lines(outcome: MigrationResult, finish_command: str, width: int) -> I
         yield from ("", *row("Cause", f"{obstacle.detail} ({obstacle.cause})"))
         yield from row("Fix", obstacle.fix)
     if more := outcome.obstacles[_MAX_OBSTACLES:]:
-        yield from ("", f"  -o json shows {counted(len(more), 'more cause')}.")
+        yield from ("", f"  -o json shows {pluralize(len(more), 'more cause')}.")
     for warning in outcome.warnings:
         yield from ("", *row("Warning", warning))
     if outcome.obstacles or outcome.dry_run or outcome.action is Action.FINISH:

@@ -6,7 +6,7 @@ from unstall.ipam.report import common
 from unstall.ipam.results import HolderRelease, NodeRelease, ReleaseOutcome
 from unstall.model.finding import Step
 from unstall.model.ipam import IMPORTED
-from unstall.model.phrasing import counted, listed, span_of
+from unstall.model.phrasing import join_names, pluralize, span_of
 from unstall.report.layout import TerminalPage
 
 _LABELS = {
@@ -73,7 +73,7 @@ def _details(release: NodeRelease, page: TerminalPage) -> Iterator[str]:
 def _holder(each: HolderRelease) -> str:
     why = each.refusal or (common.STRANDINGS[each.why] if each.why else "the node is Ready")
     name = "imported grants" if each.holder == IMPORTED else each.holder
-    text = f"{name}: {why}. Its share is {listed(each.addresses) or 'no address'}."
+    text = f"{name}: {why}. Its share is {join_names(each.addresses) or 'no address'}."
     if each.pods:
-        text += f" It last reported {counted(len(each.pods), 'pod')}: {listed(each.pods, 2)}."
+        text += f" It last reported {pluralize(len(each.pods), 'pod')}: {join_names(each.pods, 2)}."
     return text

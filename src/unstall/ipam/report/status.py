@@ -14,7 +14,7 @@ from unstall.ipam.results import (
 )
 from unstall.model.finding import Step
 from unstall.model.ipam import EPOCH_LABEL
-from unstall.model.phrasing import counted, listed, span_of
+from unstall.model.phrasing import join_names, pluralize, span_of
 from unstall.report.layout import TerminalPage, aside, table
 
 _HEIGHT = 18  # a screen's lines, less the table's frame and the prompt
@@ -35,15 +35,15 @@ def _verdict(status: StatusAnswer) -> tuple[str, str]:
     problems = []
     if status.awaited:
         problems.append(
-            f"grants were lost, and claims wait for {counted(len(status.awaited), 'node')}"
+            f"grants were lost, and claims wait for {pluralize(len(status.awaited), 'node')}"
         )
     if status.contested:
         problems.append(f"{common.addresses(status.contested)} contested")
     if status.wants:
-        problems.append(f"pods wait for addresses in {counted(len(status.wants), 'range')}")
+        problems.append(f"pods wait for addresses in {pluralize(len(status.wants), 'range')}")
     if status.stranded:
         count = sum(each.addresses for each in status.stranded)
-        nodes = counted(len({each.node for each in status.stranded}), "node")
+        nodes = pluralize(len({each.node for each in status.stranded}), "node")
         problems.append(f"{common.addresses(count)} stranded on {nodes}")
     if problems:
         headline = "; ".join(problems)
@@ -52,10 +52,10 @@ def _verdict(status: StatusAnswer) -> tuple[str, str]:
         return "?", "No verdict, since some evidence could not be read"
     spare = ((r, r.free + r.idle + r.unreported) for r in status.ranges if r.range)
     if full := [_name(each) for each, count in spare if not count]:
-        return "●", f"Nothing is stranded, but no address is left in {listed(full, 2)}"
+        return "●", f"Nothing is stranded, but no address is left in {join_names(full, 2)}"
     if not status.ranges:
         return "✓", "No network has a range of unstall-ipam, and no address is granted"
-    return "✓", f"Nothing is stranded or short, with addresses on {counted(status.nodes, 'node')}"
+    return "✓", f"Nothing is stranded or short, with addresses on {pluralize(status.nodes, 'node')}"
 
 
 def _ranges(status: StatusAnswer, room: int, page: TerminalPage) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _problems(status: StatusAnswer, page: TerminalPage) -> Iterator[str]:
     for each in status.stranded:
         groups[each.why].append(each)
     stranded = (
-        f"{sum(each.addresses for each in group):,} on {listed((s.node for s in group), 2)}: "
+        f"{sum(each.addresses for each in group):,} on {join_names((s.node for s in group), 2)}: "
         f"{common.STRANDINGS[why]}."
         for why, group in groups.items()
     )
@@ -105,14 +105,14 @@ def _releases(status: StatusAnswer) -> Iterator[str]:
     for each in status.releases:
         groups[each.release.reason, each.release.begun].append(each)
     for (reason, begun), group in groups.items():
-        count, nodes = sum(each.addresses for each in group), listed((r.node for r in group), 2)
+        count, nodes = sum(each.addresses for each in group), join_names((r.node for r in group), 2)
         yield f"{count:,} on {nodes}: {reason}, {'begun' if begun else 'waiting'}."
 
 
 def _shortages(shortages: Sequence[Shortage], verb: str) -> list[str]:
     lines = [
         f"{common.in_space(f'{each.extent.first}-{each.extent.last}', each.extent.space)}, "
-        f"{verb} {counted(len(each.nodes), 'node')}."
+        f"{verb} {pluralize(len(each.nodes), 'node')}."
         for each in shortages
     ]
     return common.truncate(lines, 2)
@@ -120,7 +120,7 @@ def _shortages(shortages: Sequence[Shortage], verb: str) -> list[str]:
 
 def _steps(status: StatusAnswer) -> Iterator[Step]:
     if status.awaited:
-        yield Step("now", f"Start or upgrade `unstall agent` on {listed(status.awaited, 2)}.")
+        yield Step("now", f"Start or upgrade `unstall agent` on {join_names(status.awaited, 2)}.")
         yield Step("now", IF_OFF)
         # It names no node: pasted for one whose pods have addresses, it would give them out again.
         text = "Only if no pod on a node has an address of unstall-ipam, stop waiting for it."
@@ -130,9 +130,9 @@ def _steps(status: StatusAnswer) -> Iterator[Step]:
     stranded = [each for each in status.stranded if each.node not in status.awaited]
     if freeable := [each for each in stranded if each.command]:
         others = len({each.node for each in freeable}) - 1
-        rest = f" -o json has the command for {counted(others, 'other node')}." * bool(others)
+        rest = f" -o json has the command for {pluralize(others, 'other node')}." * bool(others)
         text = f"Free them, once the machine that had them is off.{rest}"
         yield Step("now", text, freeable[0].command)
     releasing = {each.node for each in status.releases}
     if awaited := [s.node for s in stranded if not (s.command or s.node in releasing)]:
-        yield Step("now", f"See that `unstall agent` runs on {listed(awaited, 2)}.")
+        yield Step("now", f"See that `unstall agent` runs on {join_names(awaited, 2)}.")

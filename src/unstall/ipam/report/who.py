@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from unstall.ipam.report import common
 from unstall.ipam.results import WhoAnswer, Whose, Witness
-from unstall.model.phrasing import listed, span_of
+from unstall.model.phrasing import join_names, span_of
 from unstall.report.layout import TerminalPage, aside
 
 _LABELS = {"pod": "Pod", "holder": "Agent", "whereabouts": "IPPool"}
@@ -30,7 +30,7 @@ def _whose(who: WhoAnswer, whose: Whose, page: TerminalPage) -> Iterator[str]:
     yield from common.title(page, mark, f"{common.in_space(who.address, whose.space)} {predicate}")
     yield ""
     yield from page.section("Space", [whose.space or "the default, with no network_name"])
-    yield from page.section("Range", [listed(whose.ranges) or "none that is known"])
+    yield from page.section("Range", [join_names(whose.ranges) or "none that is known"])
     if whose.holder:
         yield from page.section("Granted", [f"to {whose.node}, holder {whose.holder}"])
     if whose.stranded:

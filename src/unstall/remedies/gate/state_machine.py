@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from unstall.manager.nodes import DesiredCondition, LiveNode
 from unstall.model.masking import mask
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.remedies import ADDRESSES, AddressesReason
 from unstall.remedies.gate import marks
 from unstall.remedies.gate.ip_counters.counts import UNLIMITED, CountResult, FreeIps, NoConfigError
@@ -145,7 +145,7 @@ class GateStateMachine:
         return self._overdue(now) if self._unreadable_since is None else None
 
     def _count(self, count: FreeIps, now: float, is_full: bool | None) -> GateEvent | None:
-        wanted = counted(self._settings.min_free, "free address", "free addresses")
+        wanted = pluralize(self._settings.min_free, "free address", "free addresses")
         has_enough = count.free >= self._settings.min_free
         if self.phase == GatePhase.OPEN:
             if has_enough and not count.is_unreadable:

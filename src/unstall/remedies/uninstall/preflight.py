@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unstall.ipam.inspect.state import IpamState, shares_of
 from unstall.ipam.store import whereabouts_sync
 from unstall.model import ipam
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.remedies.uninstall.agents import UNTAINTED, ChartWorkload
 
 
@@ -25,7 +25,8 @@ def release_blockers(unknown: Collection[str], *, namespace: str) -> Iterator[Un
     """
     if unknown:
         yield UninstallBlocker(
-            f"The agents run {listed(sorted(unknown))}, which the release's latest revision lacks.",
+            f"The agents run {join_names(sorted(unknown))}, "
+            "which the release's latest revision lacks.",
             "Upgrade with the last values that succeeded, or Helm would leave them behind:",
             f"helm upgrade -n {namespace} RELEASE CHART --reset-then-reuse-values",
         )
@@ -56,13 +57,13 @@ def ipam_blockers(state: IpamState, *, flags: str) -> Iterator[UninstallBlocker]
     ]
     if networks:
         yield UninstallBlocker(
-            f"{ipam.PLUGIN} is still named by {listed(networks)}.",
+            f"{ipam.PLUGIN} is still named by {join_names(networks)}.",
             "Delete each such network, or move it back to Whereabouts:",
             f"unstall ipam migrate {networks[0]} --reverse {flags}".rstrip(),
         )
     if used := _count_in_use(state):
         yield UninstallBlocker(
-            f"Pods may still use {counted(used, 'address', 'addresses')} from {ipam.PLUGIN}.",
+            f"Pods may still use {pluralize(used, 'address', 'addresses')} from {ipam.PLUGIN}.",
             "Replace those pods. A node's own CNI configuration may name the plugin too. "
             "If they are gone already, the agents free their addresses within minutes.",
             f"unstall ipam status {flags}".rstrip(),
@@ -74,7 +75,8 @@ def ipam_blockers(state: IpamState, *, flags: str) -> Iterator[UninstallBlocker]
     ]
     if marked and not (networks or used):
         yield UninstallBlocker(
-            f"Nodes still hold addresses in Whereabouts' {listed(marked)}, which it would lose.",
+            f"Nodes still hold addresses in Whereabouts' {join_names(marked)}, "
+            "which it would lose.",
             "Wait for --ipam-forget-after, and release any node that is stranded:",
             f"unstall ipam status {flags}".rstrip(),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unstall.model.forecast import Change, NodeGroup
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.report.layout import TerminalPage, aside, table
 from unstall.report.markdown import bullets, text
 from unstall.report.words import and_more
@@ -72,10 +72,11 @@ def _improvable(groups: Sequence[NodeGroup]) -> list[NodeGroup]:
 
 
 def _sentence(group: NodeGroup, change: Change) -> str:
-    nodes = f", on {counted(change.nodes, 'node')}" if change.nodes else ""
+    nodes = f", on {pluralize(change.nodes, 'node')}" if change.nodes else ""
     return (
         f"Estimate for {group.name} with {change.what}: "
-        f"{counted(change.pods_per_node, 'pod')} a node, limited by {_limit(change.limit)}{nodes}."
+        f"{pluralize(change.pods_per_node, 'pod')} a node, "
+        f"limited by {_limit(change.limit)}{nodes}."
     )
 
 

@@ -8,7 +8,7 @@ from unstall.model.answer import Conclusion
 from unstall.model.finding import Finding
 from unstall.model.forecast import Forecast, Passed
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted, listed
+from unstall.model.phrasing import join_names, pluralize
 from unstall.model.snapshot import Unread
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.report import words
@@ -52,13 +52,13 @@ def headline(finding: Finding) -> str:
     fate = _EFFECTS.get(finding.cause, f"stall in {finding.stage}")
     if other_groups and held[lead] and lead.kind not in _NOUNS:
         noun = "workload" if all(ref.kind in WORKLOAD_KINDS for ref in other_groups) else "owner"
-        rest = f"{counted(pods - held[lead], 'pod')} of " * (pods > held[lead])
+        rest = f"{pluralize(pods - held[lead], 'pod')} of " * (pods > held[lead])
         return (
-            f"{name_of(lead)}: {counted(held[lead], 'pod')} would {fate}, "
-            f"as would {rest}{counted(len(other_groups), f'more {noun}')}"
+            f"{name_of(lead)}: {pluralize(held[lead], 'pod')} would {fate}, "
+            f"as would {rest}{pluralize(len(other_groups), f'more {noun}')}"
         )
     bound = "at least " if other_groups and lead.kind == NETWORK else ""
-    return f"{who}: {bound + counted(pods, 'pod') if pods else 'pods'} would {fate}"
+    return f"{who}: {bound + pluralize(pods, 'pod') if pods else 'pods'} would {fate}"
 
 
 def label(finding: Finding) -> str:
@@ -72,7 +72,7 @@ def other_groups(finding: Finding, most: int) -> list[str]:
     rest = finding.groups[1:]
     lines = [
         name_of(group.owner)
-        + (f", {counted(group.pods, 'pod')}" if finding.active and group.pods else "")
+        + (f", {pluralize(group.pods, 'pod')}" if finding.active and group.pods else "")
         + (f": {group.summary}" if group.summary != finding.summary else "")
         for group in rest[:most]
     ]
@@ -90,7 +90,10 @@ def lead_line(forecast: Forecast, *, sized: bool) -> tuple[str, Sequence[Passed]
     if forecast.conclusion is Conclusion.FAILING:
         if any(finding.active for finding in forecast.findings):
             return "", forecast.passed
-        return f"Failed by --strict, on {counted(len(forecast.findings), 'note')}.", forecast.passed
+        return (
+            f"Failed by --strict, on {pluralize(len(forecast.findings), 'note')}.",
+            forecast.passed,
+        )
     if sized and forecast.passed and not forecast.ignored:
         return forecast.passed[0].summary, forecast.passed[1:]
     scope = " in what could be judged" if forecast.unread else ""
@@ -118,12 +121,12 @@ def _gaps(unread: Iterable[Unread]) -> list[str]:
         else:
             rest.append(f"{entry.what}: {entry.why}")
     return [
-        f"{listed(kinds, len(kinds))}{scope}: {user} is forbidden to list them (HTTP 403)"
+        f"{join_names(kinds, len(kinds))}{scope}: {user} is forbidden to list them (HTTP 403)"
         for (scope, user), kinds in refused.items()
     ] + rest
 
 
 def ignored_line(forecast: Forecast) -> str:
     """Count what `--ignore` silenced in a sentence, or return ""."""
-    silenced = listed(f"{id_} ×{count:,}" for id_, count in forecast.ignored.items())
+    silenced = join_names(f"{id_} ×{count:,}" for id_, count in forecast.ignored.items())
     return silenced and f"Ignored: {silenced}."

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from unstall.model.finding import Finding, Report
-from unstall.model.phrasing import duration_of, listed
+from unstall.model.phrasing import duration_of, join_names
 from unstall.model.profile import Outcome, PodStart
 from unstall.model.timeline import Bound, Duration, Part, Span, Stage
 from unstall.report.html.view import pods_held_by
@@ -65,7 +65,7 @@ class _Packer:
             self._time(span.start),
             *self._duration(span.duration),
             int(span.ongoing),
-            self._text(listed(span.includes, len(Stage))),
+            self._text(join_names(span.includes, len(Stage))),
         )
 
     def _part(self, part: Part) -> _PackedRow:

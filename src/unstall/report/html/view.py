@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unstall.model.finding import Finding, Report
 from unstall.model.meta import Ref
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.profile import Profile, Result
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Stage, Timeline
@@ -40,7 +40,7 @@ def headline(report: Report, profile: Profile | None) -> Headline:
     pods = {ref for finding in active for ref in pods_held_by(finding)}
     total = sum(report.pods.values())
     if not 0 < len(pods) <= total:
-        return Headline("bad", counted(len(active), "active finding"))
+        return Headline("bad", pluralize(len(active), "active finding"))
     state = "stuck" if all(f.stage is not Stage.RUNTIME for f in active) else "stuck or throttled"
     who = f"{len(pods):,} of {total:,} pods" if total > 1 else "1 pod"
     return Headline("bad", f"{who} {'is' if len(pods) == 1 else 'are'} {state}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from unstall.model.finding import Report
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.profile import PERCENTILES, SLI, TOTAL, PodStart, Profile, Result, Spread
 from unstall.model.timeline import Stage
 from unstall.profiles import percentiles, ranges
@@ -147,7 +147,7 @@ def _stuck_now(profile: Profile, page: TerminalPage) -> Iterator[str]:
     lines = [f"{finding_words.headline(f)}: {f.cause}" for f in active[:_MOST_FINDINGS]]
     yield from page.section("Stuck now", lines, fg="red")
     if active:
-        more = f"{counted(len(active), 'finding')} " if len(active) > _MOST_FINDINGS else ""
+        more = f"{pluralize(len(active), 'finding')} " if len(active) > _MOST_FINDINGS else ""
         yield from page.section("", [f"`unstall why` explains {more}in full."])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from unstall.model.phrasing import counted, span_of
+from unstall.model.phrasing import pluralize, span_of
 from unstall.model.profile import (
     TOTAL,
     Difference,
@@ -73,14 +73,14 @@ def format_change(difference: Difference | None, precision: float) -> str:
 def tally(pods: Mapping[Outcome, int]) -> str:
     """Count the pods by outcome: "12 pods: 10 ready, 2 stuck"."""
     outcomes = (f"{count:,} {_OUTCOMES.get(outcome, outcome)}" for outcome, count in pods.items())
-    return f"{counted(sum(pods.values()), 'pod')}: {', '.join(outcomes)}" if pods else "No pods"
+    return f"{pluralize(sum(pods.values()), 'pod')}: {', '.join(outcomes)}" if pods else "No pods"
 
 
 def headline(profile: Profile) -> str:
     """Say how many Fleet deliveries and pods the profile covers."""
     if not (total := profile.rollout.get(TOTAL)):
         return tally(profile.pods)
-    deliveries = f"{counted(total.pods, 'delivery', 'deliveries')} of a Bundle to a cluster"
+    deliveries = f"{pluralize(total.pods, 'delivery', 'deliveries')} of a Bundle to a cluster"
     return f"{deliveries}; {tally(profile.pods)}" if profile.pods else deliveries
 
 
@@ -129,23 +129,23 @@ def notes(profile: Profile) -> Iterator[str]:
     unfinished = sum(count for outcome, count in profile.pods.items() if outcome.unfinished)
     if profile.total:
         coarse = f" Times are good to {span_of(profile.precision)}." * (profile.precision >= 1)
-        over = counted(profile.total.pods, "pod")
+        over = pluralize(profile.total.pods, "pod")
         yield f"Percentiles are by nearest rank over {over}; a skipped stage counts as 0s.{coarse}"
     if profile.rollout:
         bounds = " Dates in objects give mostly bounds; `unstall record` measures."
         yield "rollout is all up to the end of install." + bounds * (profile.rollout_precision >= 1)
     if unfinished:
         yield (
-            f"The time so far is used for {counted(unfinished, 'unfinished start')}. "
+            f"The time so far is used for {pluralize(unfinished, 'unfinished start')}. "
             "≥ marks each figure that this could raise."
         )
     if left_out:
-        yield f"The figures leave out {counted(left_out, 'pod')} whose start was not seen."
+        yield f"The figures leave out {pluralize(left_out, 'pod')} whose start was not seen."
     if profile.precision < 1 and (listed := sum(map(_is_coarse, profile.starts))):
-        yield f"Times are good only to 1s for {counted(listed, 'pod')} not watched throughout."
+        yield f"Times are good only to 1s for {pluralize(listed, 'pod')} not watched throughout."
     if silent := sum(_hides_pulls(start.timeline.spans) for start in profile.starts):
         yield (
-            f"Events are missing for {counted(silent, 'pod')}, so a pull passes for sandbox time "
+            f"Events are missing for {pluralize(silent, 'pod')}, so a pull passes for sandbox time "
             "and readiness is only a bound. `unstall record` keeps them."
         )
     if profile.sli:

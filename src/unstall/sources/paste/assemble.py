@@ -10,7 +10,7 @@ from unstall.model.event import Event, Note
 from unstall.model.masking import mask
 from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.node import ContainerLog
-from unstall.model.phrasing import counted
+from unstall.model.phrasing import pluralize
 from unstall.model.pod import Pod, PodSpec
 from unstall.model.snapshot import Unread
 from unstall.sources import identity, merge, namesakes, stuck_states
@@ -60,7 +60,7 @@ def _lost_rows(paste: Paste, source: str) -> list[Unread]:
     if not paste.lost_rows:
         return []
     first = " ".join(mask(paste.lost_rows[0]).split())[:_LONGEST_ROW]
-    rows = counted(len(paste.lost_rows), "row")
+    rows = pluralize(len(paste.lost_rows), "row")
     return [Unread(source, f"{rows} of a table could not be judged, starting with: {first}")]
 
 
