@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.lab.binaries import binary
-from unstall.kube import credentials
 from unstall.kube.client import Client
 from unstall.kube.config import Connection
 from unstall.model.errors import ClusterError
@@ -71,7 +70,8 @@ def plugin(control_plane, tmp_path):
 def clock(monkeypatch):
     clock = SimpleNamespace(now=time.time())
     stand_in = SimpleNamespace(time=lambda: clock.now, monotonic=lambda: clock.now)
-    monkeypatch.setattr(credentials, "time", stand_in)
+    monkeypatch.setattr("unstall.kube.credentials.time", stand_in)
+    monkeypatch.setattr("unstall.kube.login.time", stand_in)
     return clock
 
 

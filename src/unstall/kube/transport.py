@@ -13,7 +13,7 @@ from urllib.parse import quote
 import urllib3
 from urllib3 import exceptions
 
-from unstall.kube import credentials, proxy, tls
+from unstall.kube import credentials, login, proxy, tls
 from unstall.kube.errors import (
     BrokenConnectionError,
     EarlyEndError,
@@ -54,7 +54,7 @@ class Transport:
         """`stale` credentials have expired or been rejected, so a plugin is asked for others."""
         url = proxy.parse(context.cluster.server, "server", default_scheme="https")
         self.server = url._replace(auth=None).url.rstrip("/")
-        private, self._login = proxy.is_secure(url), credentials.login_for(context)
+        private, self._login = proxy.is_secure(url), login.login_for(context)
         self.credentials = self._login.credentials(stale) if private else credentials.Credentials()
         self._headers = _headers(context.user, self.credentials.authorization)
         self._context, self._rotates = context, private and bool(context.user.token_file)

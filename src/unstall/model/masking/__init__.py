@@ -8,20 +8,20 @@ Each finder is a module whose `find` yields the secrets of one family:
 - `commands`: arguments of command lines
 - `tokens`: private keys, JWTs and providers' tokens, known by their shape
 
-`values` holds what they share. Text that is to be cut or split must be masked first.
+`values` holds what they share, and `spans` what they yield. Text that is to be cut or split must be
+masked first.
 
 Time is linear: a pattern consumes what it scans or has a bound, and so does each look around a
 match. A finder is imported, and its patterns compiled, only once a text holds one of its hints.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-MASK = "***"
+from unstall.model.masking.spans import SecretSpan, replace_spans
 
 # A finder has nothing to find in a text that, in lower case, holds none of its hints.
 _HINTS = {
@@ -44,14 +44,6 @@ _MOST_CLEAN, _LONGEST_CLEAN = 2048, 512
 # Texts that were lately found to hold no secret. The same images and messages recur in thousands
 # of objects, so the records that a dump is full of look here before they pay for a call.
 CLEAN = {""}
-
-
-class SecretSpan(NamedTuple):
-    """Where a secret stands in a text, and what takes its place."""
-
-    start: int
-    end: int
-    replacement: str = MASK
 
 
 def mask(text: str) -> str:
@@ -95,7 +87,7 @@ def mask_private_keys(text: str) -> str:
         return text
     from unstall.model.masking.tokens import private_keys
 
-    return _replace(text, private_keys(text))
+    return replace_spans(text, private_keys(text))
 
 
 def _mask_once(text: str) -> str:
@@ -110,15 +102,4 @@ def _mask_once(text: str) -> str:
     for finder, hints in _HINTS.items():
         if any(map(lowered.__contains__, hints)):
             spans += import_module(f"{__name__}.{finder}").find(text, lowered)
-    return _replace(text, spans) if spans else text
-
-
-def _replace(text: str, spans: Iterable[SecretSpan]) -> str:
-    """Replace the spans, joining those that overlap."""
-    pieces: list[str] = []
-    done = 0
-    for start, end, replacement in sorted(spans):
-        if start > done or not pieces:
-            pieces += text[done:start], replacement
-        done = max(done, end)
-    return "".join(pieces) + text[done:]
+    return replace_spans(text, spans) if spans else text

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 
-from unstall.model.masking import MASK, SecretSpan, values
+from unstall.model.masking import values
+from unstall.model.masking.spans import MASK, SecretSpan
 
 
 class _SecretKind(Enum):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from unstall.model.masking import SecretSpan, values
+from unstall.model.masking import values
+from unstall.model.masking.spans import SecretSpan
 
 _GAP = r"""(?:\ ++|\\*+["'](?:,\ ?|\ )(?=\\*+["']))"""  # in a shell's line, or in a list
 _LOGIN = rf"(?:-[uU]{_GAP}?|--(?:proxy-)?user(?:=|{_GAP}))(?P<quote>\\*+[\"'])?[^\s:\"']{{0,128}}+:"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from unstall.model.masking import SecretSpan, values
+from unstall.model.masking import values
+from unstall.model.masking.spans import SecretSpan
 
 # What a token starts with, and the pattern of the rest. One that was cut short still counts.
 _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (

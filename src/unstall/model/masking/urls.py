@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from unstall.model.masking import SecretSpan, values
+from unstall.model.masking import values
+from unstall.model.masking.spans import SecretSpan
 
 _SLASHES = r":(?://|\\{1,4}/\\{1,4}/)"
 # To the end of the word or the next URL.
