@@ -29,10 +29,16 @@ pytestmark = pytest.mark.cluster
 
 RELEASED = Path(__file__).with_name("unstall-0.1.0.tgz")  # never package it again
 QUIET = {"recorder": {"enabled": False}}
-KINDS = (
-    "daemonsets,deployments,services,serviceaccounts,roles,rolebindings,clusterroles,"
-    "clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings"
-)
+GROUPS = {
+    "apps/v1": ("DaemonSet", "Deployment"),
+    "v1": ("Service", "ServiceAccount"),
+    "rbac.authorization.k8s.io/v1": ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"),
+    "admissionregistration.k8s.io/v1": (
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
+    ),
+}
+KINDS = {kind: version for version, kinds in GROUPS.items() for kind in kinds}
 NETWORK = objects.resource(
     "k8s.cni.cncf.io/v1",
     "NetworkAttachmentDefinition",
@@ -55,15 +61,19 @@ class Site:
         values = {"image": chart.IMAGE} | QUIET | values
         self.helm("upgrade", "unstall", source, "--install", "--timeout=10s", *flags, values=values)
 
-    def objects(self, kinds=KINDS):
-        found = self.kubectl("get", kinds, "-A", "-l=app.kubernetes.io/name=unstall", "-o=json")
-        return {(e["kind"], e["metadata"]["name"]): e for e in json.loads(found)["items"]}
+    def objects(self, *kinds):
+        """The release's objects of these kinds, or of all, by kind and name."""
+        return {
+            (kind, each["metadata"]["name"]): each
+            for kind in kinds or KINDS
+            for each in self.cluster.list(KINDS[kind], kind, "app.kubernetes.io/name=unstall")
+        }
 
     @contextmanager
     def guards(self):
         running = []
         try:
-            for each in self.objects("deployments").values():
+            for each in self.objects("Deployment").values():
                 pod = each["spec"]["template"]["spec"]
                 if "guard" in (arguments := pod["containers"][0]["args"]):
                     account = accounts.kubeconfig(self.cluster, pod["serviceAccountName"])
@@ -87,8 +97,9 @@ class Site:
 
     def refusal(self):
         """What the API server says to a deletion of the agents."""
+        path = f"/apis/apps/v1/namespaces/{chart.NAMESPACE}/daemonsets/unstall-agent"
         try:
-            self.kubectl("delete", "daemonset/unstall-agent", "--dry-run=server")
+            self.cluster.request("DELETE", f"{path}?dryRun=All")
         except LabError as error:
             return str(error)
         return ""
@@ -114,11 +125,13 @@ def cluster(control_plane):
 def site(cluster):
     site = Site(cluster)
     yield site
-    cluster.delete(*(e for key, e in site.objects("sa").items() if "ipam-guard" in key[1]))
+    cluster.delete(
+        *(e for key, e in site.objects("ServiceAccount").items() if "ipam-guard" in key[1])
+    )
     wait_for(lambda: "must stay" not in site.refusal(), "the policy to let go")
     cluster.delete(*site.objects().values())
     site.kubectl("delete", "--wait=false", "--all", "secrets,jobs,configmaps,nodes")
-    cluster.kubectl("delete", "--all", "network-attachment-definitions")
+    cluster.delete(*cluster.list(NETWORK["apiVersion"], NETWORK["kind"]))
 
 
 def rolled_back(site, values):
@@ -162,7 +175,7 @@ def synced_selectively(site, values):
 )
 def test_a_node_that_joins_after_the_gate_has_gone_is_opened(site, way):
     way(site, on("gate"))()
-    assert not site.objects("daemonsets")
+    assert not site.objects("DaemonSet")
     with site.guards():
         site.await_open(site.join("late", START_TAINT, EXHAUSTED_TAINT))
 
@@ -260,7 +273,7 @@ def test_ipam_goes_once_nothing_needs_it(site):
         site.cluster.delete(NETWORK)
         wait_for(lambda: not site.refusal(), "the guard to let go")
         switch_off()
-    assert not site.objects("daemonsets")
+    assert not site.objects("DaemonSet")
 
 
 def test_an_ipam_in_use_changes_freely_but_leaves_nodes_only_when_told_to(site):
@@ -325,7 +338,7 @@ def test_the_released_values_upgrade_with_nothing_lost(site, flag):
     # The relay holds that folder in the agent's place.
     moved = {("DaemonSet", "unstall-agent"): {'"--cpu-kubelet-dir=/host/kubelet"'}}
     assert {key: lost for key, had in before.items() if (lost := had - after[key])} == moved
-    assert list(site.objects("daemonsets")) == [("DaemonSet", "unstall-agent")]
+    assert list(site.objects("DaemonSet")) == [("DaemonSet", "unstall-agent")]
     site.helm("upgrade", "unstall", chart.CHART, flag, "--set=cpu.dryRun=true", "--no-hooks")
     assert '"--dry-run"' in essentials()["DaemonSet", "unstall-agent-cpu"]
 
@@ -350,7 +363,7 @@ def test_on_openshift_pods_take_the_namespaces_ids_and_may_use_the_scc_that_they
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         return site.cluster.request("POST", path, {"spec": spec})["status"]["allowed"]
 
-    for (kind_, name), each in site.objects("daemonsets,deployments").items():
+    for (kind_, name), each in site.objects("DaemonSet", "Deployment").items():
         pod = each["spec"]["template"]["spec"]
         needed = ["hostnetwork-v2"] if pod.get("hostNetwork") else []
         if kind_ == "DaemonSet":

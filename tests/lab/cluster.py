@@ -23,14 +23,19 @@ class LabError(Exception):
 
 
 def wait_for(probe, what, timeout=60):
-    """Calls `probe` until it returns something true, and returns that."""
+    """Calls `probe` until it returns something true, and returns that.
+
+    The pauses grow, and a slow probe gets longer ones, so that it leaves CPU for what it awaits.
+    """
     deadline, pause = time.monotonic() + timeout, 0.01
-    while not (result := probe()):
-        if time.monotonic() > deadline:
+    while True:
+        began = time.monotonic()
+        if result := probe():
+            return result
+        if (now := time.monotonic()) > deadline:
             raise LabError(f"gave up after {timeout} s of waiting for {what}")
-        time.sleep(pause)
+        time.sleep(max(pause, min(now - began, 0.5)))
         pause = min(2 * pause, 0.1)
-    return result
 
 
 def tethered(*command):
@@ -153,6 +158,12 @@ class Cluster:
     def get(self, obj):
         """The present state of an object."""
         return self.request("GET", self._path(obj))
+
+    def list(self, api_version, kind, selector=""):
+        """The objects of a kind in every namespace, that have these labels."""
+        head = {"apiVersion": api_version, "kind": kind}
+        path = f"{self._collection(head | {'metadata': {}})}?labelSelector={selector}"
+        return [head | each for each in self.request("GET", path)["items"]]
 
     def delete(self, *objects):
         """Deletes objects with no grace period."""

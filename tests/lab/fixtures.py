@@ -11,6 +11,14 @@ import pytest
 from tests.lab import ControlPlane, NodeLab
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _less_garbage_collection():
+    """The servers, kubectl and Helm take a tenth less CPU for it, and more memory."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GOGC", "400")
+        yield
+
+
 @pytest.fixture(scope="session")
 def new_control_plane(tmp_path_factory):
     """Makes a `ControlPlane` to enter, for a test that needs controllers or a second cluster."""
