@@ -20,6 +20,13 @@ def ago(seconds):
     return (NOW - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def reference(owner, controller=True):
+    """An owner reference, from KIND/NAME or, for a custom resource, GROUP/VERSION/KIND/NAME."""
+    *api_version, kind, name = owner.split("/")
+    version = {"apiVersion": "/".join(api_version)} if api_version else {}
+    return {**version, "kind": kind, "name": name, "controller": controller}
+
+
 def thing(kind, name, *, age=600, namespace=NAMESPACE, owner=None, metadata=None, **fields):
     versions = {
         "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
@@ -37,8 +44,7 @@ def thing(kind, name, *, age=600, namespace=NAMESPACE, owner=None, metadata=None
         "creationTimestamp": ago(age),
     }
     if owner:
-        owner_kind, _, owner_name = owner.partition("/")
-        meta["ownerReferences"] = [{"kind": owner_kind, "name": owner_name, "controller": True}]
+        meta["ownerReferences"] = [reference(owner)]
     return {"apiVersion": version, "kind": kind, "metadata": meta | (metadata or {}), **fields}
 
 

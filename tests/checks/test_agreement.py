@@ -1,12 +1,15 @@
-"""`why` and `check` name the same cause for a full Whereabouts range."""
+"""`why` and `check` agree: on the captured dumps, on fit, and on a full Whereabouts range."""
 
 import json
 
 import pytest
 
+from tests import builders
 from tests.builders import ago
-from tests.command import unstall
+from tests.command import CASES, unstall
 from tests.plans import manifest, stored
+from unstall.analysis.catalog import risks
+from unstall.app.check import CHECKS
 from unstall.model.ipam import RETIRED_LABEL
 
 LEAKED, EXHAUSTED = "network/ip-leaked", "network/ip-exhausted"
@@ -110,3 +113,53 @@ def test_without_events_only_an_old_entry_that_cannot_be_reused_is_a_leak(fields
     assert (
         ask("check", pool("abcdex", **fields), *fleet_of("abcde"), starting, clock).causes == causes
     )
+
+
+def both(*arguments, **options):
+    """The active causes that `why` is sure of, and those that `check` predicts."""
+    explained, predicted = (
+        unstall(c, "-o", "json", *arguments, **options) for c in ("why", "check")
+    )
+    sure = (each for each in explained.json["findings"] if each["confidence"] != "possible")
+    return {each["cause"] for each in sure if each["active"]}, set(predicted.causes)
+
+
+PREDICTABLE = {risk.cause for name in CHECKS for risk in risks(name).values()}
+ONLY_EXPLAINED = {
+    # A limit throttles only under load, which counters show and a spec does not.
+    "cfs-throttled-fractional-cpu": {"runtime/cpu-throttled-limit"},
+    # Only the error shows this plugin's range, and `check` reads no errors of host-local's.
+    "ip-exhausted": {EXHAUSTED},
+    "ip-leaked": {EXHAUSTED},
+}
+ONLY_PREDICTED = {
+    # Nothing is held up yet, but the kubelet is set up so that it can be.
+    "cfs-quota-lifted-10ms": {"runtime/cpu-throttled-exclusive"},
+    "cfs-quota-on-exclusive-cpu": {"runtime/cpu-throttled-exclusive"},
+    "dra-idle-after-kubelet-restart": {"devices/dra-idle-deadlock"},
+}
+
+
+@pytest.mark.parametrize("dump", sorted(CASES.glob("captured/*")), ids=lambda path: path.name)
+def test_on_a_captured_dump_each_names_what_the_other_does(dump):
+    explained, predicted = both("-f", dump)
+    assert (explained & PREDICTABLE) - predicted == ONLY_EXPLAINED.get(dump.name, set())
+    assert predicted - explained == ONLY_PREDICTED.get(dump.name, set())
+
+
+@pytest.mark.parametrize(
+    ("requested", "taken", "stalls"),
+    [("8", "100m", True), ("2", "100m", False), ("2", "2", False), ("2", "2001m", True)],
+)
+def test_both_tell_alike_whether_a_refused_pod_fits(requested, taken, stalls):
+    def cpu(amount):
+        return {"container": {"resources": {"requests": {"cpu": amount}}}}
+
+    refused = builders.unscheduled("0/1 nodes are available: 1 Insufficient cpu.", **cpu(requested))
+    tenant = builders.pod("tenant", ready_after=2, **cpu(taken))
+    items = [builders.node(), refused, tenant]
+    dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode()
+    [found] = unstall("why", "-o", "json", "-f", "-", stdin=dump).json["findings"]
+    predicted = unstall("check", "-o", "json", "-f", "-", stdin=dump).causes
+    assert (found["confidence"] == "certain") is stalls
+    assert predicted == [found["cause"]] * stalls

@@ -18,15 +18,20 @@ def test_the_json_has_the_fields_that_programs_rely_on():
     (finding,) = answer["findings"]
     assert (answer["schemaVersion"], answer["unread"]) == (1, [])
     assert finding["objects"] == [
-        {"kind": "Pod", "namespace": "library", "name": "loan-reminder-58c6f9b7d4-pz9wm"}
+        {
+            "kind": "Pod",
+            "group": "",
+            "namespace": "library",
+            "name": "loan-reminder-58c6f9b7d4-pz9wm",
+        }
     ]
     assert finding.keys() >= {"cause", "confidence", "active", "summary", "evidence", "fix"}
     assert finding["fix"][0].keys() == {"when", "text", "command"}
 
 
-def test_an_object_has_all_three_fields_even_where_they_are_unknown():
+def test_an_object_has_all_its_fields_even_where_they_are_unknown():
     (finding,) = why("-f", CASES / "pasted/03.txt").json["findings"]
-    assert finding["objects"] == [{"kind": "Pod", "namespace": "", "name": ""}]
+    assert finding["objects"] == [{"kind": "Pod", "group": "", "namespace": "", "name": ""}]
 
 
 @pytest.mark.parametrize(

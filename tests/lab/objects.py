@@ -5,6 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 from tests.lab.node import NodeLab
 
+UNBOUND_CLAIM = "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims."
+RANGE_FULL = (
+    "Failed to create pod sandbox: error at storage engine: Could not allocate IP in range: "
+    "ip: 10.1.0.1 / - 10.1.0.2 / range: 10.1.0.0/30 / excludeRanges: []"
+)
+
 
 def ago(seconds):
     return (datetime.now(UTC) - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -99,6 +105,12 @@ def ready(after=0):
         for type_ in ("PodScheduled", "PodReadyToStartContainers", "Initialized", "Ready")
     ]
     return {"phase": "Running", "conditions": conditions}
+
+
+def unschedulable(message):
+    """The status of a pod that the scheduler has refused."""
+    refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    return {"conditions": [refusal | {"message": message, "lastTransitionTime": ago(0)}]}
 
 
 def crd(group, version, kind, plural, *, scope="Namespaced"):

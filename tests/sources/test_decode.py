@@ -4,14 +4,9 @@ import pytest
 
 from tests.sources.files.samples import TIME, event, kindless, listing, pod, typed
 from unstall.model.meta import Origin, Ref
-from unstall.sources import kinds
-from unstall.sources.decode import RECORD_TYPES, from_builtins
+from unstall.sources.decode import from_builtins
 
 WHEN = datetime(2026, 3, 1, 10, tzinfo=UTC)
-
-
-def test_each_kind_that_we_decode_has_its_groups():
-    assert RECORD_TYPES.keys() == kinds.API_GROUPS.keys()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Defines the view of a cluster that `why` and `check` both read, and quotes evidence."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -44,7 +43,7 @@ class ClusterView:
     grace: float = GRACE  # seconds for which an error does not count yet
     given_advisories: "Sequence[Advisory] | None" = None  # in place of the built-in ones
     plan: Plan = field(default_factory=Plan)
-    needs: Counter[Need] = field(default_factory=Counter)  # what the rules have asked for
+    needs: list[Need] = field(default_factory=list)  # what the rules have asked for
     _known: dict[Hashable, Any] = field(default_factory=dict)
     _moment: datetime | None = None
 
@@ -94,7 +93,7 @@ class ClusterView:
     def ask(self, *needs: Need) -> None:
         """Ask for more evidence. From a live cluster it is read, and the rule then runs again."""
         if self.snapshot.live:
-            self.needs.update(needs)
+            self.needs.extend(needs)
 
     def lists(self, kind: str, namespace: str = "") -> bool:
         """Return whether the kind was listed in full, so that a missing object does not exist."""

@@ -52,7 +52,7 @@ def explain(
 
 
 def concerns_fleet(snapshot: Snapshot, target: Target) -> bool:
-    """With no target, a dump or a recording of Fleet's objects is traced whole."""
+    """Whether to trace Fleet: for one of its objects, or for a dump of them with no target."""
     if target.kind or target.selector or (target.namespace and not target.all_namespaces):
         return target.is_fleet
     if snapshot.milestones or snapshot.every(BundleDeployment):
@@ -61,7 +61,7 @@ def concerns_fleet(snapshot: Snapshot, target: Target) -> bool:
 
 
 def causes_named(names: Collection[str]) -> set[str]:
-    """The ids that these names stand for. A name is a cause id or a stage."""
+    """Return the cause ids that these names stand for. A name is a cause id or a stage."""
     ids: set[str] = set()
     for name in names:
         meant = {id_ for id_ in catalog.causes() if name in (id_, id_.partition("/")[0])}

@@ -32,6 +32,7 @@ def parse(
 
 
 def object_name(name: str) -> str:
+    """Return the name. Raises UsageError if no Kubernetes object could have it."""
     if not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} is not a Kubernetes name")
     return name
@@ -49,6 +50,8 @@ def _object_in(words: Sequence[str]) -> Target:
         raise UsageError(f"give one target, as TYPE/NAME, not {' '.join(words)!r}")
     type_, name = parts if len(parts) == 2 else ("pod", parts[0])
     kind, (word, group) = kinds.find(type_), kinds.split_type(type_)
+    if kind is kinds.KINDS["ManagementCluster"]:  # Fleet's Cluster answers to Rancher's name too
+        kind = kinds.KINDS["Cluster"]
     if kind and kind.target:
         return Target(kind=kind.name, name=object_name(name))
     if group and not kind and _NAME.fullmatch(type_):

@@ -1,10 +1,9 @@
 """What to read from a live cluster beyond the target, for the pods that are unready or slow."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from unstall.analysis.cluster import ClusterView
-from unstall.causes import pods as pod_rules
+from unstall.causes import pods
 from unstall.causes.pod_context import PodContext
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
@@ -25,28 +24,28 @@ def is_troubled(pod: Pod, slow: float) -> bool:
     return any(time and created and (time - created).total_seconds() > slow for time in times)
 
 
-def of_specs(pods: Sequence[Pod]) -> Counter[Need]:
+def of_specs(troubled: Sequence[Pod]) -> list[Need]:
     """Return the needs that follow from these pods' specs, whatever is wrong with them."""
-    return Counter(need for pod in pods for need in _dependencies(pod))
+    return [need for pod in troubled for need in _dependencies(pod)]
 
 
-def of_siblings(troubled: Sequence[Pod], pods: Sequence[Pod]) -> Counter[Need]:
+def of_siblings(troubled: Sequence[Pod], siblings: Sequence[Pod]) -> list[Need]:
     """Return the nodes of the same workloads, which show whether a failure keeps to one version."""
     failing = {pod.owner for pod in troubled if pod.spec.node_name and not pod.holds("Ready")}
     failing.discard(None)
-    names = {pod.spec.node_name for pod in pods if failing and pod.owner in failing} - {""}
-    return Counter(Need("nodes", Ref("Node", "", name), prove_absence=False) for name in names)
+    names = {pod.spec.node_name for pod in siblings if failing and pod.owner in failing} - {""}
+    return [Need("nodes", Ref("Node", "", name), prove_absence=False) for name in names]
 
 
-def ask_rules(view: ClusterView, pods: Sequence[Pod]) -> list[Pod]:
+def ask_rules(view: ClusterView, troubled: Sequence[Pod]) -> list[Pod]:
     """Run the rules on these pods, so that `view.needs` holds what they ask for.
 
     Returns the pods to look at again once that is read: those that asked, and those that block one.
     """
     again: dict[Ref, Pod] = {}
-    for pod in pods:
+    for pod in troubled:
         asked = len(view.needs)
-        diagnosis = pod_rules.diagnose(PodContext.of(view, pod))
+        diagnosis = pods.diagnose(PodContext.of(view, pod))
         if len(view.needs) > asked:
             again[pod.ref] = pod
         for ref in diagnosis.blocked_by if diagnosis else ():
@@ -62,8 +61,6 @@ def _dependencies(pod: Pod) -> Iterator[Need]:
         yield Need("events of nodes", Ref("Node", "", name), events=True)
     elif not pod.has_ended:
         yield Need("nodes", Ref("Node"))
-    for claim in pod.volume_claims:
-        yield Need("persistentvolumeclaims", Ref("PersistentVolumeClaim", pod.namespace, claim))
     for claim in pod.device_claims:
         yield Need("resourceclaims", Ref("ResourceClaim", pod.namespace, claim))
     has_sandbox = pod.holds("PodReadyToStartContainers")

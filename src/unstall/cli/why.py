@@ -63,9 +63,9 @@ def command(
 ) -> ExitStatus:
     """Name the cause of stuck or slow pods.
 
-    TYPE is pod, deployment, statefulset, daemonset, replicaset, job, cronjob or node, or Fleet's
-    gitrepo, bundle or cluster. A bare NAME is a pod. The cluster is only read, and Secrets never
-    are.
+    TYPE is pod, deployment, statefulset, daemonset, replicaset, job, cronjob or node, Fleet's
+    gitrepo, bundle or cluster, or any custom resource with its API group, as in rayclusters.ray.io.
+    A bare NAME is a pod. The cluster is only read, and Secrets never are.
     """
     known = downstream = None
     if downstream_context is not None:

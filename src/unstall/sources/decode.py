@@ -57,7 +57,7 @@ _NO_SERIES = _Series()
 
 
 class ApiEvent(Record):
-    """The fields of `v1` and of `events.k8s.io/v1`, which name the same things differently."""
+    """An Event of `v1` or of `events.k8s.io/v1`, which name the same things differently."""
 
     metadata: ObjectMeta = ObjectMeta()
     type: str = ""
@@ -83,6 +83,7 @@ class ApiEvent(Record):
     deprecated_last_timestamp: Timestamp | None = None
 
     def to_event(self) -> Event:
+        """Return the model's event, whichever API this one came from."""
         subject = self.involved_object or self.regarding or _Subject()
         source = self.source or self.deprecated_source or _Source()
         series = self.series or _NO_SERIES
@@ -117,7 +118,7 @@ RECORD_TYPES: dict[str, type[Resource] | type[ApiEvent]] = {
 
 
 def from_builtins(obj: object, *, origin: Origin = Origin.OBJECT) -> Iterator[Resource | Event]:
-    """The records in a parsed object, list, watch envelope or array.
+    """Yield the records in a parsed object, list, watch envelope or array.
 
     It passes over other kinds, and over objects with a field of the wrong type.
     """
@@ -130,7 +131,10 @@ def from_builtins(obj: object, *, origin: Origin = Origin.OBJECT) -> Iterator[Re
 def to_record(
     kind: str, obj: dict[Any, Any], *, origin: Origin = Origin.OBJECT
 ) -> Resource | Event:
-    """Raises msgspec.ValidationError, which names the field, for a value of the wrong type."""
+    """Return the record for a parsed object of a typed kind.
+
+    Raises msgspec.ValidationError, which names the field, for a value of the wrong type.
+    """
     type_ = RECORD_TYPES[kind]
     fields = coerce({key: obj[key] for key in obj if key not in OWN_FIELDS}, type_)
     record: Resource | ApiEvent = msgspec.convert(fields, type_, strict=False)
@@ -168,7 +172,7 @@ def _or_none(value: object, type_: type[T]) -> T | None:
 
 
 def objects_in(document: object, listed_as: str = "") -> Iterator[tuple[str, dict[Any, Any]]]:
-    """Each object with its kind, out of any lists and watch envelopes."""
+    """Yield each object with its kind, out of any lists and watch envelopes."""
     pending = [(document, listed_as)]
     while pending:
         value, listed_as = pending.pop()

@@ -14,7 +14,7 @@ SUPPLIED = {
     *("pod", "namespace", "node", "container", "image", "workload", "claim", "driver", "gate"),
     *("scheduler", "resource", "taint", "kubelet_version", "cni_pod", "cni_namespace"),
     *("cluster", "bundle", "exit_code", "memory_limit", "cpu_limit", "definition"),
-    *("gitrepo", "dependency", "job", "trigger"),
+    *("gitrepo", "dependency", "job", "trigger", "object"),
 }
 KNOWN = SUPPLIED | set(fact_patterns())
 COMMANDS = sorted(

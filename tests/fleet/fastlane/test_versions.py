@@ -179,5 +179,9 @@ def test_a_given_version_that_cannot_be_checked_is_not_trusted(site):
 
 def test_advice_and_the_manual_name_the_releases_that_delete_its_work():
     root, span = Path(__file__).parents[3], f"{releases.FIRST_DELETING} to {releases.LAST_DELETING}"
-    pages = ("checks/data/fleet.yaml", "analysis/catalog/data/rollout.yaml", "../../docs/fleet.md")
+    pages = (
+        "analysis/catalog/data/risks/fleet.yaml",
+        "analysis/catalog/data/rollout.yaml",
+        "../../docs/fleet.md",
+    )
     assert [page for page in pages if span not in (root / "src/unstall" / page).read_text()] == []

@@ -1,6 +1,20 @@
 import pytest
 
-from tests.lab.objects import crd, event, multus_crd, pod, ready, resource
+from tests.builders import status_of, waiting
+from tests.lab.objects import (
+    RANGE_FULL,
+    UNBOUND_CLAIM,
+    container,
+    crd,
+    event,
+    multus_crd,
+    pod,
+    ready,
+    resource,
+    unschedulable,
+    workload,
+)
+from unstall.app.explain import explain
 from unstall.model.meta import Ref
 from unstall.sources.cluster import reader
 
@@ -80,8 +94,11 @@ def test_many_nodes_take_a_bounded_number_of_requests(read, control_plane, ns):
     assert (unread.why, unread.needed) == ("only 20 of 25 nodes were read; -A reads all", False)
 
 
-def test_volume_claims_their_events_and_classes(read, make, on_node, ns):
+def test_claims_their_events_and_classes_are_read_only_where_they_hold_a_pod_up(
+    read, make, on_node, ns
+):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    spec["storageClassName"] = ns
     claim = make(resource("v1", "PersistentVolumeClaim", ns, "data", spec=spec))
     make(resource("v1", "PersistentVolumeClaim", ns, "unrelated", spec=spec))
     make(resource("storage.k8s.io/v1", "StorageClass", None, ns, provisioner="lab.invalid/disk"))
@@ -92,8 +109,11 @@ def test_volume_claims_their_events_and_classes(read, make, on_node, ns):
             {"name": "b", "secret": {"secretName": "password"}},
             {"name": "c", "configMap": {"name": "settings"}},
         ]
-        on_node(name, volumes=volumes)
+        make(pod(ns, name, volumes=volumes, status=unschedulable(UNBOUND_CLAIM)))
+    on_node("started", volumes=volumes, status=HAS_SANDBOX)
 
+    read("Pod", "started")
+    assert not [each for each in read.requests if "claims" in each or "classes" in each]
     snapshot = read("Pod", "data")
     assert names(snapshot, "PersistentVolumeClaim") == ["data"]
     assert ns in names(snapshot, "StorageClass")
@@ -119,8 +139,9 @@ def multus(control_plane):
     control_plane.remove_crds()
 
 
-def test_a_cluster_without_multus_leaves_nothing_unread(read, on_node):
-    on_node("web", metadata={"annotations": {NETWORKS: "fast"}})
+def test_a_cluster_without_multus_leaves_nothing_unread(read, make, on_node):
+    web = on_node("web", metadata={"annotations": {NETWORKS: "fast"}})
+    make(event(web, "FailedCreatePodSandBox", RANGE_FULL))
     assert not read("Pod", "web").unread
     assert "*/ippools" in read.requests
 
@@ -133,7 +154,7 @@ def test_a_pools_holders_are_read_only_once_it_is_reported_full(
     make(resource("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", far, "fast", spec={}))
     pools = {"10.1.0.0/30": [f"{far}/alive", f"{far}/dead", ""], "10.2.0.0/30": [f"{idle}/other"]}
     for cidr, holders in pools.items():
-        allocations = {str(n): {"podref": holder} for n, holder in enumerate(holders)}
+        allocations = {str(n): {"podref": holder} for n, holder in enumerate(holders, 1)}
         spec = {"range": cidr, "allocations": allocations}
         name = cidr.replace("/", "-")
         make(resource("whereabouts.cni.cncf.io/v1alpha1", "IPPool", far, name, spec=spec))
@@ -142,12 +163,46 @@ def test_a_pools_holders_are_read_only_once_it_is_reported_full(
 
     snapshot = read("Pod", "web")
     assert names(snapshot, "NetworkAttachmentDefinition") == ["fast"]
-    assert names(snapshot, "IPPool") == ["10.1.0.0-30", "10.2.0.0-30"]
-    assert names(snapshot, "Pod") == ["web"]
+    assert (names(snapshot, "IPPool"), names(snapshot, "Pod")) == ([], ["web"])
 
-    full = "error at storage engine: Could not allocate IP in range: ip: 10.1.0.1 / - 10.1.0.2"
-    make(event(web, "FailedCreatePodSandBox", full))
+    make(event(web, "FailedCreatePodSandBox", RANGE_FULL))
     snapshot = read("Pod", "web")
+    assert names(snapshot, "IPPool") == ["10.1.0.0-30", "10.2.0.0-30"]
     assert names(snapshot, "Pod") == ["alive", "web"]
     assert snapshot.covers("Pod", namespace=far)
     assert not snapshot.unread
+
+    # It asks for the same pools as the first pod, and only then for other holders.
+    make(event(on_node("zeta"), "FailedCreatePodSandBox", RANGE_FULL.replace("10.1.", "10.2.")))
+    assert names(read(), "Pod") == ["alive", "other", "web", "zeta"]
+
+
+def test_the_pods_of_a_node_are_read_only_if_it_could_hold_the_refused_pod(read, make, node, ns):
+    status = unschedulable("0/1 nodes are available: 1 Insufficient cpu.")
+    for name, cpu in (("fits-alone", "3"), ("too-large", "8")):
+        asking = container(resources={"requests": {"cpu": cpu}})
+        make(pod(ns, name, containers=[asking], status=status))
+    assert read("Pod", "fits-alone").covers("Pod", node=f"{ns}-node")
+    assert not read("Pod", "too-large").covers("Pod", node=f"{ns}-node")
+
+
+def test_a_blocker_in_another_namespace_is_read_and_explained(
+    read, make, on_node, control_plane, ns
+):
+    system = control_plane.namespace()
+    owner = make(workload("DaemonSet", system, "calico-node"))
+    image = container()["image"]
+    backing_off = status_of(
+        waiting("ImagePullBackOff", f'Back-off pulling image "{image}"'), "main"
+    )
+    status = {"containerStatuses": [backing_off]}
+    agent = on_node("calico-node-x7k2p", system, owner=owner, hostNetwork=True, status=status)
+    missing = f'Failed to pull image "{image}": failed to resolve reference "{image}": not found'
+    make(event(agent, "Failed", missing))
+    make(
+        event(on_node("web"), "NetworkNotReady", "network is not ready: cni plugin not initialized")
+    )
+
+    root, victim = explain(read("Pod", "web", slow=0), read.target, slow=0).findings
+    assert (root.cause, victim.cause) == ("image/not-found", "network/cni-not-ready")
+    assert victim.blocked_by == (root.id,)

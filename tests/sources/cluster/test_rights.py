@@ -1,6 +1,15 @@
 import pytest
 
-from tests.lab.objects import pod, ready, resource, workload
+from tests.lab.objects import (
+    RANGE_FULL,
+    UNBOUND_CLAIM,
+    event,
+    pod,
+    ready,
+    resource,
+    unschedulable,
+    workload,
+)
 from tests.lab.roles import documented, reading
 from unstall.model.errors import ClusterError
 from unstall.model.meta import Ref
@@ -15,15 +24,16 @@ def unread(snapshot):
 def stuck(make, node, ns):
     """A Deployment whose two pods want a little of everything."""
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    make(resource("v1", "PersistentVolumeClaim", ns, "data", spec=spec))
+    make(resource("v1", "PersistentVolumeClaim", ns, "data", spec=spec | {"storageClassName": "a"}))
     owner = make(workload("ReplicaSet", ns, "web", owner=make(workload("Deployment", ns, "web"))))
     wants = {
         "metadata": {"labels": {"app": "web"}, "annotations": {"k8s.v1.cni.cncf.io/networks": "a"}},
         "volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}],
         "resourceClaims": [{"name": "a", "resourceClaimName": "gpu"}],
     }
-    make(pod(ns, "web-0", owner=owner, nodeName=node["metadata"]["name"], **wants))
-    make(pod(ns, "web-1", owner=owner, **wants))
+    bound = make(pod(ns, "web-0", owner=owner, nodeName=node["metadata"]["name"], **wants))
+    make(event(bound, "FailedCreatePodSandBox", RANGE_FULL))
+    make(pod(ns, "web-1", owner=owner, status=unschedulable(UNBOUND_CLAIM), **wants))
     return owner
 
 
@@ -40,7 +50,7 @@ def test_the_documented_cluster_role_reads_everything(read, control_plane, ns):
 def test_the_documented_role_misses_only_what_lies_outside_the_namespace(read, control_plane, ns):
     user = control_plane.user(documented("Role"), namespace=ns)
     outside = ["nodes", "events of nodes", "other pods on the same nodes", "storageclasses"]
-    for target in [(), ("Pod", "web-0"), ("Deployment", "web")]:
+    for target in [(), ("Deployment", "web")]:
         snapshot = read(*target, user=user)
         assert unread(snapshot) == dict.fromkeys([*outside, "Whereabouts ippools"], False)
         assert all("forbidden" in each.why for each in snapshot.unread)

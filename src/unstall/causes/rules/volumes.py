@@ -22,7 +22,7 @@ def refine_unbound(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
         return diagnosis
     for name in context.pod.volume_claims or _claims_shown(context):
         ref = Ref(_KIND, context.pod.namespace, name)
-        claim = context.snapshot.get(PersistentVolumeClaim, ref)
+        claim = context.view.lookup(PersistentVolumeClaim, ref)
         if claim is None and context.snapshot.covers(_KIND, namespace=ref.namespace):
             return diagnosis.with_evidence(f"The claim {name} does not exist.", claim=name)
         if claim is not None and claim.status.phase != "Bound":
@@ -39,7 +39,7 @@ def refine_unbound(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
 def claims_of(context: PodContext) -> list[PersistentVolumeClaim | None]:
     """Return the pod's claims, with None for each that the evidence lacks."""
     refs = (Ref(_KIND, context.pod.namespace, name) for name in context.pod.volume_claims)
-    return [context.snapshot.get(PersistentVolumeClaim, ref) for ref in refs]
+    return [context.view.lookup(PersistentVolumeClaim, ref) for ref in refs]
 
 
 def _are_bound_since(context: PodContext, diagnosis: Diagnosis) -> bool:

@@ -1,7 +1,7 @@
 """The command group `unstall ipam`.
 
-Each subcommand is a module here, imported on first use. It parses flags, and calls into
-`unstall.ipam`.
+Each subcommand is a module here, imported on first use: `status`, `who`, `audit`, `release` and
+`migrate`. It parses flags, and calls into `unstall.ipam`.
 """
 
 from collections.abc import Callable

@@ -45,7 +45,10 @@ def read_inventory(
     deep: bool = False,
     plan: Plan | None = None,
 ) -> Snapshot:
-    """Whatever is refused or fails is in `unread`. Raises ClusterError if nothing can be read."""
+    """Return a snapshot of all that these checks judge.
+
+    Whatever is refused or fails is in `unread`. Raises ClusterError if nothing can be read.
+    """
     planned = plan.objects if plan else {}
     with Client(connection) as client:
         homes = {namespace or client.namespace, *(ref.namespace for ref in planned)}
@@ -72,6 +75,8 @@ def _kinds_of(checks: Collection[str]) -> list[str]:
 
 
 class _Inventory:
+    """Lists kinds across the cluster, or in the user's namespaces where that is refused."""
+
     def __init__(self, reader: Reader, checks: Collection[str], homes: Sequence[str]) -> None:
         self.reader = reader
         self.failure: ClusterError | None = None  # the first
@@ -82,14 +87,14 @@ class _Inventory:
     def read(self, kinds: Sequence[str]) -> None:
         queries = [Query(kind) for kind in kinds]
         # One request finds out alone that a server is unreachable, or wants a new credential.
-        failed = self.reader.survey(queries[:1]) | self.reader.survey(queries[1:])
+        failed = self.reader.list_all(queries[:1]) | self.reader.list_all(queries[1:])
         narrower = [
             Query(query.kind, home)
             for query, error in failed.items()
             if isinstance(error, ApiError) and error.code == 403
             for home in (self._homes if KINDS[query.kind].namespaced else ())
         ]
-        refused = self.reader.survey(narrower)
+        refused = self.reader.list_all(narrower)
         for query, error in failed.items():
             self.failure = self.failure or error
             if self.reader.has_answered(query):  # a namespace has shown that it is not served
@@ -102,7 +107,7 @@ class _Inventory:
 
 
 def _read_kubelets(reader: Reader) -> None:
-    """Nodes that look alike come from one template, so one answers for the rest."""
+    """Read one kubelet's configuration for each kind of node, as those come from one template."""
     alike = defaultdict(list)
     for node in reader.objects.values():
         if isinstance(node, Node):

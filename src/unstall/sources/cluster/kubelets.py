@@ -49,7 +49,7 @@ _STACKS = _Endpoint(
 
 
 def read(reader: Reader, pods: Sequence[Pod], *, node: str = "") -> None:
-    """Asks the kubelets of these pods. `node` is the target, if the target is a node."""
+    """Ask the kubelets of these pods. `node` is the target, if the target is a node."""
     live = [pod for pod in pods if pod.spec.node_name and not pod.has_ended]
     nodes = [node] if node else _by_urgency(live)
     chosen = nodes[:MOST_NODES]
@@ -58,7 +58,7 @@ def read(reader: Reader, pods: Sequence[Pod], *, node: str = "") -> None:
         reader.missed("kubelets", why)
     with reader.optional("they only help to explain what the kubelets report"):
         refs = (Ref("Node", "", name) for name in chosen)
-        reader.named("nodes", KINDS["Node"], refs, prove_absence=False)
+        reader.get_named("nodes", KINDS["Node"], refs, prove_absence=False)
 
     # A goroutine dump pauses the kubelet, so it is taken only where it can tell something.
     with_devices = {node, *(pod.spec.node_name for pod in live if pod.spec.resource_claims)}
@@ -71,6 +71,7 @@ def read(reader: Reader, pods: Sequence[Pod], *, node: str = "") -> None:
 
 
 def read_configs(reader: Reader, nodes: Sequence[str]) -> None:
+    """Read the configuration of these nodes' kubelets."""
     _gather(reader, [(name, (_CONFIG._replace(harmless_because=""),)) for name in nodes], set())
 
 
@@ -86,7 +87,7 @@ def _gather(
 
 
 def fetch_text(client: Client, path: str, query: Parameters | None = None) -> str:
-    """Something that the API server fetches from a kubelet."""
+    """Return text that the API server fetches from a kubelet."""
     try:
         return client.get(path, query, timeout=_TIMEOUT).content.decode(errors="replace")
     except NoAnswerError:
@@ -101,7 +102,7 @@ def _by_urgency(pods: Sequence[Pod]) -> list[str]:
 def _ask(
     client: Client, node: str, endpoints: Sequence[_Endpoint]
 ) -> tuple[KubeletEvidence, dict[_Endpoint, str]]:
-    """What the kubelet told us, and why it did not tell the rest."""
+    """Return what one kubelet told us, and why it did not tell the rest."""
     evidence, failures = KubeletEvidence(node), {}
     for index, endpoint in enumerate(endpoints):
         try:
@@ -118,7 +119,7 @@ def _ask(
 
 
 def _narrowed(evidence: KubeletEvidence, pods: set[tuple[str, str]]) -> KubeletEvidence:
-    """Counters come for every pod on the node."""
+    """Keep only the counters of these pods. They come for every pod on the node."""
     if evidence.throttling is None:
         return evidence
     kept = tuple(each for each in evidence.throttling if (each.namespace, each.pod) in pods)

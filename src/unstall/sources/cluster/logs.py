@@ -34,6 +34,7 @@ class _Wanted(NamedTuple):
 
 
 def read(reader: Reader, pods: Sequence[Pod]) -> None:
+    """Add the logs that may explain these pods to the reader, within the limits above."""
     wanted = _wanted(pods)
     outcomes = concurrently(partial(_fetch, reader.client), wanted[:MOST_LOGS])
     for (log, _), outcome in zip(wanted, outcomes, strict=False):
@@ -46,7 +47,7 @@ def read(reader: Reader, pods: Sequence[Pod]) -> None:
 
 
 def _wanted(pods: Sequence[Pod]) -> list[_Wanted]:
-    """Each workload's first pod comes before any workload's second."""
+    """Return the logs to read. Each workload's first pod comes before any workload's second."""
     seen: Counter[object] = Counter()
     ranked = []
     for pod in (each for each in pods if each.is_unready):
@@ -81,7 +82,7 @@ def _holds_up(pod: Pod, init: ContainerStatus) -> bool:
 
 
 def _fetch(client: Client, wanted: _Wanted) -> ContainerLog | ClusterError:
-    """A container may have restarted since its status was read, which renumbers its runs."""
+    """Read a log, or else the other run's: a restart since the status was read renumbers them."""
     log, or_other_run = wanted
     first = _fetch_run(client, log)
     if or_other_run and isinstance(first, _GoneError):

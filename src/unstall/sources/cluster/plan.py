@@ -15,7 +15,7 @@ from unstall.model.pod import Pod
 from unstall.model.target import Target
 from unstall.model.workload import WORKLOAD_KINDS, Workload
 from unstall.sources.cluster.query import Query
-from unstall.sources.cluster.reader import Reader
+from unstall.sources.cluster.reader import FEW, Reader
 
 # A CronJob has no selector, but the pods of all its Jobs carry this label.
 _OF_ANY_JOB = "job-name"
@@ -46,7 +46,8 @@ def read(reader: Reader, target: Target) -> list[Pod]:
     """
     root = _read_root(reader, target) if target.kind not in ("", "Pod") else None
     of_pods, *of_workloads = _queries(target, root)
-    pods = _read_pods(reader, of_pods, target)
+    by_job = _queries_by_job(reader, root) if root and target.kind == "CronJob" else None
+    pods = _read_pods(reader, target, *([of_pods] if by_job is None else by_job))
     if not target.kind:
         reader.attempt("events", [Query("Event", target.namespace)])
     missed = [query for query in of_workloads if reader.attempt(query.api.plural, [query])]
@@ -130,6 +131,15 @@ def _queries(target: Target, root: Resource | None) -> list[Query]:
     return [of_pods, query(between, labels=labels)] if between else [of_pods]
 
 
+def _queries_by_job(reader: Reader, cron_job: Resource) -> list[Query] | None:
+    """Return a query for the pods of each of a CronJob's Jobs. None if those are many or unread."""
+    if reader.attempt("jobs", [Query("Job", cron_job.namespace)]):
+        return None
+    jobs = [each for each in reader.objects.values() if each.owner == cron_job.ref]
+    queries = [Query("Pod", job.namespace, labels=_selector_of(job)) for job in jobs]
+    return queries if len(queries) <= FEW else None
+
+
 def _kind_of(reader: Reader, target: Target) -> Kind:
     if not target.group:
         return KINDS[target.kind]
@@ -149,17 +159,18 @@ def _read_root(reader: Reader, target: Target) -> Resource | None:
     raise _not_found(query)
 
 
-def _read_pods(reader: Reader, query: Query, target: Target) -> list[Pod]:
-    """Where a node's pods are refused in all namespaces, those of the user's own will do."""
+def _read_pods(reader: Reader, target: Target, *queries: Query) -> list[Pod]:
+    """Read pods. Where a node's are refused in all namespaces, those of the user's own will do."""
     try:
-        return [found for found in reader.require(query) if isinstance(found, Pod)]
+        return [found for found in reader.require(*queries) if isinstance(found, Pod)]
     except ApiError as error:
+        query = queries[0]
         if error.no_such_object:
             raise _not_found(query) from None
         if query.namespace or target.kind != "Node":
             raise pods_refused(query, error) from None
         own = reader.client.namespace
-        pods = _read_pods(reader, Query("Pod", own, labels=query.labels, node=query.node), target)
+        pods = _read_pods(reader, target, Query("Pod", own, labels=query.labels, node=query.node))
         reader.missed(f"pods outside the namespace {own}", str(pods_refused(query, error)))
         return pods
 
@@ -172,7 +183,7 @@ def _read_workloads_above(reader: Reader, level: Sequence[Resource]) -> list[Ref
         refs = sorted(owners - above.keys())
         for kind in (KINDS[name] for name in dict.fromkeys(ref.kind for ref in refs)):
             of_kind = (ref for ref in refs if ref.kind == kind.name)
-            reader.named(kind.plural, kind, of_kind, prove_absence=False)
+            reader.get_named(kind.plural, kind, of_kind, prove_absence=False)
         above |= dict.fromkeys(refs)
         level = [reader.objects[ref] for ref in refs if ref in reader.objects]
     return list(above)
@@ -198,7 +209,7 @@ def _read_generic_owners(reader: Reader, root: Resource | None) -> None:
                 continue
             if kind:
                 placed = (ref if kind.namespaced else replace(ref, namespace="") for ref in refs)
-                reader.named(f"{kind.plural}.{group}", kind, placed, prove_absence=False)
+                reader.get_named(f"{kind.plural}.{group}", kind, placed, prove_absence=False)
 
 
 def _descendants(reader: Reader, root: Resource) -> dict[Ref, None]:

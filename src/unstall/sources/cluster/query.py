@@ -23,7 +23,7 @@ _NOT_AN_OBJECT = b"the answer is not a Kubernetes object"
 
 @dataclass(frozen=True)
 class Query:
-    """One object if it has a name, else all that the other fields let through."""
+    """A request for one object if it has a name, else for all that the other fields let through."""
 
     kind: str
     namespace: str = ""
@@ -48,46 +48,47 @@ class Query:
 
     @property
     def page_size(self) -> int:
-        """0 for the usual. A Bundle's contents may take a megabyte."""
+        """How many objects to ask for at once, or 0 for the usual. A Bundle may take a megabyte."""
         return 100 if self.kind == "Bundle" else 0
 
     @property
     def coverage(self) -> Coverage | None:
+        """The scope that its answer lists in full, if any."""
         narrowed = self.name or self.labels or self.about
         return None if narrowed else Coverage(self.kind, self.namespace, self.node)
 
-    def run(self, client: Client, sharing: PodInterner | None = None) -> Response[list[Found]]:
-        """Tries each version of the kind's API in turn."""
+    def run(self, client: Client, interner: PodInterner | None = None) -> Response[list[Found]]:
+        """Send the request, trying each version of the kind's API in turn."""
         *newer, oldest = self.api.versions
         for version in newer:
             try:
-                return self._run(client, version, sharing)
+                return self._run(client, version, interner)
             except ApiError as error:
                 if not error.no_such_kind:
                     raise
-        return self._run(client, oldest, sharing)
+        return self._run(client, oldest, interner)
 
     def _run(
-        self, client: Client, version: str, sharing: PodInterner | None
+        self, client: Client, version: str, interner: PodInterner | None
     ) -> Response[list[Found]]:
         name = "" if self.search else self.name
         path = self.api.path(self.namespace, name, version=version)
         if name:
             answer = client.get(path)
             return Response([decode_object(self.api, answer.content)], answer.time)
-        decoded = partial(self._decode, sharing)
+        decoded = partial(self._decode, interner)
         return client.list(path, decoded, self.selectors, page_size=self.page_size)
 
-    def _decode(self, sharing: PodInterner | None, page: bytes) -> list[Found]:
+    def _decode(self, interner: PodInterner | None, page: bytes) -> list[Found]:
         found = decode_page(self.api, page)
         for each in found:
-            if sharing and isinstance(each, Pod):
-                sharing.apply(each)
+            if interner and isinstance(each, Pod):
+                interner.apply(each)
         return found
 
     @property
     def selectors(self) -> Parameters:
-        """What picks these objects out of their collection."""
+        """The label and field selectors that pick these objects out of their collection."""
         about = self.about or Ref()
         fields = {
             "metadata.name": self.name,
@@ -107,6 +108,7 @@ def _decoder(kind: str) -> msgspec.json.Decoder[Any]:
 
 
 def decode_object(kind: Kind, content: bytes | msgspec.Raw) -> Found:
+    """Return the record for one object's JSON. Raises ApiError if it is something else."""
     found = decode_page(kind, b'{"items":[%b]}' % content)
     if len(found) != 1:
         raise ApiError(200, _NOT_AN_OBJECT)

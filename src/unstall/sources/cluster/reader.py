@@ -35,12 +35,15 @@ MOST_NODES_LISTED = 20
 
 
 class Reader:
-    """Requests run in threads, but only the caller's thread files their answers."""
+    """Sends queries, and gathers their answers and failures into a snapshot.
 
-    def __init__(self, client: Client, sharing: PodInterner | None = None) -> None:
+    Requests run in threads, but only the caller's thread stores their answers.
+    """
+
+    def __init__(self, client: Client, interner: PodInterner | None = None) -> None:
         self.client = client
         self.discovery = Discovery(client)
-        self._sharing = sharing
+        self._interner = interner
         self.objects: dict[Ref, Resource] = {}
         self.events: dict[Event, None] = {}  # ordered, and two queries may return one event
         self.extras: list[KubeletEvidence | ContainerLog] = []
@@ -53,17 +56,17 @@ class Reader:
         self._times: dict[str, datetime] = {}  # of the first answer about each kind
 
     def require(self, *queries: Query) -> list[Resource]:
-        """The objects that the queries find. The first failure is raised."""
+        """Return the objects that the queries find. The first failure is raised."""
         found = []
         for query, outcome in zip(queries, concurrently(self._run, queries), strict=True):
             if isinstance(outcome, ClusterError):
                 raise outcome
-            found += self._file(query, outcome)
+            found += self._store(query, outcome)
         return found
 
     @contextmanager
     def optional(self, because: str) -> Iterator[None]:
-        """Within it, what cannot be read does not stand in the way of a verdict."""
+        """Mark whatever cannot be read within this block as harmless to a verdict."""
         outer, self._harmless_because = self._harmless_because, because
         try:
             yield
@@ -71,36 +74,36 @@ class Reader:
             self._harmless_because = outer
 
     def attempt(self, what: str, queries: Iterable[Query]) -> list[Query]:
-        """Runs the queries that have no answer yet, and returns those that failed."""
+        """Run the queries that have no answer yet, and return those that failed."""
         asked = [query for query in dict.fromkeys(queries) if not self.has_answered(query)]
         failed = []
         for query, outcome in zip(asked, concurrently(self._run, asked), strict=True):
             if not isinstance(outcome, ClusterError):
-                self._file(query, outcome)
+                self._store(query, outcome)
             elif not _only_absent(query, outcome):
                 self.missed(what, str(outcome))
                 failed.append(query)
         return failed
 
-    def survey(self, queries: Sequence[Query]) -> dict[Query, ClusterError]:
-        """Runs listings, and returns why some failed. A custom kind that is not served is empty."""
+    def list_all(self, queries: Sequence[Query]) -> dict[Query, ClusterError]:
+        """Run listings, and return why some failed. A custom kind that is not served is empty."""
         failed = {}
         for query, outcome in zip(queries, concurrently(self._run, queries), strict=True):
             if not isinstance(outcome, ClusterError):
-                self._file(query, outcome)
+                self._store(query, outcome)
             elif _only_absent(query, outcome) or self._lacks_group(query, outcome):
                 self._coverage.add(Coverage(query.kind))
             else:
                 failed[query] = outcome
         return failed
 
-    def fetch(self, needs: Counter[Need]) -> bool:
+    def fetch(self, needs: Collection[Need]) -> bool:
         """Read what the rules ask for, in as few requests as will do. False if none is new.
 
         Of the nodes whose pods are needed, those that are asked for most often come first.
         """
         alike: dict[Need, list[Need]] = defaultdict(list)
-        for need, _ in needs.most_common():
+        for need, _ in Counter(needs).most_common():
             if need not in self._fetched:
                 blank = Ref(need.ref.kind, name="*" if need.ref.name else "")
                 alike[structs.replace(need, ref=blank, node="")].append(need)
@@ -111,7 +114,7 @@ class Reader:
             if like.events:
                 self.events_about(like.what, refs)
             elif like.ref.name:
-                self.named(like.what, kind, refs, prove_absence=like.prove_absence)
+                self.get_named(like.what, kind, refs, prove_absence=like.prove_absence)
             else:
                 self._list(
                     like.what, [Query(kind.name, n.ref.namespace, node=n.node) for n in alike[like]]
@@ -126,10 +129,10 @@ class Reader:
             why = f"only {MOST_NODES_LISTED} of {len(queries)} nodes were read; -A reads all"
             self.missed(what, why)
 
-    def named(
+    def get_named(
         self, what: str, kind: kinds.Kind, refs: Iterable[Ref], *, prove_absence: bool
     ) -> None:
-        """Reads objects of one kind. Only a listing lets a snapshot show that one is absent."""
+        """Read these objects of one kind. To prove that one is absent, list the kind."""
         wanted = sorted(ref for ref in set(refs) if ref not in self.objects and _is_valid(ref))
         if len(wanted) <= FEW:
             failed = self.attempt(what, (Query.of(kind, ref.namespace, ref.name) for ref in wanted))
@@ -141,6 +144,7 @@ class Reader:
         )
 
     def events_about(self, what: str, refs: Collection[Ref]) -> None:
+        """Read the events about these objects, one by one or, for many, in a wider list."""
         queries = {Query("Event", _event_namespace(ref), about=ref) for ref in refs}
         if len(queries) > FEW:
             every_kind = {ref.kind for ref in refs}
@@ -151,7 +155,7 @@ class Reader:
         self.attempt(what, sorted(queries, key=repr))
 
     def missed(self, what: str, why: str, *, harmless_because: str = "") -> None:
-        """Notes the first reason for each kind of thing."""
+        """Note that something could not be read. The first reason for each `what` is kept."""
         unread = Unread(what, why, harmless_because or self._harmless_because)
         earlier = self._unread.get(what)
         if earlier is None or (unread.needed and not earlier.needed):
@@ -166,20 +170,21 @@ class Reader:
         )
 
     def snapshot(self) -> Snapshot:
-        collector = SnapshotBuilder()
+        """Return all that has been read so far."""
+        builder = SnapshotBuilder()
         events = filter(self._has_subject, self.events)
         coverage, unread = self._coverage, self._unread.values()
         for items in (self.objects.values(), events, self.extras, coverage, unread):
             for item in items:
-                collector.add(item)
+                builder.add(item)
         # The pods' state is from when they were read. A later `now` would make them look stuck.
         first = next(iter(self._times.values()), datetime.now(UTC))
-        return replace(collector.snapshot(self._times.get("Pod", first)), live=True)
+        return replace(builder.snapshot(self._times.get("Pod", first)), live=True)
 
     def _run(self, query: Query) -> Response[list[Found]] | ClusterError:
-        """Once the server is lost, no further request waits to find that out again."""
+        """Send one query. Once the server is lost, no request waits to find that out again."""
         try:
-            return self.lost or query.run(self.client, self._sharing)
+            return self.lost or query.run(self.client, self._interner)
         except ApiError as error:
             return error
         except ClusterError as error:
@@ -187,7 +192,7 @@ class Reader:
             return error
 
     def _lacks_group(self, query: Query, error: ClusterError) -> bool:
-        """A kind is refused before it is looked for, but anyone may ask which groups exist."""
+        """Whether a 403 hides that the API group does not exist, which anyone may ask."""
         kind = query.api
         if kind.custom and isinstance(error, ApiError) and error.code == 403 and not self.lost:
             try:
@@ -198,7 +203,7 @@ class Reader:
                 self.lost = failure
         return False
 
-    def _file(self, query: Query, answer: Response[list[Found]]) -> list[Resource]:
+    def _store(self, query: Query, answer: Response[list[Found]]) -> list[Resource]:
         self._times.setdefault(query.kind, answer.time)
         self._answered.add(query)
         if query.coverage:
@@ -213,7 +218,7 @@ class Reader:
         return resources
 
     def _has_subject(self, event: Event) -> bool:
-        """A list of events also speaks of pods that we neither read nor know to be gone."""
+        """Whether an event is worth keeping: not about a pod that is neither read nor gone."""
         about = event.about
         return (
             about.kind != "Pod"
@@ -223,7 +228,7 @@ class Reader:
 
 
 def concurrently(call: Callable[[T], U], inputs: Sequence[T]) -> list[U]:
-    """The results, in the order of the inputs. A call that hangs does not hold up our exit."""
+    """Return `call`'s result for each input, in order. One that hangs does not hold up our exit."""
     if len(inputs) <= 1:
         return [call(each) for each in inputs]
     pending = iter(range(len(inputs)))  # shared by the threads
