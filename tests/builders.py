@@ -1,5 +1,6 @@
 """Builds evidence as the API would print it, around a fixed moment, and explains it."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from unstall.app.explain import explain
@@ -22,8 +23,8 @@ def ago(seconds):
 
 def reference(owner, controller=True):
     """An owner reference, from KIND/NAME or, for a custom resource, GROUP/VERSION/KIND/NAME."""
-    *api_version, kind, name = owner.split("/")
-    version = {"apiVersion": "/".join(api_version)} if api_version else {}
+    api_version, kind, name = re.fullmatch(r"(?:([a-z.]+/v\w+)/)?(\w+)/(.*)", owner).groups()
+    version = {"apiVersion": api_version} if api_version else {}
     return {**version, "kind": kind, "name": name, "controller": controller}
 
 
