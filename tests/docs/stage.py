@@ -33,6 +33,8 @@ def furnish(lab):
         objects.workload("Deployment", "default", "trainer"),
         *(objects.pod("default", name) for name in ("web-0", "radio", "second")),
     )
+    lab.define(objects.crd("ray.io", "v1", "RayCluster", "rayclusters"))
+    lab.create(resource("ray.io/v1", "RayCluster", "default", "tune"))
     _add_networks(lab)
     _add_fleet(lab)
     lab.add_cni_binary("unstall-ipam", cni.shim())
