@@ -9,6 +9,7 @@ from tests.builders import NOW, condition, pod, reference, thing, waiting
 from tests.command import why
 from tests.lab import objects
 from tests.lab.roles import documented
+from unstall.model.kinds import TYPED
 
 NO_IMAGE = "image/not-found"
 NOT_FOUND = waiting("ErrImagePull", 'failed to resolve reference "registry.example/a:9": not found')
@@ -91,7 +92,13 @@ def test_owners_in_a_circle_do_not_hang():
         ({"conditions": [condition("Ready", False, 3)]}, True, 3),
         ({"conditions": [condition("Stalled", True, 300)]}, False, 1),
         ({"conditions": [condition("Ready", True, 60)], "observedGeneration": 1}, True, 3),
+        ({"conditions": [condition("Ready", True, 60, observedGeneration=1)]}, True, 3),
+        ({"conditions": [condition("Succeeded", False, 300)]}, True, 1),
+        ({"conditions": [condition("Ready", True, 300), condition("Synced", False, 300)]}, True, 1),
         ({"phase": "Failed"}, True, 1),
+        ({"jobStatus": "FAILED"}, True, 1),
+        ({"state": {"phase": "Aborted"}}, True, 1),
+        ({"phase": "Paused"}, True, 3),
         ({"conditions": "odd", "phase": 7}, False, 3),
     ],
 )
@@ -99,6 +106,65 @@ def test_its_own_status_decides_where_no_pod_is_stuck(status, has_pod, exit_stat
     items = [custom(RAY, status=status, metadata={"generation": 2})]
     items += [pod("head", ready_after=2, owner=RAY)] * has_pod
     assert in_dump("rayclusters.ray.io/tune-x", *items).status == exit_status
+
+
+READY = {"conditions": [condition("Ready", True, 60)]}
+HEAD = pod("head", ready_after=2, owner=RAY)
+FAILED = {"state": builders.ended(1, age=7200), "status": {"phase": "Failed"}, "age": 7300}
+
+
+@pytest.mark.parametrize(
+    ("status", "pods", "exit_status"),
+    [
+        pytest.param(READY, [HEAD, pod("a", state=NOT_FOUND)], 0, id="a stranger fails"),
+        pytest.param(READY, [pod("a", state=NOT_FOUND)], 3, id="it may own by label"),
+        pytest.param(READY, [pod("a", state=NOT_FOUND, namespace="far")], 0, id="far away"),
+        pytest.param(
+            READY,
+            [HEAD, pod("a", state=NOT_FOUND, owner="ReplicaSet/a")],
+            3,
+            id="a link is missing",
+        ),
+        pytest.param({"phase": "Failed"}, [pod("new", age=3, owner=RAY)], 1, id="a young pod"),
+        pytest.param(
+            {},
+            [pod("run", owner=RAY, **FAILED), pod("a", ready_after=2)],
+            3,
+            id="its only pod failed",
+        ),
+    ],
+)
+def test_it_does_not_pass_over_a_pod_that_may_be_its_own(status, pods, exit_status):
+    assert (
+        in_dump("rayclusters.ray.io/tune-x", custom(RAY, status=status), *pods).status
+        == exit_status
+    )
+
+
+def test_a_pass_without_pods_says_that_none_was_judged():
+    result = in_dump("rayclusters.ray.io/tune-x", custom(RAY, status=READY))
+    assert "the pods of rayclusters.ray.io/tune-x" in [
+        each["what"] for each in result.json["unread"]
+    ]
+
+
+def test_an_owner_that_shows_no_group_may_be_the_target():
+    described = pod("train-0", state=NOT_FOUND, owner="Job/train")
+    assert stuck_pods(in_dump("jobs.batch.volcano.sh/train", described)) == ["train-0"]
+
+
+def test_a_name_in_a_table_does_not_vouch_for_a_type():
+    table = b"NAME   READY  STATUS   RESTARTS  AGE\nweb-0  1/1    Running  0         5d\n"
+    assert why("nonsense.typo.invalid/web", "-f", "-", stdin=table).status == 3
+
+
+@pytest.mark.parametrize("others", [0, 3000], ids=["small", "decoded in batches"])
+@pytest.mark.parametrize("kind", [k for k in TYPED.values() if not k.judged], ids=lambda k: k.name)
+def test_a_kind_with_a_record_and_no_rule_still_cannot_fail_unnoticed(kind, others):
+    api_version = f"{kind.group}/{kind.versions[0]}".lstrip("/")
+    broken = custom(f"{api_version}/{kind.name}/broken", status={"phase": "Failed"})
+    pods = [pod(f"p{n}", ready_after=2) for n in range(others + 1)]
+    assert in_dump("", pods[0], broken, *pods[1:]).status == 3
 
 
 def test_a_failing_condition_is_quoted_and_masked():
@@ -171,3 +237,34 @@ def test_without_the_right_to_read_it_there_is_no_pass(cluster, ns):
     result = why("databases.lab.invalid/pg", "-n", ns, "--kubeconfig", user)
     assert result.status == 3
     assert any("forbidden" in each["why"] for each in result.json["unread"] if each["needed"])
+
+
+def test_a_live_chain_may_lead_through_a_replication_controller(cluster, ns):
+    [database] = cluster.create(objects.resource("lab.invalid/v1", "Database", ns, "old"))
+    template = {"metadata": {"labels": {"app": "old"}}, "spec": objects.pod_spec()}
+    spec = {"template": template}
+    [between] = cluster.create(
+        objects.resource("v1", "ReplicationController", ns, "old-2", owner=database, spec=spec)
+    )
+    status = {"containerStatuses": [builders.status_of(NOT_FOUND, "main")]}
+    cluster.create(objects.pod(ns, "old-2-a", owner=between, nodeName="n1", status=status))
+    result = why("databases.lab.invalid/old", "-n", ns, "--kubeconfig", cluster.kubeconfig)
+    assert stuck_pods(result) == ["old-2-a"]
+
+
+@pytest.mark.parametrize(("status", "exit_status"), [(objects.ready(), 0), (None, 3)])
+def test_an_unreadable_owner_matters_only_above_an_unready_pod(cluster, ns, status, exit_status):
+    [database] = cluster.create(objects.resource("lab.invalid/v1", "Database", ns, "well"))
+    [tenant] = cluster.create(objects.resource("lab.invalid/v1", "Tenant", None, f"{ns}-other"))
+    cluster.delete(objects.pod(ns, "pg-0"))
+    cluster.create(
+        objects.pod(ns, "well-0", owner=database, status=objects.ready()),
+        objects.pod(ns, "unknown", owner=tenant, status=status),
+    )
+    of_databases = {
+        "apiGroups": ["lab.invalid"],
+        "resources": ["databases"],
+        "verbs": ["get", "list"],
+    }
+    user = cluster.user([*documented("Role"), of_databases], namespace=ns)
+    assert why("databases.lab.invalid/well", "-n", ns, "--kubeconfig", user).status == exit_status

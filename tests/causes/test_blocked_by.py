@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import NETWORK, event, node, pod, report, scheduled, waiting
+from tests.builders import NETWORK, event, node, pod, report, scheduled, thing, waiting
 from unstall.model.target import Target
 
 NO_IMAGE, NO_NETWORK = "image/not-found", "network/cni-not-ready"
@@ -77,3 +77,15 @@ def test_ignored_victims_bring_in_no_root_from_outside():
 def test_an_id_stays_the_same_as_more_pods_fail():
     few, more = (report(agent(), *victims(*names)).findings for names in ("a", "abc"))
     assert [each.id for each in few] == [each.id for each in more]
+
+
+def test_workloads_that_only_hold_themselves_up_stay_one_finding():
+    def stateful_set(name):
+        spec = {"replicas": 3, "podManagementPolicy": "OrderedReady"}
+        yield thing("StatefulSet", name, spec=spec, status={"replicas": 1})
+        yield pod(f"{name}-0", state=NOT_FOUND, owner=f"StatefulSet/{name}")
+
+    root, held = report(*(each for name in "abc" for each in stateful_set(name))).findings
+    assert (root.cause, len(root.groups), len(held.groups)) == (NO_IMAGE, 3, 3)
+    assert held.blocked_by == (root.id,)
+    assert f"about statefulset/{held.groups[0].owner.name}:" in held.evidence[-1]

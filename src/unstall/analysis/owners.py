@@ -46,8 +46,14 @@ def belongs_to(view: ClusterView, resource: Resource, target: Target) -> bool:
     """Return whether it is the target, or is owned by it at any depth."""
     if any(map(target.names, (resource.ref, *owners_of(view, resource)))):
         return True
-    # An operator need not make its object the controller of what it creates.
-    return target.is_generic and any(map(target.names, _ancestors(view, resource)))
+    if not target.is_generic:
+        return False
+    # An operator need not make its object the controller, and `describe` shows no owner's group.
+    references = resource.metadata.owner_references
+    pasted = (
+        Ref(each.kind, "", each.name, target.group) for each in references if not each.api_version
+    )
+    return any(map(target.names, (*pasted, *_ancestors(view, resource))))
 
 
 def pods_of(view: ClusterView, owner: Ref) -> list[Pod]:

@@ -54,7 +54,7 @@ def _object_in(words: Sequence[str]) -> Target:
         kind = kinds.KINDS["Cluster"]
     if kind and kind.target:
         return Target(kind=kind.name, name=object_name(name))
-    if group and not kind and _NAME.fullmatch(type_):
+    if group and _NAME.fullmatch(type_):
         return Target(kind=word, group=group, name=object_name(name))
     raise UsageError(
         f"cannot explain a {type_!r}; the type is one of {', '.join(k.name.lower() for k in known)}"

@@ -141,6 +141,7 @@ class _Waiter:
         elif goal.status.failed or any(
             rollout_status.is_unrecoverable(finding, snapshot, since=began)
             for finding in report.findings
+            if finding.objects[0] in goal.members or finding.objects[0].kind != "Pod"
         ):
             outcome = WaitOutcome.HOPELESS
         else:

@@ -57,7 +57,7 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
     found.stalls = [references.recheck(view, stall) for stall in found.stalls]
     found.stalls += _node_stalls(view, scope, found.stalls, silenced)
     found.stalls = _add_blockers(view, scope, found.stalls, silenced)
-    if not (found.undecided or any_failing(found.stalls, ())):
+    if not any_failing(found.stalls, ()):
         found.stalls += workloads.generic_stalls(view, scope)
     if scope.everything:
         found.stalls += _fleet_stalls(view)
@@ -105,7 +105,8 @@ def _add_blockers(
 ) -> list[Stall]:
     """Add the stalls of the pods that block these, and give both ends of each link a root key.
 
-    So a blocker is never merged with an unrelated failure that has the same cause.
+    So a blocker is never merged with an unrelated failure that has the same cause. A workload that
+    only holds itself up gets no key, and stays one finding with the others that fail alike.
     """
 
     def blockers_of(some: Iterable[Stall]) -> set[Ref]:
@@ -122,10 +123,17 @@ def _add_blockers(
         examined |= refs
         stalls, refs = stalls + added, blockers_of(added)
     owner_of = {stall.subject: stall.owner for stall in stalls if stall.diagnosis.can_block}
-    blocking = {owner_of[ref] for ref in blockers_of(stalls) if ref in owner_of}
+
+    def others_blocking(stall: Stall) -> list[Ref]:
+        owners = (owner_of[ref] for ref in stall.diagnosis.blocked_by if ref in owner_of)
+        return [owner for owner in owners if owner != stall.owner]
+
+    blocking = {
+        o for each in stalls if any_failing([each], silenced) for o in others_blocking(each)
+    }
 
     def keyed(stall: Stall) -> Stall:
-        above = [owner_of[ref] for ref in stall.diagnosis.blocked_by if ref in owner_of]
+        above = others_blocking(stall)
         if stall.diagnosis.root or not (above or stall.owner in blocking):
             return stall
         root = RootKey(above[0], "blocks") if above else RootKey(stall.owner)

@@ -29,8 +29,11 @@ def join(view: ClusterView, stalls: Sequence[Stall], *, kubectl_flags: str = "")
     joined = []
     for key, members in alike.items():
         finding = _finding(view, key, members, kubectl_flags)
-        refs = (ref for stall in members for ref in stall.diagnosis.blocked_by if ref in roots)
-        blockers = {_key(roots[ref]): roots[ref] for ref in refs if finding.active}
+        blockers: dict[_FindingKey, Stall] = {}
+        for stall in sorted(members, key=lambda each: each.subject != finding.objects[0]):
+            for ref in stall.diagnosis.blocked_by if finding.active else ():
+                if ref in roots:
+                    blockers.setdefault(_key(roots[ref]), roots[ref])
         blockers.pop(key, None)
         joined.append(_link_blockers(finding, list(blockers.values())))
     return rank(joined)

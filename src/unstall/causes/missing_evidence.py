@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from unstall.analysis.cluster import ClusterView, quote_message
-from unstall.analysis.owners import owners_of, probable_pods_of
+from unstall.analysis.owners import owners_of, probable_pods_of, top_owner
 from unstall.causes import event_errors, free_text
 from unstall.causes.engine import Diagnoses
 from unstall.causes.scope import Scope, in_namespace
-from unstall.model.meta import Origin
+from unstall.model.meta import Origin, Resource
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Clock, Unread
@@ -16,6 +16,7 @@ from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.timeline import State, Timeline
 from unstall.model.workload import Workload
 from unstall.systems import failure_words, kstatus, rollouts
+from unstall.timeline import current_stage
 
 NOTHING = "holds no Kubernetes object, event or known error"
 _UNEXPLAINED = "no pod in the input explains this"
@@ -42,7 +43,7 @@ def find_gaps(
         return
     yield from (Unread(name, why) for name, why in errors.items())
     if scope.target.is_generic:
-        yield from _custom_resource_gaps(view, scope, found)
+        yield from _custom_resource_gaps(view, scope)
     if scope.target.selector and not (scope.pods or scope.workloads):
         yield Unread("pods", f"none matches {scope.target.selector}")
     elif not snapshot.live:
@@ -107,20 +108,45 @@ def _pod_gaps(view: ClusterView, undecided: Sequence[Timeline]) -> Iterator[Unre
             yield Unread(f"{what} of {join_names(names, _MOST_NAMED)}", why)
 
 
-def _custom_resource_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+def _custom_resource_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
     """Yield what keeps a custom resource, none of whose pods is stuck, from counting as well."""
-    for each in () if found.undecided else scope.generic:
+    for each in scope.generic:
         failure = kstatus.failure_of(each)
         if why := f"it reports {failure.fact}" if failure else kstatus.progress_of(each):
             yield Unread(f"the outcome of {each.ref.type_and_name}", why)
     target = next((each for each in scope.generic if scope.names(each.ref)), None)
-    what = f"the status of {scope.target.ref.type_and_name}"
-    harmless = "its pods were judged" if scope.pods else ""
+    named = scope.target.ref.type_and_name
+    # Pods that a table shows are tied to it by their names alone, and failed ones prove nothing.
+    vouching = any(pod.owner and pod.status.phase != "Failed" for pod in scope.pods)
+    harmless = "its pods were judged" if vouching else ""
     if target is None and not view.snapshot.live:
-        yield Unread(what, "the input holds only what it owns", harmless)
+        yield Unread(f"the status of {named}", "the input does not hold it", harmless)
     elif target and not (kstatus.reports_health(target) or kstatus.failure_of(target)):
         why = "no condition says that it is ready" + ", and it owns no pod" * (not scope.pods)
-        yield Unread(what, why, harmless)
+        yield Unread(f"the status of {named}", why, harmless)
+    elif target and not scope.pods:
+        yield Unread(
+            f"the pods of {named}", "none names it as an owner", "its own status was judged"
+        )
+    if strays := [pod.name for pod in _may_belong(view, scope)]:
+        why = f"not ready, and the evidence does not rule out that {named} made it"
+        yield Unread(f"the owner of {join_names(strays, _MOST_NAMED)}", why)
+
+
+def _may_belong(view: ClusterView, scope: Scope) -> Iterator[Pod]:
+    """Yield the unready pods beside a custom resource that could be its own after all.
+
+    One whose chain of owners breaks off could. So could any, if the resource owns no pod, since
+    many operators tie their objects to themselves only by labels.
+    """
+    own = {pod.ref for pod in scope.pods}
+    homes = {each.namespace for each in (*scope.pods, *scope.generic)}
+    for pod in view.snapshot.every(Pod):
+        near = in_namespace(pod.ref, scope.target) and ("" in homes or pod.namespace in homes)
+        if near and pod.ref not in own and not (pod.has_ended or current_stage.is_ready(pod)):
+            top = top_owner(view, pod)
+            if not own or not (view.get(Resource, top) or view.lists(top.kind, top.namespace)):
+                yield pod
 
 
 def _claim_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:

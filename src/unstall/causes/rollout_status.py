@@ -38,6 +38,7 @@ class WaitProgress(NamedTuple):
     snapshot: Snapshot  # without what the rollout is replacing
     target: Target
     starting: list[PodContext]
+    members: frozenset[Ref] = frozenset()  # its own pods; another's that blocks them may be mended
 
     @property
     def has_only_restarted(self) -> bool:
@@ -75,6 +76,7 @@ def assess(view: ClusterView, target: Target) -> WaitProgress:
         dataclasses.replace(snapshot, objects=objects, events=events),
         target,
         [PodContext.of(view, pod) for pod in unready],
+        frozenset(pod.ref for pod in asked.pods),
     )
 
 

@@ -146,6 +146,8 @@ def _refuse_if_absent(view: ClusterView, target: Target) -> None:
     snapshot = view.snapshot
     if any(unread.needed for unread in snapshot.unread):
         return  # it may be among what could not be read, and the report says so
+    if target.is_generic and any(map(target.names, snapshot.objects)):
+        raise UsageError(f"only a live cluster can explain {target.ref.type_and_name}")
     if target.kind and not (target.kind == "Node" and snapshot.node(target.name)):
         raise UsageError(
             f"the evidence holds no {target.ref.type_and_name.replace('/', ' named ')}"

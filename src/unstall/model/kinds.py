@@ -30,12 +30,15 @@ class Kind:
     other_groups: tuple[str, ...] = ()  # that serve or served the same objects
     namespaced: bool = True
     record: str = ""  # "module:Class" in `unstall.model`; without one it is read generically
+    # Whether rules or checks judge its status. If not, an object in a file that reports a failure
+    # stands in the way of a pass, as one of an unknown kind does.
+    judged: bool = False
     # Its type of line in a recording. Leave it out for a kind whose record can hold a secret.
     tag: str = ""
     # The items of a typed list name no kind. Each of these sets of fields gives this one away.
     shapes: tuple[str, ...] = ()
-    target: bool = False  # whether a command takes it as TYPE/NAME without its group
-    owns: str = ""  # the workload kind through which it owns its pods, if it does not directly
+    target: bool = False  # whether `why` takes it as TYPE/NAME without its group
+    owns: str = ""  # for a built-in workload: the kind between it and its pods, if any
 
     @cached_property
     def record_type(self) -> type[Any]:
@@ -59,16 +62,19 @@ class Kind:
         return word in ((self.api_name or self.name).lower(), self.plural, *self.short_names)
 
 
-_workload = partial(Kind, record="workload:Workload", tag="workload", target=True)
+_judged = partial(Kind, judged=True)
+_workload = partial(_judged, record="workload:Workload", tag="workload", target=True)
 _apps = partial(_workload, group="apps", other_groups=("extensions",))
-_dra = partial(Kind, group="resource.k8s.io", versions=("v1", "v1beta2", "v1beta1"))
-_whereabouts = partial(Kind, group="whereabouts.cni.cncf.io", versions=("v1alpha1",), custom=True)
-_karpenter = partial(Kind, versions=("v1", "v1beta1"), custom=True, namespaced=False)
-_fleet = partial(Kind, group="fleet.cattle.io", versions=("v1alpha1",), custom=True)
+_dra = partial(_judged, group="resource.k8s.io", versions=("v1", "v1beta2", "v1beta1"))
+_whereabouts = partial(
+    _judged, group="whereabouts.cni.cncf.io", versions=("v1alpha1",), custom=True
+)
+_karpenter = partial(_judged, versions=("v1", "v1beta1"), custom=True, namespaced=False)
+_fleet = partial(_judged, group="fleet.cattle.io", versions=("v1alpha1",), custom=True)
 
 # Where an object has the shapes of two kinds, the earlier row wins.
 _ROWS = {
-    "Event": Kind(
+    "Event": _judged(
         "events",
         short_names=("ev",),
         other_groups=("events.k8s.io",),
@@ -76,7 +82,7 @@ _ROWS = {
         tag="event",
         shapes=("involvedObject", "regarding"),
     ),
-    "Pod": Kind(
+    "Pod": _judged(
         "pods",
         short_names=("po",),
         record="pod:Pod",
@@ -84,7 +90,7 @@ _ROWS = {
         shapes=("spec.containers", "status.containerStatuses", "status.qosClass"),
         target=True,
     ),
-    "Node": Kind(
+    "Node": _judged(
         "nodes",
         short_names=("no",),
         namespaced=False,
@@ -119,7 +125,7 @@ _ROWS = {
     ),
     "ReplicationController": Kind("replicationcontrollers", short_names=("rc",), target=True),
     # Storage and devices
-    "PersistentVolumeClaim": Kind(
+    "PersistentVolumeClaim": _judged(
         "persistentvolumeclaims",
         short_names=("pvc",),
         record="storage:PersistentVolumeClaim",
@@ -129,6 +135,7 @@ _ROWS = {
     "StorageClass": Kind(
         "storageclasses",
         "storage.k8s.io",
+        short_names=("sc",),
         namespaced=False,
         record="storage:StorageClass",
         tag="storageClass",
@@ -172,7 +179,7 @@ _ROWS = {
     "BundleNamespaceMapping": _fleet(
         "bundlenamespacemappings", record="fleet:NamespaceMapping", tag="bundleNamespaceMapping"
     ),
-    "ManagementCluster": Kind(
+    "ManagementCluster": _judged(
         "clusters",
         "management.cattle.io",
         ("v3",),

@@ -150,14 +150,16 @@ def to_generic(kind: str, group: str, obj: dict[Any, Any]) -> GenericResource:
     """
     value = partial(kinds.value_at, obj)
     names = {key: kinds.text_at(obj, f"metadata.{key}") for key in ("name", "namespace")}
-    conditions = (_or_none(each, Condition) for each in kinds.list_at(obj, "status.conditions"))
+    listed = kinds.list_at(obj, "status.conditions")
+    conditions = (_or_none(each, Condition) for each in listed)
+    seen = (kinds.value_at(each, "observedGeneration") for each in (value("status"), *listed))
     runs_pods = value("spec.template.spec.containers") and value("status")
     return GenericResource(
         kind=kind,
         group=group,
         metadata=_or_none(value("metadata"), ObjectMeta) or msgspec.convert(names, ObjectMeta),
         conditions=tuple(filter(None, conditions)),
-        observed_generation=_or_none(value("status.observedGeneration"), int),
+        observed_generation=max(filter(None, (_or_none(each, int) for each in seen)), default=None),
         states=tuple(filter(None, (kinds.text_at(obj, path) for path in kstatus.STATE_FIELDS))),
         replicas=_or_none(value("spec.replicas"), int) if runs_pods else None,
         ready_replicas=_or_none(value("status.readyReplicas"), int) if runs_pods else None,

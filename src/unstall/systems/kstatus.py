@@ -6,17 +6,22 @@ from typing import NamedTuple
 
 from unstall.model.meta import GenericResource
 
-# Fields that hold one word for the object's state. The second is Argo CD's.
-STATE_FIELDS = ("status.phase", "status.health.status")
+# Fields that hold one word for the object's state. The last three are those of Volcano, Argo CD
+# and KubeRay.
+STATE_FIELDS = (
+    *("status.phase", "status.state"),
+    *("status.state.phase", "status.health.status", "status.jobStatus"),
+)
 
-_GOOD = "Ready|Available|Healthy"
+_GOOD = "Ready|Available|Healthy|Succeeded|Synced"
 # By a condition's status, the types with which it reports a failure.
 _BAD_WHEN = {
     "False": _GOOD,
     "True": r"NotReady|Stalled|(?!Not?[A-Z])\w*(?:Failed|Failure|Degraded|Error)",
 }
-_BAD_STATES = ("Pending", "Failed", "Error", "Degraded")
-_GOOD_STATES = ("Ready", "Healthy", "Running", "Succeeded", "Completed")
+_BAD_STATES = ("pending", "failed", "error", "degraded", "aborted")
+_PASSING_STATES = ("progressing", "paused", "suspended", "creating", "updating", "terminating")
+_GOOD_STATES = ("ready", "healthy", "running", "succeeded", "completed")
 
 
 class ReportedFailure(NamedTuple):
@@ -36,7 +41,8 @@ def failure_of(resource: GenericResource) -> ReportedFailure | None:
     wanted, ready = resource.replicas or 0, resource.ready_replicas or 0
     if ready < wanted:
         return ReportedFailure(f"{ready} of {wanted} replicas ready")
-    return next((ReportedFailure(state) for state in resource.states if state in _BAD_STATES), None)
+    state = _state_among(resource, _BAD_STATES)
+    return ReportedFailure(state) if state else None
 
 
 def progress_of(resource: GenericResource) -> str:
@@ -49,14 +55,19 @@ def progress_of(resource: GenericResource) -> str:
         is_working = (each.type, each.status) == ("Reconciling", "True")
         if is_working or (each.status == "Unknown" and re.fullmatch(_GOOD, each.type)):
             return f"it reports {each.type}={each.status}"
-    return ""
+    state = _state_among(resource, _PASSING_STATES)
+    return state and f"it reports {state}"
 
 
 def reports_health(resource: GenericResource) -> bool:
     """Whether a condition, a count or a state says in so many words that it is well."""
     met = (each.type for each in resource.conditions if each.status == "True")
     return (
-        any(re.fullmatch(f"{_GOOD}|Succeeded|Completed?", type_) for type_ in met)
-        or any(state in _GOOD_STATES for state in resource.states)
+        any(re.fullmatch(f"{_GOOD}|Completed?", type_) for type_ in met)
+        or bool(_state_among(resource, _GOOD_STATES))
         or resource.replicas is not None
     )
+
+
+def _state_among(resource: GenericResource, words: tuple[str, ...]) -> str:
+    return next((state for state in resource.states if state.lower() in words), "")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import finding, node, pod, unscheduled
+from tests.builders import condition, finding, node, pod, unscheduled
 
 REFUSAL = "0/{0} nodes are available: {0} Insufficient cpu."
 
@@ -47,7 +47,7 @@ def test_a_refusal_is_only_possible_once_a_node_has_room():
 def test_room_in_a_dump_that_may_lack_pods_only_casts_doubt():
     found = judged("2", node(), tenant("100m"), covers=())
     assert found.confidence == "likely"
-    assert "Either some of that node's pods are not shown" in found.evidence[-1]
+    assert "Either the evidence lacks some of the node's pods" in found.evidence[-1]
 
 
 def test_a_node_whose_pods_are_not_shown_at_all_casts_none():
@@ -71,3 +71,39 @@ def test_full_nodes_name_the_one_that_comes_closest():
 )
 def test_a_pod_holds_its_room_until_it_has_ended(options, confidence):
     assert judged("2", node(), tenant("3", **options)).confidence == confidence
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        tenant(
+            "100m",
+            status={
+                "conditions": [
+                    condition("Ready", True, 598),
+                    condition("PodResizeInProgress", True, 5),
+                ]
+            },
+        ),
+        tenant("100m", metadata={"deletionTimestamp": "2026-03-02T12:00:20Z"}),
+        unscheduled(name="nominee", age=1)
+        | {"status": {"phase": "Pending", "nominatedNodeName": "n1"}},
+    ],
+    ids=["resized", "preempted", "nominated"],
+)
+def test_no_room_is_claimed_where_the_scheduler_may_count_more(other):
+    found = judged("2", node(), other)
+    assert found.confidence != "possible"
+    assert "has room" not in found.summary
+
+
+def test_a_paste_without_tolerations_rules_out_no_tainted_node():
+    described = (
+        "Name: app\nNamespace: shop\nNode: <none>\nStatus: Pending\n"
+        "Containers:\n  app:\n    Image: app:1\n    Requests:\n      cpu: 8\n"
+        "Events:\n  Type     Reason            Age  From               Message\n"
+        f"  Warning  FailedScheduling  2m   default-scheduler  {REFUSAL.format(2)}\n"
+    )
+    large = node("n2", allocatable={"cpu": "32"}, taints=["dedicated"])
+    assert "largest" in finding(described, node(), node("n2")).summary
+    assert "largest" not in finding(described, node(), large).summary

@@ -28,6 +28,7 @@ Trait = Literal[
     "needs-agent",  # what a network plugin says when its agent is not there to answer
     "shown-in-log",  # a container's log proves it, as no application ran to write anything else
     "more-nodes-help",  # an autoscaler could end it
+    "no-node-helps",  # whatever an autoscaler says of the pod, this stays the cause
     "is-a-bug",  # a known bug itself, which its summary describes
 ]
 

@@ -17,6 +17,8 @@ from unstall.model.node import Node, Taint
 from unstall.model.pod import Pod
 from unstall.systems import selectors
 
+_RESIZING = ("PodResizePending", "PodResizeInProgress")
+
 
 class NodeFit(NamedTuple):
     """How one pod fits one node that its selector allows."""
@@ -93,7 +95,23 @@ def _state_of(view: ClusterView, node: Node) -> tuple[NodeState, str]:
         return state, "the node's allocatable resources"
     listed = view.snapshot.covers("Pod", node=node.name)
     whole = listed and all(pod.origin is Origin.OBJECT for pod in pods)
+    if _may_hold_unseen_room(view, node, pods):
+        return state, "the room that the node keeps for a nominated or resized pod"
     return state, "" if whole else "some of the node's pods"
+
+
+def _may_hold_unseen_room(view: ClusterView, node: Node, pods: Iterable[Pod]) -> bool:
+    """Return whether the scheduler may count more on the node than its pods' specs request.
+
+    A pod that is being deleted may be the victim of a nominated pod which the evidence lacks.
+    """
+
+    def nominated() -> set[str]:
+        return {pod.status.nominated_node_name for pod in view.snapshot.pods_on("")}
+
+    return node.name in view.memoize("nominated nodes", nominated) or any(
+        pod.metadata.deletion_timestamp or any(map(pod.holds, _RESIZING)) for pod in pods
+    )
 
 
 def _requests(view: ClusterView, pod: Pod) -> PodRequests:

@@ -6,6 +6,7 @@ a diagnosis and returns a more precise one, or the same.
 - Before a pod exists: `rollout` and `admission`.
 - Without a node: `scheduling` asks `binding`, `autoscaling` and `failed_scheduling`. The last reads
   the scheduler's message, with `eligibility`, `insufficient_resources`, `devices` and `pinning`.
+  `volumes` refines a refusal that is about a claim.
 - On the node: `node` for its faults, and `remedy_taints` and `gate` for what our remedies report.
 - Without a sandbox: `sandbox` asks `volumes`, `dra`, `network` and `ip_exhaustion`.
 - After that: `image`, `container` with `container_exit`, `readiness`, and `runtime` for throttling.

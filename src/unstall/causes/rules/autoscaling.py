@@ -70,7 +70,7 @@ def overrule(context: PodContext, refusal: Diagnosis | None) -> Diagnosis | None
         )
         if entry.event_class is not EventClass.UNSCHEDULABLE or is_karpenter(entry.event.message)
     ]
-    if not answers or (refusal and refusal.cause in ("volumes/pvc-unbound", "scheduling/gated")):
+    if not answers or (refusal and catalog.has_trait(refusal.cause, "no-node-helps")):
         return refusal
     _, event_class, event = answers[-1]
     if refusal and pinning.PINNED in refusal.tags:

@@ -39,7 +39,9 @@ def refine(context: PodContext, refusal: FitError, diagnosis: Diagnosis) -> Diag
 def _diagnose_from_nodes(
     context: PodContext, refusal: FitError, fits: Sequence[fit.NodeFit]
 ) -> Diagnosis | None:
-    meant = [each for each in fits if not any(map(_is_for_other_pods, each.taints))]
+    # A paste may lack the pod's tolerations.
+    trusted = context.is_full_object
+    meant = [each for each in fits if not (trusted and any(map(_is_for_other_pods, each.taints)))]
     if meant and all(each.too_small for each in meant):
         complete = eligibility.sees_every_node(context, refusal.total)
         return _diagnose_too_large(meant) if complete else None
@@ -77,8 +79,8 @@ def _diagnose_too_large(fits: Sequence[fit.NodeFit]) -> Diagnosis:
 def _diagnose_stale_refusal(roomy: fit.NodeFit) -> Diagnosis:
     if roomy.incomplete:
         doubt = (
-            f"The pods in the evidence leave room for it on {roomy.node.name}. Either some of "
-            "that node's pods are not shown, or the refusal is out of date."
+            f"The pods in the evidence leave room for it on {roomy.node.name}. Either the "
+            f"evidence lacks {roomy.incomplete}, or the refusal is out of date."
         )
         return Diagnosis(INSUFFICIENT, LIKELY, (doubt,))
     summary = f"The scheduler found no room, but {roomy.node.name} has room for the pod now."

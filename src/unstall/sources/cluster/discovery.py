@@ -5,6 +5,7 @@ from typing import TypeVar
 from unstall.kube.client import Client
 from unstall.kube.errors import ApiError
 from unstall.kube.typed_client import decode_json
+from unstall.model.errors import ClusterError
 from unstall.model.kinds import Kind, is_name
 from unstall.model.meta import Record
 
@@ -40,7 +41,10 @@ class Discovery:
     def find(self, word: str, group: str) -> Kind | None:
         """Return the kind that this lower-case word names in the group, if that is served."""
         if group not in self._groups:
-            self._groups[group] = self._read(group) if is_name(group) else []
+            try:
+                self._groups[group] = self._read(group) if is_name(group) else []
+            except ApiError as error:
+                raise ClusterError(f"cannot discover the API group {group}: {error}") from None
         return next((kind for kind in self._groups[group] if kind.is_called(word)), None)
 
     def _read(self, group: str) -> list[Kind]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from unstall.kube.client import Client
 from unstall.kube.errors import ApiError
+from unstall.model import kinds
 from unstall.model.errors import ClusterError, NotFoundError, UsageError
 from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import LabelSelector, Ref, Resource
@@ -57,7 +58,8 @@ def read(reader: Reader, target: Target) -> list[Pod]:
         return pods
     members = [pod.ref for pod in pods]
     if target.is_generic:
-        _read_generic_owners(reader, root)
+        with reader.optional("an unready pod whose owner is unread is named by itself"):
+            _read_generic_owners(reader, root)
     if root and target.kind != "Node":
         owned = _descendants(reader, root)
         # Without the ReplicaSets, the selector is all there is to go by.
@@ -192,24 +194,26 @@ def _read_workloads_above(reader: Reader, level: Sequence[Resource]) -> list[Ref
 def _read_generic_owners(reader: Reader, root: Resource | None) -> None:
     """Read the custom owners of all that has been read, and theirs: any may lead to `root`.
 
-    No owner in the core group is read, so never a Secret or a ConfigMap.
+    Of the core group only ReplicationControllers are read, so never a Secret or a ConfigMap.
     """
     seen: set[Ref] = set()
     while level := [each for each in reader.objects.values() if each.ref not in seen]:
         seen.update(each.ref for each in level)
         by_kind = defaultdict(set)
         for ref in (ref for each in level if each is not root for ref in _owner_refs(each)):
-            if ref.group and not ref.is_a(*WORKLOAD_KINDS):
+            if ref.is_a("ReplicationController") or (ref.group and not ref.is_a(*WORKLOAD_KINDS)):
                 by_kind[ref.kind.lower(), ref.group].add(ref)
         for (word, group), refs in sorted(by_kind.items()):
             try:
-                kind = reader.discovery.find(word, group)
+                kind = reader.discovery.find(word, group) if group else kinds.find(word)
             except ClusterError as error:
                 reader.missed(f"{word}.{group}", str(error))
                 continue
             if kind:
                 placed = (ref if kind.namespaced else replace(ref, namespace="") for ref in refs)
-                reader.get_named(f"{kind.plural}.{group}", kind, placed, prove_absence=False)
+                reader.get_named(
+                    f"{kind.plural}.{group}".rstrip("."), kind, placed, prove_absence=False
+                )
 
 
 def _descendants(reader: Reader, root: Resource) -> dict[Ref, None]:

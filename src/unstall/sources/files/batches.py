@@ -13,6 +13,7 @@ from typing import Any, Union
 import msgspec
 
 from unstall.model.event import Event
+from unstall.model.kinds import TYPED
 from unstall.model.meta import Record, Resource
 from unstall.sources import decode, kinds
 from unstall.sources.files.object_sink import ObjectSink
@@ -112,7 +113,7 @@ def _record(wire: Any) -> Resource | Event:
     kind = type(wire).__name__
     created = wire.metadata.creation_timestamp
     in_utc = created is None or created.tzinfo is UTC
-    if not (kinds.is_typed(kind, wire.api_version) and in_utc):
+    if not (kinds.is_typed(kind, wire.api_version) and TYPED[kind].judged and in_utc):
         raise ValueError(kind)
     if isinstance(wire, decode.ApiEvent):
         return wire.to_event()

@@ -176,6 +176,8 @@ class ObjectSink:
         elif kinds.is_typed(kind, api_version):
             if named or kind == "Event":
                 self._decode(kind, obj, origin)
+                if not TYPED[kind].judged:
+                    self._note_failure(kind, obj, decode.to_generic(kind, TYPED[kind].group, obj))
             else:
                 self.nameless += 1
         elif kind == "Status" and obj.get("status") == "Failure":
@@ -187,11 +189,14 @@ class ObjectSink:
             record = decode.to_generic(name, group_of(group), obj)
             if record.metadata.creation_timestamp:
                 self.generic.append(record)
-            if len(self.failing) < _NAMED_REJECTS and (failure := kstatus.failure_of(record)):
-                why = f"we do not read this kind, and it reports {failure.fact}"
-                self.failing.append(Unread(self._name_of(kind, obj), why))
+            self._note_failure(kind, obj, record)
         elif named and ("spec" in obj or "status" in obj):
             self._awaiting_kind.append(obj)
+
+    def _note_failure(self, kind: str, obj: dict[Any, Any], record: GenericResource) -> None:
+        if len(self.failing) < _NAMED_REJECTS and (failure := kstatus.failure_of(record)):
+            why = f"no rule judges this kind, and it reports {failure.fact}"
+            self.failing.append(Unread(self._name_of(kind, obj), why))
 
     def _decode(self, kind: str, obj: dict[Any, Any], origin: Origin) -> None:
         self.objects += 1

@@ -15,10 +15,16 @@ from unstall.model.node import ContainerLog
 from unstall.model.snapshot import Coverage
 from unstall.model.workload import WORKLOAD_KINDS
 
-# The kind in each folder or file. The first row wins a plural, and troubleshoot has two of its own.
-_RESOURCES = {kind.plural: name for name, kind in reversed(TYPED.items())} | {
-    "pvcs": "PersistentVolumeClaim",
-    "storage-classes": "StorageClass",
+# The kind in each folder or file. The first row wins a plural. troubleshoot also writes the plural
+# of a short name, as in `pvcs`, and puts hyphens between words, as in `storage-classes`.
+_RESOURCES = {
+    spelling: name
+    for name, kind in reversed(TYPED.items())
+    for spelling in (
+        kind.plural,
+        *(f"{short}s" for short in kind.short_names),
+        re.sub(r"\B(?=[A-Z])", "-", name).lower() + kind.plural.removeprefix(name.lower()),
+    )
 }
 
 _NAMES_OF_DUMPS = {*_RESOURCES, "pod", "event", "describe", "json", "jsonl", "yaml", "yml", "rec"}

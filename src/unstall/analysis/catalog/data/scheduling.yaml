@@ -13,8 +13,8 @@
       text: Lower the requests, or give the pod a larger node. Freeing room on the present ones cannot help.
       tag: larger-than-nodes
     - when: now
-      text: The scheduler tries again when a node changes, and at least every five minutes. If the pod stays Pending, its newest event says why.
-      command: kubectl -n <namespace> describe pod <pod>
+      text: The scheduler tries again when a node changes, and at least every five minutes. If the pod stays Pending, a pod of higher priority may be nominated for that room.
+      command: kubectl get pods -A -o wide --field-selector status.phase=Pending
       tag: has-room
     - when: now
       text: Lower the requests, scale something else down, or add a node large enough for the pod.
@@ -135,6 +135,7 @@
   summary:
     - The scheduling gate <gate> holds the pod, so the scheduler has not considered it.
     - A scheduling gate, batch queue or incomplete gang holds the pod on purpose.
+  traits: [no-node-helps]
   signatures:
     - all: [[non-empty scheduling gates, waiting for scheduling gates, SchedulingGated]]
       within: [any, schedule]

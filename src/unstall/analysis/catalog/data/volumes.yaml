@@ -3,6 +3,7 @@
   summary:
     - The PersistentVolumeClaim <claim> is missing or has no volume.
     - A PersistentVolumeClaim of the pod is missing or has no volume.
+  traits: [no-node-helps]
   signatures:
     - all: [[persistentvolumeclaim "" not found, persistentvolumeclaims "" not found]]
       within: [any, schedule]
