@@ -165,6 +165,8 @@ def test_a_kind_with_a_record_and_no_rule_still_cannot_fail_unnoticed(kind, othe
     broken = custom(f"{api_version}/{kind.name}/broken", status={"phase": "Failed"})
     pods = [pod(f"p{n}", ready_after=2) for n in range(others + 1)]
     assert in_dump("", pods[0], broken, *pods[1:]).status == 3
+    if kind.group:
+        assert in_dump(f"{kind.plural}.{kind.group}/broken", broken).status == 1
 
 
 def test_a_failing_condition_is_quoted_and_masked():

@@ -177,7 +177,7 @@ class ObjectSink:
             if named or kind == "Event":
                 self._decode(kind, obj, origin)
                 if not TYPED[kind].judged:
-                    self._note_failure(kind, obj, decode.to_generic(kind, TYPED[kind].group, obj))
+                    self._add_generic(kind, obj, decode.to_generic(kind, TYPED[kind].group, obj))
             else:
                 self.nameless += 1
         elif kind == "Status" and obj.get("status") == "Failure":
@@ -186,14 +186,13 @@ class ObjectSink:
             self.objects += 1
             self.other_kinds.add(f"{api_version}/{kind}" if kind in TYPED else kind)
             group, _, name = (kind if "/" in kind else f"{api_version}/{kind}").rpartition("/")
-            record = decode.to_generic(name, group_of(group), obj)
-            if record.metadata.creation_timestamp:
-                self.generic.append(record)
-            self._note_failure(kind, obj, record)
+            self._add_generic(kind, obj, decode.to_generic(name, group_of(group), obj))
         elif named and ("spec" in obj or "status" in obj):
             self._awaiting_kind.append(obj)
 
-    def _note_failure(self, kind: str, obj: dict[Any, Any], record: GenericResource) -> None:
+    def _add_generic(self, kind: str, obj: dict[Any, Any], record: GenericResource) -> None:
+        if record.metadata.creation_timestamp:
+            self.generic.append(record)
         if len(self.failing) < _NAMED_REJECTS and (failure := kstatus.failure_of(record)):
             why = f"no rule judges this kind, and it reports {failure.fact}"
             self.failing.append(Unread(self._name_of(kind, obj), why))
