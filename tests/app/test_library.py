@@ -2,7 +2,7 @@ import doctest
 import json
 import subprocess
 import sys
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -43,8 +43,10 @@ def test_explain_answers_as_the_command_does():
 
 @pytest.mark.parametrize("text", [PASTE.read_bytes(), PASTE.read_text(encoding="utf-8")], ids=type)
 def test_text_is_read_as_standard_input_is(text):
-    evidence = unstall.load_text(text, target="deploy/loan-reminder", namespace="library")
-    answer = command.why("deploy/loan-reminder", "-n=library", "-f-", stdin=PASTE.read_bytes())
+    now = datetime(2030, 1, 1, tzinfo=UTC)  # the paste has no date, and the clock may tick
+    evidence = unstall.load_text(text, target="deploy/loan-reminder", namespace="library", now=now)
+    flags = ("-n=library", "-f-", "--now", now.isoformat())
+    answer = command.why("deploy/loan-reminder", *flags, stdin=PASTE.read_bytes())
     assert unstall.to_json(unstall.explain(evidence)) == answer.out
 
 
