@@ -143,7 +143,7 @@ write, left = Client.write, int(sys.argv.pop(1))
 def counted(self, method, path, *rest, **options):
     global left
     answer = write(self, method, path, *rest, **options)
-    left -= "/leases" not in path
+    left -= "/leases" not in path and "/configmaps" not in path
     if not left:
         os.kill(os.getpid(), 9)
     return answer
