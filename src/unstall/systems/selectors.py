@@ -1,10 +1,10 @@
 """Which objects a selector picks, and which nodes a pod may use."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from unstall.model.errors import UsageError
-from unstall.model.meta import NodeSelectorTerm, Requirement
+from unstall.model.meta import LabelSelector, NodeSelectorTerm, Requirement
 from unstall.model.node import Node, Taint
 from unstall.model.pod import Pod, Toleration
 
@@ -25,6 +25,9 @@ _OPERATORS = {
     None: "Exists",
 }
 CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+# The operators of a label selector.
+TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": False}
 
 
 def parse(selector: str) -> list[Requirement]:
@@ -119,3 +122,25 @@ def _tolerates(toleration: Toleration, taint: Taint) -> bool:
         rule = Requirement(taint.key, toleration.operator, (toleration.value,))
         return bool(is_integer(taint.value)) and _meets(rule, taint.value)
     return toleration.operator == "Exists" or toleration.value == taint.value
+
+
+def requirements(selector: LabelSelector) -> Iterator[Requirement]:
+    """Yield the selector's `matchLabels` and `matchExpressions` in one form."""
+    for key, value in selector.match_labels.items():
+        yield Requirement(key, "In", (value,))
+    yield from selector.match_expressions
+
+
+def format_requirement(requirement: Requirement) -> str:
+    """Return the requirement in the syntax of `kubectl -l`."""
+    key, values = requirement.key, ",".join(requirement.values)
+    match requirement.operator, len(requirement.values):
+        case "In", 1:
+            return f"{key}={values}"
+        case "NotIn", 1:
+            return f"{key}!={values}"
+        case "Exists", _:
+            return key
+        case "DoesNotExist", _:
+            return f"!{key}"
+    return f"{key} {requirement.operator.lower()} ({values})"

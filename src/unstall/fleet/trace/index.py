@@ -30,6 +30,7 @@ from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import join_names
 from unstall.model.target import Target
 from unstall.model.workload import Workload
+from unstall.systems import selectors
 
 _NAME_LABEL = "kubernetes.io/metadata.name"  # every namespace has it
 
@@ -150,7 +151,7 @@ class FleetIndex:
                 each.bundle_selector, bundle.metadata.labels
             )
             if picked and each.namespace_selector:
-                yield from (r.key for r in selection.requirements(each.namespace_selector))
+                yield from (r.key for r in selectors.requirements(each.namespace_selector))
 
     def _cluster_info(
         self, cluster: TracedCluster, deployments: Mapping[str, BundleDeployment]

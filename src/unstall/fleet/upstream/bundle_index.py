@@ -13,6 +13,7 @@ from unstall.fleet.upstream.releases import FleetRelease
 from unstall.fleet.upstream.targeting import LabelMap, TargetCluster, TargetMatch
 from unstall.model.fleet import DISPLAY_NAME_LABEL, Bundle, BundleSpec, Criteria
 from unstall.model.meta import LabelSelector, Ref
+from unstall.systems import selectors
 
 IndexKey = tuple[str, ...]
 # For a selector that asks only what a group lacks, which a group without labels can meet.
@@ -95,7 +96,7 @@ def _criteria_keys(criteria: Criteria) -> Iterator[IndexKey]:
 
 
 def _selector_keys(scope: str, selector: LabelSelector) -> Iterator[IndexKey]:
-    for requirement in selection.requirements(selector):
+    for requirement in selectors.requirements(selector):
         if not requirement.values:
             yield scope, requirement.key
         for value in requirement.values:

@@ -1,7 +1,7 @@
 """Evaluates and validates label selectors as the Kubernetes library in Fleet does."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from unstall.model.meta import LabelSelector, Requirement
 from unstall.systems import selectors
@@ -9,14 +9,6 @@ from unstall.systems import selectors
 _NAME = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 _PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _LONGEST_PREFIX = 253
-_TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": False}
-
-
-def requirements(selector: LabelSelector) -> Iterator[Requirement]:
-    """Yield the selector's `matchLabels` and `matchExpressions` in one form."""
-    for key, value in selector.match_labels.items():
-        yield Requirement(key, "In", (value,))
-    yield from selector.match_expressions
 
 
 def selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
@@ -30,13 +22,15 @@ def selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
 
 def first_unmet(selector: LabelSelector, labels: Mapping[str, str]) -> Requirement | None:
     """Return the first requirement that the labels do not meet, if any."""
-    return next((r for r in requirements(selector) if not selectors.matches((r,), labels)), None)
+    return next(
+        (r for r in selectors.requirements(selector) if not selectors.matches((r,), labels)), None
+    )
 
 
 def validation_error(selector: LabelSelector) -> str:
     """Return why the selector is invalid, or ""."""
-    for each in requirements(selector):
-        takes_values = _TAKES_VALUES.get(each.operator)
+    for each in selectors.requirements(selector):
+        takes_values = selectors.TAKES_VALUES.get(each.operator)
         if takes_values is None:
             return f"{each.operator!r} is not an operator"
         if takes_values != bool(each.values):
@@ -59,18 +53,3 @@ def is_key(key: str) -> bool:
 def is_value(value: str) -> bool:
     """Whether the text is a valid label value."""
     return not value or bool(_NAME.fullmatch(value))
-
-
-def format_requirement(requirement: Requirement) -> str:
-    """Return the requirement in the syntax of `kubectl -l`."""
-    key, values = requirement.key, ",".join(requirement.values)
-    match requirement.operator, len(requirement.values):
-        case "In", 1:
-            return f"{key}={values}"
-        case "NotIn", 1:
-            return f"{key}!={values}"
-        case "Exists", _:
-            return key
-        case "DoesNotExist", _:
-            return f"!{key}"
-    return f"{key} {requirement.operator.lower()} ({values})"

@@ -19,6 +19,7 @@ from unstall.model.fleet import (
 )
 from unstall.model.meta import LabelSelector
 from unstall.model.phrasing import join_names
+from unstall.systems import selectors
 
 C = TypeVar("C", bound=Cluster)
 LabelMap = Mapping[str, str]
@@ -234,7 +235,7 @@ def _unmet(selector: LabelSelector | None, labels: LabelMap) -> _Unmet | None:
         return None
     key = requirement.key
     held = f"{key}={labels[key]}" if key in labels else f"no label {key}"
-    return _Unmet(selection.format_requirement(requirement), held)
+    return _Unmet(selectors.format_requirement(requirement), held)
 
 
 def _most_relevant_failure(

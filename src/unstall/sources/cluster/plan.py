@@ -1,7 +1,7 @@
 """Which objects a target consists of. `read` gets them once, and `watches_for` follows them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -11,16 +11,16 @@ from unstall.kube.errors import ApiError
 from unstall.model import kinds
 from unstall.model.errors import ClusterError, NotFoundError, UsageError
 from unstall.model.kinds import KINDS, Kind
-from unstall.model.meta import LabelSelector, Ref, Resource
+from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.target import Target
 from unstall.model.workload import WORKLOAD_KINDS, Workload
 from unstall.sources.cluster.query import Query
 from unstall.sources.cluster.reader import FEW, Reader
+from unstall.systems import selectors
 
 # A CronJob has no selector, but the pods of all its Jobs carry this label.
 _OF_ANY_JOB = "job-name"
-_TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
 
 
 def resolve(reader: Reader, target: Target) -> Target:
@@ -253,12 +253,6 @@ def _not_found(query: Query) -> NotFoundError:
 def _selector_of(resource: Resource | None) -> str:
     """Return a workload's selector as `-l` takes it. Empty, for everything, if it has none."""
     selector = resource.spec.selector if isinstance(resource, Workload) else None
-    return ",".join(_terms(selector)) if selector else ""
-
-
-def _terms(selector: LabelSelector) -> Iterable[str]:
-    for key, value in selector.match_labels.items():
-        yield f"{key}={value}"
-    for each in selector.match_expressions:
-        if each.operator in _TERMS:
-            yield _TERMS[each.operator].format(each.key, ",".join(each.values))
+    terms = selectors.requirements(selector) if selector else ()
+    known = (each for each in terms if each.operator in selectors.TAKES_VALUES)
+    return ",".join(map(selectors.format_requirement, known))
