@@ -55,7 +55,7 @@ def _object_in(words: Sequence[str]) -> Target:
     if kind and kind.target:
         return Target(kind=kind.name, name=object_name(name))
     if group and _NAME.fullmatch(type_):
-        word = (kind.api_name or kind.name).lower() if kind else word
+        word = kind.name.lower() if kind else word
         return Target(kind=word, group=group, name=object_name(name))
     raise UsageError(
         f"cannot explain a {type_!r}; the type is one of {', '.join(k.name.lower() for k in known)}"

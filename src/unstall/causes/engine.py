@@ -68,7 +68,11 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
 
 def any_failing(stalls: Iterable[Stall], silenced: Collection[str]) -> bool:
     """Return whether any of these is active, and not silenced."""
-    return any(each.diagnosis.active and each.diagnosis.cause not in silenced for each in stalls)
+    return any(_is_failing(stall, silenced) for stall in stalls)
+
+
+def _is_failing(stall: Stall, silenced: Collection[str]) -> bool:
+    return stall.diagnosis.active and stall.diagnosis.cause not in silenced
 
 
 def hung_canaries(
@@ -110,7 +114,7 @@ def _add_blockers(
     """
 
     def blockers_of(some: Iterable[Stall]) -> set[Ref]:
-        counting = (stall for stall in some if any_failing([stall], silenced))
+        counting = (stall for stall in some if _is_failing(stall, silenced))
         return {ref for stall in counting for ref in stall.diagnosis.blocked_by}
 
     if not (refs := blockers_of(stalls)):
@@ -128,9 +132,8 @@ def _add_blockers(
         owners = (owner_of[ref] for ref in stall.diagnosis.blocked_by if ref in owner_of)
         return [owner for owner in owners if owner != stall.owner]
 
-    blocking = {
-        o for each in stalls if any_failing([each], silenced) for o in others_blocking(each)
-    }
+    failing = (stall for stall in stalls if _is_failing(stall, silenced))
+    blocking = {owner for stall in failing for owner in others_blocking(stall)}
 
     def keyed(stall: Stall) -> Stall:
         above = others_blocking(stall)

@@ -12,6 +12,7 @@ from unstall.causes import blast_radius, echoes, remedies
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import network
 from unstall.model.finding import UNKNOWN, Finding
+from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
 from unstall.model.timeline import Stage
@@ -29,11 +30,7 @@ def join(view: ClusterView, stalls: Sequence[Stall], *, kubectl_flags: str = "")
     joined = []
     for key, members in alike.items():
         finding = _finding(view, key, members, kubectl_flags)
-        blockers: dict[_FindingKey, Stall] = {}
-        for stall in sorted(members, key=lambda each: each.subject != finding.objects[0]):
-            for ref in stall.diagnosis.blocked_by if finding.active else ():
-                if ref in roots:
-                    blockers.setdefault(_key(roots[ref]), roots[ref])
+        blockers = _blockers(finding, members, roots) if finding.active else {}
         blockers.pop(key, None)
         joined.append(_link_blockers(finding, list(blockers.values())))
     return rank(joined)
@@ -60,6 +57,18 @@ def _importance(finding: Finding) -> tuple[object, ...]:
         finding.confidence.doubt,
         finding.cause,
     )
+
+
+def _blockers(
+    finding: Finding, stalls: Sequence[Stall], roots: Mapping[Ref, Stall]
+) -> dict[_FindingKey, Stall]:
+    """Return one stall of each finding that holds these up, preferring their lead's blockers."""
+    blocked = (stall for stall in stalls if stall.diagnosis.blocked_by)
+    lead_first = sorted(blocked, key=lambda stall: stall.subject != finding.objects[0])
+    blockers: dict[_FindingKey, Stall] = {}
+    for ref in (ref for stall in lead_first for ref in stall.diagnosis.blocked_by if ref in roots):
+        blockers.setdefault(_key(roots[ref]), roots[ref])
+    return blockers
 
 
 def _link_blockers(finding: Finding, blockers: Sequence[Stall]) -> Finding:

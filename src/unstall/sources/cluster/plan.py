@@ -45,17 +45,13 @@ def read(reader: Reader, target: Target) -> list[Pod]:
 
     Raises UsageError if the target does not exist, and ClusterError if its pods cannot be read.
     """
-    root = _read_root(reader, target) if target.kind not in ("", "Pod") else None
+    if not target.kind:
+        return _read_namespaces(reader, target)
+    root = _read_root(reader, target) if target.kind != "Pod" else None
     of_pods, *of_workloads = _queries(target, root)
     by_job = _queries_by_job(reader, root) if root and target.kind == "CronJob" else None
     pods = _read_pods(reader, target, *([of_pods] if by_job is None else by_job))
-    if not target.kind:
-        reader.attempt("events", [Query("Event", target.namespace)])
     missed = [query for query in of_workloads if reader.attempt(query.api.plural, [query])]
-    if not target.kind:
-        if target.namespace and not (reader.objects or reader.events):
-            _check_namespace(reader, target.namespace)
-        return pods
     members = [pod.ref for pod in pods]
     if target.is_generic:
         with reader.optional("an unready pod whose owner is unread is named by itself"):
@@ -116,6 +112,17 @@ def pods_refused(query: Query, error: ApiError) -> UsageError | ClusterError:
     if error.code == 400 and query.labels:
         return UsageError(f"the selector {query.labels!r} is invalid: {error}")
     return ClusterError(f"cannot read {query.api.plural}: {error}")
+
+
+def _read_namespaces(reader: Reader, target: Target) -> list[Pod]:
+    """Read a target that names no object: the pods, events and workloads of its namespaces."""
+    of_pods, *of_workloads = _queries(target, None)
+    pods = _read_pods(reader, target, of_pods)
+    for query in (Query("Event", target.namespace), *of_workloads):
+        reader.attempt(query.api.plural, [query])
+    if target.namespace and not (reader.objects or reader.events):
+        _check_namespace(reader, target.namespace)
+    return pods
 
 
 def _queries(target: Target, root: Resource | None) -> list[Query]:
