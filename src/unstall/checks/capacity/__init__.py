@@ -5,6 +5,7 @@
 - `shortfalls` explains the pods that do not fit, and `autoscalers` what new nodes would change.
 - `groups` then judges each node group, and `ranges` the subnets that the nodes share.
 - `sizing` and `node_pools` judge nodes that do not exist yet, at the limit that `pod_limits` finds.
+  `sizing_estimate` works out how the pods would fill one.
 - `density` does the arithmetic of pods per node, for `groups` and `sizing`.
 """
 
