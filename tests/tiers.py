@@ -54,10 +54,10 @@ def pytest_collection_modifyitems(config, items):
 def _work_unit(item):
     """Name the tests that one worker runs in a row: those of one tier in one file.
 
-    All that share `node_lab` are one unit, so that it is started once. It is long, and sorts first.
+    All that share a lab are one unit, so that it is started once. These are long, and sort first.
     """
-    file = "" if "node_lab" in item.fixturenames else item.nodeid.partition("::")[0]
-    return f"{tier(item)}:{file}"
+    labs = (name for name in ("node_lab", "service_lab") if name in item.fixturenames)
+    return f"{tier(item)}:{next(labs, item.nodeid.partition('::')[0])}"
 
 
 def _deselect_without_peer(config, items):

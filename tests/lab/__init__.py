@@ -1,10 +1,10 @@
 """Real clusters for tests and benchmarks.
 
 `ControlPlane` is etcd and an API server: pods never run, so a test writes their status itself.
-`NodeLab` adds a kubelet and containerd. Both are a `Cluster`, and both are context managers.
-Tests get them from `fixtures`.
+`NodeLab` adds kubelets and containerd, and on request kube-proxy and CoreDNS. Both are a `Cluster`,
+and both are context managers. Tests get them from `fixtures`.
 
-    The clusters      cluster, control_plane, node (with lab-node and relay), binaries
+    The clusters      cluster, control_plane, node (with lab-node, services.yaml and relay), binaries
     What goes in      objects, roles
     Unstall's parts   agents, chart, image, cni, ipam, accounts
     Other projects    whereabouts, fleet, fleet_agent

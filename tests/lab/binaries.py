@@ -16,6 +16,7 @@ _PACKAGES = {
     "kube-controller-manager": "kubernetes-server",
     "kube-scheduler": "kubernetes-server",
     "kubelet": "kubernetes-node",
+    "kube-proxy": "kubernetes-node",
 }
 PROGRAMS = tuple(_PACKAGES)
 _TOOLS = {"actionlint": "actionlint", "helm": "kubernetes-helm"}

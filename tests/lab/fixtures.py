@@ -52,7 +52,7 @@ class _SharedCluster(contextlib.ExitStack):
             self.close()
 
 
-_control_plane, _node_lab = _SharedCluster(), _SharedCluster()
+_control_plane, _node_lab, _service_lab = _SharedCluster(), _SharedCluster(), _SharedCluster()
 
 
 @pytest.fixture(scope="module")
@@ -80,8 +80,17 @@ def node_lab(new_node_lab):
         yield lab
 
 
+@pytest.fixture(scope="module")
+def service_lab(new_node_lab):
+    """Three nodes with kube-proxy and CoreDNS. Files share them, so mend whatever you break."""
+    with _service_lab.borrow(lambda: new_node_lab(workers=2, services=True)) as lab:
+        yield lab
+
+
 def pytest_runtest_setup(item):
-    """Stop a shared cluster once its tier is over, since even an idle one takes CPU."""
+    """Stop a shared cluster once its tests are over, since even an idle one takes CPU."""
+    if "service_lab" not in item.fixturenames:
+        _service_lab.stop_if_idle()
     if not item.get_closest_marker("node"):
         _node_lab.stop_if_idle()
         if not item.get_closest_marker("cluster"):
@@ -90,5 +99,6 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish():
+    _service_lab.close()
     _node_lab.close()
     _control_plane.close()
