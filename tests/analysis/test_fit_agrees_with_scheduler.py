@@ -1,6 +1,7 @@
 """Random pods on a random cluster: the fit must refuse the very nodes that the scheduler does."""
 
 import random
+import uuid
 from collections import Counter
 
 import msgspec
@@ -97,13 +98,21 @@ def populate(cluster, chance, namespaces):
 
 
 def await_scheduler(cluster, namespace, name):
-    """Waits until the scheduler has seen every write so far, as it watches nodes and pods apart."""
-    mark = {"seen-by": namespace}
+    """Waits until the scheduler's cache has every write so far.
+
+    It handles nodes, bound pods and pending pods each in order, but apart from one another. So the
+    marker can be placed only after a last write to a node and a last bound pod have both arrived.
+    """
+    mark = {"mark": uuid.uuid4().hex}
     cluster.request("PATCH", f"/api/v1/nodes/{name}", {"metadata": {"labels": mark}})
-    anywhere = [{"operator": "Exists"}]
-    (marker,) = cluster.create(pod(namespace, "marker", nodeSelector=mark, tolerations=anywhere))
+    (last,) = cluster.create(pod(namespace, "last", metadata={"labels": mark}, nodeName=name))
+    beside = {"topologyKey": HOST, "labelSelector": {"matchLabels": mark}}
+    needs = {"nodeSelector": mark, "affinity": {"podAffinity": {REQUIRED: [beside]}}}
+    (marker,) = cluster.create(
+        pod(namespace, "marker", tolerations=[{"operator": "Exists"}], **needs)
+    )
     wait_for(lambda: cluster.get(marker)["spec"].get("nodeName"), "the scheduler to catch up")
-    cluster.delete(marker)
+    cluster.delete(marker, last)  # these may linger in the cache: they stand in no probe's way
 
 
 def verdict(cluster, manifest):
@@ -117,6 +126,8 @@ def verdict(cluster, manifest):
 
     said = wait_for(decided, "the scheduler")
     cluster.delete(made)
+    if " " not in said:  # or the next probe could find its room still taken
+        await_scheduler(cluster, made["metadata"]["namespace"], said)
     return made, said
 
 
