@@ -1,3 +1,5 @@
+import functools
+
 import pytest
 
 from tests.lab import objects, wait_for
@@ -98,3 +100,21 @@ def test_a_node_without_its_kubelet_loses_its_endpoints_until_it_is_back(service
         wait_for(lambda: "refused" in fetch(service_lab, client, "server"), "the endpoint to go")
         assert fetch(service_lab, client, "first") == "first"
     await_page(service_lab, client, "server")
+
+
+def test_a_new_service_is_lost_only_on_a_node_without_kube_proxy(service_lab, pods):
+    first, client, _ = pods
+    system = functools.partial(service_lab.kubectl, "-n", "kube-system")
+    pick_nodes = functools.partial(system, "patch", "daemonset/kube-proxy", "-p")
+    proxy = ("get", "pods", "-lk8s-app=kube-proxy", "--field-selector=spec.nodeName=worker-1")
+    await_page(service_lab, client, "server")
+    pick_nodes("spec: {template: {spec: {nodeSelector: {kubernetes.io/hostname: lab-node}}}}")
+    try:
+        wait_for(lambda: not system(*proxy), "kube-proxy to leave the client's node")
+        serve(service_lab, first["metadata"]["namespace"], "late", "worker-2")
+        await_page(service_lab, first, "late")
+        assert fetch(service_lab, client, "late") == ""
+    finally:
+        system("rollout", "undo", "daemonset/kube-proxy")
+        system("rollout", "status", "daemonset/kube-proxy", "--timeout=2m")
+    await_page(service_lab, client, "late")
