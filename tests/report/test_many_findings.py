@@ -100,7 +100,7 @@ def test_what_a_root_holds_up_is_listed_under_it():
     answer = report(agent(), *victims("web-0"), crashing(ended(1)))
     lines = terminal.render(answer, layout.TerminalPage(width=110)).splitlines()
     assert lines[0] == "2 problems hold up 2 workloads and 1 pod"
-    assert [line[:3] for line in lines[2:8:2]] == ["✗ T", "  └", "✗ T"]
+    assert [line[:3] for line in lines[2:6]] == ["✗ T", "  d", "  └", "✗ T"]
     assert "daemonset/calico-node in kube-system" in lines[3]
 
 

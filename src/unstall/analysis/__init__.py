@@ -2,7 +2,8 @@
 
 - `cluster` has `ClusterView`, the snapshot and any planned manifests, which every rule reads.
 - `diagnosis` has what a rule returns, and `findings` builds a finding from those that share a
-  root. `ranking` orders the findings of `why`.
+  root. `chains` is the graph of which finding holds up which, `ranking` orders the findings of
+  `why` by it, and `trees` arranges them under their roots.
 - `logs` finds the decisive error in a container's log.
 - `catalog` holds the causes, their messages and their advice as data.
 - `fit`, `ip_reservations`, `cpu_manager` and `owners` each answer one question for both commands,

@@ -3,8 +3,10 @@
 - `text` makes text from a cluster safe to print, and wraps it. Every format goes through it.
 - `layout` has the terminal's building blocks: titles, labelled sections and tables.
 - `outline` chooses the findings of `why` to list and to detail. `words` has the sentences that the
-  formats share, `changes` those about a revision, and `deliveries` those about Fleet.
-- `terminal`, `markdown`, `html` and `json` render the report of `why`.
+  formats share, `branches` those of a root's tree, `changes` those about a revision, and
+  `deliveries` those about Fleet. `gists` shortens a summary.
+- `terminal`, `markdown`, `html` and `json` render the report of `why`. `terminal_list` draws the
+  list that the first begins with.
 - `progress` renders `wait`, `causes` the catalogue, `forecast` `check`, and `profile` `profile`.
 - `metrics` has the Prometheus metrics of `record`.
 """

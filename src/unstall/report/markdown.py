@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from unstall.analysis.ranking import MOST_OTHER_GROUPS
+from unstall.analysis.trees import Branch
 from unstall.model.finding import Finding, Report, Step
 from unstall.model.meta import Ref
 from unstall.model.phrasing import duration_of
 from unstall.model.timeline import Delivery, Timeline
-from unstall.report import changes, deliveries, outline, words
+from unstall.report import branches, changes, deliveries, outline, words
 from unstall.report.text import inert
 
 # A word with any of these could be markup, a link, a mention or an issue reference.
@@ -24,16 +25,17 @@ def render(report: Report, *, all_timelines: bool = False, everything: bool = Fa
     timelines = {timeline.pod: timeline for timeline in report.timelines}
     parts = outline.outline_of(report, everything=everything)
     blocks = [] if report.active else [f"**{words.all_clear(report)}**"]
-    if len(parts.active) > 1:
+    if parts.has_list:
         blocks.append(f"**{text(outline.count_line(report))}**")
     if len(report.findings) > 1:
-        entries = (*parts.active, *(outline.Listed(each, 0) for each in parts.ended))
+        entries = (line for tree in (*parts.active, *parts.ended) for line in _tree(tree))
         counted = (f"- {text(line)}" for line in outline.by_cause(parts.unlisted))
-        blocks.append("\n".join((*(_entry(*each) for each in entries), *counted)))
-        blocks.append(_advice(outline.how_to_ask(parts)))
+        blocks.append("\n".join((*entries, *counted)))
+        blocks.append(_advice(outline.how_to_ask(parts, parts.detailed)))
     most = None if everything else MOST_OTHER_GROUPS
     for finding in parts.detailed:
-        blocks += _finding(finding, deliveries.for_finding(report, finding), timelines, most)
+        delivery = deliveries.for_finding(report, finding)
+        blocks += _finding(finding, parts.fix_of(finding), delivery, timelines, most)
     for each in deliveries.remaining(report, parts.detailed, all_timelines=all_timelines):
         blocks += _delivery(each)
     rendered = {finding.objects[0] for finding in parts.detailed}
@@ -94,18 +96,31 @@ def _keeping_edges(piece: str) -> str:
     return f"{before}{body}{after}"
 
 
-def _entry(finding: Finding, depth: int) -> str:
-    indent = "  " * depth
-    lines = (
-        f"{indent}- {words.mark(finding)} {text(finding.summary)}",
-        f"{text(words.who(finding))}: {code(words.label_and_age(finding))}",
-        *(code(inert(command)) for command in changes.undo_commands(finding)),
-    )
-    return f"  \n{indent}  ".join(lines)
+def _tree(root: Branch) -> Iterator[str]:
+    if finding := root.finding:
+        who = f"{text(words.who(finding))}: {code(words.label_and_age(finding))}"
+        yield _item("", [f"{words.mark(finding)} {text(finding.summary)}", who], finding)
+    else:
+        yield f"- ✗ {text(branches.cycle(root.findings))}"
+    yield from _below(root, "  ")
+    if rest := branches.rest(root):
+        yield f"  - {text(rest)}"
+
+
+def _below(above: Branch, indent: str) -> Iterator[str]:
+    for branch in above.below:
+        yield _item(indent, [text(branches.line(branch, above))], branch.finding)
+        yield from _below(branch, f"{indent}  ")
+
+
+def _item(indent: str, lines: Sequence[str], finding: Finding | None) -> str:
+    commands = (code(inert(each)) for each in changes.undo_commands(finding)) if finding else ()
+    return f"{indent}- " + f"  \n{indent}  ".join((*lines, *commands))
 
 
 def _finding(
     finding: Finding,
+    fix: Sequence[Step],
     delivery: Delivery | None,
     timelines: Mapping[Ref, Timeline],
     most_groups: int | None,
@@ -126,7 +141,7 @@ def _finding(
         yield f"**Echoes:** {text(words.echoes(finding))}"
     if others := words.other_groups(finding, most_groups):
         yield from ("**Also**", bullets(others))
-    yield from ("**Fix**", steps(finding.fix))
+    yield from ("**Fix**", steps(fix))
 
 
 def _delivery(delivery: Delivery) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from unstall.model.finding import Finding, Report
+from unstall.model.finding import Finding, Report, Step
 from unstall.model.meta import Ref
 from unstall.model.phrasing import duration_of
 from unstall.model.timeline import Delivery, Timeline
-from unstall.report import changes, deliveries, outline, words
+from unstall.report import changes, deliveries, gists, outline, terminal_list, words
 from unstall.report.layout import (
     INDENT,
     LABEL_WIDTH,
@@ -16,8 +16,10 @@ from unstall.report.layout import (
     aside,
     join_blocks,
 )
-from unstall.report.text import wrap, wrap_command
+from unstall.report.text import wrap
 
+_TWO_SCREENS = 96  # lines, at 80 columns
+_LINES_OF_HINT = 3
 _BAR_WIDTH = 24
 _MOST_GROUPS = 5
 _MOST_ROWS_OF_A_LOG_LINE = 6
@@ -28,32 +30,69 @@ def render(
 ) -> str:
     """Render a report: a list if there are several findings, and the detail of the first few.
 
-    `everything` gives the detail of all. `all_timelines` adds the timelines of the other pods.
+    With many, the detail gives way to the list, so that both fit two screens. `everything` gives
+    the detail of all. `all_timelines` adds the timelines of the other pods.
     """
     timelines = {timeline.pod: timeline for timeline in report.timelines}
     parts = outline.outline_of(report, everything=everything)
-    blocks: list[Iterable[str]] = [] if parts.active else [_all_clear(report, page)]
-    has_list = len(parts.active) > 1
-    if has_list:
-        blocks.append([page.style(outline.count_line(report), bold=True)])
-        blocks.append(line for each in parts.active for line in _entry(*each, page))
-        blocks.append(_unlisted([each for each in parts.unlisted if each.active], page))
-        blocks.append([page.style("─" * page.width, dim=True)])
     most = None if everything else _MOST_GROUPS
-    blocks += [_finding(finding, report, timelines, page, most) for finding in parts.detailed]
+    details = [
+        list(_finding(each, parts.fix_of(each), report, timelines, page, most))
+        for each in parts.detailed
+    ]
     detailed = set(map(id, parts.detailed))
-    ended = (each for each in parts.ended if id(each) not in detailed)
-    blocks.append(line for each in ended for line in _entry(each, 0, page))
-    blocks.append(_unlisted([each for each in parts.unlisted if not each.active], page))
-    others = deliveries.remaining(report, parts.detailed, all_timelines=all_timelines)
+    ended = [tree for tree in parts.ended if id(tree.finding) not in detailed]
+    closing = [
+        terminal_list.draw(ended, page),
+        list(terminal_list.unlisted([f for f in parts.unlisted if not f.active], page)),
+    ]
+    footer = list(_footer(report, page))
+    opening = [] if parts.active else [list(_all_clear(report, page))]
+    if parts.has_many and not everything:
+        # A wider terminal gets no more text, but fewer lines.
+        room = _TWO_SCREENS - (page.width - 80) // 2 - _LINES_OF_HINT - _height([*closing, footer])
+        fixes = [list(_fix(each, parts.fix_of(each), page)) for each in parts.detailed]
+        opening = _list(report, parts, page, room - _height(fixes[:1]))
+        details = _within_room(fixes, details, room - _height(opening))
+    elif parts.has_list:
+        opening = _list(report, parts, page, None)
+    explained = parts.detailed[: len(details)]
+    blocks: list[Iterable[str]] = [*opening, *details, *closing]
+    others = deliveries.remaining(report, explained, all_timelines=all_timelines)
     blocks += [_delivery(each, page) for each in others]
-    shown = {finding.objects[0] for finding in parts.detailed}
+    shown = {finding.objects[0] for finding in explained}
     if all_timelines or len(timelines) == 1:
         blocks += [_pod(t, page) for ref, t in timelines.items() if ref not in shown and t.spans]
-    if hint := outline.how_to_ask(parts):
+    if hint := outline.how_to_ask(parts, explained):
         blocks.append(page.paragraph(hint))
-    blocks.append(_footer(report, page))
-    return join_blocks(blocks)
+    return join_blocks([*blocks, footer])
+
+
+def _list(
+    report: Report, parts: outline.Outline, page: TerminalPage, room: int | None
+) -> list[list[str]]:
+    """Return the blocks of the list, from its count to the rule below it, in `room` if they fit."""
+    count = [page.style(line, bold=True) for line in page.paragraph(outline.count_line(report), "")]
+    rest = list(terminal_list.unlisted([each for each in parts.unlisted if each.active], page))
+    rule = page.style("─" * page.width, dim=True)
+    left = None if room is None else room - _height([count, rest, [rule]])
+    trees = terminal_list.draw(parts.active, page, left)
+    return [count, trees, [*rest, rule]] if rest else [count, [*trees, rule]]
+
+
+def _height(blocks: Iterable[Sequence[str]]) -> int:
+    """Return how many lines these blocks take, each with the blank one that sets it apart."""
+    return sum(len(block) + 1 for block in blocks if block)
+
+
+def _within_room(fixes: list[list[str]], details: list[list[str]], room: int) -> list[list[str]]:
+    """Return the first root's fix and as many more as fit, then each in full where that fits."""
+    count = max(n for n in range(1, len(fixes) + 1) if n == 1 or _height(fixes[:n]) <= room)
+    chosen = fixes[:count]
+    for at, detail in enumerate(details[:count]):
+        if _height(chosen) - len(chosen[at]) + len(detail) <= room:
+            chosen[at] = detail
+    return chosen
 
 
 def _all_clear(report: Report, page: TerminalPage) -> Iterator[str]:
@@ -63,12 +102,13 @@ def _all_clear(report: Report, page: TerminalPage) -> Iterator[str]:
 
 def _finding(
     finding: Finding,
+    fix: Sequence[Step],
     report: Report,
     timelines: Mapping[Ref, Timeline],
     page: TerminalPage,
     most_groups: int | None,
 ) -> Iterator[str]:
-    colour = _colour(finding)
+    colour = terminal_list.colour_of(finding)
     yield from page.title(words.mark(finding), finding.summary, "", fg=colour)
     yield from page.paragraph(words.headline(finding))
     yield INDENT + page.style(words.label(finding), fg=colour)
@@ -89,42 +129,17 @@ def _finding(
     yield from page.labelled("Log", (line for lines in log for line in lines))
     yield from page.section("Echoes", [words.echoes(finding)] if finding.echoes else [])
     yield from page.section("Also", words.other_groups(finding, most_groups))
-    yield from page.steps(finding.fix)
+    yield from page.steps(fix)
 
 
-def _colour(finding: Finding) -> str:
-    return "red" if words.mark(finding) == "✗" else "yellow"
-
-
-def _entry(finding: Finding, depth: int, page: TerminalPage) -> Iterator[str]:
-    """Yield a finding's entry in the list, with its label at the right of a line that has room."""
-    colour, label = _colour(finding), words.label_and_age(finding)
-    margin = INDENT * (depth + 1)
-    width = page.width - len(margin)
-    summary, who = wrap(finding.summary, width), wrap(words.who(finding), width)
-    rows = [*summary, *who]
-    spare = [
-        at
-        for at in (len(rows) - 1, len(summary) - 1)
-        if rows[at].isascii() and len(rows[at]) + len(INDENT) + len(label) <= width
-    ]
-    if not spare:
-        spare, rows = [len(rows)], [*rows, ""]
-    for at, row in enumerate(rows):
-        mark = page.style("└" if depth else words.mark(finding), fg=colour, bold=True)
-        line = margin if at else f"{INDENT * depth}{mark} "
-        line += page.style(row, bold=at < len(summary) and not depth)
-        if at == spare[0]:
-            line += " " * (width - len(row) - len(label)) + page.style(label, fg=colour)
-        yield line
-    for command in changes.undo_commands(finding):
-        yield from (margin + page.style(line, fg="cyan") for line in wrap_command(command, width))
-
-
-def _unlisted(findings: Sequence[Finding], page: TerminalPage) -> Iterator[str]:
-    for text in outline.by_cause(findings):
-        first, *rest = page.paragraph(text)
-        yield from (f"+ {first.lstrip()}", *rest)
+def _fix(finding: Finding, fix: Sequence[Step], page: TerminalPage) -> Iterator[str]:
+    """Yield only what to do now about a root that the list describes, and what not to do."""
+    name, width = words.name_of(finding.groups[0].owner), page.width - len(INDENT)
+    title = f"{name}: {gists.gist(finding, width - len(name) - 2, width)}"
+    if len(title) > width:
+        title = f"{name}: {finding.cause}"
+    yield from page.title(words.mark(finding), title, "", fg=terminal_list.colour_of(finding))
+    yield from page.steps([step for step in fix if step.when != "lasting"] or fix)
 
 
 def _within(text: str, width: int, rows: int) -> list[str]:

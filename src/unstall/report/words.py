@@ -1,10 +1,11 @@
 """The sentences about a report that the terminal, Markdown and HTML share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unstall.model.finding import UNKNOWN, Finding, Group, Report
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref
 from unstall.model.phrasing import duration_of, join_names, pluralize
 from unstall.model.snapshot import Clock
@@ -24,6 +25,22 @@ from unstall.report import deliveries
 STEP_LABELS = {"now": "Now", "lasting": "For good", "avoid": "Careful"}
 
 _MOST_PARTS = 8
+_KNOWN_BY_SHORT_NAME = ("HorizontalPodAutoscaler", "PersistentVolumeClaim", "PodDisruptionBudget")
+# What an object has done in place of being "stuck in" a stage, by its kind or by that of any.
+_FAILURES = {
+    ("", "service"): "with traffic that does not get through",
+    ("Service", "service"): "not passing traffic",
+    ("Ingress", "service"): "not passing traffic",
+    ("HTTPRoute", "service"): "not passing traffic",
+    ("NetworkPolicy", "service"): "denying traffic",
+    ("Node", "service"): "cutting its pods off from Services",
+    ("Service", "admission"): "refused",
+    ("PersistentVolumeClaim", "admission"): "refused",
+    ("PersistentVolumeClaim", "volumes"): "without a usable volume",
+    ("APIService", ""): "unavailable",
+    ("HorizontalPodAutoscaler", ""): "unable to scale",
+    ("PodDisruptionBudget", ""): "blocking evictions",
+}
 
 
 class StageRow(NamedTuple):
@@ -35,12 +52,29 @@ class StageRow(NamedTuple):
     ongoing: bool
 
 
-def name_of(ref: Ref) -> str:
-    """Return a name such as "deployment/web in shop"."""
+def name_of(ref: Ref, within: str = "") -> str:
+    """Return a name such as "deployment/web in shop". The namespace `within` goes unsaid."""
     if not ref.name:
         return f"the {ref.kind.lower() or 'pod'} in the input"
     name = ref.type_and_name
-    return f"{name} in {ref.namespace}" if ref.namespace else name
+    if ref.is_a(*_KNOWN_BY_SHORT_NAME):
+        name = f"{KINDS[ref.kind].short_names[0]}/{ref.name}"
+    return name if ref.namespace in ("", within) else f"{name} in {ref.namespace}"
+
+
+def names_of(owners: Sequence[Ref], within: str = "") -> str:
+    """Name the first few and count the rest. A namespace that they share is said once."""
+    namespace, *elsewhere = {owner.namespace for owner in owners}
+    if elsewhere or not namespace:
+        return join_names((name_of(each, within) for each in owners), 3 if len(owners) == 3 else 2)
+    names = join_names(name_of(owner, namespace) for owner in owners)
+    return names if namespace == within else f"{names} in {namespace}"
+
+
+def first_owners(findings: Sequence[Finding]) -> str:
+    """Name the owners of one or two findings, or that of the first of more."""
+    first, *others = (name_of(each.groups[0].owner) for each in findings[:2])
+    return f"{first}, …" if findings[2:] else join_names([first, *others])
 
 
 def headline(finding: Finding) -> str:
@@ -59,9 +93,12 @@ def headline(finding: Finding) -> str:
         return f"{who} {'were' if pods > 1 else 'was'} held up{stage}" + (
             f", {took} in all" if took else ""
         )
-    if lead.owner.kind == "Node":
+    kind, reached = lead.owner.kind, finding.stage or ""
+    known = (_FAILURES.get(key) for key in ((kind, reached), (kind, ""), ("", reached)))
+    failure = next(filter(None, known), "")
+    if kind == "Node" and not failure:
         return f"{who} holds up pods{stage}"
-    return f"{who} stuck{stage}" + (f" for {took}" if took else "")
+    return f"{who} {failure or f'stuck{stage}'}" + (f" for {took}" if took else "")
 
 
 def label(finding: Finding) -> str:
@@ -78,21 +115,17 @@ def label_and_age(finding: Finding) -> str:
     return f"{label(finding)}, {in_one_unit}"
 
 
-def who(finding: Finding) -> str:
-    """Say whom a finding holds up: "deployment/web in shop, 0 of 2 ready"."""
+def who(finding: Finding, within: str | None = None) -> str:
+    """Say whom a finding holds up: "deployment/web in shop, 0 of 2 ready".
+
+    Below a finding in the namespace `within`, it is shorter: "deployment/web, 0 of 2".
+    """
     lead, *others = finding.groups
     pods = sum(group.pods for group in finding.groups)
-    if others:
-        owners = [group.owner for group in finding.groups]
-        namespace, *elsewhere = {owner.namespace for owner in owners}
-        if elsewhere or not namespace:
-            names = join_names(map(name_of, owners), 3 if len(owners) == 3 else 2)
-        else:
-            names = f"{join_names(owner.type_and_name for owner in owners)} in {namespace}"
-        return names + (f", {pods:,} pods" if pods > len(owners) else "")
-    if lead.wanted is None or lead.ready is None:
-        return name_of(lead.owner) + (f", {pods:,} pods" if pods > 1 else "")
-    return f"{name_of(lead.owner)}, {lead.ready:,} of {lead.wanted:,} ready"
+    names = names_of([group.owner for group in finding.groups], within or "")
+    if others or lead.wanted is None or lead.ready is None:
+        return names + (f", {pods:,} pods" if pods > len(finding.groups) else "")
+    return f"{names}, {lead.ready:,} of {lead.wanted:,}{' ready' * (within is None)}"
 
 
 def mark(finding: Finding) -> str:

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from unstall.model import phrasing
 from unstall.model.finding import Report
 from unstall.model.profile import PodStart, Profile
-from unstall.report import changes, deliveries, outline, words
+from unstall.report import branches, changes, deliveries, outline, words
 from unstall.report.html import data, view
 from unstall.report.profile import words as profile_words
 from unstall.report.text import inert
@@ -61,6 +61,7 @@ def _template() -> jinja2.Template:
     )
     environment.globals.update(
         words=words,
+        branches=branches,
         changes=changes,
         deliveries=deliveries,
         outline=outline,
