@@ -17,7 +17,7 @@ from tests.builders import (
     waiting,
 )
 from tests.causes.changes.rollouts import CRASH, controlled, deployment, env, revision, working
-from tests.causes.test_blocked_by import agent, victims
+from tests.causes.test_blocked_by import NOT_FOUND, agent, victims
 from tests.command import unstall
 from unstall.model.progress import Progress, WaitOutcome
 from unstall.report import changes, html, layout, markdown, progress, terminal
@@ -71,6 +71,10 @@ def test_the_rest_can_be_asked_for_as_the_text_says(why):
 @pytest.mark.parametrize("render", [markdown.render, lambda r: terminal.render(r, layout.TerminalPage())])  # fmt: skip
 def test_a_brief_report_reads_the_same_as_a_whole_one(render):
     evidence = (*flood(60), *(pod(f"slow-{n}", ready_after=99) for n in range(20)))
+    for n in range(20):  # a tree with more branches than are drawn
+        evidence += (thing("StatefulSet", f"s{n}", spec={"replicas": 3}, status={"replicas": 1}),)
+        evidence += (pod(f"s{n}-0", state=NOT_FOUND, owner=f"StatefulSet/s{n}"),)
+    assert "and 8 more: " in render(report(*evidence))
     assert render(report(*evidence, brief=True)) == render(report(*evidence))
 
 

@@ -193,6 +193,7 @@ def test_a_terse_entry_still_says_that_it_is_a_lead():
             "its probe says “No db. Retrying, again”",
         ),
         ("The container runtime is down.", "the container runtime is down"),
+        ("A hook gives no answer: dial tcp: connect: refused.", "a hook gives no answer"),
         ("deployment/web needs 3 CPUs.", "needs 3 CPUs"),
         ("StorageClass a.b does not exist. Or not.", "StorageClass a.b does not exist"),
         ("word " * 40, "word " * 12 + "…"),
@@ -222,6 +223,10 @@ def thing(kind, cause, *blockers, name="x", namespace="pay"):
 )
 def test_the_headline_of_an_object_without_pods(finding, headline):
     assert words.headline(finding) == headline
+
+
+def test_a_pod_without_a_name_is_given_no_namespace():
+    assert words.who(held("", kind="Pod")) == "the pod in the input"
 
 
 def test_the_count_names_other_objects_but_not_those_at_fault():

@@ -44,8 +44,8 @@ def gist(finding: Finding, room: int, most: int) -> str:
         text = re.sub(pattern, replacement, text)
     sentence = found[0].removesuffix(".") if (found := _SENTENCE.match(text)) else text
     ends = [found.start() for found in _CLAUSE_END.finditer(sentence)]
-    # What is quoted is the program's own word on what it lacks.
-    ends = [end for end in ends if "“" not in sentence[end:]]
+    # An error after a colon is kept or dropped whole, and a quotation is kept.
+    ends = [end for end in ends if ": " not in sentence[:end] and "“" not in sentence[end:]]
     limits = ((end, limit) for limit in (room, most) for end in (len(sentence), *ends[::-1]))
     fitting = (end for end, limit in limits if _SHORTEST_CLAUSE <= end <= limit)
     end = next(fitting, len(sentence) if len(sentence) <= most else None)

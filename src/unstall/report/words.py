@@ -65,7 +65,7 @@ def name_of(ref: Ref, within: str = "") -> str:
 def names_of(owners: Sequence[Ref], within: str = "") -> str:
     """Name the first few and count the rest. A namespace that they share is said once."""
     namespace, *elsewhere = {owner.namespace for owner in owners}
-    if elsewhere or not namespace:
+    if elsewhere or not namespace or len(owners) == 1:
         return join_names((name_of(each, within) for each in owners), 3 if len(owners) == 3 else 2)
     names = join_names(name_of(owner, namespace) for owner in owners)
     return names if namespace == within else f"{names} in {namespace}"

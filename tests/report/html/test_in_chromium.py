@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from tests import builders
+from tests import builders, linked
 from tests.command import CASES, unstall
 from tests.report.html.browser import CHROMIUM, chromium, visit
 from tests.report.html.rollout import rollout
@@ -273,3 +273,17 @@ def test_pastes_without_times_or_pods_still_make_a_page(show):
         if page.locator(".row").count():
             page.click("#row-0")
             expect(page.locator("#detail")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_what_a_root_holds_up_is_indented_below_it_and_opens(show, width):
+    page = show(html.render(linked.ranked(*linked.chain(20)), ()), width=width)
+    boxes = [card.bounding_box() for card in page.locator(".finding").all()]
+    lefts, tops = ([box[edge] for box in boxes] for edge in "xy")
+    assert tops == sorted(set(tops))
+    assert lefts[:6] == sorted(set(lefts))
+    assert page.evaluate("() => document.documentElement.scrollWidth") == width
+    page.get_by_text("deployment/c2, 0 of 1").click()
+    expect(page.get_by_text("First fix what holds it up: deployment/c1 in shop.")).to_be_visible()
+    page.get_by_text("and 7 more").click()
+    expect(page.get_by_text("deployment/c19 in shop")).to_be_visible()
