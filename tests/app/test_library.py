@@ -77,7 +77,7 @@ def test_a_cluster_is_read_and_suggested_commands_lead_back_to_it(control_plane)
     ("call", "error", "named"),
     [
         (lambda: unstall.load_files(), "UsageError", "path"),
-        (lambda: unstall.load_files(DUMP, target="service/web"), "UsageError", "service"),
+        (lambda: unstall.load_files(DUMP, target="configmap/web"), "UsageError", "configmap"),
         (lambda: unstall.load_files(DUMP, now=datetime.fromisoformat("2030-01-01")), "UsageError", "zone"),
         (lambda: unstall.explain(unstall.load_text("hello")), "InputError", "standard input"),
         (lambda: unstall.load_text(""), "InputError", "standard input"),

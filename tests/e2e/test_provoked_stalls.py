@@ -284,4 +284,5 @@ def test_a_plugin_that_hangs_is_a_sandbox_timeout(lab):
 
 
 def test_every_stage_is_provoked():
-    assert {cause.partition("/")[0] for cause in STALLS} | {"network"} == set(Stage)
+    elsewhere = {"network", "service"}  # below, and in test_chains.py
+    assert {cause.partition("/")[0] for cause in STALLS} | elsewhere == set(Stage)

@@ -93,6 +93,10 @@ class ClusterView:
         if self.snapshot.live:
             self.needs.extend(needs)
 
+    def without_asking(self) -> "ClusterView":
+        """Return the same view, but with what it asks for going unheard. The cache stays shared."""
+        return replace(self, needs=[])
+
     def lists(self, kind: str, namespace: str = "") -> bool:
         """Return whether the kind was listed in full, so that a missing object does not exist."""
         return self.snapshot.covers(kind, namespace=namespace)

@@ -11,6 +11,7 @@ from unstall.model.meta import Ref
 from unstall.model.timeline import Duration, Stage, Timeline
 
 CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
+HELD_UP = "blocks"  # the fact of a root that is only what holds a stall up
 _STAGES = {stage.value: stage for stage in Stage}
 
 
@@ -19,6 +20,18 @@ class RootKey(NamedTuple):
 
     ref: Ref
     fact: str = ""  # what about it, if there can be several things
+
+
+class Backend(NamedTuple):
+    """A Service that something needs, which need not exist."""
+
+    service: Ref
+    port: int | str = 0  # its number or name, or 0 for any
+    pod: str = ""  # the one pod of a headless Service that is meant
+
+
+# Tells stalls apart: the object, the cause, and which container or part of the object it is about.
+StallKey = tuple[Ref, str, str]
 
 
 @dataclass(frozen=True)
@@ -38,9 +51,10 @@ class Diagnosis:
     log_error: LogError | None = None
     related: tuple[Ref, ...] = ()  # objects at fault beside the one that is stuck
     root: RootKey | None = None  # overrides the `root` of the cause in the catalogue
-    # Pods that hold this one up. The engine diagnoses them, even outside the target. A link needs
-    # a reference that the objects or the error state; failing at the same time is none.
+    # Objects that hold this one up if they are failing. `causes/links.py` diagnoses them, even
+    # outside the target. A link needs a reference that the objects or the error state.
     blocked_by: tuple[Ref, ...] = ()
+    backends: tuple[Backend, ...] = ()  # Services that hold it up if nothing serves them
     stage: Stage | None = None  # only where the cause's id does not give it
     active: bool = True
     waited: float | None = None  # seconds, where the stall did not begin with the pod's start
@@ -49,11 +63,6 @@ class Diagnosis:
     def known(self) -> bool:
         """Whether it names a cause other than `unknown`."""
         return self.cause != UNKNOWN
-
-    @property
-    def can_block(self) -> bool:
-        """Whether it may stand as the root of another. An unknown cause would add nothing."""
-        return self.active and self.known
 
     @property
     def stage_reached(self) -> Stage | None:
@@ -90,6 +99,15 @@ class Stall:
     duration: Duration | None = None
     timeline: Timeline | None = None  # only pods have one
     predicted_pods: int | None = None  # for `check`: how many pods would stall
+    blockers: tuple[StallKey, ...] = ()  # the stalls that hold it up
+
+    @property
+    def key(self) -> StallKey:
+        """What a link to it is made of."""
+        diagnosis = self.diagnosis
+        part = diagnosis.root.fact if diagnosis.root and self.timeline is None else ""
+        part = "" if part == HELD_UP else part
+        return self.subject, diagnosis.cause, part or diagnosis.facts.get("container", "")
 
     @property
     def pods(self) -> int:

@@ -1,6 +1,6 @@
 """Reads a live cluster for `why`: the target, and then whatever the rules ask for.
 
-A healthy target costs no request beyond its own objects. For pods that are unready or slow, the
+A healthy target costs few requests beyond its own objects. The
 rules run on what has been read so far, what they ask for is read, and they run again.
 """
 
@@ -18,8 +18,9 @@ from unstall.sources.cluster.logs import LogReader
 from unstall.sources.cluster.reader import Reader
 from unstall.sources.interning import PodInterner
 
-# Each round follows one more link, as from a pod to its network agent and on to that one's node.
-ROUNDS = 4
+# A link takes up to three rounds if it leads to another namespace: for its Services, its pods and
+# their logs. Within what has been read, one round follows a chain to its end.
+ROUNDS = 32
 
 _ONLY_EXPLAINS = "it only helps to explain a stall, which the pods' own status would show"
 
@@ -57,11 +58,15 @@ def read_cluster(
             log_reader = LogReader(reader, slow)
             if logs:
                 log_reader.read(pods)
-            for _ in range(ROUNDS if troubled else 0):
+            for _ in range(ROUNDS):
                 view = ClusterView(reader.snapshot(), slow)
-                troubled = needs.ask_rules(view, troubled)
+                troubled = needs.ask_rules(view, target, troubled)
                 if not (reader.fetch(view.needs) | (logs and log_reader.read(troubled))):
+                    if not deep:
+                        return view.snapshot, target
                     break
+            else:
+                reader.missed("the rest of the chain", "name its last link to follow it further")
         if deep and reader.lost:
             reader.missed("kubelets", str(reader.lost))
         elif deep:

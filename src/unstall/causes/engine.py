@@ -1,26 +1,33 @@
-"""Runs the rules on every pod, workload and node in scope, and collects the stalls."""
+"""Runs the rules on every pod, workload and other object in scope, and collects the stalls."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, RootKey, Stall
-from unstall.analysis.owners import top_owner
-from unstall.causes import free_text, jobs, log_matching, pods, references, workloads
+from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, Stall
+from unstall.causes import (
+    free_text,
+    links,
+    log_matching,
+    objects,
+    pod_stalls,
+    pods,
+    references,
+    workloads,
+)
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import dra, node, remedy_taints, rollout
 from unstall.causes.scope import Scope
 from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
-from unstall.model.timeline import Duration, Stage, State, Timeline
-from unstall.timeline import build
+from unstall.model.services import Service
+from unstall.model.timeline import Stage, State, Timeline
 from unstall.timeline.current_stage import SETUP_STAGES
 
 # Loose text is tried on every unexplained pod, so a paste of many cannot make that quadratic.
 _MOST_PODS_FOR_NOTES = 20
-_LONGEST_CHAIN = 4  # of pods that block one another
 _NODE_START = 5 * 60
 _OF_ONE_POD = ("pod", "node", "claim", "cni_pod")  # facts that a sibling cannot lend
 
@@ -48,18 +55,18 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
         if diagnosis and len(found.stalls) < _MOST_PODS_FOR_NOTES:
             diagnosis = free_text.reconsider(context, diagnosis)
         if diagnosis:
-            every = (diagnosis, *pods.diagnose_others(context, diagnosis))
-            found.stalls += (_pod_stall(context, each, scope) for each in every)
+            found.stalls += pod_stalls.with_others(context, diagnosis, scope)
         elif context.timeline.state is not State.READY:
             found.undecided.append(context.timeline)
     named = free_text.assign_nameless(found.stalls)
     found.states -= Counter({State.STARTING: len(found.stalls) - len(named)})
     found.stalls = _borrow_from_siblings(named)
-    found.stalls += (_pod_stall(*hung, scope) for hung in hung_canaries(view, scope.canaries))
+    found.stalls += (pod_stalls.stall(*hung, scope) for hung in hung_canaries(view, scope.canaries))
     found.stalls += workloads.find_stalls(view, scope, found.stalls)
     found.stalls = [references.recheck(view, stall) for stall in found.stalls]
     found.stalls += _node_stalls(view, scope, found.stalls, silenced)
-    found.stalls = _add_blockers(view, scope, found.stalls, silenced)
+    found.stalls += object_stalls(view, scope)
+    found.stalls = links.follow(view, scope, found.stalls, silenced)
     if not any_failing(found.stalls, ()):
         found.stalls += workloads.generic_stalls(view, scope)
     if scope.everything:
@@ -69,6 +76,28 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
         found.stalls += free_text.hidden_pulls(view, found.stalls)
         found.stalls += free_text.crashed_logs(view, found.stalls)
     return found
+
+
+def object_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
+    """Yield the stalls that no pod's status shows: of Services and the like, and of ready pods."""
+    for each in scope.objects:
+        yield from objects.stalls_of(view, each, asked=scope.names(each.ref))
+    if scope.with_variables and view.every(Service):
+        from unstall.causes.rules import variables
+
+        yield from variables.find_stalls(view, _steady(scope.pods))
+
+
+def _steady(some: Iterable[Pod]) -> Iterator[Pod]:
+    """Return one pod of each controller whose pods are all ready. The others have a stall."""
+    first: dict[object, Pod | None] = {}
+    for pod in some:
+        key = (pod.metadata.namespace, pod.metadata.owner_references or pod.metadata.name)
+        if pod.is_unready:
+            first[key] = None
+        else:
+            first.setdefault(key, pod)
+    return filter(None, first.values())
 
 
 def any_failing(stalls: Iterable[Stall], silenced: Collection[str]) -> bool:
@@ -94,65 +123,6 @@ def hung_canaries(
                 context,
                 diagnosis.with_evidence(f"Pod {context.pod.name} is a canary of the dra remedy."),
             )
-
-
-def _pod_stall(context: PodContext, diagnosis: Diagnosis, scope: Scope) -> Stall:
-    if context.timeline.state is State.FAILED and _still_counts(context, scope):
-        diagnosis = replace(diagnosis, active=True)
-    top = top_owner(context.view, context.pod)
-    late = context.view.since(context.pod.metadata.deletion_timestamp) or diagnosis.waited
-    if late or diagnosis.stage_reached is Stage.TERMINATION:
-        duration = Duration(late) if late else None
-        return Stall(context.pod.ref, top, diagnosis, duration, _without_spans(context.timeline))
-    stage = diagnosis.stage_reached
-    timeline = build.narrow_stage(context.timeline, stage) if stage else context.timeline
-    return Stall(context.pod.ref, top, diagnosis, timeline.total, timeline)
-
-
-def _add_blockers(
-    view: ClusterView, scope: Scope, stalls: list[Stall], silenced: Collection[str]
-) -> list[Stall]:
-    """Add the stalls of the pods that block these, and make their workload the root of those.
-
-    So all that one workload holds up in the same way is one finding.
-    """
-
-    def blockers_of(some: Iterable[Stall]) -> set[Ref]:
-        counting = (stall for stall in some if _is_failing(stall, silenced))
-        return {ref for stall in counting for ref in stall.diagnosis.blocked_by}
-
-    if not (refs := blockers_of(stalls)):
-        return stalls
-    examined = {pod.ref for pod in scope.pods}
-    for _ in range(_LONGEST_CHAIN):
-        outside = filter(None, (view.get(Pod, ref) for ref in sorted(refs - examined)))
-        judged = ((c, pods.diagnose(c)) for c in (PodContext.of(view, pod) for pod in outside))
-        added = [_pod_stall(c, found, scope) for c, found in judged if found and found.can_block]
-        examined |= refs
-        stalls, refs = stalls + added, blockers_of(added)
-    owner_of = {stall.subject: stall.owner for stall in stalls if stall.diagnosis.can_block}
-
-    def keyed(stall: Stall) -> Stall:
-        owners = (owner_of[ref] for ref in stall.diagnosis.blocked_by if ref in owner_of)
-        above = next((owner for owner in owners if owner != stall.owner), None)
-        if stall.diagnosis.root or above is None:
-            return stall
-        return replace(stall, diagnosis=replace(stall.diagnosis, root=RootKey(above, "blocks")))
-
-    return list(map(keyed, stalls))
-
-
-def _without_spans(timeline: Timeline) -> Timeline:
-    """Drop the start-up times, which say nothing of why a pod does not end."""
-    return Timeline(timeline.pod, timeline.node, timeline.state, None, None)
-
-
-def _still_counts(context: PodContext, scope: Scope) -> bool:
-    """Return whether a failed pod is the target, or belongs to a failed Job that counts."""
-    job = context.controller
-    return scope.names(context.pod.ref) or (
-        job is not None and jobs.counts_as_failed(context.view, job, scope)
-    )
 
 
 def _borrow_from_siblings(stalls: list[Stall]) -> list[Stall]:

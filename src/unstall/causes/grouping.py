@@ -59,15 +59,15 @@ def _links(
 ) -> dict[FindingKey, dict[FindingKey, Stall]]:
     """Return, for each finding that is held up, one stall of each finding that holds it up."""
     stalls = [(key, stall) for key, groups in alike.items() for group in groups for stall in group]
-    blocked = [pair for pair in stalls if pair[1].diagnosis.blocked_by and pair[1].diagnosis.active]
-    if not blocked:
-        return {}
-    # A pod holds itself up where one of its containers needs another.
-    able = (pair for pair in stalls if pair[1].subject not in pair[1].diagnosis.blocked_by)
-    can_block = {stall.subject: (key, stall) for key, stall in able if stall.diagnosis.can_block}
+    blocked = [pair for pair in stalls if pair[1].blockers]
+    found = (
+        {stall.key: (key, stall) for key, stall in stalls if stall.diagnosis.active}
+        if blocked
+        else {}
+    )
     links: dict[FindingKey, dict[FindingKey, Stall]] = {}
     for key, stall in blocked:
-        for above, blocker in filter(None, map(can_block.get, stall.diagnosis.blocked_by)):
+        for above, blocker in filter(None, map(found.get, stall.blockers)):
             if above != key:
                 links.setdefault(key, {}).setdefault(above, blocker)
     return links

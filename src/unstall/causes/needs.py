@@ -1,14 +1,18 @@
 """What to read from a live cluster beyond the target, for the pods that are unready or slow."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from unstall.analysis.cluster import ClusterView
-from unstall.causes import pods
+from unstall.analysis.diagnosis import Stall
+from unstall.causes import engine, links, pod_stalls, scope, workloads
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import queues
+from unstall.model.errors import UsageError
 from unstall.model.meta import Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Need
+from unstall.model.target import Target
 from unstall.model.workload import Workload
 from unstall.systems import cni
 
@@ -45,25 +49,37 @@ def of_queued(objects: Iterable[Resource]) -> list[Need]:
     return [queues.need_of(w) for w in suspended if queues.QUEUE_LABEL in w.metadata.labels]
 
 
-def ask_rules(view: ClusterView, troubled: Sequence[Pod]) -> list[Pod]:
-    """Run the rules on these pods, so that `view.needs` holds what they ask for.
+def ask_rules(view: ClusterView, target: Target, troubled: Sequence[Pod]) -> list[Pod]:
+    """Run the rules on these pods and the rest of the target, so that `view.needs` fills.
 
-    Returns the pods to look at again once that is read: those that asked, and those that block one.
+    Returns the pods to look at again once that is read: those that asked, those that block another,
+    and one for each way of failing, from which the chain is followed further.
     """
+    try:
+        asked = scope.select(view, Target() if target.is_fleet else target)
+    except UsageError:
+        asked = scope.Scope(target, [], [])
     again: dict[Ref, Pod] = {}
+    stalls: dict[object, Stall] = {}
     for pod in troubled:
-        asked = len(view.needs)
-        diagnosis = pods.diagnose(PodContext.of(view, pod))
-        if len(view.needs) > asked:
-            again[pod.ref] = pod
-        if diagnosis:
+        before = len(view.needs)
+        for stall in pod_stalls.of(PodContext.of(view, pod), asked):
             from unstall.causes.changes import config_maps
 
+            diagnosis = stall.diagnosis
             config_maps.ask_for(view, pod, diagnosis)
-        for ref in diagnosis.blocked_by if diagnosis else ():
-            if ref not in again and (blocker := view.get(Pod, ref)):
-                view.ask(Need("events of blocking pods", ref, events=True), *_dependencies(blocker))
-                again[ref] = blocker
+            where = pod.spec.node_name if diagnosis.log_error or diagnosis.blocked_by else ""
+            stalls.setdefault((stall.owner, *stall.key[1:], diagnosis.root, where), stall)
+        if len(view.needs) > before:
+            again[pod.ref] = pod
+    known = [*stalls.values()]
+    known += (*workloads.find_stalls(view, asked, known), *engine.object_stalls(view, asked))
+    examined = {pod.ref for pod in troubled}
+    for stall in links.follow(view, replace(asked, pods=[*troubled]), known):
+        if stall.diagnosis.active and (linked := view.get(Pod, ref := stall.subject)):
+            again[ref] = linked
+            if ref not in examined:
+                view.ask(Need("events of blocking pods", ref, events=True), *_dependencies(linked))
     return list(again.values())
 
 

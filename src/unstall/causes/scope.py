@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
+from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.owners import belongs_to, owners_of
+from unstall.analysis.owners import belongs_to, owners_of, top_workload
+from unstall.causes import objects
+from unstall.model import kinds
 from unstall.model.errors import UsageError
 from unstall.model.event import Event
 from unstall.model.meta import GenericResource, Origin, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.remedies import CANARY_LABEL
+from unstall.model.services import Service
 from unstall.model.target import Target
 from unstall.model.workload import WORKLOAD_KINDS, Workload
 from unstall.systems import remedies, selectors
@@ -26,6 +30,8 @@ class Scope:
     canaries: list[Pod] = field(default_factory=list)  # ours, which count only if they hang
     # A target of a kind with no record of its own, and the like objects that it owns.
     generic: list[GenericResource] = field(default_factory=list)
+    objects: Sequence[Resource] = ()  # Services and the other kinds in `objects.RULES`
+    with_variables: bool = False  # whether ready pods are judged by the Services that they name
 
     @property
     def everything(self) -> bool:
@@ -61,29 +67,80 @@ def select(view: ClusterView, target: Target) -> Scope:
             if (found := snapshot.get(Workload, ref))
             and any(selectors.matches(requirements, labels) for labels in _label_sets(found))
         ]
+    if target.kind in objects.RULES:
+        return _of_object(view, target, pods)
     if target.kind == "Node":
         pods, workloads = [pod for pod in pods if pod.spec.node_name == target.name], []
     elif target.kind:
         pods = [pod for pod in pods if _belongs(view, pod.ref, target)]
         workloads = [ref for ref in workloads if _belongs(view, ref, target)]
     if target.is_generic:
-        others = (each for each in snapshot.generic.values() if in_namespace(each.ref, target))
-        generic = [each for each in others if belongs_to(view, each, target)]
+        near = (each for each in snapshot.generic.values() if in_namespace(each.ref, target))
+        generic = [each for each in near if belongs_to(view, each, target)]
         if pods or workloads or generic:
             return Scope(target, pods, workloads, generic=generic)
-    if not (pods or workloads):
+    others = _objects(view, target, pods)
+    if not (pods or workloads or others):
         _refuse_if_absent(view, target)
+    scope = partial(Scope, target, objects=others, with_variables=target.kind != "Node")
     # Whoever pastes nothing but canaries is asking about them.
     shown: Sequence[Resource] = snapshot.every(Pod) or [*snapshot.every(Workload)]
     if wants_canaries(target) or (not snapshot.live and all(map(remedies.is_canary, shown))):
-        return Scope(target, pods, workloads)
+        return scope(pods, workloads)
     jobs = {each.ref for each in snapshot.every(Workload) if remedies.is_canary(each)}
-    return Scope(
-        target,
+    return scope(
         [pod for pod in pods if not remedies.is_canary(pod)],
         [ref for ref in workloads if ref not in jobs] if jobs else workloads,
         canaries=list(filter(remedies.is_canary, pods)),
     )
+
+
+def _of_object(view: ClusterView, target: Target, pods: Sequence[Pod]) -> Scope:
+    """Return the scope of a Service or the like, with the pods that it selects or that use it."""
+    named = [o for o in objects.every(view) if target.names(o.ref) and in_namespace(o.ref, target)]
+    if not named:
+        _refuse_if_absent(view, target)
+    behind: list[Pod] = []
+    workloads: list[Ref] = []
+    for each in named:
+        if isinstance(each, Service):
+            behind += services.pods_behind(view, each)
+            for workload in services.workloads_behind(view, each):
+                below = view.snapshot.owned_by(workload.ref)
+                workloads += (w.ref for w in (workload, *below) if isinstance(w, Workload))
+        elif each.kind == "PersistentVolumeClaim":
+            near = (pod for pod in pods if pod.namespace in (each.namespace, ""))
+            behind += (pod for pod in near if each.name in pod.volume_claims)
+    return Scope(target, behind, workloads, objects=named)
+
+
+def _objects(view: ClusterView, target: Target, pods: Sequence[Pod]) -> list[Resource]:
+    """Return the Services and the like of the target's namespaces, or the Services of its pods."""
+    if not (target.kind or target.selector):
+        whole = target.all_namespaces or not target.namespace
+
+        def is_within(ref: Ref) -> bool:
+            if kinds.is_namespaced(ref.kind):
+                return in_namespace(ref, target)
+            return whole or (ref.kind == "Namespace" and ref.name == target.namespace)
+
+        return [each for each in objects.every(view) if is_within(each.ref)]
+    has_services = bool(view.every(Service))
+    if target.kind == "Node" or not (pods and has_services):
+        return []
+    from unstall.analysis import near_selectors
+
+    own = {pod.ref for pod in pods}
+    owners = {top_workload(view, pod) for pod in pods}
+
+    def is_theirs(service: Service) -> bool:
+        if behind := services.pods_behind(view, service):
+            return any(pod.ref in own for pod in behind)
+        near = near_selectors.nearest(view, service) if service.spec.selector else None
+        return near is not None and near.is_plain and near.owner in owners
+
+    beside = (services.in_namespace(view, Service, ns) for ns in {pod.namespace for pod in pods})
+    return [*{each.ref: each for some in beside for each in some if is_theirs(each)}.values()]
 
 
 def wants_canaries(target: Target) -> bool:

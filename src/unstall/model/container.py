@@ -29,11 +29,21 @@ class Endpoint(Record):
             mask_fields(self, "path")
 
 
+class ExecAction(Record):
+    """What a probe runs. The command can hold secrets, so it is only searched for addresses."""
+
+    raw_command: msgspec.Raw = msgspec.field(default=_ABSENT, name="command")
+
+    def __post_init__(self) -> None:
+        if self.raw_command:
+            msgspec.structs.force_setattr(self, "raw_command", process.compact(self.raw_command))
+
+
 class Probe(Record):
     http_get: Endpoint | None = None
     tcp_socket: Endpoint | None = None
     grpc: Endpoint | None = None
-    exec: Present | None = None
+    exec: ExecAction | None = None
     initial_delay_seconds: int = 0
     period_seconds: int = 10
     timeout_seconds: int = 1

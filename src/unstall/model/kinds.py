@@ -66,6 +66,16 @@ _judged = partial(Kind, judged=True)
 _workload = partial(_judged, record="workload:Workload", tag="workload", target=True)
 _apps = partial(_workload, group="apps", other_groups=("extensions",))
 _dra = partial(_judged, group="resource.k8s.io", versions=("v1", "v1beta2", "v1beta1"))
+_networking = partial(_judged, group="networking.k8s.io")
+_gateway = partial(
+    _judged, group="gateway.networking.k8s.io", versions=("v1", "v1beta1"), custom=True
+)
+_webhooks = partial(
+    _judged,
+    group="admissionregistration.k8s.io",
+    namespaced=False,
+    record="extensions:WebhookConfiguration",
+)
 _whereabouts = partial(
     _judged, group="whereabouts.cni.cncf.io", versions=("v1alpha1",), custom=True
 )
@@ -125,6 +135,63 @@ _ROWS = {
     ),
     "ControllerRevision": Kind("controllerrevisions", "apps"),
     "ReplicationController": Kind("replicationcontrollers", short_names=("rc",), target=True),
+    "HorizontalPodAutoscaler": _judged(
+        "horizontalpodautoscalers",
+        "autoscaling",
+        ("v2",),
+        short_names=("hpa",),
+        record="scaling:HorizontalPodAutoscaler",
+        shapes=("spec.scaleTargetRef spec.maxReplicas",),
+        target=True,
+    ),
+    "ScaledObject": Kind(
+        "scaledobjects", "keda.sh", ("v1alpha1",), custom=True, record="scaling:ScaledObject"
+    ),
+    "PodDisruptionBudget": _judged(
+        "poddisruptionbudgets",
+        "policy",
+        short_names=("pdb",),
+        record="scaling:PodDisruptionBudget",
+        shapes=("status.disruptionsAllowed",),
+        target=True,
+    ),
+    # Services, and what calls them
+    "Service": _judged(
+        "services",
+        short_names=("svc",),
+        record="services:Service",
+        shapes=("spec.sessionAffinity",),
+        target=True,
+    ),
+    "EndpointSlice": _judged(
+        "endpointslices",
+        "discovery.k8s.io",
+        record="services:EndpointSlice",
+        shapes=("addressType",),
+    ),
+    "Endpoints": _judged(
+        "endpoints", short_names=("ep",), record="services:Endpoints", shapes=("subsets",)
+    ),
+    "NetworkPolicy": _networking(
+        "networkpolicies",
+        short_names=("netpol",),
+        record="services:NetworkPolicy",
+        shapes=("spec.policyTypes",),
+    ),
+    "Ingress": _networking("ingresses", short_names=("ing",), record="routes:Ingress", target=True),
+    "IngressClass": _networking("ingressclasses", namespaced=False, record="routes:IngressClass"),
+    "HTTPRoute": _gateway("httproutes", record="routes:HTTPRoute", target=True),
+    "Gateway": _gateway("gateways", short_names=("gtw",), record="routes:Gateway", target=True),
+    "APIService": _judged(
+        "apiservices",
+        "apiregistration.k8s.io",
+        namespaced=False,
+        record="extensions:APIService",
+        shapes=("spec.groupPriorityMinimum",),
+        target=True,
+    ),
+    "MutatingWebhookConfiguration": _webhooks("mutatingwebhookconfigurations"),
+    "ValidatingWebhookConfiguration": _webhooks("validatingwebhookconfigurations"),
     # Storage and devices
     "PersistentVolumeClaim": _judged(
         "persistentvolumeclaims",
@@ -132,6 +199,7 @@ _ROWS = {
         record="storage:PersistentVolumeClaim",
         tag="volumeClaim",
         shapes=("spec.accessModes spec.resources",),
+        target=True,
     ),
     "PersistentVolume": Kind(
         "persistentvolumes",
@@ -201,16 +269,9 @@ _ROWS = {
     ),
     # Only named, by events, errors and pasted text
     "ConfigMap": Kind("configmaps", short_names=("cm",)),
-    "Endpoints": Kind("endpoints", short_names=("ep",)),
-    "HorizontalPodAutoscaler": Kind(
-        "horizontalpodautoscalers", "autoscaling", ("v2",), short_names=("hpa",)
-    ),
-    "Ingress": Kind("ingresses", "networking.k8s.io", short_names=("ing",)),
-    "PodDisruptionBudget": Kind("poddisruptionbudgets", "policy", short_names=("pdb",)),
     "PriorityClass": Kind("priorityclasses", "scheduling.k8s.io", namespaced=False),
     "ResourceQuota": Kind("resourcequotas", short_names=("quota",)),
     "RuntimeClass": Kind("runtimeclasses", "node.k8s.io", namespaced=False),
-    "Service": Kind("services", short_names=("svc",)),
 }
 
 KINDS = {name: replace(kind, name=name) for name, kind in _ROWS.items()}

@@ -128,6 +128,7 @@ class PodSpec(Record):
     restart_policy: str = ""
     host_network: bool = False
     enable_service_links: bool = True
+    dns_policy: str = "ClusterFirst"
     init_containers: tuple[Container, ...] = ()
     containers: tuple[Container, ...] = ()
     volumes: tuple[Volume, ...] = ()
@@ -146,6 +147,12 @@ class PodSpec(Record):
     priority: int | None = None
     priority_class_name: str = ""
     preemption_policy: str = "PreemptLowerPriority"
+
+    @property
+    def uses_cluster_dns(self) -> bool:
+        """Whether its look-ups go to the cluster's DNS, and not to its node's or another."""
+        first = self.dns_policy == "ClusterFirst" and not self.host_network
+        return first or self.dns_policy == "ClusterFirstWithHostNet"
 
 
 class Waiting(Record):

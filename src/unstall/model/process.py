@@ -114,6 +114,12 @@ def parse(text: bytes | msgspec.Raw) -> Any:
         return None
 
 
+def as_script(*raws: msgspec.Raw) -> str:
+    """Return undecoded commands and arguments as one text. It is not masked, so never show it."""
+    parsed = (parse(raw) for raw in raws if raw)
+    return " ".join(str(word) for words in parsed if isinstance(words, list) for word in words)
+
+
 def _as_text(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _as_text(each) for key, each in value.items() if each is not None}

@@ -24,6 +24,7 @@ class Stage(StrEnum):
     INIT = "init"
     CONTAINER = "container"
     READINESS = "readiness"
+    SERVICE = "service"
     RUNTIME = "runtime"
     TERMINATION = "termination"
 

@@ -59,7 +59,7 @@ class RecorderMetrics:
             registry=registry,
         )
         for stage in Stage:
-            if stage is not Stage.TERMINATION:  # no start spends time there
+            if stage not in (Stage.SERVICE, Stage.TERMINATION):  # no start spends time there
                 self._stages.labels(stage)
         for kind in _KINDS:
             self._gaps.labels(kind)

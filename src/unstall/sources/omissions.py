@@ -5,7 +5,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from unstall.model.container import RAW_FIELDS, Container
+from unstall.model.container import RAW_FIELDS, Container, ExecAction
 from unstall.model.event import Event
 from unstall.model.meta import Resource
 from unstall.model.pod import Pod, PodSpec
@@ -77,11 +77,15 @@ def _pod_spec(spec: PodSpec, settings: frozenset[str]) -> PodSpec:
         init_containers=tuple(_container(each, frozenset()) for each in spec.init_containers),
         security_context=context,
         enable_service_links=True,
+        dns_policy=PodSpec().dns_policy,
     )
 
 
 def _container(container: Container, settings: frozenset[str]) -> Container:
     fields = {name: getattr(_BLANK, name) for name in RAW_FIELDS}
+    for name in ("startup_probe", "liveness_probe", "readiness_probe"):
+        if (probe := getattr(container, name)) and probe.exec:
+            fields[name] = replace(probe, exec=ExecAction())
     if kept := settings and [
         {"name": name, "valueFrom": {}} if value is None else {"name": name, "value": value}
         for name, value in container.settings.items()

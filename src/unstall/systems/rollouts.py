@@ -1,6 +1,7 @@
 """How many pods a workload runs, and when its rollout is over as `kubectl rollout` sees it."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from unstall.model.workload import Workload
@@ -8,6 +9,14 @@ from unstall.model.workload import Workload
 # The labels by which the pods of a StatefulSet or a DaemonSet show their revision.
 HASH_LABEL = "controller-revision-hash"
 GENERATION_LABEL = "pod-template-generation"
+REVISION_LABELS = ("pod-template-hash", HASH_LABEL, GENERATION_LABEL)  # with a Deployment's
+_GENERATED_LABELS = (
+    *REVISION_LABELS,
+    "/pod-name",
+    "/pod-index",
+    "controller-uid",
+    "completion-index",
+)
 
 
 class RolloutStatus(NamedTuple):
@@ -141,3 +150,8 @@ def _int_or_percent(
     if not found[2]:
         return int(found[1])
     return (int(found[1]) * pods + (99 if round_up else 0)) // 100
+
+
+def lasting_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """Return a pod's labels without those that differ from pod to pod, or with each revision."""
+    return {key: value for key, value in labels.items() if not key.endswith(_GENERATED_LABELS)}

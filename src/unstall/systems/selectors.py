@@ -148,3 +148,8 @@ def format_requirement(requirement: Requirement) -> str:
         case "DoesNotExist", _:
             return f"!{key}"
     return f"{key} {requirement.operator.lower()} ({values})"
+
+
+def format_labels(labels: Mapping[str, str]) -> str:
+    """Return labels, or a Service's selector, in the syntax of `kubectl -l`."""
+    return ",".join(f"{key}={value}" for key, value in labels.items())

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 # Among more names than this, one that is alike is so by chance.
-_MOST_NAMES = 200
+MOST_NAMES = 200
 _SHORTEST_WITH_A_SLIP = 4
 _SEPARATORS = str.maketrans("", "", "-_. ")
 
 
 def near_miss(name: str, existing: Collection[str]) -> str:
     """Return the existing name of which this one is a misspelling, or ""."""
-    candidates = existing if len(existing) <= _MOST_NAMES else ()
+    candidates = existing if len(existing) <= MOST_NAMES else ()
     return next((other for other in candidates if is_misspelt(name, other)), "")
 
 

@@ -29,6 +29,8 @@ SUPPLIED = {
     *("image_size", "nodes_with_image"),
     *("change", "requests", "cordoned", "volume_patch", "claim_patch", "default_class"),
     *("holder_node", "largest_request"),
+    *("service", "selector", "candidate", "labels", "new_selector", "port", "target_port"),
+    *("served", "field", "right_value", "missing", "meant", "denial", "client", "manifest"),
 }
 KNOWN = SUPPLIED | set(fact_patterns())
 COMMANDS = sorted(
@@ -44,7 +46,7 @@ def commands(cause_id, facts, tags=()):
 @every_cause
 def test_every_cause_has_a_few_steps_for_now_and_for_good(cause):
     if cause.stage is None:
-        tag_sets = [[tag] for tag in (*Stage, "anywhere")]
+        tag_sets = [[tag] for tag in (*Stage, "anywhere") if tag is not Stage.SERVICE]
     else:
         tag_sets = [[], *([signature.tag] for signature in cause.signatures)]
     for tags in tag_sets:

@@ -29,6 +29,8 @@ Trait = Literal[
     "shown-in-log",  # a container's log proves it, as no application ran to write anything else
     "more-nodes-help",  # an autoscaler could end it
     "no-node-helps",  # whatever an autoscaler says of the pod, this stays the cause
+    "calls-out",  # a connection that the container fails to make would explain it
+    "only-follows",  # it is no finding unless something is found that holds it up
     "is-a-bug",  # a known bug itself, which its summary describes
 ]
 

@@ -19,11 +19,10 @@ from unstall.model.masking.allowed import show_arguments, show_value
 from unstall.model.masking.spans import MASK
 from unstall.model.meta import Origin
 from unstall.model.pod import PodSpec
-from unstall.systems.rollouts import GENERATION_LABEL, HASH_LABEL
+from unstall.systems.rollouts import REVISION_LABELS
 
 Steps = tuple[str, ...]
 
-_NOISE = ("pod-template-hash", HASH_LABEL, GENERATION_LABEL)
 _CONTAINERS = ("containers", "initContainers")
 _PROCESS = ("image", "command", "args", "env", "envFrom")
 _MAPS = ("labels", "annotations", "nodeSelector", "matchLabels", "options", "volumeAttributes")
@@ -115,7 +114,7 @@ def _template(revision: Revision) -> dict[str, Any]:
     for key in ("labels", "annotations"):
         entries = metadata.get(key) if isinstance(metadata, dict) else None
         pairs = entries.items() if isinstance(entries, dict) else ()
-        spec[key] = {name: value for name, value in pairs if name not in _NOISE}
+        spec[key] = {name: value for name, value in pairs if name not in REVISION_LABELS}
     spec.pop("serviceAccount", None)  # a copy of serviceAccountName
     return spec
 

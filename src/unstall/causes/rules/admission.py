@@ -5,12 +5,13 @@ With no pod, the controller's FailedCreate events and its conditions are all the
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from heapq import nlargest
 
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView, quote_message
-from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Backend, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref, Resource
@@ -21,6 +22,10 @@ from unstall.model.workload import Workload
 from unstall.systems.event_classes import squash
 
 _UNFAMILIAR = "The API server refuses to create the pod."
+_WEBHOOK = "admission/webhook-unreachable"
+_WEBHOOK_URL = (
+    r"https://(?P<name>[\w-]{1,63})\.(?P<namespace>[\w-]{1,63})\.svc(?::(?P<port>\d{1,5}))?"
+)
 _SUCCESSES = ("SuccessfulCreate", "Completed")
 # A controller that is refused tries again within this many seconds.
 _LONGEST_BACK_OFF = 1000
@@ -85,7 +90,11 @@ def _diagnose_message(message: str, evidence: str) -> Diagnosis:
     match = catalog.match("FailedCreate", message)
     if match is None:
         return unknown(Stage.ADMISSION, _UNFAMILIAR, evidence, error=message)
-    return event_errors.to_diagnosis(match, message, evidence)
+    diagnosis = event_errors.to_diagnosis(match, message, evidence)
+    if called := diagnosis.cause == _WEBHOOK and re.search(_WEBHOOK_URL, message):
+        service = Ref("Service", called["namespace"], called["name"])
+        return replace(diagnosis, backends=(Backend(service, int(called["port"] or 443)),))
+    return diagnosis
 
 
 def _discount_if_over(

@@ -10,9 +10,12 @@ from unstall.kube.client import Client
 from unstall.kube.errors import ApiError
 from unstall.model import kinds
 from unstall.model.errors import ClusterError, NotFoundError, UsageError
-from unstall.model.kinds import KINDS, Kind
+from unstall.model.kinds import KINDS, TYPED, Kind
 from unstall.model.meta import Ref, Resource
+from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
+from unstall.model.services import Service
+from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.target import Target
 from unstall.model.workload import WORKLOAD_KINDS, Workload
 from unstall.sources.cluster.query import Query
@@ -21,6 +24,8 @@ from unstall.systems import selectors
 
 # A CronJob has no selector, but the pods of all its Jobs carry this label.
 _OF_ANY_JOB = "job-name"
+# What else is listed and judged for a namespace, or for all of them.
+_BESIDE_PODS = ("Service",)
 
 
 def resolve(reader: Reader, target: Target) -> Target:
@@ -47,6 +52,10 @@ def read(reader: Reader, target: Target) -> list[Pod]:
     """
     if not target.kind:
         return _read_namespaces(reader, target)
+    if target.kind in TYPED and target.kind not in ("Pod", "Node", *WORKLOAD_KINDS):
+        return _read_object(reader, target)
+    beside = [] if target.kind == "Node" else [Query("Service", target.namespace)]
+    reader.start(beside)
     root = _read_root(reader, target) if target.kind != "Pod" else None
     of_pods, *of_workloads = _queries(target, root)
     by_job = _queries_by_job(reader, root) if root and target.kind == "CronJob" else None
@@ -65,6 +74,7 @@ def read(reader: Reader, target: Target) -> list[Pod]:
     elif target.kind in WORKLOAD_KINDS:
         members.append(target.ref)
     reader.events_about("events", members)
+    _read_beside_pods(reader, beside)
     if target.kind == "Node":
         with reader.optional("the node's own conditions show whether it has a fault"):
             reader.events_about("events of nodes", [Ref("Node", "", target.name)])
@@ -118,13 +128,36 @@ def _read_namespaces(reader: Reader, target: Target) -> list[Pod]:
     """Read a target that names no object: the pods, events and workloads of its namespaces."""
     of_pods, *of_workloads = _queries(target, None)
     others = [Query("Event", target.namespace), *of_workloads]
-    reader.start(others)
+    kinds_beside = ["Service"] if target.selector else _BESIDE_PODS
+    beside = [Query(kind, target.namespace) for kind in kinds_beside]
+    reader.start([*others, *beside])
     pods = _read_pods(reader, target, of_pods)
     for query in others:
         reader.attempt(query.api.plural, [query])
+    _read_beside_pods(reader, beside)
     if target.namespace and not (reader.objects or reader.events):
         _check_namespace(reader, target.namespace)
     return pods
+
+
+def _read_beside_pods(reader: Reader, queries: Sequence[Query]) -> None:
+    """List kinds that a role made for pods may not allow. Those that fail share an `Unread`."""
+    if failed := reader.list_all(queries):
+        what = join_names((query.api.plural for query in failed), len(failed))
+        why = str(next(iter(failed.values())))
+        reader.missed(what, why, harmless_because="the pods and workloads are judged without them")
+
+
+def _read_object(reader: Reader, target: Target) -> list[Pod]:
+    """Read a Service or the like. Return the pods that it selects, or that use it."""
+    root = _read_root(reader, target)
+    reader.events_about("events", [root.ref] if root else [])
+    if not isinstance(root, Service | PersistentVolumeClaim):
+        return []
+    pods = _read_namespaces(reader, Target(namespace=target.namespace))
+    if isinstance(root, Service):
+        return [pod for pod in pods if root.selects(pod.metadata.labels)]
+    return [pod for pod in pods if root.name in pod.volume_claims]
 
 
 def _queries(target: Target, root: Resource | None) -> list[Query]:

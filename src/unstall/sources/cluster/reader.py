@@ -57,6 +57,8 @@ class Reader:
         self._started: dict[Query, Future[_Outcome]] = {}
         self._answered: set[Query] = set()
         self._fetched: set[Need] = set()
+        self._scopes_listed: Counter[Query] = Counter()  # namespaces, by their kind's whole listing
+        self._refusals: dict[Query, ClusterError] = {}
         self._coverage: set[Coverage] = set()
         self._absent: set[Ref] = set()
         self._unread: dict[str, Unread] = {}
@@ -142,11 +144,17 @@ class Reader:
         return bool(alike)
 
     def _list(self, what: str, queries: Sequence[Query]) -> None:
-        if not queries[0].node and len(queries) > FEW:
-            queries = [Query(queries[0].kind)]
-        self.attempt(what, queries[:MOST_NODES_LISTED])
-        if len(queries) > MOST_NODES_LISTED and not self.has_answered(Query(queries[0].kind)):
-            why = f"only {MOST_NODES_LISTED} of {len(queries)} nodes were read; -A reads all"
+        """List a kind in some namespaces or on some nodes. Past a few namespaces, list them all."""
+        everywhere = Query(queries[0].kind)
+        self._scopes_listed[everywhere] += sum(not query.node for query in queries)
+        if not queries[0].node and self._scopes_listed[everywhere] > FEW:
+            self.list_all([] if self.has_answered(everywhere) else [everywhere])
+        some = [query for query in queries[:MOST_NODES_LISTED] if not self.has_answered(query)]
+        for error in self.list_all(some).values():
+            self.missed(what, str(error))
+        if len(queries) > MOST_NODES_LISTED and not self.has_answered(everywhere):
+            scopes = "nodes" if queries[0].node else "namespaces"
+            why = f"only {MOST_NODES_LISTED} of {len(queries)} {scopes} were read; -A reads all"
             self.missed(what, why)
 
     def get_named(
@@ -207,7 +215,10 @@ class Reader:
 
     def _run(self, query: Query) -> _Outcome:
         started = self._started.pop(query, None)
-        return started.result() if started else self._send(query)
+        outcome = self._refusals.get(query) or (started.result() if started else self._send(query))
+        if isinstance(outcome, ApiError) and outcome.code == 403:
+            self._refusals[query] = outcome
+        return outcome
 
     def _send(self, query: Query) -> _Outcome:
         """Send one query. Once the server is lost, no request waits to find that out again."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from unstall.model import pod as model
-from unstall.model.container import Container, Endpoint, Port, Probe, Resources
+from unstall.model.container import Container, Endpoint, ExecAction, Port, Probe, Resources
 from unstall.model.meta import Condition, LabelSelector, Origin, Present, Ref
 from unstall.sources.paste import describe_process, times
 from unstall.sources.paste.describe_fields import HEADING, DescribeField, FieldIndex
@@ -183,7 +183,7 @@ def _probe(text: str) -> Probe | None:
         http_get=endpoint if action == "http-get" else None,
         tcp_socket=endpoint if action == "tcp-socket" else None,
         grpc=endpoint if action == "grpc" else None,
-        exec=Present() if action == "exec" else None,
+        exec=ExecAction() if action == "exec" else None,
         **{_PROBE_NUMBERS[name]: int(number) for name, number in numbers},
     )
 

@@ -127,6 +127,7 @@
       example: "Error creating: Timeout: request did not complete within requested timeout 34s"
   fix:
     - when: now
+      unless: held-up
       text:
         - Check that the Service <webhook_service> has ready pods, that its certificate is valid and that the control plane can reach its port.
         - Find the Service behind the webhook, then check that its pods are ready, its certificate is valid and the control plane can reach its port.

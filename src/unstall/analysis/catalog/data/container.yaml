@@ -137,6 +137,7 @@
       text: Do not chase "name is reserved" or keep deleting the pod. The earlier attempt is still running, and new ones add load.
 
 - id: container/hook-failed
+  traits: [calls-out]
   definition: A postStart hook fails or hangs, and holds up or kills the container.
   summary:
     - The postStart hook of the container <container> fails or hangs.
@@ -203,6 +204,7 @@
       text: Write large data to a volume of its own, and clear temporary files.
 
 - id: container/app-crash
+  traits: [calls-out]
   definition: The main process ran and exited with an error, without being killed by a probe or for memory. A Back-off event alone is not enough.
   summary:
     - The container <container> starts and then exits with code <exit_code>, <exit_meaning>.
@@ -225,6 +227,7 @@
       text: Fix the error. Set terminationMessagePolicy to FallbackToLogsOnError, so that the pod's status shows the next one.
 
 - id: container/exits-cleanly
+  traits: [calls-out]
   fail_fast_after: 3
   definition: The main process ends by itself with code 0 and is restarted. A probe kill must be ruled out first.
   summary:

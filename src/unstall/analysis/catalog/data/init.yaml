@@ -1,4 +1,5 @@
 - id: init/crash
+  traits: [calls-out]
   definition: An init container ran and exited with an error of its own. Memory kills and failures to start keep their own causes.
   summary:
     - The init container <container> exits with code <exit_code>, so the main containers never start.
@@ -20,7 +21,7 @@
       text: Make the step safe to repeat, and let it retry a dependency that is late. Run one-off migrations as a Job.
 
 - id: init/waiting
-  traits: [wait]
+  traits: [calls-out, wait]
   definition: An init container is running and does not finish. An Init status alone does not prove that it has started.
   summary:
     - The init container <container> is running and has not finished.

@@ -77,11 +77,12 @@ kinds:
         tag: loop
         text: The node's resolv.conf names a local stub, such as 127.0.0.53. Point the kubelet's resolvConf at the real file, /run/systemd/resolve/resolv.conf, or forward to the upstream servers by address.
       - when: now
-        unless: [resolver, loop]
+        unless: [resolver, loop, held-up, no-service]
         text: Correct the name, or create the Service. One in another namespace is NAME.NAMESPACE, and a headless one has no address until a pod of it is ready.
         command: ["kubectl get services -A --field-selector metadata.name=<service>", ""]
       - when: now
         tag: resolver
+        unless: held-up
         text: The name may be right. See whether the cluster's DNS is up, and whether a NetworkPolicy keeps the pod from its port 53.
         command: unstall why -n kube-system -l k8s-app=kube-dns
 
@@ -444,13 +445,14 @@ kinds:
     fix: &reach
       - when: now
         tag: api-server
+        unless: held-up
         text: Look at the way from pods on that node to the API server. kube-proxy and the network plugin must be up there, and no NetworkPolicy or firewall may block it.
         command: unstall why -n kube-system
       - when: now
         tag: in-pod
         text: See why the container of this pod that should listen there does not, or start it first, as a sidecar with a startup probe.
       - when: now
-        unless: [loopback, api-server, in-pod]
+        unless: [loopback, api-server, in-pod, held-up, no-service]
         text: See whether the server is up and listens on that port. A Service with no ready pod behind it refuses connections, and a NetworkPolicy or a firewall lets them time out.
         command: ["kubectl -n <service_namespace> get endpointslices -l kubernetes.io/service-name=<service>", ""]
       - when: now
@@ -649,6 +651,7 @@ kinds:
         example: waiting for redis:6379
     fix:
       - when: now
+        unless: [held-up, no-service]
         text: See why what it waits for is not up, or correct the name if it is.
         command: ["kubectl -n <service_namespace> get endpointslices -l kubernetes.io/service-name=<service>", ""]
 
@@ -747,6 +750,8 @@ phrases:
   plain failure: [error, fail, fatal, cannot, "can't", could not, "couldn't", unable to, denied, refused, not found, no such, exited with, not ready]
   # Whatever its level, the program carries on.
   harmless: [ignoring, ignored, "skipping", skip it, " disabled:", "will be disabled", falling back, fallback to, using default, will use default, "continuing", non-fatal, not fatal, this is normal, this is expected, "is deprecated and", deprecationwarning, "0 errors", no errors, "errors=0", "error=<nil>", "err=<nil>", "error_log", "errorlog", "onoutofmemoryerror", "^picked up ", "^slf4j", "can not modify /etc/nginx", "memory overcommit", "^+ ",  '^"get / & http/1.', '] "get / & http/1.', '^"post / & http/1.', '] "post / & http/1.', favicon.ico, ", client: & request: "]
+  # Something that the program needs is not there for it, though the line is of no known kind.
+  unavailable: [unavailable, not available, unreachable, not reachable, cannot reach, "can't reach", unable to reach, could not reach, "is down", not responding, no response, upstream, bad gateway, gateway time, waiting, not ready, connect, timeout, timed out, dependency, unhealthy, retrying]
   warning: ["^warning", "^warn ", " warning: ", "^?: ("]
   # Errors before this were overcome.
   recovery: [ready to accept connections, ready for connections, connected to, connection established, successfully connected, connected successfully, startup complete, started & seconds, started successfully, successfully started, listening on, listening at, "^listening addr", "^listening$", ready to serve, server started, is now ready, "^connected$", "is up$"]

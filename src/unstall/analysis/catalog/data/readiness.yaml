@@ -24,6 +24,7 @@
       text: Do not lengthen the delay or the thresholds. The probe would only fail later.
 
 - id: readiness/killed-while-starting
+  traits: [calls-out]
   definition: A liveness or startup probe restarts an application that would come up if given longer.
   summary:
     - A probe restarts the container <container> before it has finished starting.
@@ -58,7 +59,7 @@
       text: Replace initialDelaySeconds with a startupProbe that has a short period and a high failureThreshold.
 
 - id: readiness/app-not-ready
-  traits: [wait]
+  traits: [calls-out, wait]
   definition: The container keeps running, and a sound probe says that it is not ready yet.
   summary:
     - The container <container> is running, but its probe says that it is not ready.

@@ -1,0 +1,128 @@
+"""Finds the workload that a Service was meant to select, where it selects nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from unstall.analysis import services
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.owners import top_workload
+from unstall.model.meta import Ref
+from unstall.model.pod import Pod, PodSpec
+from unstall.model.services import Service
+from unstall.systems import rollouts, spelling
+
+_MOST_CANDIDATES = 20  # for each way of being alike
+
+
+class NearMiss(NamedTuple):
+    """A workload that a Service nearly selects."""
+
+    owner: Ref
+    instead: dict[str, str]  # its labels in place of those that do not match
+    selector: dict[str, str]  # one that would select it
+    is_plain: bool  # whether nobody would write this on purpose
+
+
+class _Candidate(NamedTuple):
+    owner: Ref
+    labels: Mapping[str, str]
+    spec: PodSpec
+
+
+def nearest(view: ClusterView, service: Service) -> NearMiss | None:
+    """Return the workload or bare pod that the Service comes nearest to selecting, if any does."""
+    namespace = service.namespace
+    index = view.memoize(("near selectors", namespace), lambda: _index(view, namespace))
+    keys = (key for word in (service.name, *service.spec.selector.values()) for key in _keys(word))
+    alike = {c.owner: c for key in keys for c in index.get(key, [])[:_MOST_CANDIDATES]}
+    ranked = filter(None, (_compare(view, service, each) for each in alike.values()))
+    return min(ranked, key=lambda each: each[0], default=(None, None))[1]
+
+
+def _index(view: ClusterView, namespace: str) -> dict[str, list[_Candidate]]:
+    """Return the candidates by the keys of their names and label values."""
+    candidates = {}
+    for workload, labels in services.workloads_with_labels(view, namespace):
+        if labels and workload.kind not in ("Job", "CronJob"):
+            spec = workload.template.spec if workload.template else PodSpec()
+            candidates[workload.ref] = _Candidate(workload.ref, labels, spec)
+    for pod in services.in_namespace(view, Pod, namespace):
+        owner = top_workload(view, pod)
+        if pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
+            candidates.setdefault(owner, _Candidate(owner, pod.metadata.labels, pod.spec))
+    index = defaultdict(list)
+    for each in candidates.values():
+        for key in {
+            key for word in (each.owner.name, *each.labels.values()) for key in _keys(word)
+        }:
+            index[key].append(each)
+    return index
+
+
+def _keys(word: str) -> Iterator[str]:
+    """Yield strings of which two names share one if they are equal, extended or misspelt."""
+    word = word.lower()
+    yield from (
+        word,
+        word.partition("-")[0],
+        word.rpartition("-")[2],
+        f"{word[:3]}*",
+        f"*{word[-3:]}",
+    )
+
+
+def _compare(
+    view: ClusterView, service: Service, candidate: _Candidate
+) -> tuple[tuple[object, ...], NearMiss] | None:
+    """Return how near a candidate comes, as a key to sort by, or None if it is not near."""
+    selector, labels, name = service.spec.selector, candidate.labels, candidate.owner.name
+    wrong = {key: value for key, value in selector.items() if labels.get(key) != value}
+    kept = {key: value for key, value in selector.items() if key not in wrong}
+    others = {k: v for k, v in rollouts.lasting_labels(labels).items() if k not in selector}
+    instead, slips, extensions = {}, 0, 0
+    for key, value in wrong.items():
+        if key in labels:
+            instead[key] = labels[key]
+            slips += spelling.is_misspelt(value, labels[key])
+            extensions += services.is_extension(value, labels[key])
+        elif moved := next((k for k, v in others.items() if v == value), ""):
+            instead[moved] = value
+            slips += 1
+    is_namesake = name == service.name
+    is_related = is_namesake or services.is_extension(name, service.name)
+    has_port = _declares_target(service, candidate.spec)
+    is_close = len(wrong) == 1 and bool(kept) and (is_related or has_port)
+    if not wrong or not (is_related or is_close or slips + extensions == len(wrong)):
+        return None
+    # A preview, a canary or a replica's Service is empty on purpose, beside one that serves.
+    is_unserved = not _is_served(view, service, candidate)
+    is_plain = not service.metadata.owner_references and (
+        is_namesake
+        or (slips == len(wrong) and (is_unserved or is_related))
+        or (is_unserved and (is_close or (has_port and is_related and extensions > 0)))
+    )
+    right = kept | instead or dict(islice(others.items(), 2))
+    near = NearMiss(candidate.owner, instead or right, right, is_plain)
+    rank = (not is_plain, not is_namesake, len(wrong) - slips, not is_related, not has_port, name)
+    return (rank, near) if right else None
+
+
+def _declares_target(service: Service, spec: PodSpec) -> bool:
+    targets = {port.target_port or port.port for port in service.spec.ports}
+    ports = (port for container in spec.containers for port in container.ports)
+    return any(port.container_port in targets or port.name in targets for port in ports)
+
+
+def _is_served(view: ClusterView, service: Service, candidate: _Candidate) -> bool:
+    """Return whether another Service with an address of its own selects the candidate."""
+
+    def served() -> set[Ref]:
+        beside = services.in_namespace(view, Service, service.namespace)
+        usual = [each for each in beside if each.spec.selector and not each.is_headless]
+        workloads = {w.ref for each in usual for w in services.workloads_behind(view, each)}
+        pods = (pod for each in usual for pod in services.pods_behind(view, each))
+        return workloads | {top_workload(view, pod) for pod in pods}
+
+    return candidate.owner in view.memoize(("served", service.namespace), served)

@@ -1,0 +1,107 @@
+"""Finds the hosts and ports that an error, a command or a container's variables name."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from unstall.model import process
+
+_LONGEST = 8192
+_HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\.?(?![\w-]|\.\w)"
+_PORT = r"(?P<port>\d{2,5})(?!\w|[.:]\d)"
+_START = r"(?<![\w.@/$-])"
+_IN_TEXT = (
+    rf"\w://(?:[^\s/@]{{0,256}}+@)?{_HOST}(?![^\s/]{{0,256}}@)(?::{_PORT})?",
+    rf"(?<![\w./$:-])(?![\w.-]{{1,80}}\.(?:go|py|js|ts|rb|rs|java|c|cc|php):){_HOST}:{_PORT}(?!@)",
+    rf"{_START}(?=[a-z0-9.-]{{3,130}}\.svc\b){_HOST}(?!:\d)",
+    rf"\b(?:host|server)=['\"]?{_HOST}(?:['\"]?[,; ]{{1,2}}port=['\"]?{_PORT})?",
+)
+_OPTIONS = r"(?:\s++(?:-[wWcipt] ?\d++|--?[a-z][\w=-]*+|\+\w++))*+"
+_IN_COMMAND = (
+    rf"\b(?:nc|ncat|netcat|telnet){_OPTIONS}\s++['\"]?{_HOST}['\"]?\s++['\"]?{_PORT}",
+    rf"\b(?:nslookup|dig|ping|getent a?hosts){_OPTIONS}\s++['\"]?{_HOST}",
+    rf"\b(?:pg_isready|psql|mysql\w*+|mariadb[\w-]*+|redis-cli|mongo\w*+)\b[^;&|\n]{{0,120}}?"
+    rf" (?:-h ?|--host[= ])['\"]?{_HOST}(?:['\"]? (?:-[pP] ?|--port[= ])['\"]?{_PORT})?",
+    rf"/dev/tcp/{_HOST}/{_PORT}",
+)
+_NAMES_HOST = (
+    r"(?i)(?:host(?:name)?|addr(?:ess)?|server|service|endpoint|upstream|backend|broker)s?$"
+)
+# Variables that name the pod itself, its callers, or what it does well without.
+_NOT_NEEDED = (
+    r"(?i)no_?proxy|advertis|public|external|allow|cors|origin|issuer|audience|listen|bind|redirect"
+    r"|callback|(?<![a-z])(?:sans?|otel|otlp|apm|dd)(?![a-z])|jaeger|zipkin|statsd|trac(?:e|ing)|sentry"
+    r"|telemetry|optional|fallback"
+)
+_REFERENCE = r"\$(?:\((\w++)\)|\{(\w++)(?::?-([^}]*+))?\}|(\w++))"
+
+
+class Address(NamedTuple):
+    """A host, by name or IP address, and a port on it."""
+
+    host: str
+    port: int = 0  # 0 if none is given
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}" if self.port else self.host
+
+
+def in_text(text: str) -> list[Address]:
+    """Return what plainly is an address: a URL's host, a host with a port, or a name in `.svc`."""
+    return _find(_IN_TEXT, text)
+
+
+def in_command(command: str, variables: Mapping[str, str]) -> list[Address]:
+    """Return the addresses in a command or a script, and those that it hands to a network tool."""
+    return _find((*_IN_COMMAND, *_IN_TEXT), _expand(command[:_LONGEST], variables))
+
+
+@lru_cache(maxsize=1024)
+def values_in(raw_env: bytes, namespace: str) -> Mapping[str, str]:
+    """Return a container's literal variables, with their references filled in.
+
+    The values are not masked. They are only for finding addresses in, and never for showing.
+    """
+    values: dict[str, str] = {}
+    entries = process.parse(raw_env)
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and isinstance(name := entry.get("name"), str):
+            if isinstance(value := entry.get("value"), str):
+                values[name] = _expand(value[:_LONGEST], values)[:_LONGEST]
+            elif "metadata.namespace" in str(entry.get("valueFrom")):
+                values[name] = namespace
+    return values
+
+
+def in_variables(values: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
+    """Yield each address that a program would connect to, after the name of its variable."""
+    for name, value in values.items():
+        is_named = re.search(_NAMES_HOST, name)
+        if not (is_named or ":" in value or ".svc" in value) or re.search(_NOT_NEEDED, name):
+            continue
+        found = in_text(value)
+        if is_named and not found and re.fullmatch(_HOST, value):
+            found = [Address(value)]
+        port = values.get(f"{name[: is_named.start()]}PORT", "") if is_named else ""
+        beside = int(port) if is_named and is_named.start() and re.fullmatch(_PORT, port) else 0
+        yield from ((name, Address(each.host, each.port or beside)) for each in found)
+
+
+def _find(patterns: tuple[str, ...], text: str) -> list[Address]:
+    found: dict[Address, None] = {}
+    for pattern in patterns:
+        for match in re.finditer(pattern, text[:_LONGEST], re.IGNORECASE):
+            host, port = match["host"].lower(), int(match.groupdict().get("port") or 0)
+            if not host.isdigit() and (port or all(host != each.host for each in found)):
+                found[Address(host, port)] = None
+    return list(found)
+
+
+def _expand(text: str, variables: Mapping[str, str]) -> str:
+    """Fill in references to variables. An unknown one spoils the name that it is part of."""
+
+    def value(found: re.Match[str]) -> str:
+        return variables.get(found[1] or found[2] or found[4]) or found[3] or "_"
+
+    return re.sub(_REFERENCE, value, text) if "$" in text else text
