@@ -45,6 +45,13 @@ def test_a_service_that_holds_up_a_workload_outranks_a_lone_crash():
     assert order(held("a", pods=9), service, held("worker", "redis")) == "redis worker a"
 
 
+def test_a_service_that_fails_is_an_outage():
+    claim = held("a", kind="PersistentVolumeClaim", pods=0, cause="volumes/pvc-unbound")
+    service = held("z", kind="Service", pods=0, cause="service/selects-no-pod")
+    hung = held("job", kind="Job", pods=3)
+    assert order(claim, hung, service) == "z job a"
+
+
 @pytest.mark.parametrize("fields", LOW.values(), ids=LOW)
 def test_a_doubtful_finding_ranks_low_unless_it_holds_up_another(fields):
     doubtful = held("a", also=("b", "c"), **fields)

@@ -169,6 +169,10 @@ def test_detail_is_given_where_there_is_room_and_on_request():
     assert text(*outage(30), everything=True).count(".13\n") == 30
 
 
+def test_the_hint_names_no_victim_as_a_target():
+    assert "`unstall why --all` gives the detail of every finding.\n" in text(*chain(9))
+
+
 def test_a_few_findings_keep_their_detail_however_long():
     evidence = tuple(f"Line {n}." for n in range(50))
     assert text(*(held(name, evidence=evidence) for name in "abc")).count("Line 49.") == 3
@@ -194,6 +198,7 @@ def test_a_terse_entry_still_says_that_it_is_a_lead():
         ),
         ("The container runtime is down.", "the container runtime is down"),
         ("A hook gives no answer: dial tcp: connect: refused.", "a hook gives no answer"),
+        ("The admission webhook a.b gives no answer at c: EOF.", "a webhook gives no answer"),
         ("deployment/web needs 3 CPUs.", "needs 3 CPUs"),
         ("StorageClass a.b does not exist. Or not.", "StorageClass a.b does not exist"),
         ("word " * 40, "word " * 12 + "…"),
@@ -216,6 +221,9 @@ def thing(kind, cause, *blockers, name="x", namespace="pay"):
 @pytest.mark.parametrize(
     ("finding", "headline"),
     [
+        (thing("Service", "service/selects-no-pod"), "service/x in pay not passing traffic"),
+        (thing("Service", "termination/finalizer"), "service/x in pay stuck in termination"),
+        (thing("NetworkPolicy", "service/policy-denies"), "networkpolicy/x in pay denying traffic"),
         (thing("PodDisruptionBudget", "termination/x"), "pdb/x in pay blocking evictions"),
         (thing("HorizontalPodAutoscaler", "termination/x"), "hpa/x in pay unable to scale"),
         (thing("APIService", "termination/x", namespace=""), "apiservice/x unavailable"),

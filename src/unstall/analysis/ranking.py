@@ -7,6 +7,7 @@ from unstall.analysis import catalog, trees
 from unstall.analysis.chains import Chains, Reach, runs_pods
 from unstall.analysis.trees import Branch
 from unstall.model.finding import UNKNOWN, Finding, Group
+from unstall.model.timeline import Stage
 
 MOST_OTHER_GROUPS = 20  # that a short report describes, beside a finding's first
 _MOST_ACTIVE = 40  # roots
@@ -103,5 +104,5 @@ def _mildness(finding: Finding, group: Group, count_ready: Callable[[Group], int
     namespace = group.owner.namespace
     if namespace.endswith("-system") or namespace.startswith("openshift-"):
         return 0 if ready is not None else 1
-    is_down = ready == 0 or group.owner.kind == "Node" or finding.cause.startswith("service/")
+    is_down = ready == 0 or group.owner.kind == "Node" or finding.stage is Stage.SERVICE
     return 1 if is_down else 2

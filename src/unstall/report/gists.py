@@ -13,6 +13,7 @@ _CONTRACTIONS = (
     (r"^The (\w+ probe) of the container \S+", r"its \1"),
     (r"^its \w+ probe fails\. It says: ", "its probe says "),
     (r"\. It says: ", ": "),
+    (r"^The admission webhook \S+ (gives no answer)\b.*", r"a webhook \1"),
     (r"\.svc\.cluster\.local\b", ""),
     (r"^(?:The|Its|It|A|An|No) ", lambda found: found[0].lower()),
 )

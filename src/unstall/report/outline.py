@@ -114,11 +114,12 @@ def by_cause(findings: Sequence[Finding]) -> Iterator[str]:
 def how_to_ask(outline: Outline, detailed: Sequence[Finding]) -> str:
     """Say how to get the detail of the active findings that are not `detailed`, or return ""."""
     shown = set(map(id, detailed))
-    roots = (tree.findings[0] for tree in outline.active)
-    rest = [each for each in (*roots, *outline.listed) if each.active and id(each) not in shown]
-    if not (rest or outline.unlisted):
+    rest = (each for each in outline.listed if each.active and id(each) not in shown)
+    if not (outline.unlisted or any(rest)):
         return ""
-    owners = (each.groups[0].owner for each in (*rest, *outline.unlisted))
+    # A victim as the target would bring its root's detail again, and not always its own.
+    roots = (tree.findings[0] for tree in outline.active)
+    owners = (each.groups[0].owner for each in (*roots, *outline.unlisted) if id(each) not in shown)
     owner = next((each for each in owners if each.name and each.is_a(*_TARGETS)), None)
     every = "`unstall why --all` gives the detail of every finding"
     if owner is None:
