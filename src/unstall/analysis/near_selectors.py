@@ -25,7 +25,7 @@ class NearMiss(NamedTuple):
     is_plain: bool  # whether nobody would write this on purpose
 
 
-class _Candidate(NamedTuple):
+class _Selectable(NamedTuple):
     owner: Ref
     labels: Mapping[str, str]
     spec: PodSpec
@@ -41,17 +41,17 @@ def nearest(view: ClusterView, service: Service) -> NearMiss | None:
     return min(ranked, key=lambda each: each[0], default=(None, None))[1]
 
 
-def _index(view: ClusterView, namespace: str) -> dict[str, list[_Candidate]]:
+def _index(view: ClusterView, namespace: str) -> dict[str, list[_Selectable]]:
     """Return the candidates by the keys of their names and label values."""
     candidates = {}
     for workload, labels in services.workloads_with_labels(view, namespace):
         if labels and workload.kind not in ("Job", "CronJob"):
             spec = workload.template.spec if workload.template else PodSpec()
-            candidates[workload.ref] = _Candidate(workload.ref, labels, spec)
+            candidates[workload.ref] = _Selectable(workload.ref, labels, spec)
     for pod in services.in_namespace(view, Pod, namespace):
         owner = top_workload(view, pod)
         if pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
-            candidates.setdefault(owner, _Candidate(owner, pod.metadata.labels, pod.spec))
+            candidates.setdefault(owner, _Selectable(owner, pod.metadata.labels, pod.spec))
     index = defaultdict(list)
     for each in candidates.values():
         for key in {
@@ -74,7 +74,7 @@ def _keys(word: str) -> Iterator[str]:
 
 
 def _compare(
-    view: ClusterView, service: Service, candidate: _Candidate
+    view: ClusterView, service: Service, candidate: _Selectable
 ) -> tuple[tuple[object, ...], NearMiss] | None:
     """Return how near a candidate comes, as a key to sort by, or None if it is not near."""
     selector, labels, name = service.spec.selector, candidate.labels, candidate.owner.name
@@ -115,7 +115,7 @@ def _declares_target(service: Service, spec: PodSpec) -> bool:
     return any(port.container_port in targets or port.name in targets for port in ports)
 
 
-def _is_served(view: ClusterView, service: Service, candidate: _Candidate) -> bool:
+def _is_served(view: ClusterView, service: Service, candidate: _Selectable) -> bool:
     """Return whether another Service with an address of its own selects the candidate."""
 
     def served() -> set[Ref]:

@@ -44,6 +44,7 @@ def follow(
     for at, stall in enumerate(linked) if graph.surer else ():
         if confidence := graph.surer.get(stall.key):
             linked[at] = replace(stall, diagnosis=replace(stall.diagnosis, confidence=confidence))
+    linked = linked[: len(stalls)] + _reached(linked[: len(stalls)], linked[len(stalls) :])
     if graph.unserved:
         from unstall.causes import reachability
 
@@ -53,6 +54,19 @@ def follow(
         for stall in linked
         if stall.blockers or not catalog.has_trait(stall.diagnosis.cause, "only-follows")
     ]
+
+
+def _reached(within: Sequence[Stall], outside: Sequence[Stall]) -> list[Stall]:
+    """Return the stalls outside the scope whose owners a chain from within it leads to."""
+    owner_of = {stall.key: stall.owner for stall in outside}
+    by_owner = defaultdict(list)
+    for stall in outside:
+        by_owner[stall.owner].append(stall)
+    pending = list(within)
+    for stall in pending:  # which grows
+        for key in stall.blockers:
+            pending += by_owner.pop(owner_of[key], ()) if key in owner_of else ()
+    return pending[len(within) :]
 
 
 def _may_be_blocked(stall: Stall) -> bool:

@@ -70,7 +70,8 @@ def test_a_kind_s_advice_needs_only_facts_and_tags_that_it_can_have(kind):
     tags = {
         tag for step in kind.fix for tag in (*alternatives(step.tag), *alternatives(step.unless))
     }
-    assert tags <= {"loopback", "api-server", "in-pod", *(each.tag for each in kind.wordings)}
+    of_rules = ("loopback", "api-server", "in-pod", "held-up", "no-service")
+    assert tags <= {*of_rules, *(each.tag for each in kind.wordings)}
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ def read(control_plane, ns):
         with control_plane.audit() as entries:
             snapshot, read.target = read_cluster(connection, target, slow=slow, deep=deep)
         assert {entry["verb"] for entry in entries} <= {"get", "list"}
+        entries = [entry for entry in entries if "objectRef" in entry]  # not those of discovery
         kinds = {entry["objectRef"]["resource"] for entry in entries}
         assert "secrets" not in kinds
         assert all(e["verb"] == "get" for e in entries if "/configmaps" in e["requestURI"])

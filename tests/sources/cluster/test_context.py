@@ -45,6 +45,7 @@ def test_an_unready_pod_brings_its_node_and_no_more(read, make, node, on_node, n
         f"default/events?kind=Node,name={ns}-node",
         "events?kind=Pod,name=web",
         "pods/web",
+        "services",
     ]
 
 

@@ -76,6 +76,7 @@ def test_failing_requests_are_unread_and_promise_no_coverage(read):
     why = "etcd is down (HTTP 503)"
     assert {(each.what, each.why, each.needed) for each in snapshot.unread} == {
         ("events", why, True),
+        ("services", why, False),
         ("nodes", why, False),
         ("resourceclaims", why, False),
     }
@@ -85,7 +86,12 @@ def test_failing_requests_are_unread_and_promise_no_coverage(read):
 def test_a_server_that_falls_silent_is_waited_for_once(read):
     snapshot = read(POD, {POD_PATH: (200, WEB)}, SILENCE, timeout=1)
     assert len(read.paths) == 2
-    assert {each.what for each in snapshot.unread} == {"events", "nodes", "resourceclaims"}
+    assert {each.what for each in snapshot.unread} == {
+        "events",
+        "services",
+        "nodes",
+        "resourceclaims",
+    }
 
 
 @pytest.mark.parametrize("kind", ["Pod", "Deployment", "CronJob", "Node"])

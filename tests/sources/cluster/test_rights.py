@@ -53,7 +53,7 @@ def test_the_documented_role_misses_only_what_lies_outside_the_namespace(read, c
     outside += ["storageclasses", "persistentvolumes"]
     for target in [(), ("Deployment", "web")]:
         snapshot = read(*target, user=user)
-        assert unread(snapshot) == dict.fromkeys([*outside, "Whereabouts ippools"], False)
+        assert unread(snapshot) == dict.fromkeys(outside, False)
         assert all("forbidden" in each.why for each in snapshot.unread)
     assert unread(read(selector="app=none", user=user)) == {}
 

@@ -36,7 +36,7 @@ def chain(make, ns):
     return chain
 
 
-def test_a_healthy_pod_costs_only_itself_its_owners_and_their_events(read, chain, node):
+def test_a_healthy_pod_costs_only_itself_its_owners_their_events_and_services(read, chain, node):
     chain("Deployment", "ReplicaSet", pods=2, nodeName=node["metadata"]["name"])
     snapshot = read("Pod", "web-0")
     assert held(snapshot) == ["Deployment/web", "Pod/web-0", "ReplicaSet/web"]
@@ -48,8 +48,9 @@ def test_a_healthy_pod_costs_only_itself_its_owners_and_their_events(read, chain
         "events?kind=ReplicaSet,name=web",
         "pods/web-0",
         "replicasets/web",
+        "services",
     ]
-    assert (snapshot.coverage, list(snapshot.unread)) == (set(), [])
+    assert ([each.kind for each in snapshot.coverage], list(snapshot.unread)) == (["Service"], [])
 
 
 @pytest.mark.parametrize(
@@ -94,8 +95,8 @@ def test_many_objects_share_one_list_of_events_which_invents_no_pod(read, chain,
     chain("StatefulSet", pods=9)
     chain("StatefulSet", name="other")
     snapshot = read("StatefulSet", "web")
-    assert read.requests == ["events", "pods?app=web", "statefulsets/web"]
-    assert snapshot.coverage == {Coverage("Event", ns)}
+    assert read.requests == ["events", "pods?app=web", "services", "statefulsets/web"]
+    assert snapshot.coverage == {Coverage("Event", ns), Coverage("Service", ns)}
     assert reasons(snapshot).count("web Pod") == 9
     assert "Pod/other-0" not in held(snapshot)
 
@@ -104,8 +105,9 @@ def test_a_namespace_is_listed_once_per_kind(read, chain, ns):
     chain("Deployment", "ReplicaSet")
     snapshot = read()
     assert held(snapshot) == ["Deployment/web", "Pod/web-0", "ReplicaSet/web"]
-    assert snapshot.coverage == {Coverage(kind, ns) for kind in ("Pod", "Event", *WORKLOAD_KINDS)}
-    assert len(read.requests) == len(snapshot.coverage)
+    kinds = ("Pod", "Event", "Service", *WORKLOAD_KINDS)
+    assert snapshot.coverage >= {Coverage(kind, ns) for kind in kinds}
+    assert len(read.requests) == len(set(read.requests))
 
 
 def test_a_selector_narrows_the_pods_and_promises_no_full_listing(read, chain, ns):

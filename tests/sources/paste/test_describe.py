@@ -8,7 +8,7 @@ from unstall.model import dra as a
 from unstall.model import node as n
 from unstall.model import pod as p
 from unstall.model import storage
-from unstall.model.container import Container, Endpoint, Port, Probe, Resources
+from unstall.model.container import Container, Endpoint, ExecAction, Port, Probe, Resources
 from unstall.model.meta import (
     Annotations,
     Condition,
@@ -131,7 +131,7 @@ EXPECTED = p.Pod(
                     period_seconds=7,
                     failure_threshold=4,
                 ),
-                readiness_probe=Probe(exec=Present()),
+                readiness_probe=Probe(exec=ExecAction()),
                 startup_probe=Probe(tcp_socket=Endpoint(80)),
                 raw_args=Raw(b'["--on-error=no such host"]'),
                 raw_env=Raw(b'[{"name":"PASSWORD","value":"hunter2"}]'),

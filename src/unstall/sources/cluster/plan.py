@@ -54,8 +54,6 @@ def read(reader: Reader, target: Target) -> list[Pod]:
         return _read_namespaces(reader, target)
     if target.kind in TYPED and target.kind not in ("Pod", "Node", *WORKLOAD_KINDS):
         return _read_object(reader, target)
-    beside = [] if target.kind == "Node" else [Query("Service", target.namespace)]
-    reader.start(beside)
     root = _read_root(reader, target) if target.kind != "Pod" else None
     of_pods, *of_workloads = _queries(target, root)
     by_job = _queries_by_job(reader, root) if root and target.kind == "CronJob" else None
@@ -74,7 +72,8 @@ def read(reader: Reader, target: Target) -> list[Pod]:
     elif target.kind in WORKLOAD_KINDS:
         members.append(target.ref)
     reader.events_about("events", members)
-    _read_beside_pods(reader, beside)
+    if target.kind != "Node" and not all(pod.has_ended for pod in pods):
+        _read_beside_pods(reader, [Query("Service", target.namespace)])
     if target.kind == "Node":
         with reader.optional("the node's own conditions show whether it has a fault"):
             reader.events_about("events of nodes", [Ref("Node", "", target.name)])
