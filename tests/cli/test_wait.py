@@ -16,7 +16,7 @@ from tests import builders
 from tests.command import unstall
 from tests.lab.cluster import wait_for
 from tests.lab.link import Link
-from tests.lab.objects import ago, event, node, pod, ready, workload
+from tests.lab.objects import ago, container, event, node, pod, ready, workload
 from tests.lab.stand_in import SILENCE, page, stand_in
 from unstall.app.wait import wait as follow
 from unstall.cli.status import ExitStatus
@@ -46,21 +46,22 @@ def test_a_pod_that_is_deleted_ends_the_wait(control_plane):
     assert (result.status, result.json["detail"]) == (1, "it has been deleted")
 
 
-def test_a_blocker_outside_the_target_is_named_but_does_not_make_it_hopeless(control_plane):
+def test_a_root_outside_the_target_that_is_beyond_repair_ends_the_wait(control_plane):
     namespace, system = control_plane.namespace(), control_plane.namespace()
     owner, _ = control_plane.create(workload("DaemonSet", system, "calico-node"), node(system))
     invalid = builders.waiting(
         "InvalidImageName", 'couldn\'t parse image name "A": invalid reference format'
     )
     status = {"containerStatuses": [builders.status_of(invalid, "main")]}
+    spec = {"nodeName": system, "containers": [container(image="A")]}
     _, app = control_plane.create(
-        pod(system, "calico-node-x7k2p", owner=owner, nodeName=system, status=status),
+        pod(system, "calico-node-x7k2p", owner=owner, status=status, **spec),
         pod(namespace, "app", nodeName=system),
     )
     control_plane.create(event(app, "NetworkNotReady", "cni plugin not initialized"))
-    result = wait(control_plane, namespace, "app", "--timeout=1s", "-o=json")
+    result = wait(control_plane, namespace, "app", "--timeout=2m", "-o=json")
     assert result.causes == ["image/invalid-reference", "network/cni-not-ready"]
-    assert result.json["outcome"] == "timed-out"
+    assert result.json["outcome"] == "hopeless"
 
 
 def test_an_outage_is_waited_out_and_is_no_verdict_if_it_outlasts_the_time(control_plane):

@@ -28,6 +28,7 @@ class Backend(NamedTuple):
     service: Ref
     port: int | str = 0  # its number or name, or 0 for any
     pod: str = ""  # the one pod of a headless Service that is meant
+    is_refused: bool = False  # whether a connection to it is known to be refused
 
 
 # Tells stalls apart: the object, the cause, and which container or part of the object it is about.

@@ -61,7 +61,8 @@ def read_cluster(
             for _ in range(ROUNDS):
                 view = ClusterView(reader.snapshot(), slow)
                 troubled = needs.ask_rules(view, target, troubled)
-                if not (reader.fetch(view.needs) | (logs and log_reader.read(troubled))):
+                is_new = reader.fetch([need for need in view.needs if not need.log])
+                if not (is_new | (logs and log_reader.read(troubled, view.needs))):
                     if not deep:
                         return view.snapshot, target
                     break

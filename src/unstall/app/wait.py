@@ -33,6 +33,8 @@ _CONFIRM_SECONDS = 1.0
 _SHORTEST_START = 3.0
 # Seconds past the time-out for the last read: if nothing else is heard, and if the watches are.
 _OVERTIME, _LONGEST_OVERTIME = 3.0, 10.0
+# Seconds until what holds the target up is first read, and the most between two such reads.
+_FIRST_READ, _READ_PERIOD = 3.0, 30.0
 
 _UNLISTED = "the cluster had not listed the target"
 
@@ -75,6 +77,9 @@ class _Waiter:
         self._began = time.monotonic()
         self._hopeful_at = 0.0
         self._restart_seen_at: datetime | None = None
+        self._reading: futures.Future[Snapshot] | None = None  # of what holds the target up
+        self._read_at = _FIRST_READ  # when that began, or when the next is due
+        self._was_hopeless = False  # by the last such read
 
     @property
     def _elapsed(self) -> float:
@@ -91,9 +96,11 @@ class _Waiter:
             asked = self._elapsed
             progress = self._evaluate()
             pause = max(_TICK, (self._elapsed - asked) / _BUSY_SHARE)
-            yield (
-                self._explained(progress) if progress.outcome is WaitOutcome.HOPELESS else progress
-            )
+            if progress.outcome is WaitOutcome.HOPELESS:
+                progress = self._explained(progress)
+            elif progress.outcome is WaitOutcome.WAITING and progress.report.active:
+                progress = self._with_roots(progress)
+            yield progress
             if progress.outcome is not WaitOutcome.WAITING:
                 return
             if asked >= timeout or not self._pause(min(pause, timeout - self._elapsed)):
@@ -142,11 +149,7 @@ class _Waiter:
         if goal.status.done:
             hidden = any(unread.needed for unread in snapshot.unread)
             outcome = WaitOutcome.NO_VERDICT if hidden else WaitOutcome.READY
-        elif goal.status.failed or any(
-            rollout_status.is_unrecoverable(finding, snapshot, since=began)
-            for finding in report.findings
-            if finding.objects[0] in goal.members or finding.objects[0].kind != "Pod"
-        ):
+        elif goal.status.failed or rollout_status.is_hopeless(report.findings, goal, since=began):
             outcome = WaitOutcome.HOPELESS
         else:
             outcome = WaitOutcome.TIMED_OUT if overdue else WaitOutcome.WAITING
@@ -164,6 +167,27 @@ class _Waiter:
             # What `why` cannot tell about a pod that is not ready is simply waited for.
             report=replace(report, unread=tuple(snapshot.unread)),
         )
+
+    def _with_roots(self, progress: Progress) -> Progress:
+        """Now and then, read what holds the target up, which the watches do not show.
+
+        Returns the progress from such a read once one has come in. It is hopeless only if the read
+        before it was too.
+        """
+        reading = self._reading
+        if reading is None and self._elapsed >= self._read_at:
+            self._reading, self._read_at = in_background(self._read_afresh), self._elapsed
+        if reading is None or not reading.done():
+            return progress
+        took, self._reading = self._elapsed - self._read_at, None
+        failed = isinstance(reading.exception(), UnstallError)
+        fresh = progress if failed else self._progress(reading.result())
+        was_hopeless, self._was_hopeless = self._was_hopeless, fresh.outcome is WaitOutcome.HOPELESS
+        pause = _FIRST_READ if self._was_hopeless else min(self._elapsed / 2, _READ_PERIOD)
+        self._read_at = self._elapsed + max(pause, took / _BUSY_SHARE)
+        if was_hopeless and self._was_hopeless:
+            return fresh
+        return replace(progress, report=replace(fresh.report, unread=progress.report.unread))
 
     def _explained(self, hopeless: Progress) -> Progress:
         """Return the same outcome from a fresh read, which has the logs, if that comes in time."""

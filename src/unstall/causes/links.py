@@ -17,7 +17,6 @@ from unstall.causes import objects, pod_stalls, workloads
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import node
 from unstall.causes.scope import Scope
-from unstall.model.finding import Confidence
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -37,13 +36,7 @@ def follow(
     if not any(map(_may_be_blocked, stalls)):
         return list(stalls)
     graph = Graph(view, scope, stalls)
-    linked = []
-    for stall in graph.stalls:  # which grows
-        counts = _may_be_blocked(stall) and stall.diagnosis.cause not in silenced
-        linked.append(graph.link(stall) if counts else stall)
-    for at, stall in enumerate(linked) if graph.surer else ():
-        if confidence := graph.surer.get(stall.key):
-            linked[at] = replace(stall, diagnosis=replace(stall.diagnosis, confidence=confidence))
+    linked = graph.link_all(silenced)
     linked = linked[: len(stalls)] + _reached(linked[: len(stalls)], linked[len(stalls) :])
     if graph.unserved:
         from unstall.causes import reachability
@@ -94,11 +87,20 @@ class Graph:
         }
         self._judged.update(scope.workloads)
         self._behind: dict[object, Sequence[Stall]] = {}
-        self.surer: dict[StallKey, Confidence] = {}  # faults that a failing client bears out
+        self.pods_met: list[Pod] = []  # outside the scope
+        self._surer: dict[StallKey, Stall] = {}  # Services' faults that a failing client bears out
         for stall in stalls:
             self._append(stall)
 
-    def link(self, stall: Stall) -> Stall:
+    def link_all(self, silenced: Collection[str] = ()) -> list[Stall]:
+        """Return every stall with its blockers, and after them those that this has turned up."""
+        linked = []
+        for stall in self.stalls:  # which grows
+            counts = _may_be_blocked(stall) and stall.diagnosis.cause not in silenced
+            linked.append(self._link(stall) if counts else stall)
+        return [self._surer.get(each.key, each) for each in linked] if self._surer else linked
+
+    def _link(self, stall: Stall) -> Stall:
         """Return the stall with its blockers."""
         diagnosis = stall.diagnosis
         named = (each for ref in diagnosis.blocked_by for each in self.of(ref))
@@ -152,7 +154,9 @@ class Graph:
             return ()
         if service.spec.selector:
             services.ask_for(view, service.namespace, "Pod")
-        fault = rules.fault_of(view, service, in_use=True, port=backend.port)
+        fault = rules.fault_of(
+            view, service, in_use=True, port=backend.port, is_refused=backend.is_refused
+        )
         own = [self._put(objects.stall(service, fault))] if fault else []
         pods = services.pods_behind(view, service)
         pods = [pod for pod in pods if pod.name == backend.pod] or pods
@@ -191,6 +195,7 @@ class Graph:
 
     def _diagnose(self, resource: Resource) -> Sequence[Stall]:
         if isinstance(resource, Pod):
+            self.pods_met.append(resource)
             return pod_stalls.of(PodContext.of(self.view, resource), self._scope)
         if isinstance(resource, Node) and not self._of.get(resource.ref):
             diagnosis = node.diagnose_conditions(resource)
@@ -201,7 +206,7 @@ class Graph:
         """Add a stall, or else make the one that is known as sure as this."""
         known = self._known.get(stall.key)
         if known and stall.diagnosis.confidence.doubt < known.diagnosis.confidence.doubt:
-            self.surer[stall.key] = stall.diagnosis.confidence
+            self._surer[stall.key] = stall
         return known or self._append(stall)
 
     def _append(self, stall: Stall) -> Stall:

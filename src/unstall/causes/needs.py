@@ -74,12 +74,13 @@ def ask_rules(view: ClusterView, target: Target, troubled: Sequence[Pod]) -> lis
             again[pod.ref] = pod
     known = [*stalls.values()]
     known += (*workloads.find_stalls(view, asked, known), *engine.object_stalls(view, asked))
-    examined = {pod.ref for pod in troubled}
-    for stall in links.follow(view, replace(asked, pods=[*troubled]), known):
-        if stall.diagnosis.active and (linked := view.get(Pod, ref := stall.subject)):
-            again[ref] = linked
-            if ref not in examined:
-                view.ask(Need("events of blocking pods", ref, events=True), *_dependencies(linked))
+    graph = links.Graph(view, replace(asked, pods=[*troubled]), known)
+    linked = (stall.subject for stall in graph.link_all() if stall.diagnosis.active)
+    for met in filter(None, (view.get(Pod, ref) for ref in linked)):
+        again[met.ref] = met
+    for met in graph.pods_met:
+        again[met.ref] = met
+        view.ask(Need("events of blocking pods", met.ref, events=True), *_dependencies(met))
     return list(again.values())
 
 

@@ -119,7 +119,10 @@ def _server_obstacles(graph: StallGraph, pod: Pod, call: Call) -> Sequence[Stall
         server = services.pod_at(graph.view, call.address.host)
         return graph.of(server.ref) if server and server is not pod else ()
     is_wrong = services.missing(graph.view, call.backend, pod.namespace)
-    return () if is_wrong else graph.behind(call.backend)
+    is_refused = call.failure is Failure.REFUSED or (
+        call.failure is Failure.UNKNOWN and call.is_sure
+    )
+    return () if is_wrong else graph.behind(call.backend._replace(is_refused=is_refused))
 
 
 def _path_obstacles(

@@ -1,6 +1,8 @@
 """Tells `wait` how far a rollout has got, and whether a finding is beyond any retry."""
 
 import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Snapshot
 from unstall.model.target import Target
+from unstall.model.timeline import Stage
 from unstall.model.workload import WORKLOAD_KINDS, Workload
 from unstall.systems import rollouts
 from unstall.systems.rollouts import GENERATION_LABEL, HASH_LABEL, RolloutStatus
@@ -36,7 +39,7 @@ class WaitProgress(NamedTuple):
     snapshot: Snapshot  # without what the rollout is replacing
     target: Target
     starting: list[PodContext]
-    members: frozenset[Ref] = frozenset()  # its own pods; another's that blocks them may be mended
+    members: frozenset[Ref] = frozenset()  # its own pods and workloads
 
     @property
     def has_only_restarted(self) -> bool:
@@ -74,7 +77,7 @@ def assess(view: ClusterView, target: Target) -> WaitProgress:
         dataclasses.replace(snapshot, objects=objects, events=events, with_replaced=snapshot),
         target,
         [PodContext.of(view, pod) for pod in unready],
-        frozenset(pod.ref for pod in asked.pods),
+        frozenset((*(pod.ref for pod in asked.pods), *asked.workloads)),
     )
 
 
@@ -221,6 +224,48 @@ def _outdated(view: ClusterView, top: Workload) -> list[Ref]:
     return [ref for each in old for ref in (each.ref, *(p.ref for p in pods_of(view, each.ref)))]
 
 
+def is_hopeless(findings: Sequence[Finding], goal: WaitProgress, *, since: datetime) -> bool:
+    """Return whether one of the target's findings is beyond any retry, or all that holds it up is.
+
+    `since` is when the wait began.
+    """
+    snapshot = goal.snapshot
+    waiting_on: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        for above in finding.blocked_by:
+            waiting_on[above].append(finding)
+
+    def is_own(finding: Finding) -> bool:
+        return not goal.members.isdisjoint(finding.objects)
+
+    view = ClusterView(snapshot)
+    lost = [
+        each
+        for each in findings
+        if is_unrecoverable(each, snapshot, since=since)
+        and (is_own(each) or not _is_being_replaced(view, each))
+    ]
+    ids = {each.id for each in lost}
+    for finding in lost:  # which grows
+        for below in waiting_on[finding.id]:
+            if below.id not in ids and ids.issuperset(below.blocked_by):
+                ids.add(below.id)
+                lost.append(below)
+    return any(map(is_own, lost))
+
+
+def _is_being_replaced(view: ClusterView, finding: Finding) -> bool:
+    """Return whether another's workload has been changed since, or has a pod that may yet start."""
+    failing = set(finding.objects)
+    for owner in filter(None, (view.get(Workload, group.owner) for group in finding.groups)):
+        outdated = set(_outdated(view, owner))
+        pods = (pod for pod in pods_of(view, owner.ref) if pod.ref not in outdated)
+        starting = (pod.ref for pod in pods if pod.is_unready and not _is_dispensable(view, pod))
+        if failing <= outdated or not failing.issuperset(starting):
+            return True
+    return False
+
+
 def is_unrecoverable(finding: Finding, snapshot: Snapshot, *, since: datetime) -> bool:
     """Return whether no retry can end the finding, so that a wait may fail now.
 
@@ -232,6 +277,8 @@ def is_unrecoverable(finding: Finding, snapshot: Snapshot, *, since: datetime) -
         return False
     subject = finding.objects[0]
     pod = snapshot.get(Pod, subject)
+    if finding.stage is Stage.SERVICE:
+        return finding.confidence is Confidence.CERTAIN
     if pod is None:
         # An earlier refusal may have been lifted, and a controller retries only slowly.
         refusals = (e.last for e in snapshot.events.get(subject, ()) if e.reason == "FailedCreate")

@@ -60,6 +60,7 @@ class Need(Record):
     ref: Ref  # without a name, every object of the kind
     node: str = ""  # narrows every pod to those of one node
     events: bool = False  # the events about the object, and not the object
+    log: str = ""  # the log of this running container of the pod, and not the pod
     prove_absence: bool = True  # if the object is not there, list its kind to show that
 
 

@@ -2,6 +2,7 @@
 
 from unstall.model.kinds import KINDS, TYPED, guessed_names
 from unstall.model.meta import Record, Ref
+from unstall.model.workload import WORKLOAD_KINDS
 
 
 class Target(Record, kw_only=True):
@@ -29,6 +30,12 @@ class Target(Record, kw_only=True):
     def is_generic(self) -> bool:
         """Whether it is of a kind with no record of its own, such as an operator's."""
         return bool(self.group or (self.kind and self.kind not in TYPED))
+
+    @property
+    def has_no_pods(self) -> bool:
+        """Whether it is a Service, a claim or the like, which has a record and owns no pod."""
+        owners = ("Pod", "Node", *WORKLOAD_KINDS)
+        return self.kind in TYPED and self.kind not in owners and not self.is_fleet
 
     @property
     def ref(self) -> Ref:

@@ -48,6 +48,11 @@ class Call(NamedTuple):
     source: str = ""  # such as "Its variable DB_HOST", unless its own output states the address
     is_awaited: bool = False  # whether an init container's or a probe's command is there to try it
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether the container is known to try it. That a setting names a host is no proof."""
+        return self.is_awaited or not self.source
+
 
 def calls_of(context: PodContext, diagnosis: Diagnosis) -> list[Call]:
     """Return the connections whose failure would explain this diagnosis."""

@@ -3,36 +3,29 @@
 Idle is not broken. A fault counts if the Service is in use, or if the mistake is plain.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 
 from unstall.analysis import near_selectors, services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, RootKey
-from unstall.analysis.owners import top_workload
-from unstall.causes.rules import variables
-from unstall.model.container import Port
-from unstall.model.meta import Origin, Ref
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.causes.rules import target_ports, variables
+from unstall.model.meta import Origin
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.scaling import HorizontalPodAutoscaler, ScaledObject
-from unstall.model.services import Service, ServicePort
+from unstall.model.services import Service
 from unstall.model.snapshot import Clock
 from unstall.model.workload import Workload
 from unstall.systems import selectors
 from unstall.timeline import current_stage
 
 SELECTS_NO_POD = "service/selects-no-pod"
-TARGET_PORT = "service/target-port"
 SCALED_TO_ZERO = "service/scaled-to-zero"
 NO_ENDPOINTS = "service/no-endpoints"
 
 # In the label keys of what is started by its first request.
 _ON_DEMAND = r"knative\.dev/|keda\.sh/"
-# Ports that are often the only ones declared, beside an undeclared one for the real traffic.
-_SIDE_PORT = r"metric|prom|health|probe|admin|debug|pprof|jmx|stat|manage|mgmt|monitor|telemetry"
-_MESH_PORTS = (4143, 4191, 15020, 15021, 15090)
 
 
 def diagnose(view: ClusterView, service: Service, asked: bool) -> Iterator[Diagnosis]:
@@ -43,21 +36,28 @@ def diagnose(view: ClusterView, service: Service, asked: bool) -> Iterator[Diagn
     if is_manifest or (is_new and not asked):
         return
     users = () if services.pods_behind(view, service) else variables.users_of(view, service)
-    if fault := fault_of(view, service, in_use=asked or bool(users)):
+    if fault := fault_of(view, service, in_use=asked or bool(users), is_refused=asked):
         yield fault.with_evidence(f"It is named by {join_names(users)}." if users else "")
 
 
 def fault_of(
-    view: ClusterView, service: Service, *, in_use: bool, port: int | str = 0
+    view: ClusterView,
+    service: Service,
+    *,
+    in_use: bool,
+    port: int | str = 0,
+    is_refused: bool = False,
 ) -> Diagnosis | None:
-    """Return the Service's own fault. `port` is the one that a failing client asks for."""
+    """Return the Service's own fault.
+
+    `port` is the one that a client asks for, and `is_refused` says that it fails to connect there.
+    """
     spec = service.spec
     if spec.external_name or service.metadata.deletion_timestamp or _is_on_demand(service):
         return None
     if pods := services.pods_behind(view, service):
-        found = _diagnose_ports(view, service, pods, port) or _diagnose_unlisted(
-            view, service, pods
-        )
+        found = target_ports.diagnose(view, service, pods, port, is_refused=is_refused)
+        found = found or _diagnose_unlisted(view, service, pods)
     elif spec.selector:
         found = _diagnose_podless(view, service, in_use=in_use)
     else:
@@ -82,7 +82,11 @@ def _diagnose_podless(view: ClusterView, service: Service, *, in_use: bool) -> D
     if not (is_plain or (in_use and (is_listed or endpoints or near))):
         return None
     sure = (
-        CERTAIN if is_listed and in_use else LIKELY if is_listed or endpoints or near else POSSIBLE
+        CERTAIN
+        if is_listed and in_use and is_plain
+        else LIKELY
+        if is_listed or endpoints or near
+        else POSSIBLE
     )
     diagnosis = Diagnosis(SELECTS_NO_POD, sure, tags=("near-miss",) if near else ())
     diagnosis = diagnosis.with_evidence(selector=selectors.format_labels(service.spec.selector))
@@ -150,93 +154,6 @@ def _diagnose_unlisted(
         f"Its selector{selector and ' '}{selector} or a named targetPort does not fit that pod."
     )
     return Diagnosis(SELECTS_NO_POD, LIKELY, summary=summary)
-
-
-def _diagnose_ports(
-    view: ClusterView, service: Service, pods: Sequence[Pod], port: int | str
-) -> Diagnosis | None:
-    """Diagnose the port that a client asks for, or else a Service none of whose ports is served."""
-    shown = [pod for pod in pods if pod.origin in (Origin.OBJECT, Origin.DESCRIBE)]
-    if service.is_headless or len(shown) < len(pods):
-        return None
-    asked = services.port_of(service, port) if port else None
-    ports = [each for each in ([asked] if asked else service.spec.ports) if each.target_port]
-    shapes = {id(pod.spec.containers): pod for pod in pods}.values()  # replicas share them
-    served: list[Port] = []
-    for pod in shapes:
-        served += _ports_served(pod)
-        if any(_fits(wanted, each) for wanted in ports for each in served):
-            return None
-    spare = [each for each in served if not any(_fits(p, each) for p in service.spec.ports)]
-    faults = (_port_fault(service, each, spare, in_use=bool(asked)) for each in ports)
-    fault = min(filter(None, faults), key=lambda each: each.confidence.doubt, default=None)
-    return fault and fault.with_evidence(candidate=top_workload(view, pods[0]).type_and_name)
-
-
-def _port_fault(
-    service: Service, wanted: ServicePort, spare: Sequence[Port], *, in_use: bool
-) -> Diagnosis | None:
-    """Diagnose a port that no pod declares. `spare` has those that the Service leaves unused."""
-    target = wanted.target_port
-    right: int | str
-    main = [
-        each
-        for each in spare
-        if not (re.search(_SIDE_PORT, each.name) or each.container_port in _MESH_PORTS)
-    ]
-    is_side_port = re.search(_SIDE_PORT, f"{wanted.name} {target} {service.name}")
-    if twin := next((p for p in spare if target in (p.name, p.container_port)), None):
-        served = f"its pods serve that over {twin.protocol}"
-        field, right = "protocol", twin.protocol
-        confidence, target = LIKELY, f"{target} over {wanted.protocol}"
-    elif is_side_port and not in_use:
-        return None  # a chart's Service for metrics that are switched off
-    elif isinstance(target, str):
-        has = join_names(f"{p.name} ({p.container_port})" for p in spare if p.name)
-        served = "no container has a port of that name" + (f", only {has}" if has else "")
-        field, right = "targetPort", (main or spare or [Port()])[0].container_port or ""
-        confidence, target = CERTAIN, f"the port named {target}"
-    elif main:
-        # Ports need no declaring, so only a failing client makes this more than a lead.
-        served = f"its pods serve {join_names(str(each.container_port) for each in main)}"
-        field, right = "targetPort", main[0].container_port
-        confidence = LIKELY if in_use else POSSIBLE
-    else:
-        return None
-    return (
-        port_diagnosis(service, wanted, field, right)
-        .at_most(confidence)
-        .with_evidence(target_port=str(target), served=served)
-    )
-
-
-def port_diagnosis(service: Service, port: ServicePort, field: str, right: object) -> Diagnosis:
-    """Return the diagnosis of a Service's port, with the patch that sets a field of it right."""
-    at = f"/spec/ports/{service.spec.ports.index(port)}"
-    patch = [
-        {"op": "test", "path": f"{at}/port", "value": port.port},
-        {"op": "replace", "path": f"{at}/{field}", "value": right},
-    ]
-    facts = {"port": str(port.port), "field": field, "right_value": str(right)}
-    facts["patch"] = json.dumps(patch, separators=(",", ":")) if right else ""
-    root = RootKey(Ref("Service", service.namespace, service.name), str(port.port))
-    return Diagnosis(TARGET_PORT, CERTAIN, facts=facts, root=root)
-
-
-def _ports_served(pod: Pod) -> Iterator[Port]:
-    """Yield the ports that the pod declares, and those on which it is probed."""
-    for container in (*pod.spec.containers, *pod.spec.init_containers):
-        yield from container.ports
-        for probe in (container.readiness_probe, container.liveness_probe):
-            number = probe.endpoint.port if probe and probe.endpoint else 0
-            is_declared = any(each.container_port == number for each in container.ports)
-            if isinstance(number, int) and number and not is_declared:
-                yield Port("", number)
-
-
-def _fits(wanted: ServicePort, served: Port) -> bool:
-    target = wanted.target_port
-    return target in (served.name, served.container_port) and wanted.protocol == served.protocol
 
 
 def _is_on_demand(resource: Service | Workload | HorizontalPodAutoscaler) -> bool:

@@ -6,7 +6,7 @@ are limited, so that a cluster in trouble gets little more load from being asked
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.phrasing import pluralize
 from unstall.model.pod import ContainerStatus, Pod, Terminated
+from unstall.model.snapshot import Need
 from unstall.sources.cluster.kubelets import fetch_text
 from unstall.sources.cluster.reader import Reader, concurrently
 from unstall.systems import log_lines, restart_policy, rollouts
@@ -59,9 +60,13 @@ class LogReader:
         self._refused: dict[str, ClusterError] = {}  # by namespace
         self._left, self._skipped = MOST_LOGS, 0
 
-    def read(self, pods: Sequence[Pod]) -> bool:
-        """Read one log for each failure of these pods that is new. False if there is none."""
+    def read(self, pods: Sequence[Pod], needs: Iterable[Need] = ()) -> bool:
+        """Read a log for each new failure of these pods, and each new need. False for none."""
         wanted = self._distinct(pods, self._reader.now)
+        for need in (each for each in needs if each.log and each not in self._failures):
+            self._failures.add(need)
+            if isinstance(pod := self._reader.objects.get(need.ref), Pod):
+                wanted.append(_Wanted(pod, need.log, previous=False))
         asked, self._skipped = wanted[: self._left], self._skipped + len(wanted[self._left :])
         self._left -= len(asked)
         deadline = time.monotonic() + _TIMEOUT

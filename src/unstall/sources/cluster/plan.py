@@ -10,7 +10,7 @@ from unstall.kube.client import Client
 from unstall.kube.errors import ApiError
 from unstall.model import kinds
 from unstall.model.errors import ClusterError, NotFoundError, UsageError
-from unstall.model.kinds import KINDS, TYPED, Kind
+from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import Ref, Resource
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
@@ -52,7 +52,7 @@ def read(reader: Reader, target: Target) -> list[Pod]:
     """
     if not target.kind:
         return _read_namespaces(reader, target)
-    if target.kind in TYPED and target.kind not in ("Pod", "Node", *WORKLOAD_KINDS):
+    if target.has_no_pods:
         return _read_object(reader, target)
     root = _read_root(reader, target) if target.kind != "Pod" else None
     of_pods, *of_workloads = _queries(target, root)

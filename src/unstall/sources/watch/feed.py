@@ -43,7 +43,7 @@ class Feed:
         """Log in. A dead watch of an `urgent` kind is noticed within seconds, at some cost."""
         self._urgent = urgent
         self._queries_for = queries_for
-        if target.is_generic:
+        if target.is_generic or target.has_no_pods:
             raise UsageError(
                 f"cannot follow {target.ref.type_and_name}; give its pods' labels with -l, "
                 "or ask `unstall why` about it"

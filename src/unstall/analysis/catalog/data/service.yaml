@@ -24,10 +24,15 @@
   summary:
     - The Service <service> sends port <port> to <target_port>, but <served>.
     - A Service sends to a port that its pods do not serve.
+  fail_fast_after: 0
   fix:
     - when: now
       text: ["Set that port's <field> to <right_value>.", "Set that port's targetPort to the port that the program listens on."]
       command: ["kubectl -n <namespace> patch service <service> --type=json -p <patch>", "kubectl -n <namespace> edit service <service>"]
+      unless: loopback
+    - when: now
+      text: Have the program listen on 0.0.0.0. Other pods call its pod's address, and not its loopback.
+      tag: loopback
     - when: lasting
       text: Name the container's port, and use that name as the targetPort.
 

@@ -1,0 +1,192 @@
+"""Diagnoses a Service that sends to a port which its pods do not serve.
+
+A container need not declare its ports. So its probes and settings count too, and where the spec
+leaves a doubt, what its log says that it listens on decides.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from unstall.analysis import services
+from unstall.analysis.cluster import ClusterView
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, RootKey
+from unstall.causes.pod_context import PodContext
+from unstall.model import process
+from unstall.model.container import Port
+from unstall.model.finding import Confidence
+from unstall.model.meta import Origin
+from unstall.model.phrasing import join_names
+from unstall.model.pod import Pod
+from unstall.model.services import Service, ServicePort
+from unstall.model.snapshot import Need
+from unstall.systems import addresses
+
+if TYPE_CHECKING:
+    from unstall.analysis.logs.progress import Listener
+
+TARGET_PORT = "service/target-port"
+
+# Ports that are often the only ones declared, beside an undeclared one for the real traffic.
+_SIDE_PORT = r"metric|prom|health|probe|admin|debug|pprof|jmx|stat|manage|mgmt|monitor|telemetry"
+_MESH_PORTS = (4143, 4191, 15020, 15021, 15090)
+_MOST_LOGS = 3  # of one pod's containers
+
+
+def diagnose(
+    view: ClusterView, service: Service, pods: Sequence[Pod], port: int | str, *, is_refused: bool
+) -> Diagnosis | None:
+    """Diagnose the port that a client asks for, or else a Service none of whose ports is served.
+
+    `is_refused` says that a connection is known to fail, or that the user asks why it does.
+    """
+    if service.is_headless or any(p.origin not in (Origin.OBJECT, Origin.DESCRIBE) for p in pods):
+        return None
+    asked = services.port_of(service, port) if port else None
+    ports = [each for each in ([asked] if asked else service.spec.ports) if each.target_port]
+    ready = next((pod for pod in pods if not pod.is_unready), None) if ports else None
+    served: list[Port] = []
+    for pod in {id(pod.spec.containers): pod for pod in pods}.values():  # replicas share them
+        served += _ports_served(pod)
+        if fitting := [w for w in ports if any(_fits(w, each) for each in served)]:
+            is_doubted = is_refused and len(ports) == 1
+            return _diagnose_log(view, service, ready, fitting[0]) if ready and is_doubted else None
+    spare = [each for each in served if not any(_fits(p, each) for p in service.spec.ports)]
+    faults = []
+    for wanted in ports:
+        fault = _diagnose_spec(service, wanted, spare, in_use=bool(asked))
+        is_number = isinstance(wanted.target_port, int) and wanted.protocol == "TCP"
+        is_guess = is_number and not (fault and fault.facts["field"] == "protocol")
+        if is_guess and ready and (fault or is_refused) and (heard := _listeners(view, ready)):
+            fault = _compare(service, wanted, heard)
+            if fault is None:
+                return None
+        elif is_guess and fault and _mentions(pods[0], wanted.target_port):
+            return None
+        faults += [fault] if fault else []
+    return min(faults, key=lambda each: each.confidence.doubt, default=None)
+
+
+def _diagnose_spec(
+    service: Service, wanted: ServicePort, spare: Sequence[Port], *, in_use: bool
+) -> Diagnosis | None:
+    """Diagnose a port that no pod declares. `spare` has those that the Service leaves unused."""
+    target = wanted.target_port
+    main = [
+        each
+        for each in spare
+        if not (re.search(_SIDE_PORT, each.name) or each.container_port in _MESH_PORTS)
+    ]
+    if twin := next((p for p in spare if target in (p.name, p.container_port)), None):
+        served = f"its pods serve that over {twin.protocol}"
+        fault = _fault(service, wanted, LIKELY, served, "protocol", twin.protocol)
+        return fault.with_evidence(target_port=f"{target} over {wanted.protocol}")
+    if not in_use and re.search(_SIDE_PORT, f"{wanted.name} {target} {service.name}"):
+        return None  # a chart's Service for metrics that are switched off
+    if isinstance(target, str):
+        has = join_names(f"{each.name} ({each.container_port})" for each in spare if each.name)
+        served = "no container has a port of that name" + (f", only {has}" if has else "")
+        right = (main or spare or [Port()])[0].container_port
+        fault = _fault(service, wanted, CERTAIN, served, "targetPort", right)
+        return fault.with_evidence(target_port=f"the port named {target}")
+    if not main:
+        return None
+    served = f"its pods serve {join_names(str(each.container_port) for each in main)}"
+    confidence = LIKELY if in_use else POSSIBLE
+    return _fault(service, wanted, confidence, served, "targetPort", main[0].container_port)
+
+
+def _diagnose_log(
+    view: ClusterView, service: Service, pod: Pod, wanted: ServicePort
+) -> Diagnosis | None:
+    """Diagnose a port that the pod declares, and that no probe shows to be open."""
+    number = next((p.container_port for p in _ports_served(pod) if _fits(wanted, p)), 0)
+    probes = (c.readiness_probe for c in pod.spec.containers)
+    names = (number, wanted.target_port)
+    if wanted.protocol != "TCP" or any(
+        p and p.endpoint and p.endpoint.port in names for p in probes
+    ):
+        return None
+    heard = _listeners(view, pod)
+    return _compare(service, wanted, heard, number) if heard else None
+
+
+def _compare(
+    service: Service, wanted: ServicePort, heard: Sequence["Listener"], number: int = 0
+) -> Diagnosis | None:
+    """Diagnose from the addresses that a pod's log says it listens on."""
+    from unstall.analysis.logs.progress import is_loopback
+
+    there = [each for each in heard if each.port == (number or wanted.target_port)]
+    if not there:
+        served = f"its pod's log says that it listens on {join_names(str(e.port) for e in heard)}"
+        return _fault(service, wanted, LIKELY, served, "targetPort", heard[0].port)
+    if all(is_loopback(each.host) for each in there):
+        served = f"its pod's log says that it listens on {there[0].host} alone"
+        return replace(_fault(service, wanted, LIKELY, served, "", ""), tags=("loopback",))
+    return None
+
+
+def _fault(
+    service: Service,
+    port: ServicePort,
+    confidence: Confidence,
+    served: str,
+    field: str,
+    right: int | str,
+) -> Diagnosis:
+    """Return the diagnosis of a Service's port, with the patch that sets a field of it right."""
+    at = f"/spec/ports/{service.spec.ports.index(port)}"
+    patch = [
+        {"op": "test", "path": f"{at}/port", "value": port.port},
+        {"op": "replace", "path": f"{at}/{field}", "value": right},
+    ]
+    facts = {"port": str(port.port), "target_port": str(port.target_port), "served": served}
+    if right:
+        facts |= {"field": field, "right_value": str(right)}
+        facts["patch"] = json.dumps(patch, separators=(",", ":"))
+    return Diagnosis(
+        TARGET_PORT, confidence, facts=facts, root=RootKey(service.ref, str(port.port))
+    )
+
+
+def _listeners(view: ClusterView, pod: Pod) -> list["Listener"]:
+    """Return what the pod's logs say that it listens on, and ask for them."""
+    names = [each.name for each in pod.spec.containers[:_MOST_LOGS]]
+    view.ask(*(Need("container logs", pod.ref, log=name) for name in names))
+    if not view.snapshot.logs:
+        return []
+    from unstall.analysis.logs import progress
+
+    logs = (PodContext.of(view, pod).log(name, running=True) for name in names)
+    each_heard = [progress.listeners(log.lines) if log and not log.inferred else {} for log in logs]
+    # A container that does not say may be the one that serves.
+    return [each for heard in each_heard for each in heard] if all(each_heard) else []
+
+
+def _mentions(pod: Pod, port: int | str) -> bool:
+    """Return whether a variable or an argument has the port, and so may make it listen there."""
+    word = re.compile(rf"(?:^|[\s=:])(?<![a-z0-9]:){port}(?![\w.])|0\.0\.0\.0:{port}\b")
+    for each in pod.spec.containers:
+        values = addresses.values_in(bytes(each.raw_env), pod.namespace).values()
+        if any(map(word.search, (process.as_script(each.raw_command, each.raw_args), *values))):
+            return True
+    return False
+
+
+def _ports_served(pod: Pod) -> Iterator[Port]:
+    """Yield the ports that the pod declares, and those on which it is probed."""
+    for container in (*pod.spec.containers, *pod.spec.init_containers):
+        yield from container.ports
+        for probe in (container.readiness_probe, container.liveness_probe):
+            number = probe.endpoint.port if probe and probe.endpoint else 0
+            is_declared = any(each.container_port == number for each in container.ports)
+            if isinstance(number, int) and number and not is_declared:
+                yield Port("", number)
+
+
+def _fits(wanted: ServicePort, served: Port) -> bool:
+    target = wanted.target_port
+    return target in (served.name, served.container_port) and wanted.protocol == served.protocol
