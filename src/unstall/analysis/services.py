@@ -34,6 +34,7 @@ class EndpointCount(NamedTuple):
 
     ready: int
     total: int
+    shows_readiness: bool = True  # a row of EndpointSlices lists unready addresses like the rest
 
 
 class MissingBackend(NamedTuple):
@@ -181,7 +182,7 @@ def workloads_with_labels(
         for each in in_namespace(view, Workload, namespace):
             if top_workload(view, each) == each.ref and not each.finished:
                 template, selector = each.template, each.spec.selector
-                labels = template.metadata.labels if template else {}
+                labels = template.metadata.labels if template else each.spec.described_labels
                 yield each, labels or (selector.match_labels if selector else {})
 
     return view.memoize(("workloads with labels", namespace), lambda: list(collect()))
@@ -202,14 +203,18 @@ def count_endpoints(view: ClusterView, service: Service) -> EndpointCount | None
             slices[each.namespace, name].append(each)
         return slices
 
-    if slices := view.memoize("slices", index).get((service.namespace, service.name)):
-        states = [each.conditions.ready for part in slices for each in part.endpoints or ()]
+    slices = view.memoize("slices", index).get((service.namespace, service.name), ())
+    served = (part for part in slices if not (part.shows_no_port and service.spec.ports))
+    states = [each.conditions.ready for part in served for each in part.endpoints or ()]
+    if any(each.origin is not Origin.TABLE for each in slices):
         return EndpointCount(sum(ready is not False for ready in states), len(states))
     if old := view.get(Endpoints, Ref("Endpoints", service.namespace, service.name)):
         ready = sum(len(subset.addresses) for subset in old.subsets)
         return EndpointCount(ready, ready + sum(len(s.not_ready_addresses) for s in old.subsets))
     if (described := service.described_endpoints) is not None:
         return EndpointCount(len(described), len(described))
+    if slices:
+        return EndpointCount(len(states), len(states), shows_readiness=False)
     return EndpointCount(0, 0) if view.lists("EndpointSlice", service.namespace) else None
 
 
@@ -217,12 +222,22 @@ def lists_services(view: ClusterView, namespace: str) -> bool:
     """Return whether a Service that the evidence lacks does not exist.
 
     Beside a full listing, one of all namespaces with no selector will do. It is known by having
-    the API server's own Service.
+    the API server's own Service. So will the output of a command that asks for all of them.
     """
     if view.lists("Service", namespace) or view.snapshot.live:
         return view.lists("Service", namespace)
+    if Ref("Service", namespace) in view.snapshot.asked and namespace:
+        return any(
+            each.origin is not Origin.MENTION for each in in_namespace(view, Service, namespace)
+        )
     spans = namespace == API_SERVER.namespace or len(_service_namespaces(view)) > 1
-    return spans and view.get(Service, API_SERVER) is not None
+    own = view.get(Service, API_SERVER)
+    return spans and own is not None and own.origin is not Origin.MENTION
+
+
+def was_not_found(view: ClusterView, ref: Ref) -> bool:
+    """Return whether the cluster was asked for it, and lacks it. A paste may show no namespace."""
+    return not view.snapshot.absent.isdisjoint((ref, Ref(ref.kind, "", ref.name)))
 
 
 def missing(view: ClusterView, backend: Backend, home: str) -> MissingBackend | None:
@@ -234,15 +249,19 @@ def missing(view: ClusterView, backend: Backend, home: str) -> MissingBackend | 
     if service := find(view, ref):
         is_direct = service.is_headless or service.spec.external_name
         ports = service.spec.ports
-        if is_direct or not (port and ports) or port_of(service, port):
+        is_hidden = isinstance(port, str) and service.origin is Origin.TABLE  # it shows no names
+        if is_direct or is_hidden or not (port and ports) or port_of(service, port):
             return None
         has = [str(p.name or p.port) if isinstance(port, str) else str(p.port) for p in ports]
         # People often give the pod's port for the Service's.
         meant = next((str(p.port) for p in ports if p.target_port == port), "")
         sentence = f"The Service {ref.name} has no port {port}, only {join_names(has, 4)}."
         return MissingBackend(sentence, meant or (has[0] if len(has) == 1 else ""), is_port=True)
-    is_proven = lists_services(view, ref.namespace)
-    if not is_proven and (view.snapshot.live or not in_namespace(view, Service, ref.namespace)):
+    is_proven = lists_services(view, ref.namespace) or was_not_found(view, ref)
+    # An Ingress's description looked for the Endpoints before kubectl 1.31.
+    is_hinted = was_not_found(view, Ref("Endpoints", ref.namespace, ref.name))
+    is_hinted = is_hinted or bool(in_namespace(view, Service, ref.namespace))
+    if not is_proven and (view.snapshot.live or not is_hinted):
         return None
     ask_for(view, "", "Service")
     where = f" in {ref.namespace}" if ref.namespace else ""

@@ -81,7 +81,8 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
 def object_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
     """Yield the stalls that no pod's status shows: of Services and the like, and of ready pods."""
     for each in scope.objects:
-        yield from objects.stalls_of(view, each, asked=scope.names(each.ref))
+        asked = scope.names(each.ref) or each.ref in view.snapshot.asked
+        yield from objects.stalls_of(view, each, asked=asked)
     if scope.with_variables and view.every(Service):
         from unstall.causes.rules import variables
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, Stall, unknown
-from unstall.causes import event_errors, log_matching, pods
+from unstall.causes import event_errors, log_matching, object_signs, pods
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import container_exit, volumes
 from unstall.model.event import Event, Note
@@ -246,7 +246,8 @@ def _as_events(texts: Iterable[str]) -> list[Event]:
 
 def _stalls_from_other_events(view: ClusterView) -> Iterator[Stall]:
     for ref, events in view.snapshot.events.items():
-        if not ref.is_a("Pod", *WORKLOAD_KINDS) and ref not in view.snapshot.objects:
+        is_shown = ref in view.snapshot.objects and ref.kind not in object_signs.KINDS
+        if not (is_shown or ref.is_a("Pod", *WORKLOAD_KINDS)):
             recovered = events[-1].reason in ("NodeReady", "ProvisioningSucceeded")
             diagnosis = event_errors.diagnose(
                 event_errors.match_events(PodEvents(_NOBODY, events)), view

@@ -5,12 +5,14 @@ from itertools import islice
 
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.owners import owners_of, probable_pods_of, top_owner
-from unstall.causes import event_errors, free_text, log_matching
+from unstall.causes import event_errors, free_text, log_matching, object_signs
 from unstall.causes.engine import Diagnoses
 from unstall.causes.scope import Scope, in_namespace
+from unstall.model.kinds import is_namespaced
 from unstall.model.meta import Origin, Resource
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
+from unstall.model.services import Service
 from unstall.model.snapshot import Clock, Unread
 from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.timeline import State, Timeline
@@ -59,10 +61,11 @@ def find_gaps(
         yield from islice(_unfamiliar_warnings(view), _MOST_NAMED)
         yield from _claim_gaps(view, scope, found)
         yield from _cron_job_gaps(view, scope)
+        yield from islice(_object_gaps(view, scope, found), _MOST_NAMED)
         if pods_expected and not (
             found.states or found.stalls or snapshot.coverage or scope.generic
         ):
-            yield from _no_pods_gap(view)
+            yield from _no_pods_gap(view, scope)
         elif not snapshot.history:
             yield from _workload_gaps(view, scope, found)
 
@@ -108,11 +111,12 @@ def _unexplained_errors(view: ClusterView, found: Diagnoses) -> dict[str, str]:
 
 
 def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
-    """Yield pasted warnings in unknown words that still recur, about objects the input lacks."""
+    """Yield pasted warnings in unknown words that still recur, where no status outweighs them."""
     snapshot = view.snapshot
     for ref, events in snapshot.events.items():
         last = events[-1]
-        if last.origin is Origin.OBJECT or last.type != "Warning" or ref in snapshot.objects:
+        is_shown = ref in snapshot.objects and ref.kind not in object_signs.KINDS
+        if last.origin is Origin.OBJECT or last.type != "Warning" or is_shown:
             continue
         over = ref.kind in _WARN_WHEN_WELL or (view.since(last.last) or 0) > event_errors.EPISODE
         if not (over or snapshot.coverage or free_text.is_known(last)):
@@ -196,6 +200,20 @@ def _claim_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[U
         yield Unread(join_names(broken, _MOST_NAMED), f"{_UNEXPLAINED}: it has no volume")
 
 
+def _object_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
+    """Yield a gap for each Service or the like that looks broken, and that no rule explains."""
+    judged = {stall.subject for stall in found.stalls}
+    own = {each.ref for each in scope.objects}
+    whole = scope.target.all_namespaces or not scope.target.namespace
+    for each, sign in object_signs.troubled(view):
+        is_near = in_namespace(each.ref, scope.target) and (whole or is_namespaced(each.kind))
+        if each.ref not in judged and (each.ref in own or (scope.everything and is_near)):
+            yield Unread(each.ref.type_and_name, sign)
+    for ref in sorted(view.snapshot.absent) if scope.everything else ():
+        if in_namespace(ref, scope.target):
+            yield Unread(ref.type_and_name, "kubectl did not find it, and nothing here needs it")
+
+
 def _cron_job_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
     """Yield a gap for CronJobs whose last run did not succeed, if the input leaves Jobs out."""
     snapshot = view.snapshot
@@ -213,12 +231,19 @@ def _cron_job_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
         yield Unread(join_names(unproven, _MOST_NAMED), why)
 
 
-def _no_pods_gap(view: ClusterView) -> Iterator[Unread]:
+def _no_pods_gap(view: ClusterView, scope: Scope) -> Iterator[Unread]:
     snapshot = view.snapshot
     if snapshot.objects or snapshot.events or snapshot.kubelets or snapshot.unread:
         shown = snapshot.every(Workload)
         vouched_for = bool(shown) and all(_reports_health(w) and not _is_manifest(w) for w in shown)
         because = "each workload reports that its pods are ready or done" if vouched_for else ""
+        judged = scope.objects if scope.target.kind or view.every(Service) else ()
+        if judged and not shown and all(object_signs.vouches(view, each) for each in judged):
+            because = (
+                "each Service has ready endpoints"
+                if scope.everything
+                else "its own status was judged"
+            )
         yield Unread("pods", "the input holds none", because)
 
 

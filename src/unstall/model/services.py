@@ -79,6 +79,7 @@ class SliceEndpoint(Record):
 class EndpointSlice(Resource):
     kind: str = "EndpointSlice"
     endpoints: tuple[SliceEndpoint, ...] | None = None
+    shows_no_port: bool = False  # in kubectl's text. Pods that lack a named port are listed so
 
 
 class EndpointAddress(Record):

@@ -89,7 +89,9 @@ class Snapshot:
     kubelets: Mapping[str, KubeletEvidence] = field(default_factory=dict)  # by node name, or ""
     logs: Sequence[ContainerLog] = ()
     coverage: frozenset[Coverage] = frozenset()
-    absent: frozenset[Ref] = frozenset()  # what a live cluster was asked for by name, and lacks
+    absent: frozenset[Ref] = frozenset()  # what a cluster was asked for by name, and lacks
+    # What the commands in a transcript ask for. Without a name, every object of the kind.
+    asked: frozenset[Ref] = frozenset()
     unread: Sequence[Unread] = ()
     # Objects of kinds with no record of their own. They own, or are referred to by, `objects`.
     generic: Mapping[Ref, GenericResource] = field(default_factory=dict)

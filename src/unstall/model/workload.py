@@ -61,6 +61,7 @@ class WorkloadSpec(Record):
     schedule: str = ""
     time_zone: str = ""
     concurrency_policy: str = ""
+    described_labels: dict[str, str] | None = None  # of its pods, from `kubectl describe`
 
     def __post_init__(self) -> None:
         if self.raw_template:

@@ -42,6 +42,8 @@ class SnapshotBuilder:
         self.logged_events: dict[str, list[Event]] = {}
         # Namespaces ("" if not shown) whose pods an uncut `kubectl get pods` table lists.
         self.listed_namespaces: set[str] = set()
+        self.absent: set[Ref] = set()  # what kubectl said that it did not find
+        self.asked: set[Ref] = set()  # what a transcript's commands name
         # Times at which the evidence was still being written, though no record holds them.
         self.witnessed: list[datetime] = []
         # Stuck states that a file's text shows, with that file, and those that reached a record.
@@ -111,6 +113,8 @@ class SnapshotBuilder:
             kubelets=_by_node(kubelets, objects),
             logs=[item for item in rest if isinstance(item, ContainerLog)],
             coverage=coverage,
+            absent=frozenset(self.absent - objects.keys()),
+            asked=_placed(self.asked, objects),
             generic={item.ref: item for item in rest if isinstance(item, GenericResource)},
             unread=list(dict.fromkeys(unread)),
             prose_files=self.prose_files,
@@ -220,6 +224,16 @@ class SnapshotBuilder:
             placed = [[resolver.resolve_event(row) for row in view] for view in views]
             events[ref] = merge.in_time_order(merge.merge_events(events.get(ref, ()), placed))
         return events
+
+
+def _placed(asked: set[Ref], objects: Mapping[Ref, Resource]) -> frozenset[Ref]:
+    """Return the objects that were asked about. To ask for endpoints is to ask of their Service."""
+    refs = {
+        replace(ref, kind="Service") if ref.kind == "Endpoints" and ref.name else ref
+        for ref in asked
+    }
+    names = identity.full_names(refs, objects)
+    return frozenset(names.get(ref, ref) for ref in refs)
 
 
 def _by_subject(tables: Iterable[Sequence[Event]], names: Mapping[Ref, Ref]) -> _Tables:

@@ -131,7 +131,7 @@ EXPECTED = p.Pod(
                     period_seconds=7,
                     failure_threshold=4,
                 ),
-                readiness_probe=Probe(exec=ExecAction()),
+                readiness_probe=Probe(exec=ExecAction(Raw(b'["cat","/ok"]'))),
                 startup_probe=Probe(tcp_socket=Endpoint(80)),
                 raw_args=Raw(b'["--on-error=no such host"]'),
                 raw_env=Raw(b'[{"name":"PASSWORD","value":"hunter2"}]'),
@@ -330,7 +330,9 @@ def test_other_kinds_are_known_by_their_fields():
         Workload(
             "Deployment",
             **shop("api"),
-            spec=WorkloadSpec(strategy=Strategy("RollingUpdate"), replicas=3),
+            spec=WorkloadSpec(
+                Strategy("RollingUpdate"), replicas=3, described_labels={"app": "api"}
+            ),
             status=WorkloadStatus(2, 1, 2, conditions=(failure,)),
         ),
         Workload(

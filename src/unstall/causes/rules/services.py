@@ -143,11 +143,20 @@ def _diagnose_unlisted(
     view: ClusterView, service: Service, pods: Sequence[Pod]
 ) -> Diagnosis | None:
     """Diagnose a pasted Service with no endpoint, whose namesake pods are ready."""
-    if pods[0].metadata.labels and service.spec.selector:
+    is_selected = pods[0].metadata.labels and service.spec.selector
+    if is_selected and pods[0].origin is Origin.OBJECT:
         return None
     endpoints = services.count_endpoints(view, service)
     if endpoints is None or endpoints.total or not any(map(current_stage.is_ready, pods)):
         return None
+    if is_selected:
+        named = [p.target_port for p in service.spec.ports if isinstance(p.target_port, str)]
+        lacks = f"named {join_names(named)}" if named else "of the name in its targetPort"
+        summary = (
+            f"The Service {service.name} has no endpoint, though it selects the ready pod "
+            f"{pods[0].name}. That pod has no port {lacks}."
+        )
+        return Diagnosis(target_ports.TARGET_PORT, LIKELY, summary=summary)
     selector = selectors.format_labels(service.spec.selector)
     summary = (
         f"The Service {service.name} has no endpoint, though pod {pods[0].name} is ready. "

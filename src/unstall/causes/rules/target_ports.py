@@ -46,6 +46,8 @@ def diagnose(
         return None
     asked = services.port_of(service, port) if port else None
     ports = [each for each in ([asked] if asked else service.spec.ports) if each.target_port]
+    if any(isinstance(p.target_port, str) for p in ports) and any(map(_hides_port_names, pods)):
+        return None
     ready = next((pod for pod in pods if not pod.is_unready), None) if ports else None
     served: list[Port] = []
     for pod in {id(pod.spec.containers): pod for pod in pods}.values():  # replicas share them
@@ -67,6 +69,12 @@ def diagnose(
             return None
         faults += [fault] if fault else []
     return min(faults, key=lambda each: each.confidence.doubt, default=None)
+
+
+def _hides_port_names(pod: Pod) -> bool:
+    """Return whether it may have been described by a kubectl before 1.34, which shows none."""
+    names = (port.name for each in pod.spec.containers for port in each.ports)
+    return pod.origin is not Origin.OBJECT and not any(names)
 
 
 def _diagnose_spec(

@@ -16,7 +16,8 @@ from unstall.model.snapshot import Coverage
 from unstall.model.workload import WORKLOAD_KINDS
 
 # The kind in each folder or file. The first row wins a plural. troubleshoot also writes the plural
-# of a short name, as in `pvcs`, and puts hyphens between words, as in `storage-classes`.
+# of a short name, as in `pvcs`, and puts hyphens between words, as in `storage-classes`. Three of
+# its folders are in the singular.
 _RESOURCES = {
     spelling: name
     for name, kind in reversed(TYPED.items())
@@ -25,7 +26,7 @@ _RESOURCES = {
         *(f"{short}s" for short in kind.short_names),
         re.sub(r"\B(?=[A-Z])", "-", name).lower() + kind.plural.removeprefix(name.lower()),
     )
-}
+} | {"ingress": "Ingress", "network-policy": "NetworkPolicy", "resource-quota": "ResourceQuota"}
 
 _NAMES_OF_DUMPS = {*_RESOURCES, "pod", "event", "describe", "json", "jsonl", "yaml", "yml", "rec"}
 _CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", "audit_logs", "must-gather.logs"}

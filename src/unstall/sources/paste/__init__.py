@@ -4,15 +4,16 @@
 `cleanup` makes plain lines, and a `paste.Paste` holds them with all that is found. Each layout is a
 module with the two functions of `_Layout`, and what none of them claims is prose:
 
-- `kubectl_get`, with `fleet` for Fleet's rows
+- `kubectl_get`, with `object_rows` for Services and the like, and `fleet` for Fleet's rows
 - `event_tables`, with `event_rows`
 - `describe`, with `describe_fields`, `describe_pod` and `describe_process`
+- `describe_objects`, with `describe_routing` and `describe_tree`, for Services and the like
 - `documents`, with `fragments`, for pieces of JSON and YAML
 - `storage`, for the claims, volumes and classes that `kubectl_get` and `describe` find
-- `logs`, `node_evidence` and `prompts`
+- `logs`, `node_evidence`, `remarks` and `prompts`
 
 `container_logs` finds the logs of containers, which `program_output` tells from other text.
-`assemble` then ties the parts together. `names` and `times` hold the patterns that they share.
+`assemble` then ties the parts together. `names`, `times` and `values` hold what they share.
 """
 
 import re
@@ -26,12 +27,14 @@ from unstall.sources.paste import (
     cleanup,
     container_logs,
     describe,
+    describe_objects,
     documents,
     event_tables,
     kubectl_get,
     logs,
     node_evidence,
     prompts,
+    remarks,
     times,
 )
 from unstall.sources.paste.paste import Excerpt, LongOutput, Paste
@@ -58,9 +61,11 @@ _LAYOUTS: tuple[_Layout, ...] = (
     kubectl_get,
     event_tables,
     logs,
+    describe_objects,
     describe,
     documents,
     node_evidence,
+    remarks,
     prompts,
 )
 
@@ -128,7 +133,7 @@ def _read_part(paste: Paste, layout: _Layout | None) -> None:
         return  # a log that speaks of a command
     if layout is prompts and (named := prompts.log_asked_for(paste.lines[start])):
         container_logs.read_below(paste, named)
-    if layout in (kubectl_get, event_tables, prompts) or paste.records > records:
+    if layout in (kubectl_get, event_tables, prompts, remarks) or paste.records > records:
         paste.claimed.update(range(start, paste.at))
 
 
@@ -169,5 +174,5 @@ def _strip_prefixes(paste: Paste) -> None:
 
 
 def _opens_output(paste: Paste, index: int) -> bool:
-    layouts = (kubectl_get, event_tables, describe, documents, prompts)
+    layouts = (kubectl_get, event_tables, describe_objects, describe, documents, prompts)
     return any(layout.opens(paste, index) for layout in layouts)

@@ -13,7 +13,7 @@ from unstall.model.phrasing import pluralize
 from unstall.model.pod import Pod, PodSpec
 from unstall.model.snapshot import Unread
 from unstall.sources import identity, merge, namesakes, stuck_states
-from unstall.sources.paste import event_tables
+from unstall.sources.paste import event_tables, remarks
 from unstall.sources.paste.paste import Paste
 from unstall.sources.snapshot_builder import SnapshotBuilder
 
@@ -23,6 +23,7 @@ _LONGEST_ROW = 200
 def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine: bool) -> bool:
     """Add all that a paste showed. Return whether that is more than notes."""
     objects = [*paste.objects, *paste.rows.values()]
+    objects += remarks.implied_services(paste, objects[:])
     tables = []
     for table in paste.tables:
         rows, pods = event_tables.assign_subjects(table)
@@ -34,7 +35,7 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
 
     pod = _pod_discussed(objects, tables)
     # A container's output alone says nothing of its pod.
-    found = bool(objects or any(tables) or paste.events or paste.others)
+    found = bool(objects or any(tables) or paste.events or paste.others or paste.absent)
     objects += _manifest_for(pod, paste.manifests)
     for resource in objects:
         adopted = pod and _is_nameless(resource.ref)
@@ -53,6 +54,9 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
         into.add(Note(text, source, routine, severe, quoted))
     for unread in (*paste.unread, *_lost_rows(paste, source)):
         into.add(unread)
+    into.absent |= paste.absent
+    into.asked |= paste.asked
+    into.asked.update(*(refs for refs in paste.described_objects.values() if len(refs) == 1))
     into.listed_namespaces |= paste.listed_namespaces
     events = chain(paste.events, *tables)
     into.states_held |= stuck_states.find_in_records(chain(objects, paste.earlier_rows, events))

@@ -7,7 +7,7 @@ from unstall.model import dra, node, workload
 from unstall.model.meta import ObjectMeta, Origin, Quantity, Ref, Resource
 from unstall.model.pod import Pod, PodStatus
 from unstall.sources import identity, namesakes
-from unstall.sources.paste import describe_fields, describe_pod, names, storage, times
+from unstall.sources.paste import describe_fields, describe_pod, names, storage, times, values
 from unstall.sources.paste.describe_fields import DescribeField, FieldIndex
 from unstall.sources.paste.paste import Paste
 from unstall.systems import naming
@@ -111,7 +111,7 @@ def _other_record(paste: Paste, all_fields: Sequence[DescribeField], ref: Ref) -
     if ref.kind in workload.WORKLOAD_KINDS:
         if head < len(keys):
             paste.manifests.append(describe_pod.build(all_fields[head:], ref))
-        return _workload(ref.kind, meta, fields)
+        return _workload(ref.kind, meta, fields, FieldIndex(all_fields[head:]).pairs("Labels"))
     if ref.kind in storage.KINDS:
         return storage.from_description(ref.kind, meta, fields)
     match ref.kind:
@@ -179,7 +179,9 @@ def _device_claim(meta: ObjectMeta, all_fields: Sequence[DescribeField]) -> dra.
     return dra.ResourceClaim(metadata=meta, origin=Origin.DESCRIBE, status=status)
 
 
-def _workload(kind: str, meta: ObjectMeta, fields: FieldIndex) -> workload.Workload:
+def _workload(
+    kind: str, meta: ObjectMeta, fields: FieldIndex, pod_labels: dict[str, str]
+) -> workload.Workload:
     def count(key: str, *labels: str) -> int:
         return next(filter(None, (fields.number(key, label) for label in labels or [""])), 0)
 
@@ -187,6 +189,8 @@ def _workload(kind: str, meta: ObjectMeta, fields: FieldIndex) -> workload.Workl
     running = count("Pods Status", "Running") if kind in ("ReplicaSet", "StatefulSet") else 0
     spec = workload.WorkloadSpec(
         strategy=workload.Strategy(fields.text("StrategyType")),
+        selector=values.label_selector(fields.text("Selector")),
+        described_labels=pod_labels or None,
         parallelism=fields.number("Parallelism"),
         active_deadline_seconds=fields.number("Active Deadline Seconds"),
         backoff_limit=fields.number("Backoff Limit"),

@@ -89,6 +89,7 @@ _CONDITION_ROW = (
     rf"(?:\s++(?P<heartbeat>{DATE})\s++(?P<transition>{DATE}))?"
     r"(?:\s++(?P<reason>\S++)(?:\s++(?P<message>.*))?)?"
 )
+_PROBE_END = "] delay="
 _LOOKAHEAD = 100  # lines; a termination message holds at most 80
 
 
@@ -182,6 +183,7 @@ class FieldIndex:
             owner_references=(OwnerReference(kind=kind, name=owner, controller=True),)
             if owner
             else (),
+            finalizers=tuple(self.text("Finalizers").strip("[]").split()),
             creation_timestamp=times.parse_date(self.text("CreationTimestamp")),
             deletion_timestamp=deleted,
             deletion_grace_period_seconds=self.number("Termination Grace Period"),
@@ -229,7 +231,7 @@ def read_fields(paste: Paste) -> list[DescribeField]:
     """Consume and return the fields of one object, as far as its events."""
     fields = [_field(paste, paste.at) or DescribeField("Mounts", "")]
     paste.at += 1
-    _finish_message(paste, fields[0])
+    _finish_value(paste, fields[0])
     resumes_at = 0
     while (line := paste.line(paste.at)) != markup.FENCE:
         last, found = fields[-1], _field(paste, paste.at)
@@ -247,7 +249,7 @@ def read_fields(paste: Paste) -> list[DescribeField]:
                 break
             paste.at += 1
             fields.append(found)
-            _finish_message(paste, found)
+            _finish_value(paste, found)
         else:
             if resumes_at <= paste.at:
                 resumes_at = _next_field(paste, paste.at) or 0
@@ -313,10 +315,20 @@ def _take_stray(paste: Paste, last: DescribeField, *, surrounded: bool) -> bool:
     return True
 
 
+def _finish_value(paste: Paste, last: DescribeField) -> None:
+    """Consume the rest of a value that may have lines of any shape."""
+    if last.key == "Message":
+        _finish_message(paste, last)
+    elif last.value.startswith("exec [") and _PROBE_END not in last.value:
+        ahead = paste.lines[paste.at : paste.at + _LOOKAHEAD]
+        end = next((at + 1 for at, line in enumerate(ahead) if _PROBE_END in line), 0)
+        if not any(line.lstrip().startswith(("Environment:", "State:")) for line in ahead[:end]):
+            last.value = "\n".join((last.value, *ahead[:end]))
+            paste.at += end
+
+
 def _finish_message(paste: Paste, message: DescribeField) -> None:
     """Consume the rest of a `Message`. A container's can be anything, up to its exit code."""
-    if message.key != "Message":
-        return
     for index in range(paste.at, paste.at + _LOOKAHEAD):
         start = paste.line(index)[:200].lstrip()
         if start.startswith("Exit Code:"):

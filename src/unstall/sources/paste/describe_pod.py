@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from unstall.model import pod as model
-from unstall.model.container import Container, Endpoint, ExecAction, Port, Probe, Resources
+from unstall.model.container import Container, Endpoint, Port, Probe, Resources
 from unstall.model.meta import Condition, LabelSelector, Origin, Present, Ref
 from unstall.sources.paste import describe_process, times
 from unstall.sources.paste.describe_fields import HEADING, DescribeField, FieldIndex
@@ -26,6 +26,8 @@ _CONTAINER_KEYS = frozenset(
 ) | {"Restart Count", "Limits", "Requests", "Liveness", "Readiness", "Startup"}
 _VOLUME_KEYS = ("Type", "ClaimName", "SecretName", "Name", "Reference")
 _LABEL = r"[\w./-]++=[\w.-]*+"
+# kubectl shows a port's name since 1.34.
+_PORT = r"(?<!\d)\d{1,5}/(UDP|SCTP|)\w*+(?: \(([\w-]++)\))?"
 _SPREAD = (
     r"([\w./-]++):(\w++) when max skew (\d{1,9}) is exceeded for selector "
     rf"({_LABEL}(?:,{_LABEL})*+)"
@@ -151,13 +153,13 @@ def _container(part: _PodPart) -> Container:
         for key in ("Port", "Host Port")
     )
     outside += [0] * len(inside)
-    protocols = re.findall(r"(?<!\d)\d{1,5}/(UDP|SCTP|)", fields.text("Port", "Ports"))
+    details = re.findall(_PORT, fields.text("Port", "Ports"))
     return Container(
         name=part.name,
         image=fields.text("Image"),
         ports=tuple(
-            Port(container_port=port, host_port=host_port, protocol=protocol or "TCP")
-            for port, host_port, protocol in zip(inside, outside, protocols, strict=False)
+            Port(name, container_port=port, host_port=host_port, protocol=protocol or "TCP")
+            for port, host_port, (protocol, name) in zip(inside, outside, details, strict=False)
         ),
         resources=Resources(
             requests=fields.quantities("Requests"), limits=fields.quantities("Limits")
@@ -183,7 +185,7 @@ def _probe(text: str) -> Probe | None:
         http_get=endpoint if action == "http-get" else None,
         tcp_socket=endpoint if action == "tcp-socket" else None,
         grpc=endpoint if action == "grpc" else None,
-        exec=ExecAction() if action == "exec" else None,
+        exec=describe_process.exec_action(target) if action == "exec" else None,
         **{_PROBE_NUMBERS[name]: int(number) for name, number in numbers},
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from unstall.model.container import ExecAction
 from unstall.model.masking.spans import MASK
 from unstall.sources.paste.describe_fields import DescribeField, FieldIndex
 
@@ -20,14 +21,16 @@ _KEY_REF = (
 )
 _FIELD_REF = r"(?:\S++ )?\(v1:[^)\s]++\)|.* \((?:limits|requests)\.[\w-]++\)"
 _SOURCE = r"(\S++)\s++(Secret|ConfigMap)(?: with prefix '([^']*+)')?\s++Optional: (\w++)"
+_SHELL = r"(?:^|/)(?:ba|da|a|z|k)?sh$"
 _MOUNT = r"(/\S*+) from (\S++) \((r[ow])(?:,path=\"([^\"]*+)\")?.*"
 
 
 def raw_fields(fields: FieldIndex) -> dict[str, Any]:
     """Return the `raw_` fields of the container that these fields describe."""
+    command, args = fields.field("Command").items, fields.field("Args").items
     parts = {
-        "raw_command": fields.field("Command").items,
-        "raw_args": fields.field("Args").items,
+        "raw_command": _with_script_whole(command),
+        "raw_args": _with_script_whole([*command, *args])[len(command) :] or args,
         "raw_env": list(_variables(fields.field(*_ENV))),
         "raw_env_from": [
             {"prefix": prefix or "", _ref(kind, "Ref"): {"name": name, "optional": optional}}
@@ -39,6 +42,21 @@ def raw_fields(fields: FieldIndex) -> dict[str, Any]:
         ],
     }
     return {name: msgspec.Raw(msgspec.json.encode(part)) for name, part in parts.items() if part}
+
+
+def exec_action(text: str) -> ExecAction:
+    """Return what a probe runs, given as `[sh -c true] delay=0s`."""
+    command = text.removeprefix("[").rpartition("] delay=")[0]
+    words = _with_script_whole(command.split(" "), " ")
+    return ExecAction(msgspec.Raw(msgspec.json.encode(words))) if command else ExecAction()
+
+
+def _with_script_whole(words: list[str], between: str = "\n") -> list[str]:
+    """Join what follows a shell's `-c`. kubectl prints a script as it does so many arguments."""
+    for index, word in enumerate(words[1:-1], 1):
+        if re.fullmatch(r"-[a-z]{0,4}c[a-z]{0,4}", word) and re.search(_SHELL, words[0]):
+            return [*words[: index + 1], between.join(words[index + 1 :])]
+    return words
 
 
 def _rows(pattern: str, field: DescribeField) -> list[tuple[Any, ...]]:
@@ -70,5 +88,6 @@ def _value(text: str, is_whole: bool) -> dict[str, Any]:
             "valueFrom": {_ref(kind, "KeyRef"): {"name": name, "key": key, "optional": optional}}
         }
     if re.fullmatch(_FIELD_REF, text):
-        return {"valueFrom": {}}
+        path = re.search(r"\(v1:(.*)\)$", text)
+        return {"valueFrom": {"fieldRef": {"fieldPath": path[1]}} if path else {}}
     return {"value": text if is_whole else MASK}

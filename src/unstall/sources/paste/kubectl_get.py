@@ -12,7 +12,7 @@ from unstall.model.pod import Pod, PodRow, PodSpec, PodStatus
 from unstall.model.workload import WORKLOAD_KINDS, Workload, WorkloadSpec, WorkloadStatus
 from unstall.sources import identity, namesakes, timestamps
 from unstall.sources.parse import markup
-from unstall.sources.paste import fleet, names, prompts, storage, times
+from unstall.sources.paste import fleet, names, object_rows, prompts, storage, times, values
 from unstall.sources.paste.names import NAME, NAMESPACE
 from unstall.sources.paste.paste import Paste
 from unstall.sources.paste.times import AGE, STAMP
@@ -49,9 +49,24 @@ _KINDS = (
     ("ReplicaSet", {"DESIRED", "CURRENT", "READY"}),
     ("ResourceClaim", {"ALLOCATIONMODE", "STATE"}),
     ("Job", {"COMPLETIONS", "DURATION"}),
+    *object_rows.HEADERS,
 )
 _ENDINGS = ("Completed", "Error", "OOMKilled")
-_WHOLE_HEADERS = {"READY AGE": "StatefulSet", "STATE AGE": "ResourceClaim"}
+# A row of these that cannot be read may hide a failure.
+_MUST_BE_READ = (
+    "Pod",
+    *WORKLOAD_KINDS,
+    "Service",
+    "Endpoints",
+    "Ingress",
+    "HorizontalPodAutoscaler",
+    "APIService",
+)
+_WHOLE_HEADERS = {
+    "READY AGE": "StatefulSet",
+    "STATE AGE": "ResourceClaim",
+    "STATUS AGE": "Namespace",
+}
 
 
 def opens(paste: Paste, index: int) -> bool:
@@ -89,8 +104,8 @@ def read(paste: Paste) -> None:
 
 
 def is_lost_row(paste: Paste) -> bool:
-    """Whether the next line, which is no row to us, stands among the rows of pods or workloads."""
-    if _kind(paste.columns) not in ("Pod", *WORKLOAD_KINDS) or not opens(paste, paste.at - 1):
+    """Whether the next line, which is no row to us, stands among the rows that we judge."""
+    if _kind(paste.columns) not in _MUST_BE_READ or not opens(paste, paste.at - 1):
         return False
     if re.match(r"(?!pods?/)[a-z.]++/", paste.line(paste.at)):
         return False  # another kind that has the same columns
@@ -137,9 +152,18 @@ def _row(paste: Paste, line: str) -> Resource | None:
             return _pod(found, paste.subject.namespace, paste.columns)
     if found := re.fullmatch(_NODE, line):
         return _node(found)
+    return _other_row(paste, line, kind)
+
+
+def _other_row(paste: Paste, line: str, kind: str) -> Resource | None:
     cells = line.split(None, 20)
-    age = next((cell for cell in reversed(cells[2:]) if re.fullmatch(AGE, cell)), None)
-    if kind in ("", "Pod") or age is None:
+    age = next((cell for cell in reversed(cells[1:]) if re.fullmatch(AGE, cell)), None)
+    if kind in object_rows.KINDS or (age and not paste.columns):
+        if kind in ("Namespace", "HTTPRoute") and paste.listed_kind not in ("", kind):
+            return None  # other kinds have the same columns
+        shown = kind or paste.listed_kind
+        return object_rows.parse(line, shown, paste.columns, paste.subject.namespace)
+    if kind in ("", "Pod") or age is None or len(cells) < 3:
         return None
     row = dict(zip(paste.columns, cells, strict=False))
     prefix, _, name = row["NAME"].rpartition("/")
@@ -147,11 +171,19 @@ def _row(paste: Paste, line: str) -> Resource | None:
         return None
     ref = names.ref_of(kind, row.get("NAMESPACE", paste.subject.namespace), name)
     meta = _meta(ref.namespace, name, age)
+    if paste.columns[-1] == "LABELS":
+        meta = replace(meta, labels=_labels(line))
+        cells.pop()
     if kind in storage.KINDS:
         return storage.from_row(kind, meta, cells[paste.columns.index("NAME") + 1 :])
     if kind == "ResourceClaim":
         return _device_claim(meta, row.get("STATE", ""))
-    return _workload(kind, meta, row)
+    found_workload = _workload(kind, meta, row)
+    if found_workload and "IMAGES SELECTOR" in " ".join(paste.columns) and age in cells[2:]:
+        # Its containers and their images stand between its age and its selector.
+        picks = values.label_selector(" ".join(cells[len(cells) - cells[::-1].index(age) + 2 :]))
+        return replace(found_workload, spec=replace(found_workload.spec, selector=picks))
+    return found_workload
 
 
 def _meta(namespace: str, name: str, age: str | None) -> ObjectMeta:
@@ -199,8 +231,7 @@ def _pod(row: re.Match[str], namespace: str, columns: tuple[str, ...]) -> Pod:
 
 def _labels(line: str) -> dict[str, str]:
     """Return the labels in the last column of `--show-labels`."""
-    pairs = [pair.partition("=") for pair in line.rsplit(None, 1)[-1].split(",")]
-    return {key: value for key, _, value in pairs} if all(sign for _, sign, _ in pairs) else {}
+    return values.labels(line.rsplit(None, 1)[-1])
 
 
 def _date_row(row: Resource, before: Resource | None, stamp: datetime) -> Resource:

@@ -1,7 +1,7 @@
 """The text being read, and what has been found in it so far."""
 
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -64,6 +64,7 @@ class Paste:
     # What the latest prompt or describe named, for output that does not repeat it.
     subject: Ref = field(default_factory=Ref)
     filtered: bool = False  # whether that prompt asked for only some rows
+    listed_kind: str = ""  # the one kind that it asked `get` for
     table: EventTable | None = None  # the event table that a further row would belong to
     columns: tuple[str, ...] = ()  # the latest header of `kubectl get`
 
@@ -86,6 +87,11 @@ class Paste:
     lost_rows: list[str] = field(default_factory=list)  # of `kubectl get`, that we cannot read
     names: Counter[Ref] = field(default_factory=Counter)  # how many pods have gone by each
     described: dict[Ref, Pod] = field(default_factory=dict)  # the first of each name
+    described_objects: dict[str, set[Ref]] = field(default_factory=lambda: defaultdict(set))
+    asked: set[Ref] = field(default_factory=set)  # what the commands name
+    absent: set[Ref] = field(default_factory=set)  # what kubectl did not find
+    # The ready endpoints that the descriptions of Ingresses show, by Service and port.
+    backends: dict[Ref, dict[int | str | None, list[str]]] = field(default_factory=dict)
 
     def line(self, index: int) -> str:
         """Return a line, or FENCE beyond the end."""
@@ -129,7 +135,7 @@ class Paste:
     def end_block(self) -> None:
         """Forget a prompt that has had its output. One that has not may stand above the block."""
         if self.table or self.columns:
-            self.subject, self.filtered = Ref(), False
+            self.subject, self.filtered, self.listed_kind = Ref(), False, ""
         self.table, self.columns = None, ()
 
     def take_subject(self) -> Ref:

@@ -1,7 +1,9 @@
 """Reads kubectl commands, which say what the output below them is about."""
 
 import re
+from collections.abc import Iterator
 
+from unstall.model import kinds
 from unstall.model.logs import ContainerLog
 from unstall.model.meta import Ref
 from unstall.sources.parse.markup import ends_in_prompt, typed_command
@@ -46,10 +48,15 @@ def read(paste: Paste) -> None:
     operands, flags = _arguments(command)
     is_typed = not after and ends_in_prompt(before)
     paste.subject = _subject(operands, flags)
+    named = list(_objects_named(operands, paste.subject.namespace))
+    kinds_listed = {ref.kind for ref in named} if operands[:1] == ["get"] else set()
+    paste.listed_kind = kinds_listed.pop() if len(kinds_listed) == 1 else ""
     narrowed = flags.keys() & {"-l", "--selector", "--field-selector"}
     paste.filtered = bool(pipeline or narrowed or len(operands) > 2 or paste.subject.name)
+    if is_typed:
+        paste.asked.update(ref for ref in named if ref.name or not paste.filtered)
     paste.table, paste.columns = None, ()
-    if not is_typed or len(operands) > 3:
+    if not is_typed or (len(operands) > 3 and not all(ref.name for ref in named or [Ref()])):
         paste.note(line)  # a sentence that quotes a command
 
 
@@ -103,6 +110,19 @@ def _arguments(command: str) -> tuple[list[str], dict[str, str]]:
         elif not token.startswith("-"):
             operands.append(token)
     return operands, flags
+
+
+def _objects_named(operands: list[str], namespace: str) -> Iterator[Ref]:
+    """Yield what `get` or `describe` asks for. A whole kind has no name."""
+    verb, first, *rest = *operands, "", ""
+    if "/" in first:
+        pairs = [each.partition("/")[::2] for each in (first, *rest) if each]
+    else:
+        asked = re.sub(r"\ball\b", "pods,services", first).split(",")
+        pairs = [(word, name) for word in asked for name in rest[:-2] or [""]]
+    for word, name in pairs if verb in ("get", "describe") else ():
+        found = kinds.find(word)
+        yield names.ref_of(found.name if found else word, namespace, _named(name))
 
 
 def _subject(operands: list[str], flags: dict[str, str]) -> Ref:
