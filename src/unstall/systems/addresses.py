@@ -78,7 +78,7 @@ def in_variables(values: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
     """Yield each address that a program would connect to, after the name of its variable."""
     for name, value in values.items():
         is_named = re.search(_NAMES_HOST, name)
-        if not (is_named or ":" in value or ".svc" in value) or re.search(_NOT_NEEDED, name):
+        if not (is_named or re.search(r"[:=]|\.svc", value)) or re.search(_NOT_NEEDED, name):
             continue
         found = in_text(value)
         if is_named and not found and re.fullmatch(_HOST, value):
