@@ -32,6 +32,9 @@ def reference(owner, controller=True):
 def thing(kind, name, *, age=600, namespace=NAMESPACE, owner=None, metadata=None, **fields):
     versions = {
         "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
+        "networking.k8s.io/v1": ("Ingress", "IngressClass"),
+        "gateway.networking.k8s.io/v1": ("HTTPRoute", "Gateway", "GatewayClass"),
+        "admissionregistration.k8s.io/v1": ("ValidatingWebhookConfiguration",),
         "batch/v1": ("Job", "CronJob"),
         "resource.k8s.io/v1": ("ResourceClaim",),
         "storage.k8s.io/v1": ("StorageClass",),

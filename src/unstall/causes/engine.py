@@ -17,8 +17,8 @@ from unstall.causes import (
     workloads,
 )
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import dra, node, remedy_taints, rollout
-from unstall.causes.scope import Scope
+from unstall.causes.rules import dra, node, quotas, remedy_taints, rollout
+from unstall.causes.scope import Scope, in_namespace
 from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -83,10 +83,19 @@ def object_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
     for each in scope.objects:
         asked = scope.names(each.ref) or each.ref in view.snapshot.asked
         yield from objects.stalls_of(view, each, asked=asked)
+    if scope.everything or scope.generic:
+        yield from _refused_by_quotas(view, scope)
     if scope.with_variables and view.every(Service):
         from unstall.causes.rules import variables
 
         yield from variables.find_stalls(view, _steady(scope.pods))
+
+
+def _refused_by_quotas(view: ClusterView, scope: Scope) -> Iterator[Stall]:
+    own = {each.ref for each in scope.generic}
+    for ref, diagnosis in quotas.reported(view):
+        if ref in own or (scope.everything and in_namespace(ref, scope.target)):
+            yield Stall(ref, ref, diagnosis)
 
 
 def _steady(some: Iterable[Pod]) -> Iterator[Pod]:

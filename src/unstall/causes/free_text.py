@@ -25,6 +25,13 @@ from unstall.timeline.pod_events import PodEvents
 # A journal can hold any number of errors. The latest are those that may still hold.
 _MOST_NOTES = 200
 _STUCK = ("ContainerCreating", "PodInitializing", "Init:0/", "stuck in Pending", "stays Pending")
+_RECOVERED = (
+    "NodeReady",
+    "ProvisioningSucceeded",
+    "EnsuredLoadBalancer",
+    "IPAllocated",
+    "SuccessfullyReconciled",
+)
 _NOBODY = Pod(origin=Origin.MENTION)
 
 
@@ -248,7 +255,7 @@ def _stalls_from_other_events(view: ClusterView) -> Iterator[Stall]:
     for ref, events in view.snapshot.events.items():
         is_shown = ref in view.snapshot.objects and ref.kind not in object_signs.KINDS
         if not (is_shown or ref.is_a("Pod", *WORKLOAD_KINDS)):
-            recovered = events[-1].reason in ("NodeReady", "ProvisioningSucceeded")
+            recovered = events[-1].reason in _RECOVERED
             diagnosis = event_errors.diagnose(
                 event_errors.match_events(PodEvents(_NOBODY, events)), view
             )

@@ -14,7 +14,15 @@ from unstall.model.timeline import Duration
 # where `asked` says that the user named this very object, and yields any number of diagnoses.
 # They are imported once such an object is seen.
 RULES: dict[str, tuple[str, ...]] = {
-    "Service": ("services:diagnose",),
+    "Service": (
+        "services:diagnose",
+        "load_balancers:diagnose_service",
+    ),
+    "Ingress": ("ingresses:diagnose",),
+    "HTTPRoute": ("gateways:diagnose_route",),
+    "Gateway": ("gateways:diagnose",),
+    "MutatingWebhookConfiguration": ("webhooks:diagnose",),
+    "ValidatingWebhookConfiguration": ("webhooks:diagnose",),
 }
 
 

@@ -12,7 +12,7 @@ from unstall.analysis import catalog, findings, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, Backend, Diagnosis, RootKey, Stall, StallKey
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import connections, network_policies, variables
+from unstall.causes.rules import connections, network_policies, quotas, variables
 from unstall.causes.rules.connections import Call, Failure
 from unstall.model.meta import ObjectMeta, Ref
 from unstall.model.phrasing import pluralize
@@ -70,12 +70,19 @@ def explain(graph: StallGraph, context: PodContext, stall: Stall) -> tuple[Stall
 
 
 def with_shared_roots(stalls: list[Stall], unserved: Mapping[StallKey, Stall]) -> list[Stall]:
-    """Make a Service that does not exist a root of its own, if several workloads need it."""
+    """Make a Service that does not exist a root of its own, if several workloads need it.
+
+    So is one that a quota refuses, as no change to its client helps.
+    """
     clients: dict[StallKey, set[Ref]] = defaultdict(set)
     for stall in stalls:
         if root := unserved.get(stall.key):
             clients[root.key].add(stall.owner)
-    shared = {key: root for key, root in unserved.items() if len(clients[root.key]) > 1}
+    shared = {
+        key: root
+        for key, root in unserved.items()
+        if len(clients[root.key]) > 1 or root.diagnosis.cause == quotas.EXCEEDED
+    }
     linked = [replace(s, blockers=(shared[s.key].key,)) if s.key in shared else s for s in stalls]
     return [*linked, *{root.key: root for root in shared.values()}.values()]
 
@@ -251,6 +258,7 @@ def _with_missing(graph: StallGraph, stall: Stall, call: Call) -> Diagnosis | No
         root = Diagnosis(
             variables.NOT_FOUND, LIKELY, facts=facts, tags=tags, root=RootKey(backend.service)
         )
+        root = quotas.refine_service(view, root, backend.service, lack)
         graph.unserved[stall.key] = Stall(backend.service, backend.service, root)
     return diagnosis
 

@@ -97,12 +97,15 @@ def select(view: ClusterView, target: Target) -> Scope:
 
 def _of_object(view: ClusterView, target: Target, pods: Sequence[Pod]) -> Scope:
     """Return the scope of a Service or the like, with the pods that it selects or that use it."""
+    from unstall.analysis import routes
+
     named = [o for o in objects.every(view) if target.names(o.ref) and in_namespace(o.ref, target)]
     if not named:
         _refuse_if_absent(view, target)
     behind: list[Pod] = []
     workloads: list[Ref] = []
-    for each in named:
+    called = {each.backend.service: None for one in named for each in routes.destinations(one)}
+    for each in (*named, *filter(None, (view.get(Service, ref) for ref in called))):
         if isinstance(each, Service):
             behind += services.pods_behind(view, each)
             for workload in services.workloads_behind(view, each):
@@ -111,7 +114,8 @@ def _of_object(view: ClusterView, target: Target, pods: Sequence[Pod]) -> Scope:
         elif each.kind == "PersistentVolumeClaim":
             near = (pod for pod in pods if pod.namespace in (each.namespace, ""))
             behind += (pod for pod in near if each.name in pod.volume_claims)
-    return Scope(target, behind, workloads, objects=named)
+    pods = [*{pod.ref: pod for pod in behind}.values()]
+    return Scope(target, pods, [*dict.fromkeys(workloads)], objects=named)
 
 
 def _objects(view: ClusterView, target: Target, pods: Sequence[Pod]) -> list[Resource]:

@@ -29,7 +29,11 @@ def find_stalls(view: ClusterView, scope: Scope, pod_stalls: Sequence[Stall]) ->
             continue
         events = snapshot.events_about(workload) if workload else snapshot.events[ref]
         diagnosis = admission.diagnose(view, workload, events)
-        if diagnosis is None and workload:
+        if diagnosis and diagnosis.backends:
+            from unstall.causes.rules import webhooks
+
+            diagnosis = webhooks.refine_refusal(view, diagnosis)
+        elif diagnosis is None and workload:
             diagnosis = _diagnose_controller(view, workload, scope, failing)
         elif diagnosis is None and ref.is_a("Job") and scope.names(ref) and not scope.pods:
             diagnosis = _diagnose_job_from_events(view, ref)

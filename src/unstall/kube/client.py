@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from operator import methodcaller
 from time import monotonic, sleep
 from typing import Generic, Self, TypeVar
 from urllib.parse import urlencode
@@ -29,6 +30,7 @@ T = TypeVar("T")
 Parameters = Mapping[str, str | int]
 
 PAGE_SIZE = 500
+_ONLY_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _EXPIRIES = 3  # that one listing survives
 _CONNECT_TIMEOUT = 5.0
 _FIRST_TIMEOUT = 10.0
@@ -95,6 +97,11 @@ class Client:
     ) -> Response[bytes]:
         """Read a path. `timeout` replaces the default wait, but not one that the user chose."""
         response = self._request("GET", _url(path, query or {}), timeout)
+        return Response(response.data, _server_time(response))
+
+    def get_metadata(self, path: str) -> Response[bytes]:
+        """Read only an object's metadata. A server that cannot leave out the rest answers 406."""
+        response = self._request("GET", path, accept=_ONLY_METADATA)
         return Response(response.data, _server_time(response))
 
     def list(
@@ -176,12 +183,18 @@ class Client:
         *,
         stream: bool = False,
         body: Payload | None = None,
+        accept: str = "",
     ) -> urllib3.BaseHTTPResponse:
         """Send with retries. A write is repeated only if the server says it never began it."""
         backoff, reads = retry.Backoff(), method == "GET"
         while True:
             try:
-                response = self._send(method, path, self._timeout(timeout, stream), stream, body)
+                wait = self._timeout(timeout, stream)
+                response = self._send(
+                    methodcaller(
+                        "send", method, path, wait, stream=stream, body=body, accept=accept
+                    )
+                )
             except NoAnswerError:
                 self.timeouts += 1
                 raise
@@ -202,17 +215,17 @@ class Client:
             sleep(pause)
 
     def _send(
-        self, method: str, path: str, timeout: urllib3.Timeout, stream: bool, body: Payload | None
+        self, send: Callable[[Transport], urllib3.BaseHTTPResponse]
     ) -> urllib3.BaseHTTPResponse:
         if self._closed:  # by another thread, while this one paused or read a page
             raise ClusterError("the client is closed")
         if (used := self._transport).credentials.expired:
             self._log_in_again(used)
             used = self._transport
-        response = used.send(method, path, timeout, stream=stream, body=body)
+        response = send(used)
         self.answered = True
         if response.status == 401 and self._log_in_again(used):
-            response = self._transport.send(method, path, timeout, stream=stream, body=body)
+            response = send(self._transport)
         if response.status == 401:
             raise ClusterError(f"{used.server} rejects the credentials: log in again (HTTP 401)")
         return response

@@ -80,12 +80,15 @@ class Transport:
         *,
         stream: bool = False,
         body: Payload | None = None,
+        accept: str = "",
     ) -> urllib3.BaseHTTPResponse:
         """Make one request. With `stream`, the body of a success is left for the caller to read."""
         self._reread_token()
         headers = self._headers.copy()
         if stream:
             headers["Accept-Encoding"] = "identity"  # a compressor may hold a lone line back
+        if accept:
+            headers["Accept"] = accept
         if body is not None:
             headers["Content-Type"] = body.media
         try:

@@ -27,8 +27,13 @@ class WebhookClient(Record):
     service: ServiceReference | None = None  # None for one that is called by its URL
 
 
+class WebhookRule(Record):
+    resources: tuple[str, ...] = ()
+
+
 class Webhook(Record):
     name: str = ""
+    rules: tuple[WebhookRule, ...] = ()
     failure_policy: str = "Fail"
     client_config: WebhookClient = WebhookClient()
 

@@ -67,9 +67,7 @@ _workload = partial(_judged, record="workload:Workload", tag="workload", target=
 _apps = partial(_workload, group="apps", other_groups=("extensions",))
 _dra = partial(_judged, group="resource.k8s.io", versions=("v1", "v1beta2", "v1beta1"))
 _networking = partial(_judged, group="networking.k8s.io")
-_gateway = partial(
-    _judged, group="gateway.networking.k8s.io", versions=("v1", "v1beta1"), custom=True
-)
+_gateway = partial(_judged, group="gateway.networking.k8s.io", custom=True)
 _webhooks = partial(
     _judged,
     group="admissionregistration.k8s.io",
@@ -111,6 +109,12 @@ _ROWS = {
     ),
     "Namespace": Kind("namespaces", short_names=("ns",), namespaced=False, target=True),
     "LimitRange": Kind("limitranges", record="provisioning:LimitRange"),
+    "ResourceQuota": Kind(
+        "resourcequotas",
+        short_names=("quota",),
+        record="provisioning:ResourceQuota",
+        shapes=("spec.hard",),
+    ),
     # Workloads
     "CronJob": _workload(
         "cronjobs", "batch", short_names=("cj",), shapes=("spec.jobTemplate",), owns="Job"
@@ -188,6 +192,9 @@ _ROWS = {
     "IngressClass": _networking("ingressclasses", namespaced=False, record="routes:IngressClass"),
     "HTTPRoute": _gateway("httproutes", record="routes:HTTPRoute", target=True),
     "Gateway": _gateway("gateways", short_names=("gtw",), record="routes:Gateway", target=True),
+    "GatewayClass": _gateway(
+        "gatewayclasses", short_names=("gc",), namespaced=False, record="routes:GatewayClass"
+    ),
     "APIService": _judged(
         "apiservices",
         "apiregistration.k8s.io",
@@ -276,7 +283,6 @@ _ROWS = {
     # Only named, by events, errors and pasted text
     "ConfigMap": Kind("configmaps", short_names=("cm",)),
     "PriorityClass": Kind("priorityclasses", "scheduling.k8s.io", namespaced=False),
-    "ResourceQuota": Kind("resourcequotas", short_names=("quota",)),
     "RuntimeClass": Kind("runtimeclasses", "node.k8s.io", namespaced=False),
 }
 

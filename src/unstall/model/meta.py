@@ -120,6 +120,14 @@ class Annotations(Record):
     default_class: str = msgspec.field(
         default="", name="storageclass.kubernetes.io/is-default-class"
     )
+    ingress_class: str = msgspec.field(default="", name="kubernetes.io/ingress.class")
+    default_ingress_class: str = msgspec.field(
+        default="", name="ingressclass.kubernetes.io/is-default-class"
+    )
+    canary_weight: str = msgspec.field(default="", name="nginx.ingress.kubernetes.io/canary-weight")
+    issuer: str = msgspec.field(default="", name="cert-manager.io/issuer")
+    cluster_issuer: str = msgspec.field(default="", name="cert-manager.io/cluster-issuer")
+    tls_acme: str = msgspec.field(default="", name="kubernetes.io/tls-acme")
 
     def __post_init__(self) -> None:
         if not CLEAN.issuperset(msgspec.structs.astuple(self)):

@@ -66,3 +66,13 @@ class NodePool(Resource):
 
     kind: str = "NodePool"
     spec: NodePoolSpec = NodePoolSpec()
+
+
+class QuotaStatus(Record):
+    hard: dict[str, Quantity] = {}
+    used: dict[str, Quantity] = {}
+
+
+class ResourceQuota(Resource):
+    kind: str = "ResourceQuota"
+    status: QuotaStatus = QuotaStatus()

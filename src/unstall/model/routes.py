@@ -55,6 +55,11 @@ class Ingress(Resource):
     spec: IngressSpec = IngressSpec()
     status: ServiceStatus = ServiceStatus()
 
+    @property
+    def class_name(self) -> str:
+        """The class that it names, in its spec or in the older annotation."""
+        return self.spec.ingress_class_name or self.metadata.annotations.ingress_class
+
 
 class IngressClassSpec(Record):
     controller: str = ""
@@ -63,6 +68,11 @@ class IngressClassSpec(Record):
 class IngressClass(Resource):
     kind: str = "IngressClass"
     spec: IngressClassSpec = IngressClassSpec()
+
+    @property
+    def is_default(self) -> bool:
+        """Whether new Ingresses that name no class get it."""
+        return self.metadata.annotations.default_ingress_class == "true"
 
 
 class GatewayReference(Record):
@@ -108,6 +118,7 @@ class ListenerTLS(Record):
 
 class GatewayListener(Record):
     name: str = ""
+    port: int = 0
     tls: ListenerTLS = ListenerTLS()
 
 
@@ -116,11 +127,27 @@ class GatewaySpec(Record):
     listeners: tuple[GatewayListener, ...] = ()
 
 
+class ListenerStatus(Record):
+    name: str = ""
+    conditions: tuple[Condition, ...] = ()
+
+
 class GatewayStatus(Record):
     conditions: tuple[Condition, ...] = ()
+    listeners: tuple[ListenerStatus, ...] = ()
 
 
 class Gateway(Resource):
     kind: str = "Gateway"
     spec: GatewaySpec = GatewaySpec()
+    status: GatewayStatus = GatewayStatus()
+
+
+class GatewayClassSpec(Record):
+    controller_name: str = ""
+
+
+class GatewayClass(Resource):
+    kind: str = "GatewayClass"
+    spec: GatewayClassSpec = GatewayClassSpec()
     status: GatewayStatus = GatewayStatus()

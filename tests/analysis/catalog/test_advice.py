@@ -28,6 +28,7 @@ SUPPLIED = {
     *("finalizer", "controller", "risk", "patch", "sidecar", "running_for"),
     *("image_size", "nodes_with_image"),
     *("change", "requests", "cordoned", "volume_patch", "claim_patch", "default_class"),
+    *("secret_namespace", "controller_namespace"),
     *("holder_node", "largest_request"),
     *("service", "selector", "candidate", "labels", "new_selector", "port", "target_port"),
     *("served", "field", "right_value", "missing", "meant", "denial", "client", "manifest"),

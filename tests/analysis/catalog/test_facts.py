@@ -6,6 +6,7 @@ from unstall.analysis.catalog import facts_in
 from unstall.analysis.catalog.facts import fact_patterns
 
 STATED = {
+    'services "web" is forbidden': {"refused": "web"},
     "couldn't find key dsn in Secret shop/db": {"key": "dsn", "secret": "db"},
     'failed for volume \\"conf\\" : configmap \\"till\\" not found': {"volume": "conf", "configmap": "till"},
     "hostPath type check failed: /run/app.sock is not a socket file": {"host_path": "/run/app.sock is not a socket file"},

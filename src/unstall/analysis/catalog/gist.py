@@ -27,6 +27,8 @@ _WRAPPERS = (
     r"(?:containerd task|shim task|OCI runtime create failed|runc create failed): ",
     r"(?:start container process|during container init|container init caused|stderr): ",
     r"Pod was rejected: ",
+    r"(?:syncing|ensure) load balancer: |Failed (?:build|deploy) model due to ",
+    rf"Failed to allocate IP for {_NAME}: ",
     r"Allocate failed due to ",
     r"prepare dynamic resources: ",
     r"(?:NodePrepareResources failed|preparing devices) for [^:]{1,300}: ",

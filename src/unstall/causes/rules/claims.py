@@ -9,6 +9,7 @@ from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.fit import volumes
 from unstall.analysis.fit.volumes import NO_PROVISIONER, UNBOUND, Mismatch
+from unstall.causes.rules import quotas
 from unstall.causes.rules.fit import words
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref
@@ -38,7 +39,8 @@ def diagnose_missing(view: ClusterView, ref: Ref) -> Diagnosis:
         summary += f" in {ref.namespace}, but does in {namesake.namespace}"
     listed = view.memoize(("claim names", ref.namespace), lambda: join_names(names, 5))
     there = f"The namespace has the claims {listed}." if names else ""
-    return replace(_fault(f"{summary}."), tags=("missing",)).with_evidence(there, claim=ref.name)
+    found = replace(_fault(f"{summary}."), tags=("missing",)).with_evidence(there, claim=ref.name)
+    return found if near else quotas.refine_claim(view, found, ref)
 
 
 def diagnose(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis:

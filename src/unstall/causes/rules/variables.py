@@ -8,6 +8,7 @@ from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Backend, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_owner
+from unstall.causes.rules import quotas
 from unstall.model.container import Container
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
@@ -71,7 +72,7 @@ def find_stalls(view: ClusterView, pods: Iterable[Pod]) -> Iterator[Stall]:
             tags=("near-miss",) if lack.meant else (),
             facts={"missing": f"{told} {lack.sentence}", "meant": lack.meant},
         )
-        yield Stall(who, who, diagnosis)
+        yield Stall(who, who, quotas.refine_service(view, diagnosis, backend.service, lack))
 
 
 def _has_misspelling(view: ClusterView, backend: Backend) -> bool:

@@ -25,7 +25,14 @@ from unstall.systems import selectors
 # A CronJob has no selector, but the pods of all its Jobs carry this label.
 _OF_ANY_JOB = "job-name"
 # What else is listed and judged for a namespace, or for all of them.
-_BESIDE_PODS = ("Service",)
+_BESIDE_PODS = (
+    "Service",
+    "Ingress",
+    "HTTPRoute",
+    "Gateway",
+)
+
+_BESIDE_ALL_PODS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 
 def resolve(reader: Reader, target: Target) -> Target:
@@ -129,6 +136,9 @@ def _read_namespaces(reader: Reader, target: Target) -> list[Pod]:
     others = [Query("Event", target.namespace), *of_workloads]
     kinds_beside = ["Service"] if target.selector else _BESIDE_PODS
     beside = [Query(kind, target.namespace) for kind in kinds_beside]
+    beside += (
+        Query(kind) for kind in _BESIDE_ALL_PODS if not (target.namespace or target.selector)
+    )
     reader.start([*others, *beside])
     pods = _read_pods(reader, target, of_pods)
     for query in others:
@@ -151,6 +161,10 @@ def _read_object(reader: Reader, target: Target) -> list[Pod]:
     """Read a Service or the like. Return the pods that it selects, or that use it."""
     root = _read_root(reader, target)
     reader.events_about("events", [root.ref] if root else [])
+    if root and root.kind in ("Ingress", "HTTPRoute"):
+        reader.attempt("services", [Query("Service", root.namespace)])
+        for kind in ("Pod", "Event", *WORKLOAD_KINDS):
+            reader.attempt(KINDS[kind].plural, [Query(kind, root.namespace)])
     if not isinstance(root, Service | PersistentVolumeClaim):
         return []
     pods = _read_namespaces(reader, Target(namespace=target.namespace))

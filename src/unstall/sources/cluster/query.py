@@ -9,8 +9,8 @@ import msgspec
 from unstall.kube.client import Client, Parameters, Response
 from unstall.kube.errors import ApiError
 from unstall.model.event import Event
-from unstall.model.kinds import KINDS, Kind
-from unstall.model.meta import Ref, Resource
+from unstall.model.kinds import KINDS, SECRETS, Kind
+from unstall.model.meta import GenericResource, ObjectMeta, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Coverage
 from unstall.sources import decode
@@ -19,6 +19,14 @@ from unstall.sources.interning import PodInterner
 Found = Resource | Event
 
 _NOT_AN_OBJECT = b"the answer is not a Kubernetes object"
+
+
+class _Labels(msgspec.Struct):
+    labels: dict[str, str] = {}
+
+
+class _Labelled(msgspec.Struct):
+    metadata: _Labels
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,8 @@ class Query:
     def _run(
         self, client: Client, version: str, interner: PodInterner | None
     ) -> Response[list[Found]]:
+        if self.api is SECRETS:
+            return self._run_for_secret(client)
         name = "" if self.search else self.name
         path = self.api.path(self.namespace, name, version=version)
         if name:
@@ -78,6 +88,16 @@ class Query:
             return Response([decode_object(self.api, answer.content)], answer.time)
         decoded = partial(self._decode, interner)
         return client.list(path, decoded, self.selectors, page_size=self.page_size)
+
+    def _run_for_secret(self, client: Client) -> Response[list[Found]]:
+        """Ask for one Secret's metadata, and keep its labels. Annotations can hold all of it."""
+        answer = client.get_metadata(SECRETS.path(self.namespace, self.name))
+        try:
+            labels = msgspec.json.decode(answer.content, type=_Labelled).metadata.labels
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise ApiError(200, _NOT_AN_OBJECT) from None
+        metadata = ObjectMeta(self.name, self.namespace, labels=labels)
+        return Response([GenericResource(self.kind, metadata)], answer.time)
 
     def _decode(self, interner: PodInterner | None, page: bytes) -> list[Found]:
         found = decode_page(self.api, page)

@@ -36,6 +36,8 @@ _Outcome = Response[list[Found]] | ClusterError
 FEW = 8
 # One list of all pods would spare requests, but can be gigabytes from a struggling API server.
 MOST_NODES_LISTED = 20
+# Each takes a request, on a healthy cluster too.
+MOST_SECRETS = 100
 # How many listings may run beside the one that the caller waits for.
 _MOST_AHEAD = 3
 
@@ -132,7 +134,11 @@ class Reader:
         self._fetched.update(needs)
         # Listings go first, as they may answer the rest.
         for like in sorted(alike, key=lambda each: (each.events, bool(each.ref.name))):
-            kind, refs = kinds.KINDS[like.ref.kind], [need.ref for need in alike[like]]
+            refs = [need.ref for need in alike[like]]
+            if like.ref.kind == "Secret":
+                self._get_secrets(like.what, refs)
+                continue
+            kind = kinds.KINDS[like.ref.kind]
             if like.events:
                 self.events_about(like.what, refs)
             elif like.ref.name:
@@ -156,6 +162,15 @@ class Reader:
             scopes = "nodes" if queries[0].node else "namespaces"
             why = f"only {MOST_NODES_LISTED} of {len(queries)} {scopes} were read; -A reads all"
             self.missed(what, why)
+
+    def _get_secrets(self, what: str, refs: Sequence[Ref]) -> None:
+        """Learn whether these Secrets exist, each by its name. They are never listed."""
+        named = (ref for ref in refs if ref.namespace and _is_valid(ref))
+        queries = [Query(r.kind, r.namespace, r.name, discovered=kinds.SECRETS) for r in named]
+        if len(self.attempt(what, queries[:FEW])) < FEW:  # or else the right is lacking
+            self.attempt(what, queries[FEW:MOST_SECRETS])
+        if len(queries) > MOST_SECRETS:
+            self.missed(what, f"only {MOST_SECRETS} of {len(queries)} were sought; -n seeks fewer")
 
     def get_named(
         self, what: str, kind: kinds.Kind, refs: Iterable[Ref], *, prove_absence: bool

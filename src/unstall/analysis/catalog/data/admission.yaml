@@ -14,6 +14,15 @@
       within: [create, bare]
       confidence: certain
       example: 'Error creating: pods "till-7d9" is forbidden: exceeded quota: shop, requested: pods=1, used: pods=4, limited: pods=4'
+    - all: ['persistentvolumeclaims "" is forbidden: exceeded quota']
+      within: [create, bare, claim]
+      confidence: certain
+      rank: 1
+      tag: claim
+      summary:
+        - "The ResourceQuota <quota> refuses the claim <refused> for <quota_resource>: it needs <requested>, and <used> of <limited> is used."
+        - "The ResourceQuota <quota> refuses the claim <refused>: it needs <requested>, with <used> used of <limited>."
+      example: 'create Claim data-db-0 for Pod db-0 in StatefulSet db failed error: persistentvolumeclaims "data-db-0" is forbidden: exceeded quota: shop, requested: requests.storage=5Gi, used: requests.storage=8Gi, limited: requests.storage=10Gi'
     - all: [["forbidden: exceeded quota", insufficient quota to match these scopes, insufficient quota to consume]]
       within: [create, bare]
       rank: -1
@@ -31,8 +40,16 @@
       command: [kubectl -n <namespace> describe resourcequota <quota>, kubectl -n <namespace> describe resourcequota]
     - when: now
       text: Free quota by scaling something down, or have it raised. Controllers retry with back-off, so the pod may take some minutes to appear.
+      unless: claim
+    - when: now
+      text: Have the quota raised, or ask for less storage. Scaling down frees none, and deleting a claim may delete its data.
+      tag: claim
     - when: lasting
       text: Leave room in the quota for a rollout's extra pods, or set maxSurge to 0 and maxUnavailable to 1.
+      unless: claim
+    - when: lasting
+      text: Size the quota for a claim for each replica, and for those that a StatefulSet keeps after scaling down.
+      tag: claim
 
 - id: admission/resource-rules
   fail_fast_after: 0

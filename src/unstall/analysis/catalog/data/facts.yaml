@@ -68,6 +68,8 @@ policy:
   - 'following policies:? (NAME):'
 quota:
   - '(?:exceeded|failed|unknown for) quota: (NAME)[,:]'
+refused:
+  - '(?:services|persistentvolumeclaims) "(NAME)" is forbidden'
 quota_resource:
   - 'requested: ([\w./-]{1,253})=[\w.]{1,30}, used'
 requested:

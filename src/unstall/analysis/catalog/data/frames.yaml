@@ -154,6 +154,15 @@
             pods "" is forbidden, "failed error: pod", in StatefulSet, FailedCreate,
             failed calling webhook, admission webhook ""]
 
+- name: balancer
+  stage: service
+  scopes: [balancer]
+  reasons: [SyncLoadBalancerFailed, CreatingLoadBalancerFailed, AllocationFailed, FailedBuildModel,
+            FailedDeployModel]
+  phrases: [error syncing load balancer, error creating load balancer, 'failed to allocate IP for "":',
+            failed to ensure load balancer, failed build model, failed deploy model,
+            error syncing to GCP]
+
 - name: node
   stage: node
   scopes: [any, node]

@@ -60,6 +60,10 @@
       text: Create the claim in the pod's namespace, or correct the pod's claimName.
       tag: missing
     - when: now
+      text: Have the quota raised, and then create the claim. Kubernetes does not retry one that was refused.
+      command: kubectl -n <namespace> edit resourcequota <quota>
+      tag: quota
+    - when: now
       text: Add or free a node where the volume is, or create a volume where the pod can run.
       tag: fitted
     - when: now
