@@ -37,7 +37,7 @@ def thing(kind, name, *, age=600, namespace=NAMESPACE, owner=None, metadata=None
         "admissionregistration.k8s.io/v1": ("ValidatingWebhookConfiguration",),
         "batch/v1": ("Job", "CronJob"),
         "resource.k8s.io/v1": ("ResourceClaim",),
-        "storage.k8s.io/v1": ("StorageClass",),
+        "storage.k8s.io/v1": ("StorageClass", "VolumeAttachment"),
         "k8s.cni.cncf.io/v1": ("NetworkAttachmentDefinition",),
         "whereabouts.cni.cncf.io/v1alpha1": ("IPPool",),
     }

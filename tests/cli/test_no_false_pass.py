@@ -162,8 +162,6 @@ def test_a_pod_of_one_cluster_does_not_hide_its_namesake_in_another(tmp_path):
         HEALTHY + "\nNAME REVISION STATUS CHART\ncart 4 pending-upgrade cart-1.2",
         dump(WELL, thing("Kafka", "bus", status={"conditions": [condition("NotReady", True, 9)]})),
         dump(WELL, thing("Etcd", "main", status={"conditions": [condition("NodeInstallerDegraded", True, 9)]})),
-        dump(WELL, thing("PersistentVolumeClaim", "data", status={"phase": "Lost"})),
-        dump(WELL, PENDING_CLAIM, event("ProvisioningFailed", "no", 9, about="PersistentVolumeClaim/data") | {"type": "Warning"}),
         dump(thing("CronJob", "backup", status={"lastScheduleTime": ago(60), "lastSuccessfulTime": ago(500)})),
         dump(WELL) + "\nrpc error: code = Aborted desc = quorum is lost",
         dump(WELL) + '\nFailed to pull image "web:2": not found',

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, Stall
 from unstall.causes import (
+    blockers,
     free_text,
     links,
     log_matching,
@@ -65,7 +66,9 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
     found.stalls += workloads.find_stalls(view, scope, found.stalls)
     found.stalls = [references.recheck(view, stall) for stall in found.stalls]
     found.stalls += _node_stalls(view, scope, found.stalls, silenced)
-    found.stalls += object_stalls(view, scope)
+    # A claim and the pods that wait for it are one finding.
+    told = {(ref, s.diagnosis.cause) for s in found.stalls for ref in s.diagnosis.related}
+    found.stalls += (s for s in object_stalls(view, scope) if s.key[:2] not in told)
     found.stalls = links.follow(view, scope, found.stalls, silenced)
     if not any_failing(found.stalls, ()):
         found.stalls += workloads.generic_stalls(view, scope)
@@ -186,7 +189,7 @@ def _node_stalls(
     blamed = {ref for stall in so_far for ref in stall.diagnosis.related}
     for found in asked:
         if found.ref not in blamed and (
-            diagnosis := node.diagnose_conditions(found)
+            diagnosis := blockers.diagnose_node(view, found)
             or remedy_taints.diagnose_node(view, found)
             or node.diagnose_start_up_taint(found)
         ):

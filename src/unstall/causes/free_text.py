@@ -9,12 +9,11 @@ from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, Stall, unknown
 from unstall.causes import event_errors, log_matching, object_signs, pods
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import container_exit, volumes
+from unstall.causes.rules import container_exit
 from unstall.model.event import Event, Note
 from unstall.model.logs import ContainerLog
 from unstall.model.meta import ObjectMeta, Origin
 from unstall.model.pod import Pod
-from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.timeline import Stage
 from unstall.model.workload import WORKLOAD_KINDS
 from unstall.systems import naming
@@ -150,11 +149,6 @@ def _candidate_stalls(view: ClusterView, *, unexplained: bool) -> Iterator[Stall
     snapshot = view.snapshot
     if _has_real_pod(view):
         return  # a real pod's state outweighs any text beside it
-    claims = (
-        (claim, volumes.diagnose_claim(view, claim))
-        for claim in snapshot.every(PersistentVolumeClaim)
-    )
-    stalls = [Stall(claim.ref, claim.ref, diagnosis) for claim, diagnosis in claims if diagnosis]
     events = _as_events(note.text for note in recognised_notes(view)[-_MOST_NOTES:])
     nobody = PodContext(view, _NOBODY, PodEvents(_NOBODY, events))
     diagnosis = pods.diagnose(nobody)
@@ -162,11 +156,9 @@ def _candidate_stalls(view: ClusterView, *, unexplained: bool) -> Iterator[Stall
         # Loose lines come in no sure order, so any of several may be the stale one.
         diagnosis = diagnosis.at_most(LIKELY) if len(recognised_notes(view)) > 1 else diagnosis
         yield Stall(_NOBODY.ref, _NOBODY.ref, diagnosis)
-    elif (
-        stalls := stalls
-        or list(_stalls_from_other_events(view))
-        or list(_stalls_from_any_note(view))
-    ) or (stalls := _stalls_from_logs(view, beside_stall=unexplained)):
+    elif (stalls := list(_stalls_from_other_events(view)) or list(_stalls_from_any_note(view))) or (
+        stalls := _stalls_from_logs(view, beside_stall=unexplained)
+    ):
         yield from stalls
     elif diagnosis and not unexplained:
         yield Stall(_NOBODY.ref, _NOBODY.ref, diagnosis)

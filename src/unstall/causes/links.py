@@ -14,8 +14,9 @@ from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import HELD_UP, Backend, RootKey, Stall, StallKey
 from unstall.analysis.owners import pods_of
 from unstall.causes import objects, pod_stalls, workloads
+from unstall.causes.blockers import diagnose_node
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import node
+from unstall.causes.rules import node, rollout
 from unstall.causes.scope import Scope
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import Node
@@ -103,7 +104,7 @@ class Graph:
     def _link(self, stall: Stall) -> Stall:
         """Return the stall with its blockers."""
         diagnosis = stall.diagnosis
-        named = (each for ref in diagnosis.blocked_by for each in self.of(ref))
+        named = (each for ref in diagnosis.blocked_by for each in self._needed(ref))
         # A pod holds itself up where one of its containers needs another.
         blockers = [
             b for b in named if b.diagnosis.known and b.subject not in b.diagnosis.blocked_by
@@ -145,6 +146,13 @@ class Graph:
             self._behind[backend] = _distinct(self._of_backend(backend))
         return self._behind[backend]
 
+    def _needed(self, ref: Ref) -> Sequence[Stall]:
+        """Return the stalls of what a rule names. To be scaled to zero is then a fault too."""
+        workload = self.view.get(Workload, ref)
+        if workload and (stopped := rollout.diagnose_stopped(workload)):
+            return self.add([objects.stall(workload, stopped)])
+        return self.of(ref)
+
     def _of_backend(self, backend: Backend) -> Sequence[Stall]:
         from unstall.analysis import services
         from unstall.causes.rules import services as rules
@@ -176,6 +184,8 @@ class Graph:
         """Return whether it is ready, and not just between two crashes."""
         if pod.metadata.deletion_timestamp or not current_stage.is_ready(pod):
             return False
+        if node.is_dead(self.view, pod.spec.node_name):
+            return False
         has_restarted = any(status.restart_count for status in pod.statuses)
         stalls = self.of(pod.ref) if has_restarted else ()
         return not any(each.diagnosis.cause.startswith("container/") for each in stalls)
@@ -198,7 +208,7 @@ class Graph:
             self.pods_met.append(resource)
             return pod_stalls.of(PodContext.of(self.view, resource), self._scope)
         if isinstance(resource, Node) and not self._of.get(resource.ref):
-            diagnosis = node.diagnose_conditions(resource)
+            diagnosis = diagnose_node(self.view, resource)
             return [objects.stall(resource, diagnosis)] if diagnosis else []
         return objects.stalls_of(self.view, resource)
 

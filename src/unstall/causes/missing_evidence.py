@@ -14,7 +14,6 @@ from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.services import Service
 from unstall.model.snapshot import Clock, Unread
-from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.timeline import State, Timeline
 from unstall.model.workload import Workload
 from unstall.systems import failure_words, kstatus, rollouts
@@ -59,7 +58,6 @@ def find_gaps(
     elif not snapshot.live:
         yield from _pod_gaps(view, found.undecided)
         yield from islice(_unfamiliar_warnings(view), _MOST_NAMED)
-        yield from _claim_gaps(view, scope, found)
         yield from _cron_job_gaps(view, scope)
         yield from islice(_object_gaps(view, scope, found), _MOST_NAMED)
         if pods_expected and not (
@@ -185,19 +183,6 @@ def _may_belong(view: ClusterView, scope: Scope) -> Iterator[Pod]:
             top = top_owner(view, pod)
             if not own or not (view.get(Resource, top) or view.lists(top.kind, top.namespace)):
                 yield pod
-
-
-def _claim_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:
-    """Yield a gap for claims that are lost or cannot be provisioned, and hold up no shown pod."""
-    judged = {ref for stall in found.stalls for ref in (stall.subject, *stall.diagnosis.related)}
-    broken = []
-    for claim in view.snapshot.every(PersistentVolumeClaim) if scope.everything else ():
-        warned = any(event.type == "Warning" for event in view.snapshot.events_about(claim)[-1:])
-        fails = claim.status.phase == "Lost" or (claim.status.phase == "Pending" and warned)
-        if fails and claim.ref not in judged and in_namespace(claim.ref, scope.target):
-            broken.append(f"pvc/{claim.name}")
-    if broken:
-        yield Unread(join_names(broken, _MOST_NAMED), f"{_UNEXPLAINED}: it has no volume")
 
 
 def _object_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:

@@ -59,6 +59,7 @@ def ask_rules(view: ClusterView, target: Target, troubled: Sequence[Pod]) -> lis
         asked = scope.select(view, Target() if target.is_fleet else target)
     except UsageError:
         asked = scope.Scope(target, [], [])
+    view.ask(*_silent_nodes(view))
     again: dict[Ref, Pod] = {}
     stalls: dict[object, Stall] = {}
     for pod in troubled:
@@ -82,6 +83,14 @@ def ask_rules(view: ClusterView, target: Target, troubled: Sequence[Pod]) -> lis
         again[met.ref] = met
         view.ask(Need("events of blocking pods", met.ref, events=True), *_dependencies(met))
     return list(again.values())
+
+
+def _silent_nodes(view: ClusterView) -> Iterator[Need]:
+    """Yield the nodes that an event calls not ready. Their pods may all still look ready."""
+    for ref, events in view.snapshot.events.items():
+        is_down = ref.kind == "Node" and any(each.reason == "NodeNotReady" for each in events)
+        if is_down and view.snapshot.pods_on(ref.name):
+            yield Need("nodes", Ref("Node", "", ref.name), prove_absence=False)
 
 
 def _dependencies(pod: Pod) -> Iterator[Need]:

@@ -23,6 +23,7 @@ RULES: dict[str, tuple[str, ...]] = {
     "Gateway": ("gateways:diagnose",),
     "MutatingWebhookConfiguration": ("webhooks:diagnose",),
     "ValidatingWebhookConfiguration": ("webhooks:diagnose",),
+    "PersistentVolumeClaim": ("claims:diagnose_alone",),
 }
 
 

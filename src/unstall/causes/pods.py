@@ -6,7 +6,7 @@ from collections.abc import Callable
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import POSSIBLE, Diagnosis, unknown
-from unstall.causes import event_errors, restarts, slow_starts, terminated
+from unstall.causes import blockers, event_errors, restarts, slow_starts, terminated
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import (
     completion,
@@ -46,7 +46,7 @@ def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
     if pod.status.phase == "Succeeded":
         return True
     ready, created = pod.condition("Ready"), pod.metadata.creation_timestamp
-    if ready is None or ready.status != "True":
+    if ready is None or ready.status != "True" or node.is_dead(view, pod.spec.node_name):
         return False
     took = event_errors.seconds_between(created, ready.last_transition_time)
     quick = created is not None and took <= view.slow
@@ -57,7 +57,7 @@ def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
 def diagnose(context: PodContext) -> Diagnosis | None:
     """Return why the pod is stuck, has failed or was slow. None if it is fine, or too young."""
     diagnosis = _diagnose_state(context)
-    return diagnosis and _with_log(context, diagnosis)
+    return diagnosis and _with_log(context, blockers.add(context.view, context.pod, diagnosis))
 
 
 def diagnose_others(context: PodContext, first: Diagnosis) -> list[Diagnosis]:
@@ -88,6 +88,9 @@ def _diagnose_state(context: PodContext) -> Diagnosis | None:
     if state is State.FAILED:
         return deletion.diagnose(context) or terminated.diagnose_failed(context)
     if state is State.READY:
+        if node.is_dead(context.view, context.pod.spec.node_name):
+            stale = "The pod shows as ready only because no kubelet updates its status."
+            return (down := node.diagnose_down(context)) and down.with_evidence(stale)
         return (
             _diagnose_crash_loop(context)
             or runtime.diagnose(context)

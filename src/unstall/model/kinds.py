@@ -230,6 +230,13 @@ _ROWS = {
         tag="storageClass",
         shapes=("provisioner",),
     ),
+    "VolumeAttachment": Kind(
+        "volumeattachments",
+        "storage.k8s.io",
+        namespaced=False,
+        record="storage:VolumeAttachment",
+        shapes=("spec.attacher",),
+    ),
     "ResourceClaim": _dra(
         "resourceclaims",
         record="dra:ResourceClaim",

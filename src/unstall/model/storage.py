@@ -1,6 +1,7 @@
-"""PersistentVolumeClaims, PersistentVolumes and StorageClasses."""
+"""PersistentVolumeClaims, PersistentVolumes, VolumeAttachments and StorageClasses."""
 
-from unstall.model.meta import LabelSelector, NodeSelector, Quantity, Record, Resource
+from unstall.model.masking import mask_fields
+from unstall.model.meta import LabelSelector, NodeSelector, Present, Quantity, Record, Resource
 
 
 class VolumeResources(Record):
@@ -39,8 +40,15 @@ class VolumeNodeAffinity(Record):
     required: NodeSelector | None = None
 
 
+class CsiSource(Record):
+    driver: str = ""
+
+    def __post_init__(self) -> None:
+        mask_fields(self, "driver")
+
+
 class PersistentVolumeSpec(Record):
-    """What decides a binding. The volume's source is left out, as its options may hold a secret."""
+    """What decides a binding. Of its source only the driver is kept, as options may be secret."""
 
     storage_class_name: str = ""
     capacity: dict[str, Quantity] = {}
@@ -48,12 +56,39 @@ class PersistentVolumeSpec(Record):
     volume_mode: str = ""
     claim_ref: ClaimReference | None = None
     node_affinity: VolumeNodeAffinity = VolumeNodeAffinity()
+    csi: CsiSource = CsiSource()
 
 
 class PersistentVolume(Resource):
     kind: str = "PersistentVolume"
     spec: PersistentVolumeSpec = PersistentVolumeSpec()
     status: VolumeStatus = VolumeStatus()
+
+
+class AttachmentSource(Record):
+    persistent_volume_name: str = ""
+
+
+class VolumeAttachmentSpec(Record):
+    attacher: str = ""
+    node_name: str = ""
+    source: AttachmentSource = AttachmentSource()
+
+    def __post_init__(self) -> None:
+        mask_fields(self, "attacher")
+
+
+class VolumeAttachmentStatus(Record):
+    attached: bool = False
+    attach_error: Present | None = None
+
+
+class VolumeAttachment(Resource):
+    """A request to a CSI driver to attach a volume to a node."""
+
+    kind: str = "VolumeAttachment"
+    spec: VolumeAttachmentSpec = VolumeAttachmentSpec()
+    status: VolumeAttachmentStatus = VolumeAttachmentStatus()
 
 
 class TopologyLabel(Record):

@@ -70,6 +70,11 @@ def is_agent(pod: Pod) -> bool:
     return _daemon_set(pod) in _AGENTS
 
 
+def names_agent(daemon_set: str) -> bool:
+    """Whether this is the name of a network plugin's DaemonSet."""
+    return daemon_set in _AGENTS
+
+
 def plugins_served(agent: Pod) -> tuple[str, ...]:
     """Return the plugins that depend on this node agent."""
     return _AGENTS.get(_daemon_set(agent), ())

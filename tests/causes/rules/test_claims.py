@@ -4,6 +4,7 @@ import pytest
 
 from tests.builders import event, finding, node, pod, report, scheduled, thing, unscheduled
 from unstall.causes.rules import claims as claim_rules
+from unstall.model.target import Target
 from unstall.sources.decode import to_generic
 
 UNBOUND = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims."
@@ -40,8 +41,8 @@ BY_HAND = storage_class("local", "kubernetes.io/no-provisioner")
 @pytest.mark.parametrize(
     ("evidence", "summary"),
     [
-        ([claim("Data")], "The PersistentVolumeClaim data does not exist, but Data does."),
-        ([claim() | {"metadata": {"name": "data", "namespace": "pay"}}], "The PersistentVolumeClaim data does not exist in shop, but does in pay."),
+        ([claim("Data", "Bound")], "The PersistentVolumeClaim data does not exist, but Data does."),
+        ([claim(phase="Bound") | {"metadata": {"name": "data", "namespace": "pay"}}], "The PersistentVolumeClaim data does not exist in shop, but does in pay."),
         ([claim(storageClassName="fast"), storage_class("gp3")], "StorageClass fast does not exist; the cluster has gp3."),
         ([claim()], "The claim data names no StorageClass, and the cluster has none at all."),
         ([claim(storageClassName="")], 'The claim data has storageClassName "", which turns provisioning off, and no volume without a class is free.'),
@@ -83,10 +84,11 @@ NO_DEFAULT = said(
 )
 def test_a_class_is_not_surely_at_fault_while_the_volumes_are_unread(evidence, covers):
     found = finding(WAITS, *evidence, covers=covers)
-    assert ("No PersistentVolume was read" in found.summary, found.confidence) == (True, "likely")
-    assert found.fix[0].command == "kubectl get persistentvolumes"
+    assert ("was read" in str(found.evidence), found.confidence) == (True, "likely")
+    assert "was read" not in found.summary
+    assert "kubectl get persistentvolumes" in [step.command for step in found.fix]
     found = finding(WAITS, *evidence, covers=LISTED)
-    assert ("was read" in found.summary, found.confidence) == (False, "certain")
+    assert ("was read" in str(found.evidence), found.confidence) == (False, "certain")
 
 
 def test_the_claims_event_is_believed_beside_volumes_of_which_none_is_meant():
@@ -199,7 +201,8 @@ def test_the_holder_of_a_volume_is_named_with_its_node(is_ready, more, command):
         pod("old", node="n2", ready_after=2, spec=mounts("data")),
         claim(phase="Bound", volumeName="disk"),
         node("n2", ready=is_ready),
-    ).findings[0]
+    ).findings[-1]
+    assert bool(found.blocked_by) is not is_ready
     assert (
         found.summary == f"The claim data is ReadWriteOnce, and pod old holds it on node n2.{more}"
     )
@@ -250,3 +253,31 @@ def test_a_namespaces_claims_are_listed_once_for_all_pods_that_lack_theirs(monke
     listed = "The namespace has the claims kept-0, kept-1, kept-2, kept-3, kept-4 and 1 more."
     assert [listed in each.evidence for each in found] == [True] * 20
     assert len(joined) == 1
+
+
+WELL = pod("well", ready_after=2)
+LAZY = storage_class("lazy", volumeBindingMode="WaitForFirstConsumer")
+
+
+@pytest.mark.parametrize(
+    ("evidence", "is_broken"),
+    [
+        ([claim(storageClassName="fast")], True),
+        ([claim(phase="Lost", volumeName="gone")], True),
+        ([claim(storageClassName="lazy"), LAZY, said("ProvisioningFailed", "no")], True),
+        ([claim(storageClassName="lazy"), LAZY], False),
+        ([claim(storageClassName="local"), BY_HAND, FIRST_CONSUMER], False),
+        ([claim(storageClassName="fast") | thing("PersistentVolumeClaim", "new", age=3)], False),
+    ],
+)
+def test_a_claim_that_no_pod_uses_is_judged_unless_it_is_idle_or_new(evidence, is_broken):
+    findings = report(WELL, *evidence, covers=LISTED).findings
+    assert [each.objects[0].name for each in findings] == ["data"] * is_broken
+
+
+@pytest.mark.parametrize(
+    "target", [Target(), Target(kind="PersistentVolumeClaim", name="data", namespace="shop")]
+)
+def test_a_claim_and_its_pods_are_one_finding(target):
+    found = finding(WAITS, claim(storageClassName="fast"), NO_CLASS, covers=LISTED, target=target)
+    assert [group.owner.kind for group in found.groups] == ["Pod"]

@@ -26,6 +26,7 @@ Trait = Literal[
     "time-out",  # its error names no cause, so any other error outranks it
     "deliberate",  # somebody may have meant it, so it ranks below failures
     "needs-agent",  # what a network plugin says when its agent is not there to answer
+    "has-provider",  # a driver's or a plugin's pod should end it, and may be failing
     "shown-in-log",  # a container's log proves it, as no application ran to write anything else
     "more-nodes-help",  # an autoscaler could end it
     "no-node-helps",  # whatever an autoscaler says of the pod, this stays the cause

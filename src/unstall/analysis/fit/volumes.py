@@ -11,7 +11,12 @@ from unstall.analysis.fit.obstacles import VolumeTie
 from unstall.model.meta import NodeSelector, NodeSelectorTerm, Origin, Ref, Requirement
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Need
-from unstall.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from unstall.model.storage import (
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+    VolumeAttachment,
+)
 from unstall.systems import resources, selectors
 
 UNBOUND = "volumes/pvc-unbound"  # the cause of a pod whose claim has no volume
@@ -123,6 +128,28 @@ def volume_of(view: ClusterView, claim: PersistentVolumeClaim) -> PersistentVolu
     """Return the volume that the claim names."""
     name = claim.spec.volume_name
     return view.lookup(PersistentVolume, Ref("PersistentVolume", "", name)) if name else None
+
+
+def driver_of(view: ClusterView, claim: PersistentVolumeClaim) -> str:
+    """Return the CSI driver of the claim's volume or, without that, its class's provisioner."""
+    if volume := volume_of(view, claim):
+        return volume.spec.csi.driver
+    kind = view.get(StorageClass, Ref("StorageClass", "", claim.spec.storage_class_name or ""))
+    return kind.provisioner if kind else ""
+
+
+def attachments_of(view: ClusterView, volume: str) -> Sequence[VolumeAttachment]:
+    """Return the attachments of the PersistentVolume of this name."""
+
+    def index() -> dict[str, list[VolumeAttachment]]:
+        found = defaultdict(list)
+        for each in view.every(VolumeAttachment):
+            found[each.spec.source.persistent_volume_name].append(each)
+        return found
+
+    if not view.lists("VolumeAttachment"):
+        view.ask(Need("volumeattachments", Ref("VolumeAttachment")))
+    return view.memoize("attachments by volume", index).get(volume, ())
 
 
 def ties(view: ClusterView, pod: Pod) -> Iterator[VolumeTie]:

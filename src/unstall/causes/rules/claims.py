@@ -1,7 +1,7 @@
 """Says why a PersistentVolumeClaim has no volume: its class, its provisioner, or no volume fits."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from unstall.analysis import catalog
@@ -9,12 +9,14 @@ from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.fit import volumes
 from unstall.analysis.fit.volumes import NO_PROVISIONER, UNBOUND, Mismatch
-from unstall.causes.rules import quotas
+from unstall.causes.event_errors import has_lapsed
+from unstall.causes.rules import providers, quotas
 from unstall.causes.rules.fit import words
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import join_names, pluralize
-from unstall.model.snapshot import Need
+from unstall.model.pod import Pod
+from unstall.model.snapshot import Clock, Need
 from unstall.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from unstall.systems import spelling
 
@@ -60,6 +62,30 @@ def diagnose(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis:
     return view.memoize(("claim", claim.ref), judge)
 
 
+def diagnose_alone(
+    view: ClusterView, claim: PersistentVolumeClaim, asked: bool
+) -> Iterator[Diagnosis]:
+    """Yield the fault of a Pending or Lost claim, whether or not a pod waits for it."""
+    if claim.status.phase not in ("Pending", "Lost") or claim.metadata.deletion_timestamp:
+        return
+    # Whoever pastes a claim without any pod is asking about it.
+    asked = asked or not (view.snapshot.live or view.snapshot.coverage or view.every(Pod))
+    age = view.since(claim.metadata.creation_timestamp)
+    if not asked and age is not None and age < view.slow and view.snapshot.clock is Clock.GIVEN:
+        return
+    events, found = view.snapshot.events_about(claim), diagnose(view, claim)
+    kind = volumes.class_of(view, claim)
+    is_lazy = kind and kind.volume_binding_mode == _AWAITS_POD[0] and not claim.spec.volume_name
+    if claim.status.phase == "Pending" and (awaits_pod(view, claim) if events else is_lazy):
+        # Waiting for a pod is normal, unless the volumes show that none would bind even then.
+        is_doomed = found.summary and (found.confidence is CERTAIN or view.every(PersistentVolume))
+        if not (asked and is_doomed):
+            return
+    elif not (asked or found.summary or any(each.type == "Warning" for each in events[-1:])):
+        return
+    yield replace(found if events else found.at_most(LIKELY), waited=age)
+
+
 def awaits_pod(view: ClusterView, claim: PersistentVolumeClaim) -> bool:
     """Return whether the claim is not to bind until the scheduler has chosen a node for its pod."""
     events = view.snapshot.events_about(claim)
@@ -102,11 +128,13 @@ def _find_fault(
     latest = next((e for e in reversed(events) if catalog.match(e.reason, e.message)), None)
     is_absent = latest is not None and f'"{name}" not found' in latest.message
     if name and (kind.provisioner != NO_PROVISIONER if kind else latest and not is_absent):
-        return _diagnose_provisioner(claim, kind, events) or _diagnose_volumes(view, claim, kind)
+        return _diagnose_provisioner(view, claim, kind, events) or _diagnose_volumes(
+            view, claim, kind
+        )
     if found := _diagnose_volumes(view, claim, kind):
         return found
     if not name:
-        return _diagnose_provisioner(claim, None, events) or _doubt_without_volumes(
+        return _diagnose_provisioner(view, claim, None, events) or _doubt_without_volumes(
             view, _diagnose_no_class(view, claim, events)
         )
     if kind:
@@ -122,8 +150,8 @@ def _doubt_without_volumes(view: ClusterView, found: Diagnosis | None) -> Diagno
     """
     if found is None or view.lists("PersistentVolume") or view.every(PersistentVolume):
         return found
-    summary = f"{found.summary} No PersistentVolume was read, and one made by hand may be meant."
-    return replace(found, summary=summary, tags=(*found.tags, "volumes-unread")).at_most(LIKELY)
+    doubted = replace(found, tags=(*found.tags, "volumes-unread")).at_most(LIKELY)
+    return doubted.with_evidence("No PersistentVolume was read, and one made by hand may be meant.")
 
 
 def _diagnose_class(view: ClusterView, name: str, is_absent: bool) -> Diagnosis | None:
@@ -192,29 +220,38 @@ def _class_patch(name: str) -> str:
 
 
 def _diagnose_provisioner(
-    claim: PersistentVolumeClaim, kind: StorageClass | None, events: Sequence[Event]
+    view: ClusterView,
+    claim: PersistentVolumeClaim,
+    kind: StorageClass | None,
+    events: Sequence[Event],
 ) -> Diagnosis | None:
     """Diagnose from what the provisioner says, or from its silence."""
     name = claim.spec.storage_class_name or ""
     failures = (e for e in reversed(events) if e.reason == "ProvisioningFailed")
     # The class may have been missing at first.
     failure = next((e for e in failures if f'"{name}" not found' not in e.message), None)
+    waits = next((e for e in reversed(events) if e.reason == "ExternalProvisioning"), None)
+    driver = catalog.facts_in(waits.message).get("driver", "") if waits else ""
+    driver = driver or (kind.provisioner if kind else "")
+    who, root = _provisioner(driver, name), RootKey(Ref("StorageClass"), driver or name)
     if failure:
         error = catalog.facts_in(failure.message).get("error", failure.reason)
-        who = _provisioner(kind.provisioner if kind else "", name)
         found = _fault(f"{who} fails: {error}.", storage_class=name, error=error)
-        return replace(found, tags=("provisioner", "quoted"))
-    waits = next((e for e in reversed(events) if e.reason == "ExternalProvisioning"), None)
-    if waits is None:
+        found = replace(found, tags=("provisioner", "quoted"))
+        is_silent = providers.is_unanswered(failure.message) or has_lapsed(failure, view)
+        return providers.with_provisioner(view, found, driver, events) if is_silent else found
+    # Events expire, or were left out. Its pods may still show that it cannot answer.
+    if not (waits or (kind and not events and kind.volume_binding_mode == "Immediate")):
         return None
-    driver = catalog.facts_in(waits.message).get("driver") or (kind.provisioner if kind else "")
-    who = _provisioner(driver, name)
+    found = replace(_fault("", root=root, driver=driver), tags=("provisioner", "quoted"))
+    found = providers.with_provisioner(view, found, driver, events)
     if any(event.reason == "Provisioning" for event in events):
         summary = f"{who} has begun on the {_named(claim)}, and has not finished."
+    elif found.blocked_by or "provider-runs" in found.tags:
+        summary = f"{who} has not answered."
     else:
         summary = f"{who} has not answered. It is not installed, or not running."
-    found = _fault(summary, root=RootKey(Ref("StorageClass"), driver or name), driver=driver)
-    return replace(found, tags=("provisioner", "quoted")).at_most(LIKELY)
+    return replace(found, summary=summary).at_most(LIKELY) if waits or found.blocked_by else None
 
 
 def _provisioner(driver: str, class_name: str) -> str:

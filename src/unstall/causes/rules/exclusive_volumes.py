@@ -7,10 +7,11 @@ from dataclasses import replace
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Diagnosis, RootKey
-from unstall.analysis.fit.volumes import find_claim
+from unstall.analysis.fit.volumes import attachments_of, find_claim
 from unstall.analysis.owners import top_owner
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules.fit import commands
+from unstall.causes.rules.node import is_dead
 from unstall.model.meta import ObjectMeta, Origin, Ref
 from unstall.model.node import Node
 from unstall.model.pod import Pod
@@ -39,9 +40,33 @@ def refine(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
             summary=summary,
             tags=(*diagnosis.tags, "holder", *tags),
             root=RootKey(Ref("PersistentVolumeClaim", pod.namespace, name), "" if name else held),
-            blocked_by=(holder.ref,) if holder.metadata.deletion_timestamp else (),
+            blocked_by=_blockers(holder, is_down="node-down" in tags),
         )
         return found.with_evidence(claim=name, holder=holder.name, holder_node=node)
+    return _with_attachment(context, diagnosis, said.get("volume", ""))
+
+
+def _blockers(holder: Pod, *, is_down: bool) -> tuple[Ref, ...]:
+    if holder.metadata.deletion_timestamp:
+        return (holder.ref,)
+    return (Ref("Node", "", holder.spec.node_name),) if is_down else ()
+
+
+def _with_attachment(context: PodContext, diagnosis: Diagnosis, volume: str) -> Diagnosis:
+    """Name the node that still has the volume, though no pod there is known to use it."""
+    view = context.view
+    for each in attachments_of(view, volume) if volume else ():
+        if each.status.attached and (name := each.spec.node_name) != context.pod.spec.node_name:
+            summary = f"The volume {volume} is still attached to node {name}"
+            node = view.lookup(Node, Ref("Node", "", name))
+            if node is None or not is_dead(view, name):
+                return replace(diagnosis, summary=f"{summary}.")
+            return replace(
+                diagnosis,
+                summary=f"{summary}, which is not ready and cannot let go.",
+                tags=(*diagnosis.tags, "holder", "node-down"),
+                blocked_by=(node.ref,),
+            ).with_evidence(holder_node=name)
     return diagnosis
 
 

@@ -176,7 +176,8 @@ def _diagnose_no_nodes(context: PodContext) -> Diagnosis:
 def _diagnose_missing_driver(reasons: Sequence[FilterReason]) -> Diagnosis:
     driver = next(reason.detail for reason in reasons if reason.filter is Filter.CSI_DRIVER)
     summary = f"The nodes that fit the pod lack the CSI driver {driver or 'of its volume'}."
-    return Diagnosis(_CAUSES[Filter.CSI_DRIVER], CERTAIN, summary=summary, tags=("unscheduled",))
+    found = Diagnosis(_CAUSES[Filter.CSI_DRIVER], CERTAIN, summary=summary, tags=("unscheduled",))
+    return found.with_evidence(driver=driver)
 
 
 def _is_irrelevant(context: PodContext, reason: FilterReason) -> bool:

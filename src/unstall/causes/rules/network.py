@@ -173,7 +173,7 @@ def _other_configured_plugins(context: PodContext, plugin: str) -> list[str]:
 
 
 def _agents(context: PodContext) -> list[Pod]:
-    """Return the CNI agents on the pod's node, or all where the evidence shows no nodes."""
+    """Return the known CNI agents on the pod's node, or all where the evidence shows no nodes."""
 
     def find() -> list[Pod]:
         pods = context.snapshot.pods_on(context.pod.spec.node_name)
@@ -192,15 +192,10 @@ def _unready_agent(context: PodContext) -> Pod | None:
 
 
 def _blame_agent(agent: Pod, diagnosis: Diagnosis) -> Diagnosis:
-    reasons = [s.state.waiting.reason for s in agent.statuses if s.state.waiting]
-    shown = reasons[0] if reasons else agent.listing and agent.listing.status
-    evidence = f"The network agent {agent.name} is not ready"
-    blockers = (agent.ref,) if catalog.has_trait(diagnosis.cause, "needs-agent") else ()
-    return replace(diagnosis, related=(agent.ref,), blocked_by=blockers).with_evidence(
-        f"{evidence} ({shown})." if shown and shown != "Running" else f"{evidence}.",
-        cni_pod=agent.name,
-        cni_namespace=agent.namespace,
-    )
+    from unstall.causes.rules import providers
+
+    found = providers.with_agent(diagnosis, [agent])
+    return found if catalog.has_trait(found.cause, "needs-agent") else replace(found, blocked_by=())
 
 
 def _allocators(context: PodContext) -> set[str]:

@@ -1,8 +1,9 @@
 """Diagnoses faults of a node, and a kubelet's rejection of a pod."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
-from unstall.analysis.cluster import quote_condition
+from unstall.analysis.cluster import ClusterView, quote_condition
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
@@ -28,6 +29,23 @@ def diagnose_conditions(node: Node) -> Diagnosis | None:
         if diagnosis is None and condition and condition.status == "True":
             diagnosis = Diagnosis(cause, LIKELY, (quote_condition(node, condition),))
     return diagnosis and replace(diagnosis, related=(node.ref,)).with_evidence(node=node.name)
+
+
+def not_ready(view: ClusterView) -> Mapping[str, Node]:
+    """Return the nodes that are not ready or have no network, by name."""
+
+    def is_unwell(node: Node) -> bool:
+        ready, cut_off = node.condition("Ready"), node.condition("NetworkUnavailable")
+        return bool((ready and ready.status != "True") or (cut_off and cut_off.status == "True"))
+
+    return view.memoize("unready nodes", lambda: {n.name: n for n in view.nodes if is_unwell(n)})
+
+
+def is_dead(view: ClusterView, name: str) -> bool:
+    """Return whether the node's kubelet is silent, so that its pods' statuses are out of date."""
+    node = not_ready(view).get(name)
+    ready = node.condition("Ready") if node else None
+    return ready is not None and ready.status == "Unknown"
 
 
 def diagnose_start_up_taint(node: Node) -> Diagnosis | None:
@@ -102,7 +120,8 @@ def _diagnose_not_ready(node: Node) -> Diagnosis | None:
         return None
     evidence = (quote_condition(node, ready),)
     if told := event_errors.diagnose_status("", ready.reason, ready.message, frame="node"):
-        return replace(told, evidence=evidence)
+        silent = ("silent",) if ready.status == "Unknown" else ()
+        return replace(told, evidence=evidence, tags=(*told.tags, *silent))
     # `kubectl get nodes` shows no reason, and a missing network plugin looks the same there.
     return Diagnosis(NOT_READY, POSSIBLE if node.origin is Origin.TABLE else LIKELY, evidence)
 

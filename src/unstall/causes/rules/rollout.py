@@ -45,6 +45,12 @@ def diagnose_held(view: ClusterView, workload: Workload) -> Diagnosis | None:
     return None
 
 
+def diagnose_stopped(workload: Workload) -> Diagnosis | None:
+    """Diagnose a workload that something waits for, if it is scaled to zero."""
+    is_stopped = workload.spec.replicas == 0
+    return Diagnosis("rollout/scaled-to-zero", CERTAIN) if is_stopped else None
+
+
 def diagnose_missing_pods(
     view: ClusterView, workload: Workload, pods: Sequence[Pod]
 ) -> Diagnosis | None:

@@ -75,9 +75,10 @@ def _is_about_later(error: event_errors.MatchedEvent) -> bool:
 def _diagnose_from_objects(context: PodContext) -> Diagnosis | None:
     """Diagnose from the objects, where the events give a time-out or nothing."""
     if context.timeline.stage is Stage.VOLUMES:
-        return volumes.diagnose_time_out(context)
+        return volumes.diagnose_unattached(context) or volumes.diagnose_time_out(context)
     return (
         network.diagnose_contention(context)
+        or volumes.diagnose_unattached(context)
         or dra.diagnose_start(context)
         or network.diagnose_agent(context)
         or _node_fault(context)

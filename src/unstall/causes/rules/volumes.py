@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import replace
 
 from unstall.analysis import catalog
-from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
-from unstall.analysis.fit.volumes import UNBOUND, find_claim
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
+from unstall.analysis.fit.volumes import UNBOUND, attachments_of, find_claim
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
-from unstall.model.storage import PersistentVolume, PersistentVolumeClaim
+from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.timeline import Stage
 from unstall.systems import naming
 from unstall.systems.event_classes import EventClass, squash
@@ -50,7 +49,10 @@ def _refine_unbound(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
             unbound.append(replace(found, related=(claim.ref,)))
     if unbound:
         # One that only waits for the pod to get a node is not at fault.
-        return _joined(diagnosis, min(unbound, key=lambda each: not each.summary))
+        lead = min(unbound, key=lambda each: not each.summary)
+        alike = (each for each in unbound if each is lead or (each.root and each.root == lead.root))
+        related = dict.fromkeys((*lead.related, *(ref for each in alike for ref in each.related)))
+        return _joined(diagnosis, replace(lead, related=tuple(related)))
     if failed := _provisioning_error(context):
         return failed.at_most(LIKELY).with_evidence(*diagnosis.evidence)
     if _are_bound_since(context, diagnosis):
@@ -76,6 +78,7 @@ def _joined(diagnosis: Diagnosis, of_claim: Diagnosis) -> Diagnosis:
         tags=diagnosis.tags + of_claim.tags,
         related=of_claim.related,
         root=of_claim.root,
+        blocked_by=of_claim.blocked_by,
     )
     return found.with_evidence(*of_claim.evidence, **of_claim.facts)
 
@@ -108,21 +111,28 @@ def diagnose_provisioning(context: PodContext) -> Diagnosis | None:
     if not diagnosis.related:
         return None
     events = context.snapshot.events.get(diagnosis.related[0], ())
+    if diagnosis.blocked_by:
+        return diagnosis
     return diagnosis if any(catalog.match(e.reason, e.message) for e in events) else None
 
 
-def diagnose_claim(view: ClusterView, claim: PersistentVolumeClaim) -> Diagnosis | None:
-    """Diagnose a pending or lost claim, for evidence that shows no pod."""
-    if claim.status.phase not in ("Pending", "Lost"):
-        return None
-    from unstall.causes.rules import claims
-
-    events, found = view.snapshot.events_about(claim), claims.diagnose(view, claim)
-    # Waiting for a pod is normal, unless the volumes show that none would bind even then.
-    is_doomed = found.summary and (found.confidence is CERTAIN or view.every(PersistentVolume))
-    if claims.awaits_pod(view, claim) and not is_doomed:
-        return None
-    return found if events else found.at_most(LIKELY)
+def diagnose_unattached(context: PodContext) -> Diagnosis | None:
+    """Diagnose a volume whose attachment nobody has taken up. Its first error takes minutes."""
+    view, node = context.view, context.pod.spec.node_name
+    for claim in filter(None, claims_of(context)):
+        name = claim.spec.volume_name
+        for each in attachments_of(view, name) if name else ():
+            if each.spec.node_name == node and not (
+                each.status.attached or each.status.attach_error
+            ):
+                driver = each.spec.attacher
+                summary = f"The CSI driver {driver} has not attached the volume {name} to {node}."
+                evidence = f"The VolumeAttachment {each.name} is not attached, and shows no error."
+                found = Diagnosis("volumes/attach-failed", LIKELY, (evidence,), summary)
+                return replace(found, tags=("unanswered",)).with_evidence(
+                    driver=driver, volume=name
+                )
+    return None
 
 
 def diagnose_time_out(context: PodContext) -> Diagnosis | None:

@@ -30,6 +30,7 @@ _BESIDE_PODS = (
     "Ingress",
     "HTTPRoute",
     "Gateway",
+    "PersistentVolumeClaim",
 )
 
 _BESIDE_ALL_PODS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")

@@ -69,7 +69,9 @@ def from_description(kind: str, meta: ObjectMeta, fields: FieldIndex) -> Stored:
         return replace(record, used_by=tuple(name for name in users if re.fullmatch(NAME, name)))
     if isinstance(record, storage.PersistentVolume):
         affinity = _node_affinity(fields.field("Node Affinity").body)
-        return replace(record, spec=replace(record.spec, node_affinity=affinity))
+        driver = re.search(rf"\bDriver:\s++({NAME})", " ".join(fields.field("Source").body))
+        csi = storage.CsiSource(driver[1] if driver else "")
+        return replace(record, spec=replace(record.spec, node_affinity=affinity, csi=csi))
     return record
 
 

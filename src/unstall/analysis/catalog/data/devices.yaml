@@ -1,6 +1,6 @@
 - id: devices/not-advertised
   root: [resource placement, resource]
-  traits: [more-nodes-help]
+  traits: [more-nodes-help, has-provider]
   definition: No eligible node offers the requested extended resource at all. Its device plugin is absent or broken, or the name is wrong.
   summary:
     - No node that the pod may use offers <resource> at all.
@@ -8,19 +8,21 @@
   signatures:
     - all: [[cannot allocate unregistered device, can't allocate unregistered device]]
       example: Allocate failed due to cannot allocate unregistered device nvidia.com/gpu, which is unexpected
+  shared_fix: provider_fix
   fix:
     - when: now
       text: Compare the resource's name with what the nodes offer.
       command: kubectl get nodes -o custom-columns=NAME:.metadata.name,HAS:.status.allocatable
-      unless: fitted
+      unless: [fitted, held-up, kept-off]
     - when: now
       text: Check that the device plugin runs on the nodes that have the hardware, and read its log.
       command: kubectl get daemonsets -A
+      unless: [held-up, kept-off]
     - when: lasting
       text: Install the driver and device plugin with the node group, tolerating its taints.
 
 - id: devices/exhausted
-  traits: [more-nodes-help]
+  traits: [more-nodes-help, has-provider]
   definition: The extended resource is offered, but too few units are free. Telling this from devices/not-advertised needs the nodes' allocatable figures.
   summary:
     - Too few units of <resource> are free on any one node that the pod may use.
@@ -54,6 +56,7 @@
 
 - id: devices/unhealthy
   root: [node, wording]
+  traits: [has-provider]
   definition: The kubelet refuses the pod because the node's devices are marked unhealthy or lost.
   summary:
     - There is no healthy <resource> on <which_nodes>, so its kubelet refused the pod.
@@ -66,10 +69,12 @@
     - all: [[gpu is lost, fallen off the bus, unhealthy device, gpu requires reset, device is unhealthy]]
       within: [admit]
       example: "Allocate failed due to rpc error: error creating nvml.Device 3: nvml: GPU is lost, which is unexpected"
+  shared_fix: provider_fix
   fix:
     - when: now
       text: Compare the node's capacity with its allocatable count, and read the device plugin's log. Just after a reboot, the plugin may only have registered late.
       command: kubectl describe node <node>
+      unless: [held-up, kept-off]
     - when: now
       text: The kubelet will not retry, so recreate the pod once the devices are back. Cordon the node if they stay away.
     - when: lasting
@@ -77,6 +82,7 @@
 
 - id: devices/plugin-allocate-failed
   root: [node, wording]
+  traits: [has-provider]
   definition: The device plugin's allocation call failed or broke off, with no sign of a bad device.
   summary:
     - "The device plugin on <which_nodes> failed when asked for the pod's devices: <error>."
@@ -85,10 +91,12 @@
     - all: [[allocate failed due to, update plugin resources failed due to, GetPreferredAllocation rpc failed]]
       rank: -1
       example: "Allocate failed due to rpc error: code = Unavailable desc = error reading from server: EOF, which is unexpected"
+  shared_fix: provider_fix
   fix:
     - when: now
       text: Find the device plugin's pod on the node, and read its log, with --previous if it restarted.
       command: kubectl get pods -A --field-selector spec.nodeName=<node>
+      unless: [held-up, kept-off]
     - when: now
       text: The kubelet will not retry, so recreate the pod once the plugin is sound.
     - when: lasting
@@ -217,6 +225,7 @@
 
 - id: devices/dra-driver-not-registered
   root: [driver, node, wording]
+  traits: [has-provider]
   definition: The claim is allocated, but the kubelet knows no plugin for its driver.
   summary:
     - The DRA driver <driver> is not registered with the kubelet of <which_nodes>.
@@ -230,18 +239,22 @@
       example: "Failed to prepare dynamic resources: DRA driver gpu.lab.example is not registered"
     - all: [[RegisterPlugin error, failed registration process, plugin validation failed], [DRAPlugin, DRA plugin, DRA driver]]
       example: "RegisterPlugin error -- no handler registered for plugin type: DRAPlugin"
+  shared_fix: provider_fix
   fix:
     - when: now
       text: Find the driver's pod on the node and read its log. Its socket must appear in the kubelet's plugins_registry folder.
       command: kubectl get pods -A --field-selector spec.nodeName=<node>
+      unless: [held-up, kept-off]
     - when: now
       text: If the driver runs and the kubelet is 1.34.0 or 1.34.1, this can follow the idle deadlock, which only a kubelet restart clears.
       command: unstall why pod/<pod> -n <namespace> --deep
+      unless: [held-up, kept-off]
     - when: lasting
       text: Run the driver on every node that its ResourceSlices cover, with the kubelet's real root folder mounted.
 
 - id: devices/dra-prepare-failed
   root: [owner error]
+  traits: [has-provider]
   definition: Preparing an allocated claim on the node returns an explicit error other than an unregistered driver.
   summary:
     - "Preparing the devices of the ResourceClaim <claim> fails on <which_nodes>: <error>."
@@ -250,10 +263,12 @@
   signatures:
     - all: [[failed to prepare dynamic resources, FailedPrepareDynamicResources, NodePrepareResources failed, NodePrepareResource failed, error preparing devices for claim]]
       example: "Failed to prepare dynamic resources: NodePrepareResources failed for claim lab/gpu: device is busy"
+  shared_fix: provider_fix
   fix:
     - when: now
       text: Find the DRA driver's pod on the node and read its log around the error. The kubelet retries every minute or so.
       command: kubectl get pods -A --field-selector spec.nodeName=<node>
+      unless: [held-up, kept-off]
     - when: lasting
       text: Correct the claim's configuration or the node's set-up as the error says, and keep the driver current.
 

@@ -38,6 +38,7 @@ driver:
   - 'DRA driver (NAME) is not'
   - 'external-attacher of (NAME) CSI'
   - 'does not contain driver (NAME)'
+  - '/plugins/(NAME)/[\w.-]{1,63}\.sock'
   - 'external provisioner ["''](PATH)["'']'
 holder:
   - 'already used by pod\(s\) (NAME)'

@@ -334,7 +334,7 @@
 
 - id: network/cni-not-ready
   root: [cni_namespace, wording, node]
-  traits: [needs-agent]
+  traits: [needs-agent, has-provider]
   definition: The node's network plugin is not installed or its agent is not up (no configuration, no state file, local socket refused).
   summary:
     - The network agent on <which_nodes> is not ready (pod <cni_pod>).
@@ -393,18 +393,19 @@
       confidence: possible
       rank: -1
       example: 'CmdAdd (shim): failed to send CNI request: Post "http://dummy/cni": EOF'
+  shared_fix: provider_fix
   fix:
     - when: now
       text: [See why the network agent <cni_pod> is not ready., "Find the network agent's pod on the node, and see why it is not ready. If there is none, install a network plugin."]
       command: [unstall why pod/<cni_pod> -n <cni_namespace> --deep, kubectl get pods -A -o wide --field-selector spec.nodeName=<node>, kubectl get daemonsets -A]
-      unless: unstall-ipam
+      unless: [unstall-ipam, held-up, kept-off]
     - when: now
       text: Find the unstall agent's pod on the node, and read its log. It must have ipam enabled, and serve the socket that the network names. Running pods keep their addresses.
       command: [kubectl get pods -A -o wide --field-selector spec.nodeName=<node>, kubectl get daemonsets -A]
       tag: unstall-ipam
     - when: now
       text: On a node that has just joined, wait a minute. If this plugin was uninstalled, delete its file from /etc/cni/net.d instead.
-      unless: unstall-ipam
+      unless: [unstall-ipam, held-up, kept-off]
     - when: lasting
       text: Let the agent tolerate every taint and run as system-node-critical. A start-up taint keeps pods off new nodes until it is up.
       tag: ungated

@@ -38,6 +38,10 @@
       command: journalctl -u kubelet --since=-30min
       unless: [no-nodes, cgroup-v1, gone]
     - when: now
+      text: Only if the machine is powered off for certain, mark it as out of service. That removes its pods and frees their volumes, so that StatefulSets can replace theirs.
+      command: kubectl taint node <node> node.kubernetes.io/out-of-service=nodeshutdown:NoExecute
+      tag: silent
+    - when: now
       text: The controller manager soon deletes the pods of a node that is gone, and their workloads replace them. See that the other nodes can take them.
       command: kubectl get nodes -o wide
       tag: gone
@@ -61,6 +65,7 @@
 
 - id: node/uninitialized
   root: [taint, node, wording]
+  traits: [has-provider]
   definition: Nodes still carry a start-up taint that the cloud controller or a node agent should remove.
   summary:
     - Nodes still carry the start-up taint <taint>. The component that should remove it has not done so.
@@ -72,11 +77,12 @@
       confidence: possible
       rank: -1
       example: worker-1 node.cilium.io/agent-not-ready:NoSchedule
+  shared_fix: provider_fix
   fix:
     - when: now
       text: Find the pod that owns the taint (cloud controller manager, CNI agent or CSI node plugin) and read its log.
       command: kubectl -n kube-system get pods -o wide
-      unless: [held, gate-on]
+      unless: [held, gate-on, held-up, kept-off]
     - when: now
       text: Read the node's condition unstall.io/AddressesAvailable, and the log of the unstall agent there.
       command: [kubectl describe node <node>, kubectl describe nodes]

@@ -261,3 +261,15 @@
       text: Resume it (`kubectl rollout resume` for a Deployment, `spec.suspend=false` for a Job) or fix that pod. Leave a Job that a queue suspended to the queue.
     - when: lasting
       text: Alert on rollouts left paused. If a StatefulSet's replicas need no order, recreate it with podManagementPolicy Parallel.
+
+- id: rollout/scaled-to-zero
+  definition: A controller that something waits for, such as a volume's provisioner, has no replicas.
+  summary:
+    - <workload> is scaled to zero, so nothing does its work.
+    - A controller that is needed is scaled to zero.
+  fix:
+    - when: now
+      text: Unless it was stopped on purpose, scale it up.
+      command: kubectl -n <namespace> scale <workload> --replicas=1
+    - when: lasting
+      text: Alert when it has no ready pod, and correct the replicas in its manifest.

@@ -46,16 +46,16 @@
   shared_fix: fit
   fix:
     - when: now
-      text: If a volume was made for it by hand, that needs no StorageClass, and must match the claim in class, size and access mode.
-      command: kubectl get persistentvolumes
-      tag: volumes-unread
-    - when: now
       text: [<change>, Change the claim as the evidence says.]
       command:
         - kubectl patch pv <volume> -p <volume_patch>
         - kubectl -n <namespace> patch pvc <claim> -p <claim_patch>
         - kubectl annotate storageclass <default_class> storageclass.kubernetes.io/is-default-class=true --overwrite
       tag: claim-change
+    - when: now
+      text: If a volume was made for it by hand, that needs no StorageClass, and must match the claim in class, size and access mode.
+      command: kubectl get persistentvolumes
+      tag: volumes-unread
     - when: now
       text: Create the claim in the pod's namespace, or correct the pod's claimName.
       tag: missing
@@ -70,6 +70,11 @@
       text: Mend what the provisioner's error names. If it is silent, install its driver, or see why its controller does not run.
       command: kubectl get csidrivers,deployments,statefulsets -A
       tag: provisioner
+      unless: [held-up, provider-runs]
+    - when: now
+      text: The provisioner is ready, so its log says what it waits for.
+      command: kubectl -n <provider_namespace> logs <provider_pod> --all-containers --tail=50
+      tag: provider-runs
     - when: now
       text: The claim's events say why it has no volume.
       command: [kubectl -n <namespace> describe pvc <claim>, kubectl -n <namespace> describe pvc --show-events]
@@ -151,6 +156,7 @@
 
 - id: volumes/attach-failed
   root: [owner error]
+  traits: [has-provider]
   definition: The storage back end fails to attach a volume that nobody else holds (permissions, missing disk, attachment limit).
   summary:
     - "The volume <volume> fails to attach: <error>."
@@ -176,16 +182,17 @@
       tag: gone
       summary: "The disk behind the volume no longer exists: <error>."
       example: "InvalidVolume.NotFound: The volume 'vol-1' does not exist."
+  shared_fix: provider_fix
   fix:
     - {when: now, tag: rights, text: "Grant that action, and the use of the disk's encryption key, to the identity of the driver's controller."}
     - {when: now, tag: gone, text: "Restore the disk from a snapshot into a new PersistentVolume. If its data is not needed, delete the claim and the pod."}
     - when: now
       text: The attachment's status holds the back end's own error. The csi-attacher container of the driver's controller logs the rest.
       command: kubectl get volumeattachments -o 'custom-columns=PV:..persistentVolumeName,ERROR:..message'
-      unless: [rights, gone]
+      unless: [rights, gone, held-up, kept-off]
     - when: now
       text: Check that the disk exists and is healthy, that the driver may attach it and use its encryption key, and that the node has a free slot.
-      unless: [rights, gone]
+      unless: [rights, gone, held-up, kept-off]
     - when: lasting
       text: Keep the driver current and its attachment limit true, and alert when its controller is down.
     - when: avoid
@@ -193,6 +200,7 @@
 
 - id: volumes/csi-driver-missing
   root: [driver, node]
+  traits: [has-provider]
   definition: The kubelet has no registered CSI node plugin for the volume's driver.
   summary:
     - The CSI driver <driver> is not registered on <which_nodes>.
@@ -211,11 +219,12 @@
     - all: [driver name, not found in the list]
       within: [mount, attach]
       example: 'MountVolume.MountDevice failed for volume "data" : driver name nfs.example not found in the list of reg'
+  shared_fix: provider_fix
   fix:
     - when: now
       text: See which drivers the node has registered.
       command: kubectl describe csinode <node>
-      unless: unscheduled
+      unless: [unscheduled, held-up, kept-off]
     - when: now
       text: See which nodes have the driver, then why its DaemonSet has no ready pod on the others.
       command: kubectl get csinodes -o 'custom-columns=NODE:.metadata.name,DRIVERS:..drivers[*].name'
@@ -223,12 +232,13 @@
     - when: now
       text: Find the driver's node pod there, and read its node-driver-registrar log.
       command: kubectl get pods -A --field-selector spec.nodeName=<node>
-      unless: unscheduled
+      unless: [unscheduled, held-up, kept-off]
     - when: lasting
       text: Let the driver's DaemonSet tolerate every taint and use the kubelet's real root folder. On new nodes, hold pods back with the driver's start-up taint.
 
 - id: volumes/mount-failed
   root: [owner error]
+  traits: [has-provider]
   definition: The mount itself returns an error on the node (server unreachable, access denied, bad filesystem, missing helper, bad host path or subPath). A bare time-out is not enough.
   summary:
     - "Mounting the volume <volume> from <share> fails: <error>."
@@ -326,6 +336,7 @@
       tag: account
       summary: ["The pod's ServiceAccount <service_account> was deleted, so it gets no token.", "The pod's ServiceAccount was deleted, so it gets no token."]
       example: 'failed to fetch token: serviceaccounts "till" not found'
+  shared_fix: provider_fix
   fix:
     - {when: now, tag: helper, text: "Install it on the node: nfs-common or nfs-utils, cifs-utils, open-iscsi, or the kernel's extra modules."}
     - {when: now, tag: dns, text: "Name the server by an address, or by a name that nodes resolve. They do not use the cluster's DNS, and EFS needs a mount target in the node's zone."}
@@ -340,11 +351,11 @@
     - when: now
       text: "Read the mount's whole output, and fix what it names: the route or firewall to the server, its access list, a missing helper such as nfs-common, or the filesystem."
       command: kubectl -n <namespace> describe pod <pod>
-      unless: [path, helper, dns, route, access, absent, filesystem, secrets-store, stale, account, twice]
+      unless: [path, helper, dns, route, access, absent, filesystem, secrets-store, stale, account, twice, held-up, kept-off]
     - when: now
       text: On the node, read the kernel's side of the failure. The CSI node plugin logs the rest.
       command: dmesg -T | tail -n 50
-      unless: [path, helper, dns, route, access, absent, filesystem, secrets-store, stale, account, twice]
+      unless: [path, helper, dns, route, access, absent, filesystem, secrets-store, stale, account, twice, held-up, kept-off]
     - when: now
       text: Compare each mount with its source. A file must land on a file, and a subPath that names no key or file becomes a folder.
       command: kubectl -n <namespace> describe pod <pod>
