@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import agent, check, logs, profile, radar, record, stages, table, why
+from bench import agent, chains, check, logs, profile, radar, record, stages, table, why
 
 BENCHMARKS = {
     "paste": why.paste,
@@ -10,6 +10,8 @@ BENCHMARKS = {
     "stuck": why.stuck,
     "growth": why.growth,
     "live": why.live,
+    "services": chains.live,
+    "chains": chains.growth,
     "radar": radar.first_answer,
     "logs": logs.plain,
     "log-growth": logs.growth,

@@ -26,11 +26,14 @@ PODS_PER_WORKLOAD = 50
 Object = dict[str, Any]
 
 
-def pod_with_events(number: int) -> list[Object]:
-    text, original = _template(_MIX[number % len(_MIX)])
-    workload = number // PODS_PER_WORKLOAD
+def pod_with_events(
+    number: int, case: str = "", workload: int | None = None, namespace: str = ""
+) -> list[Object]:
+    """By default, its number decides which case it is a copy of, and where it belongs."""
+    text, original = _template(case or _MIX[number % len(_MIX)])
+    workload = number // PODS_PER_WORKLOAD if workload is None else workload
     name, uid = f"app-{workload}-{number}", f"00000000-0000-4000-8000-{number:012}"
-    namespace = NAMESPACES[workload % len(NAMESPACES)]
+    namespace = namespace or NAMESPACES[workload % len(NAMESPACES)]
     text = text.replace(original["uid"], uid).replace("lab-node", f"node-{number // PODS_PER_NODE}")
     pod, *events = json.loads(text)
     owner = {

@@ -90,7 +90,13 @@ def _populate(cluster: ControlPlane) -> int:
     for namespace in population.NAMESPACES:
         cluster.namespace(namespace)
     families = [population.pod_with_events(number) for number in range(_LIVE_PODS)]
-    cluster.create(*map(node, {pod["spec"]["nodeName"] for pod, *_ in families}))
+    return create_with_events(cluster, families)
+
+
+def create_with_events(cluster: ControlPlane, families: list[list[Object]]) -> int:
+    """Create each pod with its events, and any node that it lacks. Returns how many events."""
+    known = {each["metadata"]["name"] for each in cluster.list("v1", "Node")}
+    cluster.create(*map(node, {pod["spec"]["nodeName"] for pod, *_ in families} - known))
     created = cluster.create(*(_unsaved(pod) for pod, *_ in families))
     events = [
         _unsaved(event)

@@ -1,7 +1,7 @@
 """Finds the hosts and ports that an error, a command or a container's variables name."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ _NOT_NEEDED = (
     r"|callback|(?<![a-z])(?:sans?|otel|otlp|apm|dd)(?![a-z])|jaeger|zipkin|statsd|trac(?:e|ing)|sentry"
     r"|telemetry|optional|fallback"
 )
+_MAY_BE_ADDRESS = re.compile(r"[:=]|\.svc")
 _REFERENCE = r"\$(?:\((\w++)\)|\{(\w++)(?::?-([^}]*+))?\}|(\w++))"
 
 
@@ -47,7 +48,8 @@ class Address(NamedTuple):
         return f"{self.host}:{self.port}" if self.port else self.host
 
 
-def in_text(text: str) -> list[Address]:
+@lru_cache(maxsize=1024)
+def in_text(text: str) -> Sequence[Address]:
     """Return what plainly is an address: a URL's host, a host with a port, or a name in `.svc`."""
     return _find(_IN_TEXT, text)
 
@@ -64,28 +66,33 @@ def values_in(raw_env: bytes, namespace: str) -> Mapping[str, str]:
     The values are not masked. They are only for finding addresses in, and never for showing.
     """
     values: dict[str, str] = {}
-    entries = process.parse(raw_env)
-    for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict) and isinstance(name := entry.get("name"), str):
-            if isinstance(value := entry.get("value"), str):
-                values[name] = _expand(value[:_LONGEST], values)[:_LONGEST]
-            elif "metadata.namespace" in str(entry.get("valueFrom")):
-                values[name] = namespace
+    for name, value, field in process.unmasked_variables(raw_env):
+        if field == "metadata.namespace":
+            values[name] = namespace
+        elif value:
+            values[name] = _expand(value[:_LONGEST], values)[:_LONGEST]
     return values
 
 
 def in_variables(values: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
     """Yield each address that a program would connect to, after the name of its variable."""
     for name, value in values.items():
-        is_named = re.search(_NAMES_HOST, name)
-        if not (is_named or re.search(r"[:=]|\.svc", value)) or re.search(_NOT_NEEDED, name):
+        stem = _stem_of_host(name)
+        if (stem is None and not _MAY_BE_ADDRESS.search(value)) or re.search(_NOT_NEEDED, name):
             continue
         found = in_text(value)
-        if is_named and not found and re.fullmatch(_HOST, value):
+        if stem is not None and not found and re.fullmatch(_HOST, value):
             found = [Address(value)]
-        port = values.get(f"{name[: is_named.start()]}PORT", "") if is_named else ""
-        beside = int(port) if is_named and is_named.start() and re.fullmatch(_PORT, port) else 0
+        port = values.get(f"{stem}PORT", "") if stem else ""
+        beside = int(port) if port and re.fullmatch(_PORT, port) else 0
         yield from ((name, Address(each.host, each.port or beside)) for each in found)
+
+
+@lru_cache(maxsize=1024)
+def _stem_of_host(name: str) -> str | None:
+    """Return "DB_" for DB_HOST, or None for a variable that is not named as a host."""
+    found = re.search(_NAMES_HOST, name)
+    return name[: found.start()] if found else None
 
 
 def _find(patterns: tuple[str, ...], text: str) -> list[Address]:
