@@ -194,6 +194,26 @@ def test_a_missing_service_that_several_need_is_their_root():
     assert links(*evidence) == {"queue": [], "web": ["queue"], "job": ["queue"]}
 
 
+@pytest.mark.parametrize(
+    ("front", "spec", "error", "step"),
+    [
+        ({}, {"hostNetwork": True}, "no such host", "Set dnsPolicy: ClusterFirstWithHostNet"),
+        ({}, {"dnsPolicy": "Default"}, "no such host", "Set dnsPolicy: ClusterFirst in"),
+        ({"internalTrafficPolicy": "Local"}, {}, "connection refused", "Set that policy to"),
+    ],
+)
+def test_a_setting_that_keeps_a_pod_from_a_service_that_is_up(front, spec, error, step):
+    web = crashes("web", f"FATAL dial tcp db:5432: {error}", spec=spec)
+    found = findings(service("db", [5432], **front), up("db", node="n2"), web)
+    assert found["web"].fix[0].text.startswith(step)
+
+
+def test_peers_that_cannot_find_each_other_until_they_are_ready():
+    peer = crashes("db", "FATAL lookup db-0.db on 10.96.0.10:53: no such host")
+    found = findings(service("db", clusterIP="None"), peer)
+    assert found["db"].fix[0].text.startswith("Set publishNotReadyAddresses: true")
+
+
 def test_without_a_listing_a_service_is_only_missing_from_the_input():
     web = crashes("web", "FATAL lookup queue on 10.96.0.10:53: no such host")
     assert "The input has no Service queue" in findings(DB, web, covers=())["web"].summary

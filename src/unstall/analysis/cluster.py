@@ -115,6 +115,14 @@ class ClusterView:
         answer: T = self._known[key]
         return answer
 
+    def index(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Do as `memoize` does, for all views of the snapshot. `work` must ask for nothing."""
+        known = self._known if self.plan.objects else self.snapshot.indexes
+        if key not in known:
+            known[key] = work()
+        answer: T = known[key]
+        return answer
+
     def since(self, time: datetime | None) -> float | None:
         """Return the seconds from `time` until now, at least 0. None if the time is unknown."""
         return None if time is None else max((self.now - time).total_seconds(), 0)

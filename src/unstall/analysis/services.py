@@ -69,7 +69,7 @@ def in_namespace(view: ClusterView, type_: type[R], namespace: str) -> Sequence[
             found[each.metadata.namespace].append(each)
         return found
 
-    by_namespace = view.memoize(("by namespace", type_), index)
+    by_namespace = view.index(("by namespace", type_), index)
     if not namespace:
         return view.every(type_)
     own, unplaced = by_namespace.get(namespace, ()), by_namespace.get("")
@@ -135,7 +135,7 @@ def pod_at(view: ClusterView, address: str) -> Pod | None:
         running = (p for p in view.every(Pod) if not (p.spec.host_network or p.has_ended))
         return {pod.status.pod_ip: pod for pod in running if pod.status.pod_ip}
 
-    return view.memoize("pods by address", index).get(address.strip("[]"))
+    return view.index("pods by address", index).get(address.strip("[]"))
 
 
 def port_of(service: Service, port: int | str) -> ServicePort | None:
@@ -153,23 +153,23 @@ def pods_behind(view: ClusterView, service: Service) -> Sequence[Pod]:
     def select() -> list[Pod]:
         namespace, selector = service.namespace, service.spec.selector
         pods = in_namespace(view, Pod, namespace)
-        index = view.memoize(
+        index = view.index(
             ("pods by label", namespace), lambda: _ByLabel((p, p.metadata.labels) for p in pods)
         )
         found = index.select(selector)
         if not found and (selector or not shows_selector(service)):
-            by_name = view.memoize(("unlabelled", namespace), lambda: _by_workload_name(pods))
+            by_name = view.index(("unlabelled", namespace), lambda: _by_workload_name(pods))
             named = by_name.get(service.name, [])
             found = [pod for pod in named if not (selector and pod.metadata.labels)]
         return [pod for pod in found if not pod.has_ended]
 
-    return view.memoize(("pods behind", service.ref), select)
+    return view.index(("pods behind", service.ref), select)
 
 
 def workloads_behind(view: ClusterView, service: Service) -> Sequence[Workload]:
     """Return the workloads whose pods it would select, whether or not they have any."""
     labelled = workloads_with_labels(view, service.namespace)
-    index = view.memoize(("workloads by label", service.namespace), lambda: _ByLabel(labelled))
+    index = view.index(("workloads by label", service.namespace), lambda: _ByLabel(labelled))
     return index.select(service.spec.selector)
 
 
@@ -185,7 +185,7 @@ def workloads_with_labels(
                 labels = template.metadata.labels if template else each.spec.described_labels
                 yield each, labels or (selector.match_labels if selector else {})
 
-    return view.memoize(("workloads with labels", namespace), lambda: list(collect()))
+    return view.index(("workloads with labels", namespace), lambda: list(collect()))
 
 
 def shows_selector(service: Service) -> bool:
@@ -203,7 +203,7 @@ def count_endpoints(view: ClusterView, service: Service) -> EndpointCount | None
             slices[each.namespace, name].append(each)
         return slices
 
-    slices = view.memoize("slices", index).get((service.namespace, service.name), ())
+    slices = view.index("slices", index).get((service.namespace, service.name), ())
     served = (part for part in slices if not (part.shows_no_port and service.spec.ports))
     states = [each.conditions.ready for part in served for each in part.endpoints or ()]
     if any(each.origin is not Origin.TABLE for each in slices):
@@ -263,10 +263,9 @@ def missing(view: ClusterView, backend: Backend, home: str) -> MissingBackend | 
     is_hinted = is_hinted or bool(in_namespace(view, Service, ref.namespace))
     if not is_proven and (view.snapshot.live or not is_hinted):
         return None
-    ask_for(view, "", "Service")
     where = f" in {ref.namespace}" if ref.namespace else ""
     lacks = f"{'There is' if is_proven else 'The input has'} no Service {ref.name}{where}"
-    if (meant_service := _probably_meant(view, ref)) is None:
+    if (meant_service := probably_meant(view, ref)) is None:
         return MissingBackend(f"{lacks}.")
     name, namespace = meant_service.name, meant_service.namespace
     there = name if namespace in (ref.namespace, "") else f"one in {namespace}"
@@ -280,11 +279,14 @@ def is_extension(name: str, other: str) -> bool:
     return long.startswith(f"{short}-") or long.endswith(f"-{short}")
 
 
-def _probably_meant(view: ClusterView, ref: Ref) -> Service | None:
+def probably_meant(view: ClusterView, ref: Ref) -> Service | None:
+    """Return the Service that was meant by one that does not exist, if any stands out."""
+
     def search() -> Service | None:
         beside = {each.name: each for each in in_namespace(view, Service, ref.namespace)}
         if misspelt := spelling.near_miss(ref.name, beside):
             return beside[misspelt]
+        ask_for(view, "", "Service")
         if len(elsewhere := _named(view, ref.name)) == 1:
             return elsewhere[0]
         few = beside if len(beside) <= spelling.MOST_NAMES else {}
@@ -301,7 +303,7 @@ def _named(view: ClusterView, name: str) -> Sequence[Service]:
             found[each.name].append(each)
         return found
 
-    return view.memoize("services by name", index).get(name, ())
+    return view.index("services by name", index).get(name, ())
 
 
 def _at_address(view: ClusterView, address: str, namespace: str) -> Backend | None:
@@ -309,7 +311,7 @@ def _at_address(view: ClusterView, address: str, namespace: str) -> Backend | No
         services = view.every(Service)
         return {ip: s.ref for s in services for ip in (s.spec.cluster_ip, *s.spec.cluster_ips)}
 
-    if ref := view.memoize("services by address", index).get(address):
+    if ref := view.index("services by address", index).get(address):
         return Backend(ref)
     try:
         parsed = ip_address(address)
@@ -322,11 +324,11 @@ def _at_address(view: ClusterView, address: str, namespace: str) -> Backend | No
 
 def _namespaces(view: ClusterView) -> set[str]:
     """Return the namespaces that the evidence shows to exist."""
-    return view.memoize("namespaces", lambda: {ref.namespace for ref in view.snapshot.objects})
+    return view.index("namespaces", lambda: {ref.namespace for ref in view.snapshot.objects})
 
 
 def _service_namespaces(view: ClusterView) -> set[str]:
-    return view.memoize("service namespaces", lambda: {s.namespace for s in view.every(Service)})
+    return view.index("service namespaces", lambda: {s.namespace for s in view.every(Service)})
 
 
 def _by_workload_name(pods: Iterable[Pod]) -> dict[str, list[Pod]]:

@@ -68,7 +68,7 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
     found.stalls += _node_stalls(view, scope, found.stalls, silenced)
     # A claim and the pods that wait for it are one finding.
     told = {(ref, s.diagnosis.cause) for s in found.stalls for ref in s.diagnosis.related}
-    found.stalls += (s for s in object_stalls(view, scope) if s.key[:2] not in told)
+    found.stalls += [s for s in object_stalls(view, scope, found.stalls) if s.key[:2] not in told]
     found.stalls = links.follow(view, scope, found.stalls, silenced)
     if not any_failing(found.stalls, ()):
         found.stalls += workloads.generic_stalls(view, scope)
@@ -81,17 +81,20 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
     return found
 
 
-def object_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
+def object_stalls(view: ClusterView, scope: Scope, so_far: Iterable[Stall]) -> Iterator[Stall]:
     """Yield the stalls that no pod's status shows: of Services and the like, and of ready pods."""
     for each in scope.objects:
         asked = scope.names(each.ref) or each.ref in view.snapshot.asked
         yield from objects.stalls_of(view, each, asked=asked)
     if scope.everything or scope.generic:
         yield from _refused_by_quotas(view, scope)
-    if scope.with_variables and view.every(Service):
+    listed = (each.kind == "Service" for each in view.snapshot.coverage)
+    if scope.with_variables and (view.every(Service) or any(listed)):
         from unstall.causes.rules import variables
 
-        yield from variables.find_stalls(view, _steady(scope.pods))
+        failing = {stall.owner for stall in so_far if stall.diagnosis.active}
+        named = variables.find_stalls(view, _steady(scope.pods))
+        yield from (stall for stall in named if stall.owner not in failing)
 
 
 def _refused_by_quotas(view: ClusterView, scope: Scope) -> Iterator[Stall]:
@@ -102,7 +105,7 @@ def _refused_by_quotas(view: ClusterView, scope: Scope) -> Iterator[Stall]:
 
 
 def _steady(some: Iterable[Pod]) -> Iterator[Pod]:
-    """Return one pod of each controller whose pods are all ready. The others have a stall."""
+    """Return one pod of each controller whose pods are all ready."""
     first: dict[object, Pod | None] = {}
     for pod in some:
         key = (pod.metadata.namespace, pod.metadata.owner_references or pod.metadata.name)

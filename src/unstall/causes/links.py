@@ -40,9 +40,9 @@ def follow(
     linked = graph.link_all(silenced)
     linked = linked[: len(stalls)] + _reached(linked[: len(stalls)], linked[len(stalls) :])
     if graph.unserved:
-        from unstall.causes import reachability
+        from unstall.causes.rules import wrong_addresses
 
-        linked = reachability.with_shared_roots(linked, graph.unserved)
+        linked = wrong_addresses.with_shared_roots(linked, graph.unserved)
     return [
         stall
         for stall in linked

@@ -74,7 +74,9 @@ def ask_rules(view: ClusterView, target: Target, troubled: Sequence[Pod]) -> lis
         if len(view.needs) > before:
             again[pod.ref] = pod
     known = [*stalls.values()]
-    known += (*workloads.find_stalls(view, asked, known), *engine.object_stalls(view, asked))
+    shown = ((ref, view.get(Workload, ref)) for ref in asked.workloads)
+    short = replace(asked, workloads=[ref for ref, w in shown if not w or w.missing_pods != 0])
+    known += (*workloads.find_stalls(view, short, known), *engine.object_stalls(view, asked, known))
     graph = links.Graph(view, replace(asked, pods=[*troubled]), known)
     linked = (stall.subject for stall in graph.link_all() if stall.diagnosis.active)
     for met in filter(None, (view.get(Pod, ref) for ref in linked)):

@@ -3,16 +3,15 @@
 The way leads through DNS, the Service and its pods, the NetworkPolicies, and the node's kube-proxy.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from unstall.analysis import catalog, findings, services
+from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import LIKELY, Backend, Diagnosis, RootKey, Stall, StallKey
+from unstall.analysis.diagnosis import LIKELY, Backend, Diagnosis, Stall, StallKey
 from unstall.causes.pod_context import PodContext
-from unstall.causes.rules import connections, network_policies, quotas, variables
+from unstall.causes.rules import connections, network_policies, variables, wrong_addresses
 from unstall.causes.rules.connections import Call, Failure
 from unstall.model.meta import ObjectMeta, Ref
 from unstall.model.phrasing import pluralize
@@ -63,28 +62,9 @@ def explain(graph: StallGraph, context: PodContext, stall: Stall) -> tuple[Stall
         blockers += found
     if blockers:
         return replace(stall, diagnosis=diagnosis), blockers
-    for call in calls:
-        if refined := _with_missing(graph, stall, call):
-            return replace(stall, diagnosis=refined), []
-    return replace(stall, diagnosis=diagnosis.with_evidence(_all_is_well(context, calls))), []
-
-
-def with_shared_roots(stalls: list[Stall], unserved: Mapping[StallKey, Stall]) -> list[Stall]:
-    """Make a Service that does not exist a root of its own, if several workloads need it.
-
-    So is one that a quota refuses, as no change to its client helps.
-    """
-    clients: dict[StallKey, set[Ref]] = defaultdict(set)
-    for stall in stalls:
-        if root := unserved.get(stall.key):
-            clients[root.key].add(stall.owner)
-    shared = {
-        key: root
-        for key, root in unserved.items()
-        if len(clients[root.key]) > 1 or root.diagnosis.cause == quotas.EXCEEDED
-    }
-    linked = [replace(s, blockers=(shared[s.key].key,)) if s.key in shared else s for s in stalls]
-    return [*linked, *{root.key: root for root in shared.values()}.values()]
+    return replace(
+        stall, diagnosis=wrong_addresses.refine(context, stall, calls, graph.unserved)
+    ), []
 
 
 def _obstacles(graph: StallGraph, pod: Pod, call: Call, *, is_alone: bool) -> Sequence[Stall]:
@@ -228,60 +208,7 @@ def _with_link(view: ClusterView, stall: Stall, call: Call) -> Diagnosis:
     """Say what names the Service, where the container's own output does not."""
     diagnosis = stall.diagnosis
     if call.source:
-        return _with_sentence(view, stall, f"{call.source} names {call.address}.")
+        return wrong_addresses.with_sentence(view, stall, f"{call.source} names {call.address}.")
     # The error itself names what is down, which also clears the last change of blame.
     blamed = (call.backend.service,) if call.backend else diagnosis.blocked_by
     return replace(diagnosis, blocked_by=blamed)
-
-
-def _with_missing(graph: StallGraph, stall: Stall, call: Call) -> Diagnosis | None:
-    """Return the diagnosis with the Service or the port that the call names in vain, if it does."""
-    view, backend = graph.view, call.backend
-    lack = backend and services.missing(view, backend, stall.subject.namespace)
-    if not (backend and lack):
-        return None
-    # A short name may also be one of the search domains' outside the cluster.
-    is_sure = lack.is_port or call.failure is Failure.NAME or ".svc" in call.address.host
-    if not (is_sure or (lack.meant and call.failure is not Failure.REFUSED) or call.is_awaited):
-        return None
-    told = f"{call.source} names {call.address}. " if call.source else ""
-    diagnosis = _with_sentence(view, stall, told + lack.sentence)
-    tags = ("no-service", *(["near-miss"] if lack.meant else []))
-    advice = catalog.causes()[variables.NOT_FOUND].fix
-    diagnosis = replace(
-        diagnosis,
-        tags=(*diagnosis.tags, *tags),
-        fix=(*(step for step in advice if step.when == "now"), *diagnosis.fix),
-    ).with_evidence(meant=lack.meant)
-    if not lack.is_port:
-        facts = {"missing": lack.sentence, "meant": lack.meant}
-        root = Diagnosis(
-            variables.NOT_FOUND, LIKELY, facts=facts, tags=tags, root=RootKey(backend.service)
-        )
-        root = quotas.refine_service(view, root, backend.service, lack)
-        graph.unserved[stall.key] = Stall(backend.service, backend.service, root)
-    return diagnosis
-
-
-def _with_sentence(view: ClusterView, stall: Stall, sentence: str) -> Diagnosis:
-    """Return the diagnosis with one more sentence in its summary, before any quote from its log."""
-    told, mark, quote = findings.summary_of(view, stall).partition(" Its log ")
-    return replace(stall.diagnosis, summary=f"{told} {sentence}{mark}{quote}")
-
-
-def _all_is_well(context: PodContext, calls: Sequence[Call]) -> str:
-    """Say what stands behind the Service that the error names, since nothing there is failing."""
-    view, backend = context.view, calls[0].backend if calls and not calls[0].source else None
-    service = backend and services.find(view, backend.service)
-    pods = services.pods_behind(view, service) if service else ()
-    if not (backend and service and pods):
-        return ""
-    ready = sum(map(current_stage.is_ready, pods))
-    if not ready and service.is_headless and context.pod in pods:
-        return (
-            f"The Service {service.name} is headless, so it names only ready pods. Pods that must "
-            "find each other first need publishNotReadyAddresses: true on it."
-        )
-    port = services.port_of(service, backend.port)
-    sends = f", and sends to their port {port.target_port}" if port and port.target_port else ""
-    return f"The Service {service.name} has {pluralize(ready, 'ready pod')}{sends * bool(ready)}."

@@ -1,12 +1,12 @@
 """All the evidence about one moment, whichever source it came from."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import force_setattr
 
@@ -144,6 +144,11 @@ class Snapshot:
             for in_namespace in ("", namespace)
             for on_node in ("", node)
         )
+
+    @cached_property
+    def indexes(self) -> dict[Hashable, Any]:
+        """What `ClusterView.index` has worked out from it."""
+        return {}
 
     @cached_property
     def _by_type(self) -> Mapping[type[Resource], Sequence[Resource]]:

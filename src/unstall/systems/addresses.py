@@ -59,7 +59,6 @@ def in_command(command: str, variables: Mapping[str, str]) -> list[Address]:
     return _find((*_IN_COMMAND, *_IN_TEXT), _expand(command[:_LONGEST], variables))
 
 
-@lru_cache(maxsize=1024)
 def values_in(raw_env: bytes, namespace: str) -> Mapping[str, str]:
     """Return a container's literal variables, with their references filled in.
 
@@ -74,8 +73,13 @@ def values_in(raw_env: bytes, namespace: str) -> Mapping[str, str]:
     return values
 
 
-def in_variables(values: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
-    """Yield each address that a program would connect to, after the name of its variable."""
+@lru_cache(maxsize=4096)
+def in_variables(raw_env: bytes, namespace: str) -> Sequence[tuple[str, Address]]:
+    """Return each address that a program would connect to, after the name of its variable."""
+    return tuple(_in_values(values_in(raw_env, namespace)))
+
+
+def _in_values(values: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
     for name, value in values.items():
         stem = _stem_of_host(name)
         if (stem is None and not _MAY_BE_ADDRESS.search(value)) or re.search(_NOT_NEEDED, name):

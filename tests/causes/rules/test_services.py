@@ -146,6 +146,13 @@ def test_a_ready_pod_whose_variable_names_a_service_in_vain(value, told):
     assert summaries == [f"The variable API_URL of deployment/web {told}"] * bool(told)
 
 
+@pytest.mark.parametrize(
+    "env", [{"APP_SERVICE": "order"}, {"APP_HOST": "web", "APP_PORT": "8080"}, {"A_ADDR": "orders-db:80"}]
+)  # fmt: skip
+def test_a_variable_that_names_the_pod_itself_or_a_part_that_is_off(env):
+    assert causes(service("orders"), up("orders"), service("web"), up("web", env=env)) == []
+
+
 def test_a_variable_is_not_judged_without_a_listing_or_if_it_is_for_telemetry():
     absent = "http://collector.tools.svc:4317"
     assert causes(service("web"), up("web", env={"API_URL": absent}), covers=()) == []

@@ -110,7 +110,8 @@ def _sources(spec: PodSpec, containers: Sequence[Container]) -> Iterator[tuple[s
     """Yield the kind and name of each, and whether it is optional."""
     for container in containers:
         refs = [(each.config_map_ref, each.secret_ref) for each in container.env_from]
-        sources = filter(None, (each.value_from for each in container.env))
+        variables = container.env if b"KeyRef" in bytes(container.raw_env) else ()
+        sources = filter(None, (each.value_from for each in variables))
         refs += [(each.config_map_key_ref, each.secret_key_ref) for each in sources]
         for pair in refs:
             for kind, ref in zip(("ConfigMap", "Secret"), pair, strict=True):

@@ -14,6 +14,7 @@ a diagnosis and returns a more precise one, or the same.
   `probes`, and `runtime` for throttling. `logs` adds what the container wrote, and `log_settings`
   the part of its spec behind that.
 - Between pods: `services` for a Service's own faults, and `variables` for those that pods name.
-  `connections` finds what a failing container calls, and `network_policies` what denies that.
+  `target_ports` judges its ports. `connections` finds what a failing container calls,
+  `network_policies` what denies that, and `wrong_addresses` what is wrong with the call itself.
 - At the end: `deletion` for a pod that does not go, and `completion` for a run that does not end.
 """

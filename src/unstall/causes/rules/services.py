@@ -33,7 +33,7 @@ def diagnose(view: ClusterView, service: Service, asked: bool) -> Iterator[Diagn
     age = view.since(service.metadata.creation_timestamp)
     is_new = age is not None and age < view.slow and view.snapshot.clock is Clock.GIVEN
     is_manifest = age is None and service.origin is Origin.OBJECT
-    if is_manifest or (is_new and not asked):
+    if is_manifest or (not asked and (is_new or service.ref == services.API_SERVER)):
         return
     users = () if services.pods_behind(view, service) else variables.users_of(view, service)
     if fault := fault_of(view, service, in_use=asked or bool(users), is_refused=asked):

@@ -1,5 +1,6 @@
 """Finds the Services that variables name, and diagnoses a ready pod that names a wrong one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,9 +14,11 @@ from unstall.model.container import Container
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.services import Service
-from unstall.systems import addresses, spelling
+from unstall.systems import addresses
 
 NOT_FOUND = "service/not-found"
+
+_SURELY_HOST = r"(?i)host|addr|ur[il]|endpoint|dsn"
 
 
 class NamedService(NamedTuple):
@@ -28,9 +31,10 @@ class NamedService(NamedTuple):
 
 def named_by(view: ClusterView, pod: Pod, container: Container) -> Iterator[NamedService]:
     """Yield the Services that the container's literal variables name."""
-    values = addresses.values_in(bytes(container.raw_env), pod.namespace)
-    for variable, address in addresses.in_variables(values):
-        if backend := services.resolve(view, address.host, pod.namespace):
+    for variable, address in addresses.in_variables(bytes(container.raw_env), pod.namespace):
+        # Most IP addresses are outside the cluster, and not worth a list of every Service.
+        asking = view.without_asking() if services.is_address(address.host) else view
+        if backend := services.resolve(asking, address.host, pod.namespace):
             yield NamedService(variable, address, backend._replace(port=address.port))
 
 
@@ -51,16 +55,9 @@ def users_of(view: ClusterView, service: Service) -> Sequence[str]:
 def find_stalls(view: ClusterView, pods: Iterable[Pod]) -> Iterator[Stall]:
     """Yield a stall for each revision of these ready pods that names a Service or port in vain."""
     for pod, named in _of_each_revision(view, pods):
-        backend, host = named.backend, named.address.host
-        is_full = ".svc" in host
-        exists = services.find(view, backend.service)
-        # A short name may also be one of the search domains' outside the cluster.
-        if not (exists or is_full or "." in host or _has_misspelling(view, backend)):
-            continue
-        lack = services.missing(view, backend, pod.namespace)
-        if lack is None or not (exists or services.lists_services(view, backend.service.namespace)):
-            continue
-        if not (is_full or lack.meant or exists):
+        backend = named.backend
+        lack = _is_plain(view, pod, named) and services.missing(view, backend, pod.namespace)
+        if not lack:
             continue
         who = top_owner(view, pod)
         told = f"The variable {named.variable} of {who.type_and_name} names {named.address}."
@@ -75,10 +72,25 @@ def find_stalls(view: ClusterView, pods: Iterable[Pod]) -> Iterator[Stall]:
         yield Stall(who, who, quotas.refine_service(view, diagnosis, backend.service, lack))
 
 
-def _has_misspelling(view: ClusterView, backend: Backend) -> bool:
-    beside = services.in_namespace(view, Service, backend.service.namespace)
-    few = beside if len(beside) <= spelling.MOST_NAMES else ()
-    return bool(spelling.near_miss(backend.service.name, [each.name for each in few]))
+def _is_plain(view: ClusterView, pod: Pod, named: NamedService) -> bool:
+    """Return whether it would be a plain mistake, should the Service or its port not exist.
+
+    Many charts name parts that are switched off, and a short name may lie outside the cluster. So
+    one of those counts only beside a Service that it was surely meant to be.
+    """
+    ref, (host, port) = named.backend.service, named.address
+    if found := services.find(view, ref):
+        return not found.selects(pod.metadata.labels)  # else it says where the pod itself listens
+    if not services.lists_services(view, ref.namespace):
+        return False
+    if ".svc" in host:
+        return True
+    if not (port or re.search(_SURELY_HOST, named.variable)):
+        return False
+    meant = services.probably_meant(view, ref)
+    if meant is None or services.is_extension(ref.name, meant.name):
+        return False
+    return meant.namespace == ref.namespace or "." in host or bool(services.port_of(meant, port))
 
 
 def _of_each_revision(view: ClusterView, pods: Iterable[Pod]) -> Iterator[tuple[Pod, NamedService]]:
