@@ -153,10 +153,7 @@ def pods_behind(view: ClusterView, service: Service) -> Sequence[Pod]:
     def select() -> list[Pod]:
         namespace, selector = service.namespace, service.spec.selector
         pods = in_namespace(view, Pod, namespace)
-        index = view.index(
-            ("pods by label", namespace), lambda: _ByLabel((p, p.metadata.labels) for p in pods)
-        )
-        found = index.select(selector)
+        found = pods_labelled(view, namespace, selector) if selector else []
         if not found and (selector or not shows_selector(service)):
             by_name = view.index(("unlabelled", namespace), lambda: _by_workload_name(pods))
             named = by_name.get(service.name, [])
@@ -164,6 +161,15 @@ def pods_behind(view: ClusterView, service: Service) -> Sequence[Pod]:
         return [pod for pod in found if not pod.has_ended]
 
     return view.index(("pods behind", service.ref), select)
+
+
+def pods_labelled(view: ClusterView, namespace: str, labels: Mapping[str, str]) -> Sequence[Pod]:
+    """Return the pods of a namespace that have all of these labels."""
+    pods = in_namespace(view, Pod, namespace)
+    index = view.index(
+        ("pods by label", namespace), lambda: _ByLabel((p, p.metadata.labels) for p in pods)
+    )
+    return index.select(labels) if labels else pods
 
 
 def workloads_behind(view: ClusterView, service: Service) -> Sequence[Workload]:

@@ -185,7 +185,8 @@ def _node_stalls(
     snapshot = view.snapshot
     nodes = snapshot.every(Node)
     asked = [found for found in nodes if scope.names(found.ref)]
-    if scope.everything and not (scope.pods or scope.workloads):
+    of_namespace = scope.target.namespace and scope.objects
+    if scope.everything and not (scope.pods or scope.workloads or of_namespace):
         asked = list(nodes)
     elif scope.everything and not snapshot.live and not any_failing(so_far, silenced):
         asked = [found for found in nodes if _is_down(view, scope, found)]

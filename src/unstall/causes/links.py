@@ -201,6 +201,7 @@ class Graph:
             self._judged.add(workload.ref)
             own = workloads.find_stalls(view, Scope(self._scope.target, [], refs), found)
             self.add(each for each in own if each.diagnosis.active)
+        self.add(objects.stalls_of(view, workload))
         return found + [each for ref in refs for each in self._of.get(ref, ())]
 
     def _diagnose(self, resource: Resource) -> Sequence[Stall]:

@@ -6,14 +6,16 @@ from functools import cached_property, partial
 
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.owners import belongs_to, owners_of, top_workload
+from unstall.analysis.owners import belongs_to, owners_of, pods_of, top_workload
 from unstall.causes import objects
 from unstall.model import kinds
 from unstall.model.errors import UsageError
 from unstall.model.event import Event
+from unstall.model.extensions import APIService
 from unstall.model.meta import GenericResource, Origin, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.remedies import CANARY_LABEL
+from unstall.model.scaling import HorizontalPodAutoscaler, PodDisruptionBudget
 from unstall.model.services import Service
 from unstall.model.target import Target
 from unstall.model.workload import WORKLOAD_KINDS, Workload
@@ -78,7 +80,8 @@ def select(view: ClusterView, target: Target) -> Scope:
         near = (each for each in snapshot.generic.values() if in_namespace(each.ref, target))
         generic = [each for each in near if belongs_to(view, each, target)]
         if pods or workloads or generic:
-            return Scope(target, pods, workloads, generic=generic)
+            held = [each for each in generic if each.metadata.deletion_timestamp]
+            return Scope(target, pods, workloads, generic=generic, objects=held)
     others = _objects(view, target, pods)
     if not (pods or workloads or others):
         _refuse_if_absent(view, target)
@@ -114,6 +117,12 @@ def _of_object(view: ClusterView, target: Target, pods: Sequence[Pod]) -> Scope:
         elif each.kind == "PersistentVolumeClaim":
             near = (pod for pod in pods if pod.namespace in (each.namespace, ""))
             behind += (pod for pod in near if each.name in pod.volume_claims)
+        elif isinstance(each, PodDisruptionBudget):
+            from unstall.causes.rules import drains
+
+            behind += drains.pods_under(view, each)
+        elif isinstance(each, HorizontalPodAutoscaler):
+            behind += pods_of(view, each.target)
     pods = [*{pod.ref: pod for pod in behind}.values()]
     return Scope(target, pods, [*dict.fromkeys(workloads)], objects=named)
 
@@ -123,14 +132,21 @@ def _objects(view: ClusterView, target: Target, pods: Sequence[Pod]) -> list[Res
     if not (target.kind or target.selector):
         whole = target.all_namespaces or not target.namespace
 
-        def is_within(ref: Ref) -> bool:
+        def is_within(each: Resource) -> bool:
+            ref = each.ref
+            if isinstance(each, APIService) and each.spec.service and not whole:
+                return each.spec.service.namespace == target.namespace
             if kinds.is_namespaced(ref.kind):
                 return in_namespace(ref, target)
             return whole or (ref.kind == "Namespace" and ref.name == target.namespace)
 
-        return [each for each in objects.every(view) if is_within(each.ref)]
+        return [each for each in objects.every(view) if is_within(each)]
+    if target.kind == "Node":
+        from unstall.causes.rules import drains
+
+        return [*drains.budgets_on(view, target.name)]
     has_services = bool(view.every(Service))
-    if target.kind == "Node" or not (pods and has_services):
+    if not (pods and has_services):
         return []
     from unstall.analysis import near_selectors
 

@@ -111,15 +111,20 @@ class Client:
         query: Parameters | None = None,
         *,
         page_size: int = 0,
+        metadata_only: bool = False,
     ) -> Response[list[T]]:
         """Return every item of a collection. Only one page at a time is held undecoded.
 
         The time is that of the first page, since the later pages show the same moment.
         """
         token, expiries, limit = "", 0, page_size or PAGE_SIZE
+        accept = _ONLY_METADATA.replace("Metadata", "MetadataList") if metadata_only else ""
         while True:
             try:
-                page = self.get(path, {**(query or {}), "limit": limit, "continue": token})
+                address = _url(path, {**(query or {}), "limit": limit, "continue": token})
+                answer = self._request("GET", address, accept=accept)
+                page = Response(answer.data, _server_time(answer))
+                del answer
             except ApiError as error:
                 expiries += 1
                 if error.code != 410 or not token or expiries > _EXPIRIES:

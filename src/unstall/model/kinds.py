@@ -107,7 +107,14 @@ _ROWS = {
         shapes=("status.nodeInfo",),
         target=True,
     ),
-    "Namespace": Kind("namespaces", short_names=("ns",), namespaced=False, target=True),
+    "Namespace": _judged(
+        "namespaces",
+        short_names=("ns",),
+        namespaced=False,
+        record="namespaces:Namespace",
+        shapes=("spec.finalizers status.phase",),
+        target=True,
+    ),
     "LimitRange": Kind("limitranges", record="provisioning:LimitRange"),
     "ResourceQuota": Kind(
         "resourcequotas",
@@ -220,6 +227,7 @@ _ROWS = {
         namespaced=False,
         record="storage:PersistentVolume",
         shapes=("spec.accessModes spec.capacity",),
+        target=True,
     ),
     "StorageClass": Kind(
         "storageclasses",

@@ -61,6 +61,7 @@ class Need(Record):
     node: str = ""  # narrows every pod to those of one node
     events: bool = False  # the events about the object, and not the object
     log: str = ""  # the log of this running container of the pod, and not the pod
+    metadata_only: bool = False  # lists any resource, whose plural stands as the `kind` of `ref`
     prove_absence: bool = True  # if the object is not there, list its kind to show that
 
 

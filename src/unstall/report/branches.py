@@ -16,6 +16,7 @@ _LOST_TO_WRAPPING = 12
 _WAYS_OUT = {
     Stage.ADMISSION: "exempt what the webhook itself needs from it, by a namespaceSelector or an "
     "objectSelector",
+    Stage.SCHEDULING: "add a node that can take {name}, or uncordon the one that could",
     Stage.INIT: "take the wait out of the init container of {name}",
     Stage.READINESS: "keep the dependency out of the readiness probe of {name}",
     Stage.CONTAINER: "let {name} start without its dependency, and connect later",

@@ -104,7 +104,7 @@ def test_many_objects_share_one_list_of_events_which_invents_no_pod(read, chain,
 def test_a_namespace_is_listed_once_per_kind(read, chain, ns):
     chain("Deployment", "ReplicaSet")
     snapshot = read()
-    assert held(snapshot) == ["Deployment/web", "Pod/web-0", "ReplicaSet/web"]
+    assert held(snapshot) == ["Deployment/web", f"Namespace/{ns}", "Pod/web-0", "ReplicaSet/web"]
     kinds = ("Pod", "Event", "Service", *WORKLOAD_KINDS)
     assert snapshot.coverage >= {Coverage(kind, ns) for kind in kinds}
     assert len(read.requests) == len(set(read.requests))

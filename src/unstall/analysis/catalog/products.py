@@ -15,6 +15,7 @@ class KnownFinalizer(CatalogEntry, frozen=True, kw_only=True):
     deployment: str = ""
     waits_for: str
     risk: str = ""
+    patience: int = 1
 
 
 class KnownSidecar(CatalogEntry, frozen=True):

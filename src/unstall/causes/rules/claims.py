@@ -118,10 +118,11 @@ def _find_fault(
     view: ClusterView, claim: PersistentVolumeClaim, events: Sequence[Event]
 ) -> Diagnosis | None:
     if claim.metadata.deletion_timestamp or claim.status.phase == "Terminating":
-        return _fault(
+        going = _fault(
             f"The {_named(claim)} is being deleted, so no new pod can use it.",
             "It goes once no pod uses it. Then create it again, and the pod starts.",
         )
+        return replace(going, blocked_by=(claim.ref,))
     if claim.spec.volume_name:
         return _diagnose_named_volume(view, claim)
     name, kind = claim.spec.storage_class_name or "", volumes.class_of(view, claim)

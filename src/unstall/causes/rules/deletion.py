@@ -4,24 +4,16 @@ The kubelet stops the containers, tears the sandbox down, reports the phase, unm
 and then sets the grace period to 0. The pod goes once that is so and it has no finalizer.
 """
 
-import json
 from dataclasses import replace
 
-from unstall.analysis.catalog import products
-from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis, unknown
-from unstall.analysis.owners import pods_of
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import dra, node
-from unstall.model.meta import Ref
 from unstall.model.phrasing import join_names, span_of
 from unstall.model.snapshot import Clock
 from unstall.model.timeline import Stage, State
-from unstall.model.workload import Workload
 from unstall.systems.event_classes import EventClass
-
-FINALIZER = "termination/finalizer"
 
 
 def diagnose(context: PodContext) -> Diagnosis | None:
@@ -52,38 +44,11 @@ def diagnose(context: PodContext) -> Diagnosis | None:
 
 
 def _diagnose_finalizer(context: PodContext) -> Diagnosis:
-    finalizers = context.pod.metadata.finalizers
-    if not finalizers:
-        return Diagnosis(FINALIZER, LIKELY, tags=("unnamed",))
-    name, *others = finalizers
-    known = products.known_finalizer(name)
-    domain, slash, _ = name.partition("/")
-    guess = f"the controller for {domain}" if slash else "the controller that added it"
-    patch = {"metadata": {"$deleteFromPrimitiveList/finalizers": [name]}}
-    return Diagnosis(
-        FINALIZER,
-        CERTAIN,
-        tags=("harmless",) if known and not known.risk else (),
-        blocked_by=_unready_pods_of(context.view, known.deployment) if known else (),
-    ).with_evidence(
-        f"The finalizer {name} waits for {known.waits_for}." if known else "",
-        f"It also has the finalizer {join_names(others)}." if others else "",
-        finalizer=name,
-        controller=known.controller if known else guess,
-        risk=known.risk if known else "",
-        patch=json.dumps(patch, separators=(",", ":")),
-    )
+    from unstall.causes.rules import finalizers
 
-
-def _unready_pods_of(view: ClusterView, deployment: str) -> tuple[Ref, ...]:
-    """Return the pods of the Deployments of this name that have no ready one."""
-
-    def find() -> tuple[Ref, ...]:
-        named = (each for each in view.snapshot.every(Workload) if each.name == deployment)
-        down = (each for each in named if each.kind == "Deployment" and not each.ready_pods)
-        return tuple(pod.ref for each in down for pod in pods_of(view, each.ref))
-
-    return view.memoize(("pods of a controller", deployment), find)
+    if names := context.pod.metadata.finalizers:
+        return finalizers.explain(context.view, names[0], context.pod)
+    return Diagnosis(finalizers.FINALIZER, LIKELY, tags=("unnamed",))
 
 
 def _diagnose_error(context: PodContext) -> Diagnosis | None:

@@ -10,7 +10,7 @@ from unstall.analysis.diagnosis import LIKELY, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_owner, top_workload
 from unstall.causes import objects
 from unstall.model.container import Port
-from unstall.model.meta import GenericResource, Origin, Ref
+from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.services import NetworkPolicy, Service, ServicePort
@@ -189,7 +189,7 @@ def _labels(view: ClusterView, pod: Pod) -> dict[str, str]:
 
 
 def _party(view: ClusterView, pod: Pod) -> Party:
-    namespace = view.get(GenericResource, Ref("Namespace", "", pod.namespace))
+    namespace = view.get(Resource, Ref("Namespace", "", pod.namespace))
     is_shown = namespace is not None and namespace.origin is not Origin.TABLE
     return Party(
         pod, pod.status.pod_ip, namespace.metadata.labels if namespace and is_shown else None

@@ -107,7 +107,13 @@ def _diagnose_attempt(context: PodContext, attempt: _FailedAttempt) -> Diagnosis
     diagnosis = pinning.tag_if_pinned(context, refusal, volumes.refine(context, diagnosis))
     from unstall.causes.rules.fit import refinement  # most runs meet no refusal
 
-    return refinement.refine(context, refusal, diagnosis)
+    diagnosis = refinement.refine(context, refusal, diagnosis)
+    if cordoned := diagnosis.facts.get("cordoned"):
+        from unstall.causes.rules import drains
+
+        budgets = drains.waiting_for(context.view, context.pod, cordoned)
+        return replace(diagnosis, blocked_by=(*diagnosis.blocked_by, *budgets))
+    return diagnosis
 
 
 def _failed_attempts(context: PodContext) -> list[_FailedAttempt]:

@@ -42,14 +42,15 @@ class Discovery:
         """Return the kind that this lower-case word names in the group, if that is served."""
         if group not in self._groups:
             try:
-                self._groups[group] = self._read(group) if is_name(group) else []
+                self._groups[group] = self._read(group) if not group or is_name(group) else []
             except ApiError as error:
                 raise ClusterError(f"cannot discover the API group {group}: {error}") from None
         return next((kind for kind in self._groups[group] if kind.is_called(word)), None)
 
     def _read(self, group: str) -> list[Kind]:
+        root = f"/apis/{group}" if group else "/api"
         try:
-            versions = self._get(f"/apis/{group}", _APIGroup).versions
+            versions = self._get(root, _APIGroup).versions if group else (_GroupVersion("v1"),)
         except ApiError as error:
             if error.code == 404:
                 return []
@@ -65,7 +66,7 @@ class Discovery:
                 namespaced=each.namespaced,
             )
             for version in (each.version for each in versions)
-            for each in self._get(f"/apis/{group}/{version}", _APIResourceList).resources or ()
+            for each in self._get(f"{root}/{version}", _APIResourceList).resources or ()
             if "/" not in each.name  # a subresource
         ]
 

@@ -14,6 +14,7 @@ from unstall.model.kinds import KINDS, Kind
 from unstall.model.meta import Ref, Resource
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
+from unstall.model.scaling import HorizontalPodAutoscaler, PodDisruptionBudget
 from unstall.model.services import Service
 from unstall.model.storage import PersistentVolumeClaim
 from unstall.model.target import Target
@@ -31,9 +32,15 @@ _BESIDE_PODS = (
     "HTTPRoute",
     "Gateway",
     "PersistentVolumeClaim",
+    "HorizontalPodAutoscaler",
+    "PodDisruptionBudget",
 )
 
-_BESIDE_ALL_PODS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_BESIDE_ALL_PODS = (
+    "PersistentVolume",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+)
 
 
 def resolve(reader: Reader, target: Target) -> Target:
@@ -137,17 +144,28 @@ def _read_namespaces(reader: Reader, target: Target) -> list[Pod]:
     others = [Query("Event", target.namespace), *of_workloads]
     kinds_beside = ["Service"] if target.selector else _BESIDE_PODS
     beside = [Query(kind, target.namespace) for kind in kinds_beside]
-    beside += (
-        Query(kind) for kind in _BESIDE_ALL_PODS if not (target.namespace or target.selector)
-    )
-    reader.start([*others, *beside])
+    above = [] if target.selector else _queries_above(target.namespace)
+    reader.start([*others, *beside, *above])
     pods = _read_pods(reader, target, of_pods)
     for query in others:
         reader.attempt(query.api.plural, [query])
+    if not target.namespace:
+        _read_beside_pods(reader, [*beside, *above])
+        return pods
     _read_beside_pods(reader, beside)
-    if target.namespace and not (reader.objects or reader.events):
+    is_empty = not (reader.objects or reader.events)
+    reader.list_all(above)  # outside the namespace, so a refusal hides nothing that was asked for
+    if is_empty and Ref("Namespace", "", target.namespace) not in reader.objects:
         _check_namespace(reader, target.namespace)
     return pods
+
+
+def _queries_above(namespace: str) -> list[Query]:
+    """Return the queries for what lies in no namespace and is judged with one, or with all."""
+    aggregated = Query("APIService", labels="!kube-aggregator.kubernetes.io/automanaged")
+    if namespace:
+        return [Query("Namespace", name=namespace), aggregated]
+    return [Query("Namespace", phase="Terminating"), aggregated, *map(Query, _BESIDE_ALL_PODS)]
 
 
 def _read_beside_pods(reader: Reader, queries: Sequence[Query]) -> None:
@@ -166,12 +184,25 @@ def _read_object(reader: Reader, target: Target) -> list[Pod]:
         reader.attempt("services", [Query("Service", root.namespace)])
         for kind in ("Pod", "Event", *WORKLOAD_KINDS):
             reader.attempt(KINDS[kind].plural, [Query(kind, root.namespace)])
+    if isinstance(root, HorizontalPodAutoscaler | PodDisruptionBudget):
+        return _read_pods_under(reader, root)
     if not isinstance(root, Service | PersistentVolumeClaim):
         return []
     pods = _read_namespaces(reader, Target(namespace=target.namespace))
     if isinstance(root, Service):
         return [pod for pod in pods if root.selects(pod.metadata.labels)]
     return [pod for pod in pods if root.name in pod.volume_claims]
+
+
+def _read_pods_under(
+    reader: Reader, root: HorizontalPodAutoscaler | PodDisruptionBudget
+) -> list[Pod]:
+    """Read the namespace of an autoscaler or a budget, and return the pods that it governs."""
+    pods = _read_namespaces(reader, Target(namespace=root.namespace))
+    above = reader.objects.get(root.target) if isinstance(root, HorizontalPodAutoscaler) else root
+    selector = above.spec.selector if isinstance(above, Workload | PodDisruptionBudget) else None
+    terms = list(selectors.requirements(selector)) if selector else None
+    return [p for p in pods if terms is not None and selectors.matches(terms, p.metadata.labels)]
 
 
 def _queries(target: Target, root: Resource | None) -> list[Query]:

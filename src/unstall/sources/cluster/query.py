@@ -39,6 +39,8 @@ class Query:
     labels: str = ""
     node: str = ""  # of pods
     about: Ref | None = None  # of events; without a name, every object of its kind
+    phase: str = ""  # of namespaces
+    metadata_only: bool = False  # of a listing
     search: bool = False  # a name is sought by a list, which can span namespaces
     discovered: Kind | None = None  # for a kind outside the registry, whose `kind` has its group
 
@@ -62,7 +64,7 @@ class Query:
     @property
     def coverage(self) -> Coverage | None:
         """The scope that its answer lists in full, if any."""
-        narrowed = self.name or self.labels or self.about
+        narrowed = self.name or self.labels or self.about or self.phase or self.metadata_only
         return None if narrowed else Coverage(self.kind, self.namespace, self.node)
 
     def run(self, client: Client, interner: PodInterner | None = None) -> Response[list[Found]]:
@@ -87,7 +89,13 @@ class Query:
             answer = client.get(path)
             return Response([decode_object(self.api, answer.content)], answer.time)
         decoded = partial(self._decode, interner)
-        return client.list(path, decoded, self.selectors, page_size=self.page_size)
+        return client.list(
+            path,
+            decoded,
+            self.selectors,
+            page_size=self.page_size,
+            metadata_only=self.metadata_only,
+        )
 
     def _run_for_secret(self, client: Client) -> Response[list[Found]]:
         """Ask for one Secret's metadata, and keep its labels. Annotations can hold all of it."""
@@ -113,6 +121,7 @@ class Query:
         fields = {
             "metadata.name": self.name,
             "spec.nodeName": self.node,
+            "status.phase": self.phase,
             "involvedObject.kind": about.kind,
             "involvedObject.name": about.name,
         }

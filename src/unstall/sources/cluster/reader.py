@@ -135,6 +135,9 @@ class Reader:
         # Listings go first, as they may answer the rest.
         for like in sorted(alike, key=lambda each: (each.events, bool(each.ref.name))):
             refs = [need.ref for need in alike[like]]
+            if like.metadata_only:
+                self._list_metadata(like.what, refs)
+                continue
             if like.ref.kind == "Secret":
                 self._get_secrets(like.what, refs)
                 continue
@@ -164,13 +167,24 @@ class Reader:
             self.missed(what, why)
 
     def _get_secrets(self, what: str, refs: Sequence[Ref]) -> None:
-        """Learn whether these Secrets exist, each by its name. They are never listed."""
+        """Learn whether these Secrets exist, each by its name."""
         named = (ref for ref in refs if ref.namespace and _is_valid(ref))
         queries = [Query(r.kind, r.namespace, r.name, discovered=kinds.SECRETS) for r in named]
         if len(self.attempt(what, queries[:FEW])) < FEW:  # or else the right is lacking
             self.attempt(what, queries[FEW:MOST_SECRETS])
         if len(queries) > MOST_SECRETS:
             self.missed(what, f"only {MOST_SECRETS} of {len(queries)} were sought; -n seeks fewer")
+
+    def _list_metadata(self, what: str, refs: Sequence[Ref]) -> None:
+        """List the metadata of a resource that discovery knows, in the namespaces of `refs`."""
+        try:
+            kind = None if self.lost else self.discovery.find(refs[0].kind, refs[0].group)
+        except ClusterError as error:
+            self.missed(what, str(error))
+            return
+        if kind:
+            queries = (Query.of(kind, scope) for scope in _scopes(ref.namespace for ref in refs))
+            self.attempt(what, (replace(query, metadata_only=True) for query in queries))
 
     def get_named(
         self, what: str, kind: kinds.Kind, refs: Iterable[Ref], *, prove_absence: bool

@@ -1,8 +1,9 @@
 - id: termination/finalizer
   root: [finalizer]
-  definition: A deleted pod stays because a controller has not removed its finalizer. A forced deletion does not help.
+  definition: A deleted pod, claim or other object stays because a controller has not removed its finalizer. A forced deletion does not help.
   summary:
-    - The finalizer <finalizer> holds the deleted pod, and <controller> has not removed it.
+    - The finalizer <finalizer> holds the deleted <held>, and its controller <controller_workload> <controller_state>.
+    - The finalizer <finalizer> holds the deleted <held>, and <controller> has not removed it.
     - A finalizer holds the deleted pod. Only a finalizer keeps a pod whose grace period is 0s.
   fix:
     - when: now
@@ -10,14 +11,26 @@
       command: kubectl -n <namespace> get pod <pod> -o 'jsonpath={.metadata.finalizers}'
       tag: unnamed
     - when: now
-      text: ["Get <controller> running, or mend the error that it logs about this pod.", "Get its controller running, or mend the error that it logs about this pod."]
-      unless: unnamed
+      text: The objects themselves were not read. See which they are.
+      command: kubectl -n <namespace> get <resources> -o name
+      tag: contents
+    - when: now
+      text: Start the controller again, and it finishes the deletion.
+      command: kubectl -n <controller_namespace> scale <controller_workload> --replicas=1
+      tag: controller-stopped
+    - when: now
+      text: Mend the error that the controller logs about it.
+      command: kubectl -n <controller_namespace> logs <controller_workload> --all-containers --tail=50
+      tag: controller-runs
+    - when: now
+      text: ["Get <controller> running, or mend the error that it logs about this deletion.", "Get its controller running, or mend the error that it logs about this deletion."]
+      unless: [unnamed, controller-stopped, controller-runs, held-up]
     - when: now
       text: If that controller is gone for good, remove the finalizer yourself.
-      command: kubectl -n <namespace> patch pod <pod> -p <patch>
-      unless: unnamed
+      command: kubectl -n <namespace> patch <object> --type=json -p <patch>
+      unless: [unnamed, controller-runs]
     - when: lasting
-      text: Delete a controller's pods before you uninstall it, and let webhooks pass updates of pods that are being deleted.
+      text: Delete a controller's objects before you uninstall it, and let webhooks pass updates of objects that are being deleted.
     - when: avoid
       text: ["Do not remove it while its controller can still act. <risk>", "Do not remove it while its controller can still act. The clean-up that it guards is then skipped, which can lose data or leave cloud resources behind."]
       unless: harmless
@@ -165,3 +178,206 @@
       text: Set activeDeadlineSeconds in the jobTemplate's spec, so that a hung run fails and the next one starts.
     - when: avoid
       text: Do not switch to Allow unless two runs can safely overlap. Hung runs would pile up.
+
+- id: termination/volume-in-use
+  definition: A deleted claim stays while a pod uses it, even one that has finished. A deleted volume stays while a claim is bound to it. The deletion cannot be undone.
+  summary:
+    - The claim <claim> is deleted, and stays for as long as a pod uses it.
+    - A deleted claim or volume stays for as long as it is in use.
+  fix:
+    - when: now
+      text: If the data is still wanted, first have the volume kept. Under the policy Delete it is erased as soon as the claim goes.
+      command: kubectl patch pv <volume> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
+    - when: now
+      text: Delete the finished pod, and the claim goes.
+      command: kubectl -n <namespace> delete pod <pod>
+      tag: finished
+    - when: now
+      text: ["The claim goes when <pod> does, even by a rollout or an eviction. To let it go, take the claim out of the workload, or stop that. A new pod cannot use it.", "The claim goes when its pod does. To let it go, take the claim out of the workload, or stop that."]
+      tag: running
+      unless: held-up
+    - when: now
+      text: See which pods it is "Used By".
+      command: kubectl -n <namespace> describe pvc <claim>
+      tag: unseen
+    - when: now
+      text: If the volume is meant to go, delete its claim.
+      command: kubectl -n <claim_namespace> delete pvc <claim>
+      tag: bound
+      unless: held-up
+    - when: lasting
+      text: Delete pods before their claims, and claims before their volumes. Give Jobs a ttlSecondsAfterFinished.
+    - when: avoid
+      text: Do not remove the protection finalizer. The volume may then be erased while it is mounted, which loses its data.
+
+- id: termination/namespace-stuck
+  definition: A deleted namespace stays because objects remain in it, or because an unavailable API keeps its controller from listing them.
+  summary:
+    - The namespace <namespace> is deleted and has not gone, and nothing shows what it waits for.
+    - A namespace is deleted, and has not gone.
+  fix:
+    - when: now
+      text: Bring that API's server back, or delete the APIService if it was uninstalled. The namespace then goes by itself.
+      command: kubectl describe apiservice <api_service>
+      tag: discovery
+      unless: held-up
+    - when: now
+      text: See which objects remain, and why.
+      command: kubectl -n <namespace> get <resources>
+      tag: contents
+    - when: now
+      text: Get the controller that added that finalizer running. Only the namespace's `finalize` subresource can remove it.
+      tag: spec
+    - when: now
+      text: Its conditions report no obstacle. Check that kube-controller-manager runs, and read what it logs about the namespace.
+      tag: silent
+    - when: now
+      text: Its conditions say what it waits for.
+      command: unstall why ns/<namespace>
+      unless: [discovery, contents, spec, silent, held-up]
+    - when: lasting
+      text: Delete custom resources before their operator, and an APIService before its server.
+    - when: avoid
+      text: Do not strip the namespace's own finalizer. What is in it stays in etcd and returns with the name, and its disks and load balancers are left behind.
+
+- id: termination/cleanup-refused
+  definition: A deleted namespace stays because its objects cannot be deleted. Most often a webhook denies that, or gives no answer.
+  summary:
+    - "The namespace <namespace> cannot be emptied, because the webhook <webhook> refuses: <error>."
+    - "The namespace <namespace> cannot be emptied: <error>."
+    - The objects of a deleted namespace cannot be deleted.
+  fix:
+    - when: now
+      text: Bring the webhook's server back, in a namespace that is not being deleted. The clean-up then goes on by itself.
+      tag: unreachable
+      unless: held-up
+    - when: now
+      text: If its product was uninstalled, delete the configuration that it left behind. Nothing enforces its rules after that.
+      command: kubectl delete <object>
+      tag: unreachable
+      unless: [held-up, conversion]
+    - when: now
+      text: Meet the rule that the error quotes, or exempt this namespace from it. The clean-up then goes on by itself.
+      command: kubectl edit <object>
+      unless: unreachable
+    - when: lasting
+      text: Remove a webhook's configuration before its server, and exempt the server's own namespace from it.
+    - when: avoid
+      text: Do not strip the namespace's own finalizer. What is in it stays in etcd and returns with the name, and its disks and load balancers are left behind.
+
+- id: termination/api-unavailable
+  definition: The API server cannot reach the server behind an APIService. No namespace can finish its deletion meanwhile, and autoscalers that use the API get no metrics.
+  summary:
+    - The APIService <api_service> is unavailable.
+    - An APIService is unavailable.
+  fix:
+    - when: now
+      text: Install its server again. If that was removed on purpose, delete the APIService that it left behind.
+      command: kubectl delete apiservice <api_service>
+      tag: missing
+    - when: now
+      text: Give the APIService a port that its Service has.
+      command: kubectl edit apiservice <api_service>
+      tag: port
+    - when: now
+      text: Get the pods behind its Service ready.
+      command: unstall why service/<service> -n <namespace>
+      unless: [missing, port, no-answer, held-up]
+    - when: now
+      text: Let the control plane reach the port of the Service's pods, through any firewall or NetworkPolicy, and mend the error that they log.
+      command: kubectl -n <namespace> logs service/<service> --tail=50
+      tag: no-answer
+      unless: held-up
+    - when: lasting
+      text: Run two replicas of its server, and remove the APIService together with it.
+
+- id: termination/drain-blocked
+  definition: A PodDisruptionBudget refuses to let a pod leave a node that is cordoned, or that an autoscaler is removing. A tight budget with no such node is not this.
+  summary:
+    - A disruption budget keeps a node from being drained.
+  fix:
+    - when: now
+      text: Get the budget's replicas ready, and the drain goes on by itself.
+      command: unstall why pdb/<budget> -n <namespace>
+      unless: [never, overlap, uncounted, held-up]
+    - when: now
+      text: The pod on the node is not ready, so evicting it costs nothing. Let the budget allow that.
+      command: kubectl -n <namespace> patch pdb <budget> -p <patch>
+      tag: unready
+    - when: now
+      text: If the workload can run another replica, add one, and the drain goes on with no outage.
+      command: kubectl -n <namespace> scale <workload> --replicas=<replicas>
+      tag: can-grow
+    - when: now
+      text: If one pod may be down for a while, let the budget allow that. Where an operator made the budget, use its own way to move the pod.
+      command: kubectl -n <namespace> patch pdb <budget> --type=merge -p <patch>
+      tag: never
+    - when: now
+      text: Delete one of the budgets, or narrow its selector, so that each pod has only one.
+      command: kubectl -n <namespace> edit pdb <budget>
+      tag: overlap
+    - when: now
+      text: Give the budget a whole number as minAvailable. That is the only form that needs no controller's count of replicas.
+      command: kubectl -n <namespace> edit pdb <budget>
+      tag: uncounted
+    - when: lasting
+      text: "Give each workload one budget with `maxUnavailable: 1` and `unhealthyPodEvictionPolicy: AlwaysAllow`, and keep room for its replicas on other nodes."
+    - when: avoid
+      text: Do not delete the pod, or drain with --disable-eviction. That skips the budget, and can cost a database its quorum or its only copy of the data.
+
+- id: termination/hpa-no-metric
+  definition: A HorizontalPodAutoscaler cannot read its metric, so the replicas stay as they are. One that is new, at a limit, or resting at zero replicas is not this.
+  summary:
+    - "The autoscaler <hpa> cannot work out its replicas: <error>."
+    - An autoscaler cannot read its metric.
+  fix:
+    - when: now
+      text: Give the container a request near what it usually uses, in place of this figure. Its pods are replaced.
+      command: kubectl -n <namespace> set resources <workload> -c <container> --requests=<requests>
+      tag: no-request
+    - when: now
+      text: Have the injector give that container a request, or scale on the main container alone with a ContainerResource metric.
+      command: kubectl -n <namespace> edit hpa <hpa>
+      tag: injected
+    - when: now
+      text: Install metrics-server, from your distribution's add-ons or its chart.
+      tag: no-server
+    - when: now
+      text: Install the adapter that is to serve the metric, such as prometheus-adapter or KEDA.
+      tag: no-adapter
+    - when: now
+      text: Bring that API's server back.
+      command: unstall why apiservice/<api_service>
+      tag: api-down
+      unless: held-up
+    - when: now
+      text: Correct the metric's name and selector, or add a rule for it to the adapter. This lists the metrics that it has.
+      command: kubectl get --raw <api_path>
+      tag: no-series
+    - when: now
+      text: Get its pods ready, and the metric returns.
+      command: unstall why <workload> -n <namespace>
+      tag: pods
+      unless: held-up
+    - when: now
+      text: The log of metrics-server says which kubelets it cannot scrape.
+      command: kubectl -n kube-system logs deployment/metrics-server --tail=50
+      tag: no-samples
+    - when: now
+      text: Mend what the error names, in the autoscaler or in the adapter that serves the metric.
+      command: kubectl -n <namespace> edit hpa <hpa>
+      unless: [no-request, injected, no-server, no-adapter, api-down, no-series, pods, no-samples]
+    - when: lasting
+      text: Alert on autoscalers whose ScalingActive condition is False. Until this is mended, scale by hand if the load rises.
+
+- id: termination/hpa-no-target
+  definition: What a HorizontalPodAutoscaler is to scale does not exist, or cannot be scaled.
+  summary:
+    - "The autoscaler <hpa> cannot scale <workload>: <error>."
+    - An autoscaler cannot find what it is to scale.
+  fix:
+    - when: now
+      text: Point its scaleTargetRef at the workload that is meant. If that was removed, delete the autoscaler.
+      command: ["kubectl -n <namespace> patch hpa <hpa> -p <patch>", "kubectl -n <namespace> edit hpa <hpa>"]
+    - when: lasting
+      text: Keep the autoscaler in the manifest of its workload, with the name written once.
