@@ -105,7 +105,9 @@ def test_only_a_secrets_metadata_is_sent_and_only_its_labels_are_kept(cluster, n
     assert ENCODED in answers["applied"]  # kubectl's copy, in an annotation
     assert ENCODED not in repr(snapshot)
     for form in ("text", "json", "html"):
-        out = unstall("why", "--kubeconfig", cluster.kubeconfig, "-n", ns, "ing/shop", "-o", form).out
+        out = unstall(
+            "why", "--kubeconfig", cluster.kubeconfig, "-n", ns, "ing/shop", "-o", form
+        ).out
         assert "needs the TLS Secret absent" in out
         assert ENCODED not in out
 
@@ -159,7 +161,12 @@ def test_a_webhook_that_was_left_behind_is_one_tree(cluster, ns):
         "name": "check.example.com",
         "clientConfig": {"service": {"namespace": ns, "name": "policy"}},
         "rules": [
-            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+            {
+                "apiGroups": [""],
+                "apiVersions": ["v1"],
+                "operations": ["CREATE"],
+                "resources": ["pods"],
+            }
         ],
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": ns}},
         "sideEffects": "None",
@@ -193,8 +200,12 @@ def test_every_source_gives_the_same_tree(cluster, ns, tmp_path):
         ingress(ns, "empty", "idle"),
         ingress(ns, "misspelt", "wbe"),
         ingress(ns, "unclassed", status=None, class_name="egde"),
-        resource(version, "Gateway", ns, "door", spec={"gatewayClassName": "x", "listeners": listeners}),
-        resource(version, "HTTPRoute", ns, "in", spec={"parentRefs": [{"name": "door"}], "rules": to_web}),
+        resource(
+            version, "Gateway", ns, "door", spec={"gatewayClassName": "x", "listeners": listeners}
+        ),
+        resource(
+            version, "HTTPRoute", ns, "in", spec={"parentRefs": [{"name": "door"}], "rules": to_web}
+        ),
     )
     cluster.create(event(balancer, "AllocationFailed", "no available IPs"))
     expected = [

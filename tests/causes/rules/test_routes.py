@@ -2,11 +2,23 @@
 
 import json
 import shlex
+from dataclasses import replace
 
 import pytest
 
-from tests.builders import condition, event, finding, pod, report, thing, unscheduled, verdicts
-from unstall.model.meta import GenericResource, ObjectMeta
+from tests.builders import (
+    condition,
+    event,
+    finding,
+    pod,
+    report,
+    snapshot,
+    thing,
+    unscheduled,
+    verdicts,
+)
+from unstall.app.explain import explain
+from unstall.model.meta import GenericResource, ObjectMeta, Ref
 from unstall.model.target import Target
 
 LISTED = ("Pod", "Event", "Service", "Deployment", "DaemonSet", "IngressClass", "ResourceQuota")
@@ -141,6 +153,13 @@ LEGACY = "kubernetes.io/ingress.class"
         [ingress(**NO_CLASS), ingress_class(default="true"), controller()],
         [ingress(**UNPUBLISHED), ingress_class(), controller()],
         [ingress(**UNPUBLISHED), ingress_class(controller="example.com/own")],
+        [ingress(**NO_CLASS, notes={LEGACY: "internal"}), ingress_class(), controller()],
+        [
+            ingress(**UNPUBLISHED),
+            ingress_class(),
+            controller(),
+            warning("BadConfig", "x", "Ingress/shop"),
+        ],
         [route("gone", weight=0), gateway()],
         [route("gone", kind="ServiceImport", group="multicluster.x-k8s.io"), gateway()],
         [route(parent={"kind": "Service", "name": "web"})],
@@ -356,3 +375,61 @@ def test_a_refusal_in_a_paste_or_in_an_operators_event(kind, noun):
     assert only(told).summary == said
     made = service("cart") if kind == "services" else thing("PersistentVolumeClaim", "cart")
     assert tree(READY, service(), told, made) == []
+
+
+def test_a_webhook_and_the_pods_that_it_refuses_share_the_root_behind_its_service():
+    message = (
+        'failed calling webhook "check.example": Post "https://web.shop.svc:80/": no endpoints'
+    )
+    refused = thing("ReplicaSet", "api", spec={"replicas": 1}, status={"replicas": 0})
+    told = warning("FailedCreate", message, "ReplicaSet/api")
+    root = "service/selects-no-pod"
+    assert tree(service(), webhook("web", 80), refused, told) == [
+        ("admission/webhook-unreachable", root),
+        ("service/backend-down", root),
+        (root,),
+    ]
+
+
+def test_an_event_of_cert_manager_does_not_hide_a_missing_class():
+    issued = event("CreateCertificate", "Created", 20, about="Ingress/shop")
+    assert only(ingress(status={}), issued).cause == "service/class-not-found"
+
+
+def test_a_controller_that_is_scaled_to_zero_holds_up_an_ingress_with_an_old_address():
+    labels = {"app": "edge"}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"image": NGINX}]}}
+    stopped = thing("Deployment", "edge", spec={"replicas": 0, "template": template})
+    root = "rollout/scaled-to-zero"
+    assert tree(READY, service(), ingress(), stopped) == [(root,), ("service/backend-down", root)]
+
+
+def test_a_load_balancer_of_k3s_is_held_up_by_its_pod():
+    mark = "svccontroller.k3s.cattle.io/svc"
+    labels = {"labels": {f"{mark}name": "lb", f"{mark}namespace": "shop"}}
+    daemons = thing(
+        "DaemonSet",
+        "svclb",
+        metadata=labels,
+        status={"desiredNumberScheduled": 1, "currentNumberScheduled": 1},
+    )
+    taken = "0/1 nodes are available: 1 node(s) didn't have free ports for the requested pod ports."
+    stuck = unscheduled(taken, owner="DaemonSet/svclb")
+    (root,), victim = tree(READY, service("lb", type="LoadBalancer"), daemons, stuck)
+    assert victim == ("service/no-address", root)
+
+
+def test_a_client_of_a_service_that_a_quota_has_no_room_for():
+    env = [{"name": "CART_URL", "value": "http://cart.shop.svc:80"}]
+    client = pod("till", ready_after=2, container={"env": env})
+    assert only(client, quota("services", "1", "1")).cause == "service/quota-exceeded"
+
+
+@pytest.mark.parametrize(
+    ("age", "said"), [(60, None), (3600, "cert-manager is to make it with the issuer acme.")]
+)
+def test_cert_manager_has_time_to_make_a_secret(age, said):
+    notes = {"cert-manager.io/cluster-issuer": "acme"}
+    seen = snapshot(READY, service(), ingress(age=age, notes=notes, tls=[{"secretName": "tls"}]))
+    found = explain(replace(seen, absent=frozenset({Ref("Secret", "shop", "tls")}))).findings
+    assert [each.summary.partition(". ")[2] for each in found] == ([said] if said else [])

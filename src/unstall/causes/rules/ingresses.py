@@ -13,7 +13,6 @@ from unstall.analysis.traffic_controllers import KnownController
 from unstall.causes.rules import load_balancers, routes
 from unstall.causes.rules.load_balancers import NO_ADDRESS, has_address
 from unstall.model.meta import Origin, Ref
-from unstall.model.node import Node
 from unstall.model.phrasing import join_names
 from unstall.model.routes import Ingress, IngressClass
 from unstall.model.services import Service
@@ -27,7 +26,9 @@ def diagnose(view: ClusterView, ingress: Ingress, asked: bool) -> Iterator[Diagn
     found = [*_diagnose_backends(view, ingress), *_diagnose_secrets(view, ingress)]
     yield from found
     if has_address(ingress):
-        yield from _diagnose_proxy(view if asked else view.without_asking(), ingress)
+        # Other namespaces are read only once there is a reason to.
+        if asked or any(_diagnose_proxy(view.without_asking(), ingress)):
+            yield from _diagnose_proxy(view, ingress)
     elif ingress.origin is not Origin.FRAGMENT:
         is_faulty = any(each.cause != routes.BACKEND_DOWN for each in found)
         if diagnosis := _diagnose_address(view, ingress, asked=asked, is_faulty=is_faulty):
@@ -74,17 +75,18 @@ def _diagnose_address(
     services.ask_for(view, "", "Ingress")
     rows, lacks = _controllers(view, ingress), f"{ingress.ref.type_and_name} has no address"
     peer = view.memoize("served ingresses", lambda: _served(view)).get(ingress.class_name)
-    is_taken_up = peer or view.snapshot.events_about(ingress) or ingress.metadata.finalizers
-    if not is_taken_up and (found := _diagnose_class(view, ingress, rows)):
-        return found
+    is_taken_up = load_balancers.is_taken_up(view, ingress)
+    is_overdue = load_balancers.is_overdue(view, ingress)
+    may_lack_class = not peer or (is_overdue and ingress.spec.ingress_class_name)
+    if may_lack_class and not is_taken_up and (found := _diagnose_class(view, ingress, rows)):
+        return found.at_most(LIKELY) if peer else found
     if found := load_balancers.diagnose_controller(view, ingress, rows):
         return found
-    if not is_taken_up and traffic_controllers.is_absent(view, rows):
+    if not (is_taken_up or peer) and traffic_controllers.is_absent(view, rows):
         summary = f"{lacks}: no workload runs {rows[0].name}, which is to serve its class."
         return load_balancers.unserved(summary, Ref("IngressClass", "", ingress.class_name))
     if is_faulty:
         return None
-    is_overdue = routes.is_older(view, ingress, load_balancers.PROVISIONING)
     if peer and is_overdue:
         summary = f"{lacks}, though {peer.name} in {peer.namespace} of the same class has one."
         return Diagnosis(NO_ADDRESS, LIKELY, summary=summary)
@@ -116,15 +118,11 @@ def _diagnose_class(
         return None
     if not name:
         return _diagnose_classless(view, ingress)
+    found = routes.diagnose_class(view, ingress, Ref("IngressClass", "", name), classes)
+    if ingress.spec.ingress_class_name or found is None:
+        return found
     # A controller matches the annotation against its own flag, and needs no IngressClass for it.
-    if not ingress.spec.ingress_class_name:
-        if not spelling.near_miss(name, classes) and (rows or not view.lists("IngressClass")):
-            return None
-        found = routes.diagnose_class(view, ingress, Ref("IngressClass", "", name), classes)
-        remark = "It names it in an annotation, which a controller may know without such a class."
-        sure = LIKELY if spelling.near_miss(name, classes) else POSSIBLE
-        return found and found.at_most(sure).with_evidence(remark)
-    return routes.diagnose_class(view, ingress, Ref("IngressClass", "", name), classes)
+    return found.at_most(LIKELY) if spelling.near_miss(name, classes) else None
 
 
 def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None:
@@ -134,7 +132,7 @@ def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None
     if not (is_shown and (classes or view.lists("IngressClass"))):
         return None
     takers = traffic_controllers.with_trait("classless")
-    if any(each.is_default for each in classes.values()) or _is_gke(view):
+    if any(each.is_default for each in classes.values()):
         return None
     if traffic_controllers.installations(view, takers):
         return None
@@ -146,12 +144,6 @@ def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None
     root = RootKey(Ref("IngressClass"), "no default")
     found = Diagnosis(routes.CLASS_NOT_FOUND, LIKELY, summary=summary, root=root)
     return routes.with_class(found, ingress, next(iter(classes), ""))
-
-
-def _is_gke(view: ClusterView) -> bool:
-    """Return whether this is GKE, whose own controller takes an Ingress with no class."""
-    first = view.every(Node)[:1]
-    return any("-gke." in node.status.node_info.kubelet_version for node in first)
 
 
 def _classes(view: ClusterView) -> dict[str, IngressClass]:

@@ -1,5 +1,6 @@
 """Says why a Service of the type LoadBalancer, or an Ingress, has no address."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,25 +9,28 @@ from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, RootKey
 from unstall.analysis.traffic_controllers import KnownController
 from unstall.causes import event_errors
+from unstall.causes.rules import routes
+from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.routes import Ingress
 from unstall.model.services import Service
 from unstall.model.snapshot import Need
+from unstall.model.workload import Workload
 
 NO_ADDRESS = "service/no-address"
 PROVISIONING = 10 * 60  # seconds that a cloud may take, once it has begun
 
+_TURNS = 3  # times `--slow`, for which it may wait in a controller's queue
 _FRAME = "balancer"
-# Warnings about a Service's endpoints, which Kubernetes' own controllers give.
-_NOT_ABOUT_ADDRESSES = ("FailedToUpdateEndpoint", "FailedToCreateEndpoint", "TopologyAware")
+# How the reasons begin of events about a Service's endpoints, or about certificates.
+_OF_OTHERS = r"FailedTo(?:Update|Create)Endpoint|TopologyAware|\w*Certificate$|BadConfig"
+_K3S = "svccontroller.k3s.cattle.io/svc"
 
 
 def diagnose_service(view: ClusterView, service: Service, asked: bool) -> Iterator[Diagnosis]:
     """Yield why a Service of the type LoadBalancer has no address."""
     if service.spec.type != "LoadBalancer" or service.spec.external_ips or has_address(service):
         return
-    from unstall.causes.rules import routes
-
     # A description prints the ports after the address.
     is_cut = service.origin is Origin.FRAGMENT or not service.spec.ports
     if is_cut or not routes.is_due(view, service, asked):
@@ -37,8 +41,7 @@ def diagnose_service(view: ClusterView, service: Service, asked: bool) -> Iterat
     )
     found = diagnose_complaint(view, service) or diagnose_controller(view, service, rows)
     if found is None and routes.is_older(view, service, view.slow):
-        is_overdue = routes.is_older(view, service, PROVISIONING)
-        found = _diagnose_silence(view, service, rows, is_overdue=is_overdue)
+        found = _diagnose_service_lb(view, service) or _diagnose_silence(view, service, rows)
     if found:
         yield with_age(view, service, found)
 
@@ -46,6 +49,18 @@ def diagnose_service(view: ClusterView, service: Service, asked: bool) -> Iterat
 def has_address(resource: Service | Ingress) -> bool:
     """Return whether its controller has published an address for it."""
     return any(each.ip or each.hostname for each in resource.status.load_balancer.ingress)
+
+
+def is_taken_up(view: ClusterView, resource: Service | Ingress) -> bool:
+    """Return whether an event or a finalizer shows that a controller has begun on it."""
+    marks = " ".join(resource.metadata.finalizers)
+    return bool(_events(view, resource) or re.search(r"load-?balancer|ingress|\.aws/", marks))
+
+
+def is_overdue(view: ClusterView, resource: Service | Ingress) -> bool:
+    """Return whether a controller that serves others should have given it an address by now."""
+    fair = PROVISIONING if is_taken_up(view, resource) else _TURNS * view.slow
+    return routes.is_older(view, resource, fair)
 
 
 def with_age(view: ClusterView, resource: Resource, diagnosis: Diagnosis) -> Diagnosis:
@@ -58,12 +73,12 @@ def diagnose_complaint(view: ClusterView, resource: Service | Ingress) -> Diagno
     """Diagnose from the controller's last warning, or from a condition that does not hold."""
     if not view.lists("Event", resource.namespace):
         view.ask(Need("events", resource.ref, events=True))
-    events = view.snapshot.events_about(resource)
+    events = _events(view, resource)
     said = [
         (each.reason, each.message, view.quote(each))
         for each in events
         if each.type == "Warning"
-        and not each.reason.startswith(_NOT_ABOUT_ADDRESSES)
+        and each.reason != "AddedOrUpdatedWithWarning"
         and event_errors.same_episode(each, events[-1])
     ] or [
         (each.reason, each.message, quote_message(f"{each.type}=False", each.message))
@@ -84,10 +99,23 @@ def diagnose_controller(
     """Diagnose an object whose controller is installed, and has no ready pod."""
     if not (down := traffic_controllers.down(view, rows)):
         return None
-    ref = down[0].ref
+    return _behind(view, resource, [each.ref for each in down], lacks or "has no address")
+
+
+def unserved(summary: str, class_ref: Ref) -> Diagnosis:
+    """Return the diagnosis of an object whose class no controller serves."""
+    return Diagnosis(NO_ADDRESS, LIKELY, (), summary, tags=("unserved",), root=RootKey(class_ref))
+
+
+def _behind(
+    view: ClusterView, resource: Resource, workloads: Sequence[Ref], lacks: str
+) -> Diagnosis:
+    ref = workloads[0]
+    workload = view.get(Workload, ref)
+    state = "is scaled to zero" if workload and workload.spec.replicas == 0 else "has no ready pod"
     summary = (
-        f"{resource.ref.type_and_name} {lacks or 'has no address'}, as its controller "
-        f"{ref.type_and_name} in {ref.namespace} has no ready pod."
+        f"{resource.ref.type_and_name} {lacks}, as its controller {ref.type_and_name} in "
+        f"{ref.namespace} {state}."
     )
     return Diagnosis(
         NO_ADDRESS,
@@ -96,31 +124,41 @@ def diagnose_controller(
         facts={"controller": ref.type_and_name, "controller_namespace": ref.namespace},
         tags=("controller-down",),
         root=RootKey(ref),
-        blocked_by=tuple(each.ref for each in down),
+        blocked_by=tuple(workloads),
     )
 
 
-def unserved(summary: str, class_ref: Ref) -> Diagnosis:
-    """Return the diagnosis of an object whose class no controller serves."""
-    return Diagnosis(NO_ADDRESS, LIKELY, (), summary, tags=("unserved",), root=RootKey(class_ref))
+def _diagnose_service_lb(view: ClusterView, service: Service) -> Diagnosis | None:
+    """Follow the DaemonSet that k3s makes for each Service, whose pods need its ports free."""
+
+    def index() -> dict[tuple[str, str], Ref]:
+        idle = (w for w in view.every(Workload) if w.kind == "DaemonSet" and not w.ready_pods)
+        labelled = ((w.metadata.labels, w.ref) for w in idle)
+        return {
+            (on.get(f"{_K3S}namespace", ""), on.get(f"{_K3S}name", "")): w for on, w in labelled
+        }
+
+    if ref := view.memoize("k3s balancers", index).get((service.namespace, service.name)):
+        services.ask_for_backends(view, ref.namespace)
+        return _behind(view, service, [ref], "has no address")
+    return None
 
 
 def _diagnose_silence(
-    view: ClusterView, service: Service, rows: Sequence[KnownController], *, is_overdue: bool
+    view: ClusterView, service: Service, rows: Sequence[KnownController]
 ) -> Diagnosis | None:
     """Diagnose a Service of which no controller complains."""
     name, lacks = service.spec.load_balancer_class, f"{service.ref.type_and_name} has no address"
     services.ask_for(view, "", "Service")
     served = view.memoize("served balancers", lambda: _served(view))
-    events = [e for e in view.snapshot.events_about(service) if e.type != "Warning"]
-    finalizers = (f for f in service.metadata.finalizers if "load-balancer" in f or ".aws/" in f)
-    if events or any(finalizers):
+    if is_taken_up(view, service):
+        events = _events(view, service)
         summary = f"{lacks}. A controller has begun on it, and reports no error."
         found = Diagnosis(NO_ADDRESS, LIKELY, tuple(map(view.quote, events[-1:])), summary)
-        return found if is_overdue else None
+        return found if is_overdue(view, service) else None
     if peer := served.get(name):
         summary = f"{lacks}, though {peer.name} in {peer.namespace} of the same class has one."
-        return Diagnosis(NO_ADDRESS, LIKELY, summary=summary) if is_overdue else None
+        return Diagnosis(NO_ADDRESS, LIKELY, summary=summary) if is_overdue(view, service) else None
     if running := traffic_controllers.installations(view, rows):
         summary = f"{lacks}, though {running[0].controller.name} runs. No event says why."
         return Diagnosis(NO_ADDRESS, LIKELY, summary=summary)
@@ -145,3 +183,8 @@ def _diagnose_silence(
 def _served(view: ClusterView) -> dict[str, Service]:
     """Return, by loadBalancerClass, a Service that has an address."""
     return {s.spec.load_balancer_class: s for s in view.every(Service) if has_address(s)}
+
+
+def _events(view: ClusterView, resource: Resource) -> list[Event]:
+    """Return the events that may be from the controller which is to give it an address."""
+    return [e for e in view.snapshot.events_about(resource) if not re.match(_OF_OTHERS, e.reason)]

@@ -37,8 +37,11 @@ def refine_refusal(view: ClusterView, diagnosis: Diagnosis) -> Diagnosis:
     if not lacking:
         return diagnosis
     services.ask_for(view, "", *_KINDS)
-    configs = (c for c in view.every(WebhookConfiguration) if lacking[0] in _required(c))
-    return replace(diagnosis, blocked_by=tuple(each.ref for each in configs))
+    backend, configs = lacking[0], view.every(WebhookConfiguration)
+    callers = view.memoize(
+        ("webhooks", backend), lambda: tuple(c.ref for c in configs if backend in _required(c))
+    )
+    return replace(diagnosis, blocked_by=callers)
 
 
 def _required(config: WebhookConfiguration) -> dict[Backend, list[Webhook]]:
