@@ -289,7 +289,10 @@ def probably_meant(view: ClusterView, ref: Ref) -> Service | None:
     """Return the Service that was meant by one that does not exist, if any stands out."""
 
     def search() -> Service | None:
-        beside = {each.name: each for each in in_namespace(view, Service, ref.namespace)}
+        beside = view.memoize(
+            ("service names", ref.namespace),
+            lambda: {each.name: each for each in in_namespace(view, Service, ref.namespace)},
+        )
         if misspelt := spelling.near_miss(ref.name, beside):
             return beside[misspelt]
         ask_for(view, "", "Service")
