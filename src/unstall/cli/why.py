@@ -68,7 +68,7 @@ def command(
 
     TYPE is pod, deployment, statefulset, daemonset, replicaset, job, cronjob or node, Fleet's
     gitrepo, bundle or cluster, or any custom resource with its API group, as in rayclusters.ray.io.
-    A bare NAME is a pod. The cluster is only read, and Secrets never are.
+    A bare NAME is a pod. The cluster is only read, and no Secret's data is.
     """
     known = downstream = None
     if downstream_context is not None:

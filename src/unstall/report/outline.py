@@ -19,11 +19,13 @@ _NOUNS = {
     "HorizontalPodAutoscaler": ("autoscaler", ""),
     "HTTPRoute": ("HTTPRoute", ""),
     "Ingress": ("Ingress", "Ingresses"),
+    "MutatingWebhookConfiguration": ("webhook", ""),
     "NetworkPolicy": ("NetworkPolicy", "NetworkPolicies"),
     "PersistentVolume": ("volume", ""),
     "PersistentVolumeClaim": ("claim", ""),
     "PodDisruptionBudget": ("disruption budget", ""),
     "Service": ("Service", ""),
+    "ValidatingWebhookConfiguration": ("webhook", ""),
 }
 _TARGETS = (
     *WORKLOAD_KINDS,

@@ -8,6 +8,8 @@ import pytest
 
 from tests.builders import (
     condition,
+    crashing,
+    ended,
     event,
     finding,
     pod,
@@ -18,6 +20,7 @@ from tests.builders import (
     verdicts,
 )
 from unstall.app.explain import explain
+from unstall.model.logs import ContainerLog
 from unstall.model.meta import GenericResource, ObjectMeta, Ref
 from unstall.model.target import Target
 
@@ -422,7 +425,11 @@ def test_a_load_balancer_of_k3s_is_held_up_by_its_pod():
 def test_a_client_of_a_service_that_a_quota_has_no_room_for():
     env = [{"name": "CART_URL", "value": "http://cart.shop.svc:80"}]
     client = pod("till", ready_after=2, container={"env": env})
-    assert only(client, quota("services", "1", "1")).cause == "service/quota-exceeded"
+    full, root = quota("services", "1", "1"), "service/quota-exceeded"
+    assert only(client, full).cause == root
+    said = ("fatal: dial tcp: lookup cart on 10.96.0.10:53: no such host",)
+    crash = (crashing(ended(1)), ContainerLog("shop", "app", "app", said, previous=True))
+    assert tree(READY, service(), full, *crash) == [("container/app-crash", root), (root,)]
 
 
 @pytest.mark.parametrize(
