@@ -85,7 +85,7 @@ def ask_for(view: ClusterView, namespace: str, *kinds: str) -> None:
 
 def ask_for_backends(view: ClusterView, namespace: str) -> None:
     """Ask for all that it takes to say why a Service of this namespace has no ready pod."""
-    ask_for(view, namespace, "Pod", "Event", *WORKLOAD_KINDS)
+    ask_for(view, namespace, "Pod", *WORKLOAD_KINDS)
 
 
 def find(view: ClusterView, ref: Ref) -> Service | None:

@@ -21,6 +21,7 @@ from unstall.causes.scope import Scope
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import Node
 from unstall.model.pod import Pod
+from unstall.model.snapshot import Need
 from unstall.model.workload import Workload
 from unstall.timeline import current_stage
 
@@ -199,6 +200,8 @@ class Graph:
         refs = [*(each.ref for each in children), workload.ref]
         if workload.ref not in self._judged:
             self._judged.add(workload.ref)
+            short = (ref for ref in refs if (w := view.get(Workload, ref)) and w.missing_pods != 0)
+            view.ask(*(Need("events of blocking workloads", ref, events=True) for ref in short))
             own = workloads.find_stalls(view, Scope(self._scope.target, [], refs), found)
             self.add(each for each in own if each.diagnosis.active)
         self.add(objects.stalls_of(view, workload))

@@ -93,10 +93,18 @@ class Client:
         return self._context.namespace
 
     def get(
-        self, path: str, query: Parameters | None = None, *, timeout: float | None = None
+        self,
+        path: str,
+        query: Parameters | None = None,
+        *,
+        timeout: float | None = None,
+        proxied: bool = False,
     ) -> Response[bytes]:
-        """Read a path. `timeout` replaces the default wait, but not one that the user chose."""
-        response = self._request("GET", _url(path, query or {}), timeout)
+        """Read a path. `timeout` replaces the default wait, but not one that the user chose.
+
+        For what is `proxied` to a kubelet, a 5xx says that it is out of reach, and is final.
+        """
+        response = self._request("GET", _url(path, query or {}), timeout, proxied=proxied)
         return Response(response.data, _server_time(response))
 
     def get_metadata(self, path: str) -> Response[bytes]:
@@ -189,6 +197,7 @@ class Client:
         stream: bool = False,
         body: Payload | None = None,
         accept: str = "",
+        proxied: bool = False,
     ) -> urllib3.BaseHTTPResponse:
         """Send with retries. A write is repeated only if the server says it never began it."""
         backoff, reads = retry.Backoff(), method == "GET"
@@ -213,7 +222,8 @@ class Client:
                     return response
                 retry_after = response.headers.get("Retry-After", "")
                 pause = backoff.next_pause(retry_after)
-                again = retry.is_transient(response.status) if reads else response.status == 429
+                status = response.status
+                again = retry.is_transient(status) if reads and not proxied else status == 429
                 if pause is None or not again:
                     answer = self._transport.credentials.masked_in(response.data)
                     raise ApiError(response.status, answer, retry_after)

@@ -91,9 +91,10 @@ def fetch_text(
 ) -> str:
     """Return text that the API server fetches from a kubelet."""
     try:
-        return client.get(path, query, timeout=timeout).content.decode(errors="replace")
+        answer = client.get(path, query, timeout=timeout, proxied=True)
     except NoAnswerError:
         raise ClusterError("the kubelet did not answer in time") from None
+    return answer.content.decode(errors="replace")
 
 
 def _by_urgency(pods: Sequence[Pod]) -> list[str]:

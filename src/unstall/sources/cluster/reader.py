@@ -34,6 +34,7 @@ _Outcome = Response[list[Found]] | ClusterError
 
 # Up to this many objects, or namespaces, are asked for one by one. More take one wider list.
 FEW = 8
+_MOST_BY_NAME = 6 * FEW  # objects whose events are asked for one by one, in all
 # One list of all pods would spare requests, but can be gigabytes from a struggling API server.
 MOST_NODES_LISTED = 20
 # Each takes a request, on a healthy cluster too.
@@ -60,6 +61,7 @@ class Reader:
         self._answered: set[Query] = set()
         self._fetched: set[Need] = set()
         self._scopes_listed: Counter[Query] = Counter()  # namespaces, by their kind's whole listing
+        self._events_asked = 0
         self._refusals: dict[Query, ClusterError] = {}
         self._coverage: set[Coverage] = set()
         self._absent: set[Ref] = set()
@@ -132,6 +134,9 @@ class Reader:
                 blank = Ref(need.ref.kind, name="*" if need.ref.name else "")
                 alike[structs.replace(need, ref=blank, node="")].append(need)
         self._fetched.update(needs)
+        lone = (some[0] for like, some in alike.items() if len(some) == 1 and not like.ref.name)
+        listings = (Query(n.ref.kind, n.ref.namespace) for n in lone if not (n.node or n.events))
+        self.start(query for query in listings if self._is_next(query))
         # Listings go first, as they may answer the rest.
         for like in sorted(alike, key=lambda each: (each.events, bool(each.ref.name))):
             refs = [need.ref for need in alike[like]]
@@ -151,6 +156,11 @@ class Reader:
                     like.what, [Query(kind.name, n.ref.namespace, node=n.node) for n in alike[like]]
                 )
         return bool(alike)
+
+    def _is_next(self, listing: Query) -> bool:
+        """Whether `_list` is about to send this very query."""
+        is_known = self.has_answered(listing) or listing in self._refusals
+        return not is_known and self._scopes_listed[Query(listing.kind)] < FEW
 
     def _list(self, what: str, queries: Sequence[Query]) -> None:
         """List a kind in some namespaces or on some nodes. Past a few namespaces, list them all."""
@@ -203,7 +213,10 @@ class Reader:
     def events_about(self, what: str, refs: Collection[Ref]) -> None:
         """Read the events about these objects, one by one or, for many, in a wider list."""
         queries = {Query("Event", _event_namespace(ref), about=ref) for ref in refs}
-        if len(queries) > FEW:
+        queries = {query for query in queries if not self.has_answered(query)}
+        # A long chain asks for a few in each round.
+        self._events_asked += len(queries)
+        if len(queries) > FEW or self._events_asked > _MOST_BY_NAME:
             every_kind = {ref.kind for ref in refs}
             # Most events are about pods, so only other kinds are worth selecting.
             about = None if "Pod" in every_kind or len(every_kind) > 1 else Ref(*every_kind)
