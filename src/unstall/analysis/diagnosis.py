@@ -12,6 +12,7 @@ from unstall.model.timeline import Duration, Stage, Timeline
 
 CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
 HELD_UP = "blocks"  # the fact of a root that is only what holds a stall up
+BLOCKER_DOWN = "blocker-down"  # the tag of a link that holds even if its far end is unexplained
 _STAGES = {stage.value: stage for stage in Stage}
 
 

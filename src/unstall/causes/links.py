@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import HELD_UP, Backend, RootKey, Stall, StallKey
+from unstall.analysis.diagnosis import BLOCKER_DOWN, HELD_UP, Backend, RootKey, Stall, StallKey
 from unstall.analysis.owners import pods_of
 from unstall.causes import objects, pod_stalls, workloads
 from unstall.causes.blockers import diagnose_node
@@ -108,7 +108,10 @@ class Graph:
         named = (each for ref in diagnosis.blocked_by for each in self._needed(ref))
         # A pod holds itself up where one of its containers needs another.
         blockers = [
-            b for b in named if b.diagnosis.known and b.subject not in b.diagnosis.blocked_by
+            b
+            for b in named
+            if (b.diagnosis.known or BLOCKER_DOWN in diagnosis.tags)
+            and b.subject not in b.diagnosis.blocked_by
         ]
         blockers += (each for backend in diagnosis.backends for each in self.behind(backend))
         pod = self.view.get(Pod, stall.subject) if _calls_out(stall) and not blockers else None

@@ -15,6 +15,7 @@ from unstall.causes.rules import node
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
+from unstall.model.snapshot import Need
 from unstall.systems import selectors
 from unstall.systems.taints import TaintCategory, category_of
 
@@ -28,7 +29,6 @@ _OF_NODES = (
     "scheduling/pod-placement-rules",
     "volumes/zone-conflict",
     "devices/exhausted",
-    "devices/not-advertised",
 )
 _UNWELL = (TaintCategory.NOT_READY, TaintCategory.NO_NETWORK)
 _MOST_NODES = 8
@@ -43,6 +43,8 @@ def refine(view: ClusterView, pod: Pod, diagnosis: Diagnosis) -> Diagnosis:
     names = view.memoize(key, lambda: _needed(view, pod, owner, fit))
     if not names:
         return diagnosis
+    unread = (name for name in names if not view.snapshot.covers("Pod", node=name))
+    view.ask(*(Need("pods of the nodes that could fit", Ref("Pod"), name) for name in unread))
     which = f"nodes {join_names(names)}, which are" if names[1:] else f"node {names[0]}, which is"
     ties = (each for each in fit.obstacles if isinstance(each, VolumeTie) and each.nodes)
     tie = next(ties, None) if diagnosis.cause == "volumes/zone-conflict" else None
@@ -60,6 +62,8 @@ def refine(view: ClusterView, pod: Pod, diagnosis: Diagnosis) -> Diagnosis:
 
 def _needed(view: ClusterView, pod: Pod, owner: Ref, fit: PodFit) -> list[str]:
     index = fit.index
+    if fit.open & fit.resources.credible:
+        return []  # the evidence does not show why the other nodes refuse it
     down = view.memoize(("closed by a fault", *reach(view, pod)), lambda: _only_down(view, pod))
     meant = down & ~(fit.closed_by(Unselected, VolumeTie) | fit.too_small)
     others: list[FitObstacle] = [each for each in fit.obstacles if not isinstance(each, Tainted)]

@@ -10,7 +10,7 @@ from itertools import islice
 
 from unstall.analysis import catalog, providers, services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import Diagnosis, RootKey
+from unstall.analysis.diagnosis import BLOCKER_DOWN, Diagnosis, RootKey
 from unstall.analysis.fit import changes, volumes
 from unstall.analysis.fit.eligibility import reach, selected_nodes
 from unstall.analysis.fit.node_index import NodeIndex
@@ -26,7 +26,7 @@ from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Need
 from unstall.model.workload import Workload
-from unstall.systems import quantities, selectors
+from unstall.systems import quantities, selectors, spelling
 from unstall.timeline import current_stage
 
 # What a caller says when the driver's socket is dead, or nobody takes up its request.
@@ -80,27 +80,28 @@ def _with_controller(
     for each in found:
         services.ask_for_backends(view, each.ref.namespace)
 
-    def judge() -> tuple[tuple[Ref, ...], str]:
-        if up := next((p for each in found for p in each.pods if _works(view, p)), None):
-            return (), f"Its pod {words.pod_name(up.ref)} is ready."
-        blockers = (
-            [each.ref] if each.workload else [pod.ref for pod in each.pods]
-            for each in found
-            if each.pods or not (each.workload and each.workload.ready_pods)
-        )
-        refs = tuple(islice((ref for some in blockers for ref in some), _MOST_BLOCKERS))
-        return refs, f"It is run by {_named(found[0])}."
-
     if not found:
         return diagnosis
-    blockers, told = view.memoize(("controller", duty, name, reporter), judge)
-    pod = next((pod for each in found for pod in each.pods), None)
-    if pod and not blockers:
-        diagnosis = replace(diagnosis, tags=(*diagnosis.tags, "provider-runs"))
-        return diagnosis.with_evidence(
-            told, provider_pod=pod.name, provider_namespace=pod.namespace
+    working = (pod for each in found for pod in each.pods if _works(view, pod))
+    if up := view.memoize(("working", duty, name, reporter), lambda: next(working, None)):
+        return replace(diagnosis, tags=(*diagnosis.tags, "provider-runs")).with_evidence(
+            f"Its pod {words.pod_name(up.ref)} is ready.",
+            provider_pod=up.name,
+            provider_namespace=up.namespace,
         )
-    return replace(diagnosis, blocked_by=blockers).with_evidence(told)
+    if any(not each.pods and each.workload and each.workload.ready_pods for each in found):
+        return diagnosis
+    refs = (
+        ref
+        for each in found
+        for ref in ([each.ref] if each.workload else (pod.ref for pod in each.pods))
+    )
+    linked = replace(diagnosis, blocked_by=tuple(islice(refs, _MOST_BLOCKERS)))
+    return _as_down(linked).with_evidence(f"It is run by {_named(found[0])}.")
+
+
+def _as_down(diagnosis: Diagnosis) -> Diagnosis:
+    return replace(diagnosis, tags=(*diagnosis.tags, BLOCKER_DOWN))
 
 
 def _with_node_pods(
@@ -124,7 +125,7 @@ def _with_node_pods(
             services.ask_for_backends(view, each.ref.namespace)
     if down:
         who = f"The pod {words.pod_name(down[0].ref)}, which provides {name},"
-        return _blame(diagnosis, who, down) if name else with_agent(diagnosis, down)
+        return _as_down(_blame(diagnosis, who, down)) if name else with_agent(diagnosis, down)
     if there or diagnosis.cause == "devices/exhausted":
         return diagnosis
     return _with_absence(view, diagnosis, found, nodes)
@@ -266,15 +267,22 @@ def _driver_of(view: ClusterView, pod: Pod, volume_name: str) -> str:
     return drivers.pop() if len(drivers) == 1 else ""
 
 
-def _of_device(_: ClusterView, pod: Pod | None, diagnosis: Diagnosis, facts: _Facts) -> _Wanted:
+def _of_device(view: ClusterView, pod: Pod | None, diagnosis: Diagnosis, facts: _Facts) -> _Wanted:
     if diagnosis.cause == "devices/plugin-allocate-failed" and not is_unanswered(diagnosis.message):
         return None, ""
-    is_own = diagnosis.root is not None and diagnosis.root.ref.kind != "Node"
-    if is_own and diagnosis.cause == "devices/not-advertised":
-        return None, ""  # it has misspelt the name
     limits = (name for c in (pod.spec.containers if pod else ()) for name in c.resources.limits)
     asked = {name for name in limits if "/" in name}
-    return Duty.DEVICE_PLUGIN, asked.pop() if len(asked) == 1 else facts.get("resource", "")
+    resource = asked.pop() if len(asked) == 1 else facts.get("resource", "")
+    if diagnosis.cause == "devices/not-advertised":
+        offered = view.memoize("offered devices", lambda: _offered(view))
+        if resource not in offered and spelling.near_miss(resource, offered):
+            return None, ""
+    return Duty.DEVICE_PLUGIN, resource
+
+
+def _offered(view: ClusterView) -> dict[str, None]:
+    figures = (each for there in view.nodes for each in there.status.allocatable)
+    return dict.fromkeys(name for name in figures if "/" in name)
 
 
 def _of_claim(view: ClusterView, pod: Pod | None, diagnosis: Diagnosis, facts: _Facts) -> _Wanted:
