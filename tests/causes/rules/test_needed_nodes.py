@@ -64,11 +64,18 @@ def test_a_local_volume_leads_to_it():
     assert found == [(DEAD,), ("volumes/zone-conflict", DEAD)]
 
 
+ATTACHMENTS = """\
+NAME    ATTACHER           PV     NODE   ATTACHED   AGE
+csi-1   disk.example.com   disk   n2     true       9d
+"""
+
+
+@pytest.mark.parametrize("attached", [attachment("n2"), ATTACHMENTS])
 @pytest.mark.parametrize("is_dead", [True, False])
-def test_a_volume_that_is_still_attached_there_leads_to_it(is_dead):
+def test_a_volume_that_is_still_attached_there_leads_to_it(is_dead, attached):
     held = 'Multi-Attach error for volume "disk" Volume is already exclusively attached to one node'
     waits = pod(spec=mounts("data")), scheduled(), event("FailedAttachVolume", held, 590)
-    found = tree(dead() if is_dead else node("n2"), *waits, attachment("n2"))
+    found = tree(dead() if is_dead else node("n2"), *waits, attached)
     assert found[-1] == ("volumes/multi-attach", *[DEAD] * is_dead)
 
 

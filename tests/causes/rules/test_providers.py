@@ -237,3 +237,24 @@ def test_a_pod_behind_the_taint_of_a_node_with_no_network_leads_to_its_agent(nam
     )
     waits = unscheduled(f"0/1 nodes are available: 1 node(s) had untolerated taint {{{taint}: }}.")
     assert roots(waits, down, provider(f"DaemonSet/{name}", CNI_FOLDER)) == [name] * is_linked
+
+
+def test_the_description_of_a_volume_names_its_driver():
+    described = f"""\
+Name:            disk
+Labels:          <none>
+StorageClass:    a
+Status:          Bound
+Claim:           shop/data
+Reclaim Policy:  Delete
+Access Modes:    RWO
+Capacity:        5Gi
+Source:
+    Type:              CSI (a Container Storage Interface (CSI) volume source)
+    Driver:            {DRIVER}
+    VolumeHandle:      a
+Events:                <none>
+"""
+    told = 'MountVolume.SetUp failed for volume "disk" : rpc error: desc = transport is closing'
+    *evidence, _ = failing("FailedMount", told)
+    assert roots(*evidence, described, provider("DaemonSet/plugin", REGISTERS)) == ["plugin"]

@@ -127,7 +127,7 @@ def diagnose_unattached(context: PodContext) -> Diagnosis | None:
             ):
                 driver = each.spec.attacher
                 summary = f"The CSI driver {driver} has not attached the volume {name} to {node}."
-                evidence = f"The VolumeAttachment {each.name} is not attached, and shows no error."
+                evidence = f"The VolumeAttachment {each.name} is not attached."
                 found = Diagnosis("volumes/attach-failed", LIKELY, (evidence,), summary)
                 return replace(found, tags=("unanswered",)).with_evidence(
                     driver=driver, volume=name

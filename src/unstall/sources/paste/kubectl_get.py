@@ -44,6 +44,7 @@ _KINDS = (
     ("PersistentVolumeClaim", {"STATUS", "VOLUME", "CAPACITY"}),
     ("PersistentVolume", {"CAPACITY", "STATUS", "CLAIM"}),
     ("StorageClass", {"PROVISIONER"}),
+    ("VolumeAttachment", {"ATTACHER", "PV", "NODE"}),
     ("DaemonSet", {"DESIRED", "CURRENT", "NODE", "SELECTOR"}),
     ("Deployment", {"UP-TO-DATE", "AVAILABLE"}),
     ("ReplicaSet", {"DESIRED", "CURRENT", "READY"}),
@@ -176,6 +177,8 @@ def _other_row(paste: Paste, line: str, kind: str) -> Resource | None:
         cells.pop()
     if kind in storage.KINDS:
         return storage.from_row(kind, meta, cells[paste.columns.index("NAME") + 1 :])
+    if kind == "VolumeAttachment":
+        return storage.attachment_from_row(meta, row)
     if kind == "ResourceClaim":
         return _device_claim(meta, row.get("STATE", ""))
     found_workload = _workload(kind, meta, row)

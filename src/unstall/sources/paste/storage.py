@@ -1,7 +1,7 @@
 """Builds claims, volumes and StorageClasses from their rows and their descriptions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -47,6 +47,17 @@ def from_row(kind: str, meta: ObjectMeta, cells: Sequence[str]) -> Stored | None
     """Return the object in a row of `kubectl get`, given the cells after its name."""
     found = re.fullmatch(_ROWS[kind], " ".join(cells))
     return found and _record(kind, meta, Origin.TABLE, found.groupdict(""))
+
+
+def attachment_from_row(meta: ObjectMeta, row: Mapping[str, str]) -> storage.VolumeAttachment:
+    """Return the attachment in a row of `kubectl get volumeattachments`."""
+    source = storage.AttachmentSource(row.get("PV", ""))
+    return storage.VolumeAttachment(
+        metadata=meta,
+        origin=Origin.TABLE,
+        spec=storage.VolumeAttachmentSpec(row.get("ATTACHER", ""), row.get("NODE", ""), source),
+        status=storage.VolumeAttachmentStatus(row.get("ATTACHED") == "true"),
+    )
 
 
 def from_description(kind: str, meta: ObjectMeta, fields: FieldIndex) -> Stored:
