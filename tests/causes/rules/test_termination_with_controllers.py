@@ -205,9 +205,9 @@ def test_a_namespace_s_leftovers_are_found_by_their_metadata(cluster):
 
 
 def test_a_webhook_that_is_gone_blocks_the_clean_up(cluster):
-    (found,) = answer(cluster, "ns/guarded", causes=["cleanup-refused"])
+    hook, found = answer(cluster, "ns/guarded", causes=["webhook-not-found", "cleanup-refused"])
+    assert found["blockedBy"] == [hook["id"]]
     assert "guard in default, which serves the webhook guard.example.com, does" in found["summary"]
-    follow(cluster, found, "delete validatingwebhookconfiguration/guard")
 
 
 def test_autoscalers_and_a_namespace_wait_for_the_metrics_api(cluster):

@@ -9,7 +9,7 @@ from itertools import chain
 from unstall.analysis import catalog, services
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Backend, Diagnosis, RootKey
-from unstall.causes.rules import finalizers
+from unstall.causes.rules import finalizers, webhooks
 from unstall.model import kinds
 from unstall.model.extensions import APIService, WebhookConfiguration
 from unstall.model.meta import Origin, Ref, Resource
@@ -94,19 +94,20 @@ def _diagnose_refusal(view: ClusterView, namespace: Namespace, message: str) -> 
         )
         kind = f"webhook {webhook}" if webhook else "conversion webhook"
         fault = "does not exist" if is_gone else "gives no answer"
+        port = re.search(r"\.svc:(\d{1,5})\b", error)
         diagnosis = replace(
             diagnosis,
             summary=f"The namespace {namespace.name} cannot be emptied: the Service {name} in "
             f"{service.namespace}, which serves the {kind}, {fault}.",
             tags=("unreachable", *(() if webhook else ("conversion",))),
-            backends=(Backend(service),),
+            backends=(Backend(service, int(port[1]) if port else 0),),
         )
     if webhook:
         services.ask_for(view, "", *_WEBHOOKS)
         for each in view.every(WebhookConfiguration):
             if any(hook.name == webhook for hook in each.webhooks):
                 diagnosis = diagnosis.with_evidence(object=each.ref.type_and_name)
-    yield diagnosis
+    yield webhooks.refine_refusal(view, diagnosis)
 
 
 def _diagnose_contents(
