@@ -152,11 +152,9 @@ def pods_behind(view: ClusterView, service: Service) -> Sequence[Pod]:
 
     def select() -> list[Pod]:
         namespace, selector = service.namespace, service.spec.selector
-        pods = in_namespace(view, Pod, namespace)
         found = pods_labelled(view, namespace, selector) if selector else []
         if not found and (selector or not shows_selector(service)):
-            by_name = view.index(("unlabelled", namespace), lambda: _by_workload_name(pods))
-            named = by_name.get(service.name, [])
+            named = pods_named_after(view, namespace, service.name)
             found = [pod for pod in named if not (selector and pod.metadata.labels)]
         return [pod for pod in found if not pod.has_ended]
 
@@ -170,6 +168,12 @@ def pods_labelled(view: ClusterView, namespace: str, labels: Mapping[str, str]) 
         ("pods by label", namespace), lambda: _ByLabel((p, p.metadata.labels) for p in pods)
     )
     return index.select(labels) if labels else pods
+
+
+def pods_named_after(view: ClusterView, namespace: str, workload: str) -> Sequence[Pod]:
+    """Return the pasted pods whose names show them to be of a workload with this name."""
+    pods = in_namespace(view, Pod, namespace)
+    return view.index(("unlabelled", namespace), lambda: _by_workload_name(pods)).get(workload, ())
 
 
 def workloads_behind(view: ClusterView, service: Service) -> Sequence[Workload]:

@@ -223,7 +223,8 @@ def _no_pods_gap(view: ClusterView, scope: Scope) -> Iterator[Unread]:
         vouched_for = bool(shown) and all(_reports_health(w) and not _is_manifest(w) for w in shown)
         because = "each workload reports that its pods are ready or done" if vouched_for else ""
         judged = scope.objects if scope.target.kind or view.every(Service) else ()
-        if judged and not shown and all(object_signs.vouches(view, each) for each in judged):
+        is_alone = not shown or scope.target.kind in ("APIService", "PersistentVolume")
+        if judged and is_alone and all(object_signs.vouches(view, each) for each in judged):
             because = (
                 "each Service has ready endpoints"
                 if scope.everything

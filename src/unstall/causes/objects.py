@@ -46,8 +46,8 @@ def every(view: ClusterView) -> Iterator[Resource]:
 def stalls_of(view: ClusterView, resource: Resource, *, asked: bool = False) -> Sequence[Stall]:
     """Return what is wrong with one object. Of any kind, a finalizer may hold it."""
     names = RULES.get(resource.kind, ()) if resource.ref.is_a(*RULES) else ()
-    if _is_held(resource):
-        names = (*names, "finalizers:diagnose")
+    if _is_held(resource):  # its other faults no longer matter
+        names = (*(names if resource.kind == "Namespace" else ()), "finalizers:diagnose")
     return [stall(resource, d) for name in names for d in _rule(name)(view, resource, asked)]
 
 

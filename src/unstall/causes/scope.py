@@ -83,6 +83,9 @@ def select(view: ClusterView, target: Target) -> Scope:
             held = [each for each in generic if each.metadata.deletion_timestamp]
             return Scope(target, pods, workloads, generic=generic, objects=held)
     others = _objects(view, target, pods)
+    if target.kind in WORKLOAD_KINDS:
+        named = (snapshot.get(Workload, ref) for ref in workloads)
+        others += (each for each in named if each and each.metadata.deletion_timestamp)
     if not (pods or workloads or others):
         _refuse_if_absent(view, target)
     scope = partial(Scope, target, objects=others, with_variables=target.kind != "Node")

@@ -21,6 +21,7 @@ from tests.builders import (
 )
 from tests.command import why
 from unstall.model.kinds import KINDS
+from unstall.model.target import Target
 
 MOUNTS = {"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]}
 WEB = {"labels": {"app": "web"}}
@@ -141,6 +142,21 @@ def test_a_controller_that_is_scaled_to_zero_is_named():
     assert "scale deployment/keda-operator --replicas=1" in commands(found)
 
 
+def test_a_deleted_workload_is_judged_as_the_target():
+    held = deployment("web", 1)
+    held["metadata"] |= deleted("example.com/hold")
+    found = finding(held, target=Target(kind="Deployment", name="web"))
+    assert "holds the deleted deployment/web" in found.summary
+
+
+def test_an_available_api_passes_as_the_target():
+    status = {"conditions": [condition("Available", True, 400)]}
+    evidence = [made("APIService", "v1.apps", status=status), deployment("web", 0)]
+    answer = report(*evidence, target=Target(kind="APIService", name="v1.apps"))
+    assert not answer.findings
+    assert not any(each.needed for each in answer.unread)
+
+
 def test_a_webhook_s_denial_is_quoted():
     failure = (
         "Failed to delete all resource types, 1 remaining: admission webhook "
@@ -198,6 +214,30 @@ def test_a_crashing_pod_blocks_its_own_eviction(policy, blocks):
     strict = budget(0, 1, 2, unhealthyPodEvictionPolicy=policy)
     findings = report(CORDONED, strict, crashing(ended(1), metadata=WEB)).findings
     assert ["AlwaysAllow" in commands(each) for each in findings[1:]] == [True] * blocks
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ("", "can never allow an eviction from the cordoned node n1"),
+        ("db-1   0/1     Pending   0          9m    <none>     <none>\n", "db-1 is Pending"),
+    ],
+)
+def test_tables_tie_a_budget_to_the_pods_of_its_name(more, said):
+    transcript = (
+        "$ kubectl get nodes\n"
+        "NAME   STATUS                     ROLES    AGE   VERSION\n"
+        "n1     Ready,SchedulingDisabled   <none>   9d    v1.34.3\n"
+        "$ kubectl get pdb\n"
+        "NAME     MIN AVAILABLE   MAX UNAVAILABLE   ALLOWED DISRUPTIONS   AGE\n"
+        "db-pdb   1               N/A               0                     9d\n"
+        "$ kubectl get pods -o wide\n"
+        "NAME   READY   STATUS    RESTARTS   AGE   IP         NODE\n"
+        f"db-0   1/1     Running   0          9d    10.1.0.9   n1\n{more}"
+    )
+    (found,) = (f for f in report(transcript).findings if f.cause == "termination/drain-blocked")
+    assert said in found.summary
+    assert found.confidence == "likely"
 
 
 def scaler(reason, message="", age=400):
@@ -258,6 +298,17 @@ def test_an_autoscaler_is_held_up_by_its_failing_pods():
 )
 def test_an_autoscaler_that_rests_or_is_new(resting):
     assert verdicts(resting, deployment("web", 1), READY) == []
+
+
+@pytest.mark.parametrize(
+    ("age", "expected"), [("50s", []), ("9m", ["termination/hpa-no-metric likely"])]
+)
+def test_a_table_s_unknown_metric_counts_once_the_autoscaler_is_not_new(age, expected):
+    table = (
+        "NAME   REFERENCE        TARGETS              MINPODS   MAXPODS   REPLICAS   AGE\n"
+        f"web    Deployment/web   cpu: <unknown>/50%   1         3         1          {age}\n"
+    )
+    assert verdicts(table) == expected
 
 
 def test_a_support_bundle_shows_a_namespace_and_a_drain(tmp_path):

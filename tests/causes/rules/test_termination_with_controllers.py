@@ -207,7 +207,7 @@ def test_a_namespace_s_leftovers_are_found_by_their_metadata(cluster):
 def test_a_webhook_that_is_gone_blocks_the_clean_up(cluster):
     hook, found = answer(cluster, "ns/guarded", causes=["webhook-not-found", "cleanup-refused"])
     assert found["blockedBy"] == [hook["id"]]
-    assert "guard in default, which serves the webhook guard.example.com, does" in found["summary"]
+    assert "guard in default does not exist. It serves the webhook guard." in found["summary"]
 
 
 def test_autoscalers_and_a_namespace_wait_for_the_metrics_api(cluster):

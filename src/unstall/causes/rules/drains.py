@@ -12,7 +12,7 @@ from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import top_workload
-from unstall.model.meta import Ref, find_condition
+from unstall.model.meta import Origin, Ref, find_condition
 from unstall.model.node import Node
 from unstall.model.phrasing import join_names, pluralize
 from unstall.model.pod import Pod
@@ -20,6 +20,7 @@ from unstall.model.scaling import PodDisruptionBudget
 from unstall.model.snapshot import Need
 from unstall.model.workload import Workload
 from unstall.systems import selectors, taints
+from unstall.timeline.current_stage import is_ready
 
 BLOCKED = "termination/drain-blocked"
 
@@ -46,7 +47,7 @@ def diagnose(view: ClusterView, budget: PodDisruptionBudget, _asked: bool) -> It
     which = f"node{'s' * (len(nodes) > 1)} {join_names(nodes)}"
     where = f"the cordoned {which}" if cordoned else f"the departing {which}"
     yield replace(
-        found,
+        found if pod.metadata.labels and budget.spec.selector else found.at_most(LIKELY),
         summary=found.summary.replace(_WHERE, where),
         related=tuple(Ref("Node", "", name) for name in nodes),
         root=found.root or RootKey(budget.ref),
@@ -78,7 +79,7 @@ def budgets_on(view: ClusterView, name: str) -> list[PodDisruptionBudget]:
 def waiting_for(view: ClusterView, pod: Pod, node: str) -> tuple[Ref, ...]:
     """Return the budgets of a pod with no node that keep this node's drain from ending."""
     services.ask_for(view, pod.namespace, "PodDisruptionBudget")
-    own = [each.ref for each in _budgets_over(view, pod) if not _is_always_shut(each)]
+    own = [each.ref for each in _budgets_over(view, pod) if not _is_always_shut(view, each)]
     if not own:
         return ()
     blocking = view.memoize(("budgets on", node), lambda: {b.ref for b in budgets_on(view, node)})
@@ -86,15 +87,22 @@ def waiting_for(view: ClusterView, pod: Pod, node: str) -> tuple[Ref, ...]:
 
 
 def pods_under(view: ClusterView, budget: PodDisruptionBudget) -> Sequence[Pod]:
-    """Return the pods that a budget selects. An empty selector takes all, and none takes none."""
+    """Return the pods that a budget selects. An empty selector takes all, and none takes none.
+
+    Where tables show no selector or no labels, the workload that it is named after stands in.
+    """
 
     def select() -> list[Pod]:
-        if (selector := budget.spec.selector) is None:
-            return []
-        pods = services.pods_labelled(view, budget.namespace, selector.match_labels)
-        return [p for p in pods if selectors.matches(selector.match_expressions, p.metadata.labels)]
+        selector, namespace = budget.spec.selector, budget.namespace
+        pods = services.pods_labelled(view, namespace, selector.match_labels) if selector else ()
+        rules = selector.match_expressions if selector else ()
+        found = [pod for pod in pods if selectors.matches(rules, pod.metadata.labels)]
+        if found or not (selector or budget.origin is Origin.TABLE):
+            return found
+        named = services.pods_named_after(view, namespace, budget.name.removesuffix("-pdb"))
+        return [pod for pod in named if not (selector and pod.metadata.labels)]
 
-    return view.memoize(("pods under", budget.ref), select)
+    return view.index(("pods under", budget.ref), select)
 
 
 def _budgets_over(view: ClusterView, pod: Pod) -> Sequence[PodDisruptionBudget]:
@@ -105,14 +113,20 @@ def _budgets_over(view: ClusterView, pod: Pod) -> Sequence[PodDisruptionBudget]:
                 found.setdefault(each.name, []).append(budget)
         return found
 
-    return view.memoize(("budgets by pod", pod.namespace), index).get(pod.name, ())
+    return view.index(("budgets by pod", pod.namespace), index).get(pod.name, ())
 
 
 def _is_guarded(pod: Pod) -> bool:
     """Return whether a drain would evict the pod, and the eviction would consult a budget."""
     owner = pod.metadata.controller
     stays = owner is not None and owner.kind in ("DaemonSet", "Node")
-    return pod.status.phase == "Running" and not (stays or pod.metadata.deletion_timestamp)
+    return _phase(pod) == "Running" and not (stays or pod.metadata.deletion_timestamp)
+
+
+def _phase(pod: Pod) -> str:
+    """Return its phase. A table shows that only where no container has more to say."""
+    shown = pod.listing.status if pod.listing else ""
+    return pod.status.phase or ("Running" if shown == "CrashLoopBackOff" else shown)
 
 
 def _refuses(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) -> bool:
@@ -123,13 +137,15 @@ def _refuses(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) -> bool:
         return False
     is_met = 0 < (status.desired_healthy or 0) <= (status.current_healthy or 0)
     lets_unready_go = is_met or budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
-    return bool(pod.holds("Ready")) or not lets_unready_go
+    return is_ready(pod) or not lets_unready_go
 
 
-def _is_always_shut(budget: PodDisruptionBudget) -> bool:
+def _is_always_shut(view: ClusterView, budget: PodDisruptionBudget) -> bool:
     """Return whether it would allow nothing even if every pod were ready."""
     desired, expected = budget.status.desired_healthy, budget.status.expected_pods
-    return desired is not None and expected is not None and desired >= expected
+    if desired is None or expected is None:  # a table shows no counts
+        return all(map(is_ready, pods_under(view, budget)))
+    return desired >= expected
 
 
 def _diagnose_overlap(view: ClusterView, pod: Pod) -> Diagnosis | None:
@@ -162,8 +178,8 @@ def _diagnose_count(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) ->
     owner = view.get(Workload, top_workload(view, pod))
     # With a plain minAvailable, a pod that could not be created is not among those expected.
     lacks_pods = bool(owner and owner.missing_pods and isinstance(spec.min_available, int))
-    if _is_always_shut(budget) and not lacks_pods:
-        replicas = pluralize(status.expected_pods or 0, "replica")
+    if _is_always_shut(view, budget) and not lacks_pods:
+        replicas = pluralize(status.expected_pods or len(pods), "replica")
         patch = {"spec": {"minAvailable": None, "maxUnavailable": 1}}
         can_grow = isinstance(spec.min_available, int) and owner is not None
         return Diagnosis(
@@ -175,16 +191,17 @@ def _diagnose_count(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) ->
         ).with_evidence(
             patch=json.dumps(patch, separators=(",", ":")),
             workload=owner.ref.type_and_name if owner else "",
-            replicas=str((status.desired_healthy or 0) + 1),
+            replicas=str((status.desired_healthy or len(pods)) + 1),
         )
-    unready = [each for each in pods if each.is_unready and not each.has_ended]
+    unready = [each for each in pods if each.metadata.deletion_timestamp or not is_ready(each)]
+    unready = [each for each in unready if not each.has_ended]
     unready = [each for each in unready if not each.metadata.deletion_timestamp] or unready
     waits = [view.since(allowed.last_transition_time if allowed else None)]
     waits = [_unready_for(view, each) for each in unready] or waits
     if all(wait is not None and wait < view.slow for wait in waits):
         return None  # the drain waits for a replacement to start, as it should
     if unready:
-        state = "Pending" if unready[0].status.phase == "Pending" else "not ready"
+        state = "Pending" if _phase(unready[0]) == "Pending" else "not ready"
         more = f", with {len(unready) - 1:,} more" if unready[1:] else ""
         why = f"the replica {unready[0].name} is {state}{more}"
     else:
@@ -198,7 +215,7 @@ def _diagnose_count(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) ->
         CERTAIN if unready else LIKELY,
         (counts,) if status.current_healthy is not None else (),
         f"{named} allows no eviction from {_WHERE} because {why}.",
-        tags=() if pod.holds("Ready") else ("unready",),
+        tags=() if is_ready(pod) else ("unready",),
         blocked_by=tuple(each.ref for each in unready or filter(None, [owner])),
     ).with_evidence(patch='{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}')
 

@@ -49,7 +49,9 @@ def diagnose(view: ClusterView, hpa: HorizontalPodAutoscaler, _asked: bool) -> I
     failure = able if is_lost else active
     if failure is None or failure.status != "False" or failure.reason == "ScalingDisabled":
         return
-    age = view.since(failure.last_transition_time or hpa.metadata.creation_timestamp)
+    # A description has no time for a condition, and may date its events better than the present.
+    begun = (hpa.metadata.creation_timestamp, *(e.first for e in view.snapshot.events_about(hpa)))
+    age = view.since(failure.last_transition_time or min(filter(None, begun), default=None))
     if hpa.metadata.deletion_timestamp or _is_within(view, age, view.slow):
         return
     services.ask_for_backends(view, hpa.namespace)
@@ -58,7 +60,7 @@ def diagnose(view: ClusterView, hpa: HorizontalPodAutoscaler, _asked: bool) -> I
         found = [_diagnose_target(view, hpa, failure)]
     else:
         found = [*_diagnose_request(view, hpa, failure), _diagnose_source(view, hpa, failure, age)]
-    quote = quote_message(f"{failure.type}=False, {failure.reason}", failure.message)
+    quote = quote_message(f"{failure.type}=False {failure.reason}".strip(), failure.message)
     for each in filter(None, found):
         yield replace(each, waited=age, message=failure.message).with_evidence(
             quote, hpa=hpa.name, workload=hpa.target.type_and_name
@@ -152,6 +154,9 @@ def _diagnose_source(
     message, group = failure.message, _GROUPS.get(failure.reason)
     if re.search(_NO_REQUEST, message):
         return None
+    if not failure.reason:  # a row of a table, which shows only <unknown>
+        is_new = _is_within(view, age, _WARM_UP * view.slow)
+        return None if is_new else Diagnosis(NO_METRIC, LIKELY, tags=("unseen",))
     if group and (found := _diagnose_api(view, hpa, group, message)):
         return found
     if not (group and re.search(_NO_VALUE, message)):

@@ -97,8 +97,8 @@ def _diagnose_refusal(view: ClusterView, namespace: Namespace, message: str) -> 
         port = re.search(r"\.svc:(\d{1,5})\b", error)
         diagnosis = replace(
             diagnosis,
-            summary=f"The namespace {namespace.name} cannot be emptied: the Service {name} in "
-            f"{service.namespace}, which serves the {kind}, {fault}.",
+            summary=f"The namespace {namespace.name} cannot be emptied while the Service {name} in "
+            f"{service.namespace} {fault}. It serves the {kind}.",
             tags=("unreachable", *(() if webhook else ("conversion",))),
             backends=(Backend(service, int(port[1]) if port else 0),),
         )

@@ -26,9 +26,9 @@
       text: ["Get <controller> running, or mend the error that it logs about this deletion.", "Get its controller running, or mend the error that it logs about this deletion."]
       unless: [unnamed, controller-stopped, controller-runs, held-up]
     - when: now
-      text: If that controller is gone for good, remove the finalizer yourself.
+      text: If that controller is gone for good, or cannot be mended, remove the finalizer yourself.
       command: kubectl -n <namespace> patch <object> --type=json -p <patch>
-      unless: [unnamed, controller-runs]
+      unless: unnamed
     - when: lasting
       text: Delete a controller's objects before you uninstall it, and let webhooks pass updates of objects that are being deleted.
     - when: avoid
@@ -255,7 +255,7 @@
       text: If its product was uninstalled, delete the configuration that it left behind. Nothing enforces its rules after that.
       command: kubectl delete <object>
       tag: unreachable
-      unless: [held-up, conversion]
+      unless: conversion
     - when: now
       text: Meet the rule that the error quotes, or exempt this namespace from it. The clean-up then goes on by itself.
       command: kubectl edit <object>
@@ -364,9 +364,13 @@
       command: kubectl -n kube-system logs deployment/metrics-server --tail=50
       tag: no-samples
     - when: now
+      text: Its conditions say why.
+      command: unstall why hpa/<hpa> -n <namespace>
+      tag: unseen
+    - when: now
       text: Mend what the error names, in the autoscaler or in the adapter that serves the metric.
       command: kubectl -n <namespace> edit hpa <hpa>
-      unless: [no-request, injected, no-server, no-adapter, api-down, no-series, pods, no-samples]
+      unless: [no-request, injected, no-server, no-adapter, api-down, no-series, pods, no-samples, unseen]
     - when: lasting
       text: Alert on autoscalers whose ScalingActive condition is False. Until this is mended, scale by hand if the load rises.
 
