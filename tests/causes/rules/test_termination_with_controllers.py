@@ -4,6 +4,7 @@ All is planted at once. Where a command is printed, it is run, and the controlle
 """
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -112,9 +113,9 @@ def answer(cluster, *target, causes, user=None):
 
 
 def follow(cluster, finding, word):
-    """Run the finding's command that has this word, as it is printed."""
+    """Run the finding's command that has this word, as the administrator."""
     (command,) = (step["command"] for step in finding["fix"] if word in (step["command"] or ""))
-    command = command.replace(str(cluster.reader), str(cluster.kubeconfig))
+    command = re.sub(r"--kubeconfig=\S+", f"--kubeconfig={cluster.kubeconfig}", command)
     path = f"{binary('kubectl').parent}:{os.environ['PATH']}"
     subprocess.run(["sh", "-c", command], env={"PATH": path, "HOME": cluster.directory}, check=True)
 
@@ -185,23 +186,25 @@ def test_a_replica_that_the_cordon_itself_keeps_pending_is_a_cycle(cluster):
 
 def test_a_namespace_s_leftovers_are_found_by_their_metadata(cluster):
     anything = cluster.user(reading("*"))
-    root, held = answer(cluster, "ns/held", causes=["finalizer", "namespace-stuck"], user=anything)
-    assert sorted(each["name"] for each in root["objects"]) == ["key", "w"]
-    assert held["blockedBy"] == [root["id"]]
 
+    def held_by(*names):
+        def agrees():
+            found = answer(
+                cluster, "ns/held", causes=["finalizer", "namespace-stuck"], user=anything
+            )
+            return {each["name"] for each in found[0]["objects"]} == {*names} and found
+
+        root, namespace = wait_for(agrees, f"the finalizer on {names}")
+        assert namespace["blockedBy"] == [root["id"]]
+        return root
+
+    root = held_by("key", "w")
     (unread,) = answer(cluster, "ns/held", causes=["finalizer"])
     assert "example.com/cleanup holds secrets or widgets.example.com" in unread["summary"]
 
-    for kind in ("secret/key", "widget.example.com/w"):
-        root, _ = answer(cluster, "ns/held", causes=["finalizer", "namespace-stuck"], user=anything)
-        command = next(step["command"] for step in root["fix"] if step["command"])
-        assert kind in command
-        follow(
-            cluster,
-            {"fix": [{"command": command.replace(str(anything), str(cluster.reader))}]},
-            "patch",
-        )
-        assert is_gone(cluster, "-n", "held", kind)
+    follow(cluster, root, "patch secret/key")
+    follow(cluster, held_by("w"), "patch widget.example.com/w")
+    assert is_gone(cluster, "-n", "held", "secret/key", "widget/w")
 
 
 def test_a_webhook_that_is_gone_blocks_the_clean_up(cluster):
