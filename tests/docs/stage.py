@@ -30,6 +30,13 @@ def furnish(lab):
     of_shop = {"labels": {"app.kubernetes.io/instance": "shop"}}
     lab.create(
         *web,
+        resource(
+            "v1",
+            "Service",
+            "shop",
+            "web",
+            spec={"selector": {"app": "web"}, "ports": [{"port": 80}]},
+        ),
         objects.workload("Job", "default", "migrate", template=done),
         objects.pod("default", "web", metadata=of_shop),
         objects.workload("Deployment", "default", "trainer"),

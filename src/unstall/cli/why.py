@@ -15,7 +15,8 @@ from unstall.model.target import Target
 _EXAMPLES = """\b
 Examples:
   unstall why                          every pod in the current namespace
-  unstall why deploy/web -n shop       one workload
+  unstall why deploy/web -n shop       one workload, and what holds it up
+  unstall why svc/web -n shop          also ingress, pvc, ns, pdb and hpa
   unstall why node/gpu-7 --deep        with evidence from the kubelet
   unstall why bundle/shop-cart         a rollout of Rancher Fleet's
   unstall why -f must-gather.tar.gz    a dump, with no cluster
