@@ -29,6 +29,7 @@ class _Selectable(NamedTuple):
     owner: Ref
     labels: Mapping[str, str]
     spec: PodSpec
+    is_partial: bool = False  # a row shows a workload's selector, and its pods may have more labels
 
 
 def nearest(view: ClusterView, service: Service) -> NearMiss | None:
@@ -46,12 +47,14 @@ def _index(view: ClusterView, namespace: str) -> dict[str, list[_Selectable]]:
     candidates = {}
     for workload, labels in services.workloads_with_labels(view, namespace):
         if labels and workload.kind not in ("Job", "CronJob"):
+            is_partial = not (workload.template or workload.spec.described_labels)
             spec = workload.template.spec if workload.template else PodSpec()
-            candidates[workload.ref] = _Selectable(workload.ref, labels, spec)
+            candidates[workload.ref] = _Selectable(workload.ref, labels, spec, is_partial)
     for pod in services.in_namespace(view, Pod, namespace):
         owner = top_workload(view, pod)
         if pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
-            candidates.setdefault(owner, _Selectable(owner, pod.metadata.labels, pod.spec))
+            if owner not in candidates or candidates[owner].is_partial:
+                candidates[owner] = _Selectable(owner, pod.metadata.labels, pod.spec)
     index = defaultdict(list)
     for each in candidates.values():
         for key in {
@@ -79,6 +82,8 @@ def _compare(
     """Return how near a candidate comes, as a key to sort by, or None if it is not near."""
     selector, labels, name = service.spec.selector, candidate.labels, candidate.owner.name
     wrong = {key: value for key, value in selector.items() if labels.get(key) != value}
+    if candidate.is_partial and not wrong.keys() <= labels.keys():
+        return None
     kept = {key: value for key, value in selector.items() if key not in wrong}
     others = {k: v for k, v in rollouts.lasting_labels(labels).items() if k not in selector}
     instead, slips, extensions = {}, 0, 0

@@ -218,7 +218,8 @@ def count_endpoints(view: ClusterView, service: Service) -> EndpointCount | None
     states = [each.conditions.ready for part in served for each in part.endpoints or ()]
     if any(each.origin is not Origin.TABLE for each in slices):
         return EndpointCount(sum(ready is not False for ready in states), len(states))
-    if old := view.get(Endpoints, Ref("Endpoints", service.namespace, service.name)):
+    refs = (Ref("Endpoints", namespace, service.name) for namespace in (service.namespace, ""))
+    if old := next(filter(None, (view.get(Endpoints, ref) for ref in refs)), None):
         ready = sum(len(subset.addresses) for subset in old.subsets)
         return EndpointCount(ready, ready + sum(len(s.not_ready_addresses) for s in old.subsets))
     if (described := service.described_endpoints) is not None:

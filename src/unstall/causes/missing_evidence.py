@@ -1,7 +1,7 @@
 """Lists the gaps that keep readable evidence from showing that all is well."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.owners import owners_of, probable_pods_of, top_owner
@@ -197,6 +197,13 @@ def _object_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[
     for ref in sorted(view.snapshot.absent) if scope.everything else ():
         if in_namespace(ref, scope.target):
             yield Unread(ref.type_and_name, "kubectl did not find it, and nothing here needs it")
+    known = chain(view.snapshot.objects, view.snapshot.absent) if view.snapshot.asked else ()
+    shown = {(ref.kind, ref.name) for ref in known}
+    for ref in sorted(view.snapshot.asked) if scope.everything else ():
+        if ref.name and ref.kind in object_signs.KINDS and (ref.kind, ref.name) not in shown:
+            yield Unread(
+                ref.type_and_name, "a command asks for it, and its output was not understood"
+            )
 
 
 def _cron_job_gaps(view: ClusterView, scope: Scope) -> Iterator[Unread]:
@@ -230,7 +237,8 @@ def _no_pods_gap(view: ClusterView, scope: Scope) -> Iterator[Unread]:
                 if scope.everything
                 else "its own status was judged"
             )
-        yield Unread("pods", "the input holds none", because)
+        hint = "; add kubectl get pods,endpoints" * bool(view.every(Service) and not because)
+        yield Unread("pods", f"the input holds none{hint}", because)
 
 
 def _workload_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[Unread]:

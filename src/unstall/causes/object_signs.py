@@ -61,6 +61,8 @@ def _sign(view: ClusterView, resource: Resource) -> str:
     # Without a clock, the deletion is the latest that the input knows of, however old it is.
     if phase == "Terminating" and (not deleted or view.snapshot.clock is Clock.NEWEST):
         return "it is terminating, and the input does not show for how long"
+    if deleted and resource.kind == "PersistentVolumeClaim" and is_pasted:
+        return "it is terminating" * ((view.since(deleted) or 0) > view.slow)
     if resource.kind not in KINDS:
         return ""
     conditions = _conditions(resource)

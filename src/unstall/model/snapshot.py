@@ -93,6 +93,8 @@ class Snapshot:
     absent: frozenset[Ref] = frozenset()  # what a cluster was asked for by name, and lacks
     # What the commands in a transcript ask for. Without a name, every object of the kind.
     asked: frozenset[Ref] = frozenset()
+    # The pods that a pasted drain could not evict for a disruption budget, each with its node.
+    refused_evictions: Mapping[Ref, str] = field(default_factory=dict)
     unread: Sequence[Unread] = ()
     # Objects of kinds with no record of their own. They own, or are referred to by, `objects`.
     generic: Mapping[Ref, GenericResource] = field(default_factory=dict)

@@ -44,6 +44,7 @@ class SnapshotBuilder:
         self.listed_namespaces: set[str] = set()
         self.absent: set[Ref] = set()  # what kubectl said that it did not find
         self.asked: set[Ref] = set()  # what a transcript's commands name
+        self.refused_evictions: dict[Ref, str] = {}
         # Times at which the evidence was still being written, though no record holds them.
         self.witnessed: list[datetime] = []
         # Stuck states that a file's text shows, with that file, and those that reached a record.
@@ -114,6 +115,7 @@ class SnapshotBuilder:
             logs=[item for item in rest if isinstance(item, ContainerLog)],
             coverage=coverage,
             absent=frozenset(self.absent - objects.keys()),
+            refused_evictions=dict(sorted(self.refused_evictions.items())),
             asked=_placed(self.asked, objects),
             generic={item.ref: item for item in rest if isinstance(item, GenericResource)},
             unread=list(dict.fromkeys(unread)),

@@ -10,6 +10,7 @@ from unstall.analysis import near_selectors, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.rules import target_ports, variables
+from unstall.model.finding import Confidence
 from unstall.model.meta import Origin
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
@@ -88,6 +89,12 @@ def _diagnose_podless(view: ClusterView, service: Service, *, in_use: bool) -> D
         if is_listed or endpoints or near
         else POSSIBLE
     )
+    return _selects_no_pod(service, near, sure)
+
+
+def _selects_no_pod(
+    service: Service, near: near_selectors.NearMiss | None, sure: Confidence
+) -> Diagnosis:
     diagnosis = Diagnosis(SELECTS_NO_POD, sure, tags=("near-miss",) if near else ())
     diagnosis = diagnosis.with_evidence(selector=selectors.format_labels(service.spec.selector))
     if near is None:
@@ -149,7 +156,7 @@ def _diagnose_unlisted(
     endpoints = services.count_endpoints(view, service)
     if endpoints is None or endpoints.total or not any(map(current_stage.is_ready, pods)):
         return None
-    if is_selected:
+    if is_selected or services.workloads_behind(view, service):
         named = [p.target_port for p in service.spec.ports if isinstance(p.target_port, str)]
         lacks = f"named {join_names(named)}" if named else "of the name in its targetPort"
         summary = (
@@ -157,6 +164,8 @@ def _diagnose_unlisted(
             f"{pods[0].name}. That pod has no port {lacks}."
         )
         return Diagnosis(target_ports.TARGET_PORT, LIKELY, summary=summary)
+    if service.spec.selector and (near := near_selectors.nearest(view, service)):
+        return _selects_no_pod(service, near, LIKELY)
     selector = selectors.format_labels(service.spec.selector)
     summary = (
         f"The Service {service.name} has no endpoint, though pod {pods[0].name} is ready. "

@@ -10,7 +10,7 @@ module with the two functions of `_Layout`, and what none of them claims is pros
 - `describe_objects`, with `describe_routing` and `describe_tree`, for Services and the like
 - `documents`, with `fragments`, for pieces of JSON and YAML
 - `storage`, for the claims, volumes and classes that `kubectl_get` and `describe` find
-- `logs`, `node_evidence`, `remarks` and `prompts`
+- `logs`, `node_evidence`, `drains`, `remarks` and `prompts`
 
 `container_logs` finds the logs of containers, which `program_output` tells from other text.
 `assemble` then ties the parts together. `names`, `times` and `values` hold what they share.
@@ -29,6 +29,7 @@ from unstall.sources.paste import (
     describe,
     describe_objects,
     documents,
+    drains,
     event_tables,
     kubectl_get,
     logs,
@@ -60,6 +61,7 @@ class _Layout(Protocol):
 _LAYOUTS: tuple[_Layout, ...] = (
     kubectl_get,
     event_tables,
+    drains,
     logs,
     describe_objects,
     describe,
@@ -133,7 +135,7 @@ def _read_part(paste: Paste, layout: _Layout | None) -> None:
         return  # a log that speaks of a command
     if layout is prompts and (named := prompts.log_asked_for(paste.lines[start])):
         container_logs.read_below(paste, named)
-    if layout in (kubectl_get, event_tables, prompts, remarks) or paste.records > records:
+    if layout in (kubectl_get, event_tables, prompts, remarks, drains) or paste.records > records:
         paste.claimed.update(range(start, paste.at))
 
 

@@ -35,7 +35,8 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
 
     pod = _pod_discussed(objects, tables)
     # A container's output alone says nothing of its pod.
-    found = bool(objects or any(tables) or paste.events or paste.others or paste.absent)
+    found = bool(objects or any(tables) or paste.events or paste.others)
+    found = found or bool(paste.absent or paste.refused_evictions)
     objects += _manifest_for(pod, paste.manifests)
     for resource in objects:
         adopted = pod and _is_nameless(resource.ref)
@@ -54,6 +55,7 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
         into.add(Note(text, source, routine, severe, quoted))
     for unread in (*paste.unread, *_lost_rows(paste, source)):
         into.add(unread)
+    into.refused_evictions.update(paste.refused_evictions.values())
     into.absent |= paste.absent
     into.asked |= paste.asked
     into.asked.update(*(refs for refs in paste.described_objects.values() if len(refs) == 1))

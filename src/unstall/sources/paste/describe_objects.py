@@ -40,7 +40,10 @@ _OWN_LINE = (
     rf"(?!Error|ERROR)[A-Z][\w ]{{1,40}}:(?:\s|$)|{_QUOTA_ROW[5:]}|Resource\s++Used|---"
     r"|No (?:resource|LimitRange) |Resource (?:Quotas|Limits)$|\w++\s++(?:True|False|Unknown)\s"
 )
-_AFTER_GAP = r"Events:|No (?:resource|LimitRange) |Resource (?:Quotas|Limits)$|[\w ]{2,40}:\s\s"
+_AFTER_GAP = (
+    r"(?:Endpoints|Address|Rules|TLS|Spec|Status|Subsets|Conditions):$|"
+    r"Events:|No (?:resource|LimitRange) |Resource (?:Quotas|Limits)$|[\w ]{2,40}:\s\s"
+)
 
 
 class _Description(NamedTuple):

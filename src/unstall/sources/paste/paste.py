@@ -90,6 +90,8 @@ class Paste:
     described_objects: dict[str, set[Ref]] = field(default_factory=lambda: defaultdict(set))
     asked: set[Ref] = field(default_factory=set)  # what the commands name
     absent: set[Ref] = field(default_factory=set)  # what kubectl did not find
+    # By its name, each pod that a drain has yet to evict, with its node.
+    refused_evictions: dict[str, tuple[Ref, str]] = field(default_factory=dict)
     # The ready endpoints that the descriptions of Ingresses show, by Service and port.
     backends: dict[Ref, dict[int | str | None, list[str]]] = field(default_factory=dict)
 
