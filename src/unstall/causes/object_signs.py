@@ -31,6 +31,7 @@ KINDS = (
     "Ingress",
     "HTTPRoute",
     "Gateway",
+    "GatewayClass",
     "APIService",
     "HorizontalPodAutoscaler",
     "PodDisruptionBudget",

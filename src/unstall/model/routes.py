@@ -54,6 +54,7 @@ class Ingress(Resource):
     kind: str = "Ingress"
     spec: IngressSpec = IngressSpec()
     status: ServiceStatus = ServiceStatus()
+    shows_class: bool = True  # the describe of an older kubectl leaves it out
 
     @property
     def class_name(self) -> str:

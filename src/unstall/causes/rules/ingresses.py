@@ -129,7 +129,7 @@ def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None
     classes = _classes(view)
     # A table shows neither the annotation of an Ingress nor that of the default class.
     is_shown = all(each.origin is not Origin.TABLE for each in (ingress, *classes.values()))
-    if not (is_shown and (classes or view.lists("IngressClass"))):
+    if not (is_shown and ingress.shows_class and (classes or view.lists("IngressClass"))):
         return None
     takers = traffic_controllers.with_trait("classless")
     if any(each.is_default for each in classes.values()):

@@ -58,7 +58,9 @@ def add_to_snapshot(paste: Paste, *, source: str, into: SnapshotBuilder, routine
     into.refused_evictions.update(paste.refused_evictions.values())
     into.absent |= paste.absent
     into.asked |= paste.asked
-    into.asked.update(*(refs for refs in paste.described_objects.values() if len(refs) == 1))
+    in_full = {ref.kind for ref in paste.asked if not ref.name}
+    for kind, refs in paste.described_objects.items():
+        into.asked |= refs if len(refs) == 1 and kind not in in_full else set()
     into.listed_namespaces |= paste.listed_namespaces
     events = chain(paste.events, *tables)
     into.states_held |= stuck_states.find_in_records(chain(objects, paste.earlier_rows, events))

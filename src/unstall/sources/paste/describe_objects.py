@@ -28,7 +28,7 @@ from unstall.sources.paste.values import Json
 
 # The kinds that are read from kubectl's generic describe.
 _GENERIC = names.words(
-    "HTTPRoute Gateway APIService ScaledObject MutatingWebhookConfiguration "
+    "HTTPRoute Gateway GatewayClass APIService ScaledObject MutatingWebhookConfiguration "
     "ValidatingWebhookConfiguration"
 )
 _QUOTA_ROW = r"(?m)^\s*+([a-z][\w./-]*+)[ \t]++(\d[\w.]*+)[ \t]++(\d[\w.]*+)$"
@@ -77,7 +77,6 @@ def _service(shown: _Description) -> Json:
         "clusterIPs": values.items(shown.get("IPs")),
         "externalIPs": values.items(shown.get("External IPs")),
         "externalName": shown.get("External Name"),
-        "externalTrafficPolicy": shown.get("External Traffic Policy") or None,
         "internalTrafficPolicy": shown.get("Internal Traffic Policy") or None,
         "ports": [
             {
@@ -117,7 +116,8 @@ def _slice(shown: _Description) -> Json:
 def _ingress(shown: _Description) -> Json:
     spec = describe_routing.ingress_spec(shown.text)
     spec["ingressClassName"] = values.text(shown.get("Ingress Class"))
-    return {"spec": spec, "status": values.load_balancer(shown.get("Address"))}
+    status = values.load_balancer(shown.get("Address"))
+    return {"spec": spec, "status": status, "showsClass": bool(shown.every("Ingress Class"))}
 
 
 def _budget(shown: _Description) -> Json:
@@ -153,9 +153,7 @@ def _namespace(shown: _Description) -> Json:
 
 
 def _quota(shown: _Description) -> Json:
-    fields = values.quota(re.findall(_QUOTA_ROW, shown.text))
-    fields["spec"]["scopes"] = values.items(shown.get("Scopes"))
-    return fields
+    return values.quota(re.findall(_QUOTA_ROW, shown.text))
 
 
 def _generic(shown: _Description) -> Json:
@@ -251,7 +249,7 @@ def _pairs(shown: _Description, key: str) -> Iterator[tuple[str, str]]:
 
 def _quotas_within(namespace: _Description, name: str) -> Iterator[Resource]:
     listed = namespace.text.partition("\nResource Quotas")[2].partition("\nResource Limits")[0]
-    for text in re.split(r"\n\s*+(?=Name:)", listed)[1:] if "ResourceQuota" in kinds.TYPED else ():
+    for text in re.split(r"\n\s*+(?=Name:)", listed)[1:]:
         shown = _Description("ResourceQuota", text, 0)
         yield _record(shown, Ref(shown.kind, name, shown.get("Name")), Origin.DESCRIBE)
 

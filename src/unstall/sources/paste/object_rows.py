@@ -139,6 +139,14 @@ _TABLES = {
             "status": _condition("Programmed", row),
         },
     ),
+    "GatewayClass": _Table(
+        "CONTROLLER ACCEPTED",
+        r" (?P<controller>\S++)(?: (?P<status>True|False|Unknown))?",
+        lambda row: {
+            "spec": {"controllerName": row["controller"]},
+            "status": _condition("Accepted", row),
+        },
+    ),
     "PodDisruptionBudget": _Table(
         "ALLOWED DISRUPTIONS",
         rf" (?P<minAvailable>{_BUDGET}) (?P<maxUnavailable>{_BUDGET}) (?P<allowed>\d{{1,9}})",
@@ -160,7 +168,7 @@ _TABLES = {
     ),
     "ResourceQuota": _Table(
         "REQUEST LIMIT",
-        _USES,  # some releases print these after the age
+        _USES,  # some releases print these after the age, so the whole row is searched
         lambda row: values.quota(re.findall(_USE, row["all"])),
     ),
     "Namespace": _Table(

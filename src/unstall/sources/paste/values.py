@@ -88,4 +88,4 @@ def scale_target(value: str) -> Json:
 def quota(rows: list[tuple[str, str, str]]) -> Json:
     """Return a ResourceQuota's fields, given each resource with its use and its limit."""
     hard = {name: limit for name, _, limit in rows}
-    return {"spec": {"hard": hard}, "status": {"hard": hard, "used": {r[0]: r[1] for r in rows}}}
+    return {"status": {"hard": hard, "used": {r[0]: r[1] for r in rows}}}
