@@ -33,6 +33,7 @@ _CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", "audit_logs", "must-ga
 _NEVER_EVIDENCE = (
     r"(?i)\.(?:png|jpe?g|gif|svg|pdf|html?|pcap|db|pprof|swp|pem|crt|key)$"
     r"|(?:^|/)(?:\._[^/]*|secrets?\.(?:json|ya?ml)|[^/]*audit[^/]*\.log(?:\.gz)?)$"
+    r"|(?:^|/)aggregated-discovery-apis?\.yaml$"  # what the API server serves, from `oc`
     # The older parts of a container's log on a node.
     r"|/pods/[^/_]+_[^/_]+_[^/_]+/[^/]+/\d+\.log[^/]+$"
 )
