@@ -52,9 +52,9 @@ def _index(view: ClusterView, namespace: str) -> dict[str, list[_Selectable]]:
             candidates[workload.ref] = _Selectable(workload.ref, labels, spec, is_partial)
     for pod in services.in_namespace(view, Pod, namespace):
         owner = top_workload(view, pod)
-        if pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
-            if owner not in candidates or candidates[owner].is_partial:
-                candidates[owner] = _Selectable(owner, pod.metadata.labels, pod.spec)
+        is_new = owner not in candidates or candidates[owner].is_partial
+        if is_new and pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
+            candidates[owner] = _Selectable(owner, pod.metadata.labels, pod.spec)
     index = defaultdict(list)
     for each in candidates.values():
         for key in {

@@ -273,6 +273,9 @@ class Pod(Resource):
         """Whether it is being deleted, or is neither ready nor successfully done."""
         if self.metadata.deletion_timestamp:
             return True
+        if (row := self.listing) and self.holds("Ready") is None and not self.status.phase:
+            is_ready = row.status == "Running" and row.ready == row.total and not row.gates_pending
+            return not (is_ready or row.status == "Completed")
         return self.status.phase != "Succeeded" and not self.holds("Ready")
 
     @property

@@ -7,6 +7,7 @@ SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=3
 PATHS = [
     *CASES.glob("pasted/*.txt"),
     *CASES.glob("*.txt"),
+    *CASES.glob("transcripts/[cens]*.txt"),
     *CASES.glob("captured/[ir]*/describe.txt"),
 ]
 SAMPLES = [path.read_text(encoding="utf-8") for path in sorted(PATHS)]

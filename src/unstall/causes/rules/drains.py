@@ -34,15 +34,13 @@ def diagnose(view: ClusterView, budget: PodDisruptionBudget, _asked: bool) -> It
     refused = [pod for pod in pods_under(view, budget) if _refuses(view, budget, pod)]
     unread = {pod.spec.node_name for pod in refused if not view.snapshot.node(pod.spec.node_name)}
     view.ask(*(Need("nodes", Ref("Node", "", name), prove_absence=False) for name in unread))
-    if not (
-        held := [pod for pod in refused if is_draining(view.snapshot.node(pod.spec.node_name))]
-    ):
+    if not (held := [pod for pod in refused if _node_to_leave(view, pod)]):
         return
     services.ask_for_backends(view, budget.namespace)
     pod = next((each for each in held if _budgets_over(view, each)[1:]), held[0])
     if (found := _diagnose_overlap(view, pod) or _diagnose_count(view, budget, pod)) is None:
         return
-    nodes = list(dict.fromkeys(each.spec.node_name for each in (pod, *held)))
+    nodes = list(dict.fromkeys(_node_to_leave(view, each) for each in (pod, *held)))
     cordoned = all(node.spec.unschedulable for node in filter(None, map(view.snapshot.node, nodes)))
     which = f"node{'s' * (len(nodes) > 1)} {join_names(nodes)}"
     where = f"the cordoned {which}" if cordoned else f"the departing {which}"
@@ -56,6 +54,16 @@ def diagnose(view: ClusterView, budget: PodDisruptionBudget, _asked: bool) -> It
         budget=budget.name,
         node=nodes[0],
     )
+
+
+def _node_to_leave(view: ClusterView, pod: Pod) -> str:
+    """Return the pod's node if that is being drained, by its spec or by a pasted drain."""
+    if is_draining(view.snapshot.node(pod.spec.node_name)):
+        return pod.spec.node_name
+    refused = view.memoize(
+        "refused evictions", lambda: {r.name: n for r, n in view.snapshot.refused_evictions.items()}
+    )
+    return (refused[pod.name] or pod.spec.node_name) if pod.name in refused else ""
 
 
 def is_draining(node: Node | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
-from unstall.analysis.owners import pods_of
+from unstall.analysis.owners import pods_of, probable_pods_of
 from unstall.causes.rules import api_services
 from unstall.model.extensions import APIService
 from unstall.model.meta import Condition, Origin, Ref, find_condition
@@ -99,7 +99,7 @@ def _diagnose_request(
     """
     said = re.search(_NO_REQUEST, failure.message)
     workload = view.get(Workload, hpa.target)
-    pods = pods_of(view, workload.ref) if workload else ()
+    pods = probable_pods_of(view, workload) if workload else ()
     lacking = (said[1], said[2]) if said and said[2] else _unrequested(hpa, pods)
     if lacking is None and said is None:
         return
@@ -129,7 +129,9 @@ def _diagnose_request(
 
 def _unrequested(hpa: HorizontalPodAutoscaler, pods: Sequence[Pod]) -> tuple[str, str] | None:
     """Return a resource whose utilization is a target, and a container that does not request it."""
-    shown = [pod for pod in pods if pod.origin is Origin.OBJECT and not pod.has_ended]
+    # A describe prints the QoS class below all of the containers.
+    whole = (pod for pod in pods if pod.origin is Origin.OBJECT or pod.status.qos_class)
+    shown = [pod for pod in whole if not pod.has_ended]
     for metric in hpa.spec.metrics or ():
         source = metric.resource or metric.container_resource
         if source is None or source.target.type != "Utilization":

@@ -35,6 +35,7 @@ _QUOTA_ROW = r"(?m)^\s*+([a-z][\w./-]*+)[ \t]++(\d[\w.]*+)[ \t]++(\d[\w.]*+)$"
 _CONDITION = (
     rf"(?m)^ *+(\w++)[ \t]++(True|False|Unknown)[ \t]++(?:({DATE})[ \t]++)?(\w++)[ \t]*+(.*)"
 )
+_RESOURCE_METRIC = r'resource (\S++) (?:of container "([^"]++)" )?on pods(\s++\(as a percentage)?'
 # A line that is part of a description, though it is not indented.
 _OWN_LINE = (
     rf"(?!Error|ERROR)[A-Z][\w ]{{1,40}}:(?:\s|$)|{_QUOTA_ROW[5:]}|Resource\s++Used|---"
@@ -139,13 +140,21 @@ def _autoscaler(shown: _Description) -> Json:
     spec = {
         "scaleTargetRef": values.scale_target(shown.get("Reference")),
         "minReplicas": values.text(shown.get("Min replicas")),
-        "maxReplicas": values.text(shown.get("Max replicas")),
+        "metrics": [
+            {
+                "containerResource" if container else "resource": {
+                    "name": name,
+                    "container": container,
+                    "target": {"type": "Utilization" if is_share else "AverageValue"},
+                }
+            }
+            for name, container, is_share in re.findall(_RESOURCE_METRIC, shown.text)
+        ],
     }
-    pods = re.match(r"(\d{1,9}) current", shown.get(r"\w++ pods"))
     conditions = shown.conditions()
     if not conditions and "<unknown>" in shown.text:
         conditions = [{"type": "ScalingActive", "status": "Unknown"}]
-    return {"spec": spec, "status": {"conditions": conditions, "currentReplicas": pods and pods[1]}}
+    return {"spec": spec, "status": {"conditions": conditions}}
 
 
 def _namespace(shown: _Description) -> Json:

@@ -11,7 +11,7 @@ _LINE = (
     rf"|pod/(?P<evicted>{NAME}) (?:evicted|deleted)"
     rf'|evicting pod (?:(?P<home>{NAMESPACE})/{NAME}|"{NAME}")'
     rf'|error when evicting pods?[/ ]"(?P<pod>{NAME})"(?: -n "(?P<namespace>{NAMESPACE})")?'
-    r" \(will retry after \w++\): Cannot evict pod as it would violate the pod's disruption budget.*"
+    r" \(will retry after \w++\): Cannot evict pod as it would violate the pod's .*"
     r"|(?:Warning|WARNING): ignoring DaemonSet-managed Pods: .*)"
 )
 

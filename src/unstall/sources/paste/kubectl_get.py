@@ -153,7 +153,11 @@ def _row(paste: Paste, line: str) -> Resource | None:
             return _pod(found, paste.subject.namespace, paste.columns)
     if found := re.fullmatch(_NODE, line):
         return _node(found)
-    return _other_row(paste, line, kind)
+    found_row = _other_row(paste, line, kind)
+    if found_row is None and paste.columns and "  " in line:
+        # What `grep` left of another table may follow this one.
+        return object_rows.parse(line, "", (), paste.subject.namespace)
+    return found_row
 
 
 def _other_row(paste: Paste, line: str, kind: str) -> Resource | None:

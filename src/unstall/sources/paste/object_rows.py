@@ -75,7 +75,6 @@ def _autoscaler(row: _Cells) -> Json:
     spec = {
         "scaleTargetRef": values.scale_target(row["target"]),
         "minReplicas": values.text(row["min"]),
-        "maxReplicas": row["max"],
     }
     # It still scales up with some of its metrics, and it reads none for a workload with no pods.
     unknown = ["<unknown>" in metric for metric in row["metrics"].split(", ")]
@@ -83,7 +82,7 @@ def _autoscaler(row: _Cells) -> Json:
     state = "False" if is_blind else "Unknown" if any(unknown) else "True"
     message = f"its targets are {row['metrics']}" * any(unknown)
     conditions = [{"type": "ScalingActive", "status": state, "message": message}]
-    return {"spec": spec, "status": {"currentReplicas": row["replicas"], "conditions": conditions}}
+    return {"spec": spec, "status": {"conditions": conditions}}
 
 
 def _api_service(row: _Cells) -> Json:
@@ -155,7 +154,7 @@ _TABLES = {
     "HorizontalPodAutoscaler": _Table(
         "REFERENCE TARGETS",
         rf" (?P<target>[A-Z]\w++/{NAME}) (?P<metrics>.+?) (?P<min>\d{{1,9}}|<unset>)"
-        r" (?P<max>\d{1,9}) (?P<replicas>\d{1,9})",
+        r" \d{1,9} (?P<replicas>\d{1,9})",
         _autoscaler,
         r"<unknown>/",
     ),

@@ -299,7 +299,12 @@
     - when: now
       text: Get the budget's replicas ready, and the drain goes on by itself.
       command: unstall why pdb/<budget> -n <namespace>
-      unless: [never, overlap, uncounted, held-up]
+      unless: [never, overlap, uncounted, held-up, unnamed]
+    - when: now
+      text: See which budget allows no disruption, and how many ready pods it wants.
+      command: kubectl -n <namespace> describe pdb
+      tag: unnamed
+      unless: held-up
     - when: now
       text: The pod on the node is not ready, so evicting it costs nothing. Let the budget allow that.
       command: kubectl -n <namespace> patch pdb <budget> -p <patch>
