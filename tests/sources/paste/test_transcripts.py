@@ -259,7 +259,7 @@ CRASHING = "shop-1  0/1     CrashLoopBackOff   9          3d\n"
         (DRAIN + PODS, "A disruption budget refuses to let the pod shop-0 leave the node n1"),
         (DRAIN + PODS + BUDGET.format(1), "node n1: it has minAvailable 1, with 1 replica"),
         (CORDONED + BUDGET.format(1), "node n1: it has minAvailable 1, with 1 replica"),
-        (DRAIN + PODS + BUDGET.format("90%"), "node n1: it has minAvailable 90%."),
+        (DRAIN + PODS + BUDGET.format("90%"), "node n1: it has minAvailable 90%, with 1 replica"),
     ],
 )
 def test_a_blocked_drain_is_found(shown, says):

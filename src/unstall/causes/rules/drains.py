@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView, quote_message
-from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
+from unstall.analysis.diagnosis import BLOCKER_DOWN, CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import top_workload
 from unstall.model.meta import Origin, Ref, find_condition
 from unstall.model.node import Node
@@ -223,7 +223,7 @@ def _diagnose_count(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) ->
         CERTAIN if unready else LIKELY,
         (counts,) if status.current_healthy is not None else (),
         f"{named} allows no eviction from {_WHERE} because {why}.",
-        tags=() if is_ready(pod) else ("unready",),
+        tags=(BLOCKER_DOWN,) if is_ready(pod) else (BLOCKER_DOWN, "unready"),
         blocked_by=tuple(each.ref for each in unready or filter(None, [owner])),
     ).with_evidence(patch='{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}')
 
