@@ -261,6 +261,7 @@ def missing(view: ClusterView, backend: Backend, home: str) -> MissingBackend | 
         is_direct = service.is_headless or service.spec.external_name
         ports = service.spec.ports
         is_hidden = isinstance(port, str) and service.origin is Origin.TABLE  # it shows no names
+        is_hidden |= service.origin is Origin.FRAGMENT
         if is_direct or is_hidden or not (port and ports) or port_of(service, port):
             return None
         has = [str(p.name or p.port) if isinstance(port, str) else str(p.port) for p in ports]

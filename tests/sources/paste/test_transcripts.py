@@ -277,3 +277,18 @@ def test_a_drain_waits_for_the_replica_that_is_not_ready(budget):
 
 def test_a_drain_that_ended_is_no_failure():
     assert answer(f"{DRAIN}pod/shop-0 evicted\nnode/n1 drained\n{PODS}").status == 0
+
+
+def test_a_healthy_transcript_that_is_cut_off_raises_no_alarm():
+    head, command, rest = text("good-describe").partition("$ kubectl describe svc")
+    lines = rest.splitlines(keepends=True)
+    ingress = output_of("good-describe", "describe ing")
+    for end in range(1, len(lines), 7):
+        assert answer(ingress + head + command + "".join(lines[:end])).causes == [], lines[end - 1]
+
+
+def test_a_row_with_a_number_in_other_digits_is_reported():
+    rows = (
+        "NAME  TYPE  CLUSTER-IP  EXTERNAL-IP  PORT(S)  AGE\nweb  ClusterIP  None  <none>  ٣/TCP  3d"
+    )
+    assert answer(f"{PODS}\n{rows}").status == 3

@@ -7,7 +7,15 @@ from unstall.model import dra, node, workload
 from unstall.model.meta import ObjectMeta, Origin, Quantity, Ref, Resource
 from unstall.model.pod import Pod, PodStatus
 from unstall.sources import identity, namesakes
-from unstall.sources.paste import describe_fields, describe_pod, names, storage, times, values
+from unstall.sources.paste import (
+    describe_fields,
+    describe_pod,
+    names,
+    object_rows,
+    storage,
+    times,
+    values,
+)
 from unstall.sources.paste.describe_fields import DescribeField, FieldIndex
 from unstall.sources.paste.paste import Paste
 from unstall.systems import naming
@@ -45,7 +53,9 @@ def read(paste: Paste) -> None:
     all_fields = describe_fields.read_fields(paste)
     fields = FieldIndex(all_fields)
     prompted = paste.take_subject()
-    kind = _kind(fields, prompted.kind)
+    # The last of several descriptions may be cut off above what shows its kind.
+    usual = paste.described_kind if paste.described_kind in object_rows.KINDS else ""
+    kind = _kind(fields, prompted.kind or usual * (all_fields[0].key == "Name"))
     name = fields.text("Name") if all_fields[0].key == "Name" else ""
     ref = names.ref_of(
         kind,

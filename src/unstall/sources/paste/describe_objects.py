@@ -8,7 +8,6 @@ import msgspec
 from msgspec.structs import replace
 
 from unstall.model import kinds
-from unstall.model.coerce import coerce
 from unstall.model.masking import mask
 from unstall.model.meta import Annotations, ObjectMeta, Origin, Ref, Resource
 from unstall.sources.kinds import is_typed
@@ -210,9 +209,11 @@ def read(paste: Paste) -> None:
     name = shown.get("Name") if is_whole else prompted.name
     ref = names.ref_of(shown.kind, namespace[1] if namespace else prompted.namespace, name)
     paste.subject, paste.table = ref, None
-    try:
-        found = _record(shown, ref, Origin.DESCRIBE if is_whole else Origin.FRAGMENT)
-    except msgspec.ValidationError:
+    is_cut = not paste.line(paste.at).lstrip().startswith("Events:")
+    # A Service that is cut off may have more ports, and an empty list of addresses may go on.
+    is_whole &= not (is_cut and ref.kind == "Service" and not shown.every("Session Affinity"))
+    found = _record(shown, ref, Origin.DESCRIBE if is_whole else Origin.FRAGMENT)
+    if found is None or (is_cut and _lacks_addresses(shown)):
         paste.lost_rows.append(shown.text.partition("\n")[0])
         return
     paste.objects.append(found)
@@ -224,14 +225,20 @@ def read(paste: Paste) -> None:
     if ref.kind == "Ingress":
         remarks.note_backends(paste, ref.namespace, describe_routing.backends(shown.text))
     elif ref.kind == "Namespace":
-        paste.objects += _quotas_within(shown, ref.name)
+        paste.objects += filter(None, _quotas_within(shown, ref.name))
 
 
-def _record(shown: _Description, ref: Ref, origin: Origin) -> Resource:
+def _lacks_addresses(shown: _Description) -> bool:
+    if shown.kind == "EndpointSlice":
+        return not shown.every("Ready") and shown.get("Endpoints") != "<none>"
+    return shown.kind == "Endpoints" and not shown.every("Addresses")
+
+
+def _record(shown: _Description, ref: Ref, origin: Origin) -> Resource | None:
     fields = _LAYOUTS[shown.kind][1](shown) if shown.kind in _LAYOUTS else _generic(shown)
     # Only the generic layout shows more of the metadata than its heading does.
-    own = coerce(fields.pop("metadata", {}), ObjectMeta)
-    meta = msgspec.convert(own, ObjectMeta, strict=False)
+    head = values.record(ref.kind, None, origin, {"metadata": fields.pop("metadata", {})})
+    meta = head.metadata if head else ObjectMeta()
     created = times.parse_date(shown.get("(?:CreationTimestamp|Created on)"))
     meta = replace(
         meta,
@@ -256,7 +263,7 @@ def _pairs(shown: _Description, key: str) -> Iterator[tuple[str, str]]:
             yield pair[1], pair[2]
 
 
-def _quotas_within(namespace: _Description, name: str) -> Iterator[Resource]:
+def _quotas_within(namespace: _Description, name: str) -> Iterator[Resource | None]:
     listed = namespace.text.partition("\nResource Quotas")[2].partition("\nResource Limits")[0]
     for text in re.split(r"\n\s*+(?=Name:)", listed)[1:]:
         shown = _Description("ResourceQuota", text, 0)
@@ -281,7 +288,7 @@ def _description_at(paste: Paste, index: int) -> _Description | None:
     rest = (line[min(margin, markup.indent(line)) :] for line in paste.lines[index + 1 : end])
     text = "\n".join((first, *filter(None, rest)))
     kind = _kind(text) if is_whole else paste.subject.kind
-    return _Description(kind, text, end) if kind in kinds.TYPED else None
+    return _Description(kind, text, end) if kind else None
 
 
 def _kind(text: str) -> str:

@@ -190,7 +190,7 @@ def parse(line: str, kind: str, columns: Sequence[str], namespace: str) -> Resou
         kind = named.name
     elif not kind and (sign := re.search(_SIGNS, line)):
         kind = sign.lastgroup or ""
-    if kind not in _TABLES or kind not in kinds.TYPED:
+    if kind not in _TABLES:
         return None
     found = re.fullmatch(_pattern(kind, tuple(columns)), line)
     if found is None:

@@ -65,6 +65,7 @@ class Paste:
     subject: Ref = field(default_factory=Ref)
     filtered: bool = False  # whether that prompt asked for only some rows
     listed_kind: str = ""  # the one kind that it asked `get` for
+    described_kind: str = ""  # or `describe`
     table: EventTable | None = None  # the event table that a further row would belong to
     columns: tuple[str, ...] = ()  # the latest header of `kubectl get`
 

@@ -49,8 +49,8 @@ def read(paste: Paste) -> None:
     is_typed = not after and ends_in_prompt(before)
     paste.subject = _subject(operands, flags)
     named = list(_objects_named(operands, paste.subject.namespace))
-    kinds_listed = {ref.kind for ref in named} if operands[:1] == ["get"] else set()
-    paste.listed_kind = kinds_listed.pop() if len(kinds_listed) == 1 else ""
+    only = named[0].kind if len({ref.kind for ref in named}) == 1 else ""
+    paste.listed_kind, paste.described_kind = (only, "") if "get" in operands[:1] else ("", only)
     narrowed = flags.keys() & {"-l", "--selector", "--field-selector"}
     paste.filtered = bool(pipeline or narrowed or len(operands) > 2 or paste.subject.name)
     if is_typed:

@@ -56,11 +56,15 @@ def implied_services(paste: Paste, shown: Sequence[Resource]) -> Iterator[Servic
             stem = re.fullmatch(r"(.{1,57})-[^\Waeiouy]{5}", each.name)
             if name := each.metadata.labels.get(SERVICE_NAME) or (stem and stem[1]):
                 yield _mentioned(Ref("Service", each.namespace, name))
-    ports = {each.name: each.spec.ports for each in shown if isinstance(each, Service)}
+    ports = {each.ref: each.spec.ports for each in shown if isinstance(each, Service)}
     for ref, by_port in paste.backends.items():
         ready = tuple(dict.fromkeys(host for hosts in by_port.values() for host in hosts))
         # A port that the Service lacks has no endpoints either.
-        has = {key for each in ports.get(ref.name, ()) for key in (each.port, each.name)}
+        has = {
+            key
+            for each in ports.get(ref) or ports.get(Ref("Service", "", ref.name), ())
+            for key in (each.port, each.name)
+        }
         yield _mentioned(ref, ready if ready or not has or has & by_port.keys() else None)
 
 

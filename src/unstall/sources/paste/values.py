@@ -17,11 +17,14 @@ NOTHING = ("", "<none>", "<unset>", "<nil>", "<pending>", "N/A")
 MORE = r"(?: \+ \d++ more\.\.\.)?"  # ends a list that kubectl has cut short
 
 
-def record(kind: str, meta: ObjectMeta, origin: Origin, fields: Json) -> Resource:
-    """Return the record for these fields. Raises msgspec.ValidationError for a wrong type."""
-    found = decode.to_record(kind, fields, origin=origin)
+def record(kind: str, meta: ObjectMeta | None, origin: Origin, fields: Json) -> Resource | None:
+    """Return the record for these fields, or None if one has the wrong type."""
+    try:
+        found = decode.to_record(kind, fields, origin=origin)
+    except msgspec.ValidationError:
+        return None
     assert isinstance(found, Resource)
-    return replace(found, metadata=meta)
+    return replace(found, metadata=meta or found.metadata)
 
 
 def text(value: str) -> str | None:
