@@ -11,6 +11,7 @@ from tests.causes.wiring import (
     down,
     findings,
     links,
+    log,
     policy,
     replica,
     service,
@@ -128,6 +129,35 @@ def test_a_probe_s_answer_or_command_leads_there():
     assert links(DB, unready("web", "", container=probe)) == HELD
     own = 'Get "http://10.1.0.9:80/": dial tcp 10.1.0.9:80: connect: connection refused'
     assert links(DB, unready("web", own)) == APART
+
+
+def test_a_probe_s_404_is_held_up_only_if_the_log_names_what_is_down():
+    def web(*lines):
+        made = unready("web", "HTTP probe failed with statuscode: 404", env={"DB_HOST": "db"})
+        return [*made, log(made[0], *lines)]
+
+    found = findings(DB, web("ERROR connect ECONNREFUSED 10.96.0.7:5432"))
+    assert found["web"].blocked_by == (found["db"].id,)
+    assert found["web"].summary.startswith("The container app cannot reach db:5432, and is not")
+    assert links(DB, web("INFO started")) == APART
+    assert links(DB, web("ERROR dial tcp traces.example.com:443: i/o timeout")) == APART
+
+
+def test_a_proxy_s_upstream_explains_a_probe_and_never_a_crash():
+    line = (
+        "2026/03/02 11:59:01 [error] 7#7: *1 connect() failed (111: Connection refused) while "
+        'connecting to upstream, client: 10.1.0.1, request: "GET / HTTP/1.1", upstream: '
+        '"http://10.96.0.7:5432/", host: "localhost:8080"'
+    )
+    web = unready("web", "HTTP probe failed with statuscode: 502")
+    assert links(DB, web, log(web[0], line)) == HELD
+    assert findings(DB, crashes("web", line))["web"].log_error is None
+
+
+def test_a_host_that_only_the_retries_name():
+    retry = "ERROR Cannot connect to amqp://db-0.db.shop.svc:5432/: Name or service not known"
+    lines = (retry, "Trying again in 2 seconds", "CRITICAL OSError('Name or service not known')")
+    assert links(service("db", clusterIP="None"), down("db"), crashes("web", *lines)) == HELD
 
 
 def test_an_error_from_a_ready_server_leads_to_what_that_needs():
@@ -279,7 +309,11 @@ def test_policies_add_up_and_one_with_no_failing_client_is_no_finding():
     allow = policy("allow", {"app": "db"}, ingress=[{"from": peers(podSelector=WEB)}])
     assert links(SERVED, policy("deny"), allow, crashes("web", TIMED_OUT)) == {"web": []}
     assert links(SERVED, policy("deny"), up("web", env={"DB_HOST": "db"})) == {}
-    assert links(SERVED, policy("deny"), crashes("web", env={"DB_HOST": "db"})) == {"web": []}
+
+
+def test_a_policy_against_a_connection_that_only_a_variable_names_is_a_lead():
+    found = findings(SERVED, policy("deny"), crashes("web", env={"DB_HOST": "db"}))
+    assert (found["deny"].confidence, found["web"].blocked_by) == ("possible", (found["deny"].id,))
 
 
 def test_an_egress_policy_that_forgets_dns():
@@ -287,7 +321,7 @@ def test_an_egress_policy_that_forgets_dns():
     evidence = (SERVED, DNS, up("coredns", **SYSTEM), crashes("web", NO_DNS))
     forgetful = findings(*evidence, policy("out", WEB, policyTypes=["Egress"], egress=[to_db]))
     assert forgetful["out"].summary == (
-        "The NetworkPolicy out keeps deployment/web from the cluster's DNS, on port 53. "
+        "The NetworkPolicy out keeps deployment/web from the cluster's DNS, on port 53/UDP. "
         "It allows egress only to pods with app=db in its own namespace."
     )
     to_dns = {"ports": [{"port": 53, "protocol": "UDP"}]}

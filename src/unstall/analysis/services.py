@@ -349,6 +349,6 @@ def _service_namespaces(view: ClusterView) -> set[str]:
 def _by_workload_name(pods: Iterable[Pod]) -> dict[str, list[Pod]]:
     found = defaultdict(list)
     for pod in pods:
-        if pod.origin is not Origin.OBJECT and pod.name:
+        if pod.origin not in (Origin.OBJECT, Origin.MENTION) and pod.name:
             found[naming.workload_of(pod.name)].append(pod)
     return found

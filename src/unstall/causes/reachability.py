@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from unstall.analysis import services
+from unstall.analysis import findings, services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import LIKELY, Backend, Diagnosis, Stall, StallKey
+from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Backend, Diagnosis, Stall, StallKey
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import connections, network_policies, variables, wrong_addresses
 from unstall.causes.rules.connections import Call, Failure
+from unstall.causes.rules.probes import MISCONFIGURED
 from unstall.model.meta import ObjectMeta, Ref
 from unstall.model.phrasing import pluralize
 from unstall.model.pod import Pod
@@ -82,12 +83,13 @@ def _obstacles(graph: StallGraph, pod: Pod, call: Call, *, is_alone: bool) -> Se
         return found
     if failure is Failure.ANSWERED:
         return _beyond(graph, service) if service and not call.source else ()
-    # That a setting names a host does not show that this is the connection that fails.
-    is_meant = is_alone and (call.is_awaited or failure is not Failure.UNKNOWN)
-    is_stated = not call.source or is_meant
-    if not is_stated or (call.backend and services.missing(view, call.backend, pod.namespace)):
+    if call.backend and services.missing(view, call.backend, pod.namespace):
         return ()
-    return _path_obstacles(graph, pod, call, service)
+    if not call.source or (is_alone and (call.is_awaited or failure is not Failure.UNKNOWN)):
+        return _path_obstacles(graph, pod, call, service)
+    # That a setting names a Service does not show that this is the connection that fails.
+    denials = service and network_policies.diagnose_service(view, pod, service, call.address.port)
+    return graph.add([replace(s, diagnosis=s.diagnosis.at_most(POSSIBLE)) for s in denials or ()])
 
 
 def _destination(view: ClusterView, call: Call) -> tuple[Call, Service | None]:
@@ -209,6 +211,14 @@ def _with_link(view: ClusterView, stall: Stall, call: Call) -> Diagnosis:
     diagnosis = stall.diagnosis
     if call.source:
         return wrong_addresses.with_sentence(view, stall, f"{call.source} names {call.address}.")
+    summary, named = findings.summary_of(view, stall), str(call.address)
+    if call.backend and services.is_address(call.address.host):
+        named = named.replace(call.address.host, call.backend.service.name)
+        told, mark, quote = summary.partition(" Its log ")
+        summary = told.replace(str(call.address), named, 1) + mark + quote
+    if diagnosis.cause == MISCONFIGURED:
+        who = f"The container {diagnosis.facts.get('container', '')}".rstrip()
+        summary = f"{who} cannot reach {named}, and is not ready. {summary}"
     # The error itself names what is down, which also clears the last change of blame.
     blamed = (call.backend.service,) if call.backend else diagnosis.blocked_by
-    return replace(diagnosis, blocked_by=blamed)
+    return replace(diagnosis, summary=summary, blocked_by=blamed)

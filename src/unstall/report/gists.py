@@ -41,6 +41,8 @@ def gist(finding: Finding, room: int, most: int) -> str:
     It loses its last clauses if it then fits `room`, or else `most`, to which it is cut in the end.
     """
     text = finding.summary.removeprefix(f"{finding.groups[0].owner.type_and_name} ")
+    name = re.escape(finding.groups[0].owner.name)
+    text = re.sub(rf"^The (?!container)\w+ (?:\S+/)?{name} (?=is |cannot |[a-z]+s )", "", text)
     for pattern, replacement in _CONTRACTIONS:
         text = re.sub(pattern, replacement, text)
     sentence = found[0].removesuffix(".") if (found := _SENTENCE.match(text)) else text

@@ -54,10 +54,13 @@ def allows(policy: NetworkPolicy, direction: Direction, other: Party, port: Port
     )
 
 
-def describe(rule: PolicyRule) -> str:
-    """Return whom and what a rule allows, as in "app=api on port 5432"."""
+def describe(rule: PolicyRule, protocol: str) -> str:
+    """Return whom and what a rule allows, as in "app=api on port 5432".
+
+    A port's protocol is given unless it is the one in question.
+    """
     peers = " or ".join(map(_describe_peer, rule.sources + rule.destinations)) or "anyone"
-    ports = ", ".join(map(_describe_port, rule.ports))
+    ports = ", ".join(_describe_port(port, protocol) for port in rule.ports)
     return f"{peers} on port {ports}" if ports else peers
 
 
@@ -121,6 +124,6 @@ def _describe_peer(peer: PolicyPeer) -> str:
     return f"{who} in namespaces with {spaces}" if spaces else f"{who} in any namespace"
 
 
-def _describe_port(port: PolicyPort) -> str:
+def _describe_port(port: PolicyPort, protocol: str) -> str:
     number = "-".join(str(each) for each in (port.port, port.end_port) if each) or "any"
-    return number if port.protocol == "TCP" and port.port else f"{number}/{port.protocol}"
+    return number if port.protocol == protocol and port.port else f"{number}/{port.protocol}"

@@ -32,7 +32,16 @@ SUPPLIED = {
     *("change", "requests", "cordoned", "volume_patch", "claim_patch", "default_class"),
     *("secret_namespace", "controller_namespace"),
     *("holder_node", "largest_request", "provider", "provider_pod", "provider_namespace"),
-    *("service", "selector", "candidate", "labels", "new_selector", "port", "target_port"),
+    *(
+        "service",
+        "selector",
+        "unmatched",
+        "candidate",
+        "labels",
+        "new_selector",
+        "port",
+        "target_port",
+    ),
     *("served", "field", "right_value", "missing", "meant", "denial", "client", "manifest"),
 }
 KNOWN = SUPPLIED | set(fact_patterns())

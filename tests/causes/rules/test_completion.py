@@ -135,7 +135,7 @@ def test_a_run_far_longer_than_the_others_blocks_the_schedule():
         schedule(HOUR, 40, every="0 11 * * *"),
         schedule(HOUR, 40, concurrencyPolicy="Allow"),
         schedule(HOUR, 40, suspend=True),
-        schedule(HOUR),
+        schedule(HOUR / 3 + 1),
         [
             *schedule(HOUR, 40),
             pod("part", state=ended(0), status={"phase": "Succeeded"}, owner="Job/backup-1"),
@@ -147,11 +147,18 @@ def test_a_run_that_is_merely_long_is_no_finding(objects):
     assert [each for each in verdicts(*objects, working(HOUR)) if "ended" not in each] == []
 
 
-def test_a_first_run_is_suspected_if_asked_about_or_after_hours():
-    evidence = snapshot(*schedule(HOUR), working(HOUR))
+def test_a_first_run_is_suspected_if_asked_about_or_after_three_skipped_runs():
+    evidence = snapshot(*schedule(HOUR / 3 + 1), working(HOUR))
     (found,) = explain(evidence, Target(kind="CronJob", name="backup")).findings
     assert (found.cause, found.confidence) == ("termination/cronjob-blocked", "possible")
-    assert verdicts(*schedule(7 * HOUR), working(HOUR)) == ["termination/cronjob-blocked possible"]
+    assert verdicts(*schedule(HOUR), working(HOUR)) == ["termination/cronjob-blocked possible"]
+
+
+@pytest.mark.parametrize(("age", "count"), [(HOUR, 0), (7 * HOUR, 1)])
+def test_a_run_gets_hours_if_earlier_ones_succeeded_and_are_gone(age, count):
+    cron_job, job = schedule(age)
+    cron_job["status"]["lastSuccessfulTime"] = ago(age + 60)
+    assert len(verdicts(cron_job, job, working(HOUR))) == count
 
 
 def test_a_run_s_stuck_pod_is_the_root():

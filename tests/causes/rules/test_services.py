@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import thing
+from tests.builders import event, thing
 from tests.causes.wiring import crashes, deployment, findings, links, log, service, up
 from unstall.model.target import Target
 
@@ -27,7 +27,7 @@ def causes(*evidence, **options):
 def test_a_near_miss_is_plain_and_is_named(selector, name, labels, has):
     pods = up(name, labels=labels, container=HTTP)
     found = findings(service("web", [(80, 8080)], selector=selector), pods)["web"]
-    assert found.summary.endswith(f"which no pod has. deployment/{name} has {has}.")
+    assert found.summary.endswith(f", and deployment/{name} has {has}.")
     right = ",".join(f"{key}={value}" for key, value in labels.items())
     assert found.fix[0].command == f"kubectl -n shop set selector service web {right}"
 
@@ -80,6 +80,12 @@ def test_an_idle_service_counts_once_it_is_needed_or_asked_about(idle, cause):
     )
     client = crashes("client", "FATAL dial tcp web:80: connect: connection refused")
     assert links(IDLE[idle], client) == {"web": [], "client": ["web"]}
+
+
+def test_a_pod_that_only_old_events_name_is_not_behind_a_service():
+    gone = event("Started", "Started container app", 500, about="Pod/web-57847f677f-8lf4m")
+    found = causes(IDLE["scaled to zero"], gone, target=ASKED, covers=())
+    assert found == ["service/scaled-to-zero likely"]
 
 
 def test_a_service_without_a_selector_counts_only_if_it_has_no_endpoints():

@@ -125,10 +125,7 @@ def test_an_older_kubectl_loses_only_what_it_does_not_print():
 
 def test_wide_tables_name_the_near_miss_and_the_port():
     summaries = {f["cause"]: f["summary"] for f in answer(text("edge-wide")).json["findings"]}
-    assert (
-        "app=wbe, which no pod has. deployment/web has app=web"
-        in summaries["service/selects-no-pod"]
-    )
+    assert "app=wbe, and deployment/web has app=web" in summaries["service/selects-no-pod"]
     assert "Service api has no endpoint" in summaries["service/target-port"]
     assert "service/public has no address" in summaries["service/no-address"]
 

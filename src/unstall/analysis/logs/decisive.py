@@ -42,8 +42,8 @@ class DecisiveError:
 class _Candidate:
     """An entry, judged as a possible cause."""
 
-    def __init__(self, entry: LogEntry) -> None:
-        self.entry = entry
+    def __init__(self, entry: LogEntry, *, ended: bool = True) -> None:
+        self.entry, self._ended = entry, ended
         self.text = " ".join(message.whole for message in entry.chain)
 
     def says(self, group: str) -> bool:
@@ -62,7 +62,7 @@ class _Candidate:
     def level(self) -> Level:
         """Its level. A line that states none is an error if it reads like one."""
         level = self.entry.level
-        if level < Level.FATAL and self.says("harmless"):
+        if level < Level.FATAL and self.is_harmless:
             return Level.INFO
         if level is Level.NONE and self.says("warning"):
             return Level.WARNING
@@ -71,6 +71,13 @@ class _Candidate:
             fails = (self.classified or kinds.says(first, "failure")) and not self.is_wait
             return Level.ERROR if fails else Level.INFO
         return level
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether the program carries on, whatever the level."""
+        if self.says("request"):
+            return self._ended or self.kind.id not in kinds.CONNECTION
+        return self.says("harmless")
 
     @property
     def kind(self) -> ErrorKind:
@@ -101,6 +108,10 @@ class _Candidate:
         """Whether it may be about the same error, and so lend it facts."""
         return self.classified is None or self.kind is other.kind
 
+    def is_retry_of(self, other: "_Candidate") -> bool:
+        """Whether both are failed connections of one kind."""
+        return self.kind is other.kind and self.kind.id in kinds.CONNECTION
+
     @cached_property
     def is_vague(self) -> bool:
         """Whether it says only that the program gives up, or that something before it failed."""
@@ -115,7 +126,7 @@ class _Candidate:
 def find_error(lines: Sequence[str], *, ended: bool) -> DecisiveError | None:
     """Return the decisive error of a log, if it has one. `ended` says that the run is over."""
     entries = read_entries(formats.parse(lines, last=_MOST_LINES))[-_MOST_ENTRIES:]
-    whole = _before_shutdown([_Candidate(entry) for entry in entries])
+    whole = _before_shutdown([_Candidate(entry, ended=ended) for entry in entries])
     stopped = ended and len(whole) < len(entries) and _Candidate(entries[len(whole)]).is_signal
     error = _decisive(whole, ended=ended and not stopped)
     return replace(error, recent=False) if error and stopped else error
@@ -218,9 +229,7 @@ def _last_complaint(run: Sequence[_Candidate], *, ended: bool) -> _Candidate | N
         if each.is_wait and (not ended or each in run[-2:]):
             with_port = (c for c in reversed(run) if c.is_wait and re.search(r"\w:\d", c.text))
             return _last_known(run, specific=True) or next(with_port, each)
-        is_last = (
-            ended and each is run[-1] and each.says("plain failure") and not each.says("harmless")
-        )
+        is_last = ended and each is run[-1] and each.says("plain failure") and not each.is_harmless
         warns = is_last or (each.level is Level.WARNING and each.says("failure"))
         if warns or (not each.is_wait and _last_known([each])):
             return _last_known([c for c in run if c.level >= each.level], specific=True) or each
@@ -229,7 +238,7 @@ def _last_complaint(run: Sequence[_Candidate], *, ended: bool) -> _Candidate | N
 
 def _last_known(run: Sequence[_Candidate], *, specific: bool = False) -> _Candidate | None:
     """Return the last entry of a known kind, preferring or demanding one in specific words."""
-    known = [each for each in reversed(run) if each.classified and not each.says("harmless")]
+    known = [each for each in reversed(run) if each.classified and not each.is_harmless]
     vaguer = (each for each in known if not specific and (each.level > Level.INFO or each.is_wait))
     return next((each for each in known if each.is_specific), None) or next(vaguer, None)
 
@@ -248,6 +257,8 @@ def _describe(
     near = (each for each in run[max(at - 1, 0) : at + 2] if each.level >= cause.level)
     texts += [each.text for each in (*near, anchor) if each.is_like(cause) or cause.is_wait]
     texts += [each.text for each in run[max(at - _BURST_GAP, 0) : at] if each.says("connecting")]
+    # A client that gives up after retries may name its host only in those.
+    texts += [each.text for each in run[max(at - _RECENT, 0) : at] if each.is_retry_of(cause)][::-1]
     after = [
         c
         for c in run[run.index(anchor) + 1 :]

@@ -9,6 +9,7 @@ from unstall.analysis.catalog.entries import Advice, CatalogEntry, Choice, load
 from unstall.analysis.catalog.normalise import unescape
 
 UNCLASSIFIED, WAITING = "other", "waiting"
+CONNECTION = ("dns", "refused", "timeout", "unreachable")  # the kinds of a connection that fails
 
 _SHORTHANDS = {
     "HOST": r"(?<![\w.-])(?P<host>\[[0-9a-f:]{2,45}\]|[a-z0-9][\w.-]{0,252}(?<![.-]))",

@@ -23,8 +23,8 @@ SIDECAR = "termination/sidecar-running"
 _OVERRUN = 3
 # Without a name that we know, a container that serves a port gets this long to finish.
 _SERVER_WAIT = 10 * 60
-# Without an earlier run to compare, a run gets this long.
-_FIRST_RUN = 6 * 60 * 60
+# Where earlier runs have succeeded and none is left to compare, a run gets this long.
+_WITHOUT_HISTORY = 6 * 60 * 60
 
 
 def diagnose_sidecar(context: PodContext) -> Diagnosis | None:
@@ -119,11 +119,13 @@ def diagnose_blocked_schedule(
     progress = max((end.finished_at or began for end in ends if end), default=began)
     idle_for = view.since(progress) or 0
     usual = max(_earlier_durations(view, cron_job), default=None)
+    is_first = cron_job.origin is Origin.OBJECT and cron_job.status.last_successful_time is None
+    patience = view.slow if is_first else _WITHOUT_HISTORY
     if stuck:
         confidence, evidence = LIKELY, f"Its pod {stuck[0].name} is stuck."
     elif usual is not None and idle_for > _OVERRUN * usual + view.slow:
         confidence, evidence = LIKELY, f"The earlier runs took at most {span_of(usual)}."
-    elif usual is None and (asked or (idle_for > _FIRST_RUN and skipped >= _OVERRUN)):
+    elif usual is None and (asked or (idle_for > patience and skipped >= _OVERRUN)):
         confidence = POSSIBLE
         evidence = "The evidence has no completed run to compare, so it may only be long."
     else:

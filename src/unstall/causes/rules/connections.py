@@ -14,6 +14,7 @@ from unstall.analysis.diagnosis import Backend, Diagnosis
 from unstall.analysis.logs import kinds, progress
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import variables
+from unstall.causes.rules.probes import MISCONFIGURED
 from unstall.model import process
 from unstall.model.container import Container
 from unstall.model.meta import Ref
@@ -21,7 +22,6 @@ from unstall.systems import addresses
 from unstall.systems.addresses import Address
 from unstall.systems.event_classes import EventClass
 
-_CONNECTION_KINDS = ("dns", "refused", "timeout", "unreachable", kinds.WAITING)
 _MOST_CALLS = 8
 _MOST_WORDS = 40  # of an error, that are tried as the name of a Service
 # What the kubelet itself says of a probe, which is about the pod and nothing beyond it.
@@ -59,7 +59,9 @@ def calls_of(context: PodContext, diagnosis: Diagnosis) -> list[Call]:
     pod, error = context.pod, diagnosis.log_error
     if "working" in diagnosis.tags or "in-pod" in diagnosis.tags:
         return []
-    if error and error.kind not in (*_CONNECTION_KINDS, kinds.UNCLASSIFIED):
+    if diagnosis.cause == MISCONFIGURED and not (error and error.facts.get("host")):
+        return []
+    if error and error.kind not in (*kinds.CONNECTION, kinds.WAITING, kinds.UNCLASSIFIED):
         return []
     name = diagnosis.facts.get("container", "")
     container = pod.container(name) or next(iter(pod.spec.containers), Container())

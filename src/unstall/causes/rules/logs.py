@@ -100,7 +100,7 @@ def _refine_running(
             if not (error and error.wording):
                 return replace(mismatch, log=excerpt(log.lines, tuple(listeners.values())))
         elif diagnosis.cause == MISCONFIGURED and diagnosis.confidence is not POSSIBLE:
-            return diagnosis
+            return _with_connection(diagnosis, log, error)
     work = progress.work_in_progress(log.lines)
     error = (
         None if error and kinds.says(error.quote, "consequence") and not error.wording else error
@@ -111,6 +111,25 @@ def _refine_running(
         cause = NOT_READY if diagnosis.cause == MISCONFIGURED else diagnosis.cause
         return with_error(context, replace(diagnosis, cause=cause), log, error)
     return diagnosis if diagnosis.cause == MISCONFIGURED else _with_quote(diagnosis, log, error)
+
+
+def _with_connection(
+    diagnosis: Diagnosis, log: ContainerLog, error: DecisiveError | None
+) -> Diagnosis:
+    """Add a connection that keeps failing to a probe's 404 or the like.
+
+    Some programs serve their health path only once they are connected.
+    """
+    if "status" not in diagnosis.tags or not (
+        error and error.recent and error.kind.id in kinds.CONNECTION
+    ):
+        return diagnosis
+    return replace(
+        diagnosis,
+        summary=f"{diagnosis.summary} Its log says: {quoted(error.quote)}",
+        log=excerpt(log.lines, error.lines),
+        log_error=_record(error),
+    )
 
 
 def with_error(

@@ -125,11 +125,12 @@ def _denial(
     # One with rules is the list that lacks this connection. One without is only the default.
     policy = max(policies, key=lambda each: bool(network_policy.rules_of(each, direction)))
     rules = [rule for each in policies for rule in network_policy.rules_of(each, direction)]
-    allowed = "; ".join(map(network_policy.describe, rules[:3])) + "; …" * (len(rules) > 3)
+    allowed = "; ".join(network_policy.describe(rule, flow.port.protocol) for rule in rules[:3])
+    allowed += "; …" * (len(rules) > 3)
     client = top_owner(view, flow.client)
     who, way = client.type_and_name, direction.lower()
     who += f" in {client.namespace}" if client.namespace != policy.namespace else ""
-    to = f"{flow.name}, on port 53" if flow.is_dns else flow.name
+    to = f"{flow.name}, on port 53/UDP" if flow.is_dns else flow.name
     if str(flow.port.container_port) not in (to.rpartition(":")[2], "0", "53"):
         to += f" (the pod's port {flow.port.container_port})"
     only = f"only {'from' if way == 'ingress' else 'to'} {allowed}" if rules else ""

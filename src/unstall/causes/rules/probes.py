@@ -75,7 +75,7 @@ def diagnose(context: PodContext, failure: Event, name: str, cause: str) -> Diag
         told = f"{attempt} {flaw}." + (
             _other_paths(attempt) if attempt.port or "gets 4" in flaw else _output(failure)
         )
-        tags = ("no-command",) if flaw == _NO_COMMAND else ()
+        tags = ("no-command",) if flaw == _NO_COMMAND else ("status",) * ("gets 4" in flaw)
         return replace(diagnosis, cause=MISCONFIGURED, summary=told, tags=tags)
     declared = [str(p.container_port) for c in context.pod.spec.containers for p in c.ports]
     has_ports = attempt.container is not None and attempt.container.ports

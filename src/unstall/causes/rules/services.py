@@ -99,7 +99,11 @@ def _selects_no_pod(
     diagnosis = diagnosis.with_evidence(selector=selectors.format_labels(service.spec.selector))
     if near is None:
         return diagnosis
+    selector = service.spec.selector
+    unmatched = {key: value for key, value in selector.items() if near.selector.get(key) != value}
     return diagnosis.with_evidence(
+        f"Its whole selector is {diagnosis.facts['selector']}." if unmatched != selector else "",
+        unmatched=selectors.format_labels(unmatched),
         candidate=near.owner.type_and_name,
         labels=selectors.format_labels(near.instead),
         new_selector=selectors.format_labels(near.selector),

@@ -466,7 +466,7 @@ kinds:
     summary: ["gets no answer from <host>:<port>", gets no answer from <host>, gets no answer from a server]
     facts: [address]
     wordings:
-      - any: [dial & i/o timeout, connection timed out, connect timed out, connect & etimedout, connecttimeout, connection timeout, no route to host, noroutetohost, network is unreachable, network unreachable, ehostunreach, enetunreach, host is unreachable, timeout expired & connect, while awaiting headers, while waiting for connection, tls handshake timeout, connect & operation timed out, timeout connecting to, connection & timed out, connect & timeout was reached]
+      - any: [dial & i/o timeout, connection timed out, connect timed out, opentimeout, tcp connection & execution expired, connect & etimedout, connecttimeout, connection timeout, no route to host, noroutetohost, network is unreachable, network unreachable, ehostunreach, enetunreach, host is unreachable, timeout expired & connect, while awaiting headers, while waiting for connection, tls handshake timeout, connect & operation timed out, timeout connecting to, connection & timed out, connect & timeout was reached]
         example: "dial tcp 10.96.0.1:443: i/o timeout"
       - any: [i/o timeout, timed out, timeout exceeded, context deadline exceeded, etimedout, timeouterror, timeoutexception]
         weak: true
@@ -749,7 +749,9 @@ phrases:
   # Of those, the ones that mean trouble even in text that may be no log.
   plain failure: [error, fail, fatal, cannot, "can't", could not, "couldn't", unable to, denied, refused, not found, no such, exited with, not ready]
   # Whatever its level, the program carries on.
-  harmless: [ignoring, ignored, "skipping", skip it, " disabled:", "will be disabled", falling back, fallback to, using default, will use default, "continuing", non-fatal, not fatal, this is normal, this is expected, "is deprecated and", deprecationwarning, "0 errors", no errors, "errors=0", "error=<nil>", "err=<nil>", "error_log", "errorlog", "onoutofmemoryerror", "^picked up ", "^slf4j", "can not modify /etc/nginx", "memory overcommit", "^+ ",  '^"get / & http/1.', '] "get / & http/1.', '^"post / & http/1.', '] "post / & http/1.', favicon.ico, ", client: & request: "]
+  harmless: [ignoring, ignored, "skipping", skip it, " disabled:", "will be disabled", falling back, fallback to, using default, will use default, "continuing", non-fatal, not fatal, this is normal, this is expected, "is deprecated and", deprecationwarning, "0 errors", no errors, "errors=0", "error=<nil>", "err=<nil>", "error_log", "errorlog", "onoutofmemoryerror", "^picked up ", "^slf4j", "can not modify /etc/nginx", "memory overcommit", "^+ ",  '^"get / & http/1.', '] "get / & http/1.', '^"post / & http/1.', '] "post / & http/1.', favicon.ico]
+  # A proxy's error about one request. It ends no run, but may be why a probe fails.
+  request: [", client: & request: "]
   # Something that the program needs is not there for it, though the line is of no known kind.
   unavailable: [unavailable, not available, unreachable, not reachable, cannot reach, "can't reach", unable to reach, could not reach, "is down", not responding, no response, upstream, bad gateway, gateway time, waiting, not ready, connect, timeout, timed out, dependency, unhealthy, retrying]
   warning: ["^warning", "^warn ", " warning: ", "^?: ("]

@@ -1,4 +1,5 @@
 - id: readiness/probe-misconfigured
+  traits: [calls-out]
   definition: The probe asks the wrong path, port, scheme or command and can never pass. More time will not help.
   summary:
     - A probe of the container <container> asks the wrong path, port, scheme or command.

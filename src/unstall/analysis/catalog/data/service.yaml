@@ -1,8 +1,8 @@
 - id: service/selects-no-pod
   definition: A Service's selector matches no pod and no workload, so it has no endpoints and refuses every connection.
   summary:
-    - The Service <service> selects <selector>, which no pod has. <candidate> has <labels>.
-    - The Service <service> selects <selector>, which no pod has.
+    - The Service <service> selects no pod. It asks for <unmatched>, and <candidate> has <labels>.
+    - The Service <service> selects no pod. It asks for <selector>.
     - A Service selects no pod.
   fail_fast_after: 0
   fix:
