@@ -5,7 +5,6 @@ undecoded JSON, and this module makes records of that on demand, with only the v
 shown. A part of the wrong type is left out, since people cut such parts short in what they paste.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
@@ -113,24 +112,6 @@ def parse(text: bytes | msgspec.Raw) -> Any:
         return _as_text(msgspec.json.decode(text))
     except (ValueError, msgspec.DecodeError, RecursionError):
         return None
-
-
-class _FieldSource(msgspec.Struct, rename="camel"):
-    field_ref: dict[str, str] = {}
-
-
-class _Variable(msgspec.Struct, rename="camel"):
-    name: str = ""
-    value: str | int | float | bool | None = None
-    value_from: _FieldSource | None = None
-
-
-def unmasked_variables(env: bytes) -> Iterator[tuple[str, str, str]]:
-    """Yield each variable's name, literal value and `fieldPath`. Never show the values."""
-    with suppress(msgspec.DecodeError):
-        for each in msgspec.json.decode(env, type=list[_Variable]):
-            field = each.value_from.field_ref.get("fieldPath", "") if each.value_from else ""
-            yield each.name, "" if each.value is None else str(each.value), field
 
 
 def as_script(*raws: msgspec.Raw) -> str:

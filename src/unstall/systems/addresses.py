@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from unstall.model import process
+import msgspec
 
 _LONGEST = 8192
 _HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\.?(?![\w-]|\.\w)"
@@ -59,17 +60,29 @@ def in_command(command: str, variables: Mapping[str, str]) -> list[Address]:
     return _find((*_IN_COMMAND, *_IN_TEXT), _expand(command[:_LONGEST], variables))
 
 
+class _FieldSource(msgspec.Struct, rename="camel"):
+    field_ref: dict[str, str] = {}
+
+
+class _Variable(msgspec.Struct, rename="camel"):
+    name: str = ""
+    value: str | int | float | bool | None = None
+    value_from: _FieldSource | None = None
+
+
 def values_in(raw_env: bytes, namespace: str) -> Mapping[str, str]:
     """Return a container's literal variables, with their references filled in.
 
     The values are not masked. They are only for finding addresses in, and never for showing.
     """
     values: dict[str, str] = {}
-    for name, value, field in process.unmasked_variables(raw_env):
-        if field == "metadata.namespace":
-            values[name] = namespace
-        elif value:
-            values[name] = _expand(value[:_LONGEST], values)[:_LONGEST]
+    with suppress(msgspec.DecodeError):
+        for each in msgspec.json.decode(raw_env, type=list[_Variable]):
+            source = each.value_from.field_ref if each.value_from else {}
+            if source.get("fieldPath") == "metadata.namespace":
+                values[each.name] = namespace
+            elif each.value:
+                values[each.name] = _expand(str(each.value)[:_LONGEST], values)[:_LONGEST]
     return values
 
 
