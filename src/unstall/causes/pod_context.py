@@ -1,5 +1,6 @@
 """Bundles one pod with everything that the rules may ask about it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,15 +10,17 @@ from typing import Self
 from msgspec import structs
 
 from unstall.analysis.cluster import ClusterView
+from unstall.analysis.owners import top_owner
 from unstall.causes import log_matching
 from unstall.model.event import Event
 from unstall.model.logs import ContainerLog
 from unstall.model.meta import Origin, Ref
 from unstall.model.node import KubeletEvidence, Node
-from unstall.model.pod import Pod
+from unstall.model.pod import Pod, PodSpec
 from unstall.model.snapshot import Snapshot
 from unstall.model.timeline import Stage, Timeline
 from unstall.model.workload import Workload
+from unstall.systems import naming
 from unstall.systems.event_classes import squash
 from unstall.timeline import build
 from unstall.timeline.pod_events import PodEvents
@@ -88,16 +91,18 @@ class PodContext:
         log = log_matching.log_of(self.view, self.pod, container, running=running)
         if log is None:
             return None
-        specs = (*self.pod.spec.containers, *self.pod.spec.init_containers)
-        concealed = (raw for c in specs for raw in (c.raw_env, c.raw_command, c.raw_args))
-        key = (id(log), *map(bytes, concealed))
+        # One that is only taken for this pod's may have been written by any of its workload.
+        key = (id(log), _family_of(self.view, self.pod) if log.inferred else self.pod.ref)
         return self.view.memoize(key, lambda: (log, self.conceal(log)))[1]
 
     def conceal(self, log: ContainerLog) -> ContainerLog:
-        """Return the log without the credentials that stand in the pod's spec."""
+        """Return the log without the credentials in the specs of all that may have written it."""
+        view, pod = self.view, self.pod
+        writers = _specs_by_family(view).get(_family_of(view, pod), ()) if log.inferred else ()
         text = written = "\n".join(log.lines)
-        for container in (*self.pod.spec.containers, *self.pod.spec.init_containers):
-            text = container.conceal(text)
+        for spec in (pod.spec, *writers):
+            for container in (*spec.containers, *spec.init_containers):
+                text = container.conceal(text)
         return log if text == written else structs.replace(log, lines=tuple(text.split("\n")))
 
     def mentions(self, *phrases: str) -> bool:
@@ -116,3 +121,23 @@ def _node_at(node: Node, moment: datetime) -> Node:
     """Return the node without the conditions that changed after this moment."""
     held = (c for c in node.status.conditions if (c.last_transition_time or moment) <= moment)
     return structs.replace(node, status=structs.replace(node.status, conditions=tuple(held)))
+
+
+def _family_of(view: ClusterView, pod: Pod) -> tuple[str, str]:
+    """Return what a pod has in common with those that may lend it a log."""
+    owner = top_owner(view, pod)
+    return pod.namespace, naming.workload_of(pod.name) if owner == pod.ref else owner.name
+
+
+def _specs_by_family(view: ClusterView) -> dict[tuple[str, str], list[PodSpec]]:
+    """Return the specs of each family's pods, one for each way of setting up the containers."""
+
+    def index() -> dict[tuple[str, str], list[PodSpec]]:
+        found: dict[tuple[str, str], dict[object, PodSpec]] = defaultdict(dict)
+        for pod in view.snapshot.every(Pod):
+            every = (*pod.spec.containers, *pod.spec.init_containers)
+            raws = (raw for c in every for raw in (c.raw_env, c.raw_command, c.raw_args))
+            found[_family_of(view, pod)].setdefault(tuple(map(bytes, raws)), pod.spec)
+        return {family: [*specs.values()] for family, specs in found.items()}
+
+    return view.index("specs by family", index)

@@ -296,7 +296,7 @@ def test_a_credential_of_the_spec_is_masked_where_the_program_repeats_it(contain
         assert ('parsing "***"' in found.summary, secret in repr(found)) == (True, False)
 
 
-def test_pods_that_share_a_log_each_mask_the_credential_in_their_command():
+def test_pods_that_share_a_log_mask_each_other_s_credentials():
     secrets = {"app-5d8f7c9b6d-x2k4p": "marmalade", "app-5d8f7c9b6d-q7w9z": "quinceberry"}
     pods = [
         crashing(ended(1), name=name, container={"command": ["serve", f"--password={secret}"]})
@@ -307,8 +307,7 @@ def test_pods_that_share_a_log_each_mask_the_credential_in_their_command():
     view = ClusterView(snapshot(*pods, shared))
     replicas = (view.snapshot.get(Pod, Ref("Pod", NAMESPACE, name)) for name in secrets)
     first, second = (PodContext.of(view, each).log("app") for each in replicas)
-    assert first is not None  # it asks first, and its answer must not be kept for the second
-    assert second.lines == (text.replace("quinceberry", "***"),)
+    assert first.lines == second.lines == (text.replace("quinceberry", "***"),)
 
 
 def test_the_settings_that_pydantic_quotes_are_dropped():
