@@ -37,11 +37,13 @@ def node(make, ns):
 def read(control_plane, ns):
     """Returns the snapshot. `read.requests` then lists what the API server was asked, sorted."""
 
-    def read(kind="", name="", *, user=None, slow=30.0, deep=False, **target):
+    def read(kind="", name="", *, user=None, slow=30.0, deep=False, logs=True, **target):
         connection = Connection(kubeconfig=str(user or control_plane.kubeconfig))
         target = Target(kind=kind, name=name, **{"namespace": ns, **target})
         with control_plane.audit() as entries:
-            snapshot, read.target = read_cluster(connection, target, slow=slow, deep=deep)
+            snapshot, read.target = read_cluster(
+                connection, target, slow=slow, deep=deep, logs=logs
+            )
         assert {entry["verb"] for entry in entries} <= {"get", "list"}
         entries = [entry for entry in entries if "objectRef" in entry]  # not those of discovery
         kinds = {entry["objectRef"]["resource"] for entry in entries}

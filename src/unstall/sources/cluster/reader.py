@@ -22,6 +22,7 @@ from unstall.model.event import Event
 from unstall.model.logs import ContainerLog
 from unstall.model.meta import Ref, Resource
 from unstall.model.node import KubeletEvidence
+from unstall.model.phrasing import join_names
 from unstall.model.snapshot import Coverage, Need, Snapshot, Unread
 from unstall.sources.cluster.discovery import Discovery
 from unstall.sources.cluster.query import Found, Query
@@ -61,6 +62,7 @@ class Reader:
         self._answered: set[Query] = set()
         self._fetched: set[Need] = set()
         self._scopes_listed: Counter[Query] = Counter()  # namespaces, by their kind's whole listing
+        self._failed_listings: dict[str, dict[str, str]] = defaultdict(dict)  # why, by namespace
         self._events_asked = 0
         self._refusals: dict[Query, ClusterError] = {}
         self._coverage: set[Coverage] = set()
@@ -169,12 +171,23 @@ class Reader:
         if not queries[0].node and self._scopes_listed[everywhere] > FEW:
             self.list_all([] if self.has_answered(everywhere) else [everywhere])
         some = [query for query in queries[:MOST_NODES_LISTED] if not self.has_answered(query)]
-        for error in self.list_all(some).values():
-            self.missed(what, str(error))
+        for query, error in self.list_all(some).items():
+            self._missed_in(what, query.namespace, str(error))
         if len(queries) > MOST_NODES_LISTED and not self.has_answered(everywhere):
             scopes = "nodes" if queries[0].node else "namespaces"
             why = f"only {MOST_NODES_LISTED} of {len(queries)} {scopes} were read; -A reads all"
             self.missed(what, why)
+
+    def _missed_in(self, what: str, namespace: str, why: str) -> None:
+        """Note a listing that failed. Its first reason is kept, with every further namespace."""
+        reasons = self._failed_listings[what]
+        reasons.setdefault(namespace, why)
+        first, *others = reasons
+        if also := join_names(filter(None, others)):
+            self._unread[what] = structs.replace(
+                self._unread[what], why=f"{reasons[first]}; also in {also}"
+            )
+        self.missed(what, why)
 
     def _get_secrets(self, what: str, refs: Sequence[Ref]) -> None:
         """Learn whether these Secrets exist, each by its name."""
