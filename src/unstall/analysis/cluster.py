@@ -1,6 +1,6 @@
 """Defines the view of a cluster that `why` and `check` both read, and quotes evidence."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -13,11 +13,13 @@ from unstall.model.node import Node
 from unstall.model.phrasing import shorten, shorten_ids, span_of
 from unstall.model.plan import Plan
 from unstall.model.snapshot import Clock, Need, Snapshot
+from unstall.model.workload import WORKLOAD_KINDS
 
 if TYPE_CHECKING:
     from unstall.systems.advisories import Advisory
 
 
+K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
 
@@ -76,6 +78,16 @@ class ClusterView:
         kept = (each for each in self.snapshot.every(type_) if each.ref not in self.plan.objects)
         return [*kept, *planned]
 
+    def in_namespace(self, type_: type[R], namespace: str) -> Sequence[R]:
+        """Return the objects of a namespace. A paste may not show one, and that matches any."""
+        if not namespace:
+            return self.every(type_)
+        found = self.grouped(
+            ("by namespace", type_), lambda: ((r.metadata.namespace, r) for r in self.every(type_))
+        )
+        own, unplaced = found.get(namespace, ()), found.get("")
+        return [*own, *unplaced] if unplaced else own
+
     def get(self, type_: type[R], ref: Ref) -> R | None:
         """Return the object as planned, or else as it exists."""
         planned = self.plan.objects.get(ref)
@@ -92,6 +104,16 @@ class ClusterView:
         """Ask for more evidence. From a live cluster it is read, and the rule then runs again."""
         if self.snapshot.live:
             self.needs.extend(needs)
+
+    def ask_for(self, namespace: str, *kinds: str) -> None:
+        """Ask for every object of these kinds in a namespace, or in the cluster for ""."""
+        if self.snapshot.live:
+            unlisted = (kind for kind in kinds if not self.lists(kind, namespace))
+            self.ask(*(Need(KINDS[kind].plural, Ref(kind, namespace)) for kind in unlisted))
+
+    def ask_for_workloads(self, namespace: str) -> None:
+        """Ask for the pods and workloads of a namespace, which show why one has no ready pod."""
+        self.ask_for(namespace, "Pod", *WORKLOAD_KINDS)
 
     def without_asking(self) -> "ClusterView":
         """Return the same view, but with what it asks for going unheard. The cache stays shared."""
@@ -122,6 +144,19 @@ class ClusterView:
             known[key] = work()
         answer: T = known[key]
         return answer
+
+    def grouped(
+        self, key: Hashable, pairs: Callable[[], Iterable[tuple[K, T]]]
+    ) -> Mapping[K, Sequence[T]]:
+        """Return an `index` of the second of each pair by the first."""
+
+        def group() -> dict[K, list[T]]:
+            found: dict[K, list[T]] = {}
+            for name, each in pairs():
+                found.setdefault(name, []).append(each)
+            return found
+
+        return self.index(key, group)
 
     def since(self, time: datetime | None) -> float | None:
         """Return the seconds from `time` until now, at least 0. None if the time is unknown."""

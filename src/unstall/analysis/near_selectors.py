@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from unstall.analysis import services
+from unstall.analysis import selection, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.owners import top_workload
 from unstall.model.meta import Ref
@@ -45,12 +45,12 @@ def nearest(view: ClusterView, service: Service) -> NearMiss | None:
 def _index(view: ClusterView, namespace: str) -> dict[str, list[_Selectable]]:
     """Return the candidates by the keys of their names and label values."""
     candidates = {}
-    for workload, labels in services.workloads_with_labels(view, namespace):
+    for workload, labels in selection.workloads_with_labels(view, namespace):
         if labels and workload.kind not in ("Job", "CronJob"):
             is_partial = not (workload.template or workload.spec.described_labels)
             spec = workload.template.spec if workload.template else PodSpec()
             candidates[workload.ref] = _Selectable(workload.ref, labels, spec, is_partial)
-    for pod in services.in_namespace(view, Pod, namespace):
+    for pod in view.in_namespace(Pod, namespace):
         owner = top_workload(view, pod)
         is_new = owner not in candidates or candidates[owner].is_partial
         if is_new and pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
@@ -91,12 +91,12 @@ def _compare(
         if key in labels:
             instead[key] = labels[key]
             slips += spelling.is_misspelt(value, labels[key])
-            extensions += services.is_extension(value, labels[key])
+            extensions += spelling.is_extension(value, labels[key])
         elif moved := next((k for k, v in others.items() if v == value), ""):
             instead[moved] = value
             slips += 1
     is_namesake = name == service.name
-    is_related = is_namesake or services.is_extension(name, service.name)
+    is_related = is_namesake or spelling.is_extension(name, service.name)
     has_port = _declares_target(service, candidate.spec)
     is_close = len(wrong) == 1 and bool(kept) and (is_related or has_port)
     if not wrong or not (is_related or is_close or slips + extensions == len(wrong)):
@@ -124,7 +124,7 @@ def _is_served(view: ClusterView, service: Service, candidate: _Selectable) -> b
     """Return whether another Service with an address of its own selects the candidate."""
 
     def served() -> set[Ref]:
-        beside = services.in_namespace(view, Service, service.namespace)
+        beside = view.in_namespace(Service, service.namespace)
         usual = [each for each in beside if each.spec.selector and not each.is_headless]
         workloads = {w.ref for each in usual for w in services.workloads_behind(view, each)}
         pods = (pod for each in usual for pod in services.pods_behind(view, each))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from unstall.analysis import services
 from unstall.analysis.catalog.entries import CatalogEntry, load
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.owners import top_workload
@@ -47,7 +46,7 @@ def with_trait(trait: ControllerTrait) -> tuple[KnownController, ...]:
 def installations(view: ClusterView, rows: Sequence[KnownController]) -> list[Installation]:
     """Return where these controllers run, and ask for the workloads of all namespaces."""
     if any(row.images for row in rows):
-        services.ask_for(view, "", *_KINDS)
+        view.ask_for("", *_KINDS)
         return [each for each in view.memoize("traffic", lambda: _find(view)) if each[0] in rows]
     return []
 
@@ -64,7 +63,7 @@ def down(view: ClusterView, rows: Sequence[KnownController]) -> list[Installatio
     if any(each.is_up for each in found):
         return []
     for each in found:
-        services.ask_for_backends(view, each.ref.namespace)
+        view.ask_for_workloads(each.ref.namespace)
     return found
 
 

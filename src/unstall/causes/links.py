@@ -165,7 +165,7 @@ class Graph:
         if (service := services.find(view, backend.service)) is None:
             return ()
         if service.spec.selector:
-            services.ask_for(view, service.namespace, "Pod")
+            view.ask_for(service.namespace, "Pod")
         fault = rules.fault_of(
             view, service, in_use=True, port=backend.port, is_refused=backend.is_refused
         )
@@ -177,7 +177,7 @@ class Graph:
         if is_elsewhere or any(map(self._serves, pods)):
             return own
         if service.spec.selector:
-            services.ask_for_backends(view, service.namespace)
+            view.ask_for_workloads(service.namespace)
         # A pod that is going holds nothing up, unless its replacement waits for it.
         staying = [pod for pod in pods if not pod.metadata.deletion_timestamp] or pods
         found = [each for pod in staying for each in self.of(pod.ref)]

@@ -96,7 +96,7 @@ def _service_sign(view: ClusterView, service: Service) -> str:
     endpoints = services.count_endpoints(view, service)
     if endpoints is None or endpoints.ready or service.spec.external_name:
         return ""
-    pods = services.in_namespace(view, Pod, service.namespace)
+    pods = view.in_namespace(Pod, service.namespace)
     is_idle = services.shows_selector(service) and bool(pods and pods[0].metadata.labels)
     is_idle = is_idle and not services.pods_behind(view, service)
     namesakes = (

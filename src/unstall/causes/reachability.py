@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from unstall.analysis import findings, services
+from unstall.analysis import findings, hosts, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Backend, Diagnosis, Stall, StallKey
 from unstall.causes.pod_context import PodContext
@@ -97,7 +97,7 @@ def _destination(view: ClusterView, call: Call) -> tuple[Call, Service | None]:
     service = services.find(view, call.backend.service) if call.backend else None
     if service is None or not (alias := service.spec.external_name):
         return call, service
-    backend = services.resolve(view, alias, service.namespace)
+    backend = hosts.resolve(view, alias, service.namespace)
     call = call._replace(backend=backend and backend._replace(port=call.address.port))
     return call, services.find(view, backend.service) if backend else None
 
@@ -105,7 +105,7 @@ def _destination(view: ClusterView, call: Call) -> tuple[Call, Service | None]:
 def _server_obstacles(graph: StallGraph, pod: Pod, call: Call) -> Sequence[Stall]:
     """Return why nothing serves at the other end. A wrong port is the client's own fault."""
     if call.backend is None:
-        server = services.pod_at(graph.view, call.address.host)
+        server = hosts.pod_at(graph.view, call.address.host)
         return graph.of(server.ref) if server and server is not pod else ()
     is_wrong = services.missing(graph.view, call.backend, pod.namespace)
     is_refused = call.failure is Failure.REFUSED or (
@@ -125,7 +125,7 @@ def _path_obstacles(
         denials = network_policies.diagnose_address(view, pod, call.address)
     else:
         denials = []
-    may_be_dns = not (is_refused or services.is_address(call.address.host))
+    may_be_dns = not (is_refused or hosts.is_address(call.address.host))
     found = [*(_dns_obstacles(graph, pod) if may_be_dns else ()), *graph.add(denials)]
     return found or (_proxy_obstacles(graph, pod) if service and not service.is_headless else ())
 
@@ -170,7 +170,7 @@ def _dns_pods(view: ClusterView) -> list[Pod]:
     names = ("coredns-", "kube-dns-")
 
     def find() -> list[Pod]:
-        named = (p for p in services.in_namespace(view, Pod, _SYSTEM) if p.name.startswith(names))
+        named = (p for p in view.in_namespace(Pod, _SYSTEM) if p.name.startswith(names))
         return [pod for pod in named if "autoscaler" not in pod.name]
 
     return view.memoize("dns pods", find)
@@ -212,7 +212,7 @@ def _with_link(view: ClusterView, stall: Stall, call: Call) -> Diagnosis:
     if call.source:
         return wrong_addresses.with_sentence(view, stall, f"{call.source} names {call.address}.")
     summary, named = findings.summary_of(view, stall), str(call.address)
-    if call.backend and services.is_address(call.address.host):
+    if call.backend and hosts.is_address(call.address.host):
         named = named.replace(call.address.host, call.backend.service.name)
         told, mark, quote = summary.partition(" Its log ")
         summary = told.replace(str(call.address), named, 1) + mark + quote

@@ -162,7 +162,7 @@ def _objects(view: ClusterView, target: Target, pods: Sequence[Pod]) -> list[Res
         near = near_selectors.nearest(view, service) if service.spec.selector else None
         return near is not None and near.is_plain and near.owner in owners
 
-    beside = (services.in_namespace(view, Service, ns) for ns in {pod.namespace for pod in pods})
+    beside = (view.in_namespace(Service, ns) for ns in {pod.namespace for pod in pods})
     return [*{each.ref: each for some in beside for each in some if is_theirs(each)}.values()]
 
 

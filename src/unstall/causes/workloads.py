@@ -6,11 +6,10 @@ from dataclasses import replace
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import Diagnosis, Stall, unknown
 from unstall.analysis.owners import probable_pods_of, top_owner
-from unstall.causes import jobs
+from unstall.causes import ages, jobs
 from unstall.causes.rules import admission, completion, rollout
 from unstall.causes.scope import Scope
 from unstall.model.meta import ObjectMeta, Origin, Ref
-from unstall.model.snapshot import Clock
 from unstall.model.timeline import Duration
 from unstall.model.workload import Workload
 from unstall.systems import kstatus
@@ -102,8 +101,7 @@ def generic_stalls(view: ClusterView, scope: Scope) -> Iterator[Stall]:
         if (failure := kstatus.failure_of(each)) is None:
             continue
         waited = view.since(failure.since)
-        age = view.since(each.metadata.creation_timestamp) if waited is None else waited
-        if age is None or age >= view.slow or view.snapshot.clock is not Clock.GIVEN:
+        if not ages.is_new(view, failure.since or each.metadata.creation_timestamp):
             said = quote_message(
                 f"The {each.kind} {each.name} reports {failure.fact}", failure.message
             )

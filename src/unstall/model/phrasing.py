@@ -1,5 +1,6 @@
 """Formats durations, counts and lists for the text of findings."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -54,6 +55,11 @@ def join_names(names: Iterable[str], most: int = 3) -> str:
     if len(items) > most:
         items[most:] = [f"{len(items) - most:,} more"]
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def compact_json(value: object) -> str:
+    """Return a patch or a manifest as JSON without spaces, for a command."""
+    return json.dumps(value, separators=(",", ":"))
 
 
 def quoted(output: str) -> str:

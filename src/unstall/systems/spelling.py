@@ -14,6 +14,23 @@ def near_miss(name: str, existing: Collection[str]) -> str:
     return next((other for other in candidates if is_misspelt(name, other)), "")
 
 
+def nearest(name: str, existing: Collection[str]) -> str:
+    """Return the existing name that this one misspells, or has a word more or less than, or ""."""
+    return near_miss(name, existing) or next(iter(extensions(name, existing)), "")
+
+
+def extensions(name: str, existing: Collection[str]) -> list[str]:
+    """Return the existing names that have words more or less than this one."""
+    candidates = existing if len(existing) <= MOST_NAMES else ()
+    return [other for other in candidates if is_extension(name, other)]
+
+
+def is_extension(name: str, other: str) -> bool:
+    """Return whether one name is the other with words added, as redis-master is of redis."""
+    short, long = sorted((name, other), key=len)
+    return long.startswith(f"{short}-") or long.endswith(f"-{short}")
+
+
 def is_misspelt(name: str, other: str) -> bool:
     """Whether they differ only in case, separators, or one slip of a letter.
 

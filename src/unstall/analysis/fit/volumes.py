@@ -140,16 +140,9 @@ def driver_of(view: ClusterView, claim: PersistentVolumeClaim) -> str:
 
 def attachments_of(view: ClusterView, volume: str) -> Sequence[VolumeAttachment]:
     """Return the attachments of the PersistentVolume of this name."""
-
-    def index() -> dict[str, list[VolumeAttachment]]:
-        found = defaultdict(list)
-        for each in view.every(VolumeAttachment):
-            found[each.spec.source.persistent_volume_name].append(each)
-        return found
-
-    if not view.lists("VolumeAttachment"):
-        view.ask(Need("volumeattachments", Ref("VolumeAttachment")))
-    return view.memoize("attachments by volume", index).get(volume, ())
+    view.ask_for("", "VolumeAttachment")
+    pairs = ((a.spec.source.persistent_volume_name, a) for a in view.every(VolumeAttachment))
+    return view.grouped("attachments by volume", lambda: pairs).get(volume, ())
 
 
 def ties(view: ClusterView, pod: Pod) -> Iterator[VolumeTie]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, Backend, Diagnosis, RootKey
+from unstall.causes import ages
 from unstall.model.extensions import APIService
 from unstall.model.meta import Condition, Ref, find_condition
-from unstall.model.snapshot import Clock
 
 UNAVAILABLE = "termination/api-unavailable"
 
@@ -30,8 +30,7 @@ def diagnose(view: ClusterView, api: APIService, asked: bool) -> Iterator[Diagno
     """Yield why an APIService is unavailable, unless its server has only just begun to start."""
     if (failure := failure_of(api)) is None:
         return
-    age = view.since(failure.last_transition_time)
-    if age is not None and age < view.slow and view.snapshot.clock is Clock.GIVEN and not asked:
+    if not asked and ages.is_new(view, failure.last_transition_time):
         return
     fault, tag = _FAULTS.get(failure.reason, ("does not answer the API server", "no-answer"))
     summary, backends, facts = "", [], {"api_service": api.name}
@@ -53,5 +52,5 @@ def diagnose(view: ClusterView, api: APIService, asked: bool) -> Iterator[Diagno
         tags=(tag,),
         root=RootKey(api.ref),
         backends=tuple(backends),
-        waited=age,
+        waited=view.since(failure.last_transition_time),
     )

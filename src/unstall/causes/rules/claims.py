@@ -1,6 +1,5 @@
 """Says why a PersistentVolumeClaim has no volume: its class, its provisioner, or no volume fits."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,14 +8,15 @@ from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.fit import volumes
 from unstall.analysis.fit.volumes import NO_PROVISIONER, UNBOUND, Mismatch
+from unstall.causes import ages
 from unstall.causes.event_errors import has_lapsed
 from unstall.causes.rules import providers, quotas
 from unstall.causes.rules.fit import words
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref
-from unstall.model.phrasing import join_names, pluralize
+from unstall.model.phrasing import compact_json, join_names, pluralize
 from unstall.model.pod import Pod
-from unstall.model.snapshot import Clock, Need
+from unstall.model.snapshot import Need
 from unstall.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from unstall.systems import spelling
 
@@ -70,8 +70,8 @@ def diagnose_alone(
         return
     # Whoever pastes a claim without any pod is asking about it.
     asked = asked or not (view.snapshot.live or view.snapshot.coverage or view.every(Pod))
-    age = view.since(claim.metadata.creation_timestamp)
-    if not asked and age is not None and age < view.slow and view.snapshot.clock is Clock.GIVEN:
+    created = claim.metadata.creation_timestamp
+    if not asked and ages.is_new(view, created):
         return
     events, found = view.snapshot.events_about(claim), diagnose(view, claim)
     kind = volumes.class_of(view, claim)
@@ -83,7 +83,7 @@ def diagnose_alone(
             return
     elif not (asked or found.summary or any(each.type == "Warning" for each in events[-1:])):
         return
-    yield replace(found if events else found.at_most(LIKELY), waited=age)
+    yield replace(found if events else found.at_most(LIKELY), waited=view.since(created))
 
 
 def awaits_pod(view: ClusterView, claim: PersistentVolumeClaim) -> bool:
@@ -217,7 +217,7 @@ def _diagnose_no_class(
 
 
 def _class_patch(name: str) -> str:
-    return json.dumps({"spec": {"storageClassName": name}}, separators=(",", ":"))
+    return compact_json({"spec": {"storageClassName": name}})
 
 
 def _diagnose_provisioner(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from unstall.analysis import services
+from unstall.analysis import hosts, services
 from unstall.analysis.diagnosis import Backend, Diagnosis
 from unstall.analysis.logs import kinds, progress
 from unstall.causes.pod_context import PodContext
@@ -95,7 +95,7 @@ def calls_of(context: PodContext, diagnosis: Diagnosis) -> list[Call]:
 
 
 def _call(context: PodContext, address: Address, failure: Failure, source: str = "") -> Call:
-    backend = services.resolve(context.view, address.host, context.pod.namespace)
+    backend = hosts.resolve(context.view, address.host, context.pod.namespace)
     return Call(address, backend and backend._replace(port=address.port), failure, source)
 
 
@@ -112,7 +112,7 @@ def _is_found(context: PodContext, call: Call) -> bool:
     """Return whether the call leads to a Service that exists, or to another pod."""
     if call.backend:
         return services.find(context.view, call.backend.service) is not None
-    return services.pod_at(context.view, call.address.host) not in (None, context.pod)
+    return hosts.pod_at(context.view, call.address.host) not in (None, context.pod)
 
 
 def _is_full(call: Call) -> bool:

@@ -4,22 +4,21 @@ The rules are those of the eviction API. A budget that allows nothing is no faul
 with one of its pods is cordoned, or is being removed by an autoscaler.
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import services
+from unstall.analysis import selection
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import BLOCKER_DOWN, CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import top_workload
 from unstall.model.meta import Origin, Ref, find_condition
 from unstall.model.node import Node
-from unstall.model.phrasing import join_names, pluralize
+from unstall.model.phrasing import compact_json, join_names, pluralize
 from unstall.model.pod import Pod
 from unstall.model.scaling import PodDisruptionBudget
 from unstall.model.snapshot import Need
 from unstall.model.workload import Workload
-from unstall.systems import selectors, taints
+from unstall.systems import taints
 from unstall.timeline.current_stage import is_ready
 
 BLOCKED = "termination/drain-blocked"
@@ -36,7 +35,7 @@ def diagnose(view: ClusterView, budget: PodDisruptionBudget, _asked: bool) -> It
     view.ask(*(Need("nodes", Ref("Node", "", name), prove_absence=False) for name in unread))
     if not (held := [pod for pod in refused if _node_to_leave(view, pod)]):
         return
-    services.ask_for_backends(view, budget.namespace)
+    view.ask_for_workloads(budget.namespace)
     pod = next((each for each in held if _budgets_over(view, each)[1:]), held[0])
     if (found := _diagnose_overlap(view, pod) or _diagnose_count(view, budget, pod)) is None:
         return
@@ -79,14 +78,14 @@ def budgets_on(view: ClusterView, name: str) -> list[PodDisruptionBudget]:
     pods = view.snapshot.pods_on(name) if is_draining(view.snapshot.node(name)) else ()
     evicted = list(filter(_is_guarded, pods))
     for namespace in {pod.namespace for pod in evicted}:
-        services.ask_for(view, namespace, "PodDisruptionBudget")
+        view.ask_for(namespace, "PodDisruptionBudget")
     over = ((budget, pod) for pod in evicted for budget in _budgets_over(view, pod))
     return [*{budget.ref: budget for budget, pod in over if _refuses(view, budget, pod)}.values()]
 
 
 def waiting_for(view: ClusterView, pod: Pod, node: str) -> tuple[Ref, ...]:
     """Return the budgets of a pod with no node that keep this node's drain from ending."""
-    services.ask_for(view, pod.namespace, "PodDisruptionBudget")
+    view.ask_for(pod.namespace, "PodDisruptionBudget")
     own = [each.ref for each in _budgets_over(view, pod) if not _is_always_shut(view, each)]
     if not own:
         return ()
@@ -95,33 +94,21 @@ def waiting_for(view: ClusterView, pod: Pod, node: str) -> tuple[Ref, ...]:
 
 
 def pods_under(view: ClusterView, budget: PodDisruptionBudget) -> Sequence[Pod]:
-    """Return the pods that a budget selects. An empty selector takes all, and none takes none.
-
-    Where tables show no selector or no labels, the workload that it is named after stands in.
-    """
-
-    def select() -> list[Pod]:
-        selector, namespace = budget.spec.selector, budget.namespace
-        pods = services.pods_labelled(view, namespace, selector.match_labels) if selector else ()
-        rules = selector.match_expressions if selector else ()
-        found = [pod for pod in pods if selectors.matches(rules, pod.metadata.labels)]
-        if found or not (selector or budget.origin is Origin.TABLE):
-            return found
-        named = services.pods_named_after(view, namespace, budget.name.removesuffix("-pdb"))
-        return [pod for pod in named if not (selector and pod.metadata.labels)]
-
-    return view.index(("pods under", budget.ref), select)
+    """Return the pods that a budget selects, or in tables those that it is named after."""
+    selector = budget.spec.selector
+    stand_in = budget.name.removesuffix("-pdb") if selector or budget.origin is Origin.TABLE else ""
+    return view.index(
+        ("pods under", budget.ref),
+        lambda: selection.pods(view, budget.namespace, selector, stand_in),
+    )
 
 
 def _budgets_over(view: ClusterView, pod: Pod) -> Sequence[PodDisruptionBudget]:
-    def index() -> Mapping[str, Sequence[PodDisruptionBudget]]:
-        found: dict[str, list[PodDisruptionBudget]] = {}
-        for budget in services.in_namespace(view, PodDisruptionBudget, pod.namespace):
-            for each in pods_under(view, budget):
-                found.setdefault(each.name, []).append(budget)
-        return found
+    def pairs() -> Iterator[tuple[str, PodDisruptionBudget]]:
+        for budget in view.in_namespace(PodDisruptionBudget, pod.namespace):
+            yield from ((each.name, budget) for each in pods_under(view, budget))
 
-    return view.index(("budgets by pod", pod.namespace), index).get(pod.name, ())
+    return view.grouped(("budgets by pod", pod.namespace), pairs).get(pod.name, ())
 
 
 def _is_guarded(pod: Pod) -> bool:
@@ -197,7 +184,7 @@ def _diagnose_count(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) ->
             f"it has {rule}, with {replicas}.",
             tags=("never", *(("can-grow",) if can_grow else ())),
         ).with_evidence(
-            patch=json.dumps(patch, separators=(",", ":")),
+            patch=compact_json(patch),
             workload=owner.ref.type_and_name if owner else "",
             replicas=str((status.desired_healthy or len(pods)) + 1),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from unstall.analysis import services
+from unstall.analysis import selection
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import BLOCKER_DOWN, LIKELY, Diagnosis, RootKey, Stall
 from unstall.causes.rules import drains
@@ -18,7 +18,7 @@ def find_stalls(view: ClusterView, so_far: Sequence[Stall]) -> Iterator[Stall]:
     for ref, node in view.snapshot.refused_evictions.items():
         if ref.name not in explained:
             where = f"the node {node}" if node else "its node"
-            siblings = services.pods_named_after(view, ref.namespace, naming.workload_of(ref.name))
+            siblings = selection.pods_named_after(view, ref.namespace, naming.workload_of(ref.name))
             found = Diagnosis(
                 drains.BLOCKED,
                 LIKELY,

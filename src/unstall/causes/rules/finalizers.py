@@ -1,19 +1,17 @@
 """Diagnoses a deleted object that a finalizer holds, and finds the controller that owes it."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import services
 from unstall.analysis.catalog import products
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import pods_of
+from unstall.causes import ages
 from unstall.model.meta import Ref, Resource
-from unstall.model.phrasing import join_names
+from unstall.model.phrasing import compact_json, join_names
 from unstall.model.pod import Pod
-from unstall.model.snapshot import Clock
 from unstall.model.storage import PersistentVolume, PersistentVolumeClaim
 from unstall.model.workload import Workload
 
@@ -46,7 +44,7 @@ def is_overdue(view: ClusterView, resource: Resource) -> bool:
     An object that was saved alone does not show how late it is, and somebody is asking about it.
     """
     late = view.since(resource.metadata.deletion_timestamp)
-    if late is None or (view.snapshot.clock is Clock.NEWEST and not view.every(Pod)):
+    if late is None or not ages.has_clock(view):
         return True
     known = filter(None, map(products.known_finalizer, resource.metadata.finalizers))
     if late < view.slow * max((each.patience for each in known), default=1):
@@ -93,7 +91,7 @@ def explain(view: ClusterView, name: str, held: Resource | None = None) -> Diagn
         *(view.quote(event) for event in errors if event.type == "Warning"),
         held="pod" if isinstance(held, Pod) else held.ref.type_and_name,
         object=held.ref.type_and_name,
-        patch=json.dumps(patch, separators=(",", ":")),
+        patch=compact_json(patch),
     )
 
 
@@ -105,7 +103,7 @@ def _with_controller(
     known = products.known_finalizer(finalizer)
     if known and not known.deployment:
         return diagnosis
-    services.ask_for(view, "", *_CONTROLLERS)
+    view.ask_for("", *_CONTROLLERS)
     named, alike = view.memoize(
         ("controllers", finalizer, manager), lambda: _controllers(view, finalizer, manager)
     )
@@ -122,7 +120,7 @@ def _with_controller(
     else:
         state = "has no ready pod"
         if named:
-            services.ask_for_backends(view, ref.namespace)
+            view.ask_for_workloads(ref.namespace)
             diagnosis = replace(diagnosis, blocked_by=(ref,))
     which = "Its controller" if named else "To judge by its name, its controller"
     return replace(diagnosis, tags=tags).with_evidence(
@@ -211,16 +209,13 @@ def _users_of(view: ClusterView, claim: Resource) -> Sequence[Pod]:
     """Return the pods that hold a claim: those that have a node, even if they have finished."""
     if not isinstance(claim, PersistentVolumeClaim):
         return ()
-    services.ask_for(view, claim.namespace, "Pod")
+    view.ask_for(claim.namespace, "Pod")
 
-    def index() -> dict[str, list[Pod]]:
-        found: dict[str, list[Pod]] = {}
-        for pod in services.in_namespace(view, Pod, claim.namespace):
-            for name in pod.volume_claims if pod.spec.node_name else ():
-                found.setdefault(name, []).append(pod)
-        return found
+    def pairs() -> Iterator[tuple[str, Pod]]:
+        placed = (pod for pod in view.in_namespace(Pod, claim.namespace) if pod.spec.node_name)
+        return ((name, pod) for pod in placed for name in pod.volume_claims)
 
-    return view.memoize(("pods by claim", claim.namespace), index).get(claim.name, ())
+    return view.grouped(("pods by claim", claim.namespace), pairs).get(claim.name, ())
 
 
 def _dependent_pods(view: ClusterView, owner: Resource) -> Sequence[Pod]:

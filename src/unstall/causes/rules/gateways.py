@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from unstall.analysis import services, traffic_controllers
+from unstall.analysis import traffic_controllers
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
+from unstall.causes import ages
 from unstall.causes.rules import load_balancers, routes
 from unstall.model.meta import Condition, Origin, Ref, Resource
 from unstall.model.phrasing import join_names, quoted, shorten
 from unstall.model.routes import Gateway, GatewayClass, GatewayReference, HTTPRoute
+from unstall.systems import spelling
 
 GATEWAY_NOT_FOUND = "service/gateway-not-found"
 NOT_ACCEPTED = "service/not-accepted"
@@ -26,7 +28,7 @@ _LONGEST_QUOTE = 220
 
 def diagnose_route(view: ClusterView, route: HTTPRoute, asked: bool) -> Iterator[Diagnosis]:
     """Yield the faults of a route, and its needs of what may be failing."""
-    if not routes.is_due(view, route, asked):
+    if not ages.is_due(view, route, asked):
         return
     found = [*routes.diagnose_backends(view, route)]
     yield from found
@@ -51,7 +53,7 @@ def diagnose_route(view: ClusterView, route: HTTPRoute, asked: bool) -> Iterator
 
 def diagnose(view: ClusterView, gateway: Gateway, asked: bool) -> Iterator[Diagnosis]:
     """Yield the faults of a Gateway, or else those of its listeners."""
-    if routes.is_due(view, gateway, asked):
+    if ages.is_due(view, gateway, asked):
         yield from {each.root: each for _, each in _faults(view, gateway)}.values()
 
 
@@ -75,7 +77,7 @@ def _faults(view: ClusterView, gateway: Gateway) -> list[tuple[str, Diagnosis]]:
     if failing.reason in ("ListenersNotValid", "Invalid"):
         is_explained = bool(found) or is_issuing
     else:  # its load balancer may be on its way
-        is_new = not routes.is_older(view, gateway, load_balancers.PROVISIONING)
+        is_new = not ages.is_older(view, gateway, load_balancers.PROVISIONING)
         is_explained = is_new and failing.reason in ("Pending", "AddressNotAssigned")
     return found if is_explained else [*found, ("", _refusal(view, gateway, failing))]
 
@@ -86,7 +88,7 @@ def _diagnose_unattended(view: ClusterView, gateway: Gateway) -> Diagnosis | Non
     is_attended = any(each.status != "Unknown" for each in gateway.status.conditions)
     if is_attended or not name:
         return None
-    services.ask_for(view, "", "GatewayClass")
+    view.ask_for("", "GatewayClass")
     classes = {each.name: each for each in view.every(GatewayClass)}
     if (own := classes.get(name)) is None:
         if found := routes.diagnose_class(view, gateway, Ref("GatewayClass", "", name), classes):
@@ -102,7 +104,7 @@ def _diagnose_unattended(view: ClusterView, gateway: Gateway) -> Diagnosis | Non
             f"{controller} of its class {name} has not answered."
         )
         found = load_balancers.unserved(summary, Ref("GatewayClass", "", name))
-    is_overdue = routes.is_older(view, gateway, view.slow)
+    is_overdue = ages.is_older(view, gateway, view.slow)
     return load_balancers.with_age(view, gateway, found) if found and is_overdue else None
 
 
@@ -110,7 +112,7 @@ def _diagnose_parent(
     view: ClusterView, route: HTTPRoute, parent: GatewayReference, ref: Ref
 ) -> Diagnosis | None:
     """Diagnose a Gateway or a listener that the route names in vain."""
-    services.ask_for(view, ref.namespace, "Gateway")
+    view.ask_for(ref.namespace, "Gateway")
     names, sure = f"{route.ref.type_and_name} names", CERTAIN
     if gateway := view.get(Gateway, ref):
         listeners = gateway.spec.listeners
@@ -121,13 +123,13 @@ def _diagnose_parent(
         )
         has = join_names((f"{each.name} ({each.port})" for each in listeners), 5)
         summary = f"{names} the listener {part} of the Gateway {ref.name}, which has only {has}."
-        meant = routes.near_miss(parent.section_name, [each.name for each in listeners])
+        meant = spelling.nearest(parent.section_name, [each.name for each in listeners])
         change = f"Set its sectionName to {meant}, if that is meant." if meant else ""
     else:
-        beside = [each.name for each in services.in_namespace(view, Gateway, ref.namespace)]
+        beside = [each.name for each in view.in_namespace(Gateway, ref.namespace)]
         is_proven = view.lists("Gateway", ref.namespace)
         if is_proven:
-            services.ask_for(view, "", "Gateway")
+            view.ask_for("", "Gateway")
         elsewhere = _homes(view).get(ref.name)
         if not is_proven and (view.snapshot.live or not (beside or elsewhere)):
             return None
@@ -137,7 +139,7 @@ def _diagnose_parent(
         if elsewhere:
             summary += f" There is one in {elsewhere}."
             change = f"Add namespace: {elsewhere} to its parentRef, if that Gateway is meant."
-        elif meant := routes.near_miss(ref.name, beside):
+        elif meant := spelling.nearest(ref.name, beside):
             summary += f" There is {meant}."
             change = f"Name {meant} in its parentRef, if that is meant."
         elif beside:

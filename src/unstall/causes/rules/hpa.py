@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import pods_of, probable_pods_of
+from unstall.causes import ages
 from unstall.causes.rules import api_services
 from unstall.model.extensions import APIService
 from unstall.model.meta import Condition, Origin, Ref, find_condition
+from unstall.model.phrasing import compact_json
 from unstall.model.pod import Pod
 from unstall.model.scaling import HorizontalPodAutoscaler
-from unstall.model.snapshot import Clock
 from unstall.model.workload import Workload
 from unstall.systems import spelling
 
@@ -52,9 +52,9 @@ def diagnose(view: ClusterView, hpa: HorizontalPodAutoscaler, _asked: bool) -> I
     # A description has no time for a condition, and may date its events better than the present.
     begun = (hpa.metadata.creation_timestamp, *(e.first for e in view.snapshot.events_about(hpa)))
     age = view.since(failure.last_transition_time or min(filter(None, begun), default=None))
-    if hpa.metadata.deletion_timestamp or _is_within(view, age, view.slow):
+    if hpa.metadata.deletion_timestamp or ages.is_within(view, age, view.slow):
         return
-    services.ask_for_backends(view, hpa.namespace)
+    view.ask_for_workloads(hpa.namespace)
     found: list[Diagnosis | None]
     if is_lost:
         found = [_diagnose_target(view, hpa, failure)]
@@ -67,25 +67,19 @@ def diagnose(view: ClusterView, hpa: HorizontalPodAutoscaler, _asked: bool) -> I
         )
 
 
-def _is_within(view: ClusterView, age: float | None, seconds: float) -> bool:
-    """Return whether an age is known to be short. A lone object does not show the time."""
-    has_clock = view.snapshot.clock is not Clock.NEWEST or bool(view.every(Pod))
-    return has_clock and age is not None and age < seconds
-
-
 def _diagnose_target(
     view: ClusterView, hpa: HorizontalPodAutoscaler, failure: Condition
 ) -> Diagnosis:
     target = hpa.target
     if not failure.message.endswith("not found"):
         return Diagnosis(NO_TARGET, CERTAIN)
-    workloads = services.in_namespace(view, Workload, hpa.namespace)
+    workloads = view.in_namespace(Workload, hpa.namespace)
     scalable = {each.name: each for each in workloads if each.kind in ("Deployment", "StatefulSet")}
     meant = scalable.get(target.name) or scalable.get(spelling.near_miss(target.name, scalable))
     summary = f"The autoscaler {hpa.name} scales {target.type_and_name}, which does not exist"
     if meant is None or meant.ref == target:
         return Diagnosis(NO_TARGET, LIKELY if meant else CERTAIN, summary=f"{summary}.")
-    patch = f'{{"spec":{{"scaleTargetRef":{{"kind":"{meant.kind}","name":"{meant.name}"}}}}}}'
+    patch = compact_json({"spec": {"scaleTargetRef": {"kind": meant.kind, "name": meant.name}}})
     summary = f"{summary}, but {meant.ref.type_and_name} does."
     return Diagnosis(NO_TARGET, CERTAIN, summary=summary, facts={"patch": patch})
 
@@ -157,7 +151,7 @@ def _diagnose_source(
     if re.search(_NO_REQUEST, message):
         return None
     if not failure.reason:  # a row of a table, which shows only <unknown>
-        is_new = _is_within(view, age, _WARM_UP * view.slow)
+        is_new = ages.is_within(view, age, _WARM_UP * view.slow)
         return None if is_new else Diagnosis(NO_METRIC, LIKELY, tags=("unseen",))
     if group and (found := _diagnose_api(view, hpa, group, message)):
         return found
@@ -168,11 +162,11 @@ def _diagnose_source(
     is_of_pods = group == _RESOURCE_API or failure.reason == "FailedGetPodsMetric"
     is_down = is_of_pods and workload and workload.wanted_pods and not workload.ready_pods
     pods = pods_of(view, target) if is_down else ()
-    ages = (view.since(pod.metadata.creation_timestamp) for pod in pods)
-    if is_down and not (pods and all(_is_within(view, each, view.slow) for each in ages)):
+    lives = (view.since(pod.metadata.creation_timestamp) for pod in pods)
+    if is_down and not (pods and all(ages.is_within(view, each, view.slow) for each in lives)):
         summary = f"{start} while {target.type_and_name} has no ready pod."
         return Diagnosis(NO_METRIC, LIKELY, summary=summary, tags=("pods",), blocked_by=(target,))
-    if _is_within(view, age, _WARM_UP * view.slow) and "could not find" not in message:
+    if ages.is_within(view, age, _WARM_UP * view.slow) and "could not find" not in message:
         return None
     if group == _RESOURCE_API:
         summary = f"{start}: metrics-server has no samples of its pods."
@@ -191,7 +185,7 @@ def _diagnose_source(
 def _diagnose_api(
     view: ClusterView, hpa: HorizontalPodAutoscaler, group: str, message: str
 ) -> Diagnosis | None:
-    services.ask_for(view, "", "APIService")
+    view.ask_for("", "APIService")
     apis = view.memoize(
         ("apis of", group),
         lambda: [each for each in view.every(APIService) if each.name.partition(".")[2] == group],

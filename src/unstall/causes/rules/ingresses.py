@@ -6,10 +6,11 @@ Many controllers never publish an address, so its lack alone is no fault.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import services, traffic_controllers
+from unstall.analysis import traffic_controllers
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, RootKey
 from unstall.analysis.traffic_controllers import KnownController
+from unstall.causes import ages
 from unstall.causes.rules import load_balancers, routes
 from unstall.causes.rules.load_balancers import NO_ADDRESS, has_address
 from unstall.model.meta import Origin, Ref
@@ -21,7 +22,7 @@ from unstall.systems import spelling
 
 def diagnose(view: ClusterView, ingress: Ingress, asked: bool) -> Iterator[Diagnosis]:
     """Yield the faults of an Ingress, and its needs of what may be failing."""
-    if not routes.is_due(view, ingress, asked):
+    if not ages.is_due(view, ingress, asked):
         return
     found = [*_diagnose_backends(view, ingress), *_diagnose_secrets(view, ingress)]
     yield from found
@@ -72,7 +73,7 @@ def _diagnose_address(
     if complaint := load_balancers.diagnose_complaint(view, ingress):
         is_about_fault = is_faulty and not complaint.tags
         return None if is_about_fault else complaint
-    services.ask_for(view, "", "Ingress")
+    view.ask_for("", "Ingress")
     rows, lacks = _controllers(view, ingress), f"{ingress.ref.type_and_name} has no address"
     peer = view.memoize("served ingresses", lambda: _served(view)).get(ingress.class_name)
     is_taken_up = load_balancers.is_taken_up(view, ingress)
@@ -98,7 +99,7 @@ def _diagnose_address(
 
 def _diagnose_published(view: ClusterView, ingress: Ingress, controller: Ref) -> Diagnosis | None:
     """Follow the controller's own LoadBalancer Service, whose address it would publish."""
-    services.ask_for(view, controller.namespace, "Service")
+    view.ask_for(controller.namespace, "Service")
     own = view.get(Service, Ref("Service", controller.namespace, controller.name))
     if own is None or not any(load_balancers.diagnose_service(view, own, False)):
         return None
@@ -147,7 +148,7 @@ def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None
 
 
 def _classes(view: ClusterView) -> dict[str, IngressClass]:
-    services.ask_for(view, "", "IngressClass")
+    view.ask_for("", "IngressClass")
     return view.memoize("ingress classes", lambda: {c.name: c for c in view.every(IngressClass)})
 
 

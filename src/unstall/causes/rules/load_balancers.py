@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import catalog, services, traffic_controllers
+from unstall.analysis import catalog, traffic_controllers
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, RootKey
 from unstall.analysis.traffic_controllers import KnownController
-from unstall.causes import event_errors
-from unstall.causes.rules import routes
+from unstall.causes import ages, event_errors
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.routes import Ingress
@@ -33,14 +32,14 @@ def diagnose_service(view: ClusterView, service: Service, asked: bool) -> Iterat
         return
     # A description prints the ports after the address.
     is_cut = service.origin is Origin.FRAGMENT or not service.spec.ports
-    if is_cut or not routes.is_due(view, service, asked):
+    if is_cut or not ages.is_due(view, service, asked):
         return
     name = service.spec.load_balancer_class
     rows = (
         traffic_controllers.of_class(name) if name else traffic_controllers.with_trait("balancer")
     )
     found = diagnose_complaint(view, service) or diagnose_controller(view, service, rows)
-    if found is None and routes.is_older(view, service, view.slow):
+    if found is None and ages.is_older(view, service, view.slow):
         found = _diagnose_service_lb(view, service) or _diagnose_silence(view, service, rows)
     if found:
         yield with_age(view, service, found)
@@ -60,7 +59,7 @@ def is_taken_up(view: ClusterView, resource: Service | Ingress) -> bool:
 def is_overdue(view: ClusterView, resource: Service | Ingress) -> bool:
     """Return whether a controller that serves others should have given it an address by now."""
     fair = PROVISIONING if is_taken_up(view, resource) else _TURNS * view.slow
-    return routes.is_older(view, resource, fair)
+    return ages.is_older(view, resource, fair)
 
 
 def with_age(view: ClusterView, resource: Resource, diagnosis: Diagnosis) -> Diagnosis:
@@ -139,7 +138,7 @@ def _diagnose_service_lb(view: ClusterView, service: Service) -> Diagnosis | Non
         }
 
     if ref := view.memoize("k3s balancers", index).get((service.namespace, service.name)):
-        services.ask_for_backends(view, ref.namespace)
+        view.ask_for_workloads(ref.namespace)
         return _behind(view, service, [ref], "has no address")
     return None
 
@@ -149,7 +148,7 @@ def _diagnose_silence(
 ) -> Diagnosis | None:
     """Diagnose a Service of which no controller complains."""
     name, lacks = service.spec.load_balancer_class, f"{service.ref.type_and_name} has no address"
-    services.ask_for(view, "", "Service")
+    view.ask_for("", "Service")
     served = view.memoize("served balancers", lambda: _served(view))
     if is_taken_up(view, service):
         events = _events(view, service)

@@ -1,7 +1,6 @@
 """Diagnoses a deleted namespace that does not go, from what its controller reports."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -56,7 +55,7 @@ def _diagnose_discovery(
         return
     apis = re.findall(r"(?<![\w./-])([\w.-]++)/(v\d\w*+): ", message)
     refs = [Ref("APIService", "", f"{version}.{group}") for group, version in dict.fromkeys(apis)]
-    services.ask_for(view, "", "APIService")
+    view.ask_for("", "APIService")
     names = join_names(ref.name for ref in refs)
     summary = (
         f"The namespace {namespace.name} cannot be emptied while the APIService {names} is "
@@ -103,7 +102,7 @@ def _diagnose_refusal(view: ClusterView, namespace: Namespace, message: str) -> 
             backends=(Backend(service, int(port[1]) if port else 0),),
         )
     if webhook:
-        services.ask_for(view, "", *_WEBHOOKS)
+        view.ask_for("", *_WEBHOOKS)
         for each in view.every(WebhookConfiguration):
             if any(hook.name == webhook for hook in each.webhooks):
                 diagnosis = diagnosis.with_evidence(object=each.ref.type_and_name)
@@ -164,7 +163,7 @@ def _ask_for(view: ClusterView, namespace: str, resource: str) -> None:
     """Ask for the objects of a resource: whole if they have a record, and else only metadata."""
     kind, (plural, _, group) = kinds.find(resource), resource.partition(".")
     if kind and kind.record and kind.is_in(group):
-        services.ask_for(view, namespace, kind.name)
+        view.ask_for(namespace, kind.name)
     else:
         view.ask(Need(resource, Ref(plural, namespace, group=group), metadata_only=True))
 
@@ -176,11 +175,7 @@ def _is_stuck(view: ClusterView, resource: Resource) -> bool:
 
 
 def _deleted_in(view: ClusterView) -> Mapping[str, Sequence[Resource]]:
-    def index() -> dict[str, list[Resource]]:
-        found = defaultdict(list)
-        for each in chain(view.snapshot.objects.values(), view.snapshot.generic.values()):
-            if each.metadata.deletion_timestamp:
-                found[each.namespace].append(each)
-        return found
-
-    return view.memoize("deleted by namespace", index)
+    every = chain(view.snapshot.objects.values(), view.snapshot.generic.values())
+    return view.grouped(
+        "deleted", lambda: ((r.namespace, r) for r in every if r.metadata.deletion_timestamp)
+    )

@@ -1,17 +1,16 @@
 """Diagnoses a NetworkPolicy that denies the very connection that a pod fails to make."""
 
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unstall.analysis import services
+from unstall.analysis import hosts, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_owner, top_workload
 from unstall.causes import objects
 from unstall.model.container import Port
 from unstall.model.meta import Origin, Ref, Resource
-from unstall.model.phrasing import join_names
+from unstall.model.phrasing import compact_json, join_names
 from unstall.model.pod import Pod
 from unstall.model.services import NetworkPolicy, Service, ServicePort
 from unstall.model.snapshot import Need
@@ -62,8 +61,8 @@ def diagnose_service(
 
 def diagnose_address(view: ClusterView, client: Pod, address: Address) -> list[Stall]:
     """Return the denials of a connection to a pod's own address, or to a host outside."""
-    pod = services.pod_at(view, address.host)
-    outside = Party(address=address.host if services.is_address(address.host) else "")
+    pod = hosts.pod_at(view, address.host)
+    outside = Party(address=address.host if hosts.is_address(address.host) else "")
     port = _target(pod, ServicePort(target_port=address.port)) if pod else Port("", address.port)
     flow = _Flow(client, _party(view, pod) if pod else outside, port, str(address))
     return _all_denied(view, [flow])
@@ -105,8 +104,8 @@ def _denials(view: ClusterView, flow: _Flow) -> list[Stall]:
 
 
 def _isolating(view: ClusterView, pod: Pod, direction: Direction) -> list[NetworkPolicy]:
-    services.ask_for(view, pod.namespace, "NetworkPolicy")
-    policies = services.in_namespace(view, NetworkPolicy, pod.namespace)
+    view.ask_for(pod.namespace, "NetworkPolicy")
+    policies = view.in_namespace(NetworkPolicy, pod.namespace)
     if not (policies and _shows_labels(pod)):
         return []
     key = (
@@ -178,7 +177,7 @@ def _allowing(view: ClusterView, flow: _Flow, direction: Direction, policy: Netw
     }
     name = f"allow-{top_owner(view, flow.client).name}-{direction.lower()}-{number}"
     head = {"apiVersion": "networking.k8s.io/v1", "kind": policy.kind, "metadata": {"name": name}}
-    return json.dumps(head | {"spec": spec}, separators=(",", ":"))
+    return compact_json(head | {"spec": spec})
 
 
 def _labels(view: ClusterView, pod: Pod) -> dict[str, str]:

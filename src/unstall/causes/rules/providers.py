@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from unstall.analysis import catalog, providers, services
+from unstall.analysis import catalog, providers
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import BLOCKER_DOWN, Diagnosis, RootKey
 from unstall.analysis.fit import changes, volumes
@@ -78,7 +78,7 @@ def _with_controller(
     """Link to a driver's controller, unless one of its pods works."""
     found = providers.find(view, duty, name, reporter)
     for each in found:
-        services.ask_for_backends(view, each.ref.namespace)
+        view.ask_for_workloads(each.ref.namespace)
 
     if not found:
         return diagnosis
@@ -122,7 +122,7 @@ def _with_node_pods(
     there, down = view.memoize(key, lambda: _pods_on(view, found, nodes))
     if not there or nodes[1:]:  # its pod may be waiting for the node, or have been refused
         for each in found:
-            services.ask_for_backends(view, each.ref.namespace)
+            view.ask_for_workloads(each.ref.namespace)
     if down:
         who = f"The pod {words.pod_name(down[0].ref)}, which provides {name},"
         return _as_down(_blame(diagnosis, who, down)) if name else with_agent(diagnosis, down)

@@ -76,7 +76,7 @@ def reported(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis]]:
         )
         refused = Ref(kind, ref.namespace, name or "")
         if match and name:
-            services.ask_for(view, ref.namespace, kind)
+            view.ask_for(ref.namespace, kind)
             if refused not in snapshot.objects:
                 found = event_errors.to_diagnosis(match, message, quote)
                 yield ref, replace(found, root=RootKey(refused, name))
@@ -84,8 +84,8 @@ def reported(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis]]:
 
 def _used_up(view: ClusterView, ref: Ref) -> tuple[str, str] | None:
     """Return the name of a quota that has no room for this object, and a sentence that says so."""
-    services.ask_for(view, ref.namespace, "ResourceQuota")
-    quotas = services.in_namespace(view, ResourceQuota, ref.namespace)
+    view.ask_for(ref.namespace, "ResourceQuota")
+    quotas = view.in_namespace(ResourceQuota, ref.namespace)
     always, sometimes = _RESOURCES[ref.kind]
     for quota in quotas:
         for figures in _spent(quota, always, least=0):

@@ -1,6 +1,5 @@
 """Diagnoses what Ingresses and the Gateway API share: back ends, classes and TLS Secrets."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -8,11 +7,12 @@ from dataclasses import replace
 from unstall.analysis import routes, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Backend, Diagnosis, RootKey
+from unstall.causes import ages
 from unstall.causes.rules import quotas
 from unstall.model.meta import Origin, Ref, Resource
-from unstall.model.phrasing import join_names
+from unstall.model.phrasing import compact_json, join_names
 from unstall.model.routes import Ingress
-from unstall.model.snapshot import Clock, Need
+from unstall.model.snapshot import Need
 from unstall.systems import spelling
 
 BACKEND_NOT_FOUND = "service/backend-not-found"
@@ -21,22 +21,6 @@ CLASS_NOT_FOUND = "service/class-not-found"
 TLS_SECRET_MISSING = "service/tls-secret-missing"
 
 _ISSUING = 10 * 60  # seconds that cert-manager may take, as DNS records spread slowly
-
-
-def is_due(view: ClusterView, resource: Resource, asked: bool) -> bool:
-    """Return whether to judge it: it is no manifest, is not going, and has had time to settle."""
-    meta = resource.metadata
-    if meta.deletion_timestamp or (
-        resource.origin is Origin.OBJECT and not meta.creation_timestamp
-    ):
-        return False
-    return asked or view.snapshot.clock is not Clock.GIVEN or is_older(view, resource, view.slow)
-
-
-def is_older(view: ClusterView, resource: Resource, seconds: float) -> bool:
-    """Return whether it was made at least so long ago, or does not show when."""
-    age = view.since(resource.metadata.creation_timestamp)
-    return age is None or age >= seconds
 
 
 def diagnose_backends(view: ClusterView, route: Resource) -> Iterator[Diagnosis]:
@@ -100,7 +84,7 @@ def diagnose_class(
         return None
     lacks = "does not exist" if is_proven else "is not in the input"
     summary = f"{user.ref.type_and_name} names the {wanted.kind} {wanted.name}, which {lacks}."
-    if near := near_miss(wanted.name, existing):
+    if near := spelling.nearest(wanted.name, existing):
         summary += f" There is {near}."
     else:
         summary += f" The cluster has {join_names(existing, 5) or 'none at all'}."
@@ -118,7 +102,7 @@ def with_class(diagnosis: Diagnosis, user: Resource, meant: str) -> Diagnosis:
             unset = {"annotations": {"kubernetes.io/ingress.class": None}}
             patch = {"metadata": unset, "spec": {"ingressClassName": meant}}
     return replace(diagnosis, tags=("near-miss",) if meant else ()).with_evidence(
-        object=user.ref.type_and_name, meant=meant, patch=_compact(patch)
+        object=user.ref.type_and_name, meant=meant, patch=compact_json(patch)
     )
 
 
@@ -131,7 +115,8 @@ def diagnose_secret(view: ClusterView, user: Resource, ref: Ref) -> Diagnosis | 
         view.ask(Need("the metadata of TLS secrets", ref))
         if snapshot.live:
             return None
-    there = _secrets(view).get(ref.namespace, ())
+    secrets = ((each.namespace, each.name) for each in snapshot.generic if each.kind == "Secret")
+    there = view.grouped("secrets by namespace", lambda: secrets).get(ref.namespace, ())
     near = spelling.near_miss(ref.name, there)
     if not (is_proven or near) or awaits_certificate(view, user):
         return None
@@ -162,30 +147,12 @@ def diagnose_secret(view: ClusterView, user: Resource, ref: Ref) -> Diagnosis | 
 
 def awaits_certificate(view: ClusterView, user: Resource) -> bool:
     """Return whether cert-manager is to make its Secrets, and may still be at it."""
-    return _asks_cert_manager(user) and not is_older(view, user, _ISSUING)
-
-
-def near_miss(name: str, existing: Collection[str]) -> str:
-    """Return the existing name that this one misspells, or has a word more or less than."""
-    few = existing if len(existing) <= spelling.MOST_NAMES else ()
-    longer = (other for other in few if services.is_extension(name, other))
-    return spelling.near_miss(name, few) or next(longer, "")
+    return _asks_cert_manager(user) and not ages.is_older(view, user, _ISSUING)
 
 
 def _asks_cert_manager(user: Resource) -> bool:
     notes = user.metadata.annotations
     return bool(notes.cluster_issuer or notes.issuer) or notes.tls_acme == "true"
-
-
-def _secrets(view: ClusterView) -> dict[str, list[str]]:
-    def index() -> dict[str, list[str]]:
-        names = defaultdict(list)
-        for ref in view.snapshot.generic:
-            if ref.kind == "Secret":
-                names[ref.namespace].append(ref.name)
-        return names
-
-    return view.memoize("secrets by namespace", index)
 
 
 def _patch(route: Resource, places: Sequence[routes.Destination], meant: str, is_port: bool) -> str:
@@ -201,8 +168,4 @@ def _patch(route: Resource, places: Sequence[routes.Destination], meant: str, is
         name = place.backend.service.name
         steps.append({"op": "test", "path": f"{place.pointer}/name", "value": name})
         steps.append({"op": "replace", "path": f"{place.pointer}/{field}", "value": value})
-    return _compact(steps)
-
-
-def _compact(patch: object) -> str:
-    return json.dumps(patch, separators=(",", ":"))
+    return compact_json(steps)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from unstall.analysis import near_selectors, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.causes import ages
 from unstall.causes.rules import target_ports, variables
 from unstall.model.finding import Confidence
 from unstall.model.meta import Origin
@@ -16,7 +17,6 @@ from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.scaling import HorizontalPodAutoscaler, ScaledObject
 from unstall.model.services import Service
-from unstall.model.snapshot import Clock
 from unstall.model.workload import Workload
 from unstall.systems import selectors
 from unstall.timeline import current_stage
@@ -31,10 +31,7 @@ _ON_DEMAND = r"knative\.dev/|keda\.sh/"
 
 def diagnose(view: ClusterView, service: Service, asked: bool) -> Iterator[Diagnosis]:
     """Yield the fault of a Service that no failing pod is known to need."""
-    age = view.since(service.metadata.creation_timestamp)
-    is_new = age is not None and age < view.slow and view.snapshot.clock is Clock.GIVEN
-    is_manifest = age is None and service.origin is Origin.OBJECT
-    if is_manifest or (not asked and (is_new or service.ref == services.API_SERVER)):
+    if not ages.is_due(view, service, asked) or (service.ref == services.API_SERVER and not asked):
         return
     users = () if services.pods_behind(view, service) else variables.users_of(view, service)
     if fault := fault_of(view, service, in_use=asked or bool(users), is_refused=asked):
@@ -67,14 +64,14 @@ def fault_of(
 
 
 def _diagnose_podless(view: ClusterView, service: Service, *, in_use: bool) -> Diagnosis | None:
-    services.ask_for_backends(view, service.namespace)
+    view.ask_for_workloads(service.namespace)
     endpoints = services.count_endpoints(view, service)
     if endpoints and endpoints.total:  # its pods are not in the evidence
         return _diagnose_endpoints(view, service) if in_use else None
     if workloads := services.workloads_behind(view, service):
         return _diagnose_scale(view, workloads) if in_use else None
     is_listed = view.lists("Pod", service.namespace)
-    pods = services.in_namespace(view, Pod, service.namespace)
+    pods = view.in_namespace(Pod, service.namespace)
     if not is_listed and (view.snapshot.live or not any(pod.metadata.labels for pod in pods)):
         return _diagnose_endpoints(view, service) if in_use else None
     near = near_selectors.nearest(view, service)
@@ -114,16 +111,14 @@ def _diagnose_scale(view: ClusterView, workloads: Sequence[Workload]) -> Diagnos
     if any(each.spec.replicas != 0 or _is_on_demand(each) for each in workloads):
         return None
     namespace = workloads[0].namespace
-    services.ask_for(view, namespace, "HorizontalPodAutoscaler", "ScaledObject")
+    view.ask_for(namespace, "HorizontalPodAutoscaler", "ScaledObject")
     targets = {(each.kind, each.name) for each in workloads}
 
     def is_theirs(scaler: HorizontalPodAutoscaler | ScaledObject) -> bool:
         return (scaler.spec.scale_target_ref.kind, scaler.spec.scale_target_ref.name) in targets
 
-    autoscalers = [
-        *filter(is_theirs, services.in_namespace(view, HorizontalPodAutoscaler, namespace))
-    ]
-    if any(map(is_theirs, services.in_namespace(view, ScaledObject, namespace))) or any(
+    autoscalers = [*filter(is_theirs, view.in_namespace(HorizontalPodAutoscaler, namespace))]
+    if any(map(is_theirs, view.in_namespace(ScaledObject, namespace))) or any(
         each.name.startswith("keda-hpa-") or _is_on_demand(each) or each.spec.min_replicas == 0
         for each in autoscalers
     ):
@@ -136,7 +131,7 @@ def _diagnose_scale(view: ClusterView, workloads: Sequence[Workload]) -> Diagnos
 
 def _diagnose_endpoints(view: ClusterView, service: Service) -> Diagnosis | None:
     """Diagnose from the endpoints alone, for a Service whose pods are unknown or that has none."""
-    services.ask_for(view, service.namespace, "EndpointSlice")
+    view.ask_for(service.namespace, "EndpointSlice")
     endpoints = services.count_endpoints(view, service)
     if endpoints is None or endpoints.ready:
         return None

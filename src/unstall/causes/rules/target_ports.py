@@ -4,7 +4,6 @@ A container need not declare its ports. So its probes and settings count too, an
 leaves a doubt, what its log says that it listens on decides.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +17,7 @@ from unstall.model import process
 from unstall.model.container import Port
 from unstall.model.finding import Confidence
 from unstall.model.meta import Origin
-from unstall.model.phrasing import join_names
+from unstall.model.phrasing import compact_json, join_names
 from unstall.model.pod import Pod
 from unstall.model.services import Service, ServicePort
 from unstall.model.snapshot import Need
@@ -154,7 +153,7 @@ def _fault(
     facts = {"port": str(port.port), "target_port": str(port.target_port), "served": served}
     if right:
         facts |= {"field": field, "right_value": str(right)}
-        facts["patch"] = json.dumps(patch, separators=(",", ":"))
+        facts["patch"] = compact_json(patch)
     return Diagnosis(
         TARGET_PORT, confidence, facts=facts, root=RootKey(service.ref, str(port.port))
     )

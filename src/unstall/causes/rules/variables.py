@@ -1,11 +1,10 @@
 """Finds the Services that variables name, and diagnoses a ready pod that names a wrong one."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from unstall.analysis import services
+from unstall.analysis import hosts, services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Backend, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_owner
@@ -14,7 +13,7 @@ from unstall.model.container import Container
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.services import Service
-from unstall.systems import addresses
+from unstall.systems import addresses, spelling
 
 NOT_FOUND = "service/not-found"
 
@@ -33,23 +32,20 @@ def named_by(view: ClusterView, pod: Pod, container: Container) -> Iterator[Name
     """Yield the Services that the container's literal variables name."""
     for variable, address in addresses.in_variables(bytes(container.raw_env), pod.namespace):
         # Most IP addresses are outside the cluster, and not worth a list of every Service.
-        asking = view.without_asking() if services.is_address(address.host) else view
-        if backend := services.resolve(asking, address.host, pod.namespace):
+        asking = view.without_asking() if hosts.is_address(address.host) else view
+        if backend := hosts.resolve(asking, address.host, pod.namespace):
             yield NamedService(variable, address, backend._replace(port=address.port))
 
 
 def users_of(view: ClusterView, service: Service) -> Sequence[str]:
     """Return the variables of running pods that name the Service, each with its workload."""
 
-    def index() -> dict[Ref, list[str]]:
-        users = defaultdict(list)
-        quiet = view.without_asking()
-        for pod, named in _of_each_revision(quiet, view.every(Pod)):
+    def pairs() -> Iterator[tuple[Ref, str]]:
+        for pod, named in _of_each_revision(view.without_asking(), view.every(Pod)):
             owner = top_owner(view, pod).type_and_name
-            users[named.backend.service].append(f"the variable {named.variable} of {owner}")
-        return users
+            yield named.backend.service, f"the variable {named.variable} of {owner}"
 
-    return view.memoize("users of services", index).get(service.ref, ())
+    return view.grouped("users of services", pairs).get(service.ref, ())
 
 
 def find_stalls(view: ClusterView, pods: Iterable[Pod]) -> Iterator[Stall]:
@@ -88,7 +84,7 @@ def _is_plain(view: ClusterView, pod: Pod, named: NamedService) -> bool:
     if not (port or re.search(_SURELY_HOST, named.variable)):
         return False
     meant = services.probably_meant(view, ref)
-    if meant is None or services.is_extension(ref.name, meant.name):
+    if meant is None or spelling.is_extension(ref.name, meant.name):
         return False
     return meant.namespace == ref.namespace or "." in host or bool(services.port_of(meant, port))
 

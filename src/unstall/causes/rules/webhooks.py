@@ -6,6 +6,7 @@ from dataclasses import replace
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Backend, Diagnosis
+from unstall.causes import ages
 from unstall.causes.rules import routes
 from unstall.model.extensions import Webhook, WebhookConfiguration
 from unstall.model.meta import Origin, Ref
@@ -18,7 +19,7 @@ _KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 def diagnose(view: ClusterView, config: WebhookConfiguration, asked: bool) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each Service without which the API server refuses requests."""
-    if not routes.is_due(view, config, asked):
+    if not ages.is_due(view, config, asked):
         return
     for backend, hooks in _required(config).items():
         named = (name for hook in hooks for rule in hook.rules for name in rule.resources)
@@ -36,7 +37,7 @@ def refine_refusal(view: ClusterView, diagnosis: Diagnosis) -> Diagnosis:
     lacking = [b for b in diagnosis.backends if services.missing(view, b, b.service.namespace)]
     if not lacking:
         return diagnosis
-    services.ask_for(view, "", *_KINDS)
+    view.ask_for("", *_KINDS)
     backend, configs = lacking[0], view.every(WebhookConfiguration)
     callers = view.memoize(
         ("webhooks", backend), lambda: tuple(c.ref for c in configs if backend in _required(c))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from unstall.analysis import catalog, findings, services
+from unstall.analysis import catalog, findings, hosts, services
 from unstall.analysis.catalog.entries import Advice
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, Diagnosis, RootKey, Stall, StallKey
@@ -95,7 +95,7 @@ def _with_setting(context: PodContext, stall: Stall, call: Call) -> Diagnosis | 
     pods = services.pods_behind(view, service)
     ready_on = {each.spec.node_name for each in pods if current_stage.is_ready(each)}
     is_local = service.spec.internal_traffic_policy == "Local"
-    may_be_name = call.failure is not Failure.REFUSED and not services.is_address(call.address.host)
+    may_be_name = call.failure is not Failure.REFUSED and not hosts.is_address(call.address.host)
     uses_node_dns = not (pod.spec.uses_cluster_dns or pod.spec.dns_policy == "None")
     if uses_node_dns and may_be_name and context.is_full_object:
         right = "ClusterFirstWithHostNet" if pod.spec.host_network else "ClusterFirst"

@@ -1,6 +1,5 @@
 """Turns a change that would let a pod fit into the facts of a command that makes it."""
 
-import json
 from typing import Any
 
 import msgspec
@@ -10,6 +9,7 @@ from unstall.analysis.fit.changes import PodChange
 from unstall.analysis.fit.eligibility import pinned_node
 from unstall.analysis.owners import top_owner
 from unstall.model.meta import Origin, Ref
+from unstall.model.phrasing import compact_json
 from unstall.model.pod import Pod, PodSpec
 from unstall.model.workload import Workload
 from unstall.systems import rollouts
@@ -30,7 +30,7 @@ def facts_for(view: ClusterView, pod: Pod, owner: Ref, change: PodChange) -> dic
     if patch is None or (patch and change.requests):
         return {}
     if patch:
-        text = json.dumps({"spec": {"template": {"spec": patch}}}, separators=(",", ":"))
+        text = compact_json({"spec": {"template": {"spec": patch}}})
         return {"patch": text}
     if written and all(each.name != change.container for each in written.containers):
         return {}  # admission added it

@@ -105,6 +105,6 @@ def _clause(reason: FilterReason, spec: PodSpec, needs: Mapping[str, int]) -> st
         case Filter.TAINT:
             return "has a taint that it does not tolerate"
         case Filter.SELECTOR:
-            wanted = ",".join(f"{key}={value}" for key, value in spec.node_selector.items())
+            wanted = selectors.format_labels(spec.node_selector)
             return f"does not match its selector {f'{wanted} ' * bool(wanted)}or node affinity"
     return _CLAUSES.get(detail) or _CLAUSES.get(reason.filter, "is refused")
