@@ -11,8 +11,7 @@ from unstall.model.meta import Ref
 from unstall.model.timeline import Duration, Stage, Timeline
 
 CERTAIN, LIKELY, POSSIBLE = Confidence.CERTAIN, Confidence.LIKELY, Confidence.POSSIBLE
-HELD_UP = "blocks"  # the fact of a root that is only what holds a stall up
-BLOCKER_DOWN = "blocker-down"  # the tag of a link that holds even if its far end is unexplained
+BLOCKS = "blocks"  # the fact of a root that is only what holds a stall up
 _STAGES = {stage.value: stage for stage in Stage}
 
 
@@ -56,6 +55,7 @@ class Diagnosis:
     # Objects that hold this one up if they are failing. `causes/links.py` diagnoses them, even
     # outside the target. A link needs a reference that the objects or the error state.
     blocked_by: tuple[Ref, ...] = ()
+    blockers_are_down: bool = False  # whether a link holds even if its far end is unexplained
     backends: tuple[Backend, ...] = ()  # Services that hold it up if nothing serves them
     stage: Stage | None = None  # only where the cause's id does not give it
     active: bool = True
@@ -108,7 +108,7 @@ class Stall:
         """What a link to it is made of."""
         diagnosis = self.diagnosis
         part = diagnosis.root.fact if diagnosis.root and self.timeline is None else ""
-        part = "" if part == HELD_UP else part
+        part = "" if part == BLOCKS else part
         return self.subject, diagnosis.cause, part or diagnosis.facts.get("container", "")
 
     @property

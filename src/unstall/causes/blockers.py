@@ -25,9 +25,9 @@ def add(view: ClusterView, pod: Pod | None, diagnosis: Diagnosis) -> Diagnosis:
         # A sandbox cannot go while the node has no network plugin to take it off the network.
         diagnosis = replace(diagnosis, blocked_by=(Ref("Node", "", pod.spec.node_name),))
     if catalog.has_trait(diagnosis.cause, "has-provider") and not diagnosis.blocked_by:
-        from unstall.causes.rules import providers
+        from unstall.causes.rules import needed_drivers
 
-        diagnosis = providers.refine(view, pod, diagnosis)
+        diagnosis = needed_drivers.refine(view, pod, diagnosis)
     return diagnosis
 
 

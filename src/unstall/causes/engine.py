@@ -70,9 +70,9 @@ def diagnose_all(view: ClusterView, scope: Scope, silenced: Collection[str] = ()
     told = {(ref, s.diagnosis.cause) for s in found.stalls for ref in s.diagnosis.related}
     found.stalls += [s for s in object_stalls(view, scope, found.stalls) if s.key[:2] not in told]
     if view.snapshot.refused_evictions and (scope.everything or scope.target.kind == "Node"):
-        from unstall.causes.rules import evictions
+        from unstall.causes.rules import drains
 
-        found.stalls += [*evictions.find_stalls(view, found.stalls)]
+        found.stalls += [*drains.find_refusals(view, found.stalls)]
     found.stalls = links.follow(view, scope, found.stalls, silenced)
     if not any_failing(found.stalls, ()):
         found.stalls += workloads.generic_stalls(view, scope)

@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from unstall.analysis.cluster import ClusterView
-from unstall.causes import restarts
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod, Terminated
+from unstall.systems import crash_loops
 from unstall.timeline import current_stage
 
 _INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
@@ -51,7 +51,9 @@ def _judge(view: ClusterView, attempts: Sequence[tuple[datetime, Pod]]) -> dict[
     if not failed:
         return {}
     latest = max(time for time, _, _ in failed)
-    name, longest = max((each[2] for each in failed), key=lambda each: restarts.run_time(each[1]))
+    name, longest = max(
+        (each[2] for each in failed), key=lambda each: crash_loops.run_time(each[1])
+    )
     retries = (
         JobRetry(pod, view.since(status.state.running.started_at) or 0, len(failed))
         for time, pod in attempts
@@ -60,7 +62,7 @@ def _judge(view: ClusterView, attempts: Sequence[tuple[datetime, Pod]]) -> dict[
         if status.name == name and status.state.running
     )
     retry = max(retries, key=lambda each: each.running, default=None)
-    if retry and restarts.has_yet_to_outlive(longest, len(failed), retry.running, ready=True):
+    if retry and crash_loops.has_yet_to_outlive(longest, len(failed), retry.running, ready=True):
         return {pod.ref: retry for _, pod, _ in failed}
     return {}
 

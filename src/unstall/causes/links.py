@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import BLOCKER_DOWN, HELD_UP, Backend, RootKey, Stall, StallKey
+from unstall.analysis.diagnosis import BLOCKS, Backend, RootKey, Stall, StallKey
 from unstall.analysis.owners import pods_of
 from unstall.causes import objects, pod_stalls, workloads
 from unstall.causes.blockers import diagnose_node
@@ -110,7 +110,7 @@ class Graph:
         blockers = [
             b
             for b in named
-            if (b.diagnosis.known or BLOCKER_DOWN in diagnosis.tags)
+            if (b.diagnosis.known or diagnosis.blockers_are_down)
             and b.subject not in b.diagnosis.blocked_by
         ]
         blockers += (each for backend in diagnosis.backends for each in self.behind(backend))
@@ -124,7 +124,7 @@ class Graph:
             return stall
         # All that one object holds up in the same way is one finding.
         above = next((each.owner for each in blockers if each.owner != stall.owner), None)
-        root = stall.diagnosis.root or (None if above is None else RootKey(above, HELD_UP))
+        root = stall.diagnosis.root or (None if above is None else RootKey(above, BLOCKS))
         diagnosis = replace(stall.diagnosis, root=root, tags=(*stall.diagnosis.tags, "held-up"))
         return replace(stall, diagnosis=diagnosis, blockers=tuple(each.key for each in blockers))
 
@@ -159,14 +159,14 @@ class Graph:
 
     def _of_backend(self, backend: Backend) -> Sequence[Stall]:
         from unstall.analysis import services
-        from unstall.causes.rules import services as rules
+        from unstall.causes.rules import service_faults
 
         view = self.view
         if (service := services.find(view, backend.service)) is None:
             return ()
         if service.spec.selector:
             view.ask_for(service.namespace, "Pod")
-        fault = rules.fault_of(
+        fault = service_faults.fault_of(
             view, service, in_use=True, port=backend.port, is_refused=backend.is_refused
         )
         own = [self._put(objects.stall(service, fault))] if fault else []

@@ -113,7 +113,7 @@ def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
     snapshot = view.snapshot
     for ref, events in snapshot.events.items():
         last = events[-1]
-        is_shown = ref in snapshot.objects and ref.kind not in object_signs.KINDS
+        is_shown = ref in snapshot.objects and ref.kind not in object_signs.JUDGED_KINDS
         if last.origin is Origin.OBJECT or last.type != "Warning" or is_shown:
             continue
         over = ref.kind in _WARN_WHEN_WELL or (view.since(last.last) or 0) > event_errors.EPISODE
@@ -200,7 +200,7 @@ def _object_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[
     known = chain(view.snapshot.objects, view.snapshot.absent) if view.snapshot.asked else ()
     shown = {(ref.kind, ref.name) for ref in known}
     for ref in sorted(view.snapshot.asked) if scope.everything else ():
-        if ref.name and ref.kind in object_signs.KINDS and (ref.kind, ref.name) not in shown:
+        if ref.name and ref.kind in object_signs.JUDGED_KINDS and (ref.kind, ref.name) not in shown:
             yield Unread(
                 ref.type_and_name, "a command asks for it, and its output was not understood"
             )

@@ -26,7 +26,7 @@ _NEEDED = (
     "AbleToScale",
     "ScalingActive",
 )
-KINDS = (
+JUDGED_KINDS = (
     "Service",
     "Ingress",
     "HTTPRoute",
@@ -64,7 +64,7 @@ def _sign(view: ClusterView, resource: Resource) -> str:
         return "it is terminating, and the input does not show for how long"
     if deleted and resource.kind == "PersistentVolumeClaim" and is_pasted:
         return "it is terminating" * ((view.since(deleted) or 0) > view.slow)
-    if resource.kind not in KINDS:
+    if resource.kind not in JUDGED_KINDS:
         return ""
     conditions = _conditions(resource)
     if failure := kstatus.failure_of(GenericResource(conditions=conditions)):

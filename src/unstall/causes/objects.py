@@ -17,10 +17,7 @@ from unstall.model.workload import Workload
 # where `asked` says that the user named this very object, and yields any number of diagnoses.
 # They are imported once such an object is seen.
 RULES: dict[str, tuple[str, ...]] = {
-    "Service": (
-        "services:diagnose",
-        "load_balancers:diagnose_service",
-    ),
+    "Service": ("service_faults:diagnose", "load_balancers:diagnose_service"),
     "Ingress": ("ingresses:diagnose",),
     "HTTPRoute": ("gateways:diagnose_route",),
     "Gateway": ("gateways:diagnose",),

@@ -3,8 +3,8 @@
 - Kubernetes objects, cut down to the fields that are read: `meta` has what they share, and
   `kinds` is their registry. By API they are in `pod` with `container` and `process`, `node`,
   `workload` with `template` and `history`, `scaling`, `services`, `routes`, `extensions`,
-  `event`, `logs`, `storage`, `dra`, `networks`, `provisioning`, `fleet` and `fleet_status`.
-  `coerce` fits loosely typed values to their fields.
+  `namespaces`, `event`, `logs`, `storage`, `dra`, `networks`, `provisioning`, `fleet` and
+  `fleet_status`. `coerce` fits loosely typed values to their fields.
 - Inputs: `target` is what the user asks about, and `snapshot` all the evidence. `plan` is what
   `check` adds to it, and `watch` has the updates that watches and recordings consist of.
 - Outputs: `finding` and `timeline` for `why`, `forecast` for `check`, `profile` for `profile`

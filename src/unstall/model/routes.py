@@ -37,7 +37,6 @@ class IngressRule(Record):
 
 
 class IngressTLS(Record):
-    hosts: tuple[str, ...] = ()
     secret_name: str = ""
 
 

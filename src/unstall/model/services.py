@@ -3,7 +3,7 @@
 import msgspec
 
 from unstall.model.masking import mask_fields
-from unstall.model.meta import Condition, LabelSelector, Record, Resource
+from unstall.model.meta import Condition, LabelSelector, Present, Record, Resource
 
 SERVICE_NAME = "kubernetes.io/service-name"  # the label that ties an EndpointSlice to its Service
 
@@ -72,7 +72,6 @@ class EndpointConditions(Record):
 
 
 class SliceEndpoint(Record):
-    addresses: tuple[str, ...] = ()
     conditions: EndpointConditions = EndpointConditions()
 
 
@@ -82,13 +81,11 @@ class EndpointSlice(Resource):
     shows_no_port: bool = False  # in kubectl's text. Pods that lack a named port are listed so
 
 
-class EndpointAddress(Record):
-    ip: str = ""
-
-
 class EndpointSubset(Record):
-    addresses: tuple[EndpointAddress, ...] = ()
-    not_ready_addresses: tuple[EndpointAddress, ...] = ()
+    """Addresses, which are only counted."""
+
+    addresses: tuple[Present, ...] = ()
+    not_ready_addresses: tuple[Present, ...] = ()
 
 
 class Endpoints(Resource):

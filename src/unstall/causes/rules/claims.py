@@ -10,7 +10,7 @@ from unstall.analysis.fit import volumes
 from unstall.analysis.fit.volumes import NO_PROVISIONER, UNBOUND, Mismatch
 from unstall.causes import ages
 from unstall.causes.event_errors import has_lapsed
-from unstall.causes.rules import providers, quotas
+from unstall.causes.rules import needed_drivers, quotas
 from unstall.causes.rules.fit import words
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref
@@ -239,13 +239,13 @@ def _diagnose_provisioner(
         error = catalog.facts_in(failure.message).get("error", failure.reason)
         found = _fault(f"{who} fails: {error}.", storage_class=name, error=error)
         found = replace(found, tags=("provisioner", "quoted"))
-        is_silent = providers.is_unanswered(failure.message) or has_lapsed(failure, view)
-        return providers.with_provisioner(view, found, driver, events) if is_silent else found
+        is_silent = needed_drivers.is_unanswered(failure.message) or has_lapsed(failure, view)
+        return needed_drivers.with_provisioner(view, found, driver, events) if is_silent else found
     # Events expire, or were left out. Its pods may still show that it cannot answer.
     if not (waits or (kind and not events and kind.volume_binding_mode == "Immediate")):
         return None
     found = replace(_fault("", root=root, driver=driver), tags=("provisioner", "quoted"))
-    found = providers.with_provisioner(view, found, driver, events)
+    found = needed_drivers.with_provisioner(view, found, driver, events)
     if any(event.reason == "Provisioning" for event in events):
         summary = f"{who} has begun on the {_named(claim)}, and has not finished."
     elif found.blocked_by or "provider-runs" in found.tags:

@@ -18,7 +18,7 @@ from unstall.model.masking.spans import MASK
 from unstall.model.phrasing import join_names, pluralize, span_of
 from unstall.model.pod import ContainerStatus, Terminated
 from unstall.model.timeline import Stage
-from unstall.systems import restart_policy
+from unstall.systems import crash_loops, restart_policy
 from unstall.systems.event_classes import EventClass
 from unstall.systems.restart_policy import RESTART_ALL, RESTARTING_ALL
 
@@ -219,7 +219,7 @@ def _describe(status: ContainerStatus, last: Terminated) -> str:
     if meaning := _EXIT_CODES.get(last.exit_code or 0) or last.reason:
         text += f" ({meaning})"
     if last.started_at and last.finished_at:
-        text += f" after {span_of(restarts.run_time(last))}"
+        text += f" after {span_of(crash_loops.run_time(last))}"
     again = f", and has restarted {pluralize(status.restart_count, 'time')}"
     return f"{text}{again if status.restart_count else ''}."
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from unstall.analysis import selection
 from unstall.analysis.cluster import ClusterView, quote_message
-from unstall.analysis.diagnosis import BLOCKER_DOWN, CERTAIN, LIKELY, Diagnosis, RootKey
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey, Stall
 from unstall.analysis.owners import top_workload
 from unstall.model.meta import Origin, Ref, find_condition
 from unstall.model.node import Node
@@ -18,7 +18,7 @@ from unstall.model.pod import Pod
 from unstall.model.scaling import PodDisruptionBudget
 from unstall.model.snapshot import Need
 from unstall.model.workload import Workload
-from unstall.systems import taints
+from unstall.systems import naming, taints
 from unstall.timeline.current_stage import is_ready
 
 BLOCKED = "termination/drain-blocked"
@@ -53,6 +53,30 @@ def diagnose(view: ClusterView, budget: PodDisruptionBudget, _asked: bool) -> It
         budget=budget.name,
         node=nodes[0],
     )
+
+
+def find_refusals(view: ClusterView, so_far: Sequence[Stall]) -> Iterator[Stall]:
+    """Yield a stall for each eviction of a pasted drain whose budget the input does not show.
+
+    The pod's siblings that are not ready hold it up.
+    """
+    blamed = filter(None, (view.get(PodDisruptionBudget, each.subject) for each in so_far))
+    explained = {pod.name for each in blamed for pod in pods_under(view, each)}
+    for ref, node in view.snapshot.refused_evictions.items():
+        if ref.name not in explained:
+            where = f"the node {node}" if node else "its node"
+            siblings = selection.pods_named_after(view, ref.namespace, naming.workload_of(ref.name))
+            found = Diagnosis(
+                BLOCKED,
+                LIKELY,
+                summary=f"A disruption budget refuses to let the pod {ref.name} leave {where}.",
+                tags=("unnamed",),
+                root=RootKey(ref),
+                blocked_by=tuple(each.ref for each in siblings if each.is_unready),
+                blockers_are_down=True,
+            )
+            subject = Ref("Node", "", node) if node else Ref("PodDisruptionBudget", ref.namespace)
+            yield Stall(subject, subject, found.with_evidence(namespace=ref.namespace))
 
 
 def _node_to_leave(view: ClusterView, pod: Pod) -> str:
@@ -210,7 +234,8 @@ def _diagnose_count(view: ClusterView, budget: PodDisruptionBudget, pod: Pod) ->
         CERTAIN if unready else LIKELY,
         (counts,) if status.current_healthy is not None else (),
         f"{named} allows no eviction from {_WHERE} because {why}.",
-        tags=(BLOCKER_DOWN,) if is_ready(pod) else (BLOCKER_DOWN, "unready"),
+        tags=() if is_ready(pod) else ("unready",),
+        blockers_are_down=True,
         blocked_by=tuple(each.ref for each in unready or filter(None, [owner])),
     ).with_evidence(patch='{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}')
 

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from unstall.analysis import providers
 from unstall.analysis.catalog import products
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import pods_of
+from unstall.analysis.providers import Provider
 from unstall.causes import ages
 from unstall.model.meta import Ref, Resource
 from unstall.model.phrasing import compact_json, join_names
 from unstall.model.pod import Pod
 from unstall.model.storage import PersistentVolume, PersistentVolumeClaim
-from unstall.model.workload import Workload
 
 FINALIZER = "termination/finalizer"
 IN_USE = "termination/volume-in-use"
@@ -111,17 +112,14 @@ def _with_controller(
         is_gone = known and all(map(view.lists, _CONTROLLERS))
         gone = f"No workload is called {known.deployment}, its usual name." if known else ""
         return diagnosis.with_evidence(gone if is_gone else "")
-    controller = max(named or alike, key=lambda each: each.ready_pods or 0)
+    controller = max(named or alike, key=lambda each: each.ready_pods)
     ref, tags = controller.ref, diagnosis.tags
-    if controller.ready_pods:
-        state, tags = "is ready", (*tags, "controller-runs")
-    elif controller.spec.replicas == 0:
-        state, tags = "is scaled to zero", (*tags, "controller-stopped")
-    else:
-        state = "has no ready pod"
-        if named:
-            view.ask_for_workloads(ref.namespace)
-            diagnosis = replace(diagnosis, blocked_by=(ref,))
+    state = "is ready" if controller.ready_pods else controller.outage
+    if controller.ready_pods or controller.is_stopped:
+        tags += ("controller-runs" if controller.ready_pods else "controller-stopped",)
+    elif named:
+        view.ask_for_workloads(ref.namespace)
+        diagnosis = replace(diagnosis, blocked_by=(ref,))
     which = "Its controller" if named else "To judge by its name, its controller"
     return replace(diagnosis, tags=tags).with_evidence(
         f"{which} is {ref.type_and_name} in {ref.namespace}, which {state}.",
@@ -133,18 +131,18 @@ def _with_controller(
 
 def _controllers(
     view: ClusterView, finalizer: str, manager: str
-) -> tuple[list[Workload], list[Workload]]:
+) -> tuple[list[Provider], list[Provider]]:
     """Return the workloads that the catalogue or the object names, and those with a like name."""
-    workloads = [each for each in view.every(Workload) if each.kind in _CONTROLLERS]
+    workloads = [each for each in providers.every(view) if each.is_a(*_CONTROLLERS)]
     if known := products.known_finalizer(finalizer):  # Helm puts the release's name in front
-        return [w for w in workloads if f"-{w.name}".endswith(f"-{known.deployment}")], []
+        return [each for each in workloads if each.is_named([f"(?:^|-){known.deployment}$"])], []
     domain, _, path = finalizer.partition("/")
     labels = domain.split(".")[:-1]
     names = {manager, *(word for word in (*labels, path) if re.search(_CONTROLLER_SUFFIX, word))}
     stems = {label.removesuffix("s") for label in labels}
-    suffixed = ((each, re.split(_CONTROLLER_SUFFIX, each.name)) for each in workloads)
+    suffixed = ((each, re.split(_CONTROLLER_SUFFIX, each.ref.name)) for each in workloads)
     alike = [each for each, (stem, *rest) in suffixed if rest and stem in stems]
-    return [each for each in workloads if each.name in names], alike
+    return [each for each in workloads if each.ref.name in names], alike
 
 
 def _diagnose_use(view: ClusterView, resource: Resource) -> Diagnosis | None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from unstall.analysis import traffic_controllers
+from unstall.analysis import providers
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.causes import ages
-from unstall.causes.rules import load_balancers, routes
+from unstall.causes.rules import backends, load_balancers, tls_secrets, traffic_classes
 from unstall.model.meta import Condition, Origin, Ref, Resource
 from unstall.model.phrasing import join_names, quoted, shorten
 from unstall.model.routes import Gateway, GatewayClass, GatewayReference, HTTPRoute
@@ -30,10 +30,10 @@ def diagnose_route(view: ClusterView, route: HTTPRoute, asked: bool) -> Iterator
     """Yield the faults of a route, and its needs of what may be failing."""
     if not ages.is_due(view, route, asked):
         return
-    found = [*routes.diagnose_backends(view, route)]
+    found = [*backends.diagnose(view, route)]
     yield from found
     # Its conditions would only repeat that a back end is missing, or has no endpoints.
-    is_told = any(each.cause != routes.BACKEND_DOWN for each in found)
+    is_told = any(each.cause != backends.BACKEND_DOWN for each in found)
     told = {"BackendNotFound", "PortNotFound"} if is_told else set()
     told |= {"EndpointsNotFound"} if found else set()
     reported = {_key(route, each.parent_ref): each.conditions for each in route.status.parents}
@@ -63,11 +63,11 @@ def _faults(view: ClusterView, gateway: Gateway) -> list[tuple[str, Diagnosis]]:
         return [("", fault)]
     found: list[tuple[str, Diagnosis]] = []
     reported = {each.name: each.conditions for each in gateway.status.listeners}
-    is_issuing = routes.awaits_certificate(view, gateway)
+    is_issuing = tls_secrets.awaits_certificate(view, gateway)
     for listener in gateway.spec.listeners:
         named = (each for each in listener.tls.certificate_refs if each.kind in ("", "Secret"))
         refs = [Ref("Secret", each.namespace or gateway.namespace, each.name) for each in named]
-        faults = [*filter(None, (routes.diagnose_secret(view, gateway, ref) for ref in refs))]
+        faults = [*filter(None, (tls_secrets.diagnose(view, gateway, ref) for ref in refs))]
         failing = _failing(reported.get(listener.name, ()))
         if failing and not (faults or failing.reason == "Pending" or (refs and is_issuing)):
             faults = [_refusal(view, gateway, failing, f" on its listener {listener.name}")]
@@ -91,12 +91,12 @@ def _diagnose_unattended(view: ClusterView, gateway: Gateway) -> Diagnosis | Non
     view.ask_for("", "GatewayClass")
     classes = {each.name: each for each in view.every(GatewayClass)}
     if (own := classes.get(name)) is None:
-        if found := routes.diagnose_class(view, gateway, Ref("GatewayClass", "", name), classes):
+        if found := traffic_classes.diagnose(view, gateway, Ref("GatewayClass", "", name), classes):
             return found
     elif failing := _failing(own.status.conditions):
         return replace(_refusal(view, own, failing), root=RootKey(own.ref))
     controller = own.spec.controller_name if own else ""
-    rows = traffic_controllers.of_class(controller)
+    rows = providers.of_class(controller)
     found = load_balancers.diagnose_controller(view, gateway, rows)
     if found is None and gateway.origin is Origin.OBJECT:
         summary = (
@@ -163,7 +163,7 @@ def _diagnose_held(
         return None
     summary = f"{route.ref.type_and_name} gets no requests from the Gateway {ref.name}."
     root = RootKey(ref, f"gateway {ref.name}")
-    return Diagnosis(routes.BACKEND_DOWN, CERTAIN, (), summary, root=root, blocked_by=(ref,))
+    return Diagnosis(backends.BACKEND_DOWN, CERTAIN, (), summary, root=root, blocked_by=(ref,))
 
 
 def _refusal(

@@ -6,12 +6,12 @@ Many controllers never publish an address, so its lack alone is no fault.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import traffic_controllers
+from unstall.analysis import providers
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, RootKey
-from unstall.analysis.traffic_controllers import KnownController
+from unstall.analysis.providers import KnownProvider
 from unstall.causes import ages
-from unstall.causes.rules import load_balancers, routes
+from unstall.causes.rules import backends, load_balancers, tls_secrets, traffic_classes
 from unstall.causes.rules.load_balancers import NO_ADDRESS, has_address
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import join_names
@@ -31,19 +31,19 @@ def diagnose(view: ClusterView, ingress: Ingress, asked: bool) -> Iterator[Diagn
         if asked or any(_diagnose_proxy(view.without_asking(), ingress)):
             yield from _diagnose_proxy(view, ingress)
     elif ingress.origin is not Origin.FRAGMENT:
-        is_faulty = any(each.cause != routes.BACKEND_DOWN for each in found)
+        is_faulty = any(each.cause != backends.BACKEND_DOWN for each in found)
         if diagnosis := _diagnose_address(view, ingress, asked=asked, is_faulty=is_faulty):
             yield load_balancers.with_age(view, ingress, diagnosis)
 
 
 def _diagnose_backends(view: ClusterView, ingress: Ingress) -> Iterator[Diagnosis]:
-    for found in routes.diagnose_backends(view, ingress):
+    for found in backends.diagnose(view, ingress):
         lenient = "target-port" in found.tags and [
             row for row in _controllers(view, ingress) if "target-port" in row.traits
         ]
         if not lenient:
             yield found
-        elif not traffic_controllers.installations(view, lenient):
+        elif not providers.running(view, lenient):
             remark = f"If {lenient[0].name} serves it, this works, as that also takes a targetPort."
             yield found.at_most(POSSIBLE).with_evidence(remark)
 
@@ -54,7 +54,7 @@ def _diagnose_secrets(view: ClusterView, ingress: Ingress) -> Iterator[Diagnosis
 
     for name in dict.fromkeys(each.secret_name for each in ingress.spec.tls if each.secret_name):
         if not is_ignored(view.without_asking()):
-            found = routes.diagnose_secret(view, ingress, Ref("Secret", ingress.namespace, name))
+            found = tls_secrets.diagnose(view, ingress, Ref("Secret", ingress.namespace, name))
             if found and not is_ignored(view):
                 yield found
 
@@ -63,7 +63,7 @@ def _diagnose_proxy(view: ClusterView, ingress: Ingress) -> Iterator[Diagnosis]:
     """Diagnose an Ingress whose address has outlived the pods that answered there."""
     rows = [row for row in _controllers(view, ingress) if "proxy" in row.traits]
     if found := load_balancers.diagnose_controller(view, ingress, rows, "gets no requests"):
-        yield replace(found, cause=routes.BACKEND_DOWN)
+        yield replace(found, cause=backends.BACKEND_DOWN)
 
 
 def _diagnose_address(
@@ -83,7 +83,7 @@ def _diagnose_address(
         return found.at_most(LIKELY) if peer else found
     if found := load_balancers.diagnose_controller(view, ingress, rows):
         return found
-    if not (is_taken_up or peer) and traffic_controllers.is_absent(view, rows):
+    if not (is_taken_up or peer) and providers.is_absent(view, rows):
         summary = f"{lacks}: no workload runs {rows[0].name}, which is to serve its class."
         return load_balancers.unserved(summary, Ref("IngressClass", "", ingress.class_name))
     if is_faulty:
@@ -91,8 +91,8 @@ def _diagnose_address(
     if peer and is_overdue:
         summary = f"{lacks}, though {peer.name} in {peer.namespace} of the same class has one."
         return Diagnosis(NO_ADDRESS, LIKELY, summary=summary)
-    if running := traffic_controllers.installations(view, rows):
-        return _diagnose_published(view, ingress, running[0].ref)
+    if running := providers.running(view, rows):
+        return _diagnose_published(view, ingress, running[0].refs[0])
     summary = f"{lacks}, and no controller for it was found. Some never publish one."
     return Diagnosis(NO_ADDRESS, POSSIBLE, summary=summary) if asked and is_overdue else None
 
@@ -108,18 +108,18 @@ def _diagnose_published(view: ClusterView, ingress: Ingress, controller: Ref) ->
         f"{own.namespace} has none."
     )
     root = RootKey(own.ref)
-    return Diagnosis(routes.BACKEND_DOWN, LIKELY, (), summary, root=root, blocked_by=(own.ref,))
+    return Diagnosis(backends.BACKEND_DOWN, LIKELY, (), summary, root=root, blocked_by=(own.ref,))
 
 
 def _diagnose_class(
-    view: ClusterView, ingress: Ingress, rows: Sequence[KnownController]
+    view: ClusterView, ingress: Ingress, rows: Sequence[KnownProvider]
 ) -> Diagnosis | None:
     classes, name = _classes(view), ingress.class_name
     if name in classes or any(not row.images for row in rows):
         return None
     if not name:
         return _diagnose_classless(view, ingress)
-    found = routes.diagnose_class(view, ingress, Ref("IngressClass", "", name), classes)
+    found = traffic_classes.diagnose(view, ingress, Ref("IngressClass", "", name), classes)
     if ingress.spec.ingress_class_name or found is None:
         return found
     # A controller matches the annotation against its own flag, and needs no IngressClass for it.
@@ -132,10 +132,10 @@ def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None
     is_shown = all(each.origin is not Origin.TABLE for each in (ingress, *classes.values()))
     if not (is_shown and ingress.shows_class and (classes or view.lists("IngressClass"))):
         return None
-    takers = traffic_controllers.with_trait("classless")
+    takers = providers.with_trait("classless")
     if any(each.is_default for each in classes.values()):
         return None
-    if traffic_controllers.installations(view, takers):
+    if providers.running(view, takers):
         return None
     has = f"none of the cluster's is the default: it has {join_names(classes, 5)}"
     summary = (
@@ -143,8 +143,8 @@ def _diagnose_classless(view: ClusterView, ingress: Ingress) -> Diagnosis | None
         f"{has if classes else 'the cluster has none at all'}."
     )
     root = RootKey(Ref("IngressClass"), "no default")
-    found = Diagnosis(routes.CLASS_NOT_FOUND, LIKELY, summary=summary, root=root)
-    return routes.with_class(found, ingress, next(iter(classes), ""))
+    found = Diagnosis(traffic_classes.CLASS_NOT_FOUND, LIKELY, summary=summary, root=root)
+    return traffic_classes.with_class(found, ingress, next(iter(classes), ""))
 
 
 def _classes(view: ClusterView) -> dict[str, IngressClass]:
@@ -152,11 +152,11 @@ def _classes(view: ClusterView) -> dict[str, IngressClass]:
     return view.memoize("ingress classes", lambda: {c.name: c for c in view.every(IngressClass)})
 
 
-def _controllers(view: ClusterView, ingress: Ingress) -> Sequence[KnownController]:
+def _controllers(view: ClusterView, ingress: Ingress) -> Sequence[KnownProvider]:
     """Return the known controllers that may serve it: by its class, or else by the class's name."""
     classes, name = _classes(view), ingress.class_name
     own = classes.get(name) if name else next((c for c in classes.values() if c.is_default), None)
-    return traffic_controllers.of_class(own.spec.controller if own else name)
+    return providers.of_class(own.spec.controller if own else name)
 
 
 def _served(view: ClusterView) -> dict[str, Ingress]:

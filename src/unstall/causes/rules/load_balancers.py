@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstall.analysis import catalog, traffic_controllers
+from unstall.analysis import catalog, providers
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, RootKey
-from unstall.analysis.traffic_controllers import KnownController
+from unstall.analysis.providers import KnownProvider, Provider
 from unstall.causes import ages, event_errors
 from unstall.model.event import Event
 from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.routes import Ingress
 from unstall.model.services import Service
 from unstall.model.snapshot import Need
-from unstall.model.workload import Workload
 
 NO_ADDRESS = "service/no-address"
 PROVISIONING = 10 * 60  # seconds that a cloud may take, once it has begun
@@ -35,9 +34,7 @@ def diagnose_service(view: ClusterView, service: Service, asked: bool) -> Iterat
     if is_cut or not ages.is_due(view, service, asked):
         return
     name = service.spec.load_balancer_class
-    rows = (
-        traffic_controllers.of_class(name) if name else traffic_controllers.with_trait("balancer")
-    )
+    rows = providers.of_class(name) if name else providers.with_trait("balancer")
     found = diagnose_complaint(view, service) or diagnose_controller(view, service, rows)
     if found is None and ages.is_older(view, service, view.slow):
         found = _diagnose_service_lb(view, service) or _diagnose_silence(view, service, rows)
@@ -93,12 +90,16 @@ def diagnose_complaint(view: ClusterView, resource: Service | Ingress) -> Diagno
 
 
 def diagnose_controller(
-    view: ClusterView, resource: Resource, rows: Sequence[KnownController], lacks: str = ""
+    view: ClusterView,
+    resource: Resource,
+    rows: Sequence[KnownProvider],
+    lacks: str = "has no address",
 ) -> Diagnosis | None:
     """Diagnose an object whose controller is installed, and has no ready pod."""
-    if not (down := traffic_controllers.down(view, rows)):
+    found = providers.running(view, rows)
+    if any(each.ready_pods or any(pod.holds("Ready") for pod in each.pods) for each in found):
         return None
-    return _behind(view, resource, [each.ref for each in down], lacks or "has no address")
+    return _behind(view, resource, found, lacks) if found else None
 
 
 def unserved(summary: str, class_ref: Ref) -> Diagnosis:
@@ -107,14 +108,15 @@ def unserved(summary: str, class_ref: Ref) -> Diagnosis:
 
 
 def _behind(
-    view: ClusterView, resource: Resource, workloads: Sequence[Ref], lacks: str
+    view: ClusterView, resource: Resource, down: Sequence[Provider], lacks: str
 ) -> Diagnosis:
-    ref = workloads[0]
-    workload = view.get(Workload, ref)
-    state = "is scaled to zero" if workload and workload.spec.replicas == 0 else "has no ready pod"
+    for each in down:
+        view.ask_for_workloads(each.ref.namespace)
+    refs = tuple(ref for each in down for ref in each.refs)
+    ref = refs[0]
     summary = (
         f"{resource.ref.type_and_name} {lacks}, as its controller {ref.type_and_name} in "
-        f"{ref.namespace} {state}."
+        f"{ref.namespace} {down[0].outage}."
     )
     return Diagnosis(
         NO_ADDRESS,
@@ -123,28 +125,25 @@ def _behind(
         facts={"controller": ref.type_and_name, "controller_namespace": ref.namespace},
         tags=("controller-down",),
         root=RootKey(ref),
-        blocked_by=tuple(workloads),
+        blocked_by=refs,
     )
 
 
 def _diagnose_service_lb(view: ClusterView, service: Service) -> Diagnosis | None:
     """Follow the DaemonSet that k3s makes for each Service, whose pods need its ports free."""
 
-    def index() -> dict[tuple[str, str], Ref]:
-        idle = (w for w in view.every(Workload) if w.kind == "DaemonSet" and not w.ready_pods)
-        labelled = ((w.metadata.labels, w.ref) for w in idle)
-        return {
-            (on.get(f"{_K3S}namespace", ""), on.get(f"{_K3S}name", "")): w for on, w in labelled
-        }
+    def pairs() -> Iterator[tuple[tuple[str | None, ...], Provider]]:
+        for each in providers.every(view):
+            if each.workload and each.is_a("DaemonSet") and not each.ready_pods:
+                labels = each.workload.metadata.labels
+                yield (labels.get(f"{_K3S}namespace", ""), labels.get(f"{_K3S}name")), each
 
-    if ref := view.memoize("k3s balancers", index).get((service.namespace, service.name)):
-        view.ask_for_workloads(ref.namespace)
-        return _behind(view, service, [ref], "has no address")
-    return None
+    down = view.grouped("k3s balancers", pairs).get((service.namespace, service.name))
+    return _behind(view, service, down[-1:], "has no address") if down else None
 
 
 def _diagnose_silence(
-    view: ClusterView, service: Service, rows: Sequence[KnownController]
+    view: ClusterView, service: Service, rows: Sequence[KnownProvider]
 ) -> Diagnosis | None:
     """Diagnose a Service of which no controller complains."""
     name, lacks = service.spec.load_balancer_class, f"{service.ref.type_and_name} has no address"
@@ -158,12 +157,12 @@ def _diagnose_silence(
     if peer := served.get(name):
         summary = f"{lacks}, though {peer.name} in {peer.namespace} of the same class has one."
         return Diagnosis(NO_ADDRESS, LIKELY, summary=summary) if is_overdue(view, service) else None
-    if running := traffic_controllers.installations(view, rows):
-        summary = f"{lacks}, though {running[0].controller.name} runs. No event says why."
+    if (running := providers.running(view, rows)) and (row := running[0].known_as):
+        summary = f"{lacks}, though {row.name} runs. No event says why."
         return Diagnosis(NO_ADDRESS, LIKELY, summary=summary)
     if name:
         summary = f"{lacks}: no controller has answered for its loadBalancerClass {name}."
-        if traffic_controllers.is_absent(view, rows):
+        if providers.is_absent(view, rows):
             summary += f" No workload runs {rows[0].name}."
     else:
         summary = f"{lacks}: no controller for Services of the type LoadBalancer has answered."

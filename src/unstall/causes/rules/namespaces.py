@@ -10,7 +10,7 @@ from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Backend, Diagnosis, RootKey
 from unstall.causes.rules import finalizers, webhooks
 from unstall.model import kinds
-from unstall.model.extensions import APIService, WebhookConfiguration
+from unstall.model.extensions import APIService
 from unstall.model.meta import Origin, Ref, Resource
 from unstall.model.namespaces import Namespace
 from unstall.model.phrasing import join_names
@@ -24,7 +24,6 @@ _DISCOVERY = "NamespaceDeletionDiscoveryFailure"
 _FAILURE = "NamespaceDeletionContentFailure"
 _CONTENT = "NamespaceContentRemaining"
 _FINALIZERS = "NamespaceFinalizersRemaining"
-_WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 _MOST_KINDS = 12
 
 
@@ -101,11 +100,9 @@ def _diagnose_refusal(view: ClusterView, namespace: Namespace, message: str) -> 
             tags=("unreachable", *(() if webhook else ("conversion",))),
             backends=(Backend(service, int(port[1]) if port else 0),),
         )
-    if webhook:
-        view.ask_for("", *_WEBHOOKS)
-        for each in view.every(WebhookConfiguration):
-            if any(hook.name == webhook for hook in each.webhooks):
-                diagnosis = diagnosis.with_evidence(object=each.ref.type_and_name)
+    for each in webhooks.configurations(view) if webhook else ():
+        if any(hook.name == webhook for hook in each.webhooks):
+            diagnosis = diagnosis.with_evidence(object=each.ref.type_and_name)
     yield webhooks.refine_refusal(view, diagnosis)
 
 

@@ -192,9 +192,9 @@ def _unready_agent(context: PodContext) -> Pod | None:
 
 
 def _blame_agent(agent: Pod, diagnosis: Diagnosis) -> Diagnosis:
-    from unstall.causes.rules import providers
+    from unstall.causes.rules import needed_drivers
 
-    found = providers.with_agent(diagnosis, [agent])
+    found = needed_drivers.with_agent(diagnosis, [agent])
     return found if catalog.has_trait(found.cause, "needs-agent") else replace(found, blocked_by=())
 
 

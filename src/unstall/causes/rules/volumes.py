@@ -79,6 +79,7 @@ def _joined(diagnosis: Diagnosis, of_claim: Diagnosis) -> Diagnosis:
         related=of_claim.related,
         root=of_claim.root,
         blocked_by=of_claim.blocked_by,
+        blockers_are_down=of_claim.blockers_are_down,
     )
     return found.with_evidence(*of_claim.evidence, **of_claim.facts)
 

@@ -1,20 +1,18 @@
 """Diagnoses an admission webhook that must answer and cannot, whether or not it has been called."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
 from unstall.analysis.diagnosis import Backend, Diagnosis
 from unstall.causes import ages
-from unstall.causes.rules import routes
+from unstall.causes.rules import backends
 from unstall.model.extensions import Webhook, WebhookConfiguration
 from unstall.model.meta import Origin, Ref
 from unstall.model.phrasing import join_names
 
 NOT_FOUND = "service/webhook-not-found"
-
-_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 
 def diagnose(view: ClusterView, config: WebhookConfiguration, asked: bool) -> Iterator[Diagnosis]:
@@ -25,8 +23,8 @@ def diagnose(view: ClusterView, config: WebhookConfiguration, asked: bool) -> It
         named = (name for hook in hooks for rule in hook.rules for name in rule.resources)
         what = join_names("all resources" if name in ("*", "*/*") else name for name in named)
         sends = f"The webhook {hooks[0].name} refuses changes{what and ' to '}{what}, as it calls"
-        found = routes.diagnose_call(view, config, backend, sends)
-        if found and found.cause == routes.BACKEND_NOT_FOUND:
+        found = backends.diagnose_call(view, config, backend, sends)
+        if found and found.cause == backends.BACKEND_NOT_FOUND:
             found = replace(found, cause=NOT_FOUND)
         if found:
             yield found
@@ -37,12 +35,17 @@ def refine_refusal(view: ClusterView, diagnosis: Diagnosis) -> Diagnosis:
     lacking = [b for b in diagnosis.backends if services.missing(view, b, b.service.namespace)]
     if not lacking:
         return diagnosis
-    view.ask_for("", *_KINDS)
-    backend, configs = lacking[0], view.every(WebhookConfiguration)
+    backend, configs = lacking[0], configurations(view)
     callers = view.memoize(
         ("webhooks", backend), lambda: tuple(c.ref for c in configs if backend in _required(c))
     )
     return replace(diagnosis, blocked_by=callers)
+
+
+def configurations(view: ClusterView) -> Sequence[WebhookConfiguration]:
+    """Return the configurations of both kinds, and ask for them."""
+    view.ask_for("", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+    return view.every(WebhookConfiguration)
 
 
 def _required(config: WebhookConfiguration) -> dict[Backend, list[Webhook]]:

@@ -19,11 +19,11 @@ from unstall.model.logs import ContainerLog
 from unstall.model.meta import Ref
 from unstall.model.node import Node
 from unstall.model.phrasing import pluralize
-from unstall.model.pod import ContainerStatus, Pod, Terminated
+from unstall.model.pod import ContainerStatus, Pod
 from unstall.model.snapshot import Need
 from unstall.sources.cluster.kubelets import fetch_text
 from unstall.sources.cluster.reader import Reader, concurrently
-from unstall.systems import log_lines, restart_policy, rollouts
+from unstall.systems import crash_loops, log_lines, restart_policy, rollouts
 
 MOST_LOGS = 50
 MOST_OF_A_WORKLOAD = 10
@@ -32,7 +32,6 @@ LINES = 2000
 # The limit on bytes cuts off a log's end, so one that meets it is asked for again, with fewer.
 FEWER_LINES = (100, 5)
 _TIMEOUT = 3.0  # seconds, for each request and for starting any
-_LONGEST_RUN, _LONGEST_BACK_OFF = 60 * 60, 6 * 60  # of a container that may be in a crash loop
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
 _WHAT = "container logs"
 # The kubelet sends this in place of a log, and with status 200.
@@ -116,7 +115,7 @@ class LogReader:
             if (ended.exit_code or restarts) and pod.status.phase != "Succeeded":
                 yield _Wanted(pod, status.name, previous=False, or_other_run=True)
             return
-        if last and not (status.ready and _has_outlived(last, now)):
+        if last and not (status.ready and crash_loops.is_long_past(last, now)):
             yield _Wanted(pod, status.name, previous=True, or_other_run=not state.running)
         is_overdue = last or _seconds(pod.metadata.creation_timestamp, now) >= self._slow
         if state.running and not status.ready and is_overdue:
@@ -156,13 +155,6 @@ class LogReader:
         if text.startswith(_NO_LOG):
             raise _GoneError("the node no longer has the log")
         return replace(log, lines=log_lines.last_lines(text))
-
-
-def _has_outlived(last: Terminated, now: datetime) -> bool:
-    """Whether a container that is ready again is past this exit, as all are after a reboot."""
-    ran = _seconds(last.started_at, last.finished_at or now)
-    since = _seconds(last.finished_at, now)
-    return last.reason == "Unknown" or ran > _LONGEST_RUN or since > 2 * ran + _LONGEST_BACK_OFF
 
 
 def _has_own_data(pod: Pod) -> bool:

@@ -98,8 +98,8 @@ def _service(shown: _Description) -> Json:
 
 
 def _endpoints(shown: _Description) -> Json:
-    subset = {
-        key[0].lower() + key[1:]: [{"ip": ip} for ip in values.items(",".join(shown.every(key)))]
+    subset: Json = {
+        key[0].lower() + key[1:]: [{} for _ in values.items(",".join(shown.every(key)))]
         for key in ("Addresses", "NotReadyAddresses")
     }
     return {"subsets": [subset] if any(subset.values()) else []}
@@ -107,9 +107,7 @@ def _endpoints(shown: _Description) -> Json:
 
 def _slice(shown: _Description) -> Json:
     pairs = zip(shown.every("Addresses"), shown.every("Ready"), strict=False)
-    listed = (
-        {"addresses": values.items(a), "conditions": {"ready": r != "false"}} for a, r in pairs
-    )
+    listed = ({"conditions": {"ready": ready != "false"}} for _, ready in pairs)
     return {"endpoints": [*listed], "showsNoPort": shown.get("Ports") == "<unset>"}
 
 

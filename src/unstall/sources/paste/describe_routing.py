@@ -45,10 +45,10 @@ def ingress_spec(text: str) -> Json:
         elif found and rules:
             rules[-1]["http"]["paths"].append({"path": "".join(cells), "backend": _backend(found)})
     default = re.search(rf"(?m)^Default backend:\s++{_BACKEND}", head)
-    certificates = re.findall(rf"(?m)^\s*+({NAME}) terminates ?(.*)", head)
+    certificates = re.findall(rf"(?m)^\s*+({NAME}) terminates", head)
     return {
         "defaultBackend": _backend(default) if default and default[1] != _NO_DEFAULT else None,
-        "tls": [{"secretName": name, "hosts": values.items(hosts)} for name, hosts in certificates],
+        "tls": [{"secretName": name} for name in certificates],
         "rules": rules,
     }
 

@@ -47,13 +47,13 @@ def _service(row: _Cells) -> Json:
 
 def _endpoints(row: _Cells) -> Json:
     # The cell is empty, and not `<none>`, if there are addresses and none of them is ready.
-    ready = [{"ip": host} for host in values.hosts(row["ready"])]
+    ready: list[Json] = [{} for _ in values.hosts(row["ready"])]
     subset = {"addresses": ready} if row["ready"] else {"notReadyAddresses": [{}]}
     return {"subsets": [] if row["ready"] == "<none>" else [subset]}
 
 
 def _slice(row: _Cells) -> Json:
-    endpoints = [{"addresses": [each]} for each in values.items(row["addresses"])]
+    endpoints: list[Json] = [{} for _ in values.items(row["addresses"])]
     return {"endpoints": endpoints, "showsNoPort": row["ports"] == "<unset>"}
 
 

@@ -1,4 +1,4 @@
-# The steps for any cause that `causes/rules/providers.py` refines, which sets their tags.
+# The steps for any cause that `causes/rules/needed_drivers.py` refines, which sets their tags.
 - when: now
   text: If that DaemonSet belongs on the node, label the node to match it, or change its selector or tolerations.
   command: kubectl -n <provider_namespace> edit <provider>

@@ -1,8 +1,16 @@
-# Drivers and plugins whose pods may not state what they provide, or that a table shows only by name.
+# Well-known drivers, plugins and controllers, and how to know their workloads.
 #
+# name        what a summary calls a controller that has `classes` or `traits`
 # provides    the names of its CSI or DRA drivers, provisioners or extended resources, as globs
-# controller  words in the name of the workload that provisions and attaches volumes
-# node        words in the name of the DaemonSet that serves each node's kubelet
+# classes     how a class's controller, an ingress.class annotation or a loadBalancerClass begins
+# controller  patterns that are found in the name of the workload that serves the whole cluster
+# node        the same, for the DaemonSet that serves each node's kubelet
+# images      parts of the image of a class's controller. Without any, it runs outside the cluster
+# traits      classless    it serves an Ingress that names no class
+#             balancer     it serves a LoadBalancer Service that names no class
+#             proxy        its own pods carry the requests
+#             no-secrets   it does not read TLS Secrets from the Ingress's namespace
+#             target-port  it takes a Service's targetPort for its port
 
 # Storage
 - {provides: [ebs.csi.aws.com, kubernetes.io/aws-ebs], controller: [ebs-csi-controller], node: [ebs-csi-node]}
@@ -39,3 +47,75 @@
 - {provides: ["intel.com/*sriov*", "openshift.io/*"], node: [sriov-device-plugin]}
 - {provides: [gpu.nvidia.com, compute-domain.nvidia.com], node: [nvidia-dra-driver-gpu-kubelet-plugin]}
 - {provides: [gpu.example.com], node: [dra-example-driver-kubeletplugin]}
+
+# Ingresses, Gateways and load balancers
+- name: ingress-nginx
+  classes: [k8s.io/ingress-nginx, k8s.io/internal-ingress-nginx, nginx]
+  images: [ingress-nginx/controller, nginx-ingress-controller, ingress-nginx-controller]
+  controller: [ingress-nginx-controller$, nginx-ingress-controller$]
+  traits: [proxy, target-port]
+- name: the NGINX Ingress Controller
+  classes: [nginx.org/ingress-controller, nginx]
+  images: [nginx/nginx-ingress, nginx-plus-ingress]
+  traits: [proxy]
+- name: Traefik
+  classes: [traefik]
+  images: ["traefik:", traefik@]
+  controller: [traefik$]
+  traits: [proxy, classless]
+- name: HAProxy's ingress controller
+  classes: [haproxy]
+  images: [haproxytech/kubernetes-ingress, haproxy-ingress]
+  traits: [proxy, classless]
+- name: Contour
+  classes: [projectcontour.io/, contour]
+  images: ["/contour:", /contour@]
+  controller: [contour$]
+  traits: [classless]
+- name: Kong's ingress controller
+  classes: [ingress-controllers.konghq.com/, konghq.com/, kong]
+  images: [kong/kubernetes-ingress-controller, kong-operator, kong/gateway-operator]
+- name: Istio
+  classes: [istio]
+  images: ["/pilot:", /pilot@, istio-pilot]
+  controller: [istiod$]
+  traits: [no-secrets]
+- name: Envoy Gateway
+  classes: [gateway.envoyproxy.io/]
+  images: [envoyproxy/gateway]
+  controller: [envoy-gateway$]
+- name: Cilium's operator
+  classes: [cilium, io.cilium/]
+  images: [cilium/operator]
+  controller: [cilium-operator$]
+- name: the AWS Load Balancer Controller
+  classes: [ingress.k8s.aws/, service.k8s.aws/, gateway.k8s.aws/, alb]
+  images: [aws-load-balancer-controller, aws-alb-ingress-controller]
+  controller: [aws-load-balancer-controller$]
+  traits: [no-secrets, balancer]
+- name: EKS Auto Mode
+  classes: [eks.amazonaws.com/]
+  traits: [no-secrets]
+- name: GKE
+  classes: [gce, networking.gke.io/]
+- name: Azure's Application Gateway controller
+  classes: [azure/application-gateway]
+  images: [azure-application-gateway/kubernetes-ingress]
+  controller: [ingress-appgw-deployment$]
+- name: Tailscale's operator
+  classes: [tailscale]
+  images: [tailscale/k8s-operator]
+  traits: [no-secrets]
+- name: MetalLB
+  classes: [metallb]
+  images: [metallb/controller, metallb-controller]
+  controller: [metallb-controller$]
+  traits: [balancer]
+- name: kube-vip
+  classes: [kube-vip.io/]
+  images: [kube-vip]
+  traits: [balancer]
+- name: the cloud controller manager
+  images: [cloud-controller-manager]
+  controller: [cloud-controller-manager$]
+  traits: [balancer]

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from unstall.analysis import catalog, providers
+from unstall.analysis import catalog, drivers, findings
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import BLOCKER_DOWN, Diagnosis, RootKey
+from unstall.analysis.diagnosis import Diagnosis, RootKey
+from unstall.analysis.drivers import Duty
 from unstall.analysis.fit import changes, volumes
 from unstall.analysis.fit.eligibility import reach, selected_nodes
 from unstall.analysis.fit.node_index import NodeIndex
-from unstall.analysis.providers import Duty, Provider
+from unstall.analysis.providers import Provider
 from unstall.causes import restarts
 from unstall.causes.pod_context import PodContext
 from unstall.causes.rules import dra, node
@@ -76,10 +77,9 @@ def _with_controller(
     view: ClusterView, diagnosis: Diagnosis, duty: Duty, name: str, reporter: str = ""
 ) -> Diagnosis:
     """Link to a driver's controller, unless one of its pods works."""
-    found = providers.find(view, duty, name, reporter)
+    found = drivers.find(view, duty, name, reporter)
     for each in found:
         view.ask_for_workloads(each.ref.namespace)
-
     if not found:
         return diagnosis
     working = (pod for each in found for pod in each.pods if _works(view, pod))
@@ -89,19 +89,11 @@ def _with_controller(
             provider_pod=up.name,
             provider_namespace=up.namespace,
         )
-    if any(not each.pods and each.workload and each.workload.ready_pods for each in found):
+    if any(each.ready_pods and not each.pods for each in found):
         return diagnosis
-    refs = (
-        ref
-        for each in found
-        for ref in ([each.ref] if each.workload else (pod.ref for pod in each.pods))
-    )
-    linked = replace(diagnosis, blocked_by=tuple(islice(refs, _MOST_BLOCKERS)))
-    return _as_down(linked).with_evidence(f"It is run by {_named(found[0])}.")
-
-
-def _as_down(diagnosis: Diagnosis) -> Diagnosis:
-    return replace(diagnosis, tags=(*diagnosis.tags, BLOCKER_DOWN))
+    refs = tuple(islice((ref for each in found for ref in each.refs), _MOST_BLOCKERS))
+    linked = replace(diagnosis, blocked_by=refs, blockers_are_down=True)
+    return linked.with_evidence(f"It is run by {_named(found[0].ref)}.")
 
 
 def _with_node_pods(
@@ -115,7 +107,7 @@ def _with_node_pods(
     """Link to the provider's pods on these nodes, or say why it has none there."""
     if len(nodes) == 1 and nodes[0] and not view.snapshot.covers("Pod", node=nodes[0]):
         view.ask(Need("other pods on the same nodes", Ref("Pod"), node=nodes[0]))
-    found = providers.find(view, duty, name)
+    found = drivers.find(view, duty, name)
     if pod and any(pod in each.pods_for(nodes[0]) for each in found):
         return diagnosis  # it is the provider
     key = ("pods of a provider", duty, name, id(nodes) if nodes[1:] else tuple(nodes))
@@ -125,7 +117,9 @@ def _with_node_pods(
             view.ask_for_workloads(each.ref.namespace)
     if down:
         who = f"The pod {words.pod_name(down[0].ref)}, which provides {name},"
-        return _as_down(_blame(diagnosis, who, down)) if name else with_agent(diagnosis, down)
+        if name:
+            return replace(_blame(diagnosis, who, down), blockers_are_down=True)
+        return with_agent(diagnosis, down)
     if there or diagnosis.cause == "devices/exhausted":
         return diagnosis
     return _with_absence(view, diagnosis, found, nodes)
@@ -181,10 +175,9 @@ def _with_absence(
     told = f"{who} has no pod on {there.name}: it {', and '.join(why)}."
     stated = {**diagnosis.facts, "which_nodes": f"node {there.name}", "node": there.name}
     facts = catalog.facts_in(diagnosis.message, stated)
-    templates = diagnosis.templates or catalog.causes()[diagnosis.cause].summary
     return replace(
         diagnosis,
-        summary=f"{diagnosis.summary or catalog.fill(templates, facts)} {told}",
+        summary=f"{findings.summary_with(diagnosis, facts)} {told}",
         root=RootKey(daemons.ref, " ".join(why)),
         tags=(*diagnosis.tags, "kept-off"),
     ).with_evidence(provider=daemons.ref.type_and_name, provider_namespace=daemons.namespace)
@@ -220,8 +213,7 @@ def _works(view: ClusterView, pod: Pod) -> bool:
     return not any(restarts.is_looping(PodContext.of(view, pod), s) for s in restarted)
 
 
-def _named(provider: Provider) -> str:
-    ref = provider.ref
+def _named(ref: Ref) -> str:
     return f"{ref.type_and_name}{f' in {ref.namespace}' * bool(ref.namespace)}"
 
 
@@ -259,12 +251,12 @@ def _of_volume(view: ClusterView, pod: Pod | None, diagnosis: Diagnosis, facts: 
 def _driver_of(view: ClusterView, pod: Pod, volume_name: str) -> str:
     """Return the CSI driver of the pod's volume of this name, or the one that all of them have."""
     claims = filter(None, (volumes.find_claim(view, pod.namespace, n) for n in pod.volume_claims))
-    drivers = {
+    names = {
         volumes.driver_of(view, claim)
         for claim in claims
         if volume_name in ("", claim.spec.volume_name)
     }
-    return drivers.pop() if len(drivers) == 1 else ""
+    return names.pop() if len(names) == 1 else ""
 
 
 def _of_device(view: ClusterView, pod: Pod | None, diagnosis: Diagnosis, facts: _Facts) -> _Wanted:
@@ -289,8 +281,8 @@ def _of_claim(view: ClusterView, pod: Pod | None, diagnosis: Diagnosis, facts: _
     if diagnosis.cause == "devices/dra-prepare-failed" and not is_unanswered(diagnosis.message):
         return None, ""
     claims = dra.claims_of(PodContext.of(view, pod)) if pod else ()
-    drivers = {driver for claim in claims for driver in claim.drivers}
-    return Duty.KUBELET_PLUGIN, facts.get("driver") or (drivers.pop() if len(drivers) == 1 else "")
+    names = {driver for claim in claims for driver in claim.drivers}
+    return Duty.KUBELET_PLUGIN, facts.get("driver") or (names.pop() if len(names) == 1 else "")
 
 
 def _of_network(_: ClusterView, __: Pod | None, diagnosis: Diagnosis, facts: _Facts) -> _Wanted:
