@@ -364,6 +364,19 @@ REFUSAL = (
 )
 
 
+@pytest.mark.parametrize("resource", ["services.loadbalancers", "services.nodeports"])
+def test_a_quota_on_one_type_of_service_is_blamed_only_with_an_error_that_shows_the_type(resource):
+    full, message = quota(resource, "2", "2"), REFUSAL.format("services", kind=resource)
+    assert only(ingress("cart"), full).cause == "service/backend-not-found"
+    for told in (message, warning("ReconcileFailed", message, "Database/cart")):
+        assert only(ingress("cart"), full, told).cause == "service/quota-exceeded"
+    other = message.replace("cart", "till")
+    assert only(ingress("cart"), full, other).cause == "service/backend-not-found"
+    assert (
+        only(ingress("cart"), quota("count/services", "2", "2")).cause == "service/quota-exceeded"
+    )
+
+
 @pytest.mark.parametrize(
     ("kind", "noun"), [("services", "Service"), ("persistentvolumeclaims", "claim")]
 )

@@ -4,6 +4,7 @@ A refusal leaves no object. What shows it is an error that its maker reports, or
 needs the object while a quota for its kind is used up.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -21,7 +22,7 @@ EXCEEDED = "service/quota-exceeded"
 
 _CLAIM = "PersistentVolumeClaim"
 # By kind: the resources that every object counts against, and those that only some do.
-_RESOURCES = {
+_RESOURCES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "Service": (("services", "count/services"), ("services.loadbalancers", "services.nodeports")),
     _CLAIM: (
         ("persistentvolumeclaims", "count/persistentvolumeclaims", "requests.storage"),
@@ -29,6 +30,9 @@ _RESOURCES = {
     ),
 }
 _MARK = "exceeded quota"
+_REFUSED_SERVICE = (
+    rf'services \\?"([\w-]{{1,63}})\\?" is forbidden: {_MARK}: \S{{1,254}} requested: (\S{{1,300}})'
+)
 
 
 def refine_service(
@@ -54,6 +58,18 @@ def refine_claim(view: ClusterView, diagnosis: Diagnosis, ref: Ref) -> Diagnosis
 
 def reported(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis]]:
     """Yield each object, such as an operator's, that says that a quota refuses what it makes."""
+    for ref, (message, quote) in {ref: told for ref, *told in _errors(view)}.items():
+        name, match = catalog.facts_in(message).get("refused"), catalog.match("", message)
+        if match and name:
+            refused = Ref("Service" if match.cause == EXCEEDED else _CLAIM, ref.namespace, name)
+            view.ask_for(ref.namespace, refused.kind)
+            if refused not in view.snapshot.objects:
+                found = event_errors.to_diagnosis(match, message, quote)
+                yield ref, replace(found, root=RootKey(refused, name))
+
+
+def _errors(view: ClusterView) -> list[tuple[Ref, str, str]]:
+    """Return the refusals in events and conditions: who reports each, its message and its quote."""
     snapshot = view.snapshot
     said = [
         (ref, events[-1].message, view.quote(events[-1]))
@@ -68,18 +84,22 @@ def reported(view: ClusterView) -> Iterator[tuple[Ref, Diagnosis]]:
         for each in resource.conditions
         if _MARK in each.message
     )
-    for ref, (message, quote) in {ref: told for ref, *told in said}.items():
-        facts, match = catalog.facts_in(message), catalog.match("", message)
-        kind, name = (
-            ("Service" if match and match.cause == EXCEEDED else _CLAIM),
-            facts.get("refused"),
-        )
-        refused = Ref(kind, ref.namespace, name or "")
-        if match and name:
-            view.ask_for(ref.namespace, kind)
-            if refused not in snapshot.objects:
-                found = event_errors.to_diagnosis(match, message, quote)
-                yield ref, replace(found, root=RootKey(refused, name))
+    return said
+
+
+def _refused_for(view: ClusterView, service: Ref) -> list[str]:
+    """Return the resources that errors say this Service has requested in vain."""
+
+    def pairs() -> Iterator[tuple[tuple[str, str], str]]:
+        messages = [(ref.namespace, message) for ref, message, _ in _errors(view)]
+        messages += (("", each.text) for each in view.snapshot.notes if _MARK in each.text)
+        for namespace, message in messages:
+            for name, requested in re.findall(_REFUSED_SERVICE, message):
+                for each in requested.split(","):
+                    yield (namespace, name), each.partition("=")[0]
+
+    found = view.grouped("refused services", pairs)
+    return [each for at in (service.namespace, "") for each in found.get((at, service.name), ())]
 
 
 def _used_up(view: ClusterView, ref: Ref) -> tuple[str, str] | None:
@@ -87,6 +107,8 @@ def _used_up(view: ClusterView, ref: Ref) -> tuple[str, str] | None:
     view.ask_for(ref.namespace, "ResourceQuota")
     quotas = view.in_namespace(ResourceQuota, ref.namespace)
     always, sometimes = _RESOURCES[ref.kind]
+    if quotas and ref.kind == "Service":  # most are of neither type, so an error must show it
+        sometimes = tuple(each for each in _refused_for(view, ref) if each in sometimes)
     for quota in quotas:
         for figures in _spent(quota, always, least=0):
             return quota.name, f"The ResourceQuota {quota.name} has no room for it: {figures}."
