@@ -10,6 +10,7 @@ _CLAUSE_END = re.compile(r"[,;:] (?![^“]{0,999}”)")
 # After a workload's name, these say nothing more.
 _CONTRACTIONS = (
     (r"^The (?:init )?container (?!runtime )\S+ (?=[a-z]+s\b|cannot|may\b)", ""),
+    (r"^is not ready, and (?=cannot|gets|waits)", ""),
     (r"^The (\w+ probe) of the container \S+", r"its \1"),
     (r"^its \w+ probe fails\. It says: ", "its probe says "),
     (r"\. It says: ", ": "),

@@ -136,3 +136,13 @@ def test_any_lines_are_read_without_failing(lines, ended):
     assert error is None or set(error.lines) <= set(range(len(lines)))
     work = progress.work_in_progress(lines)
     assert work is None or work.line < len(lines)
+
+
+def test_a_program_that_only_warns_before_it_gives_up():
+    lines = [
+        "2026-03-02 11:59:01.000 [WARNING][9] Unable to find an address on the interface bond0",
+        "2026-03-02 11:59:01.000 [WARNING][9] Couldn't pick an address, so give one",
+        "2026-03-02 11:59:01.000 [WARNING][9] Terminating",
+        "The agent failed to start",
+    ]
+    assert "bond0" in find_error(lines, ended=True).quote

@@ -281,3 +281,19 @@ def test_a_claim_that_no_pod_uses_is_judged_unless_it_is_idle_or_new(evidence, i
 def test_a_claim_and_its_pods_are_one_finding(target):
     found = finding(WAITS, claim(storageClassName="fast"), NO_CLASS, covers=LISTED, target=target)
     assert [group.owner.kind for group in found.groups] == ["Pod"]
+
+
+def test_a_quota_that_refuses_an_ephemeral_volume_s_claim():
+    waits = (
+        "0/1 nodes are available: waiting for ephemeral volume controller to create the "
+        'persistentvolumeclaim "app-cache". not found'
+    )
+    refusal = (
+        'ephemeral volume cache: create PVC app-cache: persistentvolumeclaims "app-cache" is '
+        "forbidden: exceeded quota: disks, requested: requests.storage=9Gi, used: "
+        "requests.storage=0, limited: requests.storage=5Gi"
+    )
+    pending = unscheduled(waits, spec={"volumes": [{"name": "cache", "ephemeral": {}}]})
+    found = finding(pending, event("FailedBinding", refusal, 20))
+    assert found.cause == "admission/quota-exceeded"
+    assert found.summary.startswith("The ResourceQuota disks refuses the claim app-cache")

@@ -213,7 +213,10 @@ def _cause_of(anchor: _Candidate, before: Sequence[_Candidate]) -> _Candidate | 
         return known
     telling = [each for each in errors if not each.is_vague]
     if anchor.is_vague and not telling:
-        return _last_known(before)
+        # Some programs only warn of what they then give up over. The first warning set it off.
+        last_words = takewhile(lambda c: c.level >= Level.WARNING, reversed(before))
+        warned = [each for each in last_words if each.says("failure") and not each.is_vague]
+        return _last_known(before) or (warned[-1] if warned and not anchor.entry.raised else None)
     # Of like errors that follow one another without a break, the first set off the others.
     first = known or (telling[-1] if anchor.is_vague else anchor)
     for each in reversed(before[: (*before, anchor).index(first)]):

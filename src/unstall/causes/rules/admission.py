@@ -54,7 +54,7 @@ def diagnose(
         # `describe` prints the condition without its message.
         if refusals and not failure.message:
             return _diagnose_events(view, refusals)
-        return _diagnose_message(
+        return diagnose_message(
             failure.message, quote_message(f"ReplicaFailure {failure.reason}", failure.message)
         )
     if not refusals:
@@ -73,7 +73,7 @@ def _is_refusal(event: Event) -> bool:
 def _diagnose_events(view: ClusterView, refusals: Sequence[Event]) -> Diagnosis:
     """Diagnose the latest refusal that says why, since a paste may end within the last one."""
     recent = [event for event in refusals[::-1] if event_errors.same_episode(event, refusals[-1])]
-    diagnoses = (_diagnose_message(event.message, view.quote(event)) for event in recent)
+    diagnoses = (diagnose_message(event.message, view.quote(event)) for event in recent)
     latest = next(diagnoses)
     earlier = None if latest.known else next((each for each in diagnoses if each.known), None)
     if earlier is None:
@@ -86,7 +86,8 @@ def _diagnose_events(view: ClusterView, refusals: Sequence[Event]) -> Diagnosis:
     )
 
 
-def _diagnose_message(message: str, evidence: str) -> Diagnosis:
+def diagnose_message(message: str, evidence: str) -> Diagnosis:
+    """Diagnose the API server's refusal to create something."""
     match = catalog.match("FailedCreate", message)
     if match is None:
         return unknown(Stage.ADMISSION, _UNFAMILIAR, evidence, error=message)

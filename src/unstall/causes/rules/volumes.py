@@ -8,6 +8,7 @@ from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis, unknown
 from unstall.analysis.fit.volumes import UNBOUND, attachments_of, find_claim
 from unstall.causes import event_errors
 from unstall.causes.pod_context import PodContext
+from unstall.causes.rules import admission
 from unstall.model.meta import Ref
 from unstall.model.pod import Pod
 from unstall.model.storage import PersistentVolumeClaim
@@ -30,6 +31,15 @@ def refine(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     return diagnosis
 
 
+def _diagnose_ephemeral(context: PodContext, claim: str) -> Diagnosis | None:
+    """Diagnose the API server's refusal of the claim for one of the pod's ephemeral volumes."""
+    events = (entry.event for entry in context.pod_events)
+    refusals = [each for each in events if f"create PVC {claim}: " in each.message]
+    if not refusals:
+        return None
+    return admission.diagnose_message(refusals[-1].message, context.view.quote(refusals[-1]))
+
+
 def _refine_unbound(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     from unstall.causes.rules import claims
 
@@ -40,6 +50,8 @@ def _refine_unbound(context: PodContext, diagnosis: Diagnosis) -> Diagnosis:
     for name in names:
         claim = find_claim(view, namespace, name)
         told = f'claim "{name}" not found' in diagnosis.message
+        if claim is None and (refusal := _diagnose_ephemeral(context, name)):
+            return refusal
         if claim is None and (told or view.lists(_KIND, namespace)):
             return _joined(diagnosis, claims.diagnose_missing(view, Ref(_KIND, namespace, name)))
         if claim and (claim.status.phase != "Bound" or claim.metadata.deletion_timestamp):
