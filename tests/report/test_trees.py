@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from tests.linked import LOOK, chain, fan, held, ranked, ring
 from unstall.model.finding import Confidence, LogError, RevisionChange, Step
 from unstall.model.progress import Progress, WaitOutcome
-from unstall.report import gists, html, markdown, outline, progress, terminal, words
+from unstall.report import html, markdown, outline, progress, short_summaries, terminal, words
 from unstall.report.layout import TerminalPage
 
 SHOP = (
@@ -205,13 +205,13 @@ def test_a_terse_entry_still_says_that_it_is_a_lead():
     ],
 )
 def test_the_gist_of_a_summary(summary, gist):
-    assert gists.gist(held("web", summary=summary), 40, 60) == gist
+    assert short_summaries.first_sentence(held("web", summary=summary), 40, 60) == gist
 
 
 def test_a_quotation_that_says_more_than_the_summary_is_kept():
     summary = "The container app fails in the migration V4. Its log says: “V4: it exists”."
     error = LogError("migration", "V4: it exists", {"migration": "V4"})
-    assert gists.without_repeats(held("web", summary=summary, log_error=error)) == summary
+    assert short_summaries.without_repeats(held("web", summary=summary, log_error=error)) == summary
 
 
 def thing(kind, cause, *blockers, name="x", namespace="pay"):

@@ -56,7 +56,7 @@ def explain(
 
 def concerns_fleet(snapshot: Snapshot, target: Target) -> bool:
     """Whether to trace Fleet: for one of its objects, or for a dump of them with no target."""
-    if target.kind or target.selector or (target.namespace and not target.all_namespaces):
+    if target.kind or target.selector or not target.spans_namespaces:
         return target.is_fleet
     if snapshot.milestones or snapshot.every(BundleDeployment):
         return True

@@ -1,7 +1,7 @@
 """Reads a live cluster for `why`: the target, and then whatever the rules ask for.
 
-A healthy target costs few requests beyond its own objects. The
-rules run on what has been read so far, what they ask for is read, and they run again.
+A healthy target costs few requests beyond its own objects. The rules run on what has been read so
+far, what they ask for is read, and they run again.
 """
 
 from collections.abc import Callable

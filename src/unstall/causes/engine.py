@@ -233,7 +233,7 @@ def _latent_deadlocks(view: ClusterView, scope: Scope, so_far: list[Stall]) -> I
             ref = Ref("Node", "", name)
             hit.add(name)
             yield Stall(ref, ref, diagnosis.with_evidence(node=name))
-    whole_cluster = scope.everything and (target.all_namespaces or not target.namespace)
+    whole_cluster = scope.everything and target.spans_namespaces
     for found in snapshot.every(Node):
         asked = (whole_cluster or scope.names(found.ref)) and found.name not in hit
         if asked and (diagnosis := dra.diagnose_node(view, found)):

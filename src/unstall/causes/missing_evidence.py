@@ -189,7 +189,7 @@ def _object_gaps(view: ClusterView, scope: Scope, found: Diagnoses) -> Iterator[
     """Yield a gap for each Service or the like that looks broken, and that no rule explains."""
     judged = {stall.subject for stall in found.stalls}
     own = {each.ref for each in scope.objects}
-    whole = scope.target.all_namespaces or not scope.target.namespace
+    whole = scope.target.spans_namespaces
     for each, sign in object_signs.troubled(view):
         is_near = in_namespace(each.ref, scope.target) and (whole or is_namespaced(each.kind))
         if each.ref not in judged and (each.ref in own or (scope.everything and is_near)):

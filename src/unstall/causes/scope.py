@@ -133,7 +133,7 @@ def _of_object(view: ClusterView, target: Target, pods: Sequence[Pod]) -> Scope:
 def _objects(view: ClusterView, target: Target, pods: Sequence[Pod]) -> list[Resource]:
     """Return the Services and the like of the target's namespaces, or the Services of its pods."""
     if not (target.kind or target.selector):
-        whole = target.all_namespaces or not target.namespace
+        whole = target.spans_namespaces
 
         def is_within(each: Resource) -> bool:
             ref = each.ref
@@ -168,7 +168,7 @@ def _objects(view: ClusterView, target: Target, pods: Sequence[Pod]) -> list[Res
 
 def wants_canaries(target: Target) -> bool:
     """Return whether the target asks for canary pods: by name, label or namespace."""
-    narrowed = bool(target.namespace) and not target.all_namespaces and target.kind != "Node"
+    narrowed = not target.spans_namespaces and target.kind != "Node"
     return narrowed or target.kind in ("Pod", "Job") or CANARY_LABEL in target.selector
 
 
@@ -201,8 +201,7 @@ def _has_refusal(events: Sequence[Event]) -> bool:
 
 def in_namespace(ref: Ref, target: Target) -> bool:
     """Return whether the object is in the target's namespace, or shows none."""
-    unbounded = target.all_namespaces or not target.namespace
-    return unbounded or ref.namespace in (target.namespace, "")
+    return target.spans_namespaces or ref.namespace in (target.namespace, "")
 
 
 def _label_sets(workload: Workload) -> list[dict[str, str]]:
@@ -234,7 +233,7 @@ def _refuse_if_absent(view: ClusterView, target: Target) -> None:
         raise UsageError(
             f"the evidence holds no {target.ref.type_and_name.replace('/', ' named ')}"
         )
-    narrowed = target.selector or (target.namespace and not target.all_namespaces)
+    narrowed = target.selector or not target.spans_namespaces
     if narrowed and not target.kind and not (snapshot.coverage or snapshot.live):
         what = f"matches {target.selector}" if target.selector else f"is in {target.namespace}"
         raise UsageError(f"no pod or workload in the evidence {what}")

@@ -1,4 +1,4 @@
-"""The objects that shape future pods and nodes: LimitRanges, and Karpenter's pools and classes."""
+"""What shapes future pods and nodes: LimitRanges, quotas, and Karpenter's pools and classes."""
 
 from unstall.model.meta import ObjectMeta, Quantity, Record, Requirement, Resource
 from unstall.model.node import Taint

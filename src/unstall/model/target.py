@@ -38,6 +38,11 @@ class Target(Record, kw_only=True):
         return self.kind in TYPED and self.kind not in owners and not self.is_fleet
 
     @property
+    def spans_namespaces(self) -> bool:
+        """Whether it is not narrowed to one namespace."""
+        return self.all_namespaces or not self.namespace
+
+    @property
     def ref(self) -> Ref:
         """The reference to the object that it names."""
         return Ref(self.kind, self.namespace, self.name, self.group)

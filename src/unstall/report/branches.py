@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from unstall.analysis.trees import Branch
 from unstall.model.finding import Finding, Step
 from unstall.model.timeline import Stage
-from unstall.report import gists, words
+from unstall.report import short_summaries, words
 
 IN_CYCLE = "↻"
 _LINE = 110  # for a format that wraps by itself
@@ -39,7 +39,8 @@ def line(branch: Branch, above: Branch, room: int = _LINE) -> str:
         return cycle(branch.findings)
     start = f"{IN_CYCLE} " * (branch.role == "in cycle") + who + (behind and f", behind {behind}")
     left = room - len(start) - len(": ")
-    return f"{start}: {gists.gist(branch.finding, left, room + max(left, 0) - _LOST_TO_WRAPPING)}"
+    most = room + max(left, 0) - _LOST_TO_WRAPPING
+    return f"{start}: {short_summaries.first_sentence(branch.finding, left, most)}"
 
 
 def cycle(findings: Sequence[Finding]) -> str:

@@ -6,7 +6,7 @@ from unstall.model.finding import Finding, Report, Step
 from unstall.model.meta import Ref
 from unstall.model.phrasing import duration_of
 from unstall.model.timeline import Delivery, Timeline
-from unstall.report import changes, deliveries, gists, outline, terminal_list, words
+from unstall.report import changes, deliveries, outline, short_summaries, terminal_list, words
 from unstall.report.layout import (
     INDENT,
     LABEL_WIDTH,
@@ -135,7 +135,7 @@ def _finding(
 def _fix(finding: Finding, fix: Sequence[Step], page: TerminalPage) -> Iterator[str]:
     """Yield only what to do now about a root that the list describes, and what not to do."""
     name, width = words.name_of(finding.groups[0].owner), page.width - len(INDENT)
-    title = f"{name}: {gists.gist(finding, width - len(name) - 2, width)}"
+    title = f"{name}: {short_summaries.first_sentence(finding, width - len(name) - 2, width)}"
     if len(title) > width:
         title = f"{name}: {finding.cause}"
     yield from page.title(words.mark(finding), title, "", fg=terminal_list.colour_of(finding))

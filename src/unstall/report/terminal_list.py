@@ -5,7 +5,7 @@ from itertools import product
 
 from unstall.analysis.trees import Branch
 from unstall.model.finding import UNKNOWN, Confidence, Finding
-from unstall.report import branches, changes, gists, outline, words
+from unstall.report import branches, changes, outline, short_summaries, words
 from unstall.report.layout import INDENT, TerminalPage
 from unstall.report.text import wrap, wrap_command
 
@@ -44,7 +44,9 @@ def _head(tree: Branch, page: TerminalPage, form: int) -> Iterator[str]:
         yield from page.title("✗", branches.cycle(tree.findings), "", fg="red")
         return
     colour, width = colour_of(finding), page.width - len(INDENT)
-    summary = wrap(finding.summary if form == _WHOLE else gists.without_repeats(finding), width)
+    summary = wrap(
+        finding.summary if form == _WHOLE else short_summaries.without_repeats(finding), width
+    )
     who = wrap(words.who(finding), width)
     rows = [(line, "") for line in summary] + [("", line) for line in who]
     if form == _RUN_ON and len(wrap(f"{summary[-1]} ({words.who(finding)})", width)) == 1:

@@ -111,16 +111,13 @@ def _selects(selector: LabelSelector, labels: Mapping[str, str]) -> bool:
 
 
 def _describe_peer(peer: PolicyPeer) -> str:
-    def terms(selector: LabelSelector) -> str:
-        return ",".join(map(selectors.format_requirement, selectors.requirements(selector)))
-
     if peer.ip_block:
         return " except ".join((peer.ip_block.cidr, *peer.ip_block.excepted))
-    pods = peer.pod_selector and terms(peer.pod_selector)
+    pods = peer.pod_selector and selectors.format_selector(peer.pod_selector)
     who = f"pods with {pods}" if pods else "any pod"
     if peer.namespace_selector is None:
         return f"{who} in its own namespace"
-    spaces = terms(peer.namespace_selector)
+    spaces = selectors.format_selector(peer.namespace_selector)
     return f"{who} in namespaces with {spaces}" if spaces else f"{who} in any namespace"
 
 

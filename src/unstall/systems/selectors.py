@@ -150,6 +150,11 @@ def format_requirement(requirement: Requirement) -> str:
     return f"{key} {requirement.operator.lower()} ({values})"
 
 
+def format_selector(selector: LabelSelector) -> str:
+    """Return a label selector in the syntax of `kubectl -l`."""
+    return ",".join(map(format_requirement, requirements(selector)))
+
+
 def format_labels(labels: Mapping[str, str]) -> str:
     """Return labels, or a Service's selector, in the syntax of `kubectl -l`."""
     return ",".join(f"{key}={value}" for key, value in labels.items())

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 # Among more names than this, one that is alike is so by chance.
-MOST_NAMES = 200
+_MOST_NAMES = 200
 _SHORTEST_WITH_A_SLIP = 4
 _SEPARATORS = str.maketrans("", "", "-_. ")
 
 
 def near_miss(name: str, existing: Collection[str]) -> str:
     """Return the existing name of which this one is a misspelling, or ""."""
-    candidates = existing if len(existing) <= MOST_NAMES else ()
+    candidates = existing if len(existing) <= _MOST_NAMES else ()
     return next((other for other in candidates if is_misspelt(name, other)), "")
 
 
@@ -21,7 +21,7 @@ def nearest(name: str, existing: Collection[str]) -> str:
 
 def extensions(name: str, existing: Collection[str]) -> list[str]:
     """Return the existing names that have words more or less than this one."""
-    candidates = existing if len(existing) <= MOST_NAMES else ()
+    candidates = existing if len(existing) <= _MOST_NAMES else ()
     return [other for other in candidates if is_extension(name, other)]
 
 

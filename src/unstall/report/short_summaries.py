@@ -36,7 +36,7 @@ _STILL_SERVES = r" Revision \d+ still serves, with {ready:,} of {wanted:,} ready
 _SHORTEST_CLAUSE = 16
 
 
-def gist(finding: Finding, room: int, most: int) -> str:
+def first_sentence(finding: Finding, room: int, most: int) -> str:
     """Return the summary's first sentence, to follow its owner's name.
 
     It loses its last clauses if it then fits `room`, or else `most`, to which it is cut in the end.
