@@ -134,7 +134,8 @@ def every(view: ClusterView) -> Sequence[Provider]:
         for pod in view.every(Pod):
             if pod.has_ended:
                 continue
-            owner = pod.owner if pod.owner and pod.owner.kind != "Node" else None
+            owner = pod.owner
+            owner = None if owner and owner.kind == "Node" else owner
             if owner and owner not in tops:
                 tops[owner] = top_workload(view, pod)
             ref = tops[owner] if owner else _named_after(found, pod)
@@ -143,7 +144,7 @@ def every(view: ClusterView) -> Sequence[Provider]:
             found[ref].pods.append(pod)
         return list(found.values())
 
-    return view.memoize("workloads with pods", index)
+    return view.index("workloads with pods", index)
 
 
 def named(view: ClusterView, patterns: Sequence[str]) -> list[Provider]:
@@ -177,7 +178,7 @@ def running(view: ClusterView, rows: Sequence[KnownProvider]) -> list[Provider]:
     if not any(row.images for row in rows):
         return []
     view.ask_for("", *_CLASS_WORKLOADS)
-    found = view.memoize("known controllers", lambda: [*filter(None, map(_recognise, every(view)))])
+    found = view.index("known controllers", lambda: [*filter(None, map(_recognise, every(view)))])
     return [each for each in found if each.known_as in rows]
 
 
@@ -198,8 +199,7 @@ def _recognise(each: Provider) -> Provider | None:
         return replace(each, pods=pods, known_as=_row_of_image(_images(pods[-1])))
     if not (each.workload and each.is_a(*_CLASS_WORKLOADS)):
         return None
-    by_name = (row for row in known() if row.images and each.is_named(row.controller))
-    row = _row_of_image(_images(each.workload.template)) or next(by_name, None)
+    row = _row_of_image(_images(each.workload.template)) or _row_of_name(each.ref.name)
     return replace(each, pods=[], known_as=row) if row else None
 
 
@@ -210,6 +210,15 @@ def _images(pod: Pod | PodTemplate | None) -> str:
 @cache
 def _row_of_image(images: str) -> KnownProvider | None:
     return next((row for row in known() if any(part in images for part in row.images)), None)
+
+
+def _row_of_name(name: str) -> KnownProvider | None:
+    return next((row for pattern, row in _usual_names() if pattern.search(name)), None)
+
+
+@cache
+def _usual_names() -> list[tuple[re.Pattern[str], KnownProvider]]:
+    return [(re.compile(each), row) for row in known() if row.images for each in row.controller]
 
 
 def _named_after(workloads: dict[Ref, Provider], pod: Pod) -> Ref:
