@@ -84,6 +84,8 @@ def test_a_variable_leads_there_if_the_log_names_nothing_else(env, lines):
         "FATAL dial tcp api.example.com:443: connect: connection refused",
         "FATAL dial tcp 127.0.0.1:5432: connect: connection refused",
         "FATAL dial tcp cache:6379: connect: connection refused",
+        "FATAL cannot connect to the message broker",
+        "usage: web [flags]",
     ],
 )
 def test_an_error_about_something_else_is_no_link(line):
@@ -96,6 +98,16 @@ def test_an_error_about_something_else_is_no_link(line):
 )
 def test_a_variable_that_is_no_address_of_it_is_no_link(env):
     assert links(DB, crashes("web", env=env)) == APART
+
+
+def test_a_word_that_only_happens_to_name_a_service_is_no_link():
+    line = "Error: connection refused by the payment gateway while warming db"
+    assert links(DB, crashes("web", line)) == APART
+
+
+def test_a_login_in_a_script_is_not_taken_for_an_address():
+    found = findings(DB, awaiting("web", "until curl -u admin:48213 $URL; do sleep 1; done"))
+    assert "48213" not in repr(found)
 
 
 def test_a_service_with_one_ready_pod_holds_nothing_up():
@@ -125,6 +137,7 @@ def test_an_init_container_s_command_leads_there(script):
 
 def test_a_probe_s_answer_or_command_leads_there():
     assert links(DB, unready("web", "db:5432 is unreachable")) == HELD
+    assert links(DB, unready("web", "dial tcp 10.96.0.7:5432: connection refused")) == HELD
     probe = {"readinessProbe": {"exec": {"command": ["sh", "-c", "nc -z db 5432"]}}}
     assert links(DB, unready("web", "", container=probe)) == HELD
     own = 'Get "http://10.1.0.9:80/": dial tcp 10.1.0.9:80: connect: connection refused'

@@ -28,19 +28,23 @@ def resolve(view: ClusterView, host: str, namespace: str) -> Backend | None:
     labels = host.split(".")
     if host == "localhost" or not all(re.fullmatch(_LABEL, label) for label in labels):
         return None
-    is_full = "svc" in labels[2:]
-    labels = labels[: labels.index("svc", 2)] if is_full else labels
+    at = labels.index("svc", 2) if "svc" in labels[2:] else None
+    domain = ".".join(labels[at + 1 :]) if at else ""
+    if domain == "clusterset.local":
+        return None
+    # Another domain is this cluster's own only if the Service is there.
+    is_full, labels = bool(at) and domain in ("", "cluster", "cluster.local"), labels[:at]
     first, *rest = labels
     if not rest:
         return Backend(Ref("Service", namespace, first)) if first[0].isalpha() else None
     if (
         len(labels) == 2
-        and not is_full
+        and not at
         and services.find(view, own := Ref("Service", namespace, rest[0]))
     ):
         return Backend(own, pod=first)
-    is_known = is_full or labels[-1] in _namespaces(view)
-    if len(labels) > 3 or (not is_known and re.fullmatch(_DOMAINS, labels[-1])):
+    is_known = is_full or (not at and labels[-1] in _namespaces(view))
+    if len(labels) > 3 or (not (is_known or at) and re.fullmatch(_DOMAINS, labels[-1])):
         return None
     named = Backend(Ref("Service", labels[-1], labels[-2]), pod=first if rest[1:] else "")
     # A resolver tries an outside name within the cluster's domain first, and may report that.

@@ -1,5 +1,6 @@
 """Finds the workload that a Service was meant to select, where it selects nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -13,6 +14,8 @@ from unstall.model.pod import Pod, PodSpec
 from unstall.model.services import Service
 from unstall.systems import rollouts, spelling
 
+# In the keys of labels that an operator or the program itself moves from pod to pod.
+_ROLE = r"(?i)role|leader|active|primary|master"
 _MOST_CANDIDATES = 20  # for each way of being alike
 
 
@@ -23,6 +26,7 @@ class NearMiss(NamedTuple):
     instead: dict[str, str]  # its labels in place of those that do not match
     selector: dict[str, str]  # one that would select it
     is_plain: bool  # whether nobody would write this on purpose
+    is_fixed: bool  # whether its template has the label that was meant, so that none is yet to come
 
 
 class _Selectable(NamedTuple):
@@ -30,6 +34,7 @@ class _Selectable(NamedTuple):
     labels: Mapping[str, str]
     spec: PodSpec
     is_partial: bool = False  # a row shows a workload's selector, and its pods may have more labels
+    is_template: bool = True  # or else the labels are those of one pod, at this moment
 
 
 def nearest(view: ClusterView, service: Service) -> NearMiss | None:
@@ -54,7 +59,7 @@ def _index(view: ClusterView, namespace: str) -> dict[str, list[_Selectable]]:
         owner = top_workload(view, pod)
         is_new = owner not in candidates or candidates[owner].is_partial
         if is_new and pod.metadata.labels and not (pod.has_ended or owner.is_a("Job", "CronJob")):
-            candidates[owner] = _Selectable(owner, pod.metadata.labels, pod.spec)
+            candidates[owner] = _Selectable(owner, pod.metadata.labels, pod.spec, is_template=False)
     index = defaultdict(list)
     for each in candidates.values():
         for key in {
@@ -84,6 +89,11 @@ def _compare(
     wrong = {key: value for key, value in selector.items() if labels.get(key) != value}
     if candidate.is_partial and not wrong.keys() <= labels.keys():
         return None
+    is_namesake = name == service.name
+    if not is_namesake and _is_for_another_part(service, candidate, wrong):
+        return None
+    if any(is_role(key) and not (candidate.is_template and key in labels) for key in wrong):
+        return None
     kept = {key: value for key, value in selector.items() if key not in wrong}
     others = {k: v for k, v in rollouts.lasting_labels(labels).items() if k not in selector}
     instead, slips, extensions = {}, 0, 0
@@ -95,7 +105,6 @@ def _compare(
         elif moved := next((k for k, v in others.items() if v == value), ""):
             instead[moved] = value
             slips += 1
-    is_namesake = name == service.name
     is_related = is_namesake or spelling.is_extension(name, service.name)
     has_port = _declares_target(service, candidate.spec)
     is_close = len(wrong) == 1 and bool(kept) and (is_related or has_port)
@@ -103,15 +112,31 @@ def _compare(
         return None
     # A preview, a canary or a replica's Service is empty on purpose, beside one that serves.
     is_unserved = not _is_served(view, service, candidate)
-    is_plain = not service.metadata.owner_references and (
+    # So is a headless one that a chart makes to scrape what this cluster may not have.
+    is_optional = service.metadata.owner_references or (service.is_headless and not is_namesake)
+    is_plain = not is_optional and (
         is_namesake
         or (slips == len(wrong) and (is_unserved or is_related))
         or (is_unserved and (is_close or (has_port and is_related and extensions > 0)))
     )
     right = kept | instead or dict(islice(others.items(), 2))
-    near = NearMiss(candidate.owner, instead or right, right, is_plain)
+    near = NearMiss(candidate.owner, instead or right, right, is_plain, len(instead) == len(wrong))
     rank = (not is_plain, not is_namesake, len(wrong) - slips, not is_related, not has_port, name)
     return (rank, near) if right else None
+
+
+def is_role(key: str) -> bool:
+    """Return whether a label of this key may be set at run time, as on a leader."""
+    return re.search(_ROLE, key) is not None
+
+
+def _is_for_another_part(
+    service: Service, candidate: _Selectable, wrong: Mapping[str, str]
+) -> bool:
+    """Return whether each is named after its own value of a label, as a chart's components are."""
+    is_named = spelling.is_extension
+    own = ((value, candidate.labels.get(key, "")) for key, value in wrong.items())
+    return any(is_named(service.name, a) and is_named(candidate.owner.name, b) for a, b in own)
 
 
 def _declares_target(service: Service, spec: PodSpec) -> bool:

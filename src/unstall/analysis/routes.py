@@ -22,7 +22,9 @@ class Destination(NamedTuple):
 def destinations(route: Resource) -> list[Destination]:
     """Return where it sends requests, without the back ends that get none or are no Service."""
     if isinstance(route, Ingress):
-        return [] if route.metadata.annotations.canary_weight == "0" else [*_of_ingress(route)]
+        notes = route.metadata.annotations
+        sends_none = notes.canary_weight == "0" or notes.redirect or notes.brief_redirect
+        return [] if sends_none else [*_of_ingress(route)]
     return [*_of_route(route)] if isinstance(route, HTTPRoute) else []
 
 

@@ -97,8 +97,9 @@ def count_endpoints(view: ClusterView, service: Service) -> EndpointCount | None
 def lists_services(view: ClusterView, namespace: str) -> bool:
     """Return whether a Service that the evidence lacks does not exist.
 
-    Beside a full listing, one of all namespaces with no selector will do. It is known by having
-    the API server's own Service. So will the output of a command that asks for all of them.
+    Beside a full listing, a dump with no selector will do, for the namespaces whose Services it
+    has. It is known by having the API server's own. So will the output of a command that asks for
+    all of them.
     """
     if view.lists("Service", namespace) or view.snapshot.live:
         return view.lists("Service", namespace)
@@ -106,9 +107,12 @@ def lists_services(view: ClusterView, namespace: str) -> bool:
         return any(
             each.origin is not Origin.MENTION for each in view.in_namespace(Service, namespace)
         )
-    spans = namespace == API_SERVER.namespace or len(_service_namespaces(view)) > 1
     own = view.get(Service, API_SERVER)
-    return spans and own is not None and own.origin is not Origin.MENTION
+    return (
+        namespace in _service_namespaces(view)
+        and own is not None
+        and own.origin is not Origin.MENTION
+    )
 
 
 def _was_not_found(view: ClusterView, ref: Ref) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from unstall.analysis import services
 from unstall.analysis.cluster import ClusterView
+from unstall.causes import ages
 from unstall.model.meta import Condition, GenericResource, Origin, Ref, Resource
 from unstall.model.pod import Pod
 from unstall.model.routes import HTTPRoute
@@ -65,6 +66,9 @@ def _sign(view: ClusterView, resource: Resource) -> str:
     if deleted and resource.kind == "PersistentVolumeClaim" and is_pasted:
         return "it is terminating" * ((view.since(deleted) or 0) > view.slow)
     if resource.kind not in JUDGED_KINDS:
+        return ""
+    # With a clock, the rule for a whole autoscaler has judged how long it may lack samples.
+    if resource.kind == "HorizontalPodAutoscaler" and not is_pasted and ages.has_clock(view):
         return ""
     conditions = _conditions(resource)
     if failure := kstatus.failure_of(GenericResource(conditions=conditions)):

@@ -1,6 +1,6 @@
 """What the API server itself calls through a Service: aggregated APIs and admission webhooks."""
 
-from unstall.model.meta import Condition, Record, Resource
+from unstall.model.meta import Condition, LabelSelector, Record, Resource
 
 
 class ServiceReference(Record):
@@ -35,6 +35,7 @@ class Webhook(Record):
     name: str = ""
     rules: tuple[WebhookRule, ...] = ()
     failure_policy: str = "Fail"
+    object_selector: LabelSelector = LabelSelector()
     client_config: WebhookClient = WebhookClient()
 
 

@@ -125,6 +125,10 @@ class Annotations(Record):
         default="", name="ingressclass.kubernetes.io/is-default-class"
     )
     canary_weight: str = msgspec.field(default="", name="nginx.ingress.kubernetes.io/canary-weight")
+    redirect: str = msgspec.field(default="", name="nginx.ingress.kubernetes.io/permanent-redirect")
+    brief_redirect: str = msgspec.field(
+        default="", name="nginx.ingress.kubernetes.io/temporal-redirect"
+    )
     issuer: str = msgspec.field(default="", name="cert-manager.io/issuer")
     cluster_issuer: str = msgspec.field(default="", name="cert-manager.io/cluster-issuer")
     tls_acme: str = msgspec.field(default="", name="kubernetes.io/tls-acme")

@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import msgspec
 
+from unstall.model.masking.allowed import show_value
+from unstall.model.masking.spans import MASK
+
 _LONGEST = 8192
 _HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\.?(?![\w-]|\.\w)"
 _PORT = r"(?P<port>\d{2,5})(?!\w|[.:]\d)"
 _START = r"(?<![\w.@/$-])"
-_IN_TEXT = (
-    rf"\w://(?:[^\s/@]{{0,256}}+@)?{_HOST}(?![^\s/]{{0,256}}@)(?::{_PORT})?",
-    rf"(?<![\w./$:-])(?![\w.-]{{1,80}}\.(?:go|py|js|ts|rb|rs|java|c|cc|php):){_HOST}:{_PORT}(?!@)",
-    rf"{_START}(?=[a-z0-9.-]{{3,130}}\.svc\b){_HOST}(?!:\d)",
-    rf"\b(?:host|server)=['\"]?{_HOST}(?:['\"]?[,; ]{{1,2}}port=['\"]?{_PORT})?",
+_URL = rf"\w://(?:[^\s/@]{{0,256}}+@)?{_HOST}(?![^\s/]{{0,256}}@)(?::{_PORT})?"
+_IN_CLUSTER = rf"{_START}(?=[a-z0-9.-]{{3,130}}\.svc\b){_HOST}(?::{_PORT})?"
+_KEYWORDS = rf"\b(?:host|server)=['\"]?{_HOST}(?:['\"]?[,; ]{{1,2}}port=['\"]?{_PORT})?"
+# This is also the shape of a login, and of an image with its tag.
+_PAIR = (
+    rf"(?<![\w./$:-])(?![\w.-]{{1,80}}\.(?:go|py|js|ts|rb|rs|java|c|cc|php):){_HOST}:{_PORT}(?!@)"
 )
 _OPTIONS = r"(?:\s++(?:-[wWcipt] ?\d++|--?[a-z][\w=-]*+|\+\w++))*+"
 _IN_COMMAND = (
@@ -24,6 +28,7 @@ _IN_COMMAND = (
     rf"\b(?:nslookup|dig|ping|getent a?hosts){_OPTIONS}\s++['\"]?{_HOST}",
     rf"\b(?:pg_isready|psql|mysql\w*+|mariadb[\w-]*+|redis-cli|mongo\w*+)\b[^;&|\n]{{0,120}}?"
     rf" (?:-h ?|--host[= ])['\"]?{_HOST}(?:['\"]? (?:-[pP] ?|--port[= ])['\"]?{_PORT})?",
+    rf"(?:wait|curl|wget)[\w.-]{{0,20}}{_OPTIONS}\s++(?<!-u )(?<!-user )['\"]?{_HOST}:{_PORT}",
     rf"/dev/tcp/{_HOST}/{_PORT}",
 )
 _NAMES_HOST = (
@@ -52,12 +57,13 @@ class Address(NamedTuple):
 @lru_cache(maxsize=1024)
 def in_text(text: str) -> Sequence[Address]:
     """Return what plainly is an address: a URL's host, a host with a port, or a name in `.svc`."""
-    return _find(_IN_TEXT, text)
+    return _find((_URL, _IN_CLUSTER, _KEYWORDS, _PAIR), text)
 
 
 def in_command(command: str, variables: Mapping[str, str]) -> list[Address]:
     """Return the addresses in a command or a script, and those that it hands to a network tool."""
-    return _find((*_IN_COMMAND, *_IN_TEXT), _expand(command[:_LONGEST], variables))
+    text = _expand(command[:_LONGEST], variables)
+    return _find((*_IN_COMMAND, _URL, _IN_CLUSTER, _KEYWORDS), text)
 
 
 class _FieldSource(msgspec.Struct, rename="camel"):
@@ -97,8 +103,15 @@ def _in_values(values: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
         stem = _stem_of_host(name)
         if (stem is None and not _MAY_BE_ADDRESS.search(value)) or re.search(_NOT_NEEDED, name):
             continue
-        found = in_text(value)
-        if stem is not None and not found and re.fullmatch(_HOST, value):
+        # A value that may not be shown is searched only for what cannot be a credential.
+        is_shown = "://" not in value and show_value(name, value) != MASK
+        found = in_text(value) if is_shown else _find((_URL, _KEYWORDS), value)
+        if (
+            (is_shown or name.endswith("HOST"))
+            and stem is not None
+            and not found
+            and re.fullmatch(_HOST, value)
+        ):
             found = [Address(value)]
         port = values.get(f"{stem}PORT", "") if stem else ""
         beside = int(port) if port and re.fullmatch(_PORT, port) else 0

@@ -38,6 +38,13 @@ def isolating(
     ]
 
 
+def keys_of(policy: NetworkPolicy) -> list[tuple[str, str] | None]:
+    """Return labels of which each pod that it selects has one, or [None] if there are none such."""
+    terms = selectors.requirements(policy.spec.pod_selector)
+    needed = next((each for each in terms if each.operator == "In"), None)
+    return [(needed.key, value) for value in dict.fromkeys(needed.values)] if needed else [None]
+
+
 def rules_of(policy: NetworkPolicy, direction: Direction) -> tuple[PolicyRule, ...]:
     """Return the policy's rules for one direction."""
     return policy.spec.ingress if direction == "Ingress" else policy.spec.egress

@@ -11,6 +11,7 @@ from unstall.model.timeline import Stage
 
 # The facts that rules take from objects, not from messages.
 SUPPLIED = {
+    *("patch_type", "role", "forward"),
     *("pod", "namespace", "node", "container", "image", "workload", "claim", "driver", "gate"),
     *("scheduler", "resource", "taint", "kubelet_version", "cni_pod", "cni_namespace"),
     *("cluster", "bundle", "exit_code", "memory_limit", "cpu_limit", "definition"),

@@ -453,3 +453,10 @@ def test_cert_manager_has_time_to_make_a_secret(age, said):
     seen = snapshot(READY, service(), ingress(age=age, notes=notes, tls=[{"secretName": "tls"}]))
     found = explain(replace(seen, absent=frozenset({Ref("Secret", "shop", "tls")}))).findings
     assert [each.summary.partition(". ")[2] for each in found] == ([said] if said else [])
+
+
+def test_what_is_switched_off_or_only_redirects_needs_no_service():
+    redirect = {"nginx.ingress.kubernetes.io/permanent-redirect": "https://new.example.com"}
+    never = {"matchLabels": {"istio.io/deactivated": "never-match"}}
+    idle = (ingress("placeholder", notes=redirect), webhook(objectSelector=never))
+    assert not report(*idle, service(), READY, covers=LISTED).findings

@@ -41,6 +41,10 @@ IDLE = {
         service("shop", [8080], selector=BLUE),
         up("shop", labels=BLUE, container=HTTP),
     ],
+    "a part that is off": [service("a-ruler", [8080], selector={"app": "a", "part": "ruler"}), up("a-store", labels={"app": "a", "part": "store"}, container=HTTP)],
+    "a feature that is off": [service("web", [(80, "http"), (81, "grpc")]), up("web", container={"ports": [*HTTP["ports"], {"name": "gossip", "containerPort": 7946}]})],
+    "a scrape target": [service("web", selector={"k8s-app": "proxy"}, clusterIP="None"), up("proxy", labels={"component": "proxy"})],
+    "no replica yet": [service("web", [8080], selector={"app": "web", "role": "replica"}), up("web", labels={"app": "web", "role": "master"}, container=HTTP)],
     "scaled to zero": [service("web"), deployment("web", 0)],
     "backed by hand": [service("web", selector={})],
     "metrics that are off": [service("web", [{"name": "metrics", "port": 9090, "targetPort": "metrics"}]), up("web", container=HTTP)],
@@ -50,6 +54,9 @@ WORKING = {
     "a port for metrics alone": [service("web"), up("web", container={"ports": [{"name": "metrics", "containerPort": 9090}]})],
     "a port in an argument": [service("web", [9000]), up("web", container=HTTP | {"args": ["--port=9000"]})],
     "a port that is probed": [service("web", [9000]), up("web", container=HTTP | {"readinessProbe": {"tcpSocket": {"port": 9000}}})],
+    "a port for probes alone": [service("web", [9443]), up("web", container={"readinessProbe": {"tcpSocket": {"port": 8081}}})],
+    "a sidecar's port alone": [service("web"), up("web", spec={"containers": [{"name": "app"}, {"name": "sql", "ports": [{"containerPort": 5432}]}]})],
+    "a log that names another port": [service("web", [8080]), up("web", container=HTTP), log(up("web"), "listening on :9090")],
     "a port in the log": [service("web", [9000]), up("web", container=HTTP), log(up("web"), "listening on :9000")],
     "headless": [service("web", [1], clusterIP="None"), up("web", container=HTTP)],
     "an alias": [service("web", selector={}, externalName="web.example.com")],
@@ -112,6 +119,27 @@ def test_a_port_that_no_container_serves(port, verdict, but, right):
     assert found.fix[0].text.endswith(f" to {right}.")
 
 
+def test_one_dead_port_among_others_counts_if_it_is_needed_or_misspelt():
+    pods = up("web", container={"ports": [*HTTP["ports"], {"name": "grpc", "containerPort": 9000}]})
+    assert causes(service("web", [(80, "htp"), (81, "grpc")]), pods) == [
+        "service/target-port certain"
+    ]
+    unused = service("web", [(80, 3000), (81, "grpc")])
+    assert causes(unused, pods) == []
+    assert causes(unused, pods, target=ASKED) == ["service/target-port possible"]
+
+
+def test_a_role_that_no_pod_has_yet_is_never_advised_away():
+    leaderless = [service("web", selector={"app": "web", "role": "master"}), up("web")]
+    client = crashes("client", "FATAL dial tcp web:80: connect: connection refused")
+    for options in ({}, {"covers": ()}):
+        found = findings(leaderless, client, **options)["web"]
+        assert (found.cause, found.confidence) == ("service/selects-no-pod", "likely")
+        assert [step.command for step in found.fix if step.command] == [
+            "kubectl -n shop get pods -L role"
+        ]
+
+
 def test_a_failing_client_or_the_log_bears_a_wrong_port_out():
     wrong = [service("web"), up("web", container=HTTP)]
     client = crashes("client", "FATAL dial tcp web:80: connect: connection refused")
@@ -143,6 +171,8 @@ def test_a_workload_is_asked_about_with_its_own_services_alone():
         ("http://orders.shop.svc.cluster.local", ""),
         ("https://api.example.com:8443", ""),
         ("http://intranet", ""),
+        ("http://billing.pay.svc.clusterset.local", ""),
+        ("http://billing.pay.svc.example.com", ""),
         ("http://localhost:9000", ""),
     ],
 )
@@ -153,10 +183,18 @@ def test_a_ready_pod_whose_variable_names_a_service_in_vain(value, told):
 
 
 @pytest.mark.parametrize(
-    "env", [{"APP_SERVICE": "order"}, {"APP_HOST": "web", "APP_PORT": "8080"}, {"A_ADDR": "orders-db:80"}]
+    "env", [{"APP_SERVICE": "order"}, {"APP_HOST": "web", "APP_PORT": "8080"}, {"A_ADDR": "orders-db:80"}, {"DEFAULT_IMAGE": "orders:16"}, {"BASIC_AUTH": "orders:48213"}, {"DB_PASSWORD": "hunter2.shop.svc"}]
 )  # fmt: skip
-def test_a_variable_that_names_the_pod_itself_or_a_part_that_is_off(env):
+def test_a_variable_that_names_no_other_service_that_is_needed(env):
     assert causes(service("orders"), up("orders"), service("web"), up("web", env=env)) == []
+
+
+def test_a_dump_proves_a_service_absent_only_where_it_has_others():
+    own = service("kubernetes", [443], selector={}, namespace="default")
+    user = up("web", env={"API_URL": "http://billing.pay.svc"})
+    assert causes(own, service("web"), user, covers=()) == []
+    beside = service("other", selector={}, namespace="pay")
+    assert causes(own, beside, user, covers=()) == ["service/not-found possible"]
 
 
 def test_a_variable_is_not_judged_without_a_listing_or_if_it_is_for_telemetry():

@@ -332,3 +332,21 @@ def test_a_support_bundle_shows_a_namespace_and_a_drain(tmp_path):
     said = {each["cause"]: each["summary"] for each in findings}
     assert said.keys() == {"termination/finalizer", "termination/drain-blocked"}
     assert "kafkatopics.kafka.strimzi.io in it: Strimzi's" in said["termination/finalizer"]
+
+
+@pytest.mark.parametrize(("late", "count"), [(40, 0), (400, 1)])
+def test_a_cloud_s_finalizer_gets_its_time_even_if_its_object_is_unread(late, count):
+    left = "Some content in the namespace has finalizers remaining: elbv2.k8s.aws/resources in 1 resource instances"
+    assert len(report(namespace(late, FinalizersRemaining=left)).findings) == count
+
+
+def test_each_finalizer_s_patch_names_it_and_not_its_place():
+    held = made("ConfigMap", "x", metadata=deleted("a.example/one", "b.example/two"))
+    patches = [
+        c
+        for f in report(held, namespace()).findings
+        for c in commands(f).split("\n")
+        if " patch " in c
+    ]
+    assert len(patches) == 2
+    assert not any("/finalizers/" in each for each in patches)

@@ -39,12 +39,9 @@ def diagnose_call(
     if (lack := services.missing(view, backend, home)) is None:
         if service is None:
             return None
-        # A port that no container declares may still be served, and no failure says otherwise.
-        port = services.port_of(service, backend.port)
-        needed = backend if port and isinstance(port.target_port, str) else Backend(ref)
         summary = f"{sends} the Service {ref.name}, which cannot answer."
         root = RootKey(ref, ref.name)
-        return Diagnosis(BACKEND_DOWN, CERTAIN, summary=summary, root=root, backends=(needed,))
+        return Diagnosis(BACKEND_DOWN, CERTAIN, summary=summary, root=root, backends=(backend,))
     target = f"{ref.name}:{backend.port}" if lack.is_port else ref.name
     is_proven = lack.is_port or services.lists_services(view, ref.namespace)
     is_elsewhere = not lack.is_port and "." in lack.meant

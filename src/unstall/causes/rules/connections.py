@@ -5,7 +5,7 @@ or a probe, and last its variables. An error that is plainly about something els
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -23,9 +23,20 @@ from unstall.systems.addresses import Address
 from unstall.systems.event_classes import EventClass
 
 _MOST_CALLS = 8
-_MOST_WORDS = 40  # of an error, that are tried as the name of a Service
+_WORD = r"(?<![\w./-])['\"]?([a-z][a-z0-9-]*+)(?![\w/]|\.\w)['\"]?"
+_BARE_NAME = (
+    rf"(?:connect(?:ing|ion)? to|reach|waiting (?:for|on)|upstream|service|host|dependency) {_WORD}"
+    rf"|{_WORD}(?= (?:service )?(?:is |still )*(?:un(?:availab|reachab|health)|not |down|refused))"
+)
+# Kinds of server, as an error and a setting both speak of them.
+_TOPICS = (
+    r"(?i)database|sql|postgres|mongo|jdbc|(?<![a-z])(?:db|pg)",
+    r"(?i)cache|redis|valkey",
+    r"(?i)broker|kafka|rabbit|amqp|queue|nats",
+)
 # What the kubelet itself says of a probe, which is about the pod and nothing beyond it.
-_PROBE = r"(?is)^.*?probe (?:failed|errored)[^:]{0,80}:\s*(?:(?:Get|dial tcp|timeout:|command ).*)?"
+_PROBE = r"(?is)^.*?probe (?:failed|errored)[^:]{0,80}:\s*(?:(?:timeout:|command ).*)?"
+_DIALLED = r'(?:Get "https?://|dial tcp )(localhost|[\d.]{7,15}|\[[0-9a-f:]++\]):'
 
 
 class Failure(Enum):
@@ -80,14 +91,15 @@ def calls_of(context: PodContext, diagnosis: Diagnosis) -> list[Call]:
         ):
             return [] if progress.is_loopback(host) else [_with_port(call, text)]
     is_connection = failure is not Failure.UNKNOWN or kinds.says(text, "unavailable")
-    if not is_connection and kinds.says(output, "failure"):
+    complaints = (kinds.says(x, g) for x in output.split("\n") for g in ("failure", "consequence"))
+    if not is_connection and any(complaints):
         return []
     stated = [_call(context, each, failure) for each in addresses.in_text(text)]
     found = (
         [each for each in stated if _is_found(context, each) or (is_connection and _is_full(each))]
         or (is_connection and [*_named_in(context, text, failure)])
         or [*_in_commands(context, diagnosis, container, failure)]
-        or [*_in_settings(context, container, failure)]
+        or _on_topic(_in_settings(context, container, failure), text if is_connection else "")
     )
     if not found and failure in (Failure.NAME, Failure.RESOLVER):
         return [Call(Address(""), None, failure)]
@@ -136,14 +148,18 @@ def _probe_answer(context: PodContext, container: str) -> str:
     failures = (entry.event for entry in context.pod_events.of(EventClass.PROBE_FAILED))
     own = [event for event in failures if event.container in (container, "") or not container]
     answer = re.sub(_PROBE, "", own[-1].message) if own else ""
-    return "" if answer.startswith("HTTP probe failed") and "body" not in answer else answer
+    dialled, own_ip = re.match(_DIALLED, answer), context.pod.status.pod_ip
+    is_own = dialled and (
+        not own_ip or dialled[1].strip("[]") in (own_ip, "localhost", "127.0.0.1")
+    )
+    is_bare = answer.startswith("HTTP probe failed") and "body" not in answer
+    return "" if is_own or is_bare else answer
 
 
 def _named_in(context: PodContext, text: str, failure: Failure) -> Iterator[Call]:
-    """Yield the Services of the pod's namespace whose bare names stand in the first error."""
+    """Yield the Services of the pod's namespace that the first error calls by their bare names."""
     line = text.partition("\n")[0].lower()
-    words = re.findall(r"(?<![\w./-])[a-z][a-z0-9-]++(?![\w/]|\.\w)", line)[:_MOST_WORDS]
-    for word in dict.fromkeys(words):
+    for word in dict.fromkeys(a or b for a, b in re.findall(_BARE_NAME, line)[:_MOST_CALLS]):
         service = services.find(context.view, Ref("Service", context.pod.namespace, word))
         if service and not service.selects(context.pod.metadata.labels):
             yield Call(Address(word), Backend(service.ref), failure)
@@ -175,5 +191,19 @@ def _in_settings(context: PodContext, container: Container, failure: Failure) ->
     for named in variables.named_by(context.view, context.pod, container):
         yield Call(named.address, named.backend, failure, f"Its variable {named.variable}")
     for address in addresses.in_text(process.as_script(container.raw_command, container.raw_args)):
-        if _is_found(context, call := _call(context, address, failure, "Its command")):
+        call = _call(context, address, failure, "Its command")
+        # With a port that the Service lacks, it may as well be a login.
+        if _is_found(context, call) and not (
+            call.backend and services.missing(context.view, call.backend, "")
+        ):
             yield call
+
+
+def _on_topic(calls: Iterable[Call], text: str) -> list[Call]:
+    """Keep the calls that fit the kind of server that an error speaks of, if it speaks of one."""
+    topics = [topic for topic in _TOPICS if re.search(topic, text)]
+    return [
+        call
+        for call in calls
+        if not topics or any(re.search(each, f"{call.source} {call.address}") for each in topics)
+    ]

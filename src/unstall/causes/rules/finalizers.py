@@ -1,7 +1,7 @@
 """Diagnoses a deleted object that a finalizer holds, and finds the controller that owes it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from unstall.analysis import providers
@@ -11,6 +11,7 @@ from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis, RootKey
 from unstall.analysis.owners import pods_of
 from unstall.analysis.providers import Provider
 from unstall.causes import ages
+from unstall.model.kinds import KINDS
 from unstall.model.meta import Ref, Resource
 from unstall.model.phrasing import compact_json, join_names
 from unstall.model.pod import Pod
@@ -47,11 +48,16 @@ def is_overdue(view: ClusterView, resource: Resource) -> bool:
     late = view.since(resource.metadata.deletion_timestamp)
     if late is None or not ages.has_clock(view):
         return True
-    known = filter(None, map(products.known_finalizer, resource.metadata.finalizers))
-    if late < view.slow * max((each.patience for each in known), default=1):
+    if late < allowance(view, resource.metadata.finalizers):
         return False
     awaited = _users_of(view, resource) or _dependent_pods(view, resource)
     return not awaited or not all(is_leaving(view, pod) for pod in awaited)
+
+
+def allowance(view: ClusterView, finalizers: Iterable[str]) -> float:
+    """Return the seconds that the controllers of these finalizers are given."""
+    known = filter(None, map(products.known_finalizer, finalizers))
+    return view.slow * max((each.patience for each in known), default=1)
 
 
 def is_leaving(view: ClusterView, pod: Pod) -> bool:
@@ -83,7 +89,10 @@ def explain(view: ClusterView, name: str, held: Resource | None = None) -> Diagn
     others = [each for each in finalizers if each != name]
     # A custom resource takes no strategic patch. The test keeps another finalizer from going.
     path = f"/metadata/finalizers/{finalizers.index(name)}"
-    patch = [{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]
+    patch: object = [{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]
+    # Any other can name it, which still holds once an earlier one has gone.
+    if is_built_in := held.ref.is_a(*(kind for kind, row in KINDS.items() if not row.custom)):
+        patch = {"metadata": {"$deleteFromPrimitiveList/finalizers": [name]}}
     if name == _FOREGROUND and (owned := view.snapshot.owned_by(held.ref)):
         diagnosis = replace(diagnosis, blocked_by=tuple(each.ref for each in owned), root=None)
     errors = () if isinstance(held, Pod) else view.snapshot.events_about(held)[-1:]
@@ -93,6 +102,7 @@ def explain(view: ClusterView, name: str, held: Resource | None = None) -> Diagn
         held="pod" if isinstance(held, Pod) else held.ref.type_and_name,
         object=held.ref.type_and_name,
         patch=compact_json(patch),
+        patch_type="strategic" if is_built_in else "json",
     )
 
 

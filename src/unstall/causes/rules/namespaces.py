@@ -8,6 +8,7 @@ from itertools import chain
 from unstall.analysis import catalog, services
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Backend, Diagnosis, RootKey
+from unstall.causes import ages
 from unstall.causes.rules import finalizers, webhooks
 from unstall.model import kinds
 from unstall.model.extensions import APIService
@@ -126,7 +127,8 @@ def _diagnose_contents(
     # What the evidence does not hold is still known by its finalizer.
     seen = {finalizer for each in left for finalizer in each.metadata.finalizers}
     unseen = [each for each in _counted(said.get(_FINALIZERS, ""), "in") if each not in seen]
-    for finalizer in unseen:
+    late = view.since(namespace.metadata.deletion_timestamp) if ages.has_clock(view) else None
+    for finalizer in (f for f in unseen if late is None or late >= finalizers.allowance(view, [f])):
         found = finalizers.explain(view, finalizer)
         what = join_names(resources).replace(" and ", " or ") or "objects"
         yield replace(

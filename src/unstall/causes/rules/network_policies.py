@@ -115,7 +115,13 @@ def _isolating(view: ClusterView, pod: Pod, direction: Direction) -> list[Networ
         *pod.metadata.labels.items(),
         pod.spec.host_network,
     )
-    return view.memoize(key, lambda: network_policy.isolating(policies, pod, direction))
+    by_label = view.grouped(
+        ("policies by label", pod.namespace),
+        lambda: ((label, each) for each in policies for label in network_policy.keys_of(each)),
+    )
+    labels = (None, *pod.metadata.labels.items())
+    near = (each for label in labels for each in by_label.get(label, ()))
+    return view.memoize(key, lambda: network_policy.isolating(near, pod, direction))
 
 
 def _denial(

@@ -5,14 +5,15 @@ Idle is not broken. A fault counts if the Service is in use, or if the mistake i
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from unstall.analysis import near_selectors, services
+from unstall.analysis import near_selectors, selection, services
 from unstall.analysis.cluster import ClusterView
-from unstall.analysis.diagnosis import CERTAIN, LIKELY, POSSIBLE, Diagnosis
+from unstall.analysis.diagnosis import CERTAIN, LIKELY, Diagnosis
 from unstall.causes import ages
 from unstall.causes.rules import target_ports, variables
 from unstall.model.finding import Confidence
-from unstall.model.meta import Origin
+from unstall.model.meta import LabelSelector, Origin
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
 from unstall.model.scaling import HorizontalPodAutoscaler, ScaledObject
@@ -34,7 +35,7 @@ def diagnose(view: ClusterView, service: Service, asked: bool) -> Iterator[Diagn
     if not ages.is_due(view, service, asked) or (service.ref == services.API_SERVER and not asked):
         return
     users = () if services.pods_behind(view, service) else variables.users_of(view, service)
-    if fault := fault_of(view, service, in_use=asked or bool(users), is_refused=asked):
+    if fault := fault_of(view, service, in_use=asked or bool(users), asked=asked):
         yield fault.with_evidence(f"It is named by {join_names(users)}." if users else "")
 
 
@@ -45,6 +46,7 @@ def fault_of(
     in_use: bool,
     port: int | str = 0,
     is_refused: bool = False,
+    asked: bool = False,
 ) -> Diagnosis | None:
     """Return the Service's own fault.
 
@@ -54,7 +56,7 @@ def fault_of(
     if spec.external_name or service.metadata.deletion_timestamp or _is_on_demand(service):
         return None
     if pods := services.pods_behind(view, service):
-        found = target_ports.diagnose(view, service, pods, port, is_refused=is_refused)
+        found = target_ports.diagnose(view, service, pods, port, is_refused=is_refused, asked=asked)
         found = found or _diagnose_unlisted(view, service, pods)
     elif spec.selector:
         found = _diagnose_podless(view, service, in_use=in_use)
@@ -77,16 +79,17 @@ def _diagnose_podless(view: ClusterView, service: Service, *, in_use: bool) -> D
     near = near_selectors.nearest(view, service)
     is_plain = near is not None and near.is_plain
     # A few pods that were saved by name say nothing of a Service that selects others.
-    if not (is_plain or (in_use and (is_listed or endpoints or near))):
+    is_shown = is_listed or endpoints or near or _lacks_only_role(view, service)
+    if not (is_plain or (in_use and is_shown)):
         return None
-    sure = (
-        CERTAIN
-        if is_listed and in_use and is_plain
-        else LIKELY
-        if is_listed or endpoints or near
-        else POSSIBLE
-    )
+    sure = CERTAIN if is_listed and in_use and near and is_plain and near.is_fixed else LIKELY
     return _selects_no_pod(service, near, sure)
+
+
+def _lacks_only_role(view: ClusterView, service: Service) -> bool:
+    """Return whether it would select pods, but for a label that is set at run time."""
+    rest = {k: v for k, v in service.spec.selector.items() if not near_selectors.is_role(k)}
+    return bool(rest and selection.pods(view, service.namespace, LabelSelector(rest), ""))
 
 
 def _selects_no_pod(
@@ -94,9 +97,10 @@ def _selects_no_pod(
 ) -> Diagnosis:
     diagnosis = Diagnosis(SELECTS_NO_POD, sure, tags=("near-miss",) if near else ())
     diagnosis = diagnosis.with_evidence(selector=selectors.format_labels(service.spec.selector))
-    if near is None:
-        return diagnosis
     selector = service.spec.selector
+    if near is None:
+        role = next(filter(near_selectors.is_role, selector), "")
+        return replace(diagnosis, tags=("role",)).with_evidence(role=role) if role else diagnosis
     unmatched = {key: value for key, value in selector.items() if near.selector.get(key) != value}
     return diagnosis.with_evidence(
         f"Its whole selector is {diagnosis.facts['selector']}." if unmatched != selector else "",

@@ -21,7 +21,7 @@ from unstall.model.phrasing import compact_json, join_names
 from unstall.model.pod import Pod
 from unstall.model.services import Service, ServicePort
 from unstall.model.snapshot import Need
-from unstall.systems import addresses
+from unstall.systems import addresses, spelling
 
 if TYPE_CHECKING:
     from unstall.analysis.logs.progress import Listener
@@ -30,43 +30,58 @@ TARGET_PORT = "service/target-port"
 
 # Ports that are often the only ones declared, beside an undeclared one for the real traffic.
 _SIDE_PORT = r"metric|prom|health|probe|admin|debug|pprof|jmx|stat|manage|mgmt|monitor|telemetry"
+_SIDE_CONTAINER = r"exporter|metric|sidecar|istio-proxy|linkerd-proxy"
 _MESH_PORTS = (4143, 4191, 15020, 15021, 15090)
 _MOST_LOGS = 3  # of one pod's containers
 
 
 def diagnose(
-    view: ClusterView, service: Service, pods: Sequence[Pod], port: int | str, *, is_refused: bool
+    view: ClusterView,
+    service: Service,
+    pods: Sequence[Pod],
+    port: int | str,
+    *,
+    is_refused: bool,
+    asked: bool,
 ) -> Diagnosis | None:
-    """Diagnose the port that a client asks for, or else a Service none of whose ports is served.
+    """Diagnose the `port` that something needs, or else any that is plainly wrong.
 
-    `is_refused` says that a connection is known to fail, or that the user asks why it does.
+    `is_refused` says that a connection to it is known to fail. If the user has `asked` about the
+    Service, each of its ports is needed.
     """
-    if service.is_headless or any(p.origin not in (Origin.OBJECT, Origin.DESCRIBE) for p in pods):
+    if any(pod.origin not in (Origin.OBJECT, Origin.DESCRIBE) for pod in pods):
         return None
-    asked = services.port_of(service, port) if port else None
-    ports = [each for each in ([asked] if asked else service.spec.ports) if each.target_port]
+    called = services.port_of(service, port) if port else None
+    ports = [each for each in ([called] if called else service.spec.ports) if each.target_port]
+    if service.is_headless:  # then only its SRV records use them
+        ports = [each for each in ports if asked and isinstance(each.target_port, str)]
     if any(isinstance(p.target_port, str) for p in ports) and any(map(_hides_port_names, pods)):
         return None
-    ready = next((pod for pod in pods if not pod.is_unready), None) if ports else None
-    served: list[Port] = []
-    for pod in {id(pod.spec.containers): pod for pod in pods}.values():  # replicas share them
-        served += _ports_served(pod)
-        if fitting := [w for w in ports if any(_fits(w, each) for each in served)]:
-            is_doubted = is_refused and len(ports) == 1
-            return _diagnose_log(view, service, ready, fitting[0]) if ready and is_doubted else None
-    spare = [each for each in served if not any(_fits(p, each) for p in service.spec.ports)]
+    shapes = [*{id(pod.spec.containers): pod for pod in pods}.values()]  # replicas share them
+    served = [each for pod in shapes for each in _ports_served(pod)]
+    unserved = [each for each in ports if not any(_fits(each, p) for p in served)]
+    if not (unserved or is_refused or asked):
+        return None
+    ready = next((pod for pod in pods if not pod.is_unready), None)
+    if not unserved:
+        found = ready and len(ports) == 1 and _diagnose_log(view, service, ready, ports[0])
+        # A log need not name every port, so only a refused client speaks against a declared one.
+        return found if found and (is_refused or "loopback" in found.tags) else None
+    # A chart's Service often has ports for features that are switched off.
+    is_optional = len(unserved) < len(ports) and not (asked or is_refused)
+    spare = [p for p in served if not any(_fits(each, p) for each in service.spec.ports)]
     faults = []
-    for wanted in ports:
-        fault = _diagnose_spec(service, wanted, spare, in_use=bool(asked))
-        is_number = isinstance(wanted.target_port, int) and wanted.protocol == "TCP"
-        is_guess = is_number and not (fault and fault.facts["field"] == "protocol")
-        if is_guess and ready and (fault or is_refused) and (heard := _listeners(view, ready)):
-            fault = _compare(service, wanted, heard)
-            if fault is None:
-                return None
-        elif is_guess and fault and _mentions(pods[0], wanted.target_port):
-            return None
-        faults += [fault] if fault else []
+    for wanted in unserved:
+        is_side_port = re.search(_SIDE_PORT, f"{wanted.name} {wanted.target_port} {service.name}")
+        if is_side_port and not (called or (asked and unserved == ports)):
+            continue
+        if fault := _diagnose_spec(service, wanted, spare):
+            is_slip = fault.facts.get("field") == "protocol" or _is_misspelt(wanted, spare)
+            faults += [fault] if is_slip or not is_optional else []
+        elif not is_optional and wanted.protocol == "TCP":
+            guess = _guess(service, wanted, shapes[0], spare, is_refused=is_refused)
+            heard = _listeners(view, ready) if ready and (guess or is_refused or asked) else ()
+            faults += filter(None, [_compare(service, wanted, heard) if heard else guess])
     return min(faults, key=lambda each: each.confidence.doubt, default=None)
 
 
@@ -77,32 +92,49 @@ def _hides_port_names(pod: Pod) -> bool:
 
 
 def _diagnose_spec(
-    service: Service, wanted: ServicePort, spare: Sequence[Port], *, in_use: bool
+    service: Service, wanted: ServicePort, spare: Sequence[Port]
 ) -> Diagnosis | None:
-    """Diagnose a port that no pod declares. `spare` has those that the Service leaves unused."""
+    """Diagnose a protocol or a name that no pod has. `spare` are the ports that nothing uses."""
     target = wanted.target_port
-    main = [
-        each
-        for each in spare
-        if not (re.search(_SIDE_PORT, each.name) or each.container_port in _MESH_PORTS)
-    ]
     if twin := next((p for p in spare if target in (p.name, p.container_port)), None):
         served = f"its pods serve that over {twin.protocol}"
         fault = _fault(service, wanted, LIKELY, served, "protocol", twin.protocol)
         return fault.with_evidence(target_port=f"{target} over {wanted.protocol}")
-    if not in_use and re.search(_SIDE_PORT, f"{wanted.name} {target} {service.name}"):
-        return None  # a chart's Service for metrics that are switched off
-    if isinstance(target, str):
-        has = join_names(f"{each.name} ({each.container_port})" for each in spare if each.name)
-        served = "no container has a port of that name" + (f", only {has}" if has else "")
-        right = (main or spare or [Port()])[0].container_port
-        fault = _fault(service, wanted, CERTAIN, served, "targetPort", right)
-        return fault.with_evidence(target_port=f"the port named {target}")
-    if not main:
+    if not isinstance(target, str):
+        return None
+    has = join_names(f"{each.name} ({each.container_port})" for each in spare if each.name)
+    served = "no container has a port of that name" + (f", only {has}" if has else "")
+    right = next(filter(_is_main, spare), Port()).container_port
+    fault = _fault(service, wanted, CERTAIN, served, "targetPort", right)
+    return fault.with_evidence(target_port=f"the port named {target}")
+
+
+def _guess(
+    service: Service, wanted: ServicePort, pod: Pod, spare: Sequence[Port], *, is_refused: bool
+) -> Diagnosis | None:
+    """Suspect a number that no container declares, if the pod seems to serve another instead.
+
+    Unless a client is refused, every container must declare its ports, and a probe's is none.
+    """
+    own = [each for each in pod.spec.containers if not re.search(_SIDE_CONTAINER, each.name)]
+    declared = [port for each in own for port in each.ports]
+    main = [p for p in spare if _is_main(p) and (is_refused or p in declared)]
+    if not main or _mentions(pod, wanted.target_port):
         return None
     served = f"its pods serve {join_names(str(each.container_port) for each in main)}"
-    confidence = LIKELY if in_use else POSSIBLE
-    return _fault(service, wanted, confidence, served, "targetPort", main[0].container_port)
+    fault = _fault(service, wanted, LIKELY, served, "targetPort", main[0].container_port)
+    if is_refused:
+        return fault
+    lead = replace(fault, confidence=POSSIBLE, tags=("guess",))
+    return lead.with_evidence(forward=f":{wanted.port}") if all(c.ports for c in own) else None
+
+
+def _is_main(port: Port) -> bool:
+    return not (re.search(_SIDE_PORT, port.name) or port.container_port in (0, *_MESH_PORTS))
+
+
+def _is_misspelt(wanted: ServicePort, spare: Sequence[Port]) -> bool:
+    return bool(spelling.near_miss(str(wanted.target_port), [each.name for each in spare]))
 
 
 def _diagnose_log(

@@ -56,7 +56,8 @@ def _required(config: WebhookConfiguration) -> dict[Backend, list[Webhook]]:
             hook.client_config.service,
             hook.rules or config.origin is not Origin.OBJECT,
         )
-        if called and called.name and is_used and hook.failure_policy == "Fail":
+        is_off = "never-match" in hook.object_selector.match_labels.values()  # as Istio does it
+        if called and called.name and is_used and hook.failure_policy == "Fail" and not is_off:
             ref = Ref("Service", called.namespace, called.name)
             found.setdefault(Backend(ref, called.port), []).append(hook)
     return found

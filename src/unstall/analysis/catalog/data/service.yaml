@@ -13,7 +13,14 @@
     - when: now
       text: Deploy the workload that it was made for, or give it the labels of the pods that are meant.
       command: kubectl -n <namespace> get pods --show-labels
-      unless: near-miss
+      unless: [near-miss, role]
+    - when: now
+      text: ["If an operator or an election sets the label <role> at run time, see why no pod has been given it.", "See why no pod has been given that role."]
+      command: kubectl -n <namespace> get pods -L <role>
+      tag: role
+    - when: avoid
+      text: Do not take the role out of the selector. Writes could then go to a replica.
+      tag: role
     - when: lasting
       text: Write the selector and the pod template's labels from one value in the manifest.
     - when: avoid
@@ -29,7 +36,11 @@
     - when: now
       text: ["Set that port's <field> to <right_value>.", "Set that port's targetPort to the port that the program listens on."]
       command: ["kubectl -n <namespace> patch service <service> --type=json -p <patch>", "kubectl -n <namespace> edit service <service>"]
-      unless: loopback
+      unless: [loopback, guess]
+    - when: now
+      text: ["See whether the program listens on <target_port> all the same, as a port need not be declared. If not, set the targetPort to <right_value>.", "See which port the program listens on."]
+      command: kubectl -n <namespace> port-forward service/<service> <forward>
+      tag: guess
     - when: now
       text: Have the program listen on 0.0.0.0. Other pods call its pod's address, and not its loopback.
       tag: loopback

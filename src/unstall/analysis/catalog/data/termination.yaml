@@ -27,7 +27,7 @@
       unless: [unnamed, controller-stopped, controller-runs, held-up]
     - when: now
       text: If that controller is gone for good, or cannot be mended, remove the finalizer yourself.
-      command: kubectl -n <namespace> patch <object> --type=json -p <patch>
+      command: kubectl -n <namespace> patch <object> --type <patch_type> -p <patch>
       unless: unnamed
     - when: lasting
       text: Delete a controller's objects before you uninstall it, and let webhooks pass updates of objects that are being deleted.
