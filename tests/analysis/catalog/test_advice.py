@@ -28,7 +28,7 @@ SUPPLIED = {
     ),
     *("finalizer", "controller", "risk", "patch", "sidecar", "running_for"),
     *("held", "controller_workload", "controller_namespace", "controller_state", "resources"),
-    *("claim_namespace", "api_service", "api_path", "budget", "replicas", "hpa"),
+    *("claim_namespace", "api_service", "api_group", "budget", "replicas", "hpa"),
     *("image_size", "nodes_with_image"),
     *("change", "requests", "cordoned", "volume_patch", "claim_patch", "default_class"),
     *("secret_namespace", "controller_namespace"),

@@ -177,7 +177,7 @@ def _diagnose_source(
         NO_METRIC,
         LIKELY,
         summary=metric and f"The API {group} has no metric {metric} for the autoscaler {hpa.name}.",
-        facts={"api_path": f"/apis/{group}/v1beta1"},
+        facts={"api_group": group},
         tags=("no-series",),
     )
 

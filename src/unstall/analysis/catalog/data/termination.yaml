@@ -357,7 +357,7 @@
       unless: held-up
     - when: now
       text: Correct the metric's name and selector, or add a rule for it to the adapter. This lists the metrics that it has.
-      command: kubectl get --raw <api_path>
+      command: kubectl get --raw /apis/<api_group>/v1beta1
       tag: no-series
     - when: now
       text: Get its pods ready, and the metric returns.
