@@ -1,13 +1,14 @@
 """Runs a call that may block for long, so that its caller can keep a deadline."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from unstall.model.errors import ClusterError
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 2.0
@@ -15,16 +16,24 @@ _GRACE_SECONDS = 2.0
 
 def in_background(call: Callable[[], T]) -> Future[T]:
     """Run a call in a daemon thread, which, unlike an executor's, does not delay the exit."""
-    future: Future[T] = Future()
+    return in_threads(lambda _: call(), [None], 1)[0]
+
+
+def in_threads(call: Callable[[U], T], inputs: Sequence[U], threads: int) -> list[Future[T]]:
+    """Run a call on each input, in order, in at most so many daemon threads."""
+    futures: list[Future[T]] = [Future() for _ in inputs]
+    pending = iter(range(len(inputs)))  # shared by the threads
 
     def run() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
+        for index in pending:
+            try:
+                futures[index].set_result(call(inputs[index]))
+            except Exception as error:
+                futures[index].set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return future
+    for _ in inputs[:threads]:
+        threading.Thread(target=run, daemon=True).start()
+    return futures
 
 
 def unless_stopped(call: Callable[[], T], stopped: Callable[[], bool]) -> T:

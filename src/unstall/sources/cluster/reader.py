@@ -1,18 +1,16 @@
 """Sends requests, and keeps account of what they gave and what they did not."""
 
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from typing import TypeVar
 
 from msgspec import structs
 
-from unstall.kube.background import in_background
+from unstall.kube.background import in_threads
 from unstall.kube.client import Client, Response
 from unstall.kube.errors import ApiError
 from unstall.kube.transport import CONNECTIONS
@@ -73,13 +71,8 @@ class Reader:
 
     def start(self, queries: Iterable[Query]) -> None:
         """Send queries ahead, a few at a time. Their answers count once they are asked for."""
-        turn = threading.Semaphore(_MOST_AHEAD)
-
-        def send(query: Query) -> _Outcome:
-            with turn:
-                return self._send(query)
-
-        self._started |= {query: in_background(partial(send, query)) for query in queries}
+        asked = list(queries)
+        self._started |= zip(asked, in_threads(self._send, asked, _MOST_AHEAD), strict=True)
 
     def require(self, *queries: Query) -> list[Resource]:
         """Return the objects that the queries find. The first failure is raised."""
@@ -325,15 +318,7 @@ def concurrently(call: Callable[[T], U], inputs: Sequence[T]) -> list[U]:
     """Return `call`'s result for each input, in order. One that hangs does not hold up our exit."""
     if len(inputs) <= 1:
         return [call(each) for each in inputs]
-    pending = iter(range(len(inputs)))  # shared by the threads
-
-    def work() -> dict[int, U]:
-        return {index: call(inputs[index]) for index in pending}
-
-    shares = [in_background(work) for _ in inputs[:CONNECTIONS]]
-    wait(shares)
-    results = {index: each for share in shares for index, each in share.result().items()}
-    return [results[index] for index in range(len(inputs))]
+    return [each.result() for each in in_threads(call, inputs, CONNECTIONS)]
 
 
 def _only_absent(query: Query, error: ClusterError) -> bool:
