@@ -67,9 +67,10 @@ def command(
 ) -> ExitStatus:
     """Name the cause of stuck or slow pods.
 
-    TYPE is pod, deployment, statefulset, daemonset, replicaset, job, cronjob or node, Fleet's
-    gitrepo, bundle or cluster, or any custom resource with its API group, as in rayclusters.ray.io.
-    A bare NAME is a pod. The cluster is only read, and no Secret's data is.
+    TYPE is pod, deployment, statefulset, daemonset, replicaset, job, cronjob or node; service,
+    ingress, httproute, gateway, pvc, pv, namespace, hpa, pdb or apiservice; Fleet's gitrepo, bundle
+    or cluster; or any custom resource with its API group, as in rayclusters.ray.io. A bare NAME is
+    a pod. The cluster is only read, and no Secret's data is.
     """
     known = downstream = None
     if downstream_context is not None:
