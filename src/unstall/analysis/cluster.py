@@ -115,6 +115,11 @@ class ClusterView:
         """Ask for the pods and workloads of a namespace, which show why one has no ready pod."""
         self.ask_for(namespace, "Pod", *WORKLOAD_KINDS)
 
+    def ask_for_pods_on(self, node: str) -> None:
+        """Ask for the pods of a node, in all namespaces."""
+        if not self.snapshot.covers("Pod", node=node):
+            self.ask(Need("other pods on the same nodes", Ref("Pod"), node=node))
+
     def without_asking(self) -> "ClusterView":
         """Return the same view, but with what it asks for going unheard. The cache stays shared."""
         return replace(self, needs=[])

@@ -88,8 +88,9 @@ def _able(view: ClusterView, duty: Duty) -> Sequence[Provider]:
 
 
 def _may_be(each: Provider, duty: Duty) -> bool:
-    kinds = ("Deployment", "ReplicaSet", "Job", "CronJob")
-    return each.ref.kind not in (kinds if duty.is_on_each_node else kinds[2:])
+    if duty.is_on_each_node and each.ref.kind in ("Deployment", "ReplicaSet"):
+        return False
+    return each.ref.kind not in ("Job", "CronJob")
 
 
 def _is_known_agent(each: Provider) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from unstall.analysis import catalog
 from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Diagnosis
 from unstall.causes.pod_context import PodContext
 from unstall.model.event import Event
+from unstall.model.meta import seconds_between
 from unstall.systems import pulls
 from unstall.systems.event_classes import AFTER_SANDBOX, ON_NODE, EventClass
 from unstall.timeline.pod_events import ClassifiedEvent, PodEvents
@@ -198,11 +198,6 @@ def has_lapsed(event: Event, view: ClusterView) -> bool:
 def same_episode(event: Event, latest: Event) -> bool:
     """Return whether the two events are close enough in time to be one run of failures."""
     return seconds_between(event.last, latest.last) <= EPISODE + event.precision
-
-
-def seconds_between(earlier: datetime | None, later: datetime | None) -> float:
-    """Return the seconds from one time to the other, or 0 if either is unknown."""
-    return (later - earlier).total_seconds() if earlier and later else 0
 
 
 def _has_attached_since(entry: ClassifiedEvent, pod_events: PodEvents) -> bool:

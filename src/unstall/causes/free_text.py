@@ -245,8 +245,7 @@ def _as_events(texts: Iterable[str]) -> list[Event]:
 
 def _stalls_from_other_events(view: ClusterView) -> Iterator[Stall]:
     for ref, events in view.snapshot.events.items():
-        is_shown = ref in view.snapshot.objects and ref.kind not in object_signs.JUDGED_KINDS
-        if not (is_shown or ref.is_a("Pod", *WORKLOAD_KINDS)):
+        if not (object_signs.outweighs_events(view, ref) or ref.is_a("Pod", *WORKLOAD_KINDS)):
             recovered = events[-1].reason in _RECOVERED
             diagnosis = event_errors.diagnose(
                 event_errors.match_events(PodEvents(_NOBODY, events)), view

@@ -84,9 +84,7 @@ class Graph:
         self.unserved: dict[StallKey, Stall] = {}  # for a client: the Service that does not exist
         self._known: dict[StallKey, Stall] = {}
         self._of: dict[Ref, list[Stall]] = defaultdict(list)
-        self._judged = {
-            ref for each in (scope.pods, scope.objects) for ref in (r.ref for r in each)
-        }
+        self._judged = {each.ref for each in (*scope.pods, *scope.objects)}
         self._judged.update(scope.workloads)
         self._behind: dict[object, Sequence[Stall]] = {}
         self.pods_met: list[Pod] = []  # outside the scope

@@ -113,7 +113,7 @@ def _unfamiliar_warnings(view: ClusterView) -> Iterator[Unread]:
     snapshot = view.snapshot
     for ref, events in snapshot.events.items():
         last = events[-1]
-        is_shown = ref in snapshot.objects and ref.kind not in object_signs.JUDGED_KINDS
+        is_shown = object_signs.outweighs_events(view, ref)
         if last.origin is Origin.OBJECT or last.type != "Warning" or is_shown:
             continue
         over = ref.kind in _WARN_WHEN_WELL or (view.since(last.last) or 0) > event_errors.EPISODE

@@ -47,6 +47,11 @@ def troubled(view: ClusterView) -> Iterator[tuple[Resource, str]]:
             yield each, sign
 
 
+def outweighs_events(view: ClusterView, ref: Ref) -> bool:
+    """Return whether the evidence has the object, and its status says more than its events."""
+    return ref in view.snapshot.objects and ref.kind not in JUDGED_KINDS
+
+
 def vouches(view: ClusterView, resource: Resource) -> bool:
     """Return whether it can count as well with no pod in the evidence."""
     if not isinstance(resource, Service):

@@ -21,7 +21,7 @@ from unstall.causes.rules import (
     sandbox,
     scheduling,
 )
-from unstall.model.meta import Origin
+from unstall.model.meta import Origin, seconds_between
 from unstall.model.phrasing import pluralize
 from unstall.model.pod import Pod
 from unstall.model.snapshot import Clock
@@ -48,7 +48,7 @@ def is_plainly_fine(pod: Pod, view: ClusterView) -> bool:
     ready, created = pod.condition("Ready"), pod.metadata.creation_timestamp
     if ready is None or ready.status != "True" or node.is_dead(view, pod.spec.node_name):
         return False
-    took = event_errors.seconds_between(created, ready.last_transition_time)
+    took = seconds_between(created, ready.last_transition_time)
     quick = created is not None and took <= view.slow
     restarted = any(status.restart_count for status in pod.statuses)
     return quick and not (restarted or view.snapshot.kubelets) and current_stage.is_ready(pod)
@@ -235,7 +235,7 @@ def _is_too_early(context: PodContext, diagnosis: Diagnosis) -> bool:
     if total is None or total.bound is Bound.AT_LEAST or context.pod.origin is Origin.LOG:
         return False
     created = context.pod.metadata.creation_timestamp
-    if event_errors.seconds_between(context.snapshot.now, created) > _WRONG_CLOCK:
+    if seconds_between(context.snapshot.now, created) > _WRONG_CLOCK:
         return False
     has_error = not catalog.has_trait(diagnosis.cause, "wait") or _reports_failure(context)
     slow = context.view.slow

@@ -181,8 +181,7 @@ def _proxy_obstacles(graph: StallGraph, pod: Pod) -> Sequence[Stall]:
     view, name = graph.view, pod.spec.node_name
     if not name:
         return ()
-    if not (is_listed := view.snapshot.covers("Pod", node=name)):
-        view.ask(Need("other pods on the same nodes", Ref("Pod"), node=name))
+    view.ask_for_pods_on(name)
     proxies = view.memoize(
         ("proxies", name),
         lambda: [p for p in view.snapshot.pods_on(name) if p.name.startswith("kube-proxy-")],
@@ -192,7 +191,7 @@ def _proxy_obstacles(graph: StallGraph, pod: Pod) -> Sequence[Stall]:
     node, ref = view.snapshot.node(name), Ref("DaemonSet", _SYSTEM, "kube-proxy")
     if node and node.metadata.labels.get("kubernetes.io/os") == "windows":
         return ()
-    if is_listed:
+    if is_listed := view.snapshot.covers("Pod", node=name):
         view.ask(Need("daemonsets", ref, prove_absence=False))
     daemons = view.get(Workload, ref)
     # A dump that has all of its pods shows that none is on this node.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from operator import methodcaller
+from functools import partial
 from time import monotonic, sleep
 from typing import Generic, Self, TypeVar
 from urllib.parse import urlencode
@@ -104,13 +104,11 @@ class Client:
 
         For what is `proxied` to a kubelet, a 5xx says that it is out of reach, and is final.
         """
-        response = self._request("GET", _url(path, query or {}), timeout, proxied=proxied)
-        return Response(response.data, _server_time(response))
+        return _content(self._request("GET", _url(path, query or {}), timeout, proxied=proxied))
 
     def get_metadata(self, path: str) -> Response[bytes]:
         """Read only an object's metadata. A server that cannot leave out the rest answers 406."""
-        response = self._request("GET", path, accept=_ONLY_METADATA)
-        return Response(response.data, _server_time(response))
+        return _content(self._request("GET", path, accept=_ONLY_METADATA))
 
     def list(
         self,
@@ -130,9 +128,7 @@ class Client:
         while True:
             try:
                 address = _url(path, {**(query or {}), "limit": limit, "continue": token})
-                answer = self._request("GET", address, accept=accept)
-                page = Response(answer.data, _server_time(answer))
-                del answer
+                page = _content(self._request("GET", address, accept=accept))
             except ApiError as error:
                 expiries += 1
                 if error.code != 410 or not token or expiries > _EXPIRIES:
@@ -201,14 +197,12 @@ class Client:
     ) -> urllib3.BaseHTTPResponse:
         """Send with retries. A write is repeated only if the server says it never began it."""
         backoff, reads = retry.Backoff(), method == "GET"
+        send = partial(
+            Transport.send, method=method, path=path, stream=stream, body=body, accept=accept
+        )
         while True:
             try:
-                wait = self._timeout(timeout, stream)
-                response = self._send(
-                    methodcaller(
-                        "send", method, path, wait, stream=stream, body=body, accept=accept
-                    )
-                )
+                response = self._send(partial(send, timeout=self._timeout(timeout, stream)))
             except NoAnswerError:
                 self.timeouts += 1
                 raise
@@ -262,6 +256,10 @@ class Client:
             return urllib3.Timeout(connect=wait, read=wait)
         default = default or (_LATER_TIMEOUT if self.answered else _FIRST_TIMEOUT)
         return urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=default)
+
+
+def _content(response: urllib3.BaseHTTPResponse) -> Response[bytes]:
+    return Response(response.data, _server_time(response))
 
 
 def _url(path: str, query: Parameters) -> str:

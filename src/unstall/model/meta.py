@@ -261,3 +261,8 @@ def find_condition(conditions: tuple[Condition, ...], type_: str) -> Condition |
         if condition.type == type_:
             return condition
     return None
+
+
+def seconds_between(earlier: datetime | None, later: datetime | None) -> float:
+    """Return the seconds from one time to the other, or 0 if either is unknown."""
+    return (later - earlier).total_seconds() if earlier and later else 0

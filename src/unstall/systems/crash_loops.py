@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from unstall.model.meta import seconds_between
 from unstall.model.pod import Terminated
 
 # The kubelet resets its back-off after a run this long, so the container did start.
@@ -20,7 +21,7 @@ def run_time(last: Terminated) -> float:
     """Return the seconds that a terminated container ran, or 0 if that is unknown."""
     # A process that never ran is said to have started in 1970.
     has_run = last.started_at is not None and last.started_at.year > 1970
-    return _seconds(last.started_at, last.finished_at) if has_run else 0
+    return seconds_between(last.started_at, last.finished_at) if has_run else 0
 
 
 def has_yet_to_outlive(last: Terminated, ends: int, running: float, *, ready: bool) -> bool:
@@ -39,10 +40,7 @@ def is_long_past(last: Terminated, now: datetime) -> bool:
 
     It counts from the exit, so it allows for the longest back-off before the present run.
     """
-    ran, since = _seconds(last.started_at, last.finished_at or now), _seconds(last.finished_at, now)
+    ran = seconds_between(last.started_at, last.finished_at or now)
+    since = seconds_between(last.finished_at, now)
     longest = 2 * ran + LONGEST_BACK_OFF + 2 * SLACK
     return last.reason == "Unknown" or ran > LONGEST_RUN or since > longest
-
-
-def _seconds(earlier: datetime | None, later: datetime | None) -> float:
-    return (later - earlier).total_seconds() if earlier and later else 0

@@ -14,7 +14,7 @@ from unstall.analysis.cluster import ClusterView, quote_message
 from unstall.analysis.diagnosis import LIKELY, POSSIBLE, Backend, Diagnosis, unknown
 from unstall.causes import event_errors
 from unstall.model.event import Event
-from unstall.model.meta import Origin, Ref, Resource
+from unstall.model.meta import Origin, Ref, Resource, seconds_between
 from unstall.model.phrasing import span_of
 from unstall.model.pod import Pod
 from unstall.model.timeline import Stage
@@ -127,7 +127,7 @@ def _discount_if_over(
 
 
 def _is_after(time: datetime | None, refusal: Event) -> bool:
-    return event_errors.seconds_between(refusal.last, time) > refusal.precision
+    return seconds_between(refusal.last, time) > refusal.precision
 
 
 def _has_all_pods(workload: Workload) -> bool | None:
@@ -176,7 +176,7 @@ def _is_replaced(view: ClusterView, ref: Ref, refusal: Event) -> bool:
         return False
     key = ("revisions", ref.namespace, _stem(ref.name))
     emptied, newest = view.memoize(key, lambda: _revisions(view, ref))
-    return event_errors.seconds_between(refusal.last, emptied.get(ref.name)) > 0 or any(
+    return seconds_between(refusal.last, emptied.get(ref.name)) > 0 or any(
         name != ref.name and _is_after(birth, refusal) for birth, name in newest
     )
 

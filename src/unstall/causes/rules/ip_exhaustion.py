@@ -15,10 +15,11 @@ from unstall.analysis.ip_reservations import (
     ReservationState,
     holders_needed,
 )
-from unstall.causes.event_errors import MatchedEvent, seconds_between
+from unstall.causes.event_errors import MatchedEvent
 from unstall.causes.pod_context import PodContext
 from unstall.model import ipam
 from unstall.model.event import COMBINED
+from unstall.model.meta import seconds_between
 from unstall.model.phrasing import pluralize
 from unstall.systems import cni, quantities
 from unstall.systems.cni import AddressRange

@@ -25,7 +25,6 @@ from unstall.model.meta import Origin, Ref
 from unstall.model.node import Node
 from unstall.model.phrasing import join_names
 from unstall.model.pod import Pod
-from unstall.model.snapshot import Need
 from unstall.model.workload import Workload
 from unstall.systems import quantities, selectors, spelling
 from unstall.timeline import current_stage
@@ -105,8 +104,8 @@ def _with_node_pods(
     nodes: Sequence[str],
 ) -> Diagnosis:
     """Link to the provider's pods on these nodes, or say why it has none there."""
-    if len(nodes) == 1 and nodes[0] and not view.snapshot.covers("Pod", node=nodes[0]):
-        view.ask(Need("other pods on the same nodes", Ref("Pod"), node=nodes[0]))
+    if len(nodes) == 1 and nodes[0]:
+        view.ask_for_pods_on(nodes[0])
     found = drivers.find(view, duty, name)
     if pod and any(pod in each.pods_for(nodes[0]) for each in found):
         return diagnosis  # it is the provider

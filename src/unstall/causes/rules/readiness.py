@@ -10,6 +10,7 @@ from unstall.causes.rules import probes, runtime
 from unstall.causes.rules.probes import KILLED, NOT_READY
 from unstall.model.container import Container
 from unstall.model.event import Event
+from unstall.model.meta import seconds_between
 from unstall.model.phrasing import join_names, span_of
 from unstall.model.pod import ContainerStatus
 from unstall.model.timeline import Stage
@@ -96,7 +97,7 @@ def diagnose_probe_kill(context: PodContext, status: ContainerStatus | None) -> 
     if last and last.finished_at:
         # Events are rate-limited, so the one for the latest kill may be missing.
         stale = 2 * event_errors.EPISODE if last.exit_code in (137, 143) else event_errors.EPISODE
-        kills = [e for e in kills if event_errors.seconds_between(e.last, last.finished_at) < stale]
+        kills = [e for e in kills if seconds_between(e.last, last.finished_at) < stale]
     if not kills and not (failures and _ended_by_signal(context, status)):
         return None
     killing = [context.view.quote(event) for event in kills[-1:]]
@@ -115,7 +116,7 @@ def infer_probe_kill(context: PodContext, status: ContainerStatus) -> Diagnosis 
     _, probe = probes.limiting_probe(container)
     if not probe or not last or not last.started_at or not last.finished_at:
         return None
-    ran = event_errors.seconds_between(last.started_at, last.finished_at)
+    ran = seconds_between(last.started_at, last.finished_at)
     allowed = probes.budget(probe)
     if not allowed - probe.period_seconds <= ran <= allowed + _GRACE_PERIOD + _SLACK:
         return None
@@ -245,7 +246,7 @@ def _diagnose_late_gate(context: PodContext) -> Diagnosis | None:
     gates = [each.condition_type for each in context.pod.spec.readiness_gates]
     if not gates or not containers or not ready or not context.pod_events.of(EventClass.STARTED):
         return None
-    gap = event_errors.seconds_between(containers.last_transition_time, ready.last_transition_time)
+    gap = seconds_between(containers.last_transition_time, ready.last_transition_time)
     evidence = f"The pod became ready {span_of(gap)} after its containers."
     found = Diagnosis(GATE_PENDING, LIKELY, (evidence,), facts={"gate": gates[0]})
     return found if gap >= context.view.slow / 2 else None

@@ -16,7 +16,7 @@ from unstall.kube.errors import ApiError
 from unstall.model.errors import ClusterError
 from unstall.model.kinds import KINDS
 from unstall.model.logs import ContainerLog
-from unstall.model.meta import Ref
+from unstall.model.meta import Ref, seconds_between
 from unstall.model.node import Node
 from unstall.model.phrasing import pluralize
 from unstall.model.pod import ContainerStatus, Pod
@@ -117,7 +117,7 @@ class LogReader:
             return
         if last and not (status.ready and crash_loops.is_long_past(last, now)):
             yield _Wanted(pod, status.name, previous=True, or_other_run=not state.running)
-        is_overdue = last or _seconds(pod.metadata.creation_timestamp, now) >= self._slow
+        is_overdue = last or seconds_between(pod.metadata.creation_timestamp, now) >= self._slow
         if state.running and not status.ready and is_overdue:
             yield _Wanted(pod, status.name, previous=False)
 
@@ -166,7 +166,3 @@ def _has_own_data(pod: Pod) -> bool:
 def _created(pod: Pod) -> float:
     created = pod.metadata.creation_timestamp
     return created.timestamp() if created else 0
-
-
-def _seconds(since: datetime | None, now: datetime) -> float:
-    return (now - since).total_seconds() if since else 0
